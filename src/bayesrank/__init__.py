@@ -1,0 +1,1 @@
+"""Which features matter, in order, and how sure that order is."""
