@@ -1,0 +1,217 @@
+"""CSV, TSV and their kin, parsed by pandas once their layout is known."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._errors import InputError, counted
+from bayesrank.tables import missing, records
+from bayesrank.tables.header import SAMPLE_COLUMNS, Row, extent, find_layout
+from bayesrank.tables.margins import data_rows
+from bayesrank.tables.names import column_names
+from bayesrank.tables.notes import Notes
+from bayesrank.tables.numbers import is_number, mark_shown
+from bayesrank.tables.options import (
+    ReadOptions,
+    decimal_mark,
+    folded,
+    header_line,
+    label_names,
+    separator,
+)
+from bayesrank.tables.raw import RawTable, is_text
+
+DECLARED_SEPARATOR = re.compile(rb'"?sep=([\t -~])"?[,;\t]*', re.IGNORECASE)  # Excel's hint
+EMPTY = "The file is empty. Check that it was saved or piped in full."
+
+
+def read_delimited(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
+    """Read UTF-8 text whose lines end in "\\n"."""
+    lines, sep = _lines_and_separator(text, options)
+    with records.unlimited_fields():
+        sample = records.first_rows(lines, sep, header_line(options) or 0)
+        if not sample:
+            raise InputError(EMPTY)
+        header, start = find_layout(sample, options, "line", notes)
+        first = _first_line_after_header(lines, sep, start) if header else start - 1
+        found = records.scan(lines, sep, first)
+
+        def cells_of(record: int) -> Sequence[str]:
+            return next(records.split(lines[found.starts[record] : found.stops[record]], sep))
+
+        kept = data_rows(found.extents == 0, cells_of, "line", notes)
+    if len(kept) == 0:
+        return RawTable([], [], kept, "line")
+    found = records.Records(*(measure[kept] for measure in found))
+    header = _without_comment_mark(header, sep) if header else None
+    has_row_names = _check_lengths(found, header, sep)
+    if header and has_row_names:
+        header = ["", *header]
+    names, unnamed = column_names(header, int(found.lengths.max()), notes)
+    body = _joined(lines, found)
+    del lines[:]
+    columns = _columns(body, sep, names, len(kept), options, sample)
+    if has_row_names and pd.Series(columns[0]).duplicated().any():
+        raise InputError(
+            "The header has one name fewer than the rows have fields, and the first field repeats, "
+            "so it is not a row name. Add the missing name, or check --sep and --header."
+        )
+    return RawTable(
+        names,
+        columns,
+        found.starts + 1,
+        "line",
+        unnamed,
+        made_up_names=header is None,
+        usual_mark="." if sep in ", " else None,
+    )
+
+
+def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes], str]:
+    lines = text.split(b"\n")
+    sep = separator(options)
+    if declared := DECLARED_SEPARATOR.fullmatch(lines[0]):
+        lines[0] = b""
+        sep = sep or declared[1].decode()
+    while lines and not lines[-1].strip(b" "):
+        lines.pop()
+    if not any(line.strip() for line in lines):
+        raise InputError(EMPTY)
+    with records.unlimited_fields():
+        sep = sep or records.detect_separator(lines)
+    return ([records.spaces_tidied(line) for line in lines] if sep == " " else lines), sep
+
+
+def _first_line_after_header(lines: list[bytes], sep: str, start: int) -> int:
+    """A name may hold a line break, so the header may take more than its one line."""
+    reader = records.split(lines[start - 2 :], sep)
+    next(reader)
+    if reader.line_num > 1:
+        records.check_quotes(lines[start - 2 : start - 2 + reader.line_num], sep, start - 1)
+    return int(start - 2 + reader.line_num)
+
+
+def _without_comment_mark(header: Sequence[str], sep: str) -> Sequence[str]:
+    """numpy.savetxt writes "# " before the names. In "# of visits" it is part of one."""
+    if sep == " " and header[0] == "#":
+        return header[1:]
+    return [re.sub(r"^# (?=\S+$)", "", header[0]), *header[1:]]
+
+
+def _check_lengths(found: records.Records, header: Sequence[str] | None, sep: str) -> bool:
+    """Refuse ragged rows. Return whether each row starts with R's row name, which has no name."""
+    usual = int(np.bincount(found.lengths).argmax())
+    widest = int(found.extents.max())
+    if header is None:
+        fewest, most, expected = min(usual, widest), usual, f"most lines have {usual:,}"
+    else:
+        is_one_short = widest - 1 == len(header) == extent(header) > 1
+        if is_one_short and (found.lengths >= widest).all() and usual == widest:
+            return True
+        most = len(header)
+        fewest, expected = max(extent(header), min(widest, most)), f"the header has {most:,}"
+    ragged = np.flatnonzero((found.lengths < fewest) | (found.extents > most))
+    if len(ragged):
+        fields = counted(int(found.lengths[ragged[0]]), "field")
+        more = f" ({len(ragged):,} lines differ)" if len(ragged) > 1 else ""
+        raise InputError(
+            f"Line {found.starts[ragged[0]] + 1} has {fields}, but {expected}{more}. Fill in or "
+            f"remove what is cut short, and quote any cell that holds {sep!r}. If that is not the "
+            "separator, give --sep; if the names are in another line, give --header."
+        )
+    return False
+
+
+def _joined(lines: list[bytes], found: records.Records) -> bytes:
+    """The records' lines alone, so that pandas has nothing to skip."""
+    breaks = np.flatnonzero(found.starts[1:] != found.stops[:-1])
+    starts, stops = found.starts[np.r_[0, breaks + 1]], found.stops[np.r_[breaks, -1]]
+    runs = zip(starts.tolist(), stops.tolist(), strict=True)
+    return b"\n".join([line for start, stop in runs for line in lines[start:stop]] + [b""])
+
+
+def _columns(
+    body: bytes, sep: str, names: list[str], count: int, options: ReadOptions, sample: list[Row]
+) -> list[Any]:
+    """Numbers where pandas' reading is beyond doubt, and the cells as written elsewhere."""
+    columns = _parse(
+        body, sep, len(names), na_values=missing.STANDARD, float_precision="round_trip"
+    )
+    if len(columns[0]) != count:
+        raise InputError("The quotation marks do not pair up. Check them, and --sep.")
+    labels = label_names(options)
+    points_are_decimal = _points_are_decimal(columns, body, sep, options, sample)
+    doubtful = [
+        position
+        for position, column in enumerate(columns)
+        if (labels and folded(names[position]) in labels)
+        or column.dtype.kind == "b"
+        or (column.dtype.kind == "f" and not points_are_decimal)
+        or (is_text(column) and pd.api.types.infer_dtype(column, skipna=False) != "string")
+    ]
+    if doubtful:
+        # usecols wants a first row as wide as the names, so it comes with a header of numbers.
+        numbered = sep.join(map(str, range(len(names)))).encode() + b"\n" + body
+        written = _parse(numbered, sep, None, usecols=doubtful, dtype=object, na_filter=False)
+        for position, cells in zip(doubtful, written, strict=True):
+            columns[position] = cells
+    return columns
+
+
+def _points_are_decimal(
+    columns: list[Any], body: bytes, sep: str, options: ReadOptions, sample: list[Row]
+) -> bool:
+    """Whether 1.234 is surely not a thousand and more, and no other column needs its evidence."""
+    if mark := decimal_mark(options):
+        return mark == "."
+    if b"." not in body:
+        return True
+    if b"," in body and (sep != "," or b'"' in body):
+        for column in filter(is_text, columns):
+            cells = (cell for cell in column.tolist() if isinstance(cell, str) and "," in cell)
+            if any(map(is_number, cells)):
+                return False
+    if sep in ", ":
+        return True
+    floats = [position for position, column in enumerate(columns) if column.dtype.kind == "f"]
+    shown = Counter(
+        mark_shown(row.cells[position].strip())
+        for row in sample[len(sample) // 2 :]
+        for position in floats[:SAMPLE_COLUMNS]
+        if position < len(row.cells)
+    )
+    return shown["."] > 0 and not any(is_text(column) and _has_point(column) for column in columns)
+
+
+def _has_point(column: np.ndarray) -> bool:
+    """Whether a column left as text has a number such as 1.234, which needs settling."""
+    cells = (cell for cell in column.tolist() if isinstance(cell, str) and "." in cell)
+    return any(map(is_number, cells))
+
+
+def _parse(body: bytes, sep: str, width: int | None, **reading: Any) -> list[Any]:
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(body),
+            sep=sep,
+            header=0 if width is None else None,
+            names=None if width is None else range(width),
+            index_col=False,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            keep_default_na=False,
+            low_memory=False,  # or each chunk of a column gets a type of its own
+            **reading,
+        )
+    except (pd.errors.ParserError, csv.Error) as error:
+        raise InputError(
+            f"Cannot split the file into columns ({str(error).strip()}). "
+            "Check its quotation marks, and --sep."
+        ) from error
+    return [column.to_numpy() for _, column in frame.items()]

@@ -1,0 +1,94 @@
+"""One sheet of an Excel workbook."""
+
+import io
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._errors import InputError, import_extra, listing
+from bayesrank.tables.header import SAMPLE_ROWS, Row, extent, find_layout
+from bayesrank.tables.margins import data_rows
+from bayesrank.tables.names import column_names
+from bayesrank.tables.notes import Notes
+from bayesrank.tables.options import ReadOptions, folded, header_line
+from bayesrank.tables.raw import RawTable, refusing_damage
+
+
+def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> RawTable:
+    """Read an "xlsx" or "xls" workbook."""
+    if kind == "xls":
+        import_extra("xlrd", "xls", "Reading an .xls file")
+    with refusing_damage("an Excel workbook"), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter
+        with pd.ExcelFile(io.BytesIO(data), engine="xlrd" if kind == "xls" else "openpyxl") as book:
+            sheet = _chosen_sheet(book, options, notes)
+            grid = _grid(book, sheet)
+    is_empty = np.array([extent(cells) == 0 for cells in grid], dtype=bool)
+    if is_empty.all():
+        raise InputError(f"Sheet {sheet!r} is empty. Name another with --sheet.")
+    sampled = np.flatnonzero(~is_empty)[: SAMPLE_ROWS + (header_line(options) or 0)].tolist()
+    header, start = find_layout([Row(i + 1, grid[i]) for i in sampled], options, "row", notes)
+    body = grid[start - 1 :]
+    kept = data_rows(is_empty[start - 1 :], body.__getitem__, "row", notes)
+    names, unnamed = column_names(header, len(grid[0]), notes)
+    columns = [_column(cells) for cells in zip(*(body[index] for index in kept), strict=True)]
+    return RawTable(names, columns, kept + start, "row", unnamed, made_up_names=header is None)
+
+
+def _chosen_sheet(book: pd.ExcelFile, options: ReadOptions, notes: Notes) -> str:
+    sheets = [str(name) for name in book.sheet_names]
+    if options.sheet is not None:
+        # Names come before numbers, since a sheet may be called "2".
+        by_label = {str(number): name for number, name in enumerate(sheets, 1)}
+        by_label |= {folded(name): name for name in sheets}
+        if folded(options.sheet) not in by_label:
+            raise InputError(
+                f"There is no sheet {options.sheet!r}. Give --sheet one of "
+                f"{listing(sheets, 12)}, or its number from 1 to {len(sheets)}."
+            )
+        return by_label[folded(options.sheet)]
+    if len(sheets) == 1:
+        return sheets[0]
+    tops = {name: _grid(book, name, SAMPLE_ROWS) for name in sheets}
+    used = [name for name in sheets if any(map(extent, tops[name]))] or sheets[:1]
+
+    def promise(name: str) -> tuple[bool, bool, bool]:
+        wide = [cells for cells in tops[name] if extent(cells) > 1]
+        top = {folded(cell) for cells in wide[:10] for cell in cells}
+        names_target = bool(options.target) and folded(options.target) in top
+        # A code book may name the target too, but seldom holds numbers.
+        has_numbers = any(not isinstance(cell, str) for cells in wide for cell in cells)
+        return names_target and has_numbers, len(wide) > 1, not _is_hidden(book, name)
+
+    chosen = max(used, key=promise)
+    if len(used) > 1:
+        others = listing([name for name in used if name != chosen], 4)
+        notes.add(f"Read sheet {chosen!r}, and not {others}. --sheet picks another.")
+    return chosen
+
+
+def _is_hidden(book: Any, sheet: str) -> bool:
+    if book.engine == "xlrd":
+        return bool(book.book.sheet_by_name(sheet).visibility)
+    return bool(book.book[sheet].sheet_state != "visible")
+
+
+def _grid(book: Any, sheet: str, rows: int | None = None) -> list[list[Any]]:
+    cells = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=rows)
+    return [[_cell(value) for value in row] for row in cells.to_numpy().tolist()]
+
+
+def _cell(value: Any) -> Any:
+    """A number or text. pandas gives NaN for every error cell, such as #DIV/0!."""
+    if isinstance(value, bool):
+        return str(value).upper()
+    if isinstance(value, int | float):
+        return "#N/A" if math.isnan(value) else value
+    return str(value)
+
+
+def _column(cells: tuple[Any, ...]) -> np.ndarray:
+    return np.array(cells, dtype=object if str in map(type, cells) else None)

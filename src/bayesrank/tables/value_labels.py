@@ -1,0 +1,60 @@
+"""Stata's and SPSS's labelled codes become categories."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._errors import InputError
+from bayesrank.tables.missing import MissingCodes
+from bayesrank.tables.notes import Notes
+from bayesrank.tables.text_column import label_flags
+
+# A scale from 0 to 10 with labelled ends has nine unlabelled codes.
+MOST_UNLABELLED_CODES = 10
+
+
+def labelled_column(
+    name: str,
+    column: pd.Series,
+    labels: Mapping[Any, str],
+    is_declared: bool,
+    codes: MissingCodes,
+    notes: Notes,
+) -> pd.Series:
+    """Categories in the order of their codes, or the plain values if no label is in use."""
+    counts = column[column != ""].value_counts().sort_index()
+    values = [
+        value
+        for value, count in zip(counts.index.to_numpy(), counts.tolist(), strict=True)
+        if not codes.claims(value, count)
+        and not (value in labels and codes.claims(labels[value].strip(), count))
+    ]
+    column = column.where(column.isin(values))
+    labelled = [value for value in values if labels.get(value, "").strip()]
+    if not labelled:
+        return column
+    unlabelled = len(values) - len(labelled)
+    if unlabelled > MOST_UNLABELLED_CODES and column.dtype.kind in "iuf" and not is_declared:
+        code, row = _spelled(labelled[0]), int(np.argmax(column == labelled[0])) + 1
+        raise InputError(
+            f"Column {name!r} holds numbers, but row {row} has {code}, which is labelled "
+            f"{labels[labelled[0]]!r}. If it means missing, give --na {code}. Otherwise remove "
+            f"the label, or {label_flags(name)}."
+        )
+    if unlabelled:
+        notes.about(name, "Read all values as categories, though only some have labels, in")
+    texts = [labels.get(value, "").strip() or _spelled(value) for value in values]
+    uses = Counter(texts)
+    categories = [
+        text if uses[text] == 1 else f"{text} ({_spelled(value)})"
+        for text, value in zip(texts, values, strict=True)
+    ]
+    positions = pd.Index(values).get_indexer(pd.Index(column))
+    return pd.Series(pd.Categorical.from_codes(positions, pd.Index(categories)))
+
+
+def _spelled(code: object) -> str:
+    return code if isinstance(code, str) else str(code).removesuffix(".0")
