@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
+from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso
 from sklearn.tree import DecisionTreeRegressor
 
@@ -114,6 +115,15 @@ def test_walking_a_tree_matches_predicting_on_permuted_copies():
         copy = X[rows]
         copy[:, j] = X[donors[j + 1], j]
         np.testing.assert_array_equal(fast[j + 1], tree.predict(copy))
+
+
+def test_impurity_importance_matches_scikit_learns_forest(monkeypatch):
+    monkeypatch.setattr(_forest, "TREES", 400)
+    data = linear_data("III", n=80, p=9, rng=14)
+    ours = apply_methods(data.X, data.y, ["forest_impurity"], rng=0)["forest_impurity"].score
+    forest = RandomForestRegressor(400, max_features=1 / 3, min_samples_split=5, random_state=0)
+    theirs = forest.fit(data.X, data.y).feature_importances_
+    np.testing.assert_allclose(ours / ours.sum(), theirs, atol=0.025)
 
 
 def test_permutation_importance_is_out_of_bag():

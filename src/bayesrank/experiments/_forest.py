@@ -1,10 +1,13 @@
 """Breiman's (2001) random forest, and its two measures of importance."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.ensemble import RandomForestRegressor
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils import check_random_state
 
 from bayesrank.experiments._scores import Floats, Integers, Scores, unit_columns
 
@@ -20,18 +23,9 @@ def random_forest(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Score
     # scikit-learn's trees work in single precision, which would blur a column with a large mean.
     features = (unit_columns(X) * np.sqrt(len(y))).astype(np.float32)
     y = unit_columns(y) * np.sqrt(len(y))
-    forest = RandomForestRegressor(
-        TREES,
-        max_features=1 / 3,
-        min_samples_split=5,
-        random_state=int(rng.integers(2**32)),
-        n_jobs=1,
-    ).fit(features, y)
     impurity, permutation = np.zeros((2, X.shape[1]))
-    for estimator, in_bag in zip(forest.estimators_, forest.estimators_samples_, strict=True):
-        tree = estimator.tree_
+    for tree, rows in _grow(features, y, rng):
         impurity += tree.compute_feature_importances(normalize=False)
-        rows = np.flatnonzero(np.bincount(in_bag, minlength=len(y)) == 0)
         if rows.size == 0:
             continue
         # Permuting a feature that the tree never uses changes nothing. -1 is no feature at all.
@@ -41,6 +35,23 @@ def random_forest(X: Floats, y: Floats, rng: np.random.Generator) -> tuple[Score
         errors = ((predictions - y[rows]) ** 2).mean(axis=1)
         permutation[permuted[1:]] += errors[1:] - errors[0]
     return Scores(impurity / TREES), Scores(permutation / TREES)
+
+
+def _grow(
+    X: NDArray[np.float32], y: Floats, rng: np.random.Generator
+) -> Iterator[tuple[Any, Integers]]:
+    """Yield each tree with its out-of-bag rows.
+
+    These are RandomForestRegressor's trees, without its overhead, which dominates on small data.
+    """
+    n = len(y)
+    splits = check_random_state(int(rng.integers(2**32)))
+    grower = DecisionTreeRegressor(max_features=1 / 3, min_samples_split=5, random_state=splits)
+    for _ in range(TREES):
+        in_bag = np.bincount(rng.integers(n, size=n), minlength=n)
+        with config_context(skip_parameter_validation=True):
+            grower.fit(X, y, sample_weight=in_bag.astype(float), check_input=False)
+        yield grower.tree_, np.flatnonzero(in_bag == 0)
 
 
 def predict_permuted(
