@@ -28,6 +28,9 @@ from bayesrank.tables.options import (
 from bayesrank.tables.raw import RawTable, is_text
 
 DECLARED_SEPARATOR = re.compile(rb'"?sep=([\t -~])"?[,;\t]*', re.IGNORECASE)  # Excel's hint
+# Before 3.1 pandas' default converter is inexact. From then on the argument is deprecated.
+PANDAS_VERSION = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2]))
+EXACT_FLOATS = {"float_precision": "round_trip"} if PANDAS_VERSION < (3, 1) else {}
 EMPTY = "The file is empty. Check that it was saved or piped in full."
 
 
@@ -140,9 +143,7 @@ def _columns(
     body: bytes, sep: str, names: list[str], count: int, options: ReadOptions, sample: list[Row]
 ) -> list[Any]:
     """Numbers where pandas' reading is beyond doubt, and the cells as written elsewhere."""
-    columns = _parse(
-        body, sep, len(names), na_values=missing.STANDARD, float_precision="round_trip"
-    )
+    columns = _parse(body, sep, len(names), na_values=missing.STANDARD, **EXACT_FLOATS)
     if len(columns[0]) != count:
         raise InputError("The quotation marks do not pair up. Check them, and --sep.")
     labels = label_names(options)

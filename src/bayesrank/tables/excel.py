@@ -76,8 +76,8 @@ def _is_hidden(book: Any, sheet: str) -> bool:
     return bool(book.book[sheet].sheet_state != "visible")
 
 
-def _grid(book: Any, sheet: str, rows: int | None = None) -> list[list[Any]]:
-    cells = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=rows)
+def _grid(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> list[list[Any]]:
+    cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=rows)
     return [[_cell(value) for value in row] for row in cells.to_numpy().tolist()]
 
 

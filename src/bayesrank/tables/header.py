@@ -88,18 +88,23 @@ class _Sample:
         above = [i for i in range(data) if self._may_be_names(i)]
         if above:
             best = self._best_names(above)
+            if self._kinds(best)["number"]:
+                self._note_numbers_as_names(best, unit, notes)
             return best, not self._recurs_below(best)
         if data == len(self.rows):
             return 0, True
         if self._has_numbers_as_names(data, unit):
-            notes.add(
-                f"Read {unit} {self.rows[data].place} as the column names, although many are "
-                "numbers. If it is data, give --header none."
-            )
+            self._note_numbers_as_names(data, unit, notes)
             return data, True
         while data and "word" not in self._kinds(data - 1) and self._fits(data - 1):
             data -= 1  # a row of data with many blanks is no title
         return data, False
+
+    def _note_numbers_as_names(self, index: int, unit: str, notes: Notes) -> None:
+        notes.add(
+            f"Read {unit} {self.rows[index].place} as the column names, although it has numbers. "
+            "If it is data, give --header none."
+        )
 
     def _cells(self, index: int, columns: list[int]) -> list[Any]:
         cells = self.rows[index].cells

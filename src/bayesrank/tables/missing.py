@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrank._errors import counted
 from bayesrank.tables.notes import Notes
-from bayesrank.tables.numbers import MARKS, parse_number
+from bayesrank.tables.numbers import MARKS, mark_shown, parse_number
 
 # What R, pandas and NumPy write. Among numbers these need no note.
 STANDARD = ("", "NA", "NaN", "nan")
@@ -54,7 +54,8 @@ class MissingCodes:
         """Whether a cell that occurs `count` times is a code."""
         code = cell if isinstance(cell, str) and cell in self._codes else None
         if code is None and self._by_value:
-            value = _plain_value(str(cell))
+            # "999.000" may be 999 thousand, so it waits until the decimal mark is known.
+            value = None if _is_ambiguous(cell) else _plain_value(str(cell))
             code = None if value is None else self._by_value.get(value)
         if code is not None:
             self._matches[code] += count
@@ -86,3 +87,7 @@ def _plain_value(text: str) -> float | None:
     point, comma = (parse_number(text, mark) for mark in MARKS)
     number = point or comma
     return None if number is None or number.grouped or number.unit else number.value
+
+
+def _is_ambiguous(cell: object) -> bool:
+    return isinstance(cell, str) and cell[-4:-3] in MARKS and mark_shown(cell) is None

@@ -15,10 +15,10 @@ from bayesrank.tables.notes import Notes, excerpt
 from bayesrank.tables.numbers import MARKS, Number, are_plain, mark_shown, parse_number
 
 FEW_WORDS = 5
+MANY_WORDS = 20
 RARE_SHARE = 0.1
 # "<0.1" and "12*" are spoilt measurements, however many different ones there are.
 _QUALIFIED = re.compile(r"[<>≤≥~≈(].*[0-9].*|[-+]?[0-9.,]+(?:\s*[-+*?]+|\s+\D.*)")
-_CODE = re.compile(r"[^\W\d].*[0-9].*")
 _MAY_BE_NUMBER = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W*)?[0-9]|[-+]?(?i:inf)")
 
 
@@ -98,7 +98,7 @@ class TextColumn:
     def holds_numbers(self, mark: str) -> bool:
         """Whether this is a column of numbers, perhaps with stray words."""
         values, words, _, _ = self.reading(mark)
-        is_number = ~np.isnan(values)
+        is_number = np.isfinite(values)  # "Inf" alone may be short for "inferior"
         if not words.any() or not is_number.any():
             return not words.any()
         word_rows, number_rows = self._counts[words].sum(), self._counts[is_number].sum()
@@ -109,10 +109,11 @@ class TextColumn:
             return True
         kinds = {self.cells[index] for index in np.flatnonzero(words)}
         kinds = {word for word in kinds if not _QUALIFIED.fullmatch(word)}
-        if len(kinds) > FEW_WORDS or sum(bool(_CODE.fullmatch(word)) for word in kinds) > 2:
+        codes = sum(any(map(str.isdigit, word)) for word in kinds)
+        if len(kinds) > MANY_WORDS or codes > max(2, len(kinds) / 2):
             return False
         # Most of an assay may lie below its detection limit.
-        return bool(number_rows >= word_rows or len(numbers) > FEW_WORDS)
+        return bool(number_rows >= word_rows or len(numbers) > FEW_WORDS >= len(kinds))
 
     def spells_each_number_once(self, mark: str) -> bool:
         """Whether numbers would keep all labels apart, unlike the codes 250.1 and 250.10."""
@@ -155,7 +156,7 @@ class TextColumn:
         if mark := mark_shown(word):
             cause = f"If {mark!r} is the decimal mark throughout, give --decimal {mark}. "
         elif row == 0:
-            cause = "If that row holds the column names, give its number with --header. "
+            cause = "If that row holds units, delete it; if names, give its number with --header. "
         else:
             cause = ""
         return InputError(

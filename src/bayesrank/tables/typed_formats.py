@@ -112,7 +112,7 @@ def _spss(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame
 
 
 def _sas(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
-    return pd.read_sas(io.BytesIO(data), format="sas7bdat"), {}
+    return pd.read_sas(io.BytesIO(data), format="sas7bdat", encoding=None), {}
 
 
 def _xport(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
@@ -120,7 +120,7 @@ def _xport(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFram
         raise ValueError("it is cut short")
     if data.count(b"HEADER RECORD*******MEMBER") > 1:
         raise ValueError("it holds several data sets")
-    reader: Any = pd.read_sas(io.BytesIO(data), format="xport", iterator=True)
+    reader: Any = pd.read_sas(io.BytesIO(data), format="xport", encoding=None, iterator=True)
     with reader:
         # pandas takes blank text in the last rows for padding, and would lose those rows.
         content = data[reader.record_start :]
