@@ -32,6 +32,7 @@ def test_a_clean_file_gives_no_notes(read, cells, sep):
         ("a,b,y\n" + BODY.replace("\n", ",\n"), "Dropped 1 column with no name"),
         ("a,b,y,z\n" + BODY.replace("\n", ",\n"), "Dropped column 'z'"),
         ("a,b,y,\n" + BODY, ""),
+        ("a,b,y\n" + BODY + ",,\u00a0\n", "Dropped 1 empty row"),
         ("sep=;\n" + ("a,b,y\n" + BODY).replace(",", ";"), ""),
         (" a , b ,y\n" + BODY.replace(",", " , "), ""),
         ("  a   b y\n 1.5  u 9 \n 3    v 4\n 5    u 6\n", ""),

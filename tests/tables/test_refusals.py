@@ -26,6 +26,7 @@ TEXT = "a,b,y\n1,u,9\n3,v,4\n5,u,6\n"
         (TEXT + '7,"u,1\n8,v,2\n', "quotation mark.*line 5"),
         (TEXT + '7,",1\n8,",2\n', "quotation mark.*line 5"),
         (TEXT + "7,u,1\0\n", "binary"),
+        ("a,b\n1,293\n2,3.449\n", "may be 3.449 or 3449"),
         ("a;b\n1.5;2,5\n", "mixes decimal marks"),
         ("a,b\n1,15%\n2,0.2\n", "mixes units"),
         ("a,b\n1,$5\n2,€5\n", "mixes units"),

@@ -43,6 +43,7 @@ def test_numbers_are_exact(column, mark):
         (["Mild", "None", "Na"], ["Mild", "None", "Na"], "Kept 'None' as a label"),
         (["TRUE", "", "FALSE"], ["TRUE", None, "FALSE"], ""),
         (["Inf", "Inf", "Sup"], ["Inf", "Inf", "Sup"], ""),
+        (["Zoe\u0308", "Zo\u00eb"], ["Zo\u00eb", "Zo\u00eb"], ""),
         (["1st", "2nd", "3rd"], ["1st", "2nd", "3rd"], ""),
         (["10.03.2004", "11.03.2004"], ["10.03.2004", "11.03.2004"], ""),
         (["11", "12", "13", "A1", "B2", "C3"], ["11", "12", "13", "A1", "B2", "C3"], ""),

@@ -23,15 +23,18 @@ def file_mark(columns: list[TextColumn], table: RawTable) -> str:
         )
     if witnesses:
         return next(iter(witnesses))
-    for column in columns:
-        _refuse_ambiguous(column, table)
+    if not table.has_points:
+        for column in columns:
+            _refuse_ambiguous(column, table)
     return "."
 
 
 def _refuse_ambiguous(column: TextColumn, table: RawTable) -> None:
     point, comma = column.reading(".").values, column.reading(",").values
+    # 293 beside 3.449 is how thousands look, whatever the format.
+    has_bare_integers = bool((point == comma).any())
     for cell in np.flatnonzero((point != comma) & ~np.isnan(point)).tolist():
-        if table.usual_mark is None or table.usual_mark not in column.cells[cell]:
+        if has_bare_integers or not table.favours_points or "," in column.cells[cell]:
             raise InputError(
                 f"{_cited(column, cell, table)} may be {point[cell]:g} or {comma[cell]:g}, and no "
                 "other number settles it. Give --decimal . for the first or --decimal , for the "

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,7 +11,7 @@ import pandas as pd
 
 from bayesrank._errors import InputError, counted
 from bayesrank.tables import missing, records
-from bayesrank.tables.header import SAMPLE_COLUMNS, Row, extent, find_layout
+from bayesrank.tables.header import Row, extent, find_layout
 from bayesrank.tables.margins import data_rows
 from bayesrank.tables.names import column_names
 from bayesrank.tables.notes import Notes
@@ -31,6 +30,7 @@ DECLARED_SEPARATOR = re.compile(rb'"?sep=([\t -~])"?[,;\t]*', re.IGNORECASE)  # 
 # Before 3.1 pandas' default converter is inexact. From then on the argument is deprecated.
 PANDAS_VERSION = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2]))
 EXACT_FLOATS = {"float_precision": "round_trip"} if PANDAS_VERSION < (3, 1) else {}
+THREE_DECIMALS = re.compile(rb"\.[0-9]{3}")  # or a thousands separator
 EMPTY = "The file is empty. Check that it was saved or piped in full."
 
 
@@ -59,7 +59,7 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
     names, unnamed = column_names(header, int(found.lengths.max()), notes)
     body = _joined(lines, found)
     del lines[:]
-    columns = _columns(body, sep, names, len(kept), options, sample)
+    columns, has_points = _columns(body, sep, names, len(kept), options, sample)
     if has_row_names and pd.Series(columns[0]).duplicated().any():
         raise InputError(
             "The header has one name fewer than the rows have fields, and the first field repeats, "
@@ -72,7 +72,8 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
         "line",
         unnamed,
         made_up_names=header is None,
-        usual_mark="." if sep in ", " else None,
+        has_points=has_points,
+        favours_points=sep in ", ",
     )
 
 
@@ -141,13 +142,23 @@ def _joined(lines: list[bytes], found: records.Records) -> bytes:
 
 def _columns(
     body: bytes, sep: str, names: list[str], count: int, options: ReadOptions, sample: list[Row]
-) -> list[Any]:
-    """Numbers where pandas' reading is beyond doubt, and the cells as written elsewhere."""
+) -> tuple[list[Any], bool]:
+    """Numbers where pandas' reading is beyond doubt, and the cells as written elsewhere.
+
+    Also whether those numbers show that the decimal mark is a point.
+    """
     columns = _parse(body, sep, len(names), na_values=missing.STANDARD, **EXACT_FLOATS)
     if len(columns[0]) != count:
         raise InputError("The quotation marks do not pair up. Check them, and --sep.")
     labels = label_names(options)
-    points_are_decimal = _points_are_decimal(columns, body, sep, options, sample)
+    has_points = False
+    if mark := decimal_mark(options):
+        points_are_decimal = mark == "."
+    elif _may_have_decimal_commas(columns):
+        points_are_decimal = False
+    else:
+        has_points = _shows_points(columns, sample)
+        points_are_decimal = has_points or not THREE_DECIMALS.search(body)
     doubtful = [
         position
         for position, column in enumerate(columns)
@@ -162,38 +173,27 @@ def _columns(
         written = _parse(numbered, sep, None, usecols=doubtful, dtype=object, na_filter=False)
         for position, cells in zip(doubtful, written, strict=True):
             columns[position] = cells
-    return columns
+    return columns, has_points
 
 
-def _points_are_decimal(
-    columns: list[Any], body: bytes, sep: str, options: ReadOptions, sample: list[Row]
-) -> bool:
-    """Whether 1.234 is surely not a thousand and more, and no other column needs its evidence."""
-    if mark := decimal_mark(options):
-        return mark == "."
-    if b"." not in body:
-        return True
-    if b"," in body and (sep != "," or b'"' in body):
-        for column in filter(is_text, columns):
-            cells = (cell for cell in column.tolist() if isinstance(cell, str) and "," in cell)
-            if any(map(is_number, cells)):
-                return False
-    if sep in ", ":
-        return True
+def _may_have_decimal_commas(columns: list[Any]) -> bool:
+    """Whether any text is a number such as 1,234 or 1.234.567, which puts 1.234 in doubt."""
+    return any(
+        isinstance(cell, str) and ("," in cell or cell.count(".") > 1) and is_number(cell)
+        for column in filter(is_text, columns)
+        for cell in column.tolist()
+    )
+
+
+def _shows_points(columns: list[Any], sample: list[Row]) -> bool:
+    """Whether the first rows have a number such as 0.5, whose point must be a decimal mark."""
     floats = [position for position, column in enumerate(columns) if column.dtype.kind == "f"]
-    shown = Counter(
-        mark_shown(row.cells[position].strip())
+    return any(
+        mark_shown(row.cells[position].strip()) == "."
         for row in sample[len(sample) // 2 :]
-        for position in floats[:SAMPLE_COLUMNS]
+        for position in floats
         if position < len(row.cells)
     )
-    return shown["."] > 0 and not any(is_text(column) and _has_point(column) for column in columns)
-
-
-def _has_point(column: np.ndarray) -> bool:
-    """Whether a column left as text has a number such as 1.234, which needs settling."""
-    cells = (cell for cell in column.tolist() if isinstance(cell, str) and "." in cell)
-    return any(map(is_number, cells))
 
 
 def _parse(body: bytes, sep: str, width: int | None, **reading: Any) -> list[Any]:

@@ -19,11 +19,15 @@ from bayesrank.tables.raw import RawTable, refusing_damage
 
 def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> RawTable:
     """Read an "xlsx" or "xls" workbook."""
+    opening: dict[str, Any] = {"engine": "openpyxl"}
     if kind == "xls":
         import_extra("xlrd", "xls", "Reading an .xls file")
+        # xlrd logs to standard output, where the results go.
+        opening = {"engine": "xlrd", "engine_kwargs": {"logfile": io.StringIO()}}
     with refusing_damage("an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter
-        with pd.ExcelFile(io.BytesIO(data), engine="xlrd" if kind == "xls" else "openpyxl") as book:
+        warnings.filterwarnings("ignore", "The xlrd engine is deprecated")
+        with pd.ExcelFile(io.BytesIO(data), **opening) as book:
             sheet = _chosen_sheet(book, options, notes)
             grid = _grid(book, sheet)
     is_empty = np.array([extent(cells) == 0 for cells in grid], dtype=bool)

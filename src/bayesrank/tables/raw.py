@@ -20,7 +20,8 @@ class RawTable:
     unit: str  # what `places` counts: "line" or "row"
     unnamed: frozenset[str] = frozenset()  # names that fill gaps in the header
     made_up_names: bool = False  # the file has no header
-    usual_mark: str | None = None  # the decimal mark to assume if no number shows one
+    has_points: bool = False  # columns that are already numbers showed a decimal point
+    favours_points: bool = False  # the format makes decimal commas unlikely
     stores_types: bool = False  # the format tells text from numbers
 
     def place(self, row: int) -> str:

@@ -103,13 +103,12 @@ def scan(lines: list[bytes], sep: str, first: int) -> Records:
     body = lines[first:]
     if not any(b'"' in line for line in body):
         mark = sep.encode()
-        padding = mark + b" \t"
         lengths = np.array([line.count(mark) + 1 for line in body], dtype=int)
         extents = lengths.copy()
+        visible = set(range(ord("!"), ord("~") + 1)) - set(mark)
         for index, line in enumerate(body):
-            if not line or line[-1] in padding:
-                content = line.rstrip(padding)
-                extents[index] = content.count(mark) + 1 if content else 0
+            if not line or line[-1] not in visible:
+                extents[index] = extent(line.decode().split(sep))
         if sep != " " or not any(b"  " in line for line in body):
             starts = np.arange(first, len(lines))
             return Records(starts, starts + 1, lengths, extents)

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import unicodedata
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -166,7 +167,7 @@ class TextColumn:
         )
 
     def labels(self, notes: Notes) -> np.ndarray:
-        labels = [str(cell) for cell in self.cells]
+        labels = [unicodedata.normalize("NFC", str(cell)) for cell in self.cells]
         absent = set(missing.AMONG_LABELS.intersection(labels))
         doubtful = set(missing.DOUBTFUL_LABELS.intersection(labels))
         if "NA" in absent and missing.na_is_a_label(labels):

@@ -45,7 +45,7 @@ def read_typed(
         np.arange(1, len(frame) + 1),
         "row",
         unnamed,
-        usual_mark=".",
+        favours_points=True,
         stores_types=True,
     )
 
