@@ -3,6 +3,7 @@
 import difflib
 import importlib
 from collections.abc import Iterable, Sequence
+from numbers import Integral, Real
 from types import ModuleType
 
 
@@ -50,3 +51,15 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs the package {module.partition('.')[0]}. Install bayesrank with its "
             f"'{extra}' extra: pip install \".[{extra}]\" in a checkout."
         ) from error
+
+
+def check_count(option: str, value: object, least: int) -> int:
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")
+    return int(value)
+
+
+def check_probability(option: str, value: object) -> float:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
+        raise InputError(f"{option} must be between 0 and 1, such as 0.95, not {value!r}.")
+    return float(value)

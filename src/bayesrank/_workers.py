@@ -1,0 +1,136 @@
+"""Run independent pieces of work on threads, or on a Dask cluster if the user started one.
+
+Callers split work in a way that ignores the number of workers, and results come back in order,
+so one seed gives one result on any number of cores.
+"""
+
+import sys
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar
+
+import joblib
+import scipy.linalg  # noqa: F401  # SciPy has its own BLAS, which must be loaded to be limited
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class Progress:
+    """Hears how work is going. This base class shows nothing."""
+
+    def begin(self, label: str, total: float) -> None:
+        """A stage of `total` units starts."""
+
+    def advance(self, units: float) -> None:
+        """Some units are done. Any thread may call this."""
+
+    def say(self, message: str) -> None:
+        """Something the user should know before the work ends."""
+
+
+class Workers:
+    """Threads, a progress listener, and a flag that tells long tasks to give up."""
+
+    def __init__(self, count: int = 1, progress: Progress | None = None) -> None:
+        self.count = count
+        self.progress = progress or Progress()
+        self.cancelled = threading.Event()
+        self._pool = ThreadPoolExecutor(count) if count > 1 else None
+
+    def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+        """Results in order, with only a few in memory at a time."""
+        if self._pool is None or len(items) == 1:
+            yield from map(function, items)
+            return
+        running: deque[Future[Result]] = deque()
+        for item in items:
+            running.append(self._pool.submit(function, item))
+            if len(running) > 2 * self.count:
+                yield running.popleft().result()
+        while running:
+            yield running.popleft().result()
+
+    def each(self, function: Callable[[Item], object], items: Sequence[Item]) -> None:
+        """Run `function` on every item for its effect."""
+        deque(self.map(function, items), maxlen=0)
+
+    def close(self) -> None:
+        self.cancelled.set()
+        if self._pool is not None:
+            self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+SERIAL = Workers()
+
+
+def spans(length: int, step: int) -> list[slice]:
+    """Cut range(length) into slices of at most `step`."""
+    step = max(1, step)
+    return [slice(start, min(start + step, length)) for start in range(0, length, step)]
+
+
+@cache
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")
+
+
+_limit_lock = threading.Lock()
+_limits: list[Any] = []
+
+
+@contextmanager
+def single_threaded_blas() -> Iterator[None]:
+    """Hold BLAS to one thread until the last overlapping caller is done."""
+    with _limit_lock:
+        _limits.append(None if _limits else _blas().limit(limits=1))
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            if (first := _limits.pop()) is not None:
+                first.restore_original_limits()
+
+
+@contextmanager
+def working(n_jobs: int | None = None, progress: Progress | None = None) -> Iterator[Workers]:
+    """Workers for one job. None means every core, and -2 all but one, as in joblib."""
+    count = -1 if n_jobs is None else n_jobs
+    workers = Workers(count if count > 0 else max(1, joblib.cpu_count() + 1 + count), progress)
+    try:
+        with single_threaded_blas():
+            yield workers
+    finally:
+        workers.close()
+
+
+def has_cluster() -> bool:
+    """Whether this process, not being a worker itself, has a Dask client open."""
+    distributed = sys.modules.get("distributed")
+    if distributed is None:
+        return False
+    try:
+        distributed.get_worker()
+    except ValueError:
+        try:
+            return bool(distributed.default_client().status == "running")
+        except ValueError:
+            return False
+    return False
+
+
+def _call_remotely(function: Callable[..., Result], *arguments: Any) -> Result:
+    with single_threaded_blas():
+        return function(*arguments)
+
+
+def on_cluster(function: Callable[..., Result], calls: Iterable[tuple[Any, ...]]) -> list[Result]:
+    """Call `function` with each tuple of arguments on the user's Dask cluster."""
+    with joblib.parallel_config(backend="dask"):
+        tasks = (joblib.delayed(_call_remotely)(function, *arguments) for arguments in calls)
+        return list(joblib.Parallel(n_jobs=-1, batch_size=1)(tasks))

@@ -1,0 +1,87 @@
+"""A standardised piece of a matrix, and the products that samplers need from it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesrank._arrays import Array
+
+
+@dataclass
+class DenseBlock:
+    values: Array  # (row, column)
+
+    def dense(self) -> Array:
+        return self.values
+
+    def combine(self, coefs: Array) -> Array:
+        """X β for each row β of `coefs`."""
+        return coefs @ self.values.T
+
+    def correlate(self, vectors: Array) -> Array:
+        """X'v for each row v of `vectors`."""
+        return vectors @ self.values
+
+    def row_gram(self, variances: Array | None = None) -> Array:
+        """X diag(variances) X'."""
+        scaled = self.values if variances is None else self.values * np.sqrt(variances)
+        return scaled @ scaled.T
+
+    def column_gram(self) -> Array:
+        return self.values.T @ self.values
+
+
+@dataclass
+class SparseBlock:
+    """`values - shift`, with the subtraction left undone so that zeros stay unstored."""
+
+    values: Any
+    shift: Array
+
+    def dense(self) -> Array:
+        return self.values.toarray() - self.shift
+
+    def combine(self, coefs: Array) -> Array:
+        return (self.values @ coefs.T - self.shift @ coefs.T).T
+
+    def correlate(self, vectors: Array) -> Array:
+        return vectors @ self.values - vectors.sum(axis=-1, keepdims=True) * self.shift
+
+    def row_gram(self, variances: Array | None = None) -> Array:
+        weights = np.ones_like(self.shift) if variances is None else variances
+        cross = self.values @ (weights * self.shift)
+        gram = (self.values @ sparse.diags_array(weights) @ self.values.T).toarray()
+        return gram - cross - cross[:, None] + weights @ self.shift**2
+
+    def column_gram(self) -> Array:
+        cross = np.outer(self.values.sum(axis=0), self.shift)
+        constant = self.values.shape[0] * np.outer(self.shift, self.shift)
+        return (self.values.T @ self.values).toarray() - cross - cross.T + constant
+
+
+Block = DenseBlock | SparseBlock
+
+# Above this share of non-zeros, dense products are faster and centring loses fewer digits.
+DENSE_ENOUGH = 0.05
+
+
+def as_dense(cells: Any) -> Array:
+    return cells.toarray() if sparse.issparse(cells) else cells
+
+
+def standardise(raw: Any, centre: Array, scale: Array, dtype: Any, gaps: bool = False) -> Block:
+    """(raw - centre) * scale as a new block. With `gaps`, a NaN becomes the column's mean."""
+    if sparse.issparse(raw):
+        if raw.nnz < DENSE_ENOUGH * raw.shape[0] * raw.shape[1]:
+            scaled = (raw @ sparse.diags_array(scale)).astype(dtype)
+            return SparseBlock(scaled, (centre * scale).astype(dtype))
+        raw = raw.toarray()
+    # Wide types are centred in double precision, or a large mean would swallow the spread.
+    precision = dtype if raw.dtype.itemsize == 1 else np.float64
+    values = np.subtract(raw, centre.astype(precision), dtype=precision)
+    values *= scale.astype(precision)
+    if gaps:
+        values[np.isnan(values)] = 0
+    return DenseBlock(values.astype(dtype, copy=False))

@@ -1,0 +1,77 @@
+"""Dask arrays. Each tile is worked on where it lives, and only small results come back."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._workers import Workers, single_threaded_blas, spans
+from bayesrank.design.matrix import TILE_CELLS, Matrix, Result, Tile, as_slice
+
+TILES_IN_FLIGHT = 32
+MOST_CELLS = 8 * TILE_CELLS
+
+
+def _run(task: Callable[..., Result], cells: Any, parcel: "_Parcel") -> Result:
+    with single_threaded_blas():
+        return task(np.asarray(cells), *parcel.arguments)
+
+
+class _Parcel:
+    """Keeps Dask from searching the arguments for tasks."""
+
+    def __init__(self, arguments: tuple[Any, ...]) -> None:
+        self.arguments = arguments
+
+
+def _within_chunks(edges: Array, most: int) -> list[slice]:
+    """Slices of at most `most` that do not cross an edge, unless the chunks are tiny."""
+    pieces: list[slice] = []
+    start = 0
+    for stop in map(int, edges):
+        if stop - start >= most // 16 or stop == edges[-1]:
+            pieces += [slice(start + s.start, start + s.stop) for s in spans(stop - start, most)]
+            start = stop
+    return pieces
+
+
+class DaskMatrix(Matrix):
+    is_remote = True
+
+    def __init__(self, values: Any) -> None:
+        self.values = values
+        self.shape = values.shape
+
+    def read(self, rows: slice, columns: Array) -> Array:
+        return np.asarray(self.values[rows][:, as_slice(columns)].compute())
+
+    def keep_rows(self, rows: Array) -> "DaskMatrix":
+        return DaskMatrix(self.values[rows])
+
+    def row_spans(self, n_columns: int) -> list[slice]:
+        return _within_chunks(np.cumsum(self.values.chunks[0]), max(64, MOST_CELLS // n_columns))
+
+    def column_spans(self, columns: Array) -> list[slice]:
+        edges = np.searchsorted(columns, np.cumsum(self.values.chunks[1]))
+        return _within_chunks(edges, max(16, MOST_CELLS // self.shape[0]))
+
+    def map(
+        self,
+        task: Callable[..., Result],
+        tiles: list[Tile],
+        arguments: Callable[[int], tuple[Any, ...]],
+        workers: Workers,
+    ) -> Iterator[Result]:
+        import dask
+
+        # Nothing is scattered or persisted, so the scheduler can redo what a lost worker held.
+        for batch in spans(len(tiles), TILES_IN_FLIGHT):
+            yield from dask.compute(
+                *(
+                    dask.delayed(_run)(
+                        task, self.values[rows, as_slice(columns)], _Parcel(arguments(i))
+                    )
+                    for i, (rows, columns) in enumerate(tiles[batch], batch.start)
+                )
+            )

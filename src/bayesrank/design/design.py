@@ -1,0 +1,205 @@
+"""The standardised matrix that samplers see, with its columns grouped into features."""
+
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._workers import SERIAL, Workers, spans
+from bayesrank.design.blocks import Block, standardise
+from bayesrank.design.matrix import NATIVE_COPY_BYTES, DenseMatrix, Matrix, Result, read_only
+from bayesrank.design.stores import DenseStore, Store, accumulate, gather
+
+CACHED_CELLS = 1 << 24
+
+
+def _on_block(
+    cells: Any, centre: Array, scale: Array, dtype: Any, gaps: bool, task: Any, *arguments: Any
+) -> Any:
+    return task(standardise(cells, centre, scale, dtype, gaps), *arguments)
+
+
+class Design:
+    """Column j is `(matrix[:, columns[j]] - centre[j]) * scale[j]`.
+
+    Feature f owns columns `starts[f]:starts[f + 1]`. Its d columns are orthogonal, each of squared
+    length 1/d, so one prior variance means the same expected importance at any width.
+    """
+
+    def __init__(
+        self, matrix: Matrix, columns: Array, centre: Array, scale: Array, starts: Array
+    ) -> None:
+        self.matrix, self.columns, self.centre, self.scale = matrix, columns, centre, scale
+        self.starts = starts
+        self.widths = np.diff(starts)
+        self.n_rows, self.n_columns = matrix.shape[0], len(columns)
+        self.n_features = len(self.widths)
+        self.spans = matrix.column_spans(columns)
+        self._cache: dict[tuple[int, Any], Block] = {}
+
+    @classmethod
+    def of(cls, values: Array, starts: Array | None = None) -> "Design":
+        """The design of columns that are standardised already."""
+        width = values.shape[1]
+        starts = np.arange(width + 1) if starts is None else starts
+        return cls(DenseMatrix(values), np.arange(width), np.zeros(width), np.ones(width), starts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Design, (self.matrix, self.columns, self.centre, self.scale, self.starts)
+
+    @property
+    def has_groups(self) -> bool:
+        return self.n_columns > self.n_features
+
+    @cached_property
+    def column_widths(self) -> Array:
+        """For each column, the width of its feature."""
+        return self.per_column(self.widths)
+
+    def per_column(self, values: Array) -> Array:
+        """Repeat each feature's value for its columns, along the last axis."""
+        return np.repeat(values, self.widths, axis=-1) if self.has_groups else values
+
+    def per_feature(self, values: Array) -> Array:
+        """Add up each feature's columns, along the last axis."""
+        return np.add.reduceat(values, self.starts[:-1], axis=-1) if self.has_groups else values
+
+    def importance(self, squares: Array) -> Array:
+        """‖X_g β_g‖² for each feature g, from the squares of the coefficients."""
+        return self.per_feature(squares / self.column_widths) if self.has_groups else squares
+
+    def columns_of(self, features: Array) -> Array:
+        if not self.has_groups:
+            return features
+        widths = self.widths[features]
+        first = np.repeat(self.starts[features] - (np.cumsum(widths) - widths), widths)
+        return first + np.arange(len(first))
+
+    def _block(self, chosen: slice | Array, dtype: Any) -> Block:
+        cells = self.matrix.read(slice(None), self.columns[chosen])
+        gaps = self.matrix.mean_fills_gaps
+        return standardise(cells, self.centre[chosen], self.scale[chosen], dtype, gaps)
+
+    def map_columns(
+        self,
+        task: Callable[..., Result],
+        arguments: Callable[[slice], tuple[Any, ...]],
+        workers: Workers = SERIAL,
+        dtype: Any = np.float64,
+    ) -> Iterator[Result]:
+        """`task(block, *arguments(span))` for each span of columns in `spans`, in order."""
+        if not self.matrix.is_remote and self.n_rows * self.n_columns <= CACHED_CELLS:
+
+            def on_cached(span: slice) -> Result:
+                key = (span.start, dtype)
+                if key not in self._cache:
+                    self._cache[key] = self._block(span, dtype)
+                return task(self._cache[key], *arguments(span))
+
+            return workers.map(on_cached, self.spans)
+
+        def extras(i: int) -> tuple[Any, ...]:
+            span, gaps = self.spans[i], self.matrix.mean_fills_gaps
+            return self.centre[span], self.scale[span], dtype, gaps, task, *arguments(span)
+
+        tiles = [(slice(None), self.columns[span]) for span in self.spans]
+        return self.matrix.map(_on_block, tiles, extras, workers)
+
+    def map_rows(
+        self,
+        task: Callable[..., Result],
+        arguments: Callable[[slice], tuple[Any, ...]],
+        workers: Workers = SERIAL,
+    ) -> Iterator[Result]:
+        """`task(block, *arguments(span))` for spans of rows, in order."""
+        tiles = [(rows, self.columns) for rows in self.matrix.row_spans(self.n_columns)]
+        fixed = (self.centre, self.scale, np.float64, self.matrix.mean_fills_gaps, task)
+        return self.matrix.map(
+            _on_block, tiles, lambda i: (*fixed, *arguments(tiles[i][0])), workers
+        )
+
+    def correlate(self, vectors: Array, workers: Workers = SERIAL) -> Array:
+        """X'v for each row v of `vectors`, in the precision of `vectors`."""
+        parts = self.map_columns(_correlate, lambda _: (vectors,), workers, vectors.dtype.type)
+        return np.concatenate(list(parts), axis=-1)
+
+    def row_gram(self, variances: Array | None = None, workers: Workers = SERIAL) -> Array:
+        """X diag(variances) X'."""
+        parts = self.map_columns(
+            _row_gram, lambda span: (None if variances is None else variances[span],), workers
+        )
+        total = next(parts)
+        for part in parts:
+            total += part
+        return total
+
+    def read(self, columns: Array) -> Array:
+        """A few columns in double precision, as (column, row)."""
+        return self._block(columns, np.float64).dense().T
+
+    def overlaps(self, features: Array, workers: Workers = SERIAL) -> Array:
+        """The squared correlation of each given feature with all. For groups, the shared part."""
+        result = np.empty((len(features), self.n_features), np.float32)
+        for span in spans(len(features), CACHED_CELLS // self.n_rows // int(self.widths.max())):
+            widths = self.widths[features[span]]
+            values = self.read(self.columns_of(features[span])).astype(np.float32)
+            squares = self.correlate(values, workers) ** 2
+            if self.has_groups:
+                squares = np.add.reduceat(self.per_feature(squares), np.cumsum(widths) - widths)
+                squares *= np.minimum(self.widths, widths[:, None])
+            result[span] = squares
+        return result
+
+    # The rest serves Markov chains, which visit one column at a time.
+
+    def _single_store(self, span: slice) -> DenseStore:
+        width = span.stop - span.start
+        values = np.empty((width, self.n_rows), np.float32)
+        for part in self.matrix.column_spans(self.columns[span]):
+            chosen = slice(span.start + part.start, span.start + part.stop)
+            values[part] = self._block(chosen, np.float32).dense().T
+        return DenseStore(read_only(values), np.arange(width), np.zeros(width), np.ones(width))
+
+    @cached_property
+    def store(self) -> Store | None:
+        """All columns for compiled code, or None if they are too many to hold."""
+        store = self.matrix.store(self.columns, self.centre, self.scale)
+        fits = 4 * self.n_rows * self.n_columns <= NATIVE_COPY_BYTES
+        if store is None and (fits or self.has_groups):
+            return self._single_store(slice(0, self.n_columns))
+        return store
+
+    def stores(self, backwards: bool = False) -> Iterator[tuple[slice, slice, Store]]:
+        """(features, columns, store) pieces that cover the design."""
+        if self.store is not None:
+            yield slice(0, self.n_features), slice(0, self.n_columns), self.store
+            return
+        for span in reversed(self.spans) if backwards else self.spans:
+            yield span, span, self._single_store(span)
+
+    def take(self, columns: Array, out: Array) -> None:
+        """Write the chosen columns into the rows of `out`."""
+        if self.store is None:
+            out[:] = self.read(columns)
+        else:
+            gather(self.store, columns, out)
+
+    def combine(self, coefs: Array, columns: Array | None = None) -> Array:
+        """X β, or the part of it that comes from the chosen columns."""
+        total = np.zeros(self.n_rows)
+        if self.store is None and columns is not None:
+            return coefs[columns] @ self.read(columns)
+        for _, span, store in self.stores():
+            chosen = np.arange(span.stop - span.start) if columns is None else columns
+            accumulate(store, chosen, coefs[span], total)
+        return total
+
+
+def _correlate(block: Block, vectors: Array) -> Array:
+    return block.correlate(vectors)
+
+
+def _row_gram(block: Block, variances: Array | None) -> Array:
+    return block.row_gram(variances)
