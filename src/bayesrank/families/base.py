@@ -1,0 +1,84 @@
+"""What a likelihood tells the sampler."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar, Literal, Self
+
+import numpy as np
+
+from bayesrank._arrays import Array
+
+
+@dataclass
+class Working:
+    """response ~ N(η, noise / weights), for one linear predictor η, given latent variables."""
+
+    response: Array
+    weights: Array | None = None
+    #: If the Gaussian is only an approximation: the true log likelihood less its log density.
+    excess: Callable[[Array], float] | None = None
+
+
+class Family(ABC):
+    """A likelihood bound to a target. Each chain has its own shallow copy.
+
+    `eta` is (predictor, row) and leaves out the offset. `noise` is σ², or 1 without one.
+    """
+
+    name: ClassVar[str]
+    #: Numbers arrive standardised, and classes as codes from 0.
+    target: ClassVar[Literal["numbers", "binary", "classes", "counts"]]
+    #: What exp(coefficient) is called, where it means something.
+    ratio: ClassVar[str | None] = None
+    default_slab: ClassVar[float] = math.inf
+
+    def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
+        self.y, self.offset = y, offset
+        self.n_predictors = 1
+
+    @property
+    def has_noise(self) -> bool:
+        return self.target == "numbers"
+
+    @abstractmethod
+    def log_likelihood(self, eta: Array, noise: float) -> float:
+        """With latent variables integrated out, up to terms free of `eta` and `noise`."""
+
+    @abstractmethod
+    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
+        """Draw the latent variables for predictor k."""
+
+    @abstractmethod
+    def information(self, eta: Array, noise: float) -> float:
+        """The Fisher information about η in an average row."""
+
+    @abstractmethod
+    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
+        """Draw a target. The shared calibration test uses it."""
+
+    def scores(self) -> Array:
+        """(predictor, row): the direction in which the data pull η from an empty model."""
+        return self.y[None]
+
+    def intercepts(self) -> Array:
+        """Good intercepts for an empty model."""
+        return np.zeros(self.n_predictors)
+
+    def start(self, rng: np.random.Generator) -> None:  # noqa: B027
+        """Draw the family's own parameters, if any, from their prior."""
+
+    def update(self, rng: np.random.Generator, eta: Array) -> None:  # noqa: B027
+        """Draw the family's own parameters, if any, given η."""
+
+    def tune(self, eta: Array, accepted: bool) -> None:  # noqa: B027
+        """Learn from one warm-up iteration."""
+
+    def observe(self, eta: Array) -> None:  # noqa: B027
+        """See one kept draw."""
+
+    @classmethod
+    def remarks(cls, copies: list[Self]) -> list[str]:
+        """Notes on the fit, from what every chain's copy observed."""
+        return []

@@ -1,0 +1,29 @@
+import math
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank.families.base import Family, Working
+
+
+class Gaussian(Family):
+    name = "gaussian"
+    target = "numbers"
+
+    def __init__(self, y: Array, offset: Array | float = 0.0, n_rows: int | None = None) -> None:
+        super().__init__(y, offset)
+        #: The rows that `y` stands for, which are more than its length once compressed.
+        self.n_rows = n_rows or len(y)
+
+    def log_likelihood(self, eta: Array, noise: float) -> float:
+        error = self.y - eta[0]
+        return -0.5 * (self.n_rows * math.log(noise) + float(error.dot(error)) / noise)
+
+    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
+        return Working(self.y)
+
+    def information(self, eta: Array, noise: float) -> float:
+        return 1 / noise
+
+    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
+        return rng.normal(eta[0], math.sqrt(noise))

@@ -1,0 +1,39 @@
+import math
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank.families.base import Family, Working
+
+DEGREES = 5
+
+
+def without_outliers(y: Array) -> Array:
+    """Pull in the values beyond Tukey's fences."""
+    low, high = np.quantile(y, [0.25, 0.75])
+    reach = 1.5 * (high - low)
+    return np.clip(y, low - reach, high + reach) if reach else y
+
+
+class StudentT(Family):
+    """Errors with five degrees of freedom and scale σ: normal, with gamma precisions."""
+
+    name = "student_t"
+    target = "numbers"
+
+    def log_likelihood(self, eta: Array, noise: float) -> float:
+        misfit = np.log1p((self.y - eta[0]) ** 2 / (DEGREES * noise)).sum()
+        return -0.5 * (len(self.y) * math.log(noise) + (DEGREES + 1) * float(misfit))
+
+    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
+        squares = (self.y - eta[0]) ** 2 / noise
+        return Working(self.y, rng.chisquare(DEGREES + 1, len(self.y)) / (DEGREES + squares))
+
+    def scores(self) -> Array:
+        return without_outliers(self.y)[None]
+
+    def information(self, eta: Array, noise: float) -> float:
+        return (DEGREES + 1) / (DEGREES + 3) / noise
+
+    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
+        return eta[0] + math.sqrt(noise) * rng.standard_t(DEGREES, eta.shape[1])

@@ -1,0 +1,50 @@
+"""What a prior tells the samplers."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import ClassVar
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError
+
+
+@dataclass(frozen=True)
+class Prior(ABC):
+    """β_j ~ N(0, σ²τ²λ_j²) on centred unit-length columns. A subclass gives τ and λ their laws.
+
+    `slab` softly caps the prior standard deviation of a feature's effect. It is per standard
+    deviation of the feature, in standard deviations of a numeric target, or in log odds or log
+    rate. None leaves it to the family, and `math.inf` switches it off.
+    """
+
+    slab: float | None = field(default=None, kw_only=True)
+
+    name: ClassVar[str]
+    #: False if every λ_j is 1.
+    _has_local_scales: ClassVar[bool] = True
+
+    def __post_init__(self) -> None:
+        if self.slab is not None and self.slab != math.inf:
+            self._require_positive("slab")
+
+    def _require_positive(self, *settings: str) -> None:
+        for setting in settings:
+            value = getattr(self, setting)
+            if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+                raise InputError(f"{setting} must be a positive number, not {value!r}.")
+
+    @abstractmethod
+    def _global_log_density(self, log_tau2: Array, n_features: int) -> Array:
+        """The log density of log τ², up to a constant."""
+
+    def _local_log_density(self, log_lambda2: Array) -> Array:
+        """The log density of log λ². It must integrate to one."""
+        return np.zeros_like(log_lambda2)
+
+    def _draw_local(self, rng: np.random.Generator, size: int) -> Array:
+        """Independent draws of λ²."""
+        return np.ones(size)

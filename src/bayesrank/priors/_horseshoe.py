@@ -1,0 +1,47 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError
+from bayesrank.priors._base import Prior
+
+
+def _log_squared_cauchy_density(log_square: Array) -> Array:
+    return -np.logaddexp(log_square / 2, -log_square / 2) - np.log(np.pi)
+
+
+@dataclass(frozen=True)
+class Horseshoe(Prior):
+    """λ_j and τ are half-Cauchy(0, 1) (Carvalho, Polson and Scott 2010).
+
+    `expected`, a guess at the number of relevant features among p, gives τ the scale
+    expected / (p - expected). With `slab` it is the regularised horseshoe (both from Piironen and
+    Vehtari 2017).
+    """
+
+    expected: float | None = None
+
+    name = "horseshoe"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.expected is not None:
+            self._require_positive("expected")
+
+    def _global_log_density(self, log_tau2: Array, n_features: int) -> Array:
+        if self.expected is None:
+            return _log_squared_cauchy_density(log_tau2)
+        if self.expected >= n_features:
+            raise InputError(
+                f"expected is {self.expected:g}, but must be less than the number of features, "
+                f"{n_features:,}."
+            )
+        scale = self.expected / (n_features - self.expected)
+        return _log_squared_cauchy_density(log_tau2 - 2 * np.log(scale))
+
+    def _local_log_density(self, log_lambda2: Array) -> Array:
+        return _log_squared_cauchy_density(log_lambda2)
+
+    def _draw_local(self, rng: np.random.Generator, size: int) -> Array:
+        return np.tan(np.pi / 2 * (1 - rng.random(size))) ** 2
