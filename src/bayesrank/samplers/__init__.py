@@ -1,0 +1,1 @@
+"""Exact ridge, Markov chains for everything else, and the checks of their convergence."""

@@ -1,0 +1,130 @@
+"""Is there any sign that the target depends on the features at all?
+
+Ranks cannot say: some feature comes first even in pure noise. The check ignores the prior, and is
+made in a linear model of the family's scores. It looks for a few strong features, then for many
+weak ones.
+"""
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from bayesrank._arrays import Array
+from bayesrank._workers import Workers
+from bayesrank.design import Design
+from bayesrank.design.blocks import Block
+from bayesrank.samplers.model import Model
+
+# A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
+LEAST_BAYES_FACTOR = 4.0
+CANDIDATES, MOST_CHOSEN = 200, 16
+NOISE_TARGETS, MOST_BEATING = 199, 3  # a test at the 2% level
+
+
+def _log_bayes_factor(fit: Array, width: Array, degrees: int) -> Array:
+    """For models of `width` columns with R² = `fit`, under a mixture of g-priors."""
+    g = degrees * 4.0 ** np.arange(-4, 2)[:, None]
+    terms = width * np.log1p(g) + degrees * np.log1p(-np.minimum(fit, 1) * g / (1 + g))
+    return logsumexp(-terms / 2, axis=0) - np.log(len(g))
+
+
+def _stepwise_fits(gram: Array, along: Array, start: list[int], most: int) -> Array:
+    """The best R² seen at each size, adding columns to `start` and then removing them."""
+    best = np.zeros(most)
+    chosen: list[int] = []
+    left, scores, fit = gram.copy(), along.copy(), 0.0
+    while len(chosen) < most:
+        lengths = np.diag(left)
+        gains = np.where(lengths > 1e-6 * np.diag(gram) + 1e-12, scores**2, 0) / (lengths + 1e-12)
+        start = [j for j in start if gains[j] > 0]
+        j = start.pop(0) if start else int(gains.argmax())
+        if gains[j] <= 0:
+            break
+        fit += gains[j]
+        best[len(chosen)] = fit
+        chosen.append(j)
+        column = left[j] / lengths[j]
+        scores, left = scores - scores[j] * column, left - np.outer(left[j], column)
+    while len(chosen) > 1:
+        inverse = np.linalg.pinv(gram[np.ix_(chosen, chosen)], hermitian=True)
+        losses = (inverse @ along[chosen]) ** 2 / np.diag(inverse)
+        fit -= losses.min()
+        chosen.pop(int(losses.argmin()))
+        best[len(chosen) - 1] = max(best[len(chosen) - 1], fit)
+    return best
+
+
+def _sparse_log_bayes_factor(
+    model: Model, basis: Array, target: Array, along: Array, fits: Array, favourites: Array
+) -> float:
+    """A lower bound: the terms of single features, and of the best small sets of columns found."""
+    design, degrees = model.design, model.n_rows - basis.shape[1]
+    singles = logsumexp(_log_bayes_factor(fits, design.widths, degrees)) - np.log(len(fits))
+    most = min(MOST_CHOSEN, design.n_columns, degrees // 2)
+    if most < 2 or singles > 10:
+        return float(singles)
+    count = max(most, min(CANDIDATES, (1 << 24) // design.n_rows))
+    columns = np.union1d(np.argsort(-(along**2) * design.column_widths)[:count], favourites)
+    values = design.read(columns)
+    values = values - (values @ basis) @ basis.T
+    gram, along = values @ values.T, values @ target
+    starts: list[list[int]] = [[], np.searchsorted(columns, favourites).tolist()]
+    fits = np.max([_stepwise_fits(gram, along, start, most) for start in starts], axis=0)[1:]
+    sizes, p = np.arange(2, most + 1), design.n_columns
+    log_priors = gammaln(sizes + 1) + gammaln(p - sizes + 1) - gammaln(p + 1)
+    log_priors -= np.log(sizes * (sizes - 1))
+    sets = logsumexp(_log_bayes_factor(fits, sizes, degrees) + log_priors)
+    return float(np.logaddexp(singles, sets) - np.log(2))
+
+
+def _total_squares(block: Block, vectors: Array) -> Array:
+    return (block.correlate(vectors) ** 2).sum(axis=1, dtype=np.float64)
+
+
+def _summed_squares(design: Design, vectors: Array, workers: Workers) -> Array:
+    parts = design.map_columns(_total_squares, lambda _: (vectors,), workers, np.float32)
+    return np.sum(list(parts), axis=0)
+
+
+def _beats_noise(
+    model: Model, basis: Array, observed: float, rng: np.random.Generator, workers: Workers
+) -> bool:
+    """Whether the squared correlations add up to more than they do for targets of pure noise."""
+    design, beating = model.design, 0
+    batch = max(1, min(NOISE_TARGETS, (1 << 24) // design.n_rows))
+    for done in range(0, NOISE_TARGETS, batch):
+        noise = rng.standard_normal((min(batch, NOISE_TARGETS - done), design.n_rows))
+        noise -= (noise @ basis) @ basis.T
+        lengths = (noise**2).sum(axis=1)
+        if model.n_rows > design.n_rows:  # the rows that compression left out
+            lengths += rng.chisquare(model.n_rows - design.n_rows, len(noise))
+        unit = (noise / np.sqrt(lengths)[:, None]).astype(np.float32)
+        beating += int((_summed_squares(design, unit, workers) >= observed).sum())
+        if beating > MOST_BEATING:
+            return False
+    return True
+
+
+class Screen:
+    """The correlations of every column with the target, after adjusting."""
+
+    def __init__(self, model: Model, workers: Workers) -> None:
+        self.model, self.workers, design = model, workers, model.design
+        self.basis = np.linalg.qr(model.fixed.T)[0]
+        targets = model.family.scores()
+        targets = targets - (targets @ self.basis) @ self.basis.T
+        self.targets = targets / np.maximum(np.linalg.norm(targets, axis=1, keepdims=True), 1e-9)
+        self.along = design.correlate(self.targets, workers)
+        #: (predictor, feature): the share of variance that a feature explains alone.
+        self.fits = design.per_feature(self.along**2) * design.widths
+
+    def has_evidence(self, squares: Array, rng: np.random.Generator) -> bool:
+        """`squares`, the posterior mean of each β², only suggests where to search."""
+        favourites = np.argsort(-squares)[: MOST_CHOSEN // 2]
+        factors = [
+            _sparse_log_bayes_factor(self.model, self.basis, *rows, favourites)
+            for rows in zip(self.targets, self.along, self.fits, strict=True)
+        ]
+        if logsumexp(factors) - np.log(len(factors)) > np.log(LEAST_BAYES_FACTOR):
+            return True
+        observed = float((self.along**2).sum(axis=1).mean())
+        return _beats_noise(self.model, self.basis, observed, rng, self.workers)

@@ -1,0 +1,38 @@
+"""A prior in the form that kernels read."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._compile import compiled, inlined
+
+# Log densities are tabulated on this grid. A smooth one is interpolated to about 1e-5.
+REACH = 80
+STEPS = 128
+GRID = np.arange(-REACH * STEPS, REACH * STEPS + 1) / STEPS
+
+
+class Law(NamedTuple):
+    """A column's prior variance is 1 / (1 / (scale * λ²) + slab_precision)."""
+
+    table: Array  # the log density of log λ²
+    scale: float  # σ²τ²
+    slab_precision: float
+    has_local_scales: bool
+
+
+@compiled
+def look_up(table: Array, x: float) -> float:
+    position = (x + REACH) * STEPS
+    if not 0 <= position < table.size - 1:
+        return -math.inf
+    below = int(position)
+    return table[below] + (position - below) * (table[below + 1] - table[below])
+
+
+@inlined
+def prior_variance(law: Law, local: float) -> float:
+    raw = law.scale * local
+    return raw / (1 + raw * law.slab_precision)

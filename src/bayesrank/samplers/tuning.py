@@ -1,0 +1,113 @@
+"""Settings that decide how fast a chain mixes. None of them changes what it converges to."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank.design import Design
+from bayesrank.families import Family, Gaussian
+from bayesrank.samplers import cost
+from bayesrank.samplers.model import Model, State
+
+SMALLEST_BLOCK, LARGEST_BLOCK = 64, 400
+WHOLE_DESIGN_BLOCK = 160  # up to this many columns, the working set is all of them
+MOST_MARGINAL_ROWS = 4000
+NEIGHBOURHOODS = 64
+ALMOST_SURE = 3.0  # as a rate of being chosen
+
+
+def block_size(shape: cost.Shape) -> int:
+    """The working set that costs about as much as a sweep."""
+    if shape.n_columns <= WHOLE_DESIGN_BLOCK:
+        return shape.n_columns
+    budget, size = 1.5 * (cost.sweep(shape) + cost.INTERPRETER), SMALLEST_BLOCK
+    while size < LARGEST_BLOCK and cost.block(shape.n_rows, size) < budget:
+        size += 8
+    return min(size, shape.n_columns)
+
+
+def iteration_cost(shape: cost.Shape, family: Family) -> float:
+    """Seconds for an iteration without the marginal move."""
+    one = cost.INTERPRETER + cost.sweep(shape) + cost.block(shape.n_rows, block_size(shape))
+    if isinstance(family, Gaussian):
+        return one
+    return family.n_predictors * (1.3 * one + shape.n_rows * 3e-7)
+
+
+def _rate_for(values: Array, widths: Array, wanted: float) -> float:
+    """The rate at which `choose` picks about `wanted` columns from features of these values."""
+    rate = wanted / max(float(values @ widths), 1e-300)
+    for _ in range(100):  # Newton's method climbs a concave curve from below
+        missed = np.exp(-rate * values)
+        short, slope = wanted - (1 - missed) @ widths, (values * missed) @ widths
+        if short < 0.02 * wanted or slope <= 0:
+            break
+        rate += short / slope
+    return float(rate)
+
+
+class Tuning:
+    def __init__(self, model: Model, size: int | None = None) -> None:
+        design = model.design
+        self.size = size or block_size(cost.Shape.of(design))
+        self.widest = int(design.widths.max())
+        #: The values of a working set that holds every column, if it does.
+        self.everything: Array | None = None
+        self.base_rates = np.full(design.n_features, self.size / design.n_columns / 2)
+        if self.size >= design.n_columns:
+            self.everything = np.vstack([model.fixed, np.empty((self.size, design.n_rows))])
+            design.take(np.arange(self.size), self.everything[len(model.fixed) :])
+            self.base_rates[:] = math.inf
+        self.most_rate = 0.0
+        self.swap_effort = 0.5
+        self.swaps = 0
+        self.marginal_every = 0
+        #: The sampling variance of a lone coefficient when σ is 1.
+        self.unit = 1.0
+        self.importance = np.zeros(design.n_features)
+        self._crowding = 0.0
+
+    @cached_property
+    def gram_of_everything(self) -> Array:
+        assert self.everything is not None
+        return self.everything @ self.everything.T
+
+    def adapt(self, model: Model, state: State, importance: Array, iterations: int) -> None:
+        """Learn from the summed importances of the last few iterations, and from the state."""
+        design = model.design
+        self.unit = 1 / max(state.family.information(state.eta, 1.0), 0.02)
+        swaps = self.swaps / iterations / len(state.coefs)
+        change = np.clip((4 + self.size / 8) / max(swaps, 0.1), 0.5, 2)
+        self.swap_effort, self.swaps = float(np.clip(self.swap_effort * change, 0.05, 1)), 0
+        self._plan_marginal_moves(model, state)
+        self.importance = 0.7 * self.importance + importance
+        if self.everything is None:
+            self.most_rate = _rate_for(state.local[0], design.widths, self.size / 2)
+            self._favour_candidates(design)
+
+    def _plan_marginal_moves(self, model: Model, state: State) -> None:
+        """Spend most of the time on them if the features can fit nearly anything, else little."""
+        design = model.design
+        if len(state.coefs) > 1 or design.n_rows > MOST_MARGINAL_ROWS:
+            return
+        signal = model.prior_variances(state.scale, state.local[0]) / (self.unit * state.noise)
+        signal /= design.column_widths
+        crowding = (signal / (1 + signal)).sum() / model.n_rows
+        self._crowding = max(0.8 * self._crowding, min(crowding, 2.0))
+        share = 4.0 if self._crowding > 0.6 else 0.1
+        shape = cost.Shape.of(design)
+        budget = share * iteration_cost(shape, model.family)
+        self.marginal_every = math.ceil(cost.marginal(shape) / budget)
+
+    def _favour_candidates(self, design: Design) -> None:
+        """Offer the working set features that have mattered, their near-copies, and any other."""
+        wanted = self.size / 3
+        rate = _rate_for(self.importance, design.widths, wanted)
+        rates = np.minimum(rate * self.importance, ALMOST_SURE)
+        leaders = np.argsort(-self.importance)[:NEIGHBOURHOODS]
+        likeness = np.square(np.square(design.overlaps(leaders)))
+        rates = np.maximum(rates, (likeness * (rates[leaders, None] / 2)).max(axis=0))
+        rates *= _rate_for(rates, design.widths, wanted * 1.25)
+        self.base_rates = rates + self.size / design.n_columns / 6
