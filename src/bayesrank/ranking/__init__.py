@@ -1,0 +1,1 @@
+"""Draws to importances to ranks to summaries, a block of draws at a time."""

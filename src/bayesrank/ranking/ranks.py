@@ -1,0 +1,71 @@
+"""Rank the features within each draw."""
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._compile import compiled, inlined
+from bayesrank._workers import SERIAL, Workers, spans
+
+CHUNK_CELLS = 1 << 17
+
+
+def rank_type(n_features: int) -> type:
+    return np.uint16 if n_features < 1 << 16 else np.uint32
+
+
+@compiled
+def _pack(bits: Array, keys: Array) -> None:
+    """Keys that sort by falling size and carry their column, as sorting beats an argsort."""
+    for b in range(bits.shape[0]):
+        for j in range(bits.shape[1]):
+            keys[b, j] = (0x7FFFFFFF - np.int64(bits[b, j] & 0x7FFFFFFF)) << 32 | j
+
+
+@inlined
+def _scramble(x: np.uint64) -> np.uint64:
+    """SplitMix64's mixing function: a random number that depends on `x` alone."""
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return x ^ (x >> np.uint64(31))
+
+
+@compiled
+def _unpack(keys: Array, first_draw: int, ranks: Array) -> None:
+    """Shuffle each run of equal sizes, so that position decides nothing, and write the ranks."""
+    for b in range(keys.shape[0]):
+        row, start = keys[b], 0
+        salt = _scramble(np.uint64(first_draw + b + 1))
+        for i in range(1, row.size):
+            if row[i] >> 32 != row[start] >> 32:
+                start = i
+                continue
+            chance = _scramble(salt + np.uint64(i) * np.uint64(0x9E3779B97F4A7C15))
+            other = start + np.int64(chance % np.uint64(i - start + 1))
+            row[i], row[other] = row[other], row[i]
+        for i in range(row.size):
+            ranks[b, row[i] & 0xFFFFFFFF] = i + 1
+
+
+def rank_effects(effects: Array, first_draw: int = 0, workers: Workers = SERIAL) -> Array:
+    """Rank 1 for the largest |effect| in each row. `first_draw` numbers the rows, to seed ties."""
+    ranks: Array = np.empty(effects.shape, rank_type(effects.shape[1]))
+
+    def of_span(span: slice) -> None:
+        chunk = np.ascontiguousarray(effects[span], np.float32)
+        keys = np.empty(chunk.shape, np.int64)
+        _pack(chunk.view(np.uint32), keys)
+        keys.sort(axis=1)
+        _unpack(keys, first_draw + span.start, ranks[span])
+
+    workers.each(of_span, spans(len(effects), CHUNK_CELLS // effects.shape[1]))
+    return ranks
+
+
+def rank_scores(scores: Array) -> Array:
+    """Rank 1 for the lowest score. Scores equal but for rounding share the lowest rank."""
+    order = np.argsort(scores)
+    ordered = scores[order]
+    is_new = np.append(True, np.diff(ordered) > 1e-10 * np.abs(ordered[1:]))
+    ranks = np.empty(len(scores), np.int64)
+    ranks[order] = np.maximum.accumulate(np.where(is_new, np.arange(1, len(scores) + 1), 0))
+    return ranks

@@ -1,0 +1,156 @@
+"""Keep draws as they arrive: all of them while they fit, and bounded summaries after that."""
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._compile import compiled
+from bayesrank._workers import Workers, spans
+from bayesrank.ranking.draws import Draws, find
+from bayesrank.ranking.ranks import rank_effects, rank_type
+from bayesrank.ranking.tail import Tail
+
+EXACT_CELLS = 100_000_000  # draws times coefficients
+TRACKED_CELLS = 20_000_000
+FEWEST_TRACKED, MOST_TRACKED = 50, 1000
+
+
+@compiled
+def _accumulate(block: Array, start: int, stop: int, sums: Array) -> None:
+    origin, first, second = sums[0, start:stop], sums[1, start:stop], sums[2, start:stop]
+    for b in range(block.shape[0]):
+        row = block[b, start:stop]
+        for j in range(row.size):
+            step = row[j] - origin[j]
+            first[j] += step
+            second[j] += step * step
+
+
+class Moments:
+    """Running means and variances, taken about each stream's first draw to keep their digits."""
+
+    def __init__(self, n_streams: int, width: int) -> None:
+        self.sums, self.counts = np.zeros((n_streams, 3, width)), np.zeros((n_streams, 1))
+
+    def add(self, stream: int, block: Array, workers: Workers) -> None:
+        sums = self.sums[stream]
+        if not self.counts[stream]:
+            sums[0] = block[0]
+        self.counts[stream] += len(block)
+        pieces = spans(block.shape[1], max(4096, (1 << 20) // len(block)))
+        workers.each(lambda span: _accumulate(block, span.start, span.stop, sums), pieces)
+
+    def mean_and_variance(self) -> tuple[Array, Array]:
+        steps = self.sums[:, 1] / self.counts
+        means, within = self.sums[:, 0] + steps, self.sums[:, 2] / self.counts - steps**2
+        return means.mean(axis=0), np.maximum(within, 0).mean(axis=0) + means.var(axis=0)
+
+
+def _grown(values: Array, draws: int) -> Array:
+    grown = np.empty((len(values), draws, values.shape[2]), values.dtype)
+    grown[:, : values.shape[1]] = values
+    return grown
+
+
+class Recorder:
+    """`owners` gives the feature of each extra coefficient, or -1 for one that is always kept."""
+
+    def __init__(
+        self, n_streams: int, n_features: int, owners: Array, dtype: type, workers: Workers
+    ) -> None:
+        self.n_features, self.owners, self.workers = n_features, owners, workers
+        self.filled = [0] * n_streams
+        self.effect_moments = Moments(n_streams, n_features)
+        self.extra_moments = Moments(n_streams, len(owners))
+        self.draws = Draws(
+            tracked=np.arange(n_features),
+            ranks=np.empty((n_streams, 0, 0), rank_type(n_features)),
+            effects=np.empty((n_streams, 0, n_features), dtype),
+            extra_ids=np.arange(len(owners)),
+            extras=np.empty((n_streams, 0, len(owners)), dtype),
+            monitors=np.empty((n_streams, 0, 2)),
+        )
+
+    def room(self) -> int:
+        return EXACT_CELLS // (len(self.filled) * (self.n_features + len(self.owners)))
+
+    def reserve(self, draws: int, importance: Array) -> None:
+        kept = self.draws
+        if kept.tail is None and draws > self.room():
+            count = TRACKED_CELLS // (draws * len(self.filled))
+            count = min(max(count, FEWEST_TRACKED), MOST_TRACKED)
+            if count < self.n_features:
+                self._start_summarising(np.sort(np.argsort(-importance)[:count]))
+        kept.effects, kept.extras = _grown(kept.effects, draws), _grown(kept.extras, draws)
+        kept.monitors = _grown(kept.monitors, draws)
+        if kept.tail is not None:
+            kept.ranks = _grown(kept.ranks, draws)
+            kept.tail.leaders = _grown(kept.tail.leaders, draws)
+
+    def _start_summarising(self, tracked: Array) -> None:
+        kept, (n_streams, n_draws, _) = self.draws, self.draws.effects.shape
+        kept.tracked, kept.tail = tracked, Tail.empty(n_streams, self.n_features, len(tracked))
+        kept.tail.leaders = _grown(kept.tail.leaders, n_draws)
+        kept.ranks = np.empty((n_streams, n_draws, len(tracked)), kept.ranks.dtype)
+        for stream in range(n_streams if n_draws else 0):
+            self._summarise(stream, 0, kept.effects[stream])
+        kept.extra_ids = np.flatnonzero((self.owners < 0) | np.isin(self.owners, tracked))
+        kept.effects, kept.extras = kept.effects[..., tracked], kept.extras[..., kept.extra_ids]
+
+    def _summarise(self, stream: int, first: int, effects: Array) -> None:
+        kept = self.draws
+        assert kept.tail is not None
+        ranks = rank_effects(effects, (stream << 32) + first, self.workers)
+        kept.ranks[stream, first : first + len(ranks)] = ranks[:, kept.tracked]
+        kept.tail.add(stream, first, ranks, self.workers)
+
+    def record(self, stream: int, effects: Array, extras: Array, monitors: Array | float) -> None:
+        kept, first = self.draws, self.filled[stream]
+        self.effect_moments.add(stream, effects, self.workers)
+        self.extra_moments.add(stream, extras, self.workers)
+        if kept.tail is not None:
+            self._summarise(stream, first, effects)
+            effects, extras = effects[:, kept.tracked], extras[:, kept.extra_ids]
+        self.filled[stream] += len(effects)
+        rows = slice(first, self.filled[stream])
+        kept.extras[stream, rows], kept.monitors[stream, rows] = extras, monitors
+        into = kept.effects[stream, rows]
+        self.workers.each(
+            lambda span: np.copyto(into[span], effects[span]),
+            spans(len(effects), (1 << 20) // effects.shape[1]),
+        )
+
+    def thin(self) -> bool:
+        kept = self.draws
+        if kept.tail is not None:
+            return False
+        kept.effects, kept.extras = kept.effects[:, 1::2], kept.extras[:, 1::2]
+        kept.monitors = kept.monitors[:, 1::2]
+        self.filled = [count // 2 for count in self.filled]
+        return True
+
+    def traces(self, features: Array) -> Array:
+        slots = find(self.draws.tracked, features)
+        return np.where(slots >= 0, self.draws.effects[..., slots], np.nan)
+
+    def finish(self, n_chains: int) -> Draws:
+        """Rank what is still unranked. Consecutive streams are joined into `n_chains` chains."""
+        kept = self.draws
+
+        def joined(values: Array) -> Array:
+            return values.reshape(n_chains, sum(self.filled) // n_chains, values.shape[-1])
+
+        if kept.tail is None:
+            ranks = rank_effects(kept.effects.reshape(-1, self.n_features), 0, self.workers)
+            tail = None
+        else:
+            ranks = kept.ranks
+            tail = Tail(joined(kept.tail.leaders), kept.tail.edges, kept.tail.counts)
+        return Draws(
+            kept.tracked,
+            joined(ranks),
+            joined(kept.effects),
+            kept.extra_ids,
+            joined(kept.extras),
+            joined(kept.monitors),
+            tail,
+        )

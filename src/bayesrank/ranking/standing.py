@@ -1,0 +1,73 @@
+"""Which features stand out from the noise, and which of those are interchangeable."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from bayesrank._arrays import Array
+from bayesrank._workers import Workers
+from bayesrank.design import Design
+from bayesrank.ranking.draws import Draws
+
+FALSE_ALARM = 0.05  # the chance that any feature of pure noise stands out
+MOST_CELLS = 1 << 21
+LEADERS = 20
+LEAST_OVERLAP = 0.9  # a squared correlation
+MOST_COPIES = 200
+# Using one copy for all may cost this much deviance, and the data still cannot say.
+INDISTINGUISHABLE = 6.0
+
+
+class Standing(NamedTuple):
+    n_features: int  # the posterior median number of features that stand out
+    noise: float  # the sampling variance of a lone coefficient, counting small features as noise
+    thresholds: Array  # for each feature, on importance / noise
+
+
+def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int) -> Standing:
+    """In a draw, a feature stands out if its importance would pass a Bonferroni test."""
+    distinct, inverse = np.unique(degrees, return_inverse=True)
+    thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse]
+    step = max(1, min(draws.count * len(draws.tracked) // MOST_CELLS, draws.count // 200))
+    squares = draws.effects.reshape(draws.count, -1)[::step].astype(float) ** 2
+    untracked = max(importance.sum() - importance[draws.tracked].sum(), 0)
+    noise = floor = draws.monitors.reshape(draws.count, 2)[::step, 1:] + untracked / n_rows
+    for _ in range(30):  # what does not stand out is noise too, which raises the bar
+        passed = squares > noise * thresholds[draws.tracked]
+        previous, noise = noise, floor + (squares * ~passed).sum(axis=1, keepdims=True) / n_rows
+        if np.allclose(previous, noise, rtol=0.01, atol=0):
+            break
+    count = np.quantile(passed.sum(axis=1), 0.5, method="inverted_cdf")
+    return Standing(int(count), float(np.median(noise)), thresholds)
+
+
+def near_copies(
+    design: Design, means: Array, order: Array, standing: Standing, workers: Workers
+) -> list[Array]:
+    """Sets of features that matter together, where any one of them would fit as well.
+
+    `means` are the posterior mean coefficients, as (predictor, column).
+    """
+    leaders = order[:LEADERS]
+    overlaps = design.overlaps(leaders, workers)
+    position = np.argsort(order)
+    taken, found = np.zeros(design.n_features, bool), []
+    for leader, overlap in zip(leaders, overlaps, strict=True):
+        members = np.flatnonzero((overlap >= LEAST_OVERLAP) & ~taken)
+        if taken[leader] or len(members) < 2:
+            continue
+        members = members[np.argsort(position[members])][:MOST_COPIES]
+        columns = design.columns_of(members)
+        values = design.read(columns)
+        fit = means[:, columns] @ values
+        total = float((fit**2).sum())
+        shares = ((fit @ values.T) ** 2).sum(axis=0) * design.column_widths[columns]
+        widths = design.widths[members]
+        kept = np.add.reduceat(shares, np.cumsum(widths) - widths)
+        members = members[total - kept < INDISTINGUISHABLE * standing.noise]
+        # A posterior mean is shrunk, so half of the bar for a single draw is enough.
+        if len(members) > 1 and total > standing.thresholds[leader] * standing.noise / 2:
+            taken[members] = True
+            found.append(members)
+    return found
