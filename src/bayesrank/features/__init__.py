@@ -1,0 +1,1 @@
+"""A table becomes standardised columns, their groups and their names."""

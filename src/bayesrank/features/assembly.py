@@ -1,0 +1,177 @@
+"""Build the designs from clean columns: in place if every feature is one plain column."""
+
+import numpy as np
+from scipy import sparse
+
+from bayesrank._arrays import Array
+from bayesrank._memory import require_memory
+from bayesrank._workers import Workers
+from bayesrank.design import Design
+from bayesrank.features.cleaning import Survey, describe_gaps
+from bayesrank.features.columns import Columns, dense_values
+from bayesrank.features.dataset import Curves, Dataset, Terms, Version
+from bayesrank.features.encoding import KNOT_QUANTILES, Expansion, encode, spline_knots
+from bayesrank.features.impute import IMPUTATIONS, impute
+from bayesrank.features.roles import Roles
+from bayesrank.features.target import Target
+
+CURVE_POINTS = 41
+
+
+class Assembly:
+    """`dense` are the numbers of the columns that are copied out, imputed and encoded."""
+
+    def __init__(
+        self, columns: Columns, survey: Survey, roles: Roles, names: Array, nonlinear: bool
+    ) -> None:
+        self.columns, self.survey, self.names = columns, survey, names
+        is_adjusted = np.isin(survey.numbers, roles.adjust)
+        self.ranked = survey.numbers[~is_adjusted]
+        has_gaps = survey.gaps[~is_adjusted].any() and not columns.matrix.mean_fills_gaps
+        all_plain = len(self.ranked) == len(columns.plain)
+        self.in_place = all_plain and not (has_gaps or nonlinear or roles.groups)
+        is_dense = is_adjusted | (not self.in_place)
+        self.dense, self.gaps = survey.numbers[is_dense], survey.gaps[is_dense]
+        self.adjusted = np.flatnonzero(is_adjusted[is_dense]).tolist()
+        levels = [columns.others[j].levels if j in columns.others else None for j in self.dense]
+        self.n_levels = np.array([len(each or ()) for each in levels], int)
+        self._require_memory(nonlinear)
+        self.table = dense_values(columns, self.dense)
+        self.expansions = [
+            Expansion(names[j], each, spline_knots(column) if nonlinear and not each else None)
+            for j, each, column in zip(self.dense, levels, self.table.T, strict=True)
+        ]
+        self.features = {} if self.in_place else self._features(roles)
+
+    def _require_memory(self, nonlinear: bool) -> None:
+        width = np.maximum(self.n_levels - 1, len(KNOT_QUANTILES) - 1 if nonlinear else 1).sum()
+        copies = 2 * IMPUTATIONS + 3 if self.gaps.any() else 3
+        require_memory(
+            8.0 * self.survey.n_rows * width * copies,
+            f"Encoding {self.survey.n_rows:,} rows and {width:,} columns",
+            "Groups, categories, splines and imputation need dense copies of the data. Use fewer "
+            "columns, or plain numbers with missing='drop', which are used in place.",
+        )
+
+    def _features(self, roles: Roles) -> dict[str, list[int]]:
+        """Each feature's variables. A group stands where its first column does."""
+        group_of = {j: name for name, members in roles.groups.items() for j in members}
+        features: dict[str, list[int]] = {}
+        for v, j in zip(np.searchsorted(self.dense, self.ranked), self.ranked, strict=True):
+            features.setdefault(group_of.get(j, self.names[j]), []).append(int(v))
+        return features
+
+    def _design_in_place(self, notes: list[str]) -> Design:
+        survey, is_ranked = self.survey, np.isin(self.survey.numbers, self.ranked)
+        if (gaps := survey.gaps[is_ranked]).any():
+            described = describe_gaps(self.names[self.ranked], gaps, survey.n_rows)
+            notes.append(f"Took each variant's mean genotype for {described}.")
+        centre, scale = survey.stats.mean[is_ranked], survey.stats.squares[is_ranked] ** -0.5
+        starts = np.arange(len(centre) + 1)
+        return Design(self.columns.matrix, self.columns.slots, centre, scale, starts)
+
+    def _version(self, table: Array, shared: Design | None) -> Version:
+        adjusters = encode(table, self.expansions, [self.adjusted] if self.adjusted else [])
+        root = adjusters.values.shape[1] ** 0.5
+        if shared is None:
+            encoded = encode(table, self.expansions, list(self.features.values()))
+            design, is_linear = Design.of(encoded.values, encoded.starts), encoded.is_linear
+            to_terms = encoded.to_terms
+        else:
+            design, is_linear = shared, np.ones(shared.n_columns, bool)
+            to_terms = sparse.csr_array((shared.n_columns, adjusters.to_terms.shape[1]))
+        to_terms = sparse.vstack([to_terms, adjusters.to_terms * root], format="csr")
+        return Version(design, adjusters.values.T * root, to_terms, is_linear)
+
+    def build(
+        self,
+        target: Target,
+        omitted: list[int],
+        seed: np.random.SeedSequence,
+        workers: Workers,
+        notes: list[str],
+    ) -> Dataset:
+        """`omitted` columns, the target and offset, get no place among the terms."""
+        shared = self._design_in_place(notes) if self.in_place else None
+        tables = [self.table]
+        if self.gaps.any():
+            tables = impute(self.table, self.n_levels, target.family.scores(), seed, workers)
+            notes.append(
+                f"Imputed {describe_gaps(self.names[self.dense], self.gaps, len(self.table))} "
+                f"{len(tables)} times and pooled the results, so intervals allow for them."
+            )
+        versions = [self._version(tables.pop(0), shared) for _ in range(len(tables))]
+        # Extra coefficients are recorded near unit size, so that single precision can hold them.
+        units = np.sqrt((versions[0].to_extras ** 2).sum(axis=0))
+        for version in versions if len(units) else ():
+            version.to_extras = sparse.csr_array(version.to_extras @ sparse.diags_array(1 / units))
+
+        owners = np.full(len(self.dense), -1)
+        for feature, members in enumerate(self.features.values()):
+            owners[members] = feature
+        counts = [len(expansion.term_names) for expansion in self.expansions]
+        names = self.names[self.ranked] if shared else np.array(list(self.features), object)
+        terms, places = self._terms(shared, len(names), np.repeat(owners, counts), units, omitted)
+        terms.unit *= target.spread
+        curves = self._curves(owners, places[np.cumsum([0, *counts])[:-1]])
+        extra_owners = np.repeat(owners, counts)
+        if target.family.n_predictors > 1:
+            extra_owners = _for_each_class(terms, versions, extra_owners, target.classes or [])
+        adjusted = [self.expansions[v].name for v in self.adjusted]
+        return Dataset(names, target, versions, terms, extra_owners, curves, adjusted)
+
+    def _terms(
+        self,
+        shared: Design | None,
+        n_features: int,
+        owners: Array,
+        units: Array,
+        omitted: list[int],
+    ) -> tuple[Terms, Array]:
+        """The terms, and where among them each extra coefficient is."""
+        counts = np.ones(len(self.names), int)
+        counts[omitted] = 0
+        counts[self.dense] = [len(expansion.term_names) for expansion in self.expansions]
+        column, total = np.repeat(np.arange(len(counts)), counts), counts.sum()
+        terms = Terms(self.names[column], np.full(total, -1), np.zeros(total), np.full(total, -1))
+        places = np.flatnonzero(np.isin(column, self.dense))
+        terms.names[places] = [name for each in self.expansions for name in each.term_names]
+        terms.source[places] = n_features + np.arange(len(places))
+        terms.unit[places], terms.feature[places] = units, owners
+        if shared is not None:
+            direct = np.flatnonzero(np.isin(column, self.ranked))
+            terms.source[direct] = terms.feature[direct] = np.arange(n_features)
+            terms.unit[direct] = shared.scale
+        return terms, places
+
+    def _curves(self, owners: Array, first_terms: Array) -> Curves:
+        curved = [
+            v for v, e in enumerate(self.expansions) if e.knots is not None and owners[v] >= 0
+        ]
+        grid = np.empty((len(curved), CURVE_POINTS))
+        basis = np.empty((*grid.shape, len(KNOT_QUANTILES) - 1))
+        for at, v in enumerate(curved):
+            present = self.table[~np.isnan(self.table[:, v]), v]
+            grid[at] = np.linspace(present.min(), present.max(), CURVE_POINTS)
+            terms = self.expansions[v].terms(np.append(grid[at], present))
+            basis[at] = terms[:CURVE_POINTS] - terms[CURVE_POINTS:].mean(axis=0)
+        names = self.names[self.dense[curved]]
+        return Curves(names, owners[curved], first_terms[curved], grid, basis)
+
+
+def _for_each_class(
+    terms: Terms, versions: list[Version], owners: Array, classes: list[str]
+) -> Array:
+    """Give every term an extra coefficient in each class. Gives the owners of those."""
+    n_features, count = versions[0].design.n_features, len(classes)
+    if (terms.source[terms.source >= 0] < n_features).any():  # columns used in place
+        terms.source[terms.source >= 0] += n_features
+        owners = np.append(np.arange(n_features), owners)
+        for version in versions:
+            identity = sparse.eye_array(version.to_extras.shape[0], n_features)
+            version.to_extras = sparse.hstack([identity, version.to_extras], format="csr")
+    sources = n_features + (terms.source[:, None] - n_features) * count + np.arange(count)
+    terms.source = np.where(terms.source[:, None] < 0, -1, sources).ravel()
+    terms.names = np.array([f"{name}:{label}" for name in terms.names for label in classes], object)
+    terms.unit, terms.feature = terms.unit.repeat(count), terms.feature.repeat(count)
+    return owners.repeat(count)

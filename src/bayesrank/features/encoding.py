@@ -1,0 +1,111 @@
+"""Expand variables into terms (dummies, spline pieces), and orthonormalise each feature's terms."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import CubicSpline
+
+from bayesrank._arrays import Array
+
+KNOT_QUANTILES = (0, 0.25, 0.5, 0.75, 1)
+LEAST_DISTINCT = 10  # for a column to count as continuous
+
+
+def spline_knots(values: Array) -> Array | None:
+    present = values[~np.isnan(values)]
+    distinct = np.unique(present)
+    if len(distinct) < LEAST_DISTINCT:
+        return None
+    knots = np.unique(np.quantile(present, KNOT_QUANTILES))
+    # A pile of ties, such as zeros, would swallow knots.
+    return knots if len(knots) == len(KNOT_QUANTILES) else np.quantile(distinct, KNOT_QUANTILES)
+
+
+@dataclass
+class Expansion:
+    """How one variable becomes terms. With knots, the first term is the variable itself."""
+
+    name: str
+    levels: list[str] | None = None
+    knots: Array | None = None
+
+    @property
+    def term_names(self) -> list[str]:
+        if self.levels is not None:
+            return [f"{self.name}[{level}]" for level in self.levels[1:]]
+        inner = 0 if self.knots is None else len(self.knots) - 2
+        return [self.name] + [f"{self.name}[knot {k + 1}]" for k in range(inner)]
+
+    def terms(self, values: Array) -> Array:
+        if self.levels is not None:
+            return (values[:, None] == np.arange(1, len(self.levels))).astype(float)
+        if self.knots is None:
+            return values[:, None]
+        # Natural cubic splines that are 1 at one inner knot and 0 at every other knot.
+        low, width = self.knots[0], self.knots[-1] - self.knots[0]
+        heights = np.eye(len(self.knots))[:, 1:-1]
+        bumps = CubicSpline((self.knots - low) / width, heights, bc_type="natural")
+        return np.column_stack([values, bumps((values - low) / width)])
+
+
+def _orthonormal(terms: Array, is_linear: Array) -> tuple[Array, Array, int]:
+    """Columns Q that span the centred terms, T with Q = terms @ T, and how many are linear."""
+    terms = terms - terms.mean(axis=0)
+    units = np.diag(1 / np.linalg.norm(terms, axis=0))
+    basis, transform, n_linear = np.empty((len(terms), 0)), np.empty((len(units), 0)), 0
+    for part in (is_linear, ~is_linear):
+        n_linear = basis.shape[1]
+        if not part.any():
+            continue
+        mixing = units[:, part]
+        mixing = mixing - transform @ (basis.T @ (terms @ mixing))
+        left, sizes, right = np.linalg.svd(terms @ mixing, full_matrices=False)
+        kept = sizes > 1e-7
+        signs = np.sign(right[kept].sum(axis=1) + 1e-9)  # a lone column keeps its sign
+        basis = np.hstack([basis, left[:, kept] * signs])
+        transform = np.hstack([transform, mixing @ right[kept].T * (signs / sizes[kept])])
+    return basis, transform, n_linear
+
+
+@dataclass
+class Encoded:
+    values: Array  # (row, column); a feature's d columns are orthogonal, of squared length 1/d
+    starts: Array
+    to_terms: Any  # sparse (column, term): coefficients in the terms' own units
+    is_linear: Array  # for each column
+
+
+def encode(table: Array, expansions: list[Expansion], features: list[list[int]]) -> Encoded:
+    """`features` lists the variables of each. Terms are numbered through all `expansions`."""
+    term_starts = np.cumsum([0] + [len(expansion.term_names) for expansion in expansions])
+    most = sum(term_starts[v + 1] - term_starts[v] for members in features for v in members)
+    values, is_linear = np.empty((len(table), most), order="F"), np.ones(most, bool)
+    starts, lengths, term_ids, entries = [0], [], [np.empty(0, int)], [np.empty(0)]
+    for members in features:
+        ids = np.concatenate([np.arange(term_starts[v], term_starts[v + 1]) for v in members])
+        terms = np.hstack([expansions[v].terms(table[:, v]) for v in members])
+        if len(ids) == 1:
+            basis = terms - terms.mean()
+            transform, n_linear = np.array([[1 / np.linalg.norm(basis)]]), 1
+            basis *= transform
+        else:
+            linear = [
+                k == 0 or expansions[v].knots is None
+                for v in members
+                for k in range(term_starts[v + 1] - term_starts[v])
+            ]
+            basis, transform, n_linear = _orthonormal(terms, np.array(linear))
+        first, width = starts[-1], basis.shape[1]
+        values[:, first : first + width] = basis / width**0.5
+        is_linear[first + n_linear : first + width] = False
+        starts.append(first + width)
+        lengths += [len(ids)] * width
+        term_ids += [ids] * width
+        entries.append(transform.T.ravel() / width**0.5)
+    to_terms = sparse.csr_array(
+        (np.concatenate(entries), np.concatenate(term_ids), np.cumsum([0, *lengths])),
+        shape=(starts[-1], term_starts[-1]),
+    )
+    return Encoded(values[:, : starts[-1]], np.array(starts), to_terms, is_linear[: starts[-1]])

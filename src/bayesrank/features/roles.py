@@ -1,0 +1,72 @@
+"""What the user asked to be done with which columns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from bayesrank._errors import InputError
+from bayesrank.features.source import Source
+
+
+@dataclass(frozen=True)
+class Request:
+    """The arguments of `rank` that concern the data, as given."""
+
+    family: str = "auto"
+    groups: Any = None
+    adjust: Any = ()
+    exclude: Any = ()
+    categorical: Any = ()
+    keep: Any = ()
+    nonlinear: bool = False
+    offset: Any = None
+    missing: str = "impute"
+
+
+@dataclass
+class Roles:
+    """Columns by number."""
+
+    groups: dict[str, list[int]]
+    adjust: list[int]
+    categorical: set[int]
+    unused: set[int]  # excluded, or the target or offset
+    #: Named for some use, and so never set aside on a guess.
+    wanted: set[int]
+
+
+def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | None]) -> Roles:
+    """`outcomes` has the columns, if any, that are "the target" and "the offset"."""
+    if not isinstance(request.groups, Mapping | None):
+        raise InputError("groups must map each group's name to its columns: {'name': ['a', 'b']}.")
+    groups = {
+        str(name): source.find_all(members, f"the group {str(name)!r}")
+        for name, members in (request.groups or {}).items()
+    }
+    adjust = source.find_all(request.adjust, "adjust")
+    exclude = source.find_all(request.exclude, "exclude")
+    categorical = set(source.find_all(request.categorical, "categorical"))
+    keep = source.find_all(request.keep, "keep")
+    unused = {*exclude, *(j for j in outcomes.values() if j is not None)}
+    if source.genotypes:
+        covariates = source.find_all(source.genotypes.covariates, "covariates")
+        adjust += [j for j in covariates if j not in unused and j not in adjust]
+        unused |= set(range(source.n_in_matrix, len(source.names))) - {*adjust, *keep}
+
+    claims = [(role, [j]) for role, j in outcomes.items() if j is not None]
+    claims += [("in adjust", adjust), ("in exclude", exclude)]
+    claims += [(f"in the group {name!r}", members) for name, members in groups.items()]
+    claimed: dict[int, str] = {}
+    for role, columns in claims:
+        if not columns and "group" in role:
+            raise InputError(f"There are no columns {role}. Give it some, or remove it.")
+        for j in columns:
+            if claimed.setdefault(j, role) != role:
+                raise InputError(
+                    f"Column {source.names[j]!r} is both {claimed[j]} and {role}. Give it one role."
+                )
+    grouped = {j for members in groups.values() for j in members}
+    for j, name in enumerate(source.names if groups else ()):
+        if name in groups and j not in grouped | unused:
+            raise InputError(f"The group {name!r} has the name of a column outside it. Rename it.")
+    return Roles(groups, adjust, categorical, unused, {*adjust, *categorical, *keep, *grouped})

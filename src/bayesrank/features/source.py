@@ -1,0 +1,211 @@
+"""Whatever the user passed as X, seen as named columns."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError, listing, suggestion
+from bayesrank._memory import require_memory
+from bayesrank.design import DaskMatrix, DenseMatrix, GenotypeMatrix, Matrix, SparseMatrix
+from bayesrank.design.blocks import as_dense
+from bayesrank.tables.options import folded
+from bayesrank.tables.plink import Genotypes
+
+
+def library_of(value: object) -> str:
+    return type(value).__module__.partition(".")[0]
+
+
+def from_polars(column: Any) -> pd.Series:
+    """Polars' own conversion needs pyarrow."""
+    kind = str(column.dtype)
+    if kind.startswith(("Enum", "Categorical")):
+        levels = column.dtype.categories.to_list() if kind.startswith("Enum") else None
+        return pd.Series(pd.Categorical(column.to_list(), levels), name=column.name)
+    if column.dtype.is_nested():
+        return pd.Series(column.to_list(), name=column.name, dtype=object)
+    return pd.Series(column.to_numpy(), name=column.name)
+
+
+def _as_frame(data: Any) -> pd.DataFrame | None:
+    if isinstance(data, pd.DataFrame):
+        return data
+    if library_of(data) == "polars":
+        data = data.to_frame() if hasattr(data, "to_frame") else data.lazy().collect()
+        return pd.DataFrame({column.name: from_polars(column) for column in data.get_columns()})
+    if library_of(data) == "pyarrow":
+        return pd.DataFrame(data.to_pandas())
+    if isinstance(data, pd.Series):
+        return data.to_frame("x0" if data.name is None else data.name)
+    if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
+        return pd.DataFrame(data)
+    return None
+
+
+def _as_matrix(data: Any) -> Matrix | pd.DataFrame:
+    if isinstance(data, str) or hasattr(data, "__fspath__"):
+        raise InputError(
+            "X must be a table or an array, not a file name. Read the file first, or use the "
+            "command: bayesrank rank FILE --target COLUMN."
+        )
+    if library_of(data) == "dask":
+        if not hasattr(data, "chunks") or np.isnan(data.shape).any():
+            raise InputError(
+                "X must be a Dask array of known shape. Use to_dask_array(lengths=True) on a "
+                "frame, or compute_chunk_sizes() on an array."
+            )
+    elif np.ma.isMaskedArray(data):
+        data = np.ma.filled(data.astype(float), np.nan)
+    elif not sparse.issparse(data):
+        if isinstance(data, list | tuple) and np.asarray(data).dtype.kind in "US":
+            data = np.array(data, object)  # so that numbers beside text stay numbers
+        data = np.asarray(data)
+    if data.ndim not in (1, 2):
+        raise InputError(f"X must have rows and columns, but its shape is {data.shape}.")
+    data = data.reshape((-1, 1)) if data.ndim == 1 else data
+    if data.dtype.kind == "c":
+        raise InputError("X holds complex numbers. Give their real and imaginary parts as columns.")
+    if data.dtype.kind not in "biuf":
+        return pd.DataFrame(data, columns=array_names(data.shape[1])).infer_objects()
+    if sparse.issparse(data):
+        return SparseMatrix(data)
+    return DenseMatrix(data) if isinstance(data, np.ndarray) else DaskMatrix(data)
+
+
+def array_names(count: int) -> Array:
+    return np.array([f"x{j}" for j in range(count)], object)
+
+
+def _numbered_repeats(names: Array, notes: list[str]) -> Array:
+    repeated = np.flatnonzero(pd.Index(names).duplicated())
+    if not len(repeated):
+        return names
+    names, taken, counts = names.copy(), set(names), dict.fromkeys(names[repeated], 1)
+    for j in repeated:
+        stem = names[j]
+        while names[j] in taken:
+            counts[stem] += 1
+            names[j] = f"{stem}_{counts[stem]}"
+        taken.add(names[j])
+    notes.append(f"Numbered the repeats of column names: {listing(list(names[repeated]), 4)}.")
+    return names
+
+
+class Source:
+    """The first columns are those of `matrix`, if there is one, and the rest those of `frame`."""
+
+    def __init__(self, data: Any, notes: list[str]) -> None:
+        self.notes = notes
+        self.genotypes = data if isinstance(data, Genotypes) else None
+        self.matrix: Matrix | None = None
+        if isinstance(data, Genotypes):
+            notes += data.notes
+            self.matrix = GenotypeMatrix(data.decode, data.rows, len(data.variants))
+            self.frame, names = data.samples, data.variants
+        else:
+            try:
+                table = frame if (frame := _as_frame(data)) is not None else _as_matrix(data)
+            except InputError:
+                raise
+            except (ValueError, TypeError) as error:
+                raise InputError(f"X must be a table with rows of one length: {error}") from error
+            if isinstance(table, Matrix):
+                self.matrix, self.frame = table, pd.DataFrame(index=range(table.shape[0]))
+                require_memory(
+                    400.0 * table.shape[1], f"Ranking {table.shape[1]:,} columns", "Use fewer."
+                )
+                names = array_names(table.shape[1])
+            else:
+                self.frame, names = table, array_names(0)
+        self.n_in_matrix, self.n_rows = len(names), len(self.frame)
+        labels = np.array([str(label) for label in self.frame.columns], object)
+        self.names = _numbered_repeats(np.concatenate([names, labels]), notes)
+
+    @cached_property
+    def _by_name(self) -> dict[str, int]:
+        return {name: j for j, name in enumerate(self.names)}
+
+    def find(self, wanted: object, option: str) -> int:
+        """The column of this name or, failing that, at this position."""
+        if str(wanted) in self._by_name:
+            return self._by_name[str(wanted)]
+        if isinstance(wanted, Integral) and not isinstance(wanted, bool):
+            if -len(self.names) <= int(wanted) < len(self.names):
+                return int(wanted) % len(self.names)
+            raise InputError(f"{option} names column {wanted}, but there are {len(self.names):,}.")
+        alike = [j for j, name in enumerate(self.names) if folded(name) == folded(wanted)]
+        if len(alike) == 1:
+            self.notes.append(f"Took {str(wanted)!r} to mean the column {self.names[alike[0]]!r}.")
+            return alike[0]
+        if alike:
+            hint = f"Did you mean {' or '.join(repr(name) for name in self.names[alike])}?"
+        else:
+            hint = suggestion(
+                wanted, self.names[self.n_in_matrix :] if self.genotypes else self.names
+            )
+        raise InputError(f"There is no column {str(wanted)!r} for {option}. {hint}")
+
+    def find_all(self, wanted: Any, option: str) -> list[int]:
+        if wanted is None:
+            return []
+        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        return list(dict.fromkeys(self.find(w, option) for w in (wanted if several else [wanted])))
+
+    def series(self, j: int) -> pd.Series:
+        if j >= self.n_in_matrix:
+            return self.frame.iloc[:, j - self.n_in_matrix].rename(self.names[j])
+        assert self.matrix is not None
+        values = as_dense(self.matrix.read(slice(None), np.array([j])))
+        return pd.Series(values[:, 0], self.frame.index, name=self.names[j])
+
+    def place(self, row: int) -> str:
+        """A row as the user would look it up."""
+        index = self.frame.index
+        if index.name == "data row":  # the command's, counted from 1
+            return f"data row {index[row]}"
+        return f"row {row}" if isinstance(index, pd.RangeIndex) else f"row {str(index[row])!r}"
+
+    def vector(self, given: Any, role: str) -> tuple[pd.Series, int | None]:
+        """The target or offset as a column, and its number if it is one of ours."""
+        if isinstance(given, str | Integral):
+            j = self.find(given, f"the {role}")
+            return self.series(j), j
+        if library_of(given) == "polars" and hasattr(given, "to_frame"):
+            given = from_polars(given)
+        if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
+            given = given.iloc[:, 0]
+        if not isinstance(given, pd.Series | pd.Categorical | pd.api.extensions.ExtensionArray):
+            if np.ma.isMaskedArray(given):
+                given = np.ma.filled(given.astype(float), np.nan)
+            values = np.asarray(given, object if isinstance(given, list | tuple) else None)
+            if values.ndim == 0 or values.size != len(values):
+                raise InputError(
+                    f"The {role} must be a column's name or one value for each row, but its shape "
+                    f"is {values.shape}."
+                )
+            given = values.ravel()
+        column = pd.Series(given).infer_objects()
+        if len(column) != self.n_rows:
+            raise InputError(f"X has {self.n_rows:,} rows, but the {role} has {len(column):,}.")
+        if isinstance(given, pd.Series) and (self.matrix is None or self.genotypes):
+            self._check_same_order(given.index, role)
+        return column.rename(role if column.name is None else str(column.name)), None
+
+    def _check_same_order(self, labels: pd.Index, role: str) -> None:
+        index = self.frame.index
+        if labels.equals(index):
+            return
+        if labels.is_unique and labels.isin(index).all():
+            raise InputError(
+                f"X and the {role} have the same row labels in different orders. Use .loc[X.index] "
+                f"on the {role} to pair them by label, or .to_numpy() to pair them by position."
+            )
+        self.notes.append(
+            f"X and the {role} have different row labels, and were paired by position."
+        )
