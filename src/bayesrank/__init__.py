@@ -1,1 +1,54 @@
-"""Which features matter, in order, and how sure that order is."""
+"""Which features matter, in order, and how sure that order is.
+
+>>> ranking = bayesrank.rank(frame, "price")  # doctest: +SKIP
+>>> ranking.table  # doctest: +SKIP
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from bayesrank._errors import ConvergenceWarning, InputError
+from bayesrank._version import __version__
+
+if TYPE_CHECKING:
+    from bayesrank import experiments, priors
+    from bayesrank.api import rank, rank_draws
+    from bayesrank.results.ranking import Ranking, load
+    from bayesrank.selector import BayesianRankSelector
+    from bayesrank.tables.plink import read_plink
+
+__all__ = [
+    "BayesianRankSelector",
+    "ConvergenceWarning",
+    "InputError",
+    "Ranking",
+    "__version__",
+    "experiments",
+    "load",
+    "priors",
+    "rank",
+    "rank_draws",
+    "read_plink",
+]
+
+# Imported at first use, so that `bayesrank --help` does not wait for the numerical stack.
+_HOMES = {
+    "BayesianRankSelector": "selector",
+    "Ranking": "results.ranking",
+    "load": "results.ranking",
+    "rank": "api",
+    "rank_draws": "api",
+    "read_plink": "tables.plink",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
+    if name in __all__:
+        return importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

@@ -10,8 +10,8 @@ from math import sqrt
 import numpy as np
 from scipy.special import expit
 
-from bayesrank._errors import InputError, check_choice
-from bayesrank.experiments._scores import Floats, Integers, Seed, check_count
+from bayesrank._errors import InputError, check_choice, check_count
+from bayesrank.experiments._scores import Floats, Integers, Seed
 
 FUNCTIONS = ("I", "II", "III")
 

@@ -8,13 +8,12 @@ import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
-from bayesrank._errors import ConvergenceWarning, InputError, counted
+from bayesrank._errors import ConvergenceWarning, InputError, check_count, counted
 from bayesrank._files import StrPath, atomic_write, check_writable
 from bayesrank.experiments._designs import FUNCTIONS
 from bayesrank.experiments._methods import chosen_methods
 from bayesrank.experiments._plots import box_plots, rank_comparison
 from bayesrank.experiments._real_data import compare_ranks, read_crime, read_diabetes
-from bayesrank.experiments._scores import check_count
 from bayesrank.experiments._simulation import SNRS, score_replicate, summarise
 
 _TITLES = {"diabetes": "Diabetes", "crime": "Communities and Crime"}

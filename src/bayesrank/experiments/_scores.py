@@ -53,9 +53,3 @@ def unit_columns(values: Floats) -> Floats:
     varies = np.ptp(values, axis=0) > 0
     centred = (values - values.mean(axis=0)) * varies
     return centred / np.where(varies, np.linalg.norm(centred, axis=0), 1.0)
-
-
-def check_count(option: str, value: object, least: int) -> None:
-    """Refuse a value that is not a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, int | np.integer) or value < least:
-        raise InputError(f"{option} must be a whole number of at least {least}, not {value!r}.")

@@ -1,0 +1,145 @@
+"""`rank_draws`: rank coefficients that any sampler drew."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError, check_choice, check_probability, listing
+from bayesrank._workers import Workers, spans, working
+from bayesrank.api._findings import note_bounded_memory
+from bayesrank.api._foreign import coefficient_draws
+from bayesrank.design import DenseMatrix, scan
+from bayesrank.features.dataset import Curves, Terms
+from bayesrank.features.source import Source, array_names
+from bayesrank.ranking.recorder import Recorder
+from bayesrank.results.contents import Facts
+from bayesrank.results.ranking import Ranking
+from bayesrank.results.summary import ORDERS, Estimates, summarise
+from bayesrank.samplers.convergence import judge, leaders
+from bayesrank.samplers.model import storage_type
+
+BLOCK_CELLS = 1 << 22
+
+
+def _spreads(
+    X: Any, count: int, names: Array | None, workers: Workers, notes: list[str]
+) -> tuple[Array, Array]:
+    """The standard deviation of each drawn column of X, and its name."""
+    source, columns = Source(X, notes), np.arange(count)
+    if source.matrix is None and names is not None and set(names) <= set(source.names):
+        columns = pd.Index(source.names).get_indexer(pd.Index(names))
+    elif len(source.names) != count:
+        raise InputError(f"X has {len(source.names):,} columns, but the draws have {count:,}.")
+    try:
+        matrix = source.matrix or DenseMatrix(source.frame.iloc[:, columns].to_numpy(float))
+    except (TypeError, ValueError) as error:
+        raise InputError(f"X must be the numbers that the model was fitted to: {error}") from error
+    stats = scan(matrix, workers)
+    if (faulty := stats.infinite | (stats.present < max(matrix.shape[0], 2))).any():
+        raise InputError(
+            f"X has missing or infinite values in {listing(list(source.names[columns][faulty]))}. "
+            "Give the numbers that the model was fitted to."
+        )
+    spreads = np.where(stats.constant, 0, np.sqrt(stats.squares / stats.present))
+    return spreads, source.names[columns]
+
+
+def _checked_names(names: Any, count: int) -> Array:
+    checked = np.array(
+        [str(name) for name in ([names] if isinstance(names, str) else names)], object
+    )
+    if len(checked) != count:
+        raise InputError(f"There are {len(checked):,} names, but {count:,} features in the draws.")
+    if (repeated := pd.Index(checked).duplicated()).any():
+        raise InputError(
+            f"names must differ, but these repeat: {listing(list(checked[repeated]))}."
+        )
+    return checked
+
+
+def rank_draws(
+    draws: Any,
+    *,
+    names: Sequence[str] | None = None,
+    X: Any = None,
+    order: str = "importance",
+    level: float = 0.95,
+    variable: str | None = None,
+) -> Ranking:
+    """Rank features from posterior draws of their coefficients.
+
+    Parameters
+    ----------
+    draws : a (draw, feature) or (chain, draw, feature) array, a data frame, or the output of
+        ArviZ, PyMC, NumPyro or CmdStanPy
+    names : the features' names, if the draws and X do not carry them
+    X : the model's columns. Without it, the draws must be for standardised features.
+    order, level : as in `rank`
+    variable : which of a model's variables holds the coefficients, if that is not clear
+    """
+    check_choice("order", order, ORDERS)
+    facts = Facts(order, check_probability("level", level), False, [])
+    values, labels = coefficient_draws(draws, variable, facts.notes)
+    n_chains, n_draws, count = values.shape
+    known = labels if names is None else names
+    known = None if known is None else _checked_names(known, count)
+    with working() as workers:
+        spreads, x_names = np.ones(count), None
+        if X is not None:
+            spreads, x_names = _spreads(X, count, known, workers, facts.notes)
+        else:
+            facts.notes.append("Without X, the draws were taken to be for standardised features.")
+        if known is None:
+            known = array_names(count) if x_names is None else x_names
+        sizes = np.maximum(values.max(axis=(0, 1)), -1.0 * values.min(axis=(0, 1)))
+        if not np.isfinite(sizes).all():
+            faulty = listing(list(known[~np.isfinite(sizes)]))
+            raise InputError(f"The draws of {faulty} have missing or infinite values.")
+        ranked, constant = np.flatnonzero(spreads > 0), np.flatnonzero(spreads == 0)
+        if not len(ranked):
+            raise InputError("Every column of X is constant, so there are no features to rank.")
+        if len(constant):
+            facts.notes.append(
+                f"Left out of the ranks, being constant: {listing(list(known[constant]))}."
+            )
+
+        # A power of two scales without rounding, and keeps effects in single precision's range.
+        unit = 2.0 ** np.ceil(np.log2((sizes * spreads).max() or 1.0))
+        factors = spreads[ranked] / unit
+        blocks = [(c, s) for c in range(n_chains) for s in spans(n_draws, BLOCK_CELLS // count)]
+        importance = sum(((values[b][:, ranked] * factors) ** 2).sum(axis=0) for b in blocks)
+        importance = importance / (n_chains * n_draws)
+        owners = np.full(len(constant), -1)
+        recorder = Recorder(n_chains, len(ranked), owners, storage_type(count), workers)
+        recorder.reserve(n_draws, importance)
+        for block in blocks:
+            extras = np.ascontiguousarray(values[block][:, constant], float)
+            effects = np.ascontiguousarray(values[block][:, ranked] * factors)
+            recorder.record(block[0], effects, extras, np.nan)
+
+        verdict = judge(recorder.traces(leaders(importance)))
+        facts.converged = verdict.converged
+        if not verdict.converged:
+            facts.notes.append(
+                f"These draws may not have converged: {verdict.describe()}. Run the sampler longer."
+            )
+        source = np.argsort(np.append(ranked, constant))
+        units = np.append(1 / factors, np.ones(len(constant)))[source]
+        terms = Terms(known, source, units, np.where(spreads > 0, source, -1))
+        estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
+        contents = summarise(
+            recorder.finish(n_chains),
+            estimates,
+            known[ranked],
+            float(unit),
+            terms,
+            Curves.none(),
+            facts,
+            None,
+            workers,
+        )
+    note_bounded_memory(contents)
+    return Ranking(contents)

@@ -1,0 +1,126 @@
+"""`rank`: check the options, then pass the data down the layers."""
+
+import secrets
+import warnings
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from bayesrank._errors import (
+    ConvergenceWarning,
+    InputError,
+    check_choice,
+    check_count,
+    check_probability,
+)
+from bayesrank._progress import progress_display
+from bayesrank._workers import working
+from bayesrank.api._fit import Settings, fit
+from bayesrank.families import FAMILIES
+from bayesrank.features.roles import Request
+from bayesrank.priors import _REGISTRY, Prior
+from bayesrank.results.ranking import Ranking
+from bayesrank.results.summary import ORDERS
+
+
+def _prior(prior: str | Prior) -> Prior:
+    if isinstance(prior, Prior):
+        return prior
+    check_choice("prior", prior, _REGISTRY)
+    return _REGISTRY[prior]()
+
+
+def _seed(rng: Any) -> int:
+    """One integer stands for any source of randomness, so that a result can name its seed."""
+    if rng is None:
+        return secrets.randbits(32)
+    if isinstance(rng, Integral):
+        return check_count("The seed (rng)", rng, 0)
+    if isinstance(rng, np.random.RandomState):
+        return int(rng.randint(2**31))
+    try:
+        return int(np.random.default_rng(rng).integers(2**53))
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"rng must be a whole number or a NumPy Generator, not {rng!r}."
+        ) from error
+
+
+def rank(
+    X: Any,
+    y: Any,
+    *,
+    prior: str | Prior = "horseshoe",
+    family: str = "auto",
+    order: str = "importance",
+    level: float = 0.95,
+    draws: int | None = None,
+    chains: int = 4,
+    groups: Mapping[Any, Any] | None = None,
+    adjust: Any = (),
+    exclude: Any = (),
+    categorical: Any = (),
+    keep: Any = (),
+    nonlinear: bool = False,
+    offset: Any = None,
+    missing: str = "impute",
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Ranking:
+    """Rank the columns of X by how much of y they explain, with an interval for each rank.
+
+    Parameters
+    ----------
+    X : data frame (pandas or Polars), array, sparse matrix, Dask array, or from `read_plink`
+    y : the target's values, or the name of its column in X
+    prior : "horseshoe", "horseshoe+", "lasso", "ridge", or an object from `bayesrank.priors`
+    family : "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson" or
+        "negbin"
+    order : "importance" (posterior mean importance) or "q75" (75th percentile of rank)
+    level : the probability that an interval holds
+    draws : kept draws over all chains. None takes as many as convergence needs.
+    chains : how many independent chains check each other
+    groups : {"name": [columns]}; each group gets one rank
+    adjust : columns that are in the model, but neither shrunk nor ranked
+    exclude : columns to leave out
+    categorical : columns to treat as labels even though they hold numbers
+    keep : columns to rank even though they look like IDs, dates or free text
+    nonlinear : whether each continuous feature may have a curved effect
+    offset : values, or a column's name, added to the linear predictor: log(exposure) for counts
+    missing : "impute", "drop" or "error"
+    rng : a seed or NumPy Generator. One seed gives one result, whatever `n_jobs` is.
+    n_jobs : threads to use. None is every core.
+    progress : whether to report on standard error. None shows bars only on a terminal.
+
+    Raises
+    ------
+    InputError
+        A ValueError that names the column, row or option at fault, and the remedy.
+    """
+    check_choice("family", family, ["auto", *FAMILIES])
+    check_choice("order", order, ORDERS)
+    check_choice("missing", missing, ["impute", "drop", "error"])
+    if nonlinear not in (True, False):
+        raise InputError(f"nonlinear must be True or False, not {nonlinear!r}.")
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    settings = Settings(
+        _prior(prior),
+        order,
+        check_probability("level", level),
+        None if draws is None else check_count("draws", draws, 1),
+        check_count("chains", chains, 1),
+        _seed(rng),
+    )
+    request = Request(
+        family, groups, adjust, exclude, categorical, keep, bool(nonlinear), offset, missing
+    )
+    with progress_display(progress) as display, working(n_jobs, display) as workers:
+        ranking = Ranking(fit(X, y, request, settings, workers))
+    if not ranking.converged:
+        warning = next(note for note in ranking.notes if "did not converge" in note)
+        warnings.warn(warning, ConvergenceWarning, stacklevel=2)
+    return ranking

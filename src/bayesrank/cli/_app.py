@@ -1,0 +1,181 @@
+"""The commands."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesrank._version import __version__
+from bayesrank.cli import _flags as flags
+from bayesrank.cli._output import Destinations
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["--help", "-h"]},
+)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"bayesrank {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    """Which features matter, in order, and how sure that order is."""
+
+
+@app.command()
+def rank(
+    file: flags.File,
+    target: flags.Target,
+    adjust: flags.Adjust = None,
+    exclude: flags.Exclude = None,
+    categorical: flags.Categorical = None,
+    keep: flags.Keep = None,
+    groups: flags.Groups = None,
+    offset: flags.Offset = None,
+    missing: flags.Missing = "impute",
+    prior: flags.Prior = "horseshoe",
+    expected: flags.Expected = None,
+    slab: flags.Slab = None,
+    family: flags.Family = "auto",
+    nonlinear: flags.Nonlinear = False,
+    order: flags.Order = "importance",
+    level: flags.Level = 0.95,
+    form: flags.Format = None,
+    output: flags.Output = None,
+    top: flags.Top = None,
+    report: flags.Report = None,
+    plot: flags.Plot = None,
+    plot_kind: flags.PlotKind = "ranks",
+    save: flags.Save = None,
+    sheet: flags.Sheet = None,
+    na: flags.Na = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    header: flags.Header = None,
+    pheno: flags.Pheno = None,
+    covar: flags.Covar = None,
+    draws: flags.Draws = None,
+    chains: flags.Chains = 4,
+    seed: flags.Seed = 0,
+    n_jobs: flags.Jobs = None,
+    progress: flags.Progress = True,
+    scheduler: flags.Scheduler = None,
+) -> None:
+    """Rank the columns of a file by how much of the target they explain."""
+    destinations = Destinations(form, output, top, report, plot, plot_kind, save)
+    destinations.check([Path(file), groups, pheno, covar])
+
+    from bayesrank.cli import _input, _work
+    from bayesrank.tables import ReadOptions
+
+    chosen_prior = _work.prior_from_flags(prior, expected, slab)
+    labels = _input.every_reading(exclude, categorical)
+    reading = ReadOptions(sheet, tuple(na or ()), sep, decimal, encoding, header, labels, target)
+    data = _input.read(file, reading, pheno, covar)
+    with _work.notes_before_errors(data.notes), _work.cluster(scheduler):
+        ranking = _work.rank_quietly(
+            data.table,
+            data.column(target),
+            prior=chosen_prior,
+            family=family,
+            order=order,
+            level=level,
+            draws=draws,
+            chains=chains,
+            groups=None if groups is None else data.groups(groups),
+            adjust=data.columns(adjust),
+            exclude=data.columns(exclude),
+            categorical=data.columns(categorical),
+            keep=data.columns(keep),
+            nonlinear=nonlinear,
+            offset=offset,
+            missing=missing,
+            rng=seed,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+    ranking.notes[:] = dict.fromkeys(data.notes + ranking.notes)
+    destinations.deliver(ranking)
+
+
+@app.command()
+def demo(
+    prior: flags.Prior = "horseshoe",
+    seed: flags.Seed = 0,
+    form: flags.Format = None,
+    output: flags.Output = None,
+    top: flags.Top = None,
+    report: flags.Report = None,
+    plot: flags.Plot = None,
+    plot_kind: flags.PlotKind = "ranks",
+    save: flags.Save = None,
+) -> None:
+    """Rank ten measurements of 442 diabetes patients by how they predict progression."""
+    destinations = Destinations(form, output, top, report, plot, plot_kind, save)
+    destinations.check([])
+
+    from sklearn.datasets import load_diabetes
+
+    from bayesrank.cli._work import rank_quietly
+
+    frame = load_diabetes(scaled=False, as_frame=True).frame
+    frame = frame.rename(columns={"target": "progression"})
+    destinations.deliver(
+        rank_quietly(frame, "progression", prior=prior, family="gaussian", rng=seed, progress=True)
+    )
+
+
+@app.command()
+def show(
+    file: Annotated[Path, typer.Argument(help="A file that --save wrote.", metavar="FILE")],
+    form: flags.Format = None,
+    output: flags.Output = None,
+    top: flags.Top = None,
+    report: flags.Report = None,
+    plot: flags.Plot = None,
+    plot_kind: flags.PlotKind = "ranks",
+) -> None:
+    """Print, plot or report a saved ranking."""
+    destinations = Destinations(form, output, top, report, plot, plot_kind, None)
+    destinations.check([file])
+
+    from bayesrank.results.ranking import load
+
+    destinations.deliver(load(file))
+
+
+@app.command()
+def experiments(
+    replicates: Annotated[int, typer.Option(help="Data sets a setting.", metavar="N")] = 100,
+    out: Annotated[Path, typer.Option(help="Where results go.", metavar="DIR")] = Path(
+        "experiments"
+    ),
+    crime: Annotated[
+        Path | None, typer.Option(help="Add the Communities and Crime study.", metavar="FILE")
+    ] = None,
+    methods: Annotated[
+        list[str] | None, typer.Option(help="Only these methods. Default: all.", metavar="NAMES")
+    ] = None,
+    seed: flags.Seed = 0,
+    n_jobs: flags.Jobs = None,
+    progress: flags.Progress = True,
+    scheduler: flags.Scheduler = None,
+) -> None:
+    """Rerun Makalic and Schmidt's experiments, with rival methods on the same data."""
+    from bayesrank.cli import _work
+
+    names = [name.strip() for given in methods for name in given.split(",")] if methods else None
+    with _work.cluster(scheduler):
+        _work.experiments(out, replicates, names, crime, seed, n_jobs, progress)

@@ -1,0 +1,87 @@
+"""The flags, and their help."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+
+def _flag(panel: str, help: str, metavar: str | None = None, *names: str) -> Any:
+    return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
+
+
+def _columns(help: str) -> Any:
+    return _flag("Columns", f"{help} Repeat the flag, or separate names by commas.", "COLUMN")
+
+
+File = Annotated[
+    str,
+    typer.Argument(
+        help="CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or PLINK .bed; - for standard input.",
+        metavar="FILE",
+    ),
+]
+Target = Annotated[
+    str, typer.Option("--target", "-t", help="The column to explain, or 'last'.", metavar="COLUMN")
+]
+
+Adjust = Annotated[list[str] | None, _columns("In the model, but not shrunk or ranked.")]
+Exclude = Annotated[list[str] | None, _columns("Left out.")]
+Categorical = Annotated[list[str] | None, _columns("Labels, though written as numbers.")]
+Keep = Annotated[list[str] | None, _columns("Ranked, though it looks like an ID or a date.")]
+Groups = Annotated[
+    Path | None,
+    _flag("Columns", "Columns that share one rank: lines of 'group,column', JSON or GMT.", "FILE"),
+]
+Offset = Annotated[
+    str | None, _flag("Columns", "Added to the predictor: log(exposure) for counts.", "COLUMN")
+]
+Missing = Annotated[str, _flag("Columns", "impute, drop (the rows) or error.", "NAME")]
+
+Prior = Annotated[str, _flag("Model", "horseshoe, horseshoe+, lasso or ridge.", "NAME")]
+Expected = Annotated[
+    float | None, _flag("Model", "A guess at how many features matter (horseshoe priors).", "N")
+]
+Slab = Annotated[
+    float | None, _flag("Model", "A soft cap on standardised effects; inf for none.", "SD")
+]
+Family = Annotated[
+    str,
+    _flag(
+        "Model",
+        "auto, gaussian, student_t, laplace, logistic, multinomial, poisson or negbin.",
+        "NAME",
+    ),
+]
+Nonlinear = Annotated[bool, _flag("Model", "Allow curved effects.", None, "--nonlinear")]
+Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
+Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]
+
+Draws = Annotated[int | None, _flag("Running", "Draws to keep. Default: until converged.", "N")]
+Chains = Annotated[int, _flag("Running", "Independent chains.", "N")]
+Seed = Annotated[int, _flag("Running", "One seed gives one result.", "N")]
+Jobs = Annotated[int | None, _flag("Running", "Cores to use. Default: all.", "N")]
+Progress = Annotated[bool, _flag("Running", "Report on long work.")]
+Scheduler = Annotated[str | None, _flag("Running", "Run on this Dask cluster.", "ADDRESS")]
+
+Format = Annotated[
+    str | None,
+    _flag("Output", "table, csv or json. Default: table, or as -o ends.", "NAME", "--format"),
+]
+Output = Annotated[Path | None, _flag("Output", "Write the result here.", "FILE", "--output", "-o")]
+Top = Annotated[int | None, _flag("Output", "Features in the table and plot. Default: 20.", "N")]
+Report = Annotated[Path | None, _flag("Output", "Write an HTML report.", "FILE")]
+Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot.", "FILE")]
+PlotKind = Annotated[
+    str, _flag("Output", "ranks, heatmap, coefficients, curves or traces.", "NAME")
+]
+Save = Annotated[Path | None, _flag("Output", "Save the ranking for 'bayesrank show'.", "FILE")]
+
+Sheet = Annotated[str | None, _flag("Reading", "An Excel sheet's name or number.", "NAME")]
+Na = Annotated[list[str] | None, _flag("Reading", "A code for missing, such as -200.", "CODE")]
+Sep = Annotated[str | None, _flag("Reading", "The separator, if it is not found.", "CHAR")]
+Decimal = Annotated[str | None, _flag("Reading", "The decimal mark, . or ,", "CHAR")]
+Encoding = Annotated[str | None, _flag("Reading", "The text encoding.", "NAME")]
+Header = Annotated[str | None, _flag("Reading", "The line with the names, or none.", "LINE")]
+Pheno = Annotated[Path | None, _flag("Reading", "Phenotypes for a .bed, by IID.", "FILE")]
+Covar = Annotated[Path | None, _flag("Reading", "Covariates for a .bed, by IID.", "FILE")]

@@ -1,0 +1,99 @@
+"""Read the files that the command was given."""
+
+import csv
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesrank._errors import InputError, counted, listing
+from bayesrank.tables import ReadOptions, read_table
+from bayesrank.tables.encoding import normalised
+from bayesrank.tables.notes import Notes
+from bayesrank.tables.options import folded
+from bayesrank.tables.plink import read_genotypes
+from bayesrank.tables.source import load
+
+
+def _split(given: str) -> list[str]:
+    return [name.strip() for name in given.split(",") if name.strip()]
+
+
+def every_reading(*flags: list[str] | None) -> tuple[str, ...]:
+    """Names as typed and split at commas, for use before the file's own names are known."""
+    return tuple(name for flag in flags for given in flag or () for name in (given, *_split(given)))
+
+
+@dataclass
+class Input:
+    table: Any
+    names: list[str]
+    notes: list[str]
+
+    def __post_init__(self) -> None:
+        self._known = set(map(folded, self.names))
+
+    def column(self, given: str) -> str:
+        is_last = folded(given) in ("last", "-1") and folded(given) not in self._known
+        return self.names[-1] if is_last else given
+
+    def columns(self, flag: list[str] | None) -> list[str]:
+        """Commas separate names, unless they are part of one."""
+        parts = ([given] if folded(given) in self._known else _split(given) for given in flag or ())
+        return [name for part in parts for name in part]
+
+    def groups(self, path: Path) -> dict[str, Any]:
+        try:
+            text = normalised(load(str(path)), None, Notes()).decode()
+            if text.lstrip().startswith("{"):
+                return dict(json.loads(text))
+        except ValueError as error:
+            raise InputError(f"Cannot read the groups in {path}: {error}") from error
+        lines = [line for line in text.splitlines() if line.strip()]
+        if ".gmt" in path.suffixes:
+            return self._gene_sets([line.split("\t") for line in lines])
+        separator = next((mark for mark in "\t;," if mark in "".join(lines[:1])), " ")
+        rows = [
+            [cell.strip() for cell in row if cell.strip()]
+            for row in csv.reader(lines, delimiter=separator)
+        ]
+        return self._pairs([row for row in rows if row], path)
+
+    def _gene_sets(self, rows: list[list[str]]) -> dict[str, list[str]]:
+        """GMT files are made for no data set in particular, so they name genes that it lacks."""
+        absent = sorted({g for row in rows for g in row[2:] if g and folded(g) not in self._known})
+        if absent:
+            self.notes.append(
+                f"Ignored {counted(len(absent), 'name')} in the groups that the data lack: "
+                f"{listing(absent, 4)}."
+            )
+        sets = {row[0]: [g for g in row[2:] if folded(g) in self._known] for row in rows}
+        return {name: members for name, members in sets.items() if members}
+
+    def _pairs(self, rows: list[list[str]], path: Path) -> dict[str, list[str]]:
+        if not rows or any(len(row) < 2 for row in rows):
+            raise InputError(f"Each line of {path} must have a group's name, then its columns.")
+        if len(rows) > 1 and not self._known.intersection(map(folded, rows[0])):
+            self.notes.append(f"Took the first line of {path.name} as a header.")
+            rows = rows[1:]
+        first, second = (sum(folded(row[side]) in self._known for row in rows) for side in (0, 1))
+        if first > second and all(len(row) == 2 for row in rows):
+            rows = [row[::-1] for row in rows]
+        groups: dict[str, list[str]] = {}
+        for name, *members in rows:
+            groups.setdefault(name, []).extend(members)
+        return groups
+
+
+def read(file: str, options: ReadOptions, pheno: Path | None, covar: Path | None) -> Input:
+    if file.endswith(".bed"):
+        genotypes = read_genotypes(file, pheno, covar, options)
+        phenotypes = genotypes.samples.columns.drop(genotypes.covariates)
+        return Input(genotypes, [*genotypes.variants, *genotypes.covariates, *phenotypes], [])
+    if pheno or covar:
+        raise InputError(f"--pheno and --covar go with a PLINK .bed file, not with {file}.")
+    frame, notes = read_table(file, options)
+    frame.index = pd.RangeIndex(1, len(frame) + 1, name="data row")
+    return Input(frame, list(frame.columns), notes)

@@ -1,0 +1,93 @@
+"""Call the library on behalf of the commands."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+import joblib
+
+from bayesrank._errors import ConvergenceWarning, InputError, check_choice, import_extra
+from bayesrank._progress import progress_display
+from bayesrank.api import rank
+from bayesrank.cli._output import print_notes
+from bayesrank.priors import _REGISTRY, Prior
+from bayesrank.results.ranking import Ranking
+
+CONNECT_SECONDS = 10
+
+
+def prior_from_flags(name: str, expected: float | None, slab: float | None) -> Prior:
+    check_choice("--prior", name, _REGISTRY)
+    settings: dict[str, Any] = {} if expected is None else {"expected": expected}
+    if settings and "expected" not in {field.name for field in fields(_REGISTRY[name])}:
+        raise InputError(f"--expected does not apply to the {name} prior. Use --prior horseshoe.")
+    return _REGISTRY[name](slab=slab, **settings)
+
+
+def rank_quietly(*arguments: Any, **options: Any) -> Ranking:
+    """The notes are printed, and they hold the warning too."""
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return rank(*arguments, **options)
+
+
+@contextmanager
+def notes_before_errors(notes: list[str]) -> Iterator[None]:
+    """How a file was read often explains an error, such as a name that is not there."""
+    try:
+        yield
+    except InputError:
+        print_notes(notes)
+        raise
+
+
+@contextmanager
+def cluster(address: str | None) -> Iterator[None]:
+    if address is None:
+        yield
+        return
+    distributed = import_extra("distributed", "dask", "--scheduler")
+    try:
+        client = distributed.Client(address, timeout=CONNECT_SECONDS)
+    except (OSError, ValueError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+    with client, joblib.parallel_config(backend="dask"):
+        yield
+
+
+def experiments(
+    out: Path,
+    replicates: int,
+    methods: list[str] | None,
+    crime: Path | None,
+    seed: int,
+    n_jobs: int | None,
+    progress: bool,
+) -> None:
+    from bayesrank.experiments import run_experiments
+
+    with progress_display(progress) as display, warnings.catch_warnings(record=True) as caught:
+
+        def report(done: int, total: int) -> None:
+            if done:
+                display.advance(1)
+            else:
+                display.begin("Ranking data sets", total)
+
+        summary = run_experiments(
+            out,
+            replicates=replicates,
+            methods=methods,
+            crime=crime,
+            seed=seed,
+            n_jobs=-1 if n_jobs is None else n_jobs,
+            progress=report,
+        )
+    summary["setting"] = summary["function"] + ", SNR " + summary["snr"].map("{:g}".format)
+    print(f"TopX, the worst rank of any true feature, over {replicates:,} data sets a setting")
+    for figure in ("median", "mean"):
+        table = summary.pivot_table(figure, "method", "setting", sort=False)
+        print(f"\n{table.rename_axis(index=None, columns=figure).round(1).to_string()}")
+    print_notes([*(str(warning.message) for warning in caught), f"Wrote the results to {out}."])

@@ -1,0 +1,1 @@
+"""`Ranking`, its file format, its plots and its report."""

@@ -1,0 +1,152 @@
+"""The result of a ranking, and the questions it answers."""
+
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError, check_count, check_probability, suggestion
+from bayesrank._files import StrPath
+from bayesrank.ranking import joint
+from bayesrank.results import storage
+from bayesrank.results.contents import Contents
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+class Ranking:
+    """Made by `rank`, `rank_draws` and `load`. Rank 1 is the most important feature."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents = contents
+        #: One row a feature, best first. It is yours to change: no method reads it.
+        self.table: pd.DataFrame = contents.table.copy()
+
+    @property
+    def converged(self) -> bool:
+        """Whether the draws passed the convergence checks. If not, `notes` says what to do."""
+        return self._contents.facts.converged
+
+    @property
+    def notes(self) -> list[str]:
+        """All that was dropped, guessed or imputed, and every warning."""
+        return self._contents.facts.notes
+
+    @property
+    def coef_names(self) -> list[str]:
+        """The names of the columns of `coef_draws`."""
+        return list(self._contents.terms.names)
+
+    @cached_property
+    def coef_draws(self) -> Array:
+        """(chain, draw, column), in the data's units and order. A column left out is all zero."""
+        values = self._contents.term_draws(np.arange(len(self._contents.terms.names)))
+        if values is None:
+            raise self._discarded("coef_draws")
+        return values
+
+    def _discarded(self, query: str) -> InputError:
+        draws = self._contents.draws
+        return InputError(
+            f"{query} needs draws that were discarded. To bound memory, they were kept for only "
+            f"{len(draws.tracked):,} leading features of {draws.n_features:,}, which to_arviz() "
+            "gives. Ask about those, or rank with fewer draws."
+        )
+
+    def _series(self, values: Array, name: str) -> pd.Series:
+        return pd.Series(values, self._contents.table.index, name=name)
+
+    def _level(self, level: float | None) -> float:
+        return self._contents.facts.level if level is None else check_probability("level", level)
+
+    def _number(self, feature: str) -> int:
+        names = self._contents.table.index
+        if str(feature) not in names:
+            raise InputError(f"There is no feature {str(feature)!r}. {suggestion(feature, names)}")
+        return int(self._contents.order[names.get_loc(str(feature))])
+
+    def prob_top(self, k: int) -> pd.Series:
+        """For each feature, the probability that it is among the `k` most important."""
+        chances = self._contents.draws.prob_top(check_count("k", k, 1))
+        return self._series(chances[self._contents.order], f"prob_top_{k}")
+
+    def prob_outranks(self, first: str, second: str) -> float:
+        """The probability that `first` is more important than `second`."""
+        chance = self._contents.draws.prob_outranks(self._number(first), self._number(second))
+        if chance is None:
+            raise self._discarded(f"Comparing {first!r} with {second!r}")
+        return chance
+
+    def simultaneous_intervals(
+        self, top: int | None = None, *, level: float | None = None
+    ) -> pd.DataFrame:
+        """Rank intervals that all hold at once with probability `level`.
+
+        They cover the `top` leaders, or every feature. The fewer they cover, the narrower they are.
+        """
+        contents = self._contents
+        features = contents.order[: None if top is None else check_count("top", top, 1)]
+        if not np.isin(features, contents.draws.tracked).all():
+            raise self._discarded(f"simultaneous_intervals for {len(features):,} features")
+        low, high = joint.simultaneous_intervals(contents.draws, features, self._level(level))
+        index = contents.table.index[: len(features)]
+        return pd.DataFrame({"rank_low": low, "rank_high": high}, index)
+
+    def top_set(self, k: int, *, level: float | None = None) -> list[str]:
+        """The fewest leaders that include all of the true top `k` with probability `level`."""
+        contents, k = self._contents, check_count("k", k, 1)
+        size = joint.top_set_size(contents.draws, contents.order, k, self._level(level))
+        if size is None:
+            raise self._discarded(f"top_set({k})")
+        return list(contents.table.index[:size])
+
+    def tiers(self, *, level: float | None = None) -> pd.Series:
+        """Each feature's tier, from 1. Order within a tier is uncertain.
+
+        A tier ends where, with probability `level`, everything above outranks everything below.
+        """
+        contents = self._contents
+        return self._series(joint.tiers(contents.draws, contents.order, self._level(level)), "tier")
+
+    def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
+        """Draw the leading features on Matplotlib axes, and return the axes.
+
+        `kind` is "ranks", "heatmap", "coefficients", "curves" or "traces".
+        """
+        from bayesrank.results.plots import plot
+
+        return plot(self._contents, kind, top, ax)
+
+    def report(self, path: StrPath) -> None:
+        """Write one self-contained HTML page."""
+        from bayesrank.results.report import write_report
+
+        write_report(self._contents, path)
+
+    def save(self, path: StrPath) -> None:
+        """Write a file that `load` and `bayesrank show` open."""
+        storage.write(self._contents, path)
+
+    def to_arviz(self) -> Any:
+        """The posterior of `coef`, `importance` and `rank`, for the features that were kept."""
+        from bayesrank.results.to_arviz import to_arviz
+
+        return to_arviz(self._contents)
+
+    def __repr__(self) -> str:
+        from bayesrank.results.terminal import as_text
+
+        return as_text(self._contents)
+
+    def _repr_html_(self) -> str:
+        from bayesrank.results.report import notebook_table
+
+        return notebook_table(self._contents)
+
+
+def load(path: StrPath) -> Ranking:
+    """Open a ranking that `Ranking.save` wrote, in this release or any earlier one."""
+    return Ranking(storage.read(path))

@@ -1,0 +1,28 @@
+"""Hand a ranking's draws to ArviZ."""
+
+from typing import Any
+
+import numpy as np
+
+from bayesrank._errors import import_extra
+from bayesrank.results.contents import Contents
+
+
+def to_arviz(contents: Contents) -> Any:
+    arviz = import_extra("arviz", "arviz", "to_arviz")
+    draws, terms = contents.draws, contents.terms
+    kept = np.flatnonzero((terms.feature < 0) | np.isin(terms.feature, draws.tracked))
+    kept = kept[terms.source[kept] >= 0]
+    posterior = {
+        "coef": contents.term_draws(kept),
+        "importance": (draws.effects.astype(float) * contents.effect_unit) ** 2,
+        "rank": draws.ranks.astype(np.int64),
+    }
+    names = contents.table.index[np.argsort(contents.order)[draws.tracked]]
+    labels = {
+        "coords": {"column": list(terms.names[kept]), "feature": list(names)},
+        "dims": {"coef": ["column"], "importance": ["feature"], "rank": ["feature"]},
+    }
+    if arviz.__version__.startswith("0."):
+        return arviz.from_dict(posterior=posterior, **labels)
+    return arviz.from_dict({"posterior": posterior}, **labels)
