@@ -1,11 +1,11 @@
 """The command. It imports the numerical stack only once there is work to do."""
 
 import contextlib
-import os
 import sys
 
 from bayesrank._errors import InputError
 from bayesrank._text import printable
+from bayesrank.cli._interrupt import INTERRUPTED, prompt_interrupts, stop
 
 
 def main() -> None:
@@ -15,7 +15,8 @@ def main() -> None:
         with contextlib.suppress(AttributeError):
             stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app(prog_name="bayesrank")
+        with prompt_interrupts():
+            app(prog_name="bayesrank")
     except InputError as error:
         print(f"Error: {printable(error)}", file=sys.stderr)
         sys.exit(2)
@@ -23,7 +24,6 @@ def main() -> None:
         print("Error: out of memory. Use fewer columns, rows or draws.", file=sys.stderr)
         sys.exit(2)
     except SystemExit as exit:
-        if exit.code == 130:  # Ctrl-C: do not wait for threads that are inside long products
-            print("Stopped.", file=sys.stderr, flush=True)
-            os._exit(130)
+        if exit.code == INTERRUPTED:
+            stop()
         raise

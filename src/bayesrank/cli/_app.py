@@ -75,14 +75,17 @@ def rank(
 ) -> None:
     """Rank the columns of a file by how much of the target they explain."""
     destinations = Destinations(form, output, top, report, plot, plot_kind, save)
-    destinations.check([Path(file), groups, pheno, covar])
+    companions = [Path(file).with_suffix(end) for end in (".bim", ".fam") if file.endswith(".bed")]
+    destinations.check([Path(file), *companions, groups, pheno, covar])
 
     from bayesrank.cli import _input, _work
     from bayesrank.tables import ReadOptions
 
     chosen_prior = _work.prior_from_flags(prior, expected, slab)
     labels = _input.every_reading(exclude, categorical)
-    reading = ReadOptions(sheet, tuple(na or ()), sep, decimal, encoding, header, labels, target)
+    reading = ReadOptions(
+        sheet, tuple(na or ()), sep, decimal, encoding, header, as_text=labels, target=target
+    )
     data = _input.read(file, reading, pheno, covar)
     with _work.notes_before_errors(data.notes), _work.cluster(scheduler):
         ranking = _work.rank_quietly(

@@ -76,7 +76,10 @@ class Destinations:
             ranking.save(self.save)
         print_notes(ranking.notes)
         if self.output is None:
-            print(self._result(ranking), end="", flush=True)
+            result = self._result(ranking)
+            if sys.stdout.isatty():  # CSV keeps names exact, and a terminal would obey them
+                result = "\n".join(map(printable, result.split("\n")))
+            print(result, end="", flush=True)
         else:
             with atomic_write(self.output) as stream:
                 stream.write(self._result(ranking).encode(errors="backslashreplace"))

@@ -9,11 +9,12 @@ from bayesrank._errors import InputError, counted
 from bayesrank._workers import Workers
 from bayesrank.design import ColumnStats, DenseMatrix, scan
 from bayesrank.design.blocks import as_dense
-from bayesrank.features.columns import Columns, dense_values
+from bayesrank.features.columns import KEEP, Columns, dense_values
 from bayesrank.features.variable import Variable
 from bayesrank.tables.notes import Notes
 
 LARGEST = 1e140  # squares of larger numbers, and of their reciprocals, leave the range of a float
+LEAST_TO_IMPUTE_FROM = 50  # values, in a column that is mostly missing
 
 
 class Survey:
@@ -62,12 +63,38 @@ def drop_unusable(
         check_finite(_variable(columns, j, names), place)
     for name in names[survey.numbers[stats.present == 0]]:
         notes.about(name, "Left out the empty")
-    for name in names[survey.numbers[stats.constant & (stats.present > 0)]]:
+    for name in names[survey.numbers[stats.constant & (survey.gaps == 0)]]:
         notes.about(name, "Left out the constant")
+    for name in names[survey.numbers[stats.constant & (survey.gaps > 0) & (stats.present > 0)]]:
+        notes.about(
+            name,
+            "Left out",
+            ", constant but for missing values. If a blank means no or zero, fill it in.",
+        )
     survey.keep(~stats.constant, columns)
     width = survey.stats.high - survey.stats.low
     for j in survey.numbers[(width > LARGEST) | (width < 1 / LARGEST)][:1]:
         raise InputError(f"Column {names[j]!r} is too large or too small to square. Rescale it.")
+
+
+def screen_mostly_missing(
+    columns: Columns, survey: Survey, names: Array, wanted: set[int], notes: Notes
+) -> None:
+    """Imputing from a few values copies their chance link with the target into every other row."""
+    mostly = survey.gaps > survey.stats.present
+    if columns.matrix.mean_fills_gaps:
+        mostly &= ~np.isin(survey.numbers, columns.plain)
+    too_few = mostly & (survey.stats.present < LEAST_TO_IMPUTE_FROM)
+    too_few &= ~np.isin(survey.numbers, list(wanted))
+    for name in names[survey.numbers[too_few]]:
+        notes.about(name, "Set aside", f", mostly missing, with too few values to impute{KEEP}")
+    for name in names[survey.numbers[mostly & ~too_few]]:
+        notes.about(
+            name,
+            "Over half of the values are missing in",
+            ". Doubt about them can raise such a column in the order, so go by its rank interval.",
+        )
+    survey.keep(~too_few, columns)
 
 
 def refuse_gaps(

@@ -21,7 +21,7 @@ LEAST_ROWS_TO_GUESS = 10
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|[fi]id|eid)|^(index|row|rownames?|unnamed: \d+))$|[a-z]I[dD]$"
 )
-_KEEP = ". To rank such a column, name it in keep (--keep)."
+KEEP = ". To rank such a column, name it in keep (--keep)."
 
 
 @dataclass
@@ -78,13 +78,13 @@ def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes
         require_memory(8.0 * frame.size, "Converting the table to numbers", remedy)
         values = frame.to_numpy(float, na_value=np.nan)
     columns = Columns(DenseMatrix(values), numeric, np.arange(len(numeric)), {})
-    counts_up = values[-1].astype(float) - values[0] == len(values) - 1
+    counts_up = values[-1] == values[0].astype(float) + (len(values) - 1)
     kept = np.ones(len(numeric), bool)
     for slot, j in enumerate(numeric):
         name = source.names[j]
         suspect = counts_up[slot] or name == "row_name" or _ID_NAME.search(name)
         if suspect and j not in roles.wanted and _is_identifier(name, values[:, slot] * 1.0):
-            notes.about(name, "Set aside IDs or row numbers in", _KEEP)
+            notes.about(name, "Set aside IDs or row numbers in", KEEP)
             kept[slot] = False
     columns.keep_plain(kept)
     return columns
@@ -105,10 +105,13 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
     for j in map(int, np.flatnonzero(in_use & ~is_plain)):
         variable = read_variable(source.series(j), j in roles.categorical, source.place, notes)
         if j in roles.wanted:
+            if j in roles.adjust and variable.levels is None and _ID_NAME.search(variable.name):
+                remedy = ". If its values are labels, name it in categorical (--categorical) too."
+                notes.about(variable.name, "Adjusted for the size of the numbers in", remedy)
             as_days = variable.is_date and j not in roles.categorical
             columns.others[j] = days_from_dates(variable, notes) if as_days else variable
         elif reason := _reason_to_set_aside(variable):
-            notes.about(variable.name, reason, _KEEP)
+            notes.about(variable.name, reason, KEEP)
         else:
             columns.others[j] = variable
     return columns

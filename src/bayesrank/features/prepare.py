@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, counted, listing
@@ -19,6 +20,7 @@ from bayesrank.features.variable import Variable, read_variable
 from bayesrank.tables.notes import Notes
 
 LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
+MOST_CODES = 20  # whole numbers given as text are classes, up to this many
 
 
 class Rows:
@@ -54,6 +56,25 @@ class Rows:
         survey = cleaning.Survey(self.columns, workers)
         cleaning.drop_unusable(self.columns, survey, self.source.names, self.place, notes)
         return survey
+
+
+def _read_target(
+    source: Source, column: pd.Series, as_labels: bool, family: str, notes: Notes
+) -> Variable:
+    is_text = pd.api.types.infer_dtype(column) == "string"
+    if family == "auto" and is_text:
+        labels = column.dropna().unique()
+        is_few = len(labels) <= min(MOST_CODES, len(column) / 3)
+        as_labels |= is_few and all(map(str.isdecimal, labels))
+    target = read_variable(column, as_labels, source.place, notes)
+    is_coded = source.genotypes and family == "auto" and target.levels is None
+    if is_coded and set(target.values[~np.isnan(target.values)]) == {0, 1, 2}:
+        raise InputError(
+            f"The target {target.name!r} has the values 0, 1 and 2, which PLINK reads as missing, "
+            "control and case. If they mean that, write -9 for 0. If not, name the family "
+            "(--family gaussian or multinomial)."
+        )
+    return target
 
 
 def _check_outcomes(rows: Rows, missing: str) -> None:
@@ -120,7 +141,9 @@ def prepare(
     rows = Rows(
         source,
         read_columns(source, roles, column_notes),
-        read_variable(target_column, target_at in roles.categorical, place, column_notes),
+        _read_target(
+            source, target_column, target_at in roles.categorical, request.family, column_notes
+        ),
         None if offset_column is None else read_variable(offset_column, False, place, column_notes),
     )
     _check_outcomes(rows, request.missing)
@@ -134,6 +157,7 @@ def prepare(
         gaps = cleaning.describe_gaps(source.names[survey.numbers], survey.gaps, survey.n_rows)
         rows.keep(cleaning.complete_rows(rows.columns, survey), f"for {gaps}", notes)
         survey = rows.survey(workers, column_notes)
+    cleaning.screen_mostly_missing(rows.columns, survey, source.names, roles.wanted, column_notes)
     offset = None if rows.offset is None else rows.offset.values
     target = make_target(rows.target, request.family, offset, rows.place, notes)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -101,7 +101,7 @@ class Source:
     """The first columns are those of `matrix`, if there is one, and the rest those of `frame`."""
 
     def __init__(self, data: Any, notes: list[str]) -> None:
-        self.notes = notes
+        self._data, self.notes = data, notes
         self.genotypes = data if isinstance(data, Genotypes) else None
         self.matrix: Matrix | None = None
         if isinstance(data, Genotypes):
@@ -173,9 +173,14 @@ class Source:
 
     def vector(self, given: Any, role: str) -> tuple[pd.Series, int | None]:
         """The target or offset as a column, and its number if it is one of ours."""
+        if role == "offset" and isinstance(given, Real) and str(given) not in self._by_name:
+            raise InputError(
+                f"The offset must be a column's name or one value for each row, not {given!r}."
+            )
         if isinstance(given, str | Integral):
             j = self.find(given, f"the {role}")
             return self.series(j), j
+        has_labels = isinstance(given, pd.Series | pd.DataFrame)
         if library_of(given) == "polars" and hasattr(given, "to_frame"):
             given = from_polars(given)
         if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
@@ -193,7 +198,7 @@ class Source:
         column = pd.Series(given).infer_objects()
         if len(column) != self.n_rows:
             raise InputError(f"X has {self.n_rows:,} rows, but the {role} has {len(column):,}.")
-        if isinstance(given, pd.Series) and (self.matrix is None or self.genotypes):
+        if has_labels and (isinstance(self._data, pd.DataFrame | pd.Series) or self.genotypes):
             self._check_same_order(given.index, role)
         return column.rename(role if column.name is None else str(column.name)), None
 

@@ -13,6 +13,8 @@ from bayesrank.features.variable import Variable
 MOST_CLASSES = 100
 RARE_CLASS = 5
 LARGEST_OFFSET = 50  # on a log scale
+# These are the negative class, wherever the alphabet puts them.
+NEGATIVE_LABELS = ("control", "controls", "ctrl", "healthy", "normal", "unaffected", "no", "none")
 
 
 @dataclass
@@ -57,7 +59,7 @@ def _classes(target: Variable, binary: bool, notes: list[str]) -> tuple[Array, l
             f"rows, such as {listing(classes[:3])}: too many to be classes. Choose another target, "
             "or merge its values into a few classes."
         )
-    if [label.casefold() for label in classes] == ["case", "control"]:
+    if [label.casefold() in NEGATIVE_LABELS for label in classes] == [False, True]:
         codes, classes = 1 - codes, classes[::-1]
     if binary:
         notes.append(
@@ -88,12 +90,13 @@ def _check_offset(offset: Array, family: type[Family], notes: list[str]) -> None
         raise InputError(f"The {family.name} family cannot take an offset. Use adjust instead.")
     if family.target == "numbers":
         return
+    example = "log(exposure)" if family.target == "counts" else "log odds"
     if np.abs(offset).max() > LARGEST_OFFSET:
         raise InputError(
             f"The offset reaches {offset[np.abs(offset).argmax()]:g}, but it is added on the log "
-            "scale. Give the log of the exposure."
+            f"scale. Give it as {example}."
         )
-    notes.append("The offset was taken to be on the log scale already, such as log(exposure).")
+    notes.append(f"The offset was taken to be on the log scale already, such as {example}.")
 
 
 def make_target(

@@ -84,7 +84,9 @@ def _from_text(
     filled = [cell for cell in text.cells[:200] if any(map(str.isalnum, cell))]
     dated = sum(bool(_DATE_OR_TIME.fullmatch(cell)) for cell in filled) > 0.9 * len(filled)
     if not as_labels and text.holds_numbers(mark := text.best_mark()):
-        if text.reading(mark).words.any() and dated:
+        # 12.50 may be a time, so it is the cells that are not numbers that decide.
+        words = np.flatnonzero(text.reading(mark).words)
+        if dated and len(words) and _DATE_OR_TIME.fullmatch(text.cells[words[0]]):
             return Variable(name, *_labelled(text, notes), is_date=True)
         try:
             numbers = text.numbers(mark, place, notes)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 import warnings
 from typing import Any
 
@@ -30,6 +31,7 @@ def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> Ra
         with pd.ExcelFile(io.BytesIO(data), **opening) as book:
             sheet = _chosen_sheet(book, options, notes)
             grid = _grid(book, sheet)
+            merged = _merged_ranges(book, sheet) if kind == "xlsx" else {}
     is_empty = np.array([extent(cells) == 0 for cells in grid], dtype=bool)
     if is_empty.all():
         raise InputError(f"Sheet {sheet!r} is empty. Name another with --sheet.")
@@ -37,6 +39,12 @@ def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> Ra
     header, start = find_layout([Row(i + 1, grid[i]) for i in sampled], options, "row", notes)
     body = grid[start - 1 :]
     kept = data_rows(is_empty[start - 1 :], body.__getitem__, "row", notes)
+    rows = set((kept + start).tolist())
+    if among_data := [cells for cells, row in merged.items() if row in rows]:
+        notes.add(
+            f"Merged cells ({listing(among_data, 3)}) give their value to the first cell only, and "
+            "the rest were read as missing. If the value holds for all, unmerge and fill them."
+        )
     names, unnamed = column_names(header, len(grid[0]), notes)
     columns = [_column(cells) for cells in zip(*(body[index] for index in kept), strict=True)]
     return RawTable(names, columns, kept + start, "row", unnamed, made_up_names=header is None)
@@ -78,6 +86,13 @@ def _is_hidden(book: Any, sheet: str) -> bool:
     if book.engine == "xlrd":
         return bool(book.book.sheet_by_name(sheet).visibility)
     return bool(book.book[sheet].sheet_state != "visible")
+
+
+def _merged_ranges(book: Any, sheet: str) -> dict[str, int]:
+    """Ranges such as A2:A5, with their first rows. openpyxl's fast reader does not give them."""
+    with book.book[sheet]._get_source() as source:
+        found = re.findall(rb'mergeCell ref="([A-Z]+([0-9]+):[A-Z]+[0-9]+)"', source.read())
+    return {cells.decode(): int(row) for cells, row in found}
 
 
 def _grid(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> list[list[Any]]:

@@ -63,9 +63,10 @@ def _typed_columns(
     ]
     mark = decimal_mark(options) or file_mark(measured, table)
     measured_names = {column.name for column in measured}
+    may_be_numbers = declared - set(map(folded, options.verbatim))
     for column in texts:
         if column.name in measured_names or (
-            folded(column.name) in declared and column.spells_each_number_once(mark)
+            folded(column.name) in may_be_numbers and column.spells_each_number_once(mark)
         ):
             numbers = typed[column.name] = _whole(column.numbers(mark, table.place, notes))
             if table.stores_types and not np.isnan(numbers).all():

@@ -19,6 +19,7 @@ class ReadOptions:
     encoding: str | None = None
     header: str | None = None
     as_text: tuple[str, ...] = ()  # columns of labels, whose cells need not be numbers
+    verbatim: tuple[str, ...] = ()  # columns of IDs, which stay as written: 007 is not 7
     target: str | None = None  # helps to find the sheet and the header
 
 
@@ -66,4 +67,4 @@ def folded(name: object) -> str:
 
 def label_names(options: ReadOptions) -> set[str]:
     """The folded names of the columns that hold labels."""
-    return {folded(name) for name in options.as_text}
+    return {folded(name) for name in (*options.as_text, *options.verbatim)}

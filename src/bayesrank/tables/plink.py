@@ -15,6 +15,7 @@ from bayesrank.tables.reading import read_table
 
 SampleTable = str | os.PathLike[str] | pd.DataFrame
 FAMILY_IDS, SAMPLE_IDS = ("FID", "#FID"), ("IID", "#IID", "ID", "SAMPLE", "SAMPLE_ID")
+UNNAMED_IDS = ("x0", "x1")  # with no header, PLINK's own order
 PLINK_MISSING = -9
 
 
@@ -69,8 +70,8 @@ def _id_columns(table: pd.DataFrame, role: str) -> tuple[Any, Any]:
     )
     if sample is not None:
         return family, sample
-    if list(table.columns[:2]) == ["x0", "x1"]:  # no header, so PLINK's own order
-        return "x0", "x1"
+    if tuple(table.columns[:2]) == UNNAMED_IDS:
+        return UNNAMED_IDS
     raise InputError(
         f"The {role} table needs a column IID of sample IDs, and FID too if those repeat. It has "
         f"{listing(list(table.columns))}."
@@ -78,11 +79,11 @@ def _id_columns(table: pd.DataFrame, role: str) -> tuple[Any, Any]:
 
 
 def _keys(given: pd.Series, in_fam: np.ndarray) -> tuple[Any, Any]:
-    """Both sides in one type: a reader turns the ID 007 into the number 7."""
+    """Both sides in one type: a spreadsheet or pandas may have turned the ID 007 into 7."""
     if not pd.api.types.is_numeric_dtype(given):
         return given.astype(str).to_numpy(object), in_fam.astype(object)
-    numbers = pd.to_numeric(pd.Series(in_fam), errors="coerce")
-    return given.to_numpy(object), np.where(numbers.isna(), in_fam, numbers.astype(object))
+    spelt = [str(number).removesuffix(".0") for number in given.tolist()]
+    return spelt, [str(int(name)) if name.isdecimal() else name for name in in_fam.tolist()]
 
 
 def _joined(
@@ -90,37 +91,43 @@ def _joined(
 ) -> pd.DataFrame:
     """The table's rows for samples in the .fam file, indexed by their place there."""
     if isinstance(source, pd.DataFrame):
-        table = source
+        is_indexed = any(str(name).upper() in SAMPLE_IDS for name in source.index.names)
+        table = source.reset_index() if is_indexed else source
     else:
-        as_text = (*options.as_text, *FAMILY_IDS, *SAMPLE_IDS)
-        table, read_notes = read_table(source, replace(options, as_text=as_text))
+        ids = (*FAMILY_IDS, *SAMPLE_IDS, *UNNAMED_IDS)
+        table, read_notes = read_table(source, replace(options, verbatim=ids))
         notes += [f"In the {role} table: {note}" for note in read_notes]
     family, sample = _id_columns(table, role)
     pairs = [_keys(table[sample], bed.iid)]
     if family is not None:
         pairs.append(_keys(table[family], bed.fid))
     given, known = (pd.MultiIndex.from_arrays(side) for side in zip(*pairs, strict=True))
-    for keys, ids, where in (
+    for keys, names, where in (
         (given, table[sample], f"{role} table"),
         (known, bed.iid, ".fam file"),
     ):
         if keys.has_duplicates:
             raise InputError(
-                f"Sample IDs repeat in the {where}: {listing(list(ids[keys.duplicated()]))}. Give "
-                "each sample one row, with a column FID if families share IDs."
+                f"Sample IDs repeat in the {where}: {listing(list(names[keys.duplicated()]))}. "
+                "Give each sample one row, with a column FID if families share IDs."
             )
     places = known.get_indexer(given)
     if (places < 0).all():
-        raise InputError(
-            f"No sample in the {role} table is in the .fam file. It has IDs such as "
-            f"{listing(list(table[sample][:3]))}, and the .fam file {listing(list(bed.iid[:3]))}."
+        ours, theirs = (
+            listing([" ".join(map(str, key[::-1])) for key in keys[:3]]) for keys in (given, known)
         )
-    for ids, fault in (
+        raise InputError(
+            f"No sample in the {role} table is in the .fam file. It has IDs such as {ours}, and "
+            f"the .fam file {theirs}."
+        )
+    for absent, fault in (
         (list(table[sample][places < 0]), f"in the {role} table but not in the .fam file"),
         (list(np.delete(bed.iid, places[places >= 0])), f"with no row in the {role} table"),
     ):
-        if ids:
-            notes.append(f"Left out {counted(len(ids), 'sample')} {fault}: {listing(ids, 4)}.")
+        if absent:
+            notes.append(
+                f"Left out {counted(len(absent), 'sample')} {fault}: {listing(absent, 4)}."
+            )
     table = table.drop(columns=[name for name in (family, sample) if name is not None])
     table = table.set_axis(list(places)).loc[places >= 0].rename(columns=str)
     if coded := int((table == PLINK_MISSING).sum().sum()):
@@ -128,10 +135,13 @@ def _joined(
     return table.mask(table == PLINK_MISSING)
 
 
-def _fam_phenotype(bed: Any) -> pd.DataFrame:
+def _fam_phenotype(bed: Any, notes: list[str]) -> pd.DataFrame:
     values = pd.to_numeric(pd.Series(bed.pheno), errors="coerce").replace(PLINK_MISSING, np.nan)
     if values.dropna().isin([0, 1, 2]).all() and (values == 2).any():
-        values = values.replace(0, np.nan)  # PLINK's case/control coding
+        values = values.replace(0, np.nan)
+        notes.append(
+            "Read the .fam file's phenotype as 1 for control, 2 for case and 0 for missing."
+        )
     return values.to_frame("phenotype")
 
 
@@ -159,7 +169,7 @@ def read_genotypes(
     file = file if file.suffix == ".bed" else file.with_name(f"{file.name}.bed")
     bed, notes = _open(file), ["Coefficients are per copy of the .bim file's first allele."]
     if phenotypes is None:
-        samples = _fam_phenotype(bed)
+        samples = _fam_phenotype(bed, notes)
     else:
         samples = _joined(phenotypes, "phenotype", bed, options, notes)
     adjusted: list[str] = []
