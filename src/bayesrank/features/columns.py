@@ -18,8 +18,10 @@ from bayesrank.tables.notes import Notes
 
 MOST_LEVELS = 200
 LEAST_ROWS_TO_GUESS = 10
+LONG_COUNT = 50  # a shorter run from 20, say, may be the settings of an experiment
 _ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|[fi]id|eid)|^(index|row|rownames?|unnamed: \d+))$|[a-z]I[dD]$"
+    r"|(?i:^(patient|subject|participant|sample|record|case|serial|row)[\W_]?(id|no|nr|number)\.?$)"
 )
 KEEP = ". To rank such a column, name it in keep (--keep)."
 
@@ -47,7 +49,7 @@ def _is_identifier(name: str, values: Array) -> bool:
         return True
     if len(present) < LEAST_ROWS_TO_GUESS or (present != np.round(present)).any():
         return False
-    if present[0] in (0, 1) and (np.diff(present) == 1).all():
+    if (present[0] in (0, 1) or len(present) >= LONG_COUNT) and (np.diff(present) == 1).all():
         return True
     return bool(_ID_NAME.search(name)) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
 
@@ -100,7 +102,8 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
         plain = np.flatnonzero(is_plain)
         columns = Columns(source.matrix, plain, plain, {})
     else:
-        is_plain &= [getattr(dtype, "kind", "O") in "iuf" for dtype in source.frame.dtypes]
+        kinds = [getattr(dtype, "kind", "O") for dtype in source.frame.dtypes]
+        is_plain &= np.isin(kinds, list("iuf"))
         columns = _numbers_of_frame(source, np.flatnonzero(is_plain), roles, notes)
     for j in map(int, np.flatnonzero(in_use & ~is_plain)):
         variable = read_variable(source.series(j), j in roles.categorical, source.place, notes)

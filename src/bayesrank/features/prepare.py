@@ -11,6 +11,7 @@ from bayesrank._errors import InputError, counted, listing
 from bayesrank._workers import Workers
 from bayesrank.features import cleaning
 from bayesrank.features.assembly import Assembly
+from bayesrank.features.codes import note_suspected_codes
 from bayesrank.features.columns import Columns, read_columns
 from bayesrank.features.dataset import Dataset
 from bayesrank.features.roles import Request, resolve_roles
@@ -160,6 +161,7 @@ def prepare(
     cleaning.screen_mostly_missing(rows.columns, survey, source.names, roles.wanted, column_notes)
     offset = None if rows.offset is None else rows.offset.values
     target = make_target(rows.target, request.family, offset, rows.place, notes)
+    note_suspected_codes(rows.columns, survey, source.names, rows.target, column_notes)
 
     omitted = [j for j in (target_at, offset_at) if j is not None]
     if source.genotypes:

@@ -1,5 +1,6 @@
 """Choose the family for a target, check that they suit each other, and scale or code it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,13 +9,14 @@ import numpy as np
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, counted, listing
 from bayesrank.families import FAMILIES, Family
+from bayesrank.features.cleaning import LARGEST
 from bayesrank.features.variable import Variable
 
 MOST_CLASSES = 100
 RARE_CLASS = 5
 LARGEST_OFFSET = 50  # on a log scale
 # These are the negative class, wherever the alphabet puts them.
-NEGATIVE_LABELS = ("control", "controls", "ctrl", "healthy", "normal", "unaffected", "no", "none")
+_NEGATIVE = re.compile(r"controls?|ctrl|healthy|normal|unaffected|none|no[nt]?([\W_].*)?", re.I)
 
 
 @dataclass
@@ -59,7 +61,7 @@ def _classes(target: Variable, binary: bool, notes: list[str]) -> tuple[Array, l
             f"rows, such as {listing(classes[:3])}: too many to be classes. Choose another target, "
             "or merge its values into a few classes."
         )
-    if [label.casefold() in NEGATIVE_LABELS for label in classes] == [False, True]:
+    if [bool(_NEGATIVE.fullmatch(label)) for label in classes] == [False, True]:
         codes, classes = 1 - codes, classes[::-1]
     if binary:
         notes.append(
@@ -109,7 +111,8 @@ def make_target(
     """`target` has no missing values, and `name` is a family's or "auto"."""
     distinct = np.unique(target.values)
     if len(distinct) == 1:
-        value = f"{distinct[0]:g}" if target.levels is None else repr(target.levels[0])
+        only = distinct[0]
+        value = f"{only:g}" if target.levels is None else repr(target.levels[int(only)])
         raise InputError(
             f"The target {target.name!r} is constant: it has only one class or value, {value}, so "
             "there is nothing to explain. Choose another target."
@@ -134,5 +137,9 @@ def make_target(
     largest = np.abs(values).max()
     if largest <= 4 * np.spacing(np.abs(target.values).max()):
         raise InputError(f"The target {target.name!r} is constant, but for rounding or its offset.")
+    if not 1 / LARGEST < largest < LARGEST:
+        raise InputError(
+            f"The target {target.name!r} is too large or too small to square. Rescale it."
+        )
     spread = float(largest * (values / largest).std())
     return Target(target.name, family(values / spread), spread)
