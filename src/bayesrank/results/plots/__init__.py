@@ -1,0 +1,67 @@
+"""Plots of a ranking, on the caller's axes or in a file."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import matplotlib as mpl
+import numpy as np
+from matplotlib import style
+
+from bayesrank._errors import check_choice, check_count
+from bayesrank._files import StrPath, atomic_write
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import coefficients, curves, heatmap, ranks, traces
+from bayesrank.results.plots.canvas import Canvas
+
+_DRAW = {
+    "ranks": ranks.draw,
+    "heatmap": heatmap.draw,
+    "coefficients": coefficients.draw,
+    "curves": curves.draw,
+    "traces": traces.draw,
+}
+KINDS = tuple(_DRAW)
+# Without dates and random ids, one ranking always gives the same bytes.
+_METADATA: dict[str, dict[str, Any]] = {
+    ".png": {},
+    ".svg": {"Date": None},
+    ".pdf": {"CreationDate": None},
+}
+_FILE_SETTINGS: Any = {"svg.hashsalt": "bayesrank", "pdf.fonttype": 42}  # journals refuse Type 3
+DOTS_AN_INCH = 200
+
+
+def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas) -> Any:
+    check_choice("kind", kind, KINDS)
+    return _DRAW[kind](contents, None if top is None else check_count("top", top, 1), canvas)
+
+
+def plot(contents: Contents, kind: str = "ranks", top: int | None = None, ax: Any = None) -> Any:
+    """Draw on `ax`, or on a new pyplot figure, and return the axes."""
+    return _draw(contents, kind, top, Canvas(ax, use_pyplot=True))
+
+
+def _rendered(contents: Contents, kind: str, top: int | None, suffix: str) -> bytes:
+    stream = io.BytesIO()
+    with mpl.rc_context(_FILE_SETTINGS):
+        figure = np.ravel(_draw(contents, kind, top, Canvas(None, use_pyplot=False)))[0].figure
+        figure.savefig(stream, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_METADATA[suffix])
+    return stream.getvalue()
+
+
+def write_plot(contents: Contents, kind: str, top: int | None, path: StrPath) -> None:
+    """Write a PNG, SVG or PDF file, as the ending of `path` says."""
+    suffix = Path(path).suffix.lower()
+    check_choice("The ending of a plot's file", suffix, _METADATA)
+    picture = _rendered(contents, kind, top, suffix)
+    with atomic_write(path) as stream:
+        stream.write(picture)
+
+
+def svg_for_browser(contents: Contents, kind: str) -> bytes:
+    """Text stays text, since a browser has fonts for scripts that Matplotlib lacks."""
+    with style.context(["default", {"svg.fonttype": "none"}]), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        return _rendered(contents, kind, None, ".svg")

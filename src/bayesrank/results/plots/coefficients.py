@@ -1,0 +1,129 @@
+"""A forest plot: effects on one common scale, and beside them coefficients in the data's units."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from bayesrank._arrays import Array
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import estimates, wording
+from bayesrank.results.plots.canvas import (
+    BLUE,
+    COLOURS,
+    FAINT,
+    FONT_SIZE,
+    GREY,
+    LITERAL,
+    ROUND_STEPS,
+    Canvas,
+    row_count,
+)
+from bayesrank.results.plots.estimates import Estimate
+
+MOST_TERMS = 6  # listed for one feature
+USUAL_LINES = 40
+
+
+class Line(NamedTuple):
+    label: str
+    text: str = ""
+    effect: Estimate | None = None
+    size: float | None = None  # of several terms together
+    is_part: bool = False  # of the feature above
+
+
+def _text(contents: Contents, values: Estimate) -> str:
+    return "{} ({} to {})".format(*estimates.printed(contents, values))
+
+
+def _class_effects(contents: Contents, terms: Array, sizes: Array) -> list[Estimate]:
+    """Per standard deviation, for one column. Its importance is the mean squared contrast."""
+    values = contents.term_draws(terms)
+    assert values is not None
+    contrast = np.sqrt(2 * values.var(axis=-1, ddof=1))
+    spread = np.divide(sizes, contrast, out=np.zeros_like(sizes), where=contrast > 0)
+    return [estimates.estimate(each * spread.T, contents.facts.level) for each in values.T]
+
+
+def _lines(contents: Contents, place: int) -> list[Line]:
+    feature, row = contents.order[place], contents.table.iloc[place]
+    name, names = str(row.name), contents.terms.names
+    effects = estimates.standard_effects(contents, feature)
+    if effects is None:
+        return [Line(name, "draws not kept")]
+    terms = estimates.terms_of(contents, feature)
+    if len(terms) == 1:
+        values = estimates.coefficient(contents, terms[0])
+        assert values is not None
+        term = str(names[terms[0]])  # it names the level that a sign is about
+        label = term if term.startswith(name) else f"{name}: {term}"
+        effect = estimates.estimate(effects, contents.facts.level)
+        return [Line(label, _text(contents, values._replace(mean=row["coef"])), effect)]
+
+    straight = estimates.without_splines(contents, terms)
+    remarks = ["see its curve"] * (len(straight) < len(terms))
+    remarks += [f"{MOST_TERMS} of {len(straight):,} terms:"] * (len(straight) > MOST_TERMS)
+    lines = [Line(name, "; ".join(remarks), size=math.sqrt(row["importance"]))]
+    is_one_column = len(terms) == estimates.class_count(contents)
+    by_class = _class_effects(contents, terms, effects) if is_one_column else None
+    for at, term in enumerate(straight[:MOST_TERMS]):
+        values = estimates.coefficient(contents, term)
+        assert values is not None
+        part = by_class[at] if by_class else None
+        lines.append(Line(str(names[term]), _text(contents, values), part, is_part=True))
+    return lines
+
+
+def _marks(ax: Axes, lines: list[Line], level: str, font_size: float) -> list[tuple[Any, str]]:
+    entries: list[tuple[Any, str]] = []
+    if effects := [(at, *line.effect) for at, line in enumerate(lines) if line.effect]:
+        rows, means, lows, highs = np.transpose(effects)
+        bars = ax.hlines(rows, lows, highs, BLUE, linewidth=1.3)
+        (dots,) = ax.plot(means, rows, "o", color=BLUE, ms=0.6 * font_size)
+        entries.append(((bars, dots), f"effect of one standard deviation (mean, {level} interval)"))
+    if sized := [(at, line.size) for at, line in enumerate(lines) if line.size is not None]:
+        # On both sides of zero: a mark on one side would read as a significant, positive effect.
+        rows, sizes = np.transpose(sized)
+        boxes = ax.barh(rows, 2 * sizes, 0.5, left=-sizes, color="#F5D899", ec=COLOURS[1], lw=0.6)
+        ax.use_sticky_edges = False
+        entries.append((boxes[0], "size of several terms, with no direction (±√importance)"))
+    return entries
+
+
+def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
+    facts, count = contents.facts, 0
+    lines: list[Line] = []
+    while count < row_count(top, len(contents.table)) and (top or len(lines) < USUAL_LINES):
+        lines += _lines(contents, count)
+        count += 1
+    labels = wording.short_names((line.label for line in lines), 32)
+    ax, size = canvas.rows(labels, wording.heading(contents, "Effects", count))
+    for label, line in zip(ax.get_yticklabels(), lines, strict=True):
+        if line.is_part:
+            label.set(color=GREY, style="italic", size=0.9 * size)
+
+    level = wording.percent(facts.level)
+    entries = _marks(ax, lines, level, size)
+    ax.axvline(0, color=GREY, linewidth=0.8)
+    ax.grid(axis="x", color=FAINT)
+    ax.xaxis.set_major_locator(MaxNLocator(7, steps=ROUND_STEPS))
+    scale = wording.predictor_scale(facts)
+    against = ",\nagainst the mean of all classes" if estimates.class_count(contents) > 1 else ""
+    ax.set_xlabel(f"Change in {scale}{against}", fontsize=FONT_SIZE, **LITERAL)
+
+    beside = ax.secondary_yaxis("right")
+    beside.set_ticks(range(len(lines)), [line.text for line in lines], fontsize=0.9 * size)
+    beside.tick_params(length=0, pad=8)
+    beside.spines[:].set_visible(False)
+    quantity = (wording.ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
+    header = f"{quantity} per unit\n({level} interval)"
+    if any(line.effect or line.is_part for line in lines):
+        ax.annotate(
+            header, (1, 1), (8, 2), "axes fraction", "offset points", size=0.9 * size, va="bottom"
+        )
+    if entries:
+        canvas.legend(ax, entries)
+    return ax

@@ -1,0 +1,90 @@
+"""The shape of each leading non-linear effect."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.ticker import MaxNLocator
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import wording
+from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, LITERAL, ROUND_STEPS, Canvas
+from bayesrank.results.plots.estimates import class_count
+
+USUAL_PANELS = 6
+DASHES = ("-", "--", "-.", ":")
+
+
+def drawable(contents: Contents) -> Array:
+    """The curves whose draws were kept, best first."""
+    features = contents.curves.feature
+    kept = np.flatnonzero(np.isin(features, contents.draws.tracked))
+    return kept[np.argsort(np.argsort(contents.order)[features[kept]], kind="stable")]
+
+
+def _bands(contents: Contents, curve: int) -> Array:
+    """(class, mean or low or high, point)."""
+    basis, classes = contents.curves.basis[curve], class_count(contents)
+    pieces = contents.curves.first_term[curve] + np.arange(basis.shape[1])
+    tail, bands = (1 - contents.facts.level) / 2, []
+    for k in range(classes):
+        coefs = contents.term_draws(pieces * classes + k)
+        assert coefs is not None
+        heights = coefs.reshape(-1, len(pieces)) @ basis.T
+        bands.append([heights.mean(axis=0), *np.quantile(heights, [tail, 1 - tail], axis=0)])
+    return np.array(bands)
+
+
+def _title(contents: Contents, curve: int) -> str:
+    place = int(np.flatnonzero(contents.order == contents.curves.feature[curve])[0])
+    name, rank = contents.table.index[place], contents.table["rank"].iloc[place]
+    group = (
+        "" if name == contents.curves.names[curve] else f", as part of {wording.short(name, 14)}"
+    )
+    return f"Rank {rank:,}{group}"
+
+
+def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
+    facts, curves, available = contents.facts, contents.curves, drawable(contents)
+    if not len(curves.names):
+        raise InputError(
+            "This ranking has no curves. They need nonlinear=True (--nonlinear) and a continuous "
+            "feature. Rank again with that, or plot 'coefficients'."
+        )
+    if not len(available):
+        raise InputError(
+            "To bound memory, the draws of every curve were discarded. Rank with fewer draws."
+        )
+    shown = available[: canvas.panel_count(top, USUAL_PANELS, len(available))]
+    bands = np.array([_bands(contents, curve) for curve in shown])
+    strongest = np.argsort(-bands[:, :, 0].var(axis=-1).sum(axis=0), kind="stable")
+    classes = np.sort(strongest[: len(COLOURS)])
+
+    extent = f": {len(shown)} of {len(curves.names):,}" if len(shown) < len(curves.names) else ""
+    title = [f"Effect curves with pointwise {wording.percent(facts.level)} bands{extent}"]
+    title += wording.cautions(facts)
+    if len(classes) < len(strongest):
+        title.append(f"Only the {len(classes)} of {len(strongest)} classes that vary most.")
+    columns = 2 if len(shown) == 4 else 3
+    panels = canvas.panels([_title(contents, curve) for curve in shown], "\n".join(title), columns)
+    low, high = bands[:, classes].min(), bands[:, classes].max()
+    names = wording.short_names(curves.names[shown], 28)
+    for at, (ax, curve) in enumerate(zip(panels, shown, strict=True)):
+        ax.axhline(0, color=GREY, linewidth=0.6)
+        lines = []
+        for style, (mean, *ends) in enumerate(bands[at, classes]):
+            colour, dash = COLOURS[style], DASHES[style % len(DASHES)]
+            ax.fill_between(curves.grid[curve], *ends, color=colour, alpha=0.18, linewidth=0)
+            lines += ax.plot(curves.grid[curve], mean, color=colour, linestyle=dash)
+        # One scale for all panels, so that a negligible effect looks flat.
+        ax.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))
+        ax.xaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS))
+        ax.set_xlabel(names[at], fontsize=FONT_SIZE, **LITERAL)
+        if at % columns == 0:
+            label = f"Centred effect on\n{wording.predictor_scale(facts, 14)}"
+            ax.set_ylabel(label, fontsize=FONT_SIZE - 1, **LITERAL)
+    if class_count(contents) > 1:
+        labels = wording.short_names([(facts.classes or [])[k] for k in classes], 24)
+        canvas.legend(panels[-1], list(zip(lines, labels, strict=True)))
+    return canvas.returned(panels)

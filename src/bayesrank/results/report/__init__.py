@@ -1,0 +1,64 @@
+"""A ranking as HTML: a page that stands alone, and a table for notebooks."""
+
+from functools import cache
+
+import jinja2
+from markupsafe import Markup, escape
+
+from bayesrank._files import StrPath, atomic_write, check_writable
+from bayesrank._text import printable
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots.wording import cautions
+from bayesrank.results.report import figures, finding, methods, tables
+
+NOTEBOOK_ROWS = 15
+
+
+def _as_text(value: object) -> Markup:
+    """Every value passes through here. A lone $ in a span cannot open a notebook's maths."""
+    if isinstance(value, Markup):
+        return value
+    return escape(printable(value)).replace("$", Markup("<span>$</span>"))
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    return jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__, "templates"),
+        autoescape=True,
+        finalize=_as_text,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def write_report(contents: Contents, path: StrPath) -> None:
+    check_writable(path)
+    target = contents.facts.target
+    title = "Feature ranking" if target is None else f"Feature ranking for {target}"
+    template = _templates().get_template("report.html")
+    page = template.render(
+        title=escape(printable(title)),
+        summary=methods.summary(contents),
+        finding=finding.describe(contents),
+        figures=figures.figures(contents),
+        table=tables.features(contents),
+        terms=tables.terms(contents),
+        per_class=contents.facts.family == "multinomial",
+        notes=contents.facts.notes,
+        methods=methods.paragraph(contents),
+    )
+    with atomic_write(path) as stream:
+        stream.write(page.encode())
+
+
+def notebook_table(contents: Contents) -> str:
+    template = _templates().get_template("notebook.html")
+    return template.render(
+        summary=methods.summary(contents),
+        target=contents.facts.target,
+        cautions=cautions(contents.facts),
+        table=tables.compact(contents, NOTEBOOK_ROWS),
+        notes=contents.facts.notes,
+    )

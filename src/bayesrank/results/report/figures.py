@@ -1,0 +1,62 @@
+"""The report's plots, with their captions."""
+
+import base64
+from typing import NamedTuple
+
+import numpy as np
+from markupsafe import Markup
+
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import curves, svg_for_browser
+from bayesrank.results.plots.canvas import USUAL_ROWS
+
+CAPTIONS = {
+    "ranks": (
+        "Rank intervals",
+        "How far each feature's rank varies between draws. A long bar means an uncertain place.",
+    ),
+    "heatmap": (
+        "Probability of each rank",
+        "The percentage of draws in which a feature took each rank. Cells under 1% have no number.",
+    ),
+    "coefficients": (
+        "Effects",
+        "The marks share one scale, so they can be compared. The numbers on the right cannot: "
+        "each is for one unit of its column, or for a level against the level that is not listed. "
+        "All hold the other features fixed, and are shrunk by the prior.",
+    ),
+    "curves": (
+        "Effect curves",
+        "Each variable's effect over its observed range, relative to its average effect, with the "
+        "other features held fixed. The panels share one vertical scale.",
+    ),
+    "traces": (
+        "Traces",
+        "Chains that agree overlap in one band. One that drifts or sits apart has not converged.",
+    ),
+}
+
+
+class Picture(NamedTuple):
+    title: str
+    caption: str
+    source: Markup
+
+
+def figures(contents: Contents) -> list[Picture]:
+    has_order = len(contents.table) > 1
+    wanted = {
+        "ranks": has_order,
+        "heatmap": has_order,
+        "coefficients": not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all(),
+        "curves": len(curves.drawable(contents)) > 0,
+        "traces": not contents.facts.exact and contents.draws.count > 1,
+    }
+    pictures = []
+    for kind in filter(wanted.get, CAPTIONS):
+        encoded = base64.b64encode(svg_for_browser(contents, kind)).decode()
+        title, caption = CAPTIONS[kind]
+        if kind == "traces" and contents.facts.imputations > 1:
+            caption += " All may shift together at a new imputation, which is no fault."
+        pictures.append(Picture(title, caption, Markup(f"data:image/svg+xml;base64,{encoded}")))
+    return pictures

@@ -1,0 +1,242 @@
+"""The finding in plain words. Each sentence states a number that was computed for it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._errors import counted
+from bayesrank.ranking import joint
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots.ranks import has_enough_draws
+from bayesrank.results.plots.wording import ORDERS, chance, percent
+from bayesrank.samplers.convergence import LEADERS
+
+MOST_NAMED = 10
+MOST_EXAMPLES = 3
+WORTH_NAMING = 0.05  # a chance of ranking first; among smaller ones the best is luck
+# These notes overturn a ranking, so they do not wait at the foot of the page.
+ALARMS = ("All but a copy of the target", "The features fit the target perfectly")
+
+
+@dataclass
+class Finding:
+    headline: str
+    warnings: list[str]
+    sections: dict[str, list[str]]
+
+
+def named(names: Iterable[object], most: int = MOST_NAMED) -> str:
+    every = list(names)
+    words = [f"“{name}”" for name in every[:most]]
+    words += [f"{len(every) - most:,} more"] * (len(every) > most)
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
+def top_size(contents: Contents) -> int:
+    """What counts as near the top: at most half of the list, and ranks that are known exactly."""
+    return max(1, min(MOST_NAMED, len(contents.table) // 2, len(contents.draws.tracked)))
+
+
+def _tier_ends(contents: Contents) -> Array:
+    """How many features are above each clear break in the first places, or else a later one."""
+    ends = (
+        np.flatnonzero(np.diff(joint.tiers(contents.draws, contents.order, contents.facts.level)))
+        + 1
+    )
+    early = ends[ends <= MOST_NAMED]
+    return early if len(early) else ends[2 * ends <= len(contents.table)][:1]
+
+
+def _tier_sentences(contents: Contents, ends: Array) -> list[str]:
+    names, sentences = contents.table.index, []
+    for start, end in pairwise([0, *ends]):
+        worst = np.max([contents.draws.rank_bounds(f)[1] for f in contents.order[:end]], axis=0)
+        probability, members = chance(float(np.mean(worst == end))), named(names[start:end])
+        if end == 1:
+            sentences.append(f"{members} ranks first with probability {probability}.")
+        elif start == 0:
+            sentences.append(
+                f"{members} take the first {end} places, in some order, with probability "
+                f"{probability}."
+            )
+        else:
+            sentences.append(
+                f"Next {'comes' if end - start == 1 else 'come'} {members}. The first {end} "
+                f"features all outrank the rest with probability {probability}."
+            )
+    return sentences
+
+
+def _near_the_top(contents: Contents) -> tuple[list[str], int]:
+    """Those that are each surely near the top, and the shortest top for which that holds."""
+    level, draws = contents.facts.level, contents.draws
+    places = np.flatnonzero(draws.prob_top(top_size(contents))[contents.order] >= level)
+    if not len(places):
+        return [], top_size(contents)
+    ranks = np.array([draws.rank_bounds(feature)[1] for feature in contents.order[places]])
+    size = next(k for k in range(1, MOST_NAMED + 1) if (ranks <= k).mean(axis=1).min() >= level)
+    return list(contents.table.index[places]), size
+
+
+def _top_sets(contents: Contents, ends: Array) -> list[str]:
+    level, names, sentences = contents.facts.level, contents.table.index, []
+    for k in sorted({1, min(3, top_size(contents))} - set(ends)):
+        size = joint.top_set_size(contents.draws, contents.order, k, level)
+        subject = "the most important feature" if k == 1 else f"the {k} most important"
+        if size is not None and size > k:
+            needed = f"all {size:,}" if size == len(names) else f"the first {size:,}"
+            sentences.append(
+                f"To be {percent(level)} sure of including {subject}, take {needed} features in "
+                "the table."
+            )
+    return sentences
+
+
+def _leaders(contents: Contents) -> tuple[str, list[str]]:
+    names, level, ends = contents.table.index, percent(contents.facts.level), _tier_ends(contents)
+    sentences, (sure, size) = _tier_sentences(contents, ends), _near_the_top(contents)
+    if len(ends) and ends[0] > MOST_NAMED:
+        headline = f"A group of {ends[0]:,} features clearly leads."
+    elif len(ends):
+        headline = f"{named(names[: ends[0]])} clearly {'leads' if ends[0] == 1 else 'lead'}."
+    elif sure:
+        headline = f"{named(sure)} {'is' if len(sure) == 1 else 'are'} reliably near the top."
+    else:
+        headline = "No feature clearly leads."
+    if not set(sure) <= set(names[: max(ends, default=0)]):
+        sentences.append(
+            f"{named(sure)} {'is' if len(sure) == 1 else 'are each'} in the top {size} of "
+            f"{len(names):,} with probability {level} or more."
+        )
+    elif not sure and not len(ends):
+        place = "first" if size == 1 else f"in the top {size}"
+        sentences.append(f"No feature is {place} with probability {level} or more.")
+    first = contents.draws.prob_top(1)[contents.order]
+    if 1 not in ends and first.max() >= WORTH_NAMING:
+        best = np.argsort(-first, kind="stable")[:MOST_EXAMPLES]
+        best = best[first[best] >= WORTH_NAMING]
+        chances = ", ".join(f"{named([names[at]])} {chance(first[at])}" for at in best)
+        sentences.append(f"The best chance{'s' * (len(best) > 1)} of ranking first: {chances}.")
+    return headline, sentences + _top_sets(contents, ends)
+
+
+def _short_of(probability: float, level: float) -> str:
+    """Rounding must not lift a probability to the level that it misses."""
+    return f"just under {percent(level)}" if round(probability, 2) >= level else chance(probability)
+
+
+def _neighbours(contents: Contents) -> list[str]:
+    level, names = contents.facts.level, contents.table.index[:MOST_NAMED]
+    pairs = pairwise(contents.order[:MOST_NAMED])
+    chances = [contents.draws.prob_outranks(first, second) for first, second in pairs]
+    close = [(at, p) for at, p in enumerate(chances) if p is not None and max(p, 1 - p) < level]
+    if not close:
+        return []
+    examples = [
+        f"{named([names[at]])} outranks {named([names[at + 1]])} with probability "
+        f"{_short_of(p, level)}."
+        for at, p in close[:MOST_EXAMPLES]
+    ]
+    if any(round(p, 2) < 0.5 for _, p in close[:MOST_EXAMPLES]):
+        examples.append(
+            f"The list is ordered by {ORDERS[contents.facts.order]}, so a feature can be listed "
+            "above one that usually outranks it."
+        )
+    if len(close) <= MOST_EXAMPLES:
+        return examples
+    pairs_in_doubt = (
+        "no pair of neighbours can"
+        if len(close) == len(chances)
+        else f"{'at least ' * (None in chances)}{len(close)} of the {len(chances)} pairs of "
+        "neighbours cannot"
+    )
+    return [
+        f"In the first {len(names)} places, {pairs_in_doubt} be put in order with probability "
+        f"{percent(level)}.",
+        *examples,
+    ]
+
+
+def _near_copies(contents: Contents) -> list[str]:
+    sets = contents.facts.near_copies
+    sentences = [
+        f"{named(members)} are near-copies: any one of them would fit about as well as all, so the "
+        "data cannot say which matters."
+        for members in sets[:MOST_EXAMPLES]
+    ]
+    if others := [members[0] for members in sets[MOST_EXAMPLES:]]:
+        sentences.append(f"There are also near-copies of {named(others)}.")
+    return sentences
+
+
+def _convergence(contents: Contents) -> str:
+    facts, draws = contents.facts, counted(contents.draws.count, "draw")
+    if facts.exact:
+        return f"The {draws} came straight from the posterior, so no chain had to converge."
+    verdict = (
+        f"The {draws} {'passed' if facts.converged else 'did not pass'} the convergence checks."
+    )
+    checked = contents.table.nlargest(LEADERS, "importance")[["rhat", "ess"]]
+    if not np.isfinite(checked.to_numpy()).all():
+        return verdict
+    which = "" if len(checked) == len(contents.table) else f" among the {LEADERS} most important"
+    within = ", within one imputation" * (facts.imputations > 1)
+    return (
+        f"{verdict} The worst R-hat{which} is {checked['rhat'].max():.3f}, and the "
+        f"fewest effective draws are {checked['ess'].min():,.0f}{within}."
+    )
+
+
+def _evidence(contents: Contents) -> list[str]:
+    facts = contents.facts
+    if facts.evidence is None:
+        return [
+            "The draws came from another sampler, so whether any feature matters at all was not "
+            "checked. Some feature comes first even in pure noise."
+        ]
+    if not facts.evidence:
+        return ["Pure noise often fits as well. That does not prove that no feature has an effect."]
+    sentences = ["There is evidence that at least one feature is related to the target."]
+    if facts.standing_out == 0:
+        sentences.append("In a typical draw, though, no single feature stands out from the noise.")
+        if facts.prior == "ridge" and len(contents.table) > (facts.n_rows or 0):
+            sentences.append(
+                "With more features than rows, a ridge prior spreads any effect over all of them. "
+                "If you expect only a few to matter, use the horseshoe prior."
+            )
+    elif facts.standing_out is not None:
+        verb = "stands" if facts.standing_out == 1 else "stand"
+        sentences.append(
+            f"In a typical draw {counted(facts.standing_out, 'feature')} {verb} out from the "
+            "noise. The order of the rest may be chance."
+        )
+    return [" ".join(sentences)]
+
+
+def describe(contents: Contents) -> Finding:
+    facts, sections = contents.facts, {}
+    warnings = [note for note in facts.notes if note.startswith(ALARMS)]
+    if facts.evidence is False:
+        headline = "There is no evidence that any feature matters: this order may be chance."
+    elif len(contents.table) == 1:
+        headline = f"{named(contents.table.index)} is the only feature, so there is no order."
+    elif not has_enough_draws(contents):
+        headline = f"With {counted(contents.draws.count, 'draw')}, no order can be relied on."
+    else:
+        headline, sections["At the top"] = _leaders(contents)
+        headline = headline if facts.converged else f"Provisional: {headline}"
+        sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)
+    if not facts.converged:
+        warnings.append(
+            "The draws did not pass the convergence checks, so any number here may be off. Run "
+            "again with more draws before relying on it."
+        )
+    sections["Can the run be trusted?"] = [
+        _convergence(contents),
+        *_evidence(contents),
+        "All probabilities assume that the model and its prior suit the data.",
+    ]
+    return Finding(headline, warnings, {name: text for name, text in sections.items() if text})

@@ -1,0 +1,79 @@
+"""How the ranking was made, in words fit for a paper."""
+
+from bayesrank._errors import counted
+from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.plots.wording import ORDERS, percent
+from bayesrank.results.report.finding import named
+
+MOST_ADJUSTED = 100
+MODELS = {
+    "gaussian": "linear regression with Gaussian errors",
+    "student_t": "linear regression with Student t errors",
+    "laplace": "linear regression with Laplace errors",
+    "logistic": "logistic regression",
+    "multinomial": "multinomial logistic regression",
+    "poisson": "Poisson regression",
+    "negbin": "negative binomial regression",
+}
+
+
+def summary(contents: Contents) -> str:
+    facts, parts = contents.facts, [counted(len(contents.table), "feature")]
+    if facts.n_rows is not None:
+        parts += [counted(facts.n_rows, "row"), f"{facts.family} family", f"{facts.prior} prior"]
+    return ", ".join([*parts, counted(contents.draws.count, "draw")])
+
+
+def _model(facts: Facts) -> list[str]:
+    settings = ", ".join(f"{name} = {value:g}" for name, value in facts.prior_settings.items())
+    model = MODELS.get(str(facts.family), f"{facts.family} regression")
+    sentences = [
+        f"The model for “{facts.target}” was a Bayesian {model}, fitted to {facts.n_rows:,} rows, "
+        f"with a {facts.prior} prior{f' ({settings})' if settings else ''} on the coefficients of "
+        "the standardised features."
+    ]
+    if facts.family == "logistic" and facts.classes:
+        sentences.append(f"The odds are of “{facts.classes[1]}” against “{facts.classes[0]}”.")
+    elif facts.classes:
+        sentences.append(f"The classes were {named(facts.classes)}.")
+    if facts.adjusted:
+        adjusted = named(facts.adjusted, MOST_ADJUSTED)
+        sentences.append(f"The model was adjusted for {adjusted}, without shrinkage or rank.")
+    if facts.imputations > 1:
+        sentences.append(
+            f"Missing values were imputed {facts.imputations} times, and the draws were pooled."
+        )
+    return sentences
+
+
+def paragraph(contents: Contents) -> str:
+    facts, draws = contents.facts, counted(contents.draws.count, "draw")
+    chains = counted(len(contents.draws.ranks), "chain" if facts.target is None else "Markov chain")
+    sentences = [
+        f"We ranked {counted(len(contents.table), 'feature')} with bayesrank {facts.version}, "
+        "following Makalic and Schmidt (2011)."
+    ]
+    if facts.target is None:
+        sentences.append(f"The {draws}, in {chains}, came from another sampler.")
+    else:
+        sentences += _model(facts)
+        if count := len(contents.curves.names):
+            sentences.append(
+                f"Natural cubic splines were used for {counted(count, 'continuous variable')}."
+            )
+        each = " for each imputation" * (facts.imputations > 1)
+        how = "independently" if facts.exact else f"from {chains}{each}"
+        sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")
+    if not facts.converged:
+        sentences.append("The draws did not pass the convergence checks.")
+    importance = (
+        "the variance of a feature's part of the log odds, averaged over pairs of classes"
+        if facts.family == "multinomial"
+        else "the variance of a feature's part of the linear predictor"
+    )
+    sentences.append(
+        f"In each draw, features were ranked by importance: {importance}. The list is ordered by "
+        f"{ORDERS[facts.order]}. Intervals are equal-tailed {percent(facts.level)} credible "
+        "intervals, and each holds for one feature at a time."
+    )
+    return " ".join(sentences)

@@ -1,0 +1,162 @@
+"""The report's tables, as text ready to show."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesrank._text import number, printable
+from bayesrank.ranking import joint
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import estimates, wording
+from bayesrank.results.plots.ranks import has_enough_draws
+from bayesrank.results.report.finding import top_size
+
+MOST_FEATURES = 25_000  # about 2.5 MB
+MOST_TERMS = 200
+
+
+class Column(NamedTuple):
+    title: str
+    meaning: str
+    cells: list[str]
+    is_text: bool = False
+
+
+@dataclass
+class Table:
+    columns: list[Column]
+    total: int  # rows, with those left out
+
+    @property
+    def rows(self) -> list[tuple[str, ...]]:
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
+
+def _cells(values: Iterable[Any], write: Callable[[Any], str] = number) -> list[str]:
+    return [write(value) if value == value else "" for value in values]
+
+
+def _whole(value: float) -> str:
+    return f"{value:,.0f}"
+
+
+def _intervals(lows: list[str], highs: list[str]) -> list[str]:
+    return [low and f"{low} to {high}" for low, high in zip(lows, highs, strict=True)]
+
+
+def _lone_levels(contents: Contents, count: int) -> Column:
+    """An odds ratio for "sex" means nothing until it says which sex."""
+    shown, owners = contents.table.head(count), contents.terms.feature
+    term_of = np.zeros(len(contents.table), int)
+    term_of[owners[owners >= 0]] = np.flatnonzero(owners >= 0)
+    rows = zip(
+        shown.index,
+        contents.terms.names[term_of[contents.order[:count]]],
+        shown["coef"],
+        strict=True,
+    )
+    cells = [printable(term) if term != name and coef == coef else "" for name, term, coef in rows]
+    meaning = "The level or column that the next number is for."
+    return Column("Term", meaning, cells, is_text=True)
+
+
+def _main_columns(contents: Contents, count: int) -> list[Column]:
+    shown, level = contents.table.head(count), wording.percent(contents.facts.level)
+    scale = wording.predictor_scale(contents.facts, 80)
+    ends = zip(shown["rank_low"], shown["rank_high"], strict=True)
+    ranks = [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends]
+    order = f"The place in the list, by {wording.ORDERS[contents.facts.order]}."
+    columns = [
+        Column("Rank", order, _cells(shown["rank"], _whole)),
+        Column("Feature", "", [printable(name) for name in shown.index], is_text=True),
+        Column(f"{level} ranks", "The credible interval for the feature's rank.", ranks),
+        Column(
+            "Importance",
+            "The mean variance of the feature's part of the linear predictor.",
+            _cells(shown["importance"]),
+        ),
+    ]
+    if "nonlinear" in shown:
+        shares = _cells(shown["nonlinear"], "{:.0%}".format)
+        meaning = "The non-linear share of the importance. It says little of a weak feature."
+        columns.append(Column("Curved", meaning, shares))
+    columns.append(_lone_levels(contents, count))
+    unit = (
+        "for one unit of the feature, or for the named level against the other. It is blank for a "
+        "feature with several terms."
+    )
+    if ratio := wording.ratio_column(contents):
+        mean, low, high = (
+            _cells(shown[ratio + end], wording.ratio_number) for end in ("", "_low", "_high")
+        )
+        meaning = f"The exponential of the mean change in {scale} {unit}"
+        return [
+            *columns,
+            Column(ratio.replace("_", " ").capitalize(), meaning, mean),
+            Column(f"{level} interval", "", _intervals(low, high)),
+        ]
+    return [
+        *columns,
+        Column("Coefficient", f"The mean change in {scale} {unit}", _cells(shown["coef"])),
+        Column("SD", "The coefficient's posterior standard deviation.", _cells(shown["coef_sd"])),
+    ]
+
+
+def _filled(columns: list[Column], total: int) -> Table:
+    return Table(
+        [column for column in columns if any(column.cells) or column.title == "Feature"], total
+    )
+
+
+def compact(contents: Contents, count: int) -> Table:
+    return _filled(_main_columns(contents, count), len(contents.table))
+
+
+def features(contents: Contents) -> Table:
+    facts, shown = contents.facts, contents.table.head(MOST_FEATURES)
+    meaning = "The middle of the feature's ranks over the draws. It can differ from its place."
+    places = [Column("Median rank", meaning, _cells(shown["rank_median"], _whole))]
+    if len(contents.table) > 1 and has_enough_draws(contents):
+        k = top_size(contents)
+        chances = _cells(contents.draws.prob_top(k)[contents.order[: len(shown)]], wording.chance)
+        places.append(Column(f"In top {k}", f"The probability of rank {k} or better.", chances))
+        tiers = joint.tiers(contents.draws, contents.order, facts.level)[: len(shown)]
+        if tiers[-1] > 1 and facts.evidence is not False:
+            meaning = (
+                f"A tier ends where, with probability {wording.percent(facts.level)} or more, "
+                "everything above outranks everything below."
+            )
+            places.append(Column("Tier", meaning, _cells(tiers, _whole)))
+    columns = _main_columns(contents, len(shown))
+    columns[3:3] = places
+    if not facts.exact:
+        rhats = _cells(shown["rhat"], "{:.3f}".format)
+        worst = ", in the worst imputation" * (facts.imputations > 1)
+        columns += [
+            Column("R-hat", f"Near 1 when the chains agree{worst}.", rhats),
+            Column("ESS", f"The effective number of draws{worst}.", _cells(shown["ess"], _whole)),
+        ]
+    return _filled(columns, len(contents.table))
+
+
+def terms(contents: Contents) -> Table | None:
+    """The coefficients that the main table leaves blank, for the first features that have them."""
+    owners, place = contents.terms.feature, np.argsort(contents.order)
+    several = contents.order[contents.table["coef"].isna().to_numpy()]
+    wanted = estimates.without_splines(contents, np.flatnonzero(np.isin(owners, several)))
+    kept = wanted[np.isin(owners[wanted], contents.draws.tracked)]
+    rows = []
+    for term in kept[np.argsort(place[owners[kept]], kind="stable")[:MOST_TERMS]]:
+        name = contents.table.index[place[owners[term]]]
+        values = estimates.coefficient(contents, term)
+        assert values is not None
+        mean, low, high = estimates.printed(contents, values)
+        rows.append((name, contents.terms.names[term], mean, f"{low} to {high}"))
+    if not rows:
+        return None
+    quantity = (wording.ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
+    titles = "Feature", "Term", quantity, f"{wording.percent(contents.facts.level)} interval"
+    columns = [Column(t, "", [row[at] for row in rows], at < 2) for at, t in enumerate(titles)]
+    return Table(columns, len(wanted))
