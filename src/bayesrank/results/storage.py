@@ -2,7 +2,6 @@
 
 import json
 import zipfile
-import zlib
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -45,7 +44,8 @@ def write(contents: Contents, path: StrPath) -> None:
         "curves": list(contents.curves.names),
     }
     with atomic_write(path) as stream, zipfile.ZipFile(stream, "w", compresslevel=1) as archive:
-        archive.writestr(MANIFEST, json.dumps(manifest, allow_nan=False), zipfile.ZIP_DEFLATED)
+        undated = zipfile.ZipInfo(MANIFEST)  # so that one ranking gives one file
+        archive.writestr(undated, json.dumps(manifest, allow_nan=False), zipfile.ZIP_DEFLATED)
         for name, values in _arrays(contents).items():
             # Draws hardly compress, but counts do.
             archive.compression = zipfile.ZIP_DEFLATED if "tail/" in name else zipfile.ZIP_STORED
@@ -65,7 +65,7 @@ def _contents(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
         return kind(**{name: array(f"{folder}/{name}") for name in stored}, **given)
 
     index = pd.Index(np.array(manifest["features"], object), name="feature")
-    tail = part(Tail, "tail") if "tail/edges.npy" in archive.namelist() else None
+    tail = part(Tail, "tail") if len(array("draws/tracked")) < len(index) else None
     return Contents(
         pd.DataFrame({name: array(f"table/{name}") for name in manifest["columns"]}, index),
         array("order"),
@@ -95,17 +95,9 @@ def read(path: StrPath) -> Contents:
                     f"This one reads up to format {VERSION}: upgrade it."
                 )
             return _contents(archive, manifest)
-    except InputError:
+    except (InputError, MemoryError):
         raise
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        OSError,
-        LookupError,
-        ValueError,
-        TypeError,
-    ) as error:
+    except Exception as error:  # zipfile and NumPy raise almost anything on damaged bytes
         if MANIFEST.encode() in start or (b"PK\x03\x04".startswith(start[:4]) and len(start) < 64):
             raise InputError(
                 f"{file} is truncated or damaged ({error}). Copy or save it again."

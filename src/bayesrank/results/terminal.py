@@ -3,6 +3,8 @@
 import io
 import math
 
+import numpy as np
+import pandas as pd
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -14,6 +16,7 @@ from bayesrank.results.contents import Contents
 
 TOP = 20
 BAR_WIDTH = 16
+NARROWEST_LABELS = 34  # the rank, name and interval columns together
 LOG_SCALE_ABOVE = 40  # ranks
 
 
@@ -35,34 +38,61 @@ def _heading(contents: Contents) -> str:
     )
 
 
+def _figures(contents: Contents, shown: pd.DataFrame, dash: str) -> dict[str, list[str]]:
+    """The columns after the bar. A ratio comes with its interval, and a coefficient with its SD."""
+    ratio = next((str(name) for name in shown if str(name).endswith("_ratio")), None)
+    names = ["importance", *([ratio] if ratio else ["coef", "coef_sd"])]
+    figures = {name: list(map(number, shown[name])) for name in names}
+    if ratio:
+        ends = zip(shown[f"{ratio}_low"], shown[f"{ratio}_high"], strict=True)
+        figures[f"{100 * contents.facts.level:g}% interval"] = [
+            dash.join(map(number, pair)).strip(dash) for pair in ends
+        ]
+    if "nonlinear" in shown:
+        figures["nonlinear"] = [f"{share:.0%}" for share in shown["nonlinear"]]
+    return {name: cells for name, cells in figures.items() if any(cells)}
+
+
+def _renamed_terms(contents: Contents, shown: pd.DataFrame) -> list[str]:
+    """Such as Sex[male]: what a coefficient belongs to, where the feature's name does not say."""
+    terms, has_coef = contents.terms, shown["coef"].notna().to_numpy()
+    features = zip(shown.index[has_coef], contents.order[: len(shown)][has_coef], strict=True)
+    pairs = ((name, terms.names[np.argmax(terms.feature == feature)]) for name, feature in features)
+    return [printable(term) for name, term in pairs if term != name]
+
+
 def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool = True) -> str:
     facts, shown = contents.facts, contents.table.head(top)
-    ratio = next((name for name in shown if str(name).endswith("_ratio")), None)
-    numbers = ["importance", *([ratio] if ratio else ["coef", "coef_sd"])]
-    numbers = [name for name in numbers if shown[name].notna().any()]
+    last, marks, dash = int(shown["rank_high"].max()), *(("·━●", "–") if unicode else (".=o", "-"))
+    figures = _figures(contents, shown, dash)
     table = Table(box=box.SIMPLE_HEAD if unicode else None, show_edge=False, padding=(0, 1, 0, 0))
     table.add_column("rank", justify="right", no_wrap=True)
     table.add_column("feature", overflow="fold", max_width=40)
     table.add_column(f"{100 * facts.level:g}% ranks", justify="right", no_wrap=True)
     table.add_column("", no_wrap=True)
-    for name in numbers + ["nonlinear"] * ("nonlinear" in shown):
-        table.add_column(str(name), justify="right", no_wrap=True)
-    last, marks, dash = int(shown["rank_high"].max()), *(("·━●", "–") if unicode else (".=o", "-"))
-    for name, row in zip(shown.index, shown.to_dict("records"), strict=True):
+    for name in figures:
+        table.add_column(name, justify="right", no_wrap=True)
+    for name, row, *cells in zip(
+        shown.index, shown.to_dict("records"), *figures.values(), strict=True
+    ):
         low, high = row["rank_low"], row["rank_high"]
         table.add_row(
             str(row["rank"]),
             Text(printable(name)),
             f"{low}{dash}{high}" if high > low else str(low),
             _bar(low, row["rank_median"], high, last, marks),
-            *(number(row[column]) for column in numbers),
-            *([f"{row['nonlinear']:.0%}"] if "nonlinear" in row else []),
+            *cells,
         )
+    # Lines that are too long wrap, which is better than numbers cut short.
+    fixed = sum(max(map(len, [name, *cells])) + 2 for name, cells in figures.items())
+    width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS)
     page = io.StringIO()
     Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
     lines = [_heading(contents), "", *(line.rstrip() for line in page.getvalue().splitlines()), ""]
     scale = " on a log scale" if last > LOG_SCALE_ABOVE else ""
     lines.append(f"Bars run from rank 1 to {last:,}{scale}; {marks[2]} is the median rank.")
+    if terms := _renamed_terms(contents, shown):
+        lines.append(f"Effects are those of {', '.join(terms)}.")
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
     if facts.evidence is False:
