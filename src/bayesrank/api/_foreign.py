@@ -12,7 +12,10 @@ from bayesrank._errors import InputError, listing, suggestion
 from bayesrank.features.source import library_of
 
 USUAL_NAMES = ("coef", "coefs", "coefficients", "beta", "betas", "b", "w", "weights")
-_ELEMENT = re.compile(r"(.+)\[\d+\]")
+_ELEMENT = re.compile(r"(.+)(?:\[(\d+)\]|\.(\d+))")  # beta[1], or beta.1 in CmdStan's own files
+# What Stan, ArviZ and R's posterior package put beside the variables.
+CHAIN_COLUMNS = ("chain__", ".chain", "chain")
+COUNTERS = (*CHAIN_COLUMNS, ".draw", ".iteration", "draw")
 
 Labelled = tuple[Any, list[Any] | None]
 
@@ -25,11 +28,14 @@ def _choose(variables: Mapping[str, bool], variable: str | None, notes: list[str
                 f"There is no variable {variable!r}. {suggestion(variable, variables)}"
             )
         return variable
+    if not variables:
+        raise InputError("The draws hold no variables. Pass the array of coefficients' draws.")
     vectors = [name for name, is_vector in variables.items() if is_vector]
-    likely = vectors if len(vectors) == 1 else [n for n in vectors if n.lower() in USUAL_NAMES]
-    if len(likely) != 1:
+    likely = vectors if len(vectors) == 1 else [n for n in vectors if str(n).lower() in USUAL_NAMES]
+    rivals = [name for name in variables if str(name).lower() in USUAL_NAMES]
+    if len(likely) != 1 or (rivals and likely[0] not in rivals):
         raise InputError(
-            f"Cannot tell which of {listing(vectors or list(variables), 12)} holds the "
+            f"Cannot tell which of {listing(list(variables), 12)} holds the "
             "coefficients. Name one vector with variable=."
         )
     if len(variables) > 1:
@@ -44,6 +50,10 @@ def _feature_dimensions(array: Any) -> list[str]:
 
 
 def _from_xarray(array: Any) -> Labelled:
+    if "sample" in array.dims and "chain" in array.coords and "sample" in array.indexes:
+        # From arviz.extract. Chains can only check each other if they are apart, and whole.
+        chains = array.unstack("sample")
+        array = chains if chains.size == array.size else array
     features = _feature_dimensions(array)
     if len(features) != 1:
         raise InputError(
@@ -51,24 +61,68 @@ def _from_xarray(array: Any) -> Labelled:
         )
     draws = sorted(set(array.dims) - set(features))  # chain sorts before draw
     labels = array[features[0]].to_numpy()
-    return array.transpose(*draws, *features).to_numpy(), (
-        None if labels.dtype.kind in "iu" else list(labels)
-    )
+    only_count = any(np.array_equal(labels, first + np.arange(len(labels))) for first in (0, 1))
+    return array.transpose(*draws, *features).to_numpy(), None if only_count else list(labels)
 
 
 def _from_frame(frame: pd.DataFrame, variable: str | None, notes: list[str]) -> Labelled:
-    """A column for each feature, or Stan's table of every variable."""
-    if "lp__" not in frame and variable is None:
-        return frame.to_numpy(), None if isinstance(frame.columns, pd.RangeIndex) else list(frame)
-    stems = {name: match[1] for name in frame if (match := _ELEMENT.fullmatch(str(name)))}
-    chosen = _choose(dict.fromkeys(stems.values(), True), variable, notes)
-    columns = [name for name, stem in stems.items() if stem == chosen]
-    if "chain__" not in frame:
-        return frame[columns].to_numpy(), None
-    return [chain[columns].to_numpy() for _, chain in frame.groupby("chain__")], None
+    """A column for each feature, or a sampler's table of every variable."""
+    if "chain" in frame.index.names:
+        frame = frame.reset_index()
+    # ArviZ's to_dataframe names an element ("beta[0]", its label).
+    given = {n[0]: n[1] for n in frame if isinstance(n, tuple) and _ELEMENT.fullmatch(str(n[0]))}
+    if given:
+        frame = frame.set_axis([n[0] if isinstance(n, tuple) else n for n in frame], axis=1)
+    records = [name for name in frame if name in COUNTERS or str(name).endswith("__")]
+    if records in (["chain"], ["draw"]):  # alone, either may be a feature
+        records = []
+    vectors: dict[str, dict[int, Any]] = {}
+    for name in frame:
+        if match := _ELEMENT.fullmatch(str(name)):
+            vectors.setdefault(match[1], {})[int(match[2] or match[3])] = name
+    chain = next((frame[name].to_numpy() for name in CHAIN_COLUMNS if name in records), None)
+    is_usual = any(stem in USUAL_NAMES and len(parts) > 1 for stem, parts in vectors.items())
+    if variable is not None or (vectors and records) or is_usual:
+        elements = vectors[_choose(dict.fromkeys(vectors, True), variable, notes)]
+        frame = frame[[elements[at] for at in sorted(elements)]]
+        named = [given.get(name) for name in frame]
+        labels = named if all(isinstance(label, str) for label in named) else None
+        if len(vectors) == 1:
+            notes.append(f"Took the columns {listing(list(frame), 2)} as the coefficients.")
+    else:
+        labels = None if isinstance(frame.columns, pd.RangeIndex) else list(frame)
+        if records:
+            frame = frame.drop(columns=records)
+            labels = list(frame)
+            notes.append(f"Ranked every column but {listing(records)}, which a sampler adds.")
+    values = frame.to_numpy()
+    return values if chain is None else [values[chain == c] for c in pd.unique(chain)], labels
+
+
+def _from_mapping(
+    draws: Mapping[str, Any], leading: int | None, variable: str | None, notes: list[str]
+) -> Labelled:
+    """`leading` axes count draws: two if chains are apart. None leaves that to the shapes."""
+    shapes = {name: np.shape(values) for name, values in draws.items()}
+    if leading is None:
+        starts = {shape[:2] for shape in shapes.values()}
+        leading = 2 if len(starts) == 1 and max(map(len, shapes.values())) > 2 else 1
+    chosen = _choose({k: len(shape) == leading + 1 for k, shape in shapes.items()}, variable, notes)
+    if not leading < len(shapes[chosen]) <= leading + 1:
+        raise InputError(
+            f"The variable {chosen!r} has the shape {shapes[chosen]}, which is not that of a "
+            "vector of coefficients. Name another, or pass the array of draws itself."
+        )
+    return draws[chosen], None
 
 
 def _unwrap(draws: Any, variable: str | None, notes: list[str]) -> Labelled:
+    if library_of(draws) == "polars":
+        draws = pd.DataFrame(draws.to_numpy(), columns=draws.columns)
+    if isinstance(draws, pd.DataFrame):
+        return _from_frame(draws, variable, notes)
+    if hasattr(draws, "groups") and not hasattr(draws, "posterior") and not hasattr(draws, "dims"):
+        raise InputError("These results have no posterior group. Sample the posterior first.")
     if hasattr(draws, "posterior"):  # InferenceData or DataTree, from ArviZ or PyMC
         draws = draws.posterior
     if hasattr(draws, "data_vars"):
@@ -77,18 +131,11 @@ def _unwrap(draws: Any, variable: str | None, notes: list[str]) -> Labelled:
     if hasattr(draws, "dims"):
         return _from_xarray(draws)
     if hasattr(draws, "draws_pd"):  # CmdStanPy
-        draws = draws.draws_pd()
-    if library_of(draws) == "polars":
-        draws = pd.DataFrame(draws.to_numpy(), columns=draws.columns)
-    if isinstance(draws, pd.DataFrame):
-        return _from_frame(draws, variable, notes)
+        return _from_frame(draws.draws_pd(), variable, notes)
     if hasattr(draws, "get_samples"):  # NumPyro
-        draws = draws.get_samples(group_by_chain=True)
-        return draws[_choose({k: np.ndim(v) == 3 for k, v in draws.items()}, variable, notes)], None
+        return _from_mapping(draws.get_samples(group_by_chain=True), 2, variable, notes)
     if isinstance(draws, Mapping):
-        most = max([2, *map(np.ndim, draws.values())])
-        kinds = {name: np.ndim(values) == most for name, values in draws.items()}
-        return draws[_choose(kinds, variable, notes)], None
+        return _from_mapping(draws, None, variable, notes)
     if variable is not None:
         raise InputError("variable picks from a model's variables, but the draws are one array.")
     return draws, None

@@ -24,6 +24,15 @@ from bayesrank.samplers.model import storage_type
 BLOCK_CELLS = 1 << 22
 
 
+def _check_same_places(names: Array, others: Array, owner: str) -> None:
+    """Two lists of names are about to be paired by position."""
+    if (moved := pd.Index(names).isin(others) & (names != others)).any():
+        raise InputError(
+            f"The names are in another order in {owner}: {listing(list(names[moved]))}. Use the "
+            "same names in the same order."
+        )
+
+
 def _spreads(
     X: Any, count: int, names: Array | None, workers: Workers, notes: list[str]
 ) -> tuple[Array, Array]:
@@ -33,6 +42,8 @@ def _spreads(
         columns = pd.Index(source.names).get_indexer(pd.Index(names))
     elif len(source.names) != count:
         raise InputError(f"X has {len(source.names):,} columns, but the draws have {count:,}.")
+    elif source.matrix is None and names is not None:
+        _check_same_places(names, source.names, "X")
     try:
         matrix = source.matrix or DenseMatrix(source.frame.iloc[:, columns].to_numpy(float))
     except (TypeError, ValueError) as error:
@@ -86,6 +97,8 @@ def rank_draws(
     n_chains, n_draws, count = values.shape
     known = labels if names is None else names
     known = None if known is None else _checked_names(known, count)
+    if known is not None and labels is not None:
+        _check_same_places(known, np.array(list(map(str, labels)), object), "the draws")
     with working() as workers:
         spreads, x_names = np.ones(count), None
         if X is not None:
