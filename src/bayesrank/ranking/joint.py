@@ -9,6 +9,7 @@ from bayesrank._workers import spans
 from bayesrank.ranking.draws import Draws, find
 
 CHUNK_CELLS = 1 << 20
+RUNS = 20
 
 
 def _upper_quantile(values: Array, level: float) -> float:
@@ -24,7 +25,9 @@ def simultaneous_intervals(draws: Draws, features: Array, level: float) -> tuple
     from half of the draws and the factor from the other half, as the same draws would flatter it.
     """
     ranks = draws.pooled_ranks[:, find(draws.tracked, features)]
-    shaping, checking = ranks[::2], ranks[1::2] if len(ranks) > 1 else ranks
+    # Halves alternate in runs, since a chain's neighbouring draws are much the same draw.
+    checks = np.arange(len(ranks)) // max(1, len(ranks) // RUNS) % 2 == 1
+    shaping, checking = ranks[~checks], ranks[checks] if checks.any() else ranks
     low, middle, high = np.quantile(shaping, [0.005, 0.5, 0.995], axis=0, method="inverted_cdf")
     centre = np.log(middle, dtype=float)
     below, above = centre - np.log(low - 0.5), np.log(high + 0.5) - centre
