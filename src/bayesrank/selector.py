@@ -91,7 +91,9 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         )
         names, keep = array_names(X.shape[1]), []
         if hasattr(self, "feature_names_in_"):
-            names, keep = self.feature_names_in_, list(range(X.shape[1]))
+            # The caller chose these columns, so none is set aside as an ID.
+            names = self.feature_names_in_
+            keep = list(names[np.isfinite(np.ravel(X.sum(axis=0)))])
             frame: Any = pd.DataFrame
             build = frame.sparse.from_spmatrix if sparse.issparse(X) else frame
             X = build(X, columns=names)

@@ -1,0 +1,101 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.linear_model import LinearRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.utils import estimator_checks
+
+from bayesrank import BayesianRankSelector, InputError
+from bayesrank.experiments import linear_data
+
+pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
+
+
+def quick(k, **options):
+    return BayesianRankSelector(k, **{"prior": "ridge", "draws": 200, "random_state": 0} | options)
+
+
+@pytest.fixture(scope="module")
+def data():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(90, 6)), columns=list("abcdef"))
+    return X.assign(e=100 * X.e), X.b - 3 * X.e + rng.normal(size=90) / 3
+
+
+# The Gaussian family spares the checks' many two-class targets a Markov chain each.
+@estimator_checks.parametrize_with_checks([quick(1, family="gaussian", draws=20, n_jobs=1)])
+def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.parametrize(
+    "check",
+    [
+        estimator_checks.check_dataframe_column_names_consistency,
+        estimator_checks.check_transformer_get_feature_names_out,
+        estimator_checks.check_transformer_get_feature_names_out_pandas,
+        estimator_checks.check_set_output_transform_pandas,
+    ],
+)
+@pytest.mark.filterwarnings("ignore:X (has|does not have valid) feature names")
+def test_checks_of_feature_names(check):
+    check("BayesianRankSelector", quick(1, family="gaussian", draws=20))
+
+
+def test_importances_and_output_follow_the_columns(data):
+    X, y = data
+    selector = quick(2).set_output(transform="pandas").fit(X.assign(a=1.0), y)
+    pd.testing.assert_frame_equal(selector.transform(X), X[["b", "e"]])
+    expected = [0, X.b.var(), 0, 0, 9e-4 * X.e.var(), 0]
+    np.testing.assert_allclose(selector.feature_importances_, expected, rtol=0.15, atol=0.02)
+    assert list(selector.ranking_.table.index[:2]) == ["e", "b"]
+
+
+def test_sparse_input_and_gaps(data):
+    X, y = data
+    gappy = X.assign(c=X.c.mask(X.index < 9))
+    for each in (sparse.csr_array(X.to_numpy()), gappy, gappy.to_numpy()):
+        assert list(quick(2).fit(each, y).get_support(indices=True)) == [1, 4]
+
+
+def test_grid_search_over_a_pipeline_and_pickling(data):
+    X, y = data
+    pipeline = make_pipeline(quick(1), LinearRegression())
+    grid = {"bayesianrankselector__k": [1, "auto"]}
+    search = GridSearchCV(pipeline, grid, cv=3, error_score="raise").fit(X, y)
+    assert search.best_params_ == {"bayesianrankselector__k": "auto"}
+    best = search.best_estimator_
+    copy = pickle.loads(pickle.dumps(best))
+    assert list(copy[0].get_feature_names_out()) == ["b", "e"]
+    np.testing.assert_array_equal(copy.predict(X), best.predict(X))
+    assert copy[0].ranking_.prob_top(3).equals(best[0].ranking_.prob_top(3))
+
+
+def test_auto_finds_the_true_features_and_none_in_noise():
+    data = linear_data("I", n=100, rng=0)
+    selector = BayesianRankSelector(draws=400, chains=1, random_state=0)
+    assert set(selector.fit(data.X, data.y).get_support(indices=True)) == set(data.true)
+    assert not selector.fit(data.X, np.random.default_rng(1).normal(size=100)).get_support().any()
+
+
+def test_auto_keeps_one_of_two_copies(data):
+    X, y = data
+    selector = quick("auto", prior="horseshoe", draws=600, chains=1).fit(X.assign(f=X.e), y)
+    assert list(selector.get_feature_names_out()) in (["b", "e"], ["b", "f"])
+
+
+def test_labels_are_classes(data):
+    X, y = data
+    selector = quick(1, chains=1, draws=50).fit(X, np.where(y > 0, "high", "low"))
+    assert list(selector.get_feature_names_out()) == ["e"]
+    assert "odds_ratio" in selector.ranking_.table
+
+
+@pytest.mark.parametrize("k", ["all", -1, 1.5])
+def test_a_bad_k_is_named(data, k):
+    with pytest.raises(InputError, match="k must"):
+        quick(k).fit(*data)
