@@ -13,6 +13,14 @@ def _products(block: Block, extra: Array) -> tuple[Array, Array]:
     return block.column_gram(), block.correlate(extra)
 
 
+def square_root(gram: Array) -> Array:
+    """The fewest rows R with R'R = `gram`, to the rounding of numbers near one."""
+    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=len(gram) * np.finfo(float).eps)
+    rows = np.empty((rank, len(gram)))
+    rows[:, pivots - 1] = np.triu(factor[:rank])
+    return rows
+
+
 def compress(design: Design, extra: Array, workers: Workers = SERIAL) -> tuple[Design, Array]:
     """A design of at most p + len(extra) rows, and the rows of `extra` to go with it.
 
@@ -26,7 +34,5 @@ def compress(design: Design, extra: Array, workers: Workers = SERIAL) -> tuple[D
         gram[:p, :p] += inner
         gram[:p, p:] += cross.T
     gram[p:, p:] = extra @ extra.T
-    factor, pivots, rank, _ = lapack.dpstrf(gram, tol=size * np.finfo(float).eps)
-    rows = np.empty((rank, size))
-    rows[:, pivots - 1] = np.triu(factor[:rank])
+    rows = square_root(gram)
     return Design.of(rows[:, :p], design.starts), rows[:, p:].T * lengths

@@ -1,17 +1,22 @@
 """Gaussian ridge, sampled exactly: independent draws from one eigendecomposition."""
 
+import math
+from functools import cached_property
+
 import numpy as np
 from scipy.linalg import solve_triangular
 
 from bayesrank._arrays import Array
+from bayesrank._compile import compiled
 from bayesrank._workers import Workers, spans
 from bayesrank.design.blocks import Block
+from bayesrank.design.compress import square_root
 from bayesrank.samplers.model import Batch, Model, storage_type
 from bayesrank.samplers.outcome import Outcome, Sink
 
 GRID_POINTS = 1024
 NEGLIGIBLE = 36.0  # in log density
-BATCH_CELLS = 1 << 26
+BATCH_CELLS = 1 << 27
 MOST_IN_BATCH = 1000
 
 
@@ -26,15 +31,23 @@ def _moments(
     return np.stack([means, between + variances @ along, along.sum(axis=0)])
 
 
-def _prior_draws(block: Block, seed: tuple[int, ...], sd: Array, width: int) -> tuple[Array, Array]:
-    # Double precision normals are the faster ones to draw.
-    normals = np.random.Generator(np.random.SFC64(seed)).standard_normal((len(sd), width))
-    draws = np.multiply(normals, sd[:, None], dtype=sd.dtype)
+@compiled
+def _fill_with_normals(rng: np.random.Generator, sd: Array, out: Array) -> None:
+    for b in range(out.shape[0]):
+        for j in range(out.shape[1]):
+            out[b, j] = sd[b] * rng.standard_normal()
+
+
+def _prior_draws(
+    block: Block, seed: tuple[int, ...], sd: Array, out: Array | None
+) -> tuple[Array, Array]:
+    draws = np.empty((len(sd), block.values.shape[1]), sd.dtype) if out is None else out
+    _fill_with_normals(np.random.Generator(np.random.SFC64(seed)), sd, draws)
     return draws, block.combine(draws)
 
 
-def _correlate(block: Block, vectors: Array) -> Array:
-    return block.correlate(vectors)
+def _corrections(block: Block, pulls: Array, out: Array | None) -> Array:
+    return block.correlate(pulls) if out is None else np.add(out, block.correlate(pulls), out=out)
 
 
 class ExactRidge:
@@ -50,6 +63,8 @@ class ExactRidge:
         eigenvalues, vectors = np.linalg.eigh(gram)
         kept = eigenvalues > tolerance
         self.d2, self.vectors = eigenvalues[kept], vectors[:, kept]
+        # Rounding tilts the weakest directions towards the adjusters, along which X is not weak.
+        self.vectors -= self.basis @ (self.basis.T @ self.vectors)
         y = model.family.y - self.basis @ (model.family.y @ self.basis)
         self.u = y @ self.vectors
         shape, scale = model.noise_prior
@@ -80,45 +95,63 @@ class ExactRidge:
         means = shrunk * d * self.u
         mean = weights @ means
         # The mean varies smoothly with τ, so a few directions carry all of its variance.
-        _, sizes, directions = np.linalg.svd(np.sqrt(weights)[:, None] * (means - mean), False)
-        factors = (sizes[:, None] * directions)[sizes > 1e-8 * sizes.max(initial=0)]
-        arguments = ((self.vectors / d).T, mean, factors, (weights * noise) @ shrunk)
+        within = (weights * noise) @ shrunk
+        spread = np.sqrt(weights[:, None] / within) * (means - mean)
+        factors = square_root(spread.T @ spread) * np.sqrt(within)
+        arguments = ((self.vectors / d).T, mean, factors, within)
         parts = self.design.map_columns(_moments, lambda _: arguments, self.workers)
         mean, variance, share = np.concatenate(list(parts), axis=1)
         if len(d) < self.design.n_columns:  # the data say nothing in the other directions
             variance += np.where(share < 1 - 1e-10, 1 - share, 0) * (weights @ (noise * self.tau2))
         return mean, variance
 
-    def draw(self, rng: np.random.Generator, count: int) -> Batch:
-        """Draw from the prior, then correct towards the data: two products with X."""
-        design, dtype = self.design, storage_type(self.design.n_columns)
+    @cached_property
+    def _along_fixed(self) -> Array:
+        return self.design.correlate(self.basis.T, self.workers).T
+
+    def draw(self, rng: np.random.Generator, coefs: Array) -> Batch:
+        """Fill `coefs`: draw from the prior, then correct towards the data, in two products."""
+        design, count, dtype = self.design, len(coefs), coefs.dtype.type
         at = rng.choice(GRID_POINTS, count, p=self.weights)
         tau2, noise = self.tau2[at], self.misfit[at] / rng.chisquare(self.degrees, count)
         prior_sd, seed = np.sqrt(noise * tau2).astype(dtype), int(rng.integers(2**63))
-        coefs = np.empty((count, design.n_columns), dtype)
         fits = np.zeros((count, design.n_rows))
+        is_remote = design.matrix.is_remote
+
+        def out(span: slice) -> Array | None:
+            """Threads write in place. Other processes have to send their part back."""
+            return None if is_remote else coefs[:, span]
+
         parts = design.map_columns(
-            _prior_draws,
-            lambda span: ((seed, span.start), prior_sd, span.stop - span.start),
-            self.workers,
-            dtype,
+            _prior_draws, lambda s: ((seed, s.start), prior_sd, out(s)), self.workers, dtype
         )
         for span, (draws, fit) in zip(design.spans, parts, strict=True):
-            coefs[:, span] = draws
             fits += fit
+            if is_remote:
+                coefs[:, span] = draws
         sd = np.sqrt(noise)[:, None]
         gaps = self.u - fits @ self.vectors - sd * rng.standard_normal((count, len(self.u)))
         pulls = ((gaps / (self.d2 + 1 / tau2[:, None])) @ self.vectors.T).astype(dtype)
-        corrections = design.map_columns(_correlate, lambda _: (pulls,), self.workers, dtype)
-        for span, correction in zip(design.spans, corrections, strict=True):
-            coefs[:, span] += correction
+        steps = design.map_columns(_corrections, lambda s: (pulls, out(s)), self.workers, dtype)
+        for span, step in zip(design.spans, steps, strict=True):
+            if is_remote:
+                coefs[:, span] += step
         fixed = self.model.family.y @ self.basis + sd * rng.standard_normal(
             (count, len(self.triangle))
         )
         if len(self.triangle) > 1:  # the intercept alone is orthogonal to X
-            fixed -= coefs @ design.correlate(self.basis.T.astype(dtype), self.workers).T
+            fixed -= coefs @ self._along_fixed.astype(dtype)
         fixed = solve_triangular(self.triangle, fixed.T).T
         return Batch(coefs[:, None], fixed[:, None], np.column_stack([np.log(tau2) / 2, noise]))
+
+
+def _batch_buffer(model: Model, draws: int) -> Array:
+    """Room for a batch. Each one costs two passes over X, so they are few and of equal size."""
+    width = model.design.n_columns
+    n_batches = math.ceil(draws / max(1, min(MOST_IN_BATCH, BATCH_CELLS // width)))
+    # With more rows than columns, the correction can cancel nearly all digits of the prior draw.
+    dtype = np.float64 if model.n_rows > width else storage_type(width)
+    return np.empty((math.ceil(draws / n_batches), width), dtype)
 
 
 def sample_ridge(
@@ -139,12 +172,14 @@ def sample_ridge(
         variances.append(variance)
         workers.progress.advance(1)
     squares = [mean[0] ** 2 + variance for mean, variance in zip(means, variances, strict=True)]
-    sink.reserve(draws, models[0].design.importance(squares[0]))
+    importances = [m.design.importance(s) for m, s in zip(models, squares, strict=True)]
+    sink.reserve(draws, np.sum(importances, axis=0))
     workers.progress.begin("Drawing", len(models) * n_chains * draws)
     rng = np.random.default_rng(seed)
-    for stream in range(n_chains * len(models)):
-        ridge = solved[stream % len(models)]
-        for span in spans(draws, min(MOST_IN_BATCH, BATCH_CELLS // ridge.design.n_columns)):
-            sink.add(stream, ridge.draw(rng, span.stop - span.start))
-            workers.progress.advance(span.stop - span.start)
+    for number, ridge in enumerate(solved):
+        buffer = _batch_buffer(ridge.model, draws)  # the sink copies what it keeps
+        for stream in range(number, n_chains * len(models), len(models)):
+            for span in spans(draws, len(buffer)):
+                sink.add(stream, ridge.draw(rng, buffer[: span.stop - span.start]))
+                workers.progress.advance(span.stop - span.start)
     return Outcome(squares, means, variances)
