@@ -71,16 +71,30 @@ def as_dense(cells: Any) -> Array:
     return cells.toarray() if sparse.issparse(cells) else cells
 
 
+def _centre_full_columns(raw: Any, centre: Array) -> tuple[Any, Array]:
+    """A column with few zeros can have a mean that swallows its spread, so it cannot wait."""
+    is_full = np.diff(raw.indptr) > raw.shape[0] / 2
+    if not is_full.any():
+        return raw, centre
+    means = sparse.csc_array(np.where(is_full, centre, 0)[None])
+    return raw - sparse.csc_array(np.ones((raw.shape[0], 1))) @ means, np.where(is_full, 0, centre)
+
+
 def standardise(raw: Any, centre: Array, scale: Array, dtype: Any, gaps: bool = False) -> Block:
     """(raw - centre) * scale as a new block. With `gaps`, a NaN becomes the column's mean."""
     if sparse.issparse(raw):
         if raw.nnz < DENSE_ENOUGH * raw.shape[0] * raw.shape[1]:
+            raw, centre = _centre_full_columns(raw, centre)
             scaled = (raw @ sparse.diags_array(scale)).astype(dtype)
             return SparseBlock(scaled, (centre * scale).astype(dtype))
         raw = raw.toarray()
     # Wide types are centred in double precision, or a large mean would swallow the spread.
     precision = dtype if raw.dtype.itemsize == 1 else np.float64
-    values = np.subtract(raw, centre.astype(precision), dtype=precision)
+    if raw.dtype == precision:
+        values = raw - centre.astype(precision)
+    else:  # faster than converting within the subtraction
+        values = raw.astype(precision)
+        values -= centre.astype(precision)
     values *= scale.astype(precision)
     if gaps:
         values[np.isnan(values)] = 0

@@ -40,4 +40,12 @@ class SparseMatrix(Matrix):
 
     def store(self, columns: Array, centre: Array, scale: Array) -> SparseStore:
         values = self.values.data.astype(np.float64, copy=False)
-        return SparseStore(values, self.values.indices, self.values.indptr, columns, centre, scale)
+        starts = self.values.indptr
+        # A column without zeros is centred now, or a large mean would swallow its spread.
+        is_full = np.diff(starts)[columns] == self.shape[0]
+        if is_full.any():
+            values = values.copy()
+            for j, mean in zip(columns[is_full], centre[is_full], strict=True):
+                values[starts[j] : starts[j + 1]] -= mean
+            centre = np.where(is_full, 0, centre)
+        return SparseStore(values, self.values.indices, starts, columns, centre, scale)
