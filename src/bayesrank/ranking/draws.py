@@ -44,7 +44,8 @@ class Draws:
             result = self.tail.order_statistics(positions)
 
         def of_span(span: slice) -> None:
-            ranks = self.pooled_ranks[:, span].T.astype(np.int32, order="C")
+            # The first copy brings the cells into the cache, where transposing is cheap.
+            ranks = self.pooled_ranks[:, span].copy().T.astype(np.int32, order="C")
             ranks.sort(axis=1)
             result[:, self.tracked[span]] = ranks[:, np.subtract(positions, 1)].T
 

@@ -7,6 +7,8 @@ from bayesrank._compile import compiled, inlined
 from bayesrank._workers import SERIAL, Workers, spans
 
 CHUNK_CELLS = 1 << 17
+COLUMN_BITS = 30
+LAST_KEY = (1 << 32) - 1  # keeps every key among the bit patterns of ordinary doubles
 
 
 def rank_type(n_features: int) -> type:
@@ -18,7 +20,7 @@ def _pack(bits: Array, keys: Array) -> None:
     """Keys that sort by falling size and carry their column, as sorting beats an argsort."""
     for b in range(bits.shape[0]):
         for j in range(bits.shape[1]):
-            keys[b, j] = (0x7FFFFFFF - np.int64(bits[b, j] & 0x7FFFFFFF)) << 32 | j
+            keys[b, j] = (LAST_KEY - np.int64(bits[b, j] & 0x7FFFFFFF)) << COLUMN_BITS | j
 
 
 @inlined
@@ -36,14 +38,14 @@ def _unpack(keys: Array, first_draw: int, ranks: Array) -> None:
         row, start = keys[b], 0
         salt = _scramble(np.uint64(first_draw + b + 1))
         for i in range(1, row.size):
-            if row[i] >> 32 != row[start] >> 32:
+            if row[i] >> COLUMN_BITS != row[start] >> COLUMN_BITS:
                 start = i
                 continue
             chance = _scramble(salt + np.uint64(i) * np.uint64(0x9E3779B97F4A7C15))
             other = start + np.int64(chance % np.uint64(i - start + 1))
             row[i], row[other] = row[other], row[i]
         for i in range(row.size):
-            ranks[b, row[i] & 0xFFFFFFFF] = i + 1
+            ranks[b, row[i] & (1 << COLUMN_BITS) - 1] = i + 1
 
 
 def rank_effects(effects: Array, first_draw: int = 0, workers: Workers = SERIAL) -> Array:
@@ -54,7 +56,7 @@ def rank_effects(effects: Array, first_draw: int = 0, workers: Workers = SERIAL)
         chunk = np.ascontiguousarray(effects[span], np.float32)
         keys = np.empty(chunk.shape, np.int64)
         _pack(chunk.view(np.uint32), keys)
-        keys.sort(axis=1)
+        keys.view(np.float64).sort(axis=1)  # the same order, by faster instructions
         _unpack(keys, first_draw + span.start, ranks[span])
 
     workers.each(of_span, spans(len(effects), CHUNK_CELLS // effects.shape[1]))

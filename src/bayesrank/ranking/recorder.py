@@ -11,6 +11,7 @@ from bayesrank.ranking.tail import Tail
 
 EXACT_CELLS = 100_000_000  # draws times coefficients
 TRACKED_CELLS = 20_000_000
+RANKED_CELLS = 1 << 26  # at a time, on the way to a summary
 FEWEST_TRACKED, MOST_TRACKED = 50, 1000
 
 
@@ -99,9 +100,12 @@ class Recorder:
     def _summarise(self, stream: int, first: int, effects: Array) -> None:
         kept = self.draws
         assert kept.tail is not None
-        ranks = rank_effects(effects, (stream << 32) + first, self.workers)
-        kept.ranks[stream, first : first + len(ranks)] = ranks[:, kept.tracked]
-        kept.tail.add(stream, first, ranks, self.workers)
+        for span in spans(len(effects), RANKED_CELLS // self.n_features):
+            start = first + span.start
+            ranks = rank_effects(effects[span], (stream << 32) + start, self.workers)
+            kept.ranks[stream, start : start + len(ranks)] = ranks[:, kept.tracked]
+            kept.tail.add(stream, start, ranks, self.workers)
+            del ranks  # before the next ones are made
 
     def record(self, stream: int, effects: Array, extras: Array, monitors: Array | float) -> None:
         kept, first = self.draws, self.filled[stream]

@@ -35,7 +35,7 @@ def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int) -> S
     noise = floor = draws.monitors.reshape(draws.count, 2)[::step, 1:] + untracked / n_rows
     for _ in range(30):  # what does not stand out is noise too, which raises the bar
         passed = squares > noise * thresholds[draws.tracked]
-        previous, noise = noise, floor + (squares * ~passed).sum(axis=1, keepdims=True) / n_rows
+        previous, noise = noise, floor + squares.sum(1, where=~passed, keepdims=True) / n_rows
         if np.allclose(previous, noise, rtol=0.01, atol=0):
             break
     count = np.quantile(passed.sum(axis=1), 0.5, method="inverted_cdf")

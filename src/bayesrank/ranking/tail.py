@@ -63,7 +63,7 @@ class Tail:
 
     def add(self, chain: int, first: int, ranks: Array, workers: Workers) -> None:
         if self.leaders[..., 0].size > np.iinfo(self.counts.dtype).max:
-            self.counts = self.counts.astype(np.uint32)
+            self.counts = self.counts.astype(np.uint32, copy=False)
         bins = np.arange(len(self.edges) - 1, dtype=np.uint16)
         bin_of = np.concatenate(
             [bins[:1].repeat(self.n_places + 1), bins.repeat(np.diff(self.edges))]
