@@ -124,6 +124,13 @@ def has_cluster() -> bool:
     return False
 
 
+def cluster_threads() -> int:
+    """How many tasks the user's cluster can run at once. 0 only if there is no cluster."""
+    if not has_cluster():
+        return 0
+    return max(1, sum(sys.modules["distributed"].default_client().nthreads().values()))
+
+
 def _call_remotely(function: Callable[..., Result], *arguments: Any) -> Result:
     with single_threaded_blas():
         return function(*arguments)

@@ -12,6 +12,7 @@ from bayesrank.api import _findings
 from bayesrank.features.dataset import Dataset, Version
 from bayesrank.features.prepare import prepare
 from bayesrank.features.roles import Request
+from bayesrank.features.source import library_of
 from bayesrank.priors import Prior, Ridge
 from bayesrank.ranking.collector import Collector
 from bayesrank.results.contents import Contents, Facts
@@ -68,6 +69,11 @@ def fit(X: Any, y: Any, request: Request, settings: Settings, workers: Workers) 
 
     data = prepare(X, y, request, check_size, imputing, workers, notes)
     versions, family = data.versions, data.target.family
+    if library_of(X) == "dask" and not versions[0].design.matrix.is_remote:
+        notes.append(
+            "X was gathered in this process, because groups, categories, splines and imputation "
+            "need a dense copy. Plain numbers, with missing='drop', stay where they are."
+        )
     models = [Model.of(v.design, v.adjusters, family, prior) for v in versions]
     n_streams, exact = n_chains * len(models), plan.is_exact(models[0])
     total = settings.draws or (plan.EXACT_DRAWS if exact else None)

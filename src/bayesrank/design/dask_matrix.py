@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._workers import Workers, single_threaded_blas, spans
+from bayesrank._workers import Workers, cluster_threads, single_threaded_blas, spans
 from bayesrank.design.matrix import TILE_CELLS, Matrix, Result, Tile, as_slice
 
-TILES_IN_FLIGHT = 32
+TILES_A_THREAD = 8  # in flight, which bounds the results that wait to be fetched
 MOST_CELLS = 8 * TILE_CELLS
 
 
@@ -65,13 +65,16 @@ class DaskMatrix(Matrix):
     ) -> Iterator[Result]:
         import dask
 
+        remote_threads = cluster_threads()
+        options = {} if remote_threads else {"num_workers": workers.count}
         # Nothing is scattered or persisted, so the scheduler can redo what a lost worker held.
-        for batch in spans(len(tiles), TILES_IN_FLIGHT):
+        for batch in spans(len(tiles), TILES_A_THREAD * (remote_threads or workers.count)):
             yield from dask.compute(
                 *(
                     dask.delayed(_run)(
                         task, self.values[rows, as_slice(columns)], _Parcel(arguments(i))
                     )
                     for i, (rows, columns) in enumerate(tiles[batch], batch.start)
-                )
+                ),
+                **options,
             )

@@ -1,0 +1,114 @@
+"""Ranking on two worker processes, which listen on loopback only."""
+
+import logging
+import os
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesrank
+from bayesrank import _workers
+from bayesrank.samplers import ridge, run
+
+distributed = pytest.importorskip("distributed")
+da = pytest.importorskip("dask.array")
+pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
+
+RIDGE = {"prior": "ridge", "draws": 40, "chains": 2, "rng": 0}
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with distributed.LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        silence_logs=logging.CRITICAL,
+    ) as started:
+        yield started
+
+
+def data(n, p):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, p))
+    return X, 3 * X[:, 0] - 2 * X[:, 1] + rng.normal(size=n)
+
+
+def in_zarr(X, chunks, folder):
+    zarr = pytest.importorskip("zarr")
+    zarr.open_array(folder, mode="w", shape=X.shape, chunks=chunks, dtype=X.dtype)[:] = X
+    return da.from_zarr(str(folder))
+
+
+@pytest.mark.parametrize(("shape", "chunks"), [((40, 6000), (40, 1000)), ((6000, 8), (1500, 8))])
+def test_ridge_leaves_x_on_the_workers(cluster, shape, chunks, tmp_path, monkeypatch):
+    (X, y), here, fetched = data(*shape), os.getpid(), []
+    local = bayesrank.rank(X, y, **RIDGE).table
+
+    def elsewhere(chunk):
+        assert os.getpid() != here
+        return chunk
+
+    def counted(array, compute=da.Array.compute, **options):
+        fetched.append(array.size)
+        return compute(array, **options)
+
+    monkeypatch.setattr(da.Array, "compute", counted)
+    remote = in_zarr(X, chunks, tmp_path).map_blocks(elsewhere, meta=X[:0, :0])
+    with distributed.Client(cluster):
+        ranking = bayesrank.rank(remote, y, **RIDGE)
+    assert sum(fetched) < X.size / 10  # the notes look at a few leading columns
+    assert not any("gathered" in note for note in ranking.notes)
+    exact = ["rank", "importance", "coef", "coef_sd"]
+    pd.testing.assert_frame_equal(ranking.table[exact], local[exact], rtol=1e-7)
+
+
+def test_a_note_says_when_x_had_to_be_gathered():
+    X, y = data(30, 5)
+    ranking = bayesrank.rank(da.from_array(X), y, groups={"g": [0, 1]}, **RIDGE)
+    assert any("gathered" in note for note in ranking.notes)
+
+
+@pytest.mark.parametrize("with_gaps", [False, True])
+def test_chains_and_imputations_give_the_local_result(cluster, with_gaps, monkeypatch):
+    monkeypatch.setattr(run, "WARM_UP_WINDOWS", (10, 10))
+    X, y = data(30, 6)
+    if with_gaps:
+        X[::7, 1] = np.nan
+    local = bayesrank.rank(X, y, draws=100, chains=2, rng=0)
+    with distributed.Client(cluster), distributed.get_task_stream() as stream:
+        remote = bayesrank.rank(X, y, draws=100, chains=2, rng=0)
+    assert len(stream.data) >= 3 * 2 * local._contents.facts.imputations
+    assert not _workers.has_cluster()
+    pd.testing.assert_frame_equal(remote.table, local.table, check_exact=True)
+    assert np.array_equal(remote.coef_draws, local.coef_draws)
+
+
+def test_losing_a_worker_midway_gives_the_same_answer(cluster, tmp_path, monkeypatch):
+    X, y = data(40, 3000)
+    trigger, pulled, draw = tmp_path / "trigger", tmp_path / "pulled", ridge.ExactRidge.draw
+    batches = []
+
+    def fatal_once(chunk):
+        try:
+            trigger.rename(pulled)
+        except FileNotFoundError:
+            return chunk
+        os._exit(1)
+
+    def arm_at_the_second_batch(*arguments):
+        batches.append(None)
+        if len(batches) == 2:
+            trigger.touch()
+        return draw(*arguments)
+
+    remote = in_zarr(X, (40, 500), tmp_path / "x").map_blocks(fatal_once, meta=X[:0, :0])
+    with distributed.Client(cluster):
+        calm = bayesrank.rank(remote, y, **RIDGE)
+        monkeypatch.setattr(ridge.ExactRidge, "draw", arm_at_the_second_batch)
+        shaken = bayesrank.rank(remote, y, **RIDGE)
+    assert pulled.exists()
+    pd.testing.assert_frame_equal(shaken.table, calm.table, check_exact=True)
+    assert np.array_equal(shaken.coef_draws, calm.coef_draws)
