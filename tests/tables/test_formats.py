@@ -139,3 +139,15 @@ def test_a_missing_extra_is_named(read, monkeypatch, start, module, extra):
     monkeypatch.setitem(sys.modules, module, None)
     with pytest.raises(InputError, match=f"'{extra}' extra"):
         read(start)
+
+
+def test_merged_cells_among_the_data_get_a_note(read):
+    book = openpyxl.Workbook()
+    for row in (["Results"], ["site", "dose"], ["north", 1.5], [None, 2.5], ["south", 3.5]):
+        book.active.append(row)
+    book.active.merge_cells("A1:B1")
+    book.active.merge_cells("A3:A4")
+    book.save(saved := io.BytesIO())
+    frame, notes = read(saved.getvalue())
+    assert frame.site.isna().tolist() == [False, True, False]
+    assert any(note.startswith("Merged cells ('A3:A4')") for note in notes)
