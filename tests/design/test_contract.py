@@ -3,6 +3,7 @@
 import pickle
 from functools import cache
 
+import numba
 import numpy as np
 import pytest
 from scipy import sparse
@@ -12,6 +13,7 @@ from bayesrank._workers import working
 from bayesrank.design import Design, compress, dask_matrix, design, genotypes, matrix, scan
 from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
+from bayesrank.design.stores import moments, open_residual
 from bayesrank.features.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
@@ -141,6 +143,17 @@ def test_a_large_mean_does_not_swallow_a_columns_spread(convert, shape):
     X[1::2, 3:32] = X[2::4, 3:32] = X[12:, 3:32] = 0
     X[:, 0] = 1e8 + counts(shape)[0][:, 0]
     check_contract(Source(convert(X), []).matrix, X, tolerance=1e-6)
+
+
+def test_a_large_mean_does_not_swallow_a_sparse_columns_weighted_square():
+    X = 1e8 + counts("wide")[0][:, :1]
+    weights, Z = np.linspace(0.1, 2, len(X)), standardised(X)
+    store = Source(sparse.csc_array(X), []).matrix.store(
+        np.arange(1), X.mean(axis=0), 1 / (X.std(axis=0) * len(X) ** 0.5)
+    )
+    in_a_kernel = numba.njit(lambda s, w, pending: moments(s, 0, w, w, pending))
+    square = in_a_kernel(store, weights, open_residual(weights, weights))[1]
+    assert square == pytest.approx(weights @ Z[:, 0] ** 2)
 
 
 @cache

@@ -19,7 +19,7 @@ CASES += ["near-copies", "single precision", "other prior"]
 def problem(case):
     rng = np.random.default_rng(0)
     sizes = {"wide": (12, 25), "wide with both": (14, 25), "square": (9, 8), "single": (12, 1)}
-    n, p = (sizes | {"single precision": (15, 260)}).get(case, (25, 7))
+    n, p = (sizes | {"single precision": (15, 260), "near-copies": (9, 7)}).get(case, (25, 7))
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
     options = {"prior": Ridge(shape=3, rate=2) if case == "other prior" else Ridge()}
     if case == "deficient":
@@ -183,8 +183,8 @@ def test_a_perfect_fit_gives_the_true_coefficients(n, p):
 
 def test_draws_keep_their_digits_when_a_perfect_fit_meets_near_copies():
     rng = np.random.default_rng(0)
-    X = rng.normal(size=(320, 300))
-    X[:, 1:40:2] = X[:, :40:2] + 1e-5 * rng.normal(size=(320, 20))
+    X = rng.normal(size=(30_000, 260))
+    X[:, 1:240:2] = X[:, :240:2] + 1e-5 * rng.normal(size=(30_000, 120))
     ranking = bayesrank.rank(X, X[:, -1], prior="ridge", draws=1000, rng=0)
     exact = ranking.table.coef_sd[ranking.coef_names].to_numpy()
     assert ranking.coef_draws.std(axis=(0, 1)) == pytest.approx(exact, rel=0.12)
