@@ -8,12 +8,19 @@ from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise. NaN and infinity keep their meaning.
 OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
+
+
+class KernelGenerator(np.random.Generator):
+    """A Generator that Numba recognises at once, which halves the cost of calling a kernel."""
+
+    _numba_type_ = numba.typeof(np.random.default_rng(0))
 
 
 @cache

@@ -5,13 +5,18 @@ import pandas as pd
 import pytest
 
 
-@pytest.mark.parametrize("kind", ["factor", "spline"])
-def test_width_brings_no_advantage_without_signal(rank, rng, kind):
+@pytest.mark.parametrize(
+    ("kind", "prior", "draws"),
+    [("factor", "ridge", 1), ("spline", "ridge", 1), ("factor", "horseshoe", 100)],
+)
+@pytest.mark.filterwarnings("ignore:The sampler did not converge")
+def test_width_brings_no_advantage_without_signal(rank, rng, kind, prior, draws):
+    settings = {"prior": prior, "draws": draws, "chains": 1, "nonlinear": kind == "spline"}
     firsts = 0
     for _ in range(60):
         wide = pd.Categorical(rng.integers(30, size=150)) if kind == "factor" else rng.random(150)
         X = pd.DataFrame(rng.integers(5, size=(150, 9))).assign(wide=wide)
-        table = rank(X, rng.normal(size=150), nonlinear=kind == "spline", draws=1).table
+        table = rank(X, rng.normal(size=150), **settings).table
         firsts += table.index[0] == "wide"
     assert 0 < firsts <= 2 * (60 - firsts) / 9
 

@@ -26,6 +26,8 @@ class Prior(ABC):
     name: ClassVar[str]
     #: False if every λ_j is 1.
     _has_local_scales: ClassVar[bool] = True
+    #: λ² of a feature with d columns is divided by d to this power.
+    _width_power: ClassVar[float] = 0.0
 
     def __post_init__(self) -> None:
         if self.slab is not None and self.slab != math.inf:

@@ -23,6 +23,8 @@ class Horseshoe(Prior):
     expected: float | None = None
 
     name = "horseshoe"
+    # Data rule out less of the tail of a wide feature, which would otherwise lead among noise.
+    _width_power = 0.75
 
     def __post_init__(self) -> None:
         super().__post_init__()

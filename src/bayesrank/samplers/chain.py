@@ -5,6 +5,7 @@ import threading
 
 import numpy as np
 
+from bayesrank._compile import KernelGenerator
 from bayesrank.samplers import global_moves
 from bayesrank.samplers.model import Batch, Model, State, class_contrasts, storage_type
 from bayesrank.samplers.moves import Moves
@@ -30,7 +31,7 @@ class Chain:
 
     @classmethod
     def start(cls, model: Model, seed: np.random.SeedSequence) -> "Chain":
-        rng = np.random.Generator(np.random.SFC64(seed))
+        rng = KernelGenerator(np.random.SFC64(seed))
         return cls(rng, State.scattered(model, rng), Tuning(model))
 
     def step(self, model: Model) -> tuple[bool, bool]:

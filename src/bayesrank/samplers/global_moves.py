@@ -27,7 +27,8 @@ def rescale_small(rng: np.random.Generator, model: Model, state: State, unit: fl
         is_small[k, held] = False
         small_fit[k] -= design.combine(state.coefs[k], design.columns_of(held))
     is_held, small_columns = ~is_small, design.per_column(is_small)
-    held_logs, small_rate = np.log(state.local[is_held]), rate * state.local[is_small].sum()
+    held_logs = np.log((state.local / model.local_units)[is_held])
+    small_rate = rate * state.local[is_small].sum()
     log_tau2, slab = math.log(state.scale / state.noise), model.slab_precision
     if slab:
         small_local = design.per_column(state.local)[small_columns]

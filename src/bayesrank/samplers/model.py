@@ -65,8 +65,18 @@ class Model:
     def local_table(self) -> Array:
         return self.prior._local_log_density(GRID)
 
+    @cached_property
+    def local_units(self) -> Array:
+        """Each feature's λ² is this times a draw from the prior."""
+        return self.design.widths**-self.prior._width_power
+
+    def draw_local(self, rng: np.random.Generator, features: Array | slice = slice(None)) -> Array:
+        units = self.local_units[features]
+        return units * self.prior._draw_local(rng, len(units))
+
     def law(self, scale: float) -> Law:
-        return Law(self.local_table, scale, self.slab_precision, self.prior._has_local_scales)
+        kind = self.prior._has_local_scales, self.prior._width_power
+        return Law(self.local_table, scale, self.slab_precision, *kind)
 
     def prior_variances(self, scale: float, local: Array) -> Array:
         """One for each column."""
@@ -107,7 +117,7 @@ class State:
         plausible = GRID[model.global_table > model.global_table.max() - 25]
         log_tau2 = math.log(unit / noise) + 2 * (rng.uniform(-1, 3) - math.log(design.n_features))
         scale = noise * math.exp(np.clip(log_tau2, plausible[0], plausible[-1]))
-        local = np.stack([model.prior._draw_local(rng, design.n_features) for _ in fixed])
+        local = np.stack([model.draw_local(rng) for _ in fixed])
         spread = np.sqrt(np.minimum(model.prior_variances(scale, local), unit))
         state = cls.at(
             model, spread * rng.standard_normal(spread.shape), fixed, local, scale, noise

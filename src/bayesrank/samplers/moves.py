@@ -58,7 +58,7 @@ class Moves:
         """Update each feature in turn, given all the others."""
         rng, design, state = self.rng, self.design, self.state
         residual = self.working.response - self.eta
-        fresh = self.model.prior._draw_local(rng, design.n_features)
+        fresh = self.model.draw_local(rng)
         backwards, law = rng.random() < 0.5, self.model.law(state.scale)
         for features, columns, store in design.stores(backwards):
             sweep(
@@ -105,7 +105,7 @@ class Moves:
         starts = np.concatenate([[n_fixed], self.design.widths[features]]).cumsum()
         local, base_rates = self.local[features], tuning.base_rates[features]
         work = WorkingSet(gram, starts, before.copy(), local, base_rates, rate)
-        fresh, squares = model.prior._draw_local(self.rng, len(features)), np.empty(len(before))
+        fresh, squares = model.draw_local(self.rng, features), np.empty(len(before))
         law, effort = model.law(self.state.scale), tuning.swap_effort
         swaps = update_block(
             self.rng, work, score, model.fixed_precisions, law, fresh, effort, squares

@@ -18,7 +18,7 @@ from bayesrank.samplers.kernels.feature import (
     log_chance_chosen,
     redraw_local,
 )
-from bayesrank.samplers.kernels.law import Law, prior_variance
+from bayesrank.samplers.kernels.law import Law, log_local_density, prior_variance
 from bayesrank.samplers.kernels.tableau import (
     absorb,
     change_precision,
@@ -143,6 +143,9 @@ def _group_swap_gain(
         return -math.inf
     d, gain = _isolate(tableau, work, law, large, f, g, cell), 0.0
     for sign in (-0.5, 0.5):
+        for h, width in ((f, split), (g, d - split)):
+            local = work.local[h if sign < 0 else f + g - h]
+            gain += 2 * sign * log_local_density(law, math.log(local), width)
         for i in range(d + 1):
             for j in range(min(i + 1, d)):
                 spare[i, j] = cell[i, j]

@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._compile import compiled, inlined
-from bayesrank.samplers.kernels.law import Law, look_up, prior_variance
+from bayesrank.samplers.kernels.law import Law, log_local_density, prior_variance
 
 
 @compiled
@@ -83,9 +83,9 @@ def log_chance_chosen(rate: float) -> float:
 
 
 @inlined
-def _log_proposal(law: Law, log_local: float, centre: float) -> float:
+def _log_proposal(law: Law, log_local: float, d: int, centre: float) -> float:
     tail = math.exp(-abs(log_local - centre))
-    return math.log(math.exp(look_up(law.table, log_local)) + tail / (1 + tail) ** 2)
+    return math.log(math.exp(log_local_density(law, log_local, d)) + tail / (1 + tail) ** 2)
 
 
 @compiled
@@ -122,11 +122,11 @@ def redraw_local(
         elif step == jump_at:
             u = 2 * rng.random()
             there = math.log(fresh) if u >= 1 else centre + math.log(u / (1 - u))
-            correction = _log_proposal(law, here, centre) - _log_proposal(law, there, centre)
+            correction = _log_proposal(law, here, d, centre) - _log_proposal(law, there, d, centre)
         else:
             there = here + 2.0 * rng.standard_normal() / math.sqrt(d)
         proposed = local if step == 0 else math.exp(there)
-        value = look_up(law.table, there) + log_chance_chosen(base_rate + rate * proposed)
+        value = log_local_density(law, there, d) + log_chance_chosen(base_rate + rate * proposed)
         value += log_evidence(cell, work, d, isotropic, prior_variance(law, proposed))
         if step == 0 or value - height + correction > -rng.standard_exponential():
             here, height, local = there, value, proposed

@@ -21,6 +21,7 @@ class Law(NamedTuple):
     scale: float  # σ²τ²
     slab_precision: float
     has_local_scales: bool
+    width_power: float
 
 
 @compiled
@@ -30,6 +31,12 @@ def look_up(table: Array, x: float) -> float:
         return -math.inf
     below = int(position)
     return table[below] + (position - below) * (table[below + 1] - table[below])
+
+
+@inlined
+def log_local_density(law: Law, log_local: float, width: int) -> float:
+    shift = 0.0 if width == 1 else law.width_power * math.log(width)
+    return look_up(law.table, log_local + shift)
 
 
 @inlined

@@ -1,0 +1,104 @@
+"""Every prior, family and path keeps the posterior, and broken moves are caught."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from geweke import LIMIT, worst_z
+
+from bayesrank.families import FAMILIES, logistic
+from bayesrank.priors import _REGISTRY, Horseshoe, Ridge
+from bayesrank.samplers import global_moves, moves
+
+PATHS = ("whole", "sweep", "marginal", "compressed")
+# The default ridge expects effects too small for a few rows to notice.
+PRIORS = {name: kind() for name, kind in _REGISTRY.items()} | {"ridge": Ridge(shape=2, rate=1)}
+OTHER_FAMILIES = [name for name in FAMILIES if name != "gaussian"]
+
+
+def tame(prior, family):
+    """Heavy tails would give counts that overflow."""
+    return replace(prior, slab=0.7) if FAMILIES[family].target == "counts" else prior
+
+
+@pytest.mark.parametrize("path", PATHS)
+@pytest.mark.parametrize("prior", PRIORS)
+def test_each_prior_on_each_path(prior, path):
+    assert worst_z(PRIORS[prior], path=path) < LIMIT
+
+
+@pytest.mark.parametrize("path", ["whole", "sweep", "marginal"])
+@pytest.mark.parametrize("family", OTHER_FAMILIES)
+def test_each_family_on_each_path(family, path):
+    assert worst_z(tame(Horseshoe(), family), family, path) < LIMIT
+
+
+@pytest.mark.parametrize("prior", [name for name in PRIORS if name != "horseshoe"])
+@pytest.mark.parametrize("family", ["logistic", "poisson", "multinomial"])
+def test_other_priors_with_each_kind_of_family(family, prior):
+    assert worst_z(tame(PRIORS[prior], family), family, "marginal") < LIMIT
+
+
+@pytest.mark.parametrize(
+    ("family", "path"),
+    [
+        ("gaussian", "whole"),
+        ("gaussian", "sweep"),
+        ("gaussian", "marginal"),
+        ("logistic", "sweep"),
+        ("multinomial", "sweep"),
+    ],
+)
+def test_groups(family, path):
+    assert worst_z(Horseshoe(), family, path, grouped=True) < LIMIT
+
+
+@pytest.mark.parametrize("family", ["gaussian", "student_t"])
+def test_sparse_columns(family):
+    assert worst_z(Horseshoe(), family, "sparse") < LIMIT
+
+
+@pytest.mark.parametrize("path", ["sweep", "marginal"])
+def test_slab_and_expected_count(path):
+    assert worst_z(Horseshoe(expected=4, slab=0.4), path=path) < LIMIT
+
+
+def test_logistic_without_a_slab():
+    assert worst_z(Horseshoe(slab=math.inf), "logistic", "marginal") < LIMIT
+
+
+def test_a_working_set_that_forgets_how_it_was_chosen_fails(monkeypatch):
+    real = moves.WorkingSet
+
+    def forgetful(gram, starts, coefs, local, base_rates, rate):
+        return real(gram, starts, coefs, local, base_rates + math.inf, rate)
+
+    monkeypatch.setattr(moves, "WorkingSet", forgetful)
+    assert worst_z(Horseshoe()) > LIMIT
+
+
+def test_a_scale_move_without_the_large_features_prior_fails(monkeypatch):
+    monkeypatch.setattr(global_moves, "shifted_log_density", lambda *_: 0.0)
+    assert worst_z(Horseshoe()) > LIMIT
+
+
+def test_proposals_from_the_wrong_prior_fail(monkeypatch):
+    real = moves.sweep
+
+    def doubled(*arguments):
+        real(*arguments[:7], 2 * arguments[7], *arguments[8:])
+
+    monkeypatch.setattr(moves, "sweep", doubled)
+    assert worst_z(PRIORS["lasso"]) > LIMIT
+
+
+def test_wrong_latent_variables_fail(monkeypatch):
+    real = logistic.polya_gamma
+    monkeypatch.setattr(logistic, "polya_gamma", lambda rng, z: real(rng, np.zeros_like(z)))
+    assert worst_z(Horseshoe(), "logistic") > LIMIT
+
+
+def test_an_uncorrected_expansion_fails(monkeypatch):
+    monkeypatch.setattr(moves.Moves, "corrected", lambda self, move: bool(move()))
+    assert worst_z(Horseshoe(slab=0.7), "poisson") > LIMIT
