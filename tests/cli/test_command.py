@@ -114,6 +114,8 @@ def test_demo(run):
         ("--groups absent.csv", "absent.csv"),
         ("--pheno houses.csv", "PLINK"),
         ("--plot out.gif", "'.png'"),
+        ("--plot-kind heatmap", "Add --plot"),
+        ("--plot out.png --plot-kind curves", "Add --nonlinear"),
         ("-o absent/out.csv", "does not exist"),
         ("-o out.xlsx", "writes text"),
         ("-o houses.csv", "overwrite"),

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from bayesrank._errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
 from bayesrank.cli._output import Destinations
@@ -77,6 +78,8 @@ def rank(
     destinations = Destinations(form, output, top, report, plot, plot_kind, save)
     companions = [Path(file).with_suffix(end) for end in (".bim", ".fam") if file.endswith(".bed")]
     destinations.check([Path(file), *companions, groups, pheno, covar])
+    if plot_kind == "curves" and not nonlinear:
+        raise InputError("--plot-kind curves needs curved effects. Add --nonlinear.")
 
     from bayesrank.cli import _input, _work
     from bayesrank.tables import ReadOptions

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+NO_VALUE = ""  # Typer would show "<bool>", which invites "--nonlinear true"
+
 
 def _flag(panel: str, help: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
@@ -25,7 +27,9 @@ Target = Annotated[
     str, typer.Option("--target", "-t", help="The column to explain, or 'last'.", metavar="COLUMN")
 ]
 
-Adjust = Annotated[list[str] | None, _columns("In the model, but not shrunk or ranked.")]
+Adjust = Annotated[
+    list[str] | None, _columns("Confounders: in the model, but not shrunk or ranked.")
+]
 Exclude = Annotated[list[str] | None, _columns("Left out.")]
 Categorical = Annotated[list[str] | None, _columns("Labels, though written as numbers.")]
 Keep = Annotated[list[str] | None, _columns("Ranked, though it looks like an ID or a date.")]
@@ -53,7 +57,7 @@ Family = Annotated[
         "NAME",
     ),
 ]
-Nonlinear = Annotated[bool, _flag("Model", "Allow curved effects.", None, "--nonlinear")]
+Nonlinear = Annotated[bool, _flag("Model", "Allow curved effects.", NO_VALUE, "--nonlinear")]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
 Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]
 
@@ -61,7 +65,7 @@ Draws = Annotated[int | None, _flag("Running", "Draws to keep. Default: until co
 Chains = Annotated[int, _flag("Running", "Independent chains.", "N")]
 Seed = Annotated[int, _flag("Running", "One seed gives one result.", "N")]
 Jobs = Annotated[int | None, _flag("Running", "Cores to use. Default: all.", "N")]
-Progress = Annotated[bool, _flag("Running", "Report on long work.")]
+Progress = Annotated[bool, _flag("Running", "Report on long work.", NO_VALUE)]
 Scheduler = Annotated[str | None, _flag("Running", "Run on this Dask cluster.", "ADDRESS")]
 
 Format = Annotated[
@@ -69,7 +73,9 @@ Format = Annotated[
     _flag("Output", "table, csv or json. Default: table, or as -o ends.", "NAME", "--format"),
 ]
 Output = Annotated[Path | None, _flag("Output", "Write the result here.", "FILE", "--output", "-o")]
-Top = Annotated[int | None, _flag("Output", "Features in the table and plot. Default: 20.", "N")]
+Top = Annotated[
+    int | None, _flag("Output", "Features in the printed table and plot. Default: 20.", "N")
+]
 Report = Annotated[Path | None, _flag("Output", "Write an HTML report.", "FILE")]
 Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot.", "FILE")]
 PlotKind = Annotated[

@@ -50,6 +50,8 @@ class Destinations:
 
             check_choice("The ending of --plot", self.plot.suffix.lower(), PLOT_SUFFIXES)
             check_choice("--plot-kind", self.plot_kind, KINDS)
+        elif self.plot_kind != "ranks":
+            raise InputError("--plot-kind needs a file to draw in. Add --plot plot.png.")
         taken = {path.expanduser().resolve() for path in inputs if path is not None}
         for path in filter(None, (self.output, self.report, self.plot, self.save)):
             check_writable(path)
