@@ -1,0 +1,157 @@
+"""The manual's examples run, its links resolve, and its reference is complete.
+
+A page's Python blocks and `bayesrank ...` lines run in order, in one folder. Put the comment
+`<!-- not run: why -->` on the line above a block to leave it out.
+"""
+
+import inspect
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import typer
+from geweke import LIMIT, worst_z
+from matplotlib import pyplot
+
+import bayesrank
+from bayesrank.cli import main
+from bayesrank.cli._app import app
+from bayesrank.families import FAMILIES
+from bayesrank.priors import _REGISTRY
+
+ROOT = Path(__file__).parents[1]
+PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+BLOCK = re.compile(r"^(<!-- not run\b[^\n]*\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+COMMAND = re.compile(r"^(?:\$ )?(bayesrank (?!experiments\b).*)", re.MULTILINE)  # those take long
+
+
+def read(name):
+    return PAGES[name].read_text(encoding="utf-8")
+
+
+def own_data(page):
+    """Stand-ins for the data that a page leaves to its reader."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame(rng.normal(size=(60, 4)), columns=["area", "rooms", "year", "age"])
+    outcome = frame["area"] + rng.normal(size=60)
+    frame.assign(y=outcome).to_csv("data.csv", index=False)
+    if page != "data.md":
+        return {}
+    people = pd.DataFrame({"IID": [f"s{i}" for i in range(60)]})
+    people.assign(height=outcome).to_csv("traits.txt", sep=" ", index=False)
+    people.assign(age=frame["age"]).to_csv("covariates.txt", sep=" ", index=False)
+    counts = rng.integers(3, size=(60, 5)).astype(float)
+    pytest.importorskip("bed_reader").to_bed("study.bed", counts, {"iid": people["IID"]})
+    return {"bayesrank": bayesrank, "frame": frame.assign(price=outcome)}
+
+
+@pytest.fixture
+def run_page(tmp_path, monkeypatch):
+    """Gives the names that the page's examples defined."""
+    monkeypatch.chdir(tmp_path)
+    pyplot.switch_backend("agg")
+
+    def run(page):
+        text, names = read(page), {"__name__": "__main__", **own_data(page)}
+        for block in BLOCK.finditer(text):
+            not_run, language, code = block.groups()
+            if not_run or language == "text":
+                continue
+            if language == "python":
+                lines_above = "\n" * text.count("\n", 0, block.start(3))  # for tracebacks
+                exec(compile(lines_above + code, PAGES[page], "exec"), names)
+                continue
+            for command in COMMAND.findall(code.replace("\\\n", " ")):
+                monkeypatch.setattr(sys, "argv", shlex.split(command, comments=True))
+                with pytest.raises(SystemExit) as stopped:
+                    main()
+                assert stopped.value.code == 0, command
+        return names
+
+    yield run
+    pyplot.close("all")
+
+
+@pytest.mark.filterwarnings("error::bayesrank.ConvergenceWarning")
+@pytest.mark.parametrize("page", [page for page in PAGES if page != "extending.md"])
+def test_the_examples_run(page, run_page):
+    run_page(page)
+
+
+def test_the_example_prior_and_family_work_once_registered(run_page, monkeypatch):
+    names = run_page("extending.md")
+    monkeypatch.setitem(_REGISTRY, "student", names["Student"])
+    monkeypatch.setitem(FAMILIES, "probit", names["Probit"])
+    assert worst_z(names["Student"](), "probit") < LIMIT
+
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 3))
+    ranking = bayesrank.rank(
+        X, X[:, 1] + rng.normal(size=80) > 0, prior="student", family="probit", rng=0
+    )
+    assert ranking.table.index[0] == "x1"
+
+
+def prose(name):
+    return BLOCK.sub("", read(name))
+
+
+def anchors(name):
+    headings = re.findall(r"^#+ (.*)", prose(name), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_relative_links_resolve(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
+        file, _, anchor = link.partition("#")
+        target = PAGES[page].parent / file if file else PAGES[page]
+        if not target.exists() or (anchor and anchor not in anchors(target.name)):
+            broken.append(link)
+    assert not broken
+
+
+def test_the_readme_lists_every_page():
+    assert [name for name in PAGES if f"(docs/{name})" not in read("README.md")] == ["README.md"]
+
+
+def missing_from_the_reference(names):
+    code = " ".join(re.findall(r"`([^`\n]+)`", prose("reference.md")))
+    return set(names) - set(re.findall(r"[\w+-]+", code))
+
+
+def test_the_reference_has_every_public_name_and_argument():
+    modules = bayesrank, bayesrank.priors, bayesrank.experiments
+    public = [(name, getattr(module, name)) for module in modules for name in module.__all__]
+    public += [item for item in vars(bayesrank.Ranking).items() if not item[0].startswith("_")]
+    names = {*_REGISTRY, *FAMILIES, *bayesrank.experiments.METHODS}
+    for name, value in public:
+        names.add(name)
+        is_made_by_users = inspect.isclass(value) and issubclass(
+            value, bayesrank.priors.Prior | bayesrank.BayesianRankSelector
+        )
+        if inspect.isfunction(value) or is_made_by_users:
+            names.update(inspect.signature(value).parameters)
+    assert not missing_from_the_reference(names - {"self"})
+
+
+def test_the_reference_has_every_command_and_flag():
+    program = typer.main.get_command(app)
+    options = [each for command in (program, *program.commands.values()) for each in command.params]
+    flags = {f for each in options for f in (*each.opts, *each.secondary_opts) if f[0] == "-"}
+    assert "--target" in flags
+    assert not missing_from_the_reference([*program.commands, *flags])
+
+
+@pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
+@pytest.mark.parametrize("family", ["logistic", "poisson"])
+def test_the_reference_has_every_table_column(family):
+    X = np.random.default_rng(0).normal(size=(40, 2))
+    quick = {"draws": 20, "chains": 1, "rng": 0}
+    ranking = bayesrank.rank(X, np.arange(40) % 2, family=family, nonlinear=True, **quick)
+    assert not missing_from_the_reference(ranking.table.columns)
