@@ -37,17 +37,27 @@ class Verdict(NamedTuple):
         return self.shortfall <= 1
 
     def describe(self) -> str:
+        """The checks that failed."""
         if np.isnan(self.rhat):
             return "there are too few draws of the leading features to check"
-        if self.rhat > MOST_RHAT or self.ess < LEAST_ESS:
-            return (
-                f"the leading features have R-hat up to {self.rhat:.3f} and as few as "
-                f"{self.ess:.0f} effective draws, where {MOST_RHAT} and {LEAST_ESS} are needed"
-            )
-        return (
-            f"the overall shrinkage has R-hat {self.scale_rhat:.3f} and {self.scale_ess:.0f} "
-            f"effective draws, where {MOST_SCALE_RHAT} and {LEAST_SCALE_ESS} are needed"
-        )
+        failures = {
+            "the leading features have": _failures(self.rhat, self.ess, MOST_RHAT, LEAST_ESS),
+            "the overall shrinkage has": _failures(
+                self.scale_rhat, self.scale_ess, MOST_SCALE_RHAT, LEAST_SCALE_ESS
+            ),
+        }
+        return ", and ".join(f"{subject} {text}" for subject, text in failures.items() if text)
+
+
+def _failures(rhat: float, ess: float, most_rhat: float, least_ess: int) -> str:
+    """Figures are rounded away from their limits, so that none seems to pass."""
+    parts = []
+    if not rhat <= most_rhat:
+        shown = np.ceil(1000 * rhat - 1e-9) / 1000
+        parts.append(f"R-hat up to {shown:.3f} (at most {most_rhat} is needed)")
+    if not ess >= least_ess:
+        parts.append(f"as few as {np.floor(ess):.0f} effective draws ({least_ess} are needed)")
+    return " and ".join(parts)
 
 
 def leaders(importance: Array) -> Array:
