@@ -91,7 +91,7 @@ def fit(X: Any, y: Any, request: Request, settings: Settings, workers: Workers) 
         outcome = sample_chains(models, n_chains, draws, sampling, collector, workers)
 
     workers.progress.begin("Summarising", 1)
-    prior_settings = asdict(prior) | {"slab": models[0].slab}
+    prior_settings = asdict(models[0].prior) | {"slab": models[0].slab}
     facts = Facts(
         settings.order,
         settings.level,
@@ -122,6 +122,6 @@ def fit(X: Any, y: Any, request: Request, settings: Settings, workers: Workers) 
         family.ratio,
         workers,
     )
-    _findings.add(contents, models[0], outcome, np.random.default_rng(checking), workers)
+    _findings.add(contents, models, outcome, np.random.default_rng(checking), workers)
     facts.notes = list(dict.fromkeys(notes + outcome.notes))
     return contents

@@ -1,5 +1,6 @@
 """Which features stand out from the noise, and which of those are interchangeable."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.special import chdtri
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers
 from bayesrank.design import Design
-from bayesrank.ranking.draws import Draws
+from bayesrank.ranking.draws import Draws, find
 
 FALSE_ALARM = 0.05  # the chance that any feature of pure noise stands out
 MOST_CELLS = 1 << 21
@@ -17,6 +18,9 @@ LEAST_OVERLAP = 0.9  # a squared correlation
 MOST_COPIES = 200
 # Using one copy for all may cost this much deviance, and the data still cannot say.
 INDISTINGUISHABLE = 6.0
+# The size of the copies' joint effect, over the sum of their sizes. Below this they cancel.
+LEAST_AGREEMENT = 2 / 3
+SURE = 0.95  # a share of the draws
 
 
 class Standing(NamedTuple):
@@ -42,32 +46,53 @@ def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int) -> S
     return Standing(int(count), float(np.median(noise)), thresholds)
 
 
-def near_copies(
-    design: Design, means: Array, order: Array, standing: Standing, workers: Workers
-) -> list[Array]:
-    """Sets of features that matter together, where any one of them would fit as well.
+def _interchangeable(
+    design: Design, means: Array, members: Array, noise: float
+) -> tuple[Array, float]:
+    """Which members would fit as well alone as all do together, and that fit's squared length."""
+    columns, widths = design.columns_of(members), design.widths[members]
+    values, firsts = design.read(columns), np.cumsum(widths) - widths
+    fit = means[:, columns] @ values
+    total = float((fit**2).sum())
+    sizes = np.sqrt(np.add.reduceat((means[:, columns] ** 2).sum(axis=0), firsts) / widths)
+    # Opposed effects mean that their difference matters. Shrinkage hides that from the deviance.
+    if total < (LEAST_AGREEMENT * sizes.sum()) ** 2:
+        return np.zeros(len(members), bool), total
+    shares = ((fit @ values.T) ** 2).sum(axis=0) * design.column_widths[columns]
+    return total - np.add.reduceat(shares, firsts) < INDISTINGUISHABLE * noise, total
 
-    `means` are the posterior mean coefficients, as (predictor, column).
+
+def near_copies(
+    designs: list[Design], means: list[Array], order: Array, standing: Standing, workers: Workers
+) -> list[Array]:
+    """Sets of features with a joint effect, where any one of them would fit as well.
+
+    The lists have an entry for each imputation, and a set must hold in all of them. `means` are
+    the posterior mean coefficients, as (predictor, column).
     """
     leaders = order[:LEADERS]
-    overlaps = design.overlaps(leaders, workers)
+    overlaps = reduce(np.minimum, (design.overlaps(leaders, workers) for design in designs))
     position = np.argsort(order)
-    taken, found = np.zeros(design.n_features, bool), []
+    taken, found = np.zeros(len(order), bool), []
     for leader, overlap in zip(leaders, overlaps, strict=True):
         members = np.flatnonzero((overlap >= LEAST_OVERLAP) & ~taken)
         if taken[leader] or len(members) < 2:
             continue
         members = members[np.argsort(position[members])][:MOST_COPIES]
-        columns = design.columns_of(members)
-        values = design.read(columns)
-        fit = means[:, columns] @ values
-        total = float((fit**2).sum())
-        shares = ((fit @ values.T) ** 2).sum(axis=0) * design.column_widths[columns]
-        widths = design.widths[members]
-        kept = np.add.reduceat(shares, np.cumsum(widths) - widths)
-        members = members[total - kept < INDISTINGUISHABLE * standing.noise]
+        pairs = zip(designs, means, strict=True)
+        each = [_interchangeable(*pair, members, standing.noise) for pair in pairs]
+        members = members[np.all([alike for alike, _ in each], axis=0)]
         # A posterior mean is shrunk, so half of the bar for a single draw is enough.
-        if len(members) > 1 and total > standing.thresholds[leader] * standing.noise / 2:
+        bar = standing.thresholds[leader] * standing.noise / 2
+        if len(members) > 1 and min(total for _, total in each) > bar:
             taken[members] = True
             found.append(members)
     return found
+
+
+def one_surely_matters(draws: Draws, members: Array, degrees: Array, noise: float) -> bool:
+    """Whether nearly every draw gives one of the members more importance than noise would."""
+    slots = find(draws.tracked, members)
+    bars = noise * chdtri(degrees[members[slots >= 0]], FALSE_ALARM)
+    passed = draws.effects[..., slots[slots >= 0]].astype(float) ** 2 > bars
+    return bool(passed.any(axis=-1).mean() >= SURE)

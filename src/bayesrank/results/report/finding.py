@@ -18,7 +18,11 @@ MOST_NAMED = 10
 MOST_EXAMPLES = 3
 WORTH_NAMING = 0.05  # a chance of ranking first; among smaller ones the best is luck
 # These notes overturn a ranking, so they do not wait at the foot of the page.
-ALARMS = ("All but a copy of the target", "The features fit the target perfectly")
+ALARMS = (
+    "All but a copy of the target",
+    "Enough alone to separate the classes",
+    "The features fit the target perfectly",
+)
 
 
 @dataclass
