@@ -14,7 +14,8 @@ import bayesrank
 from bayesrank._errors import InputError
 from bayesrank.ranking import recorder
 from bayesrank.results.plots import KINDS, svg_for_browser
-from bayesrank.results.plots.wording import chance, ratio_number, short_names
+from bayesrank.results.plots.wording import chance, short_names
+from bayesrank.results.ratios import ratio_number
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank._errors.ConvergenceWarning")
 

@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._arrays import Array
-from bayesrank._workers import Workers, spans
+from bayesrank._workers import Workers
 from bayesrank.features.dataset import Curves, Terms
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.ranks import rank_scores
 from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.ratios import log_ratios, lone_terms
 from bayesrank.samplers.diagnostics import diagnose
 
 ORDERS = ("importance", "q75")
@@ -24,14 +25,6 @@ class Estimates:
     means: Array
     variances: Array
     nonlinear: Array | None = None  # the share of each importance
-
-
-def _lone_terms(terms: Terms, n_features: int) -> Array:
-    """For each feature its term, or -1 if it has several."""
-    owned = np.flatnonzero(terms.feature >= 0)
-    lone = np.empty(n_features, int)
-    lone[terms.feature[owned]] = owned
-    return np.where(np.bincount(terms.feature[owned], minlength=n_features) == 1, lone, -1)
 
 
 def _diagnostics(draws: Draws, importances: Array, exact: bool, workers: Workers) -> Array:
@@ -51,18 +44,13 @@ def _diagnostics(draws: Draws, importances: Array, exact: bool, workers: Workers
     return result
 
 
-def _add_ratios(contents: Contents, name: str, lone: Array) -> None:
-    """exp(coefficient) with its credible interval, for the features whose draws were kept."""
-    table, draws, tail = contents.table, contents.draws, (1 - contents.facts.level) / 2
-    ends, features = np.full((2, len(lone)), np.nan), draws.tracked[lone[draws.tracked] >= 0]
-    for span in spans(len(features), (1 << 22) // draws.count):
-        values = contents.term_draws(lone[features[span]])
-        assert values is not None
-        ends[:, features[span]] = np.quantile(values, [tail, 1 - tail], axis=(0, 1))
-    logs = {"": table["coef"], "_low": ends[0, contents.order], "_high": ends[1, contents.order]}
+def _add_ratios(contents: Contents, name: str) -> None:
+    table = contents.table
     with np.errstate(over="ignore"):
-        for at, (suffix, values) in enumerate(logs.items(), list(table).index("coef_sd") + 1):
-            table.insert(at, name + suffix, np.exp(values))
+        ratios = np.exp(log_ratios(contents, len(table)))
+    first = list(table).index("coef_sd") + 1
+    for at, suffix in enumerate(("", "_low", "_high")):
+        table.insert(first + at, name + suffix, ratios[at])
 
 
 def summarise(
@@ -82,11 +70,11 @@ def summarise(
     by_importance = rank_scores(-importance)
     rank = by_importance if facts.order == "importance" else rank_scores(q75)
     keys = [by_importance, rank]
-    if len(np.unique(by_importance)) < len(names):  # list exact ties by name, not by position
+    if np.bincount(by_importance).max() > 1:  # list exact ties by name, not by position
         keys.insert(0, np.argsort(np.argsort(names)))
     order = np.lexsort(keys)
     rhat, ess, error = _diagnostics(draws, estimates.importances, facts.exact, workers)
-    lone = _lone_terms(terms, len(names))
+    lone = lone_terms(terms.feature, len(names))
     source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
     columns = {
         "rank": rank,
@@ -105,5 +93,5 @@ def summarise(
     table = pd.DataFrame({name: values[order] for name, values in columns.items()}, index)
     contents = Contents(table, order, draws, effect_unit, terms, curves, facts)
     if ratio is not None:
-        _add_ratios(contents, ratio, lone)
+        _add_ratios(contents, ratio)
     return contents

@@ -13,6 +13,7 @@ from rich.text import Text
 from bayesrank._errors import counted
 from bayesrank._text import number, printable
 from bayesrank.results.contents import Contents
+from bayesrank.results.ratios import has_steps, ratio_column, readable
 
 TOP = 20
 BAR_WIDTH = 16
@@ -40,14 +41,17 @@ def _heading(contents: Contents) -> str:
 
 def _figures(contents: Contents, shown: pd.DataFrame, dash: str) -> dict[str, list[str]]:
     """The columns after the bar. A ratio comes with its interval, and a coefficient with its SD."""
-    ratio = next((str(name) for name in shown if str(name).endswith("_ratio")), None)
-    names = ["importance", *([ratio] if ratio else ["coef", "coef_sd"])]
-    figures = {name: list(map(number, shown[name])) for name in names}
-    if ratio:
-        ends = zip(shown[f"{ratio}_low"], shown[f"{ratio}_high"], strict=True)
+    figures = {"importance": list(map(number, shown["importance"]))}
+    if name := ratio_column(contents):
+        ratios = readable(contents, len(shown))
+        figures[name] = [ratio.mean for ratio in ratios]
         figures[f"{100 * contents.facts.level:g}% interval"] = [
-            dash.join(map(number, pair)).strip(dash) for pair in ends
+            f"{ratio.low}{dash}{ratio.high}".strip(dash) for ratio in ratios
         ]
+        if has_steps(ratios):
+            figures["per"] = [ratio.step for ratio in ratios]
+    else:
+        figures |= {name: list(map(number, shown[name])) for name in ("coef", "coef_sd")}
     if "nonlinear" in shown:
         figures["nonlinear"] = [f"{share:.0%}" for share in shown["nonlinear"]]
     return {name: cells for name, cells in figures.items() if any(cells)}
@@ -93,6 +97,8 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     lines.append(f"Bars run from rank 1 to {last:,}{scale}; {marks[2]} is the median rank.")
     if terms := _renamed_terms(contents, shown):
         lines.append(f"Effects are those of {', '.join(terms)}.")
+    if "per" in figures:
+        lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
     if facts.evidence is False:

@@ -22,6 +22,7 @@ from bayesrank.results.plots.canvas import (
     row_count,
 )
 from bayesrank.results.plots.estimates import Estimate
+from bayesrank.results.ratios import has_steps, ratio_column, readable
 
 MOST_TERMS = 6  # listed for one feature
 USUAL_LINES = 40
@@ -61,7 +62,11 @@ def _lines(contents: Contents, place: int) -> list[Line]:
         term = str(names[terms[0]])  # it names the level that a sign is about
         label = term if term.startswith(name) else f"{name}: {term}"
         effect = estimates.estimate(effects, contents.facts.level)
-        return [Line(label, _text(contents, values._replace(mean=row["coef"])), effect)]
+        if ratio_column(contents) is None:
+            return [Line(label, _text(contents, values._replace(mean=row["coef"])), effect)]
+        ratio = readable(contents, place + 1)[place]
+        step = f" per {ratio.step}" * has_steps([ratio])
+        return [Line(label, f"{ratio.mean} ({ratio.low} to {ratio.high}){step}", effect)]
 
     straight = estimates.without_splines(contents, terms)
     remarks = ["see its curve"] * (len(straight) < len(terms))
@@ -118,7 +123,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     beside.set_ticks(range(len(lines)), [line.text for line in lines], fontsize=0.9 * size)
     beside.tick_params(length=0, pad=8)
     beside.spines[:].set_visible(False)
-    quantity = (wording.ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
+    quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
     header = f"{quantity} per unit\n({level} interval)"
     if any(line.effect or line.is_part for line in lines):
         ax.annotate(

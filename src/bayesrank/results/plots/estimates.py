@@ -8,7 +8,7 @@ from bayesrank._arrays import Array
 from bayesrank._text import number
 from bayesrank.ranking.draws import find
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.wording import ratio_column, ratio_number
+from bayesrank.results.ratios import ratio_column, ratio_number
 
 
 class Estimate(NamedTuple):

@@ -1,12 +1,11 @@
 """Words and numbers that the plots and the report share."""
 
-import math
 import os
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from bayesrank._text import number, printable
+from bayesrank._text import printable
 from bayesrank.results.contents import Contents, Facts
 
 NAME_LENGTH = 36
@@ -75,18 +74,6 @@ def chance(probability: float) -> str:
     if probability < 0.01:
         return "<1%"
     return ">99%" if probability > 0.99 else f"{probability:.0%}"
-
-
-def ratio_number(value: float) -> str:
-    """With enough digits to show on which side of 1 it is."""
-    distance = abs(value - 1)
-    if not 0 < distance < 0.1:
-        return number(value)
-    return f"{value:.{min(1 - math.floor(math.log10(distance)), 8)}f}"
-
-
-def ratio_column(contents: Contents) -> str | None:
-    return next((str(name) for name in contents.table if str(name).endswith("_ratio")), None)
 
 
 def predictor_scale(facts: Facts, most: int = 28) -> str:

@@ -11,6 +11,7 @@ from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import estimates, wording
 from bayesrank.results.plots.ranks import has_enough_draws
+from bayesrank.results.ratios import has_steps, ratio_column, readable
 from bayesrank.results.report.finding import top_size
 
 MOST_FEATURES = 25_000  # about 2.5 MB
@@ -87,16 +88,16 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
         "for one unit of the feature, or for the named level against the other. It is blank for a "
         "feature with several terms."
     )
-    if ratio := wording.ratio_column(contents):
-        mean, low, high = (
-            _cells(shown[ratio + end], wording.ratio_number) for end in ("", "_low", "_high")
-        )
+    if name := ratio_column(contents):
+        ratios = readable(contents, count)
+        means, lows, highs, steps = ([ratio[at] for ratio in ratios] for at in range(4))
+        if has_steps(ratios):
+            unit = unit.replace("one unit of the feature", "the increase under “Per”")
         meaning = f"The exponential of the mean change in {scale} {unit}"
-        return [
-            *columns,
-            Column(ratio.replace("_", " ").capitalize(), meaning, mean),
-            Column(f"{level} interval", "", _intervals(low, high)),
-        ]
+        columns.append(Column(name.replace("_", " ").capitalize(), meaning, means))
+        columns.append(Column(f"{level} interval", "", _intervals(lows, highs)))
+        meaning = "The increase in the feature that its ratio is for. Exported ratios are per unit."
+        return columns + [Column("Per", meaning, steps)] * has_steps(ratios)
     return [
         *columns,
         Column("Coefficient", f"The mean change in {scale} {unit}", _cells(shown["coef"])),
@@ -156,7 +157,7 @@ def terms(contents: Contents) -> Table | None:
         rows.append((name, contents.terms.names[term], mean, f"{low} to {high}"))
     if not rows:
         return None
-    quantity = (wording.ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
+    quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
     titles = "Feature", "Term", quantity, f"{wording.percent(contents.facts.level)} interval"
     columns = [Column(t, "", [row[at] for row in rows], at < 2) for at, t in enumerate(titles)]
     return Table(columns, len(wanted))

@@ -1,0 +1,85 @@
+"""Odds and rate ratios: their intervals, and a form that can be read."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._text import number
+from bayesrank._workers import spans
+from bayesrank.results.contents import Contents
+
+LARGEST_PER_UNIT = 1e4  # beyond this a smaller step is used, if the feature's spread has one
+LARGEST_SHOWN = 1e6
+
+
+class Ratio(NamedTuple):
+    """As text. `step` is the increase in the feature that it is for."""
+
+    mean: str
+    low: str
+    high: str
+    step: str
+
+
+def ratio_column(contents: Contents) -> str | None:
+    return next((str(name) for name in contents.table if str(name).endswith("_ratio")), None)
+
+
+def ratio_number(value: float) -> str:
+    """With enough digits to show on which side of 1 it is."""
+    if value > LARGEST_SHOWN or value < 1 / LARGEST_SHOWN:
+        return f">{LARGEST_SHOWN:,.0f}" if value > 1 else f"<{1 / LARGEST_SHOWN:f}"
+    distance = abs(value - 1)
+    if not 0 < distance < 0.1:
+        return number(value)
+    return f"{value:.{min(1 - math.floor(math.log10(distance)), 8)}f}"
+
+
+def lone_terms(owners: Array, n_features: int) -> Array:
+    """For each feature its term, or -1 if it has several. `owners` has each term's feature."""
+    owned = np.flatnonzero(owners >= 0)
+    lone = np.empty(n_features, int)
+    lone[owners[owned]] = owned
+    return np.where(np.bincount(owners[owned], minlength=n_features) == 1, lone, -1)
+
+
+def log_ratios(contents: Contents, count: int) -> Array:
+    """(mean / low / high, row) for the first rows. Ends need a feature's draws to be kept."""
+    draws, tail, features = contents.draws, (1 - contents.facts.level) / 2, contents.order[:count]
+    terms = lone_terms(contents.terms.feature, len(contents.table))[features]
+    logs = np.full((3, len(features)), np.nan)
+    logs[0] = contents.table["coef"].to_numpy()[:count]
+    rows = np.flatnonzero((terms >= 0) & np.isin(features, draws.tracked))
+    for span in spans(len(rows), (1 << 22) // draws.count):
+        values = contents.term_draws(terms[rows[span]])
+        assert values is not None
+        logs[1:, rows[span]] = np.quantile(values, [tail, 1 - tail], axis=(0, 1))
+    return logs
+
+
+def readable(contents: Contents, count: int) -> list[Ratio]:
+    """The first rows' ratios, for one unit unless that is far more than the feature varies.
+
+    The step is then the power of ten nearest to the feature's standard deviation.
+    """
+    shown, logs = contents.table.head(count), log_ratios(contents, count)
+    terms = lone_terms(contents.terms.feature, len(contents.table))[contents.order[:count]]
+    is_level = contents.terms.names[terms] != shown.index.to_numpy()
+    is_extreme = (np.abs(logs) > math.log(LARGEST_PER_UNIT)).any(axis=0)
+    with np.errstate(all="ignore"):
+        spreads = np.sqrt(shown["importance"]) / np.hypot(shown["coef"], shown["coef_sd"])
+        powers = np.minimum(np.round(np.log10(np.asarray(spreads))), 0)
+        steps = np.where(is_extreme & ~is_level & np.isfinite(powers), 10**powers, 1)
+        ratios = np.exp(logs * steps).T
+    return [
+        Ratio(ratio_number(mean), ratio_number(low), ratio_number(high), f"{step:g}")
+        if mean == mean
+        else Ratio("", "", "", "")
+        for (mean, low, high), step in zip(ratios, steps, strict=True)
+    ]
+
+
+def has_steps(ratios: list[Ratio]) -> bool:
+    return any(ratio.step not in ("", "1") for ratio in ratios)
