@@ -8,6 +8,7 @@ from scipy.linalg import solve_triangular
 
 from bayesrank._arrays import Array
 from bayesrank._compile import compiled
+from bayesrank._errors import InputError
 from bayesrank._workers import Workers, spans
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import square_root
@@ -16,6 +17,8 @@ from bayesrank.samplers.outcome import Outcome, Sink
 
 GRID_POINTS = 1024
 NEGLIGIBLE = 36.0  # in log density
+GRID_REACH = 70.0  # in log τ²
+MOST_AT_EDGE = 1e-6  # of the greatest density
 BATCH_CELLS = 1 << 27
 MOST_IN_BATCH = 1000
 
@@ -74,13 +77,19 @@ class ExactRidge:
 
     def _grid(self) -> tuple[Array, Array, Array]:
         """Values of τ² that span the posterior mass, S(τ) at each, and their probabilities."""
-        low, high = -70.0, 70.0
+        low, high = -GRID_REACH, GRID_REACH
         while True:
             grid = np.linspace(low, high, GRID_POINTS)
             gain = 1 + np.exp(grid)[:, None] * self.d2
             misfit = self.unexplained + (self.u**2 / gain).sum(axis=1)
             height = self.model.prior._global_log_density(grid, self.design.n_features)
             height -= (np.log(gain).sum(axis=1) + self.degrees * np.log(misfit)) / 2
+            at_edge = height[[0, -1]].max() - height.max()
+            if high - low == 2 * GRID_REACH and not at_edge < math.log(MOST_AT_EDGE):
+                raise InputError(
+                    f"{self.model.prior!r} puts the penalty beyond what can be computed, about "
+                    "1e-15 to 1e15. Use a shape and a rate nearer to 1."
+                )
             inside = np.flatnonzero(height > height.max() - NEGLIGIBLE)
             if inside[-1] - inside[0] > GRID_POINTS // 2 or high - low < 1e-9:
                 weights = np.exp(height - height.max())
