@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ import pytest
 
 import bayesrank
 from bayesrank import _workers
+from bayesrank.cli import main
 from bayesrank.samplers import ridge, run
 
 distributed = pytest.importorskip("distributed")
@@ -84,6 +86,26 @@ def test_chains_and_imputations_give_the_local_result(cluster, with_gaps, monkey
     assert not _workers.has_cluster()
     pd.testing.assert_frame_equal(remote.table, local.table, check_exact=True)
     assert np.array_equal(remote.coef_draws, local.coef_draws)
+
+
+def test_the_scheduler_flag_runs_the_chains_there(cluster, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(run, "WARM_UP_WINDOWS", (10, 10))
+    X, y = data(30, 4)
+    pd.DataFrame(X, columns=list("abcd")).assign(y=y).to_csv(tmp_path / "data.csv", index=False)
+
+    def printed(*flags):
+        quick = ["--target", "y", "--draws", "100", "--chains", "2", "--format", "csv"]
+        command = ["bayesrank", "rank", str(tmp_path / "data.csv"), *quick, *flags]
+        monkeypatch.setattr(sys, "argv", command)
+        before = cluster.scheduler.n_tasks
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        assert not stopped.value.code
+        return capsys.readouterr().out, cluster.scheduler.n_tasks - before
+
+    remote, tasks = printed("--scheduler", cluster.scheduler_address)
+    assert tasks >= 3 * 2
+    assert printed() == (remote, 0)
 
 
 def test_losing_a_worker_midway_gives_the_same_answer(cluster, tmp_path, monkeypatch):

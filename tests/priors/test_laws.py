@@ -1,0 +1,54 @@
+"""Each prior's densities and draws against SciPy's distributions."""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+
+from bayesrank.priors import _REGISTRY, Horseshoe, HorseshoePlus, Lasso, Ridge
+
+LOGS = np.linspace(-12, 6, 19)
+LOCAL = [prior() for prior in _REGISTRY.values() if prior._has_local_scales]
+
+
+def of_log(law, power, logs=LOGS):
+    """The log density of log v, where v ** power follows `law`."""
+    return law.logpdf(np.exp(power * logs)) + power * logs + np.log(abs(power))
+
+
+@pytest.mark.parametrize(
+    ("prior", "law", "power"),
+    [
+        (Ridge(), stats.gamma(1, scale=100), -0.5),
+        (Ridge(shape=3, rate=2), stats.gamma(3, scale=0.5), -0.5),
+        (Lasso(), stats.invgamma(1), 1),
+        (Lasso(shape=3, scale=2), stats.invgamma(3, scale=2), 1),
+        (Horseshoe(), stats.halfcauchy(), 0.5),
+        (Horseshoe(expected=5), stats.halfcauchy(scale=5 / 95), 0.5),
+        (HorseshoePlus(), stats.halfcauchy(), 0.5),
+    ],
+)
+def test_global_densities(prior, law, power):
+    assert np.ptp(prior._global_log_density(LOGS, 100) - of_log(law, power)) < 1e-8
+
+
+@pytest.mark.parametrize(
+    ("prior", "law", "power"), [(Lasso(), stats.expon(), 1), (Horseshoe(), stats.halfcauchy(), 0.5)]
+)
+def test_local_densities(prior, law, power):
+    np.testing.assert_allclose(prior._local_log_density(LOGS), of_log(law, power))
+
+
+def test_the_horseshoe_plus_is_a_product_of_two_half_cauchys():
+    grid, law = np.linspace(-80, 80, 1601), stats.halfcauchy()
+    joint = of_log(law, 0.5, grid) + of_log(law, 0.5, LOGS[:, None] - grid)
+    expected = np.log(integrate.trapezoid(np.exp(joint), grid))
+    np.testing.assert_allclose(HorseshoePlus()._local_log_density(LOGS), expected)
+
+
+@pytest.mark.parametrize("prior", LOCAL, ids=lambda prior: prior.name)
+def test_local_draws_follow_a_density_that_integrates_to_one(prior):
+    grid = np.linspace(-80, 80, 32_001)
+    mass = integrate.cumulative_trapezoid(np.exp(prior._local_log_density(grid)), grid, initial=0)
+    draws = np.log(prior._draw_local(np.random.default_rng(0), 50_000))
+    assert mass[-1] == pytest.approx(1)
+    assert stats.kstest(draws, lambda x: np.interp(x, grid, mass)).pvalue > 1e-4
