@@ -39,7 +39,7 @@ def posterior(family, prior, rng=0):
         y > 140 if family == "logistic" else y,
         family="student_t" if family == "t" else family,
         prior=PRIORS[prior](slab=math.inf),
-        draws=6000,
+        draws=16_000 if family == "laplace" else 6000,  # its chains mix the slowest
         chains=2,
         rng=rng,
         n_jobs=1,

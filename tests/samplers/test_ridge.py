@@ -83,15 +83,17 @@ def worst_error_of_draws(case):
 def test_closed_forms_match_quadrature(case):
     (mean, covariance), (X, _, options) = quadrature(case), problem(case)
     table, X = run(case, 4).table, X - X.mean(axis=0)
+    # Rounding leaves three digits of an eigenvalue near 1e-12, and which three depends on BLAS.
+    share = 5e-3 if case == "near-copies" else 1e-3
     for name, row in table.iterrows():
         members = options["groups"][name] if name == "g" else [int(name[1:])]
         second = (covariance + np.outer(mean, mean))[np.ix_(members, members)]
         explained = (X[:, members].T @ X[:, members] * second).sum() / len(X)
-        assert row.importance == pytest.approx(explained, rel=1e-3)
+        assert row.importance == pytest.approx(explained, rel=share)
         if name != "g":
             sd = covariance[members[0], members[0]] ** 0.5
             assert row.coef == pytest.approx(mean[members[0]], abs=1e-3 * sd)
-            assert row.coef_sd == pytest.approx(sd, rel=1e-3)
+            assert row.coef_sd == pytest.approx(sd, rel=share)
 
 
 @pytest.mark.parametrize("case", CASES)
