@@ -20,12 +20,14 @@ from bayesrank.samplers.model import Model, State
 from bayesrank.samplers.tuning import Tuning
 
 RUNS, STEPS, PRIOR_DRAWS = 120, 15, 2500
+# With σ, unshrunk columns have flat priors. Wherever they start, all else must then be calibrated.
+FIXED_PRECISIONS = np.array([0.5, 1.0])
 LIMIT = 4.2  # standard errors, over about 20 statistics
 
 
 def make_design(path, grouped):
     rng = np.random.default_rng(0)
-    n = 5 if path == "marginal" else 14
+    n = 6 if path == "marginal" else 14
     values = rng.normal(size=(n, 7))
     values[:, 2:4] = values[:, :2] + 0.3 * values[:, 2:4]  # so that swaps are accepted
     if path == "sparse":
@@ -50,7 +52,8 @@ def make_model(prior, family_name, path, grouped):
     adjuster = np.linspace(-1, 1, n) / np.linalg.norm(np.linspace(-1, 1, n))
     model = Model.of(design, adjuster[None], family, prior)
     noise_prior = (4.0, 4.0) if family.has_noise else (0.0, 0.0)
-    return replace(model, fixed_precisions=np.array([0.5, 1.0]), noise_prior=noise_prior)
+    precisions = np.zeros(2) if family.has_noise else FIXED_PRECISIONS
+    return replace(model, prior=prior, fixed_precisions=precisions, noise_prior=noise_prior)
 
 
 def make_tuning(model, path):
@@ -59,6 +62,8 @@ def make_tuning(model, path):
         tuning.most_rate = 0.4
         tuning.base_rates = np.linspace(0.1, 1.5, model.design.n_features)
     tuning.swap_effort = 2.0
+    tuning.binary_rounds = 2 * model.family.has_classes
+    tuning.curvatures = np.linspace(0.1, 0.6, model.design.n_rows) + tuning.curvatures
     tuning.marginal_every = 2 if path in ("marginal", "compressed") else 0
     return tuning
 
@@ -70,7 +75,7 @@ def draw_prior(model, tau_cdf, rng):
     global_scale = noise * np.exp(np.interp(rng.random(), tau_cdf, GRID))
     local = np.stack([model.draw_local(rng) for _ in range(family.n_predictors)])
     coefs = rng.normal(0, np.sqrt(model.prior_variances(global_scale, local)))
-    fixed = rng.normal(0, model.fixed_precisions**-0.5, (family.n_predictors, 2))
+    fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (family.n_predictors, 2))
     state = State.at(model, coefs, fixed, local, global_scale, noise)
     state.family.start(rng)
     return state
@@ -89,7 +94,7 @@ def statistics(model, state):
         (standard**2).mean(),
         standard[0, 0] * standard[0, 2],
         np.abs(state.coefs).max(),
-        (state.fixed**2).sum(),
+        (model.fixed_precisions * state.fixed**2).sum(),
     ]
 
 

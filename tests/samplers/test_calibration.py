@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 from geweke import LIMIT, worst_z
 
-from bayesrank.families import FAMILIES, logistic
+from bayesrank.families import FAMILIES, logistic, poisson
 from bayesrank.priors import _REGISTRY, Horseshoe, Ridge
-from bayesrank.samplers import global_moves, moves
+from bayesrank.samplers import global_moves, marginal, moves
 
 PATHS = ("whole", "sweep", "marginal", "compressed")
 # The default ridge expects effects too small for a few rows to notice.
@@ -75,7 +75,7 @@ def test_a_working_set_that_forgets_how_it_was_chosen_fails(monkeypatch):
         return real(gram, starts, coefs, local, base_rates + math.inf, rate)
 
     monkeypatch.setattr(moves, "WorkingSet", forgetful)
-    assert worst_z(Horseshoe()) > LIMIT
+    assert worst_z(Horseshoe(), runs=600) > LIMIT
 
 
 def test_a_scale_move_without_the_large_features_prior_fails(monkeypatch):
@@ -99,6 +99,22 @@ def test_wrong_latent_variables_fail(monkeypatch):
     assert worst_z(Horseshoe(), "logistic") > LIMIT
 
 
+def test_binary_moves_with_wrong_prior_proposals_fail(monkeypatch):
+    real = moves.update_binary
+    monkeypatch.setattr(moves, "update_binary", lambda *args: real(*args[:-1], 3 * args[-1]))
+    assert worst_z(Horseshoe(), "logistic") > LIMIT
+
+
 def test_an_uncorrected_expansion_fails(monkeypatch):
     monkeypatch.setattr(moves.Moves, "corrected", lambda self, move: bool(move()))
+    # The broken chain runs off to counts too large to draw.
+    monkeypatch.setattr(poisson, "_mean", lambda log_mean: np.exp(np.minimum(log_mean, 30)))
     assert worst_z(Horseshoe(slab=0.7), "poisson") > LIMIT
+
+
+def test_a_marginal_move_that_miscounts_the_rows_fails(monkeypatch):
+    real = marginal.walk_marginal_scales
+    monkeypatch.setattr(
+        marginal, "walk_marginal_scales", lambda *args: real(*args[:3], args[3] + 2, *args[4:])
+    )
+    assert worst_z(Horseshoe(), path="marginal", runs=400) > LIMIT

@@ -125,11 +125,15 @@ class Design:
         parts = self.map_columns(_correlate, lambda _: (vectors,), workers, vectors.dtype.type)
         return np.concatenate(list(parts), axis=-1)
 
-    def row_gram(self, variances: Array | None = None, workers: Workers = SERIAL) -> Array:
+    def row_gram(
+        self, variances: Array | None = None, workers: Workers = SERIAL, dtype: Any = np.float64
+    ) -> Array:
         """X diag(variances) X'."""
-        parts = self.map_columns(
-            _row_gram, lambda span: (None if variances is None else variances[span],), workers
-        )
+
+        def part_of(span: slice) -> tuple[Array | None]:
+            return (None if variances is None else variances[span].astype(dtype),)
+
+        parts = self.map_columns(_row_gram, part_of, workers, dtype)
         total = next(parts)
         for part in parts:
             total += part

@@ -19,6 +19,8 @@ class Working:
     weights: Array | None = None
     #: If the Gaussian is only an approximation: the true log likelihood less its log density.
     excess: Callable[[Array], float] | None = None
+    #: If the true likelihood is logistic: whether each row is a hit, and the offset of its log odds.
+    binary: tuple[Array, Array | float] | None = None
 
 
 class Family(ABC):
@@ -41,6 +43,10 @@ class Family(ABC):
     @property
     def has_noise(self) -> bool:
         return self.target == "numbers"
+
+    @property
+    def has_classes(self) -> bool:
+        return self.target in ("binary", "classes")
 
     @abstractmethod
     def log_likelihood(self, eta: Array, noise: float) -> float:

@@ -14,7 +14,7 @@ def softplus(x: Array) -> Array:
 def augment(rng: np.random.Generator, hits: Array, eta: Array, offset: Array | float) -> Working:
     """Given Pólya–Gamma variables, a logistic likelihood is exactly Gaussian."""
     weights = polya_gamma(rng, eta + offset)
-    return Working((hits - 0.5) / weights - offset, weights)
+    return Working((hits - 0.5) / weights - offset, weights, binary=(hits, offset))
 
 
 class Logistic(Family):

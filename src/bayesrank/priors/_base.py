@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,10 @@ class Prior(ABC):
             value = getattr(self, setting)
             if not isinstance(value, Real) or not 0 < float(value) < math.inf:
                 raise InputError(f"{setting} must be a positive number, not {value!r}.")
+
+    def _for_classes(self, n_rows: int, n_features: int) -> Self:
+        """The prior for a target that enough features can separate, when a slab is in use."""
+        return self
 
     @abstractmethod
     def _global_log_density(self, log_tau2: Array, n_features: int) -> Array:

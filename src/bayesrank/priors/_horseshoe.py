@@ -1,10 +1,13 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError
 from bayesrank.priors._base import Prior
+
+ROWS_A_FEATURE = 10
 
 
 def _log_squared_cauchy_density(log_square: Array) -> Array:
@@ -17,7 +20,8 @@ class Horseshoe(Prior):
 
     `expected`, a guess at the number of relevant features among p, gives τ the scale
     expected / (p - expected). With `slab` it is the regularised horseshoe (both from Piironen and
-    Vehtari 2017).
+    Vehtari 2017). For classes with a slab, `expected` defaults to a tenth of the rows, if that is
+    under half of the features.
     """
 
     expected: float | None = None
@@ -30,6 +34,14 @@ class Horseshoe(Prior):
         super().__post_init__()
         if self.expected is not None:
             self._require_positive("expected")
+
+    def _for_classes(self, n_rows: int, n_features: int) -> Self:
+        # A scale of 1 expects half of all features to matter. With many features that separates
+        # any classes, so the data never rule it out, and its huge coefficients swamp the ranking.
+        expected = n_rows / ROWS_A_FEATURE
+        if self.expected is None and expected < n_features / 2:
+            return replace(self, expected=expected)
+        return self
 
     def _global_log_density(self, log_tau2: Array, n_features: int) -> Array:
         if self.expected is None:

@@ -2,11 +2,13 @@
 
 import math
 import threading
+from functools import partial
 
 import numpy as np
 
 from bayesrank._compile import KernelGenerator
 from bayesrank.samplers import global_moves
+from bayesrank.samplers.marginal import move_block_and_scales, move_scales
 from bayesrank.samplers.model import Batch, Model, State, class_contrasts, storage_type
 from bayesrank.samplers.moves import Moves
 from bayesrank.samplers.tuning import Tuning
@@ -39,21 +41,28 @@ class Chain:
         rng, state, tuning = self.rng, self.state, self.tuning
         self.iterations += 1
         marginal = tuning.marginal_every > 0 and self.iterations % tuning.marginal_every == 0
+        marginal &= len(state.coefs) == 1  # it moves a scale that all predictors share
         accepted = exact = True
         for k in range(len(state.coefs)):
             working = state.family.linearise(rng, state.eta, k, state.noise)
             moves, exact = Moves(rng, model, state, tuning, k, working), working.excess is None
             if tuning.everything is None:
                 accepted = moves.corrected(moves.sweep)
-            if marginal and exact and not model.slab_precision:
-                moves.marginal_block()
-                continue
-            accepted &= moves.corrected(moves.block)
-            if marginal:
-                moves.corrected(moves.marginal)
+            if marginal and moves.is_flat:
+                move_block_and_scales(moves)
+            else:
+                accepted &= moves.corrected(moves.block)
+                if marginal:
+                    moves.corrected(partial(move_scales, moves))
+            if working.binary is not None:
+                tuning.see_log_odds(k, state.eta[k] + working.binary[1])
+                if tuning.binary_rounds:
+                    moves.binary_block()
         if len(state.coefs) > 1:
             global_moves.shift_classes(rng, model, state)
         root = global_moves.rescale_small(rng, model, state, tuning.unit * state.noise)
+        if tuning.binary_rounds:  # confident classes leave the size of η nearly free
+            root *= global_moves.rescale_small(rng, model, state, math.inf)
         self._drift = self._drift * root + 1
         if self._drift > MOST_DRIFT:
             state.recompute_eta(model)
@@ -79,6 +88,8 @@ class Chain:
             self.sums += state.coefs
             self.squares += squares
             self.counted += 1
+        if self.iterations % 10 == 1:
+            self.tuning.see_crowding(model, state)
         # Adapting ever more rarely keeps the right limit (Chimisov, Łatuszyński and Roberts 2018).
         if self.iterations >= 1.4 * self._adapted_at + 3:
             importance = model.design.importance(self._recent)

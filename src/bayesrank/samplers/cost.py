@@ -41,13 +41,21 @@ def block(n_rows: int, size: int) -> float:
     return n_rows * size * (size * MULTIPLY_ADD / 2 + CONVERT) + size**3 * 1e-10 + size * 1.5e-6
 
 
+def swap(size: int) -> float:
+    return 2e-6 + size**2 * 5e-10
+
+
+def binary_round(n_rows: int, size: int) -> float:
+    return size * (n_rows * 8e-9 + 5e-7)
+
+
 def eigendecomposition(size: int) -> float:
     return size**3 * 5 * MULTIPLY_ADD + size**2 * 1e-7
 
 
 def marginal(shape: Shape) -> float:
-    gram = shape.cells * (shape.n_rows * MULTIPLY_ADD / 2 + 3 * CONVERT)
-    return gram + eigendecomposition(shape.n_rows)
+    gram = shape.cells * (shape.n_rows * MULTIPLY_ADD / 4 + 2 * CONVERT)
+    return gram + eigendecomposition(shape.n_rows) / 2 + INTERPRETER
 
 
 def compression(shape: Shape) -> float:

@@ -41,6 +41,8 @@ class Model:
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
         if family.has_noise:
             return cls(design, fixed, family, prior, n, 0 * precisions, (0.0, n * NOISE_FLOOR / 2))
+        if family.has_classes and prior.slab != math.inf:
+            prior = prior._for_classes(n, design.n_features)
         return cls(design, fixed, family, prior, n, precisions, (0.0, 0.0))
 
     def compressed(self, workers: Workers) -> "Model":

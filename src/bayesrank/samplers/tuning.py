@@ -1,9 +1,10 @@
 """Settings that decide how fast a chain mixes. None of them changes what it converges to."""
 
-import math
+import math,os
 from functools import cached_property
 
 import numpy as np
+from scipy.special import expit
 
 from bayesrank._arrays import Array
 from bayesrank.design import Design
@@ -15,6 +16,7 @@ SMALLEST_BLOCK, LARGEST_BLOCK = 64, 400
 WHOLE_DESIGN_BLOCK = 160  # up to this many columns, the working set is all of them
 MOST_MARGINAL_ROWS = 4000
 NEIGHBOURHOODS = 64
+CONFIDENT_BELOW = 0.16  # the mean of p(1 - p)
 ALMOST_SURE = 3.0  # as a rate of being chosen
 
 
@@ -28,12 +30,19 @@ def block_size(shape: cost.Shape) -> int:
     return min(size, shape.n_columns)
 
 
+def _gaussian_cost(shape: cost.Shape) -> float:
+    return cost.INTERPRETER + cost.sweep(shape) + cost.block(shape.n_rows, block_size(shape))
+
+
+def _latent_cost(shape: cost.Shape) -> float:
+    return 1.3 * _gaussian_cost(shape) + shape.n_rows * 3e-7
+
+
 def iteration_cost(shape: cost.Shape, family: Family) -> float:
     """Seconds for an iteration without the marginal move."""
-    one = cost.INTERPRETER + cost.sweep(shape) + cost.block(shape.n_rows, block_size(shape))
     if isinstance(family, Gaussian):
-        return one
-    return family.n_predictors * (1.3 * one + shape.n_rows * 3e-7)
+        return _gaussian_cost(shape)
+    return family.n_predictors * _latent_cost(shape) * (2 if family.has_classes else 1)
 
 
 def _rate_for(values: Array, widths: Array, wanted: float) -> float:
@@ -51,7 +60,7 @@ def _rate_for(values: Array, widths: Array, wanted: float) -> float:
 class Tuning:
     def __init__(self, model: Model, size: int | None = None) -> None:
         design = model.design
-        self.size = size or block_size(cost.Shape.of(design))
+        self.size = size or int(os.environ.get("BS",0)) or block_size(cost.Shape.of(design))
         self.widest = int(design.widths.max())
         #: The values of a working set that holds every column, if it does.
         self.everything: Array | None = None
@@ -68,6 +77,14 @@ class Tuning:
         self.unit = 1.0
         self.importance = np.zeros(design.n_features)
         self._crowding = 0.0
+        self.binary_rounds = 0
+        #: (predictor, row): the mean of p(1 - p), for a logistic likelihood.
+        self.curvatures = np.full((model.family.n_predictors, design.n_rows), 0.25)
+        self._curvature_sums = np.zeros_like(self.curvatures)
+
+    def see_log_odds(self, k: int, log_odds: Array) -> None:
+        chance = expit(log_odds)
+        self._curvature_sums[k] += chance * (1 - chance)
 
     @cached_property
     def gram_of_everything(self) -> Array:
@@ -78,25 +95,47 @@ class Tuning:
         """Learn from the summed importances of the last few iterations, and from the state."""
         design = model.design
         self.unit = 1 / max(state.family.information(state.eta, 1.0), 0.02)
-        swaps = self.swaps / iterations / len(state.coefs)
-        change = np.clip((4 + self.size / 8) / max(swaps, 0.1), 0.5, 2)
-        self.swap_effort, self.swaps = float(np.clip(self.swap_effort * change, 0.05, 1)), 0
-        self._plan_marginal_moves(model, state)
+        self._plan_marginal_moves(model)
+        self._plan_swaps(design, self.swaps / iterations / len(state.coefs))
+        if self._curvature_sums.any():
+            self.curvatures = self._curvature_sums / iterations + 1e-4
+            self._curvature_sums[:] = 0
+            self._plan_binary_moves(design)
+        if "ME" in os.environ: self.marginal_every=int(os.environ["ME"])
+        if "SW" in os.environ: self.swap_effort=float(os.environ["SW"])
         self.importance = 0.7 * self.importance + importance
         if self.everything is None:
             self.most_rate = _rate_for(state.local[0], design.widths, self.size / 2)
             self._favour_candidates(design)
 
-    def _plan_marginal_moves(self, model: Model, state: State) -> None:
-        """Spend most of the time on them if the features can fit nearly anything, else little."""
+    def _plan_binary_moves(self, design: Design) -> None:
+        """Give them about half of the time, unless the classes overlap too much to need them."""
+        rounds = _latent_cost(cost.Shape.of(design)) / cost.binary_round(design.n_rows, self.size)
+        is_needed = self.curvatures.mean() < CONFIDENT_BELOW
+        self.binary_rounds = int(np.clip(round(rounds), 1, 3)) if is_needed else 0
+
+    def _plan_swaps(self, design: Design, swaps: float) -> None:
+        """Offers are cheap and accepted ones dear, so these are held to a share of the time."""
+        shape = cost.Shape.of(design)
+        budget = _gaussian_cost(shape) + (self.marginal_every == 1) * cost.marginal(shape)
+        wanted = float(os.environ.get("SS",.5)) * budget / cost.swap(self.size)
+        change = np.clip(wanted / max(swaps, 0.1), 0.5, 2)
+        self.swap_effort, self.swaps = float(np.clip(self.swap_effort * change, 0.05, 1.5)), 0
+
+    def see_crowding(self, model: Model, state: State) -> None:
+        """Note the most parameters in effective use for each row, forgetting slowly."""
         design = model.design
-        if len(state.coefs) > 1 or design.n_rows > MOST_MARGINAL_ROWS:
-            return
         signal = model.prior_variances(state.scale, state.local[0]) / (self.unit * state.noise)
         signal /= design.column_widths
-        crowding = (signal / (1 + signal)).sum() / model.n_rows
-        self._crowding = max(0.8 * self._crowding, min(crowding, 2.0))
+        self._crowding = max(self._crowding, min((signal / (1 + signal)).sum() / model.n_rows, 2.0))
+
+    def _plan_marginal_moves(self, model: Model) -> None:
+        """Spend most of the time on them if the features can fit nearly anything, else little."""
+        design = model.design
+        if design.n_rows > MOST_MARGINAL_ROWS:
+            return
         share = 4.0 if self._crowding > 0.6 else 0.1
+        self._crowding *= 0.8
         shape = cost.Shape.of(design)
         budget = share * iteration_cost(shape, model.family)
         self.marginal_every = math.ceil(cost.marginal(shape) / budget)

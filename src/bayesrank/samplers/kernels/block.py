@@ -31,6 +31,7 @@ from bayesrank.samplers.kernels.tableau import (
 # Prior variances, in units of the sampling variance of a lone coefficient.
 ABSORBED_ABOVE = 0.7
 SWAPPED_ABOVE = 8.0
+LEAST_RATIO = 10.0  # of two scales that are worth swapping
 # Groups are dear to swap, so it is tried only if they share this much of their variance.
 LEAST_OVERLAP = 0.25
 
@@ -173,17 +174,24 @@ def _swap_scales(
     """Offer the scales of strong features to others. Gives the number of swaps made."""
     local, starts, base_rates = work.local, work.starts, work.base_rates
     strong = large * SWAPPED_ABOVE / ABSORBED_ABOVE
-    holders, count, swaps = np.empty(local.size, np.int64), 0, 0
+    holders, slots = np.empty(local.size, np.int64), np.full(local.size, -1)
+    count = swaps = 0
     for f in range(local.size):
         if local[f] > strong:
-            holders[count] = f
-            count += 1
-    for _ in range(math.ceil(effort * count * local.size)):
-        pick = rng.random() * count
-        slot = int(pick)
-        f, g = holders[slot], int((pick - slot) * local.size)
+            slot, count = count, count + 1
+            while slot > 0 and local[holders[slot - 1]] < local[f]:
+                holders[slot] = holders[slot - 1]
+                slot -= 1
+            holders[slot] = f
+    for slot in range(count):
+        slots[holders[slot]] = slot
+    # Larger scales are offered more often. A slot follows its scale, so that needs no correction.
+    reach = math.log1p(count / 8)
+    for _ in range(math.ceil(effort * 8 * reach * local.size)):
+        slot = min(int(8 * math.expm1(reach * rng.random())), count - 1)
+        f, g = holders[slot], int(rng.random() * local.size)
         high, low = local[f], local[g]
-        if low > strong:
+        if low * LEAST_RATIO > high:
             continue
         if starts[f + 1] - starts[f] + starts[g + 1] - starts[g] == 2:
             gain = _swap_gain(tableau, work, law, large, f, g)
@@ -198,7 +206,9 @@ def _swap_scales(
             for h, value in ((g, high), (f, low)):
                 _isolate(tableau, work, law, large, h, h, cell)
                 _assign(rng, tableau, work, law, large, h, value, cell, spare)
-            holders[slot] = g
+            holders[slot], slots[f], slots[g] = g, slots[g], slot
+            if slots[f] >= 0:
+                holders[slots[f]] = f
             swaps += 1
     return swaps
 
@@ -249,7 +259,7 @@ def _draw_absorbed(rng: np.random.Generator, tableau: Array, absorbed: Array, co
 
 
 @compiled
-def _absorbed_columns(work: WorkingSet, law: Law, large: float, precisions: Array) -> Array:
+def large_columns(work: WorkingSet, law: Law, large: float, precisions: Array) -> Array:
     """The unshrunk columns and those of large features. Fills in the features' `precisions`."""
     columns, count = np.arange(work.coefs.size), work.starts[0]
     for f in range(work.local.size):
@@ -287,7 +297,7 @@ def update_block(
     for f in range(work.local.size):
         widest = max(widest, work.starts[f + 1] - work.starts[f])
     large = ABSORBED_ABOVE * work.local.size / (trace * law.scale)
-    absorbed = _absorbed_columns(work, law, large, precisions)
+    absorbed = large_columns(work, law, large, precisions)
     for k in absorbed:
         move_held(tableau, m, k, -coefs[k])
         coefs[k] = 0.0
@@ -301,7 +311,7 @@ def update_block(
             _redraw_scales(rng, tableau, work, law, large, fresh, squares, cell, spare)
         elif law.has_local_scales:
             swaps = _swap_scales(rng, tableau, work, law, large, swap_effort, cell, spare)
-    _draw_absorbed(rng, tableau, _absorbed_columns(work, law, large, precisions), coefs)
+    _draw_absorbed(rng, tableau, large_columns(work, law, large, precisions), coefs)
     for f in range(work.local.size):
         if work.starts[f + 1] - work.starts[f] > 1:
             for k in range(work.starts[f], work.starts[f + 1]):

@@ -83,7 +83,8 @@ def log_chance_chosen(rate: float) -> float:
 
 
 @inlined
-def _log_proposal(law: Law, log_local: float, d: int, centre: float) -> float:
+def log_jump_density(law: Law, log_local: float, d: int, centre: float) -> float:
+    """Of an even mixture of the prior and a logistic law around `centre`, up to a constant."""
     tail = math.exp(-abs(log_local - centre))
     return math.log(math.exp(log_local_density(law, log_local, d)) + tail / (1 + tail) ** 2)
 
@@ -122,7 +123,7 @@ def redraw_local(
         elif step == jump_at:
             u = 2 * rng.random()
             there = math.log(fresh) if u >= 1 else centre + math.log(u / (1 - u))
-            correction = _log_proposal(law, here, d, centre) - _log_proposal(law, there, d, centre)
+            correction = log_jump_density(law, here, d, centre) - log_jump_density(law, there, d, centre)
         else:
             there = here + 2.0 * rng.standard_normal() / math.sqrt(d)
         proposed = local if step == 0 else math.exp(there)

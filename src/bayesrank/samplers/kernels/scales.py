@@ -48,20 +48,26 @@ def sum_log1p(values: Array, factor: float) -> float:
 
 @inlined
 def _marginal_likelihood(
-    eigenvalues: Array, squares: Array, n_rows: int, log_noise: float, log_factor: float
+    diagonal: Array, beside: Array, n_rows: int, log_noise: float, log_factor: float
 ) -> float:
-    ratio, misfit = math.exp(log_factor - log_noise), 0.0
-    for i in range(squares.size):
-        misfit += squares[i] / (1 + ratio * eigenvalues[i])
-    volume = n_rows * log_noise + sum_log1p(eigenvalues, ratio)
-    return -(volume + misfit * math.exp(-log_noise)) / 2
+    ratio, volume, product = math.exp(log_factor - log_noise), n_rows * log_noise, 1.0
+    pivot = 1 + ratio * diagonal[-1]
+    for i in range(diagonal.size - 2, 0, -1):
+        if not pivot > 0:  # rounding, at a ratio far beyond what the data allow
+            return -math.inf
+        product *= pivot
+        if product > 1e100:
+            volume, product = volume + math.log(product), 1.0
+        pivot = 1 + ratio * diagonal[i] - (ratio * beside[i]) ** 2 / pivot
+    misfit = beside[0] ** 2 / pivot * math.exp(-log_noise)
+    return -(volume + math.log(product * pivot) + misfit) / 2
 
 
 @compiled
 def walk_marginal_scales(
     rng: np.random.Generator,
-    eigenvalues: Array,
-    squares: Array,
+    diagonal: Array,
+    beside: Array,
     n_rows: int,
     table: Array,
     scale: float,
@@ -71,8 +77,8 @@ def walk_marginal_scales(
 ) -> tuple[float, float]:
     """Draw a factor for the prior covariance K of Xβ, and σ², given y ~ N(0, σ²I + factor K).
 
-    `squares` are those of y along the eigenvectors of K. Each step is cheap, so many are taken, of
-    random length: σ² may be pinned down, or free over orders of magnitude.
+    `diagonal` and `beside` are the tridiagonal form of [[0, y'], [y, K]]. Each step is cheap, so
+    many are taken, of random length: σ² may be pinned down, or free over orders of magnitude.
     """
     log_factor, log_noise, height = 0.0, math.log(noise), 0.0
     for step in range(60 if has_noise else 20):
@@ -80,7 +86,7 @@ def walk_marginal_scales(
         direction = int(3 * rng.random()) if has_noise else 0
         new_factor = log_factor + (jump if direction != 1 else 0.0)
         new_noise = log_noise + (jump if direction != 0 else 0.0)
-        value = _marginal_likelihood(eigenvalues, squares, n_rows, new_noise, new_factor)
+        value = _marginal_likelihood(diagonal, beside, n_rows, new_noise, new_factor)
         value += look_up(table, math.log(scale) + new_factor - new_noise)
         value -= noise_prior[0] * new_noise + noise_prior[1] * math.exp(-new_noise)
         if step == 0 or value - height > -rng.standard_exponential():

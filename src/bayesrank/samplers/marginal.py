@@ -1,0 +1,116 @@
+"""Moves with the coefficients integrated out through an n × n covariance. They cost O(n²p)."""
+
+import math
+
+import numpy as np
+from scipy.linalg import blas, lapack
+
+from bayesrank._arrays import Array
+from bayesrank.samplers.kernels.scales import sum_log1p, walk_marginal_scales
+from bayesrank.samplers.moves import Moves
+
+# Below this ratio of summed prior variance to σ², single precision errs by far less than σ².
+SINGLE_PRECISION_BELOW = 1e6
+
+
+def _row_covariance(moves: Moves, variances: Array) -> Array:
+    roots = moves.roots
+    total = variances.sum() * (1.0 if roots is None else roots.max() ** 2)
+    dtype = np.float32 if total < SINGLE_PRECISION_BELOW * moves.state.noise else np.float64
+    covariance = moves.design.row_gram(variances, dtype=dtype).astype(float, copy=False)
+    return covariance if roots is None else covariance * np.outer(roots, roots)
+
+
+def _factorise(covariance: Array, noise: float) -> Array | None:
+    factor, failed = lapack.dpotrf(covariance + noise * np.eye(len(covariance)), lower=True)
+    return None if failed else factor
+
+
+def _log_omitted_prior(moves: Moves) -> float:
+    model, precision = moves.model, moves.model.slab_precision
+    value = -float(model.fixed_precisions.dot(moves.fixed**2))
+    if precision:
+        value += sum_log1p(moves.design.per_column(moves.local), moves.state.scale * precision)
+        value -= precision * float(moves.coefs.dot(moves.coefs))
+    return value / 2
+
+
+def move_scales(moves: Moves) -> float:
+    """Move the global scale and σ with every coefficient integrated out, then draw them all.
+
+    The slab and the prior of the unshrunk columns are left out, to keep the covariance linear in
+    the scale, and returned as a ratio.
+    """
+    variances = moves.state.scale * moves.design.per_column(moves.local)
+    before = _log_omitted_prior(moves)
+    _redraw_scales_and_coefs(moves, variances, _row_covariance(moves, variances))
+    return _log_omitted_prior(moves) - before
+
+
+def move_block_and_scales(moves: Moves) -> None:
+    """`Moves.block` with the small features integrated out too, then `move_scales`.
+
+    When p > n the small features can stand in for the noise. σ is then tiny, and no move that
+    conditions on them gets anywhere. This one is not reversible, so it needs `moves.is_flat`.
+    """
+    design, state = moves.design, moves.state
+    features, columns, values, rate = moves.choose_working_set()
+    variances = state.scale * design.per_column(moves.local)
+    variances[columns] = 0
+    values = moves.weighted(values)
+    if len(columns) == design.n_columns:
+        covariance = np.zeros((design.n_rows, design.n_rows))
+        moves.block()
+    else:
+        covariance = _row_covariance(moves, variances)
+        if (factor := _factorise(covariance, state.noise)) is None:
+            return
+        fit = np.concatenate([moves.fixed, moves.coefs[columns]]) @ values
+        residual = blas.dtrsv(factor, moves.weighted(moves.working.response) - fit, lower=True)
+        white = values @ lapack.dtrtri(factor, lower=True)[0].T
+        moves.update_working_set(features, columns, rate, white @ white.T, white @ residual)
+    variances = state.scale * design.per_column(moves.local)
+    scaled = values[len(moves.fixed) :] * np.sqrt(variances[columns])[:, None]
+    _redraw_scales_and_coefs(moves, variances, covariance + scaled.T @ scaled)
+
+
+def _redraw_scales_and_coefs(moves: Moves, variances: Array, covariance: Array) -> None:
+    rng, model, state, design = moves.rng, moves.model, moves.state, moves.design
+    n, n_fixed, response = design.n_rows, len(moves.fixed), moves.working.response
+    # Projecting out the unshrunk columns integrates them out. Held, they would pin σ down.
+    fixed = moves.weighted(model.fixed)
+    whiten = lapack.dtrtri(lapack.dpotrf(fixed @ fixed.T, lower=True)[0], lower=True)[0]
+    basis = whiten @ fixed
+
+    def project(vectors: Array) -> Array:
+        return vectors - basis.T @ (basis @ vectors)
+
+    covariance = project(project(covariance).T)
+    bordered = np.zeros((n + 1, n + 1), order="F")
+    bordered[1:, 0], bordered[1:, 1:] = project(moves.weighted(response)), covariance
+    _, diagonal, beside, *_ = lapack.dsytrd(bordered, lower=True, lwork=32 * n, overwrite_a=True)
+    growth, noise = walk_marginal_scales(
+        rng,
+        diagonal,
+        beside,
+        model.n_rows - n_fixed,
+        model.global_table,
+        state.scale,
+        state.noise,
+        state.family.has_noise,
+        model.noise_prior,
+    )
+    if (factor := _factorise(growth * covariance, noise)) is None:
+        moves.eta[:] = moves.fixed @ model.fixed + design.combine(moves.coefs)
+        return
+    state.scale, state.noise, variances = state.scale * growth, noise, variances * growth
+    # Draw from the prior, then correct towards the data (Bhattacharya et al. 2016).
+    moves.coefs[:] = np.sqrt(variances) * rng.standard_normal(len(variances))
+    misfit = moves.weighted(response - design.combine(moves.coefs))
+    misfit -= math.sqrt(noise) * rng.standard_normal(n)
+    solved = project(lapack.dpotrs(factor, project(misfit), lower=True)[0])
+    moves.coefs += variances * design.correlate(moves.weighted(solved))
+    fit = design.combine(moves.coefs)
+    jitter = math.sqrt(noise) * rng.standard_normal(n_fixed)
+    moves.fixed[:] = (basis @ moves.weighted(response - fit) + jitter) @ whiten
+    moves.eta[:] = moves.fixed @ model.fixed + fit
