@@ -16,6 +16,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordered sums let loops vectorise. NaN and infinity keep their meaning.
 OPTIONS: Any = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
+#: Kernels that every process has to compile again.
+uncached: list[str] = []
+
 
 class KernelGenerator(np.random.Generator):
     """A Generator that Numba recognises at once, which halves the cost of calling a kernel."""
@@ -37,6 +40,7 @@ def compiled(function: Function) -> Function:
     try:
         return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
     except RuntimeError:  # no cache folder is writable
+        uncached.append(function.__name__)
         return cast(Function, numba.njit(**OPTIONS)(function))
 
 

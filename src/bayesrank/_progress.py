@@ -8,12 +8,14 @@ from contextlib import contextmanager
 from rich import progress as bars
 from rich.console import Console
 
-from bayesrank._compile import on_first_compile
+from bayesrank._compile import on_first_compile, uncached
 from bayesrank._workers import Progress
 
 BAR_AFTER = 0.5  # seconds; quick work shows nothing
 LINE_EVERY = 15.0
-COMPILING = "Compiling for this machine, which can take half a minute. Later runs reuse the result."
+COMPILING = "Compiling for this machine and kind of data, which can take half a minute. "
+REUSED = "Later runs reuse the result."
+NOT_REUSED = "To keep the result for later runs, set NUMBA_CACHE_DIR to a folder you can write to."
 
 
 class _Messages(Progress):
@@ -72,7 +74,9 @@ def progress_display(wanted: bool | None) -> Iterator[Progress]:
         else:
             display = _Lines() if wanted or console.is_jupyter else _Messages()
     try:
-        with on_first_compile(lambda: display.say(COMPILING)):
+        with on_first_compile(
+            lambda: display.say(COMPILING + (NOT_REUSED if uncached else REUSED))
+        ):
             yield display
     finally:
         if isinstance(display, _Bar) and display.bar.live.is_started:

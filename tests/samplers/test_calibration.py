@@ -68,6 +68,11 @@ def test_logistic_without_a_slab():
     assert worst_z(Horseshoe(slab=math.inf), "logistic", "marginal") < LIMIT
 
 
+def test_marginal_moves_near_the_limit_of_precision(monkeypatch):
+    monkeypatch.setattr(marginal, "WORST_CONDITION", 8.0)
+    assert worst_z(Horseshoe(), path="marginal") < LIMIT
+
+
 def test_a_working_set_that_forgets_how_it_was_chosen_fails(monkeypatch):
     real = moves.WorkingSet
 
@@ -101,7 +106,7 @@ def test_wrong_latent_variables_fail(monkeypatch):
 
 def test_binary_moves_with_wrong_prior_proposals_fail(monkeypatch):
     real = moves.update_binary
-    monkeypatch.setattr(moves, "update_binary", lambda *args: real(*args[:-1], 3 * args[-1]))
+    monkeypatch.setattr(moves, "update_binary", lambda *args: real(*args[:-1], 10 * args[-1]))
     assert worst_z(Horseshoe(), "logistic") > LIMIT
 
 

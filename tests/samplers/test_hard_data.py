@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayesrank
-from bayesrank.priors import Horseshoe, Ridge
+from bayesrank.priors import Horseshoe, Lasso, Ridge
 
 pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning"),
@@ -54,7 +54,6 @@ def test_a_perfect_fit_is_ranked(prior, shape):
     assert list(table.index[:2]) == ["x0", "x1"]
 
 
-@pytest.mark.xfail(reason="the marginal move's solve loses its digits when σ is tiny")
 @pytest.mark.parametrize("shape", [(40, 6), (40, 60)], ids=str)
 @pytest.mark.parametrize("spread", [0, 1e-3])
 def test_coefficients_keep_their_digits_near_a_perfect_fit(shape, spread):
@@ -99,15 +98,19 @@ def test_identical_copies_share_their_importance(prior, shape):
     pair = ranking.table.loc[["x0", "x3"]]
     # Errors add, as one copy gains what the other loses. A short run estimates them only roughly.
     error = pair.importance_mcse.sum()
-    assert abs(pair.importance["x0"] - pair.importance["x3"]) < 6 * error
+    assert abs(pair.importance["x0"] - pair.importance["x3"]) < 4 * error
     assert ranking.prob_outranks("x0", "x3") == pytest.approx(0.5, abs=0.1)
     (note,) = (note for note in ranking.notes if "near-copies" in note)
     assert note.endswith(("'x0', 'x3'.", "'x3', 'x0'."))
     assert "at least one of them matters" in note
 
 
-@pytest.mark.parametrize("prior", [Ridge(rate=1e20), Ridge(rate=1e-20), Ridge(shape=1e18)], ids=str)
-def test_exact_ridge_refuses_a_penalty_beyond_its_grid(prior):
+@pytest.mark.parametrize(
+    "prior",
+    [Ridge(rate=1e20), Ridge(rate=1e-20), Ridge(shape=1e18), Lasso(scale=1e60), Lasso(scale=1e-60)],
+    ids=str,
+)
+def test_a_penalty_beyond_the_grid_is_refused(prior):
     with pytest.raises(ValueError, match="beyond what can be computed"):
         bayesrank.rank(*normals(30, 3), prior=prior)
 

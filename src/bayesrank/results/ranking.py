@@ -91,9 +91,11 @@ class Ranking:
         features = contents.order[: None if top is None else check_count("top", top, 1)]
         if not np.isin(features, contents.draws.tracked).all():
             raise self._discarded(f"simultaneous_intervals for {len(features):,} features")
-        low, high = joint.simultaneous_intervals(contents.draws, features, self._level(level))
-        index = contents.table.index[: len(features)]
-        return pd.DataFrame({"rank_low": low, "rank_high": high}, index)
+        level, table = self._level(level), contents.table.head(len(features))
+        low, high = joint.simultaneous_intervals(contents.draws, features, level)
+        if level >= contents.facts.level:  # a stronger claim must never look the surer one
+            low, high = np.minimum(low, table["rank_low"]), np.maximum(high, table["rank_high"])
+        return pd.DataFrame({"rank_low": low, "rank_high": high}, table.index)
 
     def top_set(self, k: int, *, level: float | None = None) -> list[str]:
         """The fewest leaders that include all of the true top `k` with probability `level`."""
@@ -139,7 +141,8 @@ class Ranking:
     def __repr__(self) -> str:
         from bayesrank.results.terminal import as_text
 
-        return as_text(self._contents)
+        hint = f"\nNotes to read: {len(self.notes)}, in .notes" if self.notes else ""
+        return as_text(self._contents).rstrip("\n") + hint
 
     def _repr_html_(self) -> str:
         from bayesrank.results.report import notebook_table

@@ -48,7 +48,7 @@ class Chain:
             moves, exact = Moves(rng, model, state, tuning, k, working), working.excess is None
             if tuning.everything is None:
                 accepted = moves.corrected(moves.sweep)
-            if marginal and moves.is_flat:
+            if marginal and moves.is_flat and tuning.everything is None:
                 move_block_and_scales(moves)
             else:
                 accepted &= moves.corrected(moves.block)

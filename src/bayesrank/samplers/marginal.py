@@ -11,6 +11,9 @@ from bayesrank.samplers.moves import Moves
 
 # Below this ratio of summed prior variance to σ², single precision errs by far less than σ².
 SINGLE_PRECISION_BELOW = 1e6
+# Beyond this one, double precision does not. The scales neither move from there nor to there.
+WORST_CONDITION = 1e12
+MOST_SOLVES = 4
 
 
 def _row_covariance(moves: Moves, variances: Array) -> Array:
@@ -57,43 +60,70 @@ def move_block_and_scales(moves: Moves) -> None:
     features, columns, values, rate = moves.choose_working_set()
     variances = state.scale * design.per_column(moves.local)
     variances[columns] = 0
-    values = moves.weighted(values)
-    if len(columns) == design.n_columns:
-        covariance = np.zeros((design.n_rows, design.n_rows))
-        moves.block()
-    else:
-        covariance = _row_covariance(moves, variances)
-        if (factor := _factorise(covariance, state.noise)) is None:
-            return
+    n_fixed, weighted = len(moves.fixed), moves.weighted(values)
+
+    def unexplained() -> Array:
         fit = np.concatenate([moves.fixed, moves.coefs[columns]]) @ values
-        residual = blas.dtrsv(factor, moves.weighted(moves.working.response) - fit, lower=True)
-        white = values @ lapack.dtrtri(factor, lower=True)[0].T
-        moves.update_working_set(features, columns, rate, white @ white.T, white @ residual)
-    variances = state.scale * design.per_column(moves.local)
-    scaled = values[len(moves.fixed) :] * np.sqrt(variances[columns])[:, None]
-    _redraw_scales_and_coefs(moves, variances, covariance + scaled.T @ scaled)
+        return moves.working.response - fit
+
+    covariance = _row_covariance(moves, variances)
+    if (factor := _factorise(covariance, state.noise)) is None:
+        return
+    residual = blas.dtrsv(factor, moves.weighted(unexplained()), lower=True)
+    white = weighted @ lapack.dtrtri(factor, lower=True)[0].T
+    moves.update_working_set(features, columns, rate, white @ white.T, white @ residual)
+    updated = state.scale * design.per_column(moves.local)
+    scaled = weighted[n_fixed:] * np.sqrt(updated[columns])[:, None]
+    if not _redraw_scales_and_coefs(moves, updated, covariance + scaled.T @ scaled):
+        small, _ = _draw_coefs(moves, variances, factor, unexplained(), np.zeros((0, len(factor))))
+        moves.coefs[:] = np.where(variances > 0, small, moves.coefs)
+        state.recompute_eta(moves.model)
 
 
-def _redraw_scales_and_coefs(moves: Moves, variances: Array, covariance: Array) -> None:
-    rng, model, state, design = moves.rng, moves.model, moves.state, moves.design
-    n, n_fixed, response = design.n_rows, len(moves.fixed), moves.working.response
+def _project_out(basis: Array, vectors: Array) -> Array:
+    return vectors - basis.T @ (basis @ vectors)
+
+
+def _draw_coefs(
+    moves: Moves, variances: Array, factor: Array, target: Array, basis: Array
+) -> tuple[Array, Array]:
+    """β and Xβ: drawn from the prior, then corrected towards the data (Bhattacharya et al. 2016)."""
+    rng, design, noise = moves.rng, moves.design, moves.state.noise
+    coefs = np.sqrt(variances) * rng.standard_normal(len(variances))
+    goal = moves.weighted(target) - math.sqrt(noise) * rng.standard_normal(len(target))
+    # Near a perfect fit one solve loses every digit, so what it leaves over is solved again.
+    for solves in range(MOST_SOLVES + 1):
+        fit = design.combine(coefs)
+        misfit = _project_out(basis, goal - moves.weighted(fit))
+        if solves == MOST_SOLVES or (solves and misfit.dot(misfit) < 1e-4 * noise):
+            break
+        solved = _project_out(basis, lapack.dpotrs(factor, misfit, lower=True)[0])
+        coefs += variances * design.correlate(moves.weighted(solved))
+        goal -= noise * solved
+    return coefs, fit
+
+
+def _redraw_scales_and_coefs(moves: Moves, variances: Array, covariance: Array) -> bool:
+    """False, with nothing changed, if σ is too small beside the covariance to compute with."""
+    rng, model, state = moves.rng, moves.model, moves.state
+    n, n_fixed, response = model.design.n_rows, len(moves.fixed), moves.working.response
+    most_ratio = WORST_CONDITION / np.trace(covariance)
+    if state.noise * most_ratio < 1:
+        return False
     # Projecting out the unshrunk columns integrates them out. Held, they would pin σ down.
     fixed = moves.weighted(model.fixed)
     whiten = lapack.dtrtri(lapack.dpotrf(fixed @ fixed.T, lower=True)[0], lower=True)[0]
     basis = whiten @ fixed
-
-    def project(vectors: Array) -> Array:
-        return vectors - basis.T @ (basis @ vectors)
-
-    covariance = project(project(covariance).T)
+    covariance = _project_out(basis, _project_out(basis, covariance).T)
     bordered = np.zeros((n + 1, n + 1), order="F")
-    bordered[1:, 0], bordered[1:, 1:] = project(moves.weighted(response)), covariance
+    bordered[1:, 0], bordered[1:, 1:] = _project_out(basis, moves.weighted(response)), covariance
     _, diagonal, beside, *_ = lapack.dsytrd(bordered, lower=True, lwork=32 * n, overwrite_a=True)
     growth, noise = walk_marginal_scales(
         rng,
         diagonal,
         beside,
         model.n_rows - n_fixed,
+        most_ratio,
         model.global_table,
         state.scale,
         state.noise,
@@ -101,16 +131,10 @@ def _redraw_scales_and_coefs(moves: Moves, variances: Array, covariance: Array) 
         model.noise_prior,
     )
     if (factor := _factorise(growth * covariance, noise)) is None:
-        moves.eta[:] = moves.fixed @ model.fixed + design.combine(moves.coefs)
-        return
-    state.scale, state.noise, variances = state.scale * growth, noise, variances * growth
-    # Draw from the prior, then correct towards the data (Bhattacharya et al. 2016).
-    moves.coefs[:] = np.sqrt(variances) * rng.standard_normal(len(variances))
-    misfit = moves.weighted(response - design.combine(moves.coefs))
-    misfit -= math.sqrt(noise) * rng.standard_normal(n)
-    solved = project(lapack.dpotrs(factor, project(misfit), lower=True)[0])
-    moves.coefs += variances * design.correlate(moves.weighted(solved))
-    fit = design.combine(moves.coefs)
+        return False
+    state.scale, state.noise = state.scale * growth, noise
+    moves.coefs[:], fit = _draw_coefs(moves, growth * variances, factor, response, basis)
     jitter = math.sqrt(noise) * rng.standard_normal(n_fixed)
     moves.fixed[:] = (basis @ moves.weighted(response - fit) + jitter) @ whiten
     moves.eta[:] = moves.fixed @ model.fixed + fit
+    return True

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._errors import InputError
 from bayesrank._workers import Workers
 from bayesrank.design import Design, compress
 from bayesrank.families import Family, Gaussian
 from bayesrank.priors import Prior
-from bayesrank.samplers.kernels.law import GRID, Law
+from bayesrank.samplers.kernels.law import GRID, REACH, Law
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
@@ -61,7 +62,13 @@ class Model:
 
     @cached_property
     def global_table(self) -> Array:
-        return self.prior._global_log_density(GRID, self.design.n_features)
+        table = self.prior._global_log_density(GRID, self.design.n_features)
+        if abs(GRID[table.argmax()]) > REACH - 20:
+            raise InputError(
+                f"{self.prior!r} puts the overall shrinkage beyond what can be computed. Use "
+                "settings nearer to the defaults."
+            )
+        return table
 
     @cached_property
     def local_table(self) -> Array:

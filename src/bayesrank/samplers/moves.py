@@ -33,7 +33,9 @@ class Moves:
         self.eta, self.squares = state.eta[k], state.squares[k]
         self.roots = None if working.weights is None else np.sqrt(working.weights)
         #: Whether the problem is exactly Gaussian, with no slab and no prior on unshrunk columns.
-        self.is_flat = state.family.has_noise and working.excess is None and not model.slab_precision
+        self.is_flat = (
+            state.family.has_noise and working.excess is None and not model.slab_precision
+        )
 
     def corrected(self, move: Callable[[], float | None]) -> bool:
         """Make a move, and undo it as often as its approximations demand.
@@ -144,10 +146,15 @@ class Moves:
         rows = Rows(values * signs, margins, np.empty_like(margins), tuning.curvatures[self.k])
         coefs = np.concatenate([self.fixed, self.coefs[columns]])
         starts = np.concatenate([[n_fixed], self.design.widths[features]]).cumsum()
-        work = WorkingSet(values[:0], starts, coefs, self.local[features], tuning.base_rates[features], rate)
-        fresh = np.stack([model.draw_local(self.rng, features) for _ in range(tuning.binary_rounds)])
-        update_binary(self.rng, rows, work, model.fixed_precisions, model.law(self.state.scale), fresh)
+        work = WorkingSet(
+            values[:0], starts, coefs, self.local[features], tuning.base_rates[features], rate
+        )
+        fresh = np.stack(
+            [model.draw_local(self.rng, features) for _ in range(tuning.binary_rounds)]
+        )
+        update_binary(
+            self.rng, rows, work, model.fixed_precisions, model.law(self.state.scale), fresh
+        )
         self.fixed[:], self.coefs[columns] = coefs[:n_fixed], coefs[n_fixed:]
         self.local[features] = work.local
         self.eta[:] = signs * margins - offset
-

@@ -83,7 +83,7 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
         elif design.matrix.is_remote:
             notes.append(
                 "A Markov chain reads every column at every step, so X was brought to the chains. "
-                "Only prior='ridge' with the gaussian family leaves it on the cluster."
+                "Gaussian ridge leaves it on the cluster, as does any gaussian model of tall data."
             )
         width = getattr(getattr(design.matrix, "values", None), "itemsize", 1)
         memory += min(min(width, 4) * shape.cells, NATIVE_COPY_BYTES) * len(models)

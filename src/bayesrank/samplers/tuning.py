@@ -1,6 +1,6 @@
 """Settings that decide how fast a chain mixes. None of them changes what it converges to."""
 
-import math,os
+import math
 from functools import cached_property
 
 import numpy as np
@@ -17,14 +17,15 @@ WHOLE_DESIGN_BLOCK = 160  # up to this many columns, the working set is all of t
 MOST_MARGINAL_ROWS = 4000
 NEIGHBOURHOODS = 64
 CONFIDENT_BELOW = 0.16  # the mean of p(1 - p)
+SWAP_SHARE = 0.7  # of the time that the rest of an iteration takes
 ALMOST_SURE = 3.0  # as a rate of being chosen
 
 
 def block_size(shape: cost.Shape) -> int:
-    """The working set that costs about as much as a sweep."""
+    """The working set that costs a little less than a sweep."""
     if shape.n_columns <= WHOLE_DESIGN_BLOCK:
         return shape.n_columns
-    budget, size = 1.5 * (cost.sweep(shape) + cost.INTERPRETER), SMALLEST_BLOCK
+    budget, size = 0.7 * (cost.sweep(shape) + cost.INTERPRETER), SMALLEST_BLOCK
     while size < LARGEST_BLOCK and cost.block(shape.n_rows, size) < budget:
         size += 8
     return min(size, shape.n_columns)
@@ -60,7 +61,7 @@ def _rate_for(values: Array, widths: Array, wanted: float) -> float:
 class Tuning:
     def __init__(self, model: Model, size: int | None = None) -> None:
         design = model.design
-        self.size = size or int(os.environ.get("BS",0)) or block_size(cost.Shape.of(design))
+        self.size = size or block_size(cost.Shape.of(design))
         self.widest = int(design.widths.max())
         #: The values of a working set that holds every column, if it does.
         self.everything: Array | None = None
@@ -101,8 +102,6 @@ class Tuning:
             self.curvatures = self._curvature_sums / iterations + 1e-4
             self._curvature_sums[:] = 0
             self._plan_binary_moves(design)
-        if "ME" in os.environ: self.marginal_every=int(os.environ["ME"])
-        if "SW" in os.environ: self.swap_effort=float(os.environ["SW"])
         self.importance = 0.7 * self.importance + importance
         if self.everything is None:
             self.most_rate = _rate_for(state.local[0], design.widths, self.size / 2)
@@ -118,7 +117,7 @@ class Tuning:
         """Offers are cheap and accepted ones dear, so these are held to a share of the time."""
         shape = cost.Shape.of(design)
         budget = _gaussian_cost(shape) + (self.marginal_every == 1) * cost.marginal(shape)
-        wanted = float(os.environ.get("SS",.5)) * budget / cost.swap(self.size)
+        wanted = SWAP_SHARE * budget / cost.swap(self.size)
         change = np.clip(wanted / max(swaps, 0.1), 0.5, 2)
         self.swap_effort, self.swaps = float(np.clip(self.swap_effort * change, 0.05, 1.5)), 0
 

@@ -221,7 +221,6 @@ def _redraw_scales(
     law: Law,
     large: float,
     fresh: Array,
-    squares: Array,
     cell: Array,
     spare: Array,
 ) -> None:
@@ -236,9 +235,6 @@ def _redraw_scales(
             local = redraw_local(
                 rng, cell, spare, d, d == 1, law, local, fresh[f], work.base_rates[f], work.rate
             )
-        if d == 1:
-            variance = 1 / (cell[0, 0] + 1 / prior_variance(law, local))
-            squares[work.starts[f]] = (cell[1, 0] * variance) ** 2 + variance
         _assign(rng, tableau, work, law, large, f, local, cell, spare)
 
 
@@ -308,12 +304,15 @@ def update_block(
     swaps, swap_at = 0, int(2 * rng.random())
     for step in range(2):
         if step != swap_at:
-            _redraw_scales(rng, tableau, work, law, large, fresh, squares, cell, spare)
+            _redraw_scales(rng, tableau, work, law, large, fresh, cell, spare)
         elif law.has_local_scales:
             swaps = _swap_scales(rng, tableau, work, law, large, swap_effort, cell, spare)
     _draw_absorbed(rng, tableau, large_columns(work, law, large, precisions), coefs)
     for f in range(work.local.size):
-        if work.starts[f + 1] - work.starts[f] > 1:
-            for k in range(work.starts[f], work.starts[f + 1]):
-                squares[k] = coefs[k] ** 2
+        for k in range(work.starts[f], work.starts[f + 1]):
+            squares[k] = coefs[k] ** 2
+        if work.starts[f + 1] - work.starts[f] == 1:
+            _isolate(tableau, work, law, large, f, f, cell)
+            variance = 1 / (cell[0, 0] + 1 / prior_variance(law, work.local[f]))
+            squares[work.starts[f]] = (cell[1, 0] * variance) ** 2 + variance
     return swaps

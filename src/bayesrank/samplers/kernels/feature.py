@@ -123,7 +123,9 @@ def redraw_local(
         elif step == jump_at:
             u = 2 * rng.random()
             there = math.log(fresh) if u >= 1 else centre + math.log(u / (1 - u))
-            correction = log_jump_density(law, here, d, centre) - log_jump_density(law, there, d, centre)
+            correction = log_jump_density(law, here, d, centre) - log_jump_density(
+                law, there, d, centre
+            )
         else:
             there = here + 2.0 * rng.standard_normal() / math.sqrt(d)
         proposed = local if step == 0 else math.exp(there)

@@ -69,6 +69,7 @@ def walk_marginal_scales(
     diagonal: Array,
     beside: Array,
     n_rows: int,
+    most_ratio: float,
     table: Array,
     scale: float,
     noise: float,
@@ -86,6 +87,8 @@ def walk_marginal_scales(
         direction = int(3 * rng.random()) if has_noise else 0
         new_factor = log_factor + (jump if direction != 1 else 0.0)
         new_noise = log_noise + (jump if direction != 0 else 0.0)
+        if step > 0 and math.exp(new_factor - new_noise) > most_ratio:
+            continue
         value = _marginal_likelihood(diagonal, beside, n_rows, new_noise, new_factor)
         value += look_up(table, math.log(scale) + new_factor - new_noise)
         value -= noise_prior[0] * new_noise + noise_prior[1] * math.exp(-new_noise)

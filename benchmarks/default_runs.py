@@ -1,0 +1,87 @@
+"""Default runs on real and wide data: time, memory, convergence and agreement between seeds.
+
+    python benchmarks/default_runs.py [--only CASE ...]
+
+millipede takes part in the genotype cases where it is installed.
+"""
+
+import argparse
+import warnings
+
+import numpy as np
+import peers
+from measuring import in_fresh_process, measure
+from public_data import load
+
+import bayesrank
+
+# seeds, leaders compared
+CASES = {
+    "diabetes": (1, 3),
+    "crime": (1, 3),
+    "riboflavin": (5, 4),
+    "golub": (3, 5),
+    "mice": (1, 5),
+    "planted": (1, 10),
+}
+PLANTED = np.arange(10) * 9973 + 17
+
+
+def planted():
+    """Ten variants of 100,000 explain equal shares, and together 80% of the variance."""
+    rng = np.random.default_rng(0)
+    X = rng.binomial(2, rng.uniform(0.1, 0.5, 100_000), (500, 100_000)).astype(np.int8)
+    signal = X[:, PLANTED] @ (rng.choice([-1, 1], 10) / X[:, PLANTED].std(axis=0))
+    return X, signal + rng.normal(0, signal.std() / 2, 500)
+
+
+def data_of(name):
+    return planted() if name == "planted" else load(name)
+
+
+def run_ours(name, seed):
+    warnings.simplefilter("ignore", bayesrank.ConvergenceWarning)
+    X, y = data_of(name)
+    few = np.asarray(X)[:60, :300] if X.shape[1] > 300 else X
+    bayesrank.rank(few.copy(), y[: len(few)], draws=40, progress=False)  # compiles
+    run = measure(lambda: bayesrank.rank(X, y, rng=seed, progress=False))
+    top = run.result.table.head(20)
+    state = "converged" if run.result.converged else "NOT converged"
+    return run._replace(result=(list(top.index), f"{state}, ESS {top['ess'].min():.0f}"))
+
+
+def run_millipede(name, seed):
+    X, y = data_of(name)
+    peers.installed_peers()
+    run = measure(lambda: peers.millipede(X, y, np.random.default_rng(seed)))
+    leaders = [f"x{j}" for j in np.argsort(-run.result.score)[:20]]
+    return run._replace(result=(leaders, "3,000 iterations"))
+
+
+def report(runner, label, name, seed):
+    run = in_fresh_process(runner, name, seed)
+    leaders, state = run.result[0][: CASES[name][1]], run.result[1]
+    found = " ".join(leaders)
+    if name == "planted":
+        found = f"{len(set(leaders) & {f'x{j}' for j in PLANTED})} of 10 planted on top"
+    print(
+        f"{name}, {label}: {run.seconds:.1f} s, {run.peak_gb:.2f} GB, {state}: {found}", flush=True
+    )
+    return set(leaders)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
+    has_millipede = any("millipede" in peer.labels for peer in peers.installed_peers())
+    for name in parser.parse_args().only:
+        seeds, count = CASES[name]
+        sets = [report(run_ours, f"seed {seed}", name, seed) for seed in range(seeds)]
+        if seeds > 1:
+            print(f"{name}: all seeds share {len(set.intersection(*sets))} of the top {count}")
+        if has_millipede and name in ("mice", "planted"):
+            report(run_millipede, "millipede", name, 0)
+
+
+if __name__ == "__main__":
+    main()
