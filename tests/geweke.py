@@ -53,7 +53,10 @@ def make_model(prior, family_name, path, grouped):
     model = Model.of(design, adjuster[None], family, prior)
     noise_prior = (4.0, 4.0) if family.has_noise else (0.0, 0.0)
     precisions = np.zeros(2) if family.has_noise else FIXED_PRECISIONS
-    return replace(model, prior=prior, fixed_precisions=precisions, noise_prior=noise_prior)
+    slabs = model.slabs * np.geomspace(1, 8, design.n_features)
+    return replace(
+        model, prior=prior, slabs=slabs, fixed_precisions=precisions, noise_prior=noise_prior
+    )
 
 
 def make_tuning(model, path):
@@ -62,14 +65,14 @@ def make_tuning(model, path):
         tuning.most_rate = 0.4
         tuning.base_rates = np.linspace(0.1, 1.5, model.design.n_features)
     tuning.swap_effort = 2.0
-    tuning.binary_rounds = 2 * model.family.has_classes
+    tuning.direct_rounds = 2
     tuning.curvatures = np.linspace(0.1, 0.6, model.design.n_rows) + tuning.curvatures
     tuning.marginal_every = 2 if path in ("marginal", "compressed") else 0
     return tuning
 
 
 def draw_prior(model, tau_cdf, rng):
-    family, design = model.family, model.design
+    family = model.family
     shape, scale = model.noise_prior
     noise = scale / rng.gamma(shape) if family.has_noise else 1.0
     global_scale = noise * np.exp(np.interp(rng.random(), tau_cdf, GRID))
@@ -87,7 +90,7 @@ def statistics(model, state):
     logs = np.log(state.local)
     return [
         np.log(state.scale / state.noise),
-        np.log(state.noise) + getattr(state.family, "log_size", 0),
+        np.log(state.noise) + (state.family.log_size if state.family.name == "negbin" else 0),
         logs.mean(),
         logs.max(),
         logs[0, 0] - logs[0, 2 - model.design.has_groups],
@@ -129,8 +132,12 @@ def worst_z(prior, family="gaussian", path="sweep", grouped=False, seed=0, runs=
             state.family.y = state.family.simulate(rng, state.eta, state.noise)
             before = copy.copy(state.family).log_likelihood(state.eta, state.noise)
             step(model, chain, path)
+            kept = state.eta.copy()
             state.recompute_eta(model)
-            if not hasattr(state.family, "log_size"):  # the likelihood leaves out its terms
+            drift = kept - state.eta  # classes may all shift alike
+            drift -= drift.mean(axis=0) * (len(drift) > 1)
+            assert path == "compressed" or np.abs(drift).max() < 1e-4 * (1 + np.abs(kept).max())
+            if state.family.name != "negbin":  # the likelihood leaves out its terms
                 fit_changes[run] += state.family.log_likelihood(state.eta, state.noise) - before
             seen.append(statistics(model, state))
 

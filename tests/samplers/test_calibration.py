@@ -104,9 +104,9 @@ def test_wrong_latent_variables_fail(monkeypatch):
     assert worst_z(Horseshoe(), "logistic") > LIMIT
 
 
-def test_binary_moves_with_wrong_prior_proposals_fail(monkeypatch):
-    real = moves.update_binary
-    monkeypatch.setattr(moves, "update_binary", lambda *args: real(*args[:-1], 10 * args[-1]))
+def test_direct_moves_with_wrong_prior_proposals_fail(monkeypatch):
+    real = moves.update_directly
+    monkeypatch.setattr(moves, "update_directly", lambda *args: real(*args[:-1], 10 * args[-1]))
     assert worst_z(Horseshoe(), "logistic") > LIMIT
 
 

@@ -121,3 +121,51 @@ def test_exact_ridge_accepts_vague_priors_even_on_a_perfect_fit(prior, shape):
     X, noise = normals(*shape)
     finite_table(X, noise, prior=prior)
     finite_table(X, X[:, 0], prior=prior)
+
+
+@pytest.mark.parametrize("spread", [0, 1e-4, 1e-3])
+def test_copies_share_a_nearly_perfect_fit(spread):
+    X, noise = normals(2000, 5)
+    X[:, 1] = X[:, 0]
+    coef = finite_table(X, X[:, 0] + X[:, 2] + spread * noise, draws=3000).coef
+    np.testing.assert_allclose([coef.x0 + coef.x1, coef.x2, coef.x3], [1, 1, 0], atol=1e-3)
+    assert abs(coef.x0 - coef.x1) < 10
+
+
+def test_one_absurd_value_does_not_blind_a_robust_family():
+    X, noise = normals(200, 6)
+    y = X[:, 4] + 0.6 * X[:, 5] + noise / 2
+    clean = finite_table(X, y, family="student_t", draws=600)
+    y[0] = 99_999_999
+    spoilt = finite_table(X, y, family="student_t", draws=600)
+    assert list(spoilt.index[:2]) == ["x4", "x5"]
+    assert spoilt.coef_sd.x4 == pytest.approx(clean.coef_sd.x4, rel=0.25)
+
+
+def rare_feature_with_zeros(family):
+    X, _ = normals(500, 6)
+    rng, eta = np.random.default_rng(1), 0.6 * X[:, 4] - 0.5
+    y = rng.poisson(np.exp(eta)) if family == "poisson" else rng.logistic(eta) > 0
+    X[:, 0] = np.isin(np.arange(500), np.flatnonzero(y == 0)[:3])
+    return X, y
+
+
+@pytest.mark.parametrize("family", ["logistic", "poisson"])
+def test_three_rows_with_one_outcome_do_not_outrank_a_real_effect(family):
+    table = finite_table(*rare_feature_with_zeros(family), family=family, draws=2000)
+    assert table.index[0] == "x4"
+
+
+def test_the_tail_of_a_rare_feature_with_zero_counts_is_reached():
+    X, y = rare_feature_with_zeros("poisson")
+    rare, prior = X[:, :1], Ridge(shape=1e4, rate=1e7, slab=math.inf)  # τ is 1,000
+    ranking = bayesrank.rank(rare, y, family="poisson", prior=prior, draws=4000, chains=1, rng=0)
+    # Far below zero the likelihood is flat, so the posterior is the prior's lower half.
+    prior_sd = 1000 / np.linalg.norm(rare - rare.mean())
+    assert np.median(ranking.coef_draws) == pytest.approx(-0.674 * prior_sd, rel=0.2)
+
+
+def test_counts_too_large_to_compute_with_are_refused():
+    X, noise = normals(30, 2)
+    with pytest.raises(ValueError, match="Take logarithms"):
+        bayesrank.rank(X, np.round(1e12 * np.exp(noise)), family="negbin")

@@ -67,3 +67,14 @@ def test_the_posterior_matches(family, prior):
     assert rank < 0.25
     for other in set(MODELS) - {(family, prior)}:  # the tolerance tells the models apart
         assert max(worst_errors(ranking, *other)[:2]) > 0.1
+
+
+def test_importance_from_conditional_means_agrees_with_the_draws():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(80, 200)) + rng.normal(size=(80, 1))  # too wide for one working set
+    y = X[:, :3] @ [1, -0.6, 0.4] + rng.normal(size=80)
+    ranking = bayesrank.rank(X, y, draws=3000, chains=1, rng=0)
+    table = ranking.table.loc[ranking.coef_names]
+    from_draws = (ranking.coef_draws.astype(float) ** 2).mean(axis=(0, 1)) * X.var(axis=0)
+    assert table.importance[:3].to_numpy() == pytest.approx(from_draws[:3], rel=0.03)
+    assert table.importance[3:].sum() == pytest.approx(from_draws[3:].sum(), rel=0.03)

@@ -32,6 +32,11 @@ class DenseBlock:
     def column_gram(self) -> Array:
         return self.values.T @ self.values
 
+    def fourth_powers(self) -> Array:
+        """Each column's sum of them."""
+        squares = self.values**2
+        return np.einsum("ij,ij->j", squares, squares)
+
 
 @dataclass
 class SparseBlock:
@@ -59,6 +64,11 @@ class SparseBlock:
         cross = np.outer(self.values.sum(axis=0), self.shift)
         constant = self.values.shape[0] * np.outer(self.shift, self.shift)
         return (self.values.T @ self.values).toarray() - cross - cross.T + constant
+
+    def fourth_powers(self) -> Array:
+        cells, zeros = self.values.tocoo(), self.shift**4
+        change = (cells.data - self.shift[cells.col]) ** 4 - zeros[cells.col]
+        return np.bincount(cells.col, change, len(zeros)) + cells.shape[0] * zeros
 
 
 Block = DenseBlock | SparseBlock

@@ -125,19 +125,25 @@ class Design:
         parts = self.map_columns(_correlate, lambda _: (vectors,), workers, vectors.dtype.type)
         return np.concatenate(list(parts), axis=-1)
 
-    def row_gram(
-        self, variances: Array | None = None, workers: Workers = SERIAL, dtype: Any = np.float64
-    ) -> Array:
+    def row_gram(self, variances: Array | None = None, workers: Workers = SERIAL) -> Array:
         """X diag(variances) X'."""
-
-        def part_of(span: slice) -> tuple[Array | None]:
-            return (None if variances is None else variances[span].astype(dtype),)
-
-        parts = self.map_columns(_row_gram, part_of, workers, dtype)
+        parts = self.map_columns(
+            _row_gram, lambda span: (None if variances is None else variances[span],), workers
+        )
         total = next(parts)
         for part in parts:
             total += part
         return total
+
+    def kurtosis(self) -> Array:
+        """Of each feature: 3 for a normal column, and about 1/q if a share q of rows vary."""
+        sums = self.per_feature(
+            np.concatenate(list(self.map_columns(_fourth_powers, lambda _: ())))
+        )
+        for f in np.flatnonzero(self.widths > 1):  # by row lengths, which no recoding changes
+            lengths = (self.read(np.arange(*self.starts[f : f + 2])) ** 2).sum(axis=0)
+            sums[f] = lengths.dot(lengths)
+        return self.n_rows * sums
 
     def read(self, columns: Array) -> Array:
         """A few columns in double precision, as (column, row)."""
@@ -203,6 +209,10 @@ class Design:
 
 def _correlate(block: Block, vectors: Array) -> Array:
     return block.correlate(vectors)
+
+
+def _fourth_powers(block: Block) -> Array:
+    return block.fourth_powers()
 
 
 def _row_gram(block: Block, variances: Array | None) -> Array:

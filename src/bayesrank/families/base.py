@@ -4,11 +4,20 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 
 from bayesrank._arrays import Array
+
+
+class Direct(NamedTuple):
+    """A likelihood that the sampler can also use as it is: logistic, or one for counts."""
+
+    y: Array
+    offset: Array | float
+    curvatures: Array  # of each row's log likelihood at the current η, with the sign reversed
+    log_size: float | None = None  # for counts: infinite if they are Poisson
 
 
 @dataclass
@@ -19,8 +28,7 @@ class Working:
     weights: Array | None = None
     #: If the Gaussian is only an approximation: the true log likelihood less its log density.
     excess: Callable[[Array], float] | None = None
-    #: If the true likelihood is logistic: whether each row is a hit, and the offset of its log odds.
-    binary: tuple[Array, Array | float] | None = None
+    direct: Direct | None = None
 
 
 class Family(ABC):
@@ -63,6 +71,11 @@ class Family(ABC):
     @abstractmethod
     def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
         """Draw a target. The shared calibration test uses it."""
+
+    @staticmethod
+    def typical(y: Array) -> Array:
+        """The values whose mean and standard deviation standardise a numeric target."""
+        return y
 
     def scores(self) -> Array:
         """(predictor, row): the direction in which the data pull η from an empty model."""

@@ -11,7 +11,7 @@ from abc import abstractmethod
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Family, Working
+from bayesrank.families.base import Direct, Family, Working
 
 SETTLING_ITERATIONS = 30
 TARGET_ACCEPTANCE = 0.6
@@ -21,6 +21,10 @@ LEAST_CURVATURE = 1e-6
 class Counts(Family):
     target = "counts"
     ratio = "rate_ratio"
+    # Nothing else bounds the effect of a rare feature whose rows all count zero.
+    default_slab = 2.5
+
+    log_size = math.inf
 
     def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
         super().__init__(y, offset)
@@ -51,7 +55,12 @@ class Counts(Family):
             return self.log_likelihood(predictor[None], noise) - expansion
 
         weights = curvature + pull
-        return Working(point + (slope + pull * (auxiliary - point)) / weights, weights, excess)
+        response = point + (slope + pull * (auxiliary - point)) / weights
+        return Working(response, weights, excess, self._direct(curvature))
+
+    def _direct(self, curvatures: Array) -> Direct | None:
+        """Only a zero's likelihood flattens out, where an expansion would hold η back."""
+        return None if self.y.all() else Direct(self.y, self.offset, curvatures, self.log_size)
 
     def tune(self, eta: Array, accepted: bool) -> None:
         self.tuned += 1

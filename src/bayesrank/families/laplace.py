@@ -26,6 +26,10 @@ class Laplace(Family):
         keep = rng.random(len(size)) * (larger + size) <= larger
         return Working(self.y, 1 / np.where(keep, larger, size**2 / larger))
 
+    @staticmethod
+    def typical(y: Array) -> Array:
+        return without_outliers(y)
+
     def scores(self) -> Array:
         return without_outliers(self.y)[None]
 

@@ -2,7 +2,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Family, Working
+from bayesrank.families.base import Direct, Family, Working
 from bayesrank.families.polya_gamma import polya_gamma
 
 
@@ -13,8 +13,10 @@ def softplus(x: Array) -> Array:
 
 def augment(rng: np.random.Generator, hits: Array, eta: Array, offset: Array | float) -> Working:
     """Given Pólya–Gamma variables, a logistic likelihood is exactly Gaussian."""
-    weights = polya_gamma(rng, eta + offset)
-    return Working((hits - 0.5) / weights - offset, weights, binary=(hits, offset))
+    log_odds = eta + offset
+    weights, chance = polya_gamma(rng, log_odds), expit(log_odds)
+    direct = Direct(hits, offset, chance * (1 - chance))
+    return Working((hits - 0.5) / weights - offset, weights, direct=direct)
 
 
 class Logistic(Family):

@@ -21,7 +21,8 @@ class NegativeBinomial(Counts):
 
     def _log_likelihood(self, log_mean: Array, log_size: float) -> float:
         log_odds = log_mean - log_size
-        return float(self.y.dot(log_odds) - (self.y + math.exp(log_size)).dot(softplus(log_odds)))
+        misses = math.exp(log_size) * softplus(log_odds).sum()
+        return -float(self.y.dot(softplus(-log_odds)) + misses)
 
     def log_likelihood(self, eta: Array, noise: float) -> float:
         return self._log_likelihood(eta[0] + self.offset, self.log_size)

@@ -29,6 +29,10 @@ class StudentT(Family):
         squares = (self.y - eta[0]) ** 2 / noise
         return Working(self.y, rng.chisquare(DEGREES + 1, len(self.y)) / (DEGREES + squares))
 
+    @staticmethod
+    def typical(y: Array) -> Array:
+        return without_outliers(y)
+
     def scores(self) -> Array:
         return without_outliers(self.y)[None]
 

@@ -14,6 +14,7 @@ from bayesrank.features.variable import Variable
 
 MOST_CLASSES = 100
 RARE_CLASS = 5
+LARGEST_COUNT = 1e9
 LARGEST_OFFSET = 50  # on a log scale
 # These are the negative class, wherever the alphabet puts them.
 _NEGATIVE = re.compile(r"controls?|ctrl|healthy|normal|unaffected|none|no[nt]?([\W_].*)?", re.I)
@@ -85,6 +86,12 @@ def _check_counts(target: Variable, family: str, place: Callable[[int], str]) ->
                 f"{values[row]:g} in {place(row)}. For rates, give the counts, with the log of the "
                 f"exposure as the offset. For other numbers, use {_use('gaussian')}."
             )
+    if values.max() > LARGEST_COUNT:
+        raise InputError(
+            f"{target.name!r} reaches {values.max():g} in {place(int(values.argmax()))}, and the "
+            f"{family} likelihood loses its digits above {LARGEST_COUNT:g}. Take logarithms and "
+            f"use {_use('gaussian')}."
+        )
 
 
 def _check_offset(offset: Array, family: type[Family], notes: list[str]) -> None:
@@ -141,5 +148,6 @@ def make_target(
         raise InputError(
             f"The target {target.name!r} is too large or too small to square. Rescale it."
         )
-    spread = float(largest * (values / largest).std())
+    typical = family.typical(values / largest)
+    values, spread = values - largest * typical.mean(), float(largest * typical.std())
     return Target(target.name, family(values / spread), spread)

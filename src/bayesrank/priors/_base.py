@@ -17,8 +17,9 @@ class Prior(ABC):
     """β_j ~ N(0, σ²τ²λ_j²) on centred unit-length columns. A subclass gives τ and λ their laws.
 
     `slab` softly caps the prior standard deviation of a feature's effect. It is per standard
-    deviation of the feature, in standard deviations of a numeric target, or in log odds or log
-    rate. None leaves it to the family, and `math.inf` switches it off.
+    deviation of the feature (or a longer step, if few rows vary), in standard deviations of a
+    numeric target, or in log odds or log rate. None leaves it to the family, and `math.inf`
+    switches it off.
     """
 
     slab: float | None = field(default=None, kw_only=True)

@@ -54,15 +54,17 @@ class Chain:
                 accepted &= moves.corrected(moves.block)
                 if marginal:
                     moves.corrected(partial(move_scales, moves))
-            if working.binary is not None:
-                tuning.see_log_odds(k, state.eta[k] + working.binary[1])
-                if tuning.binary_rounds:
-                    moves.binary_block()
+            if working.direct is not None:
+                tuning.curvature_sums[k] += working.direct.curvatures
+                if tuning.direct_rounds:
+                    moves.direct_block()
         if len(state.coefs) > 1:
             global_moves.shift_classes(rng, model, state)
         root = global_moves.rescale_small(rng, model, state, tuning.unit * state.noise)
-        if tuning.binary_rounds:  # confident classes leave the size of η nearly free
-            root *= global_moves.rescale_small(rng, model, state, math.inf)
+        if (
+            tuning.direct_rounds and state.family.has_classes
+        ):  # confident classes leave the size of η nearly free
+            root *= global_moves.rescale_small(rng, model, state, None)
         self._drift = self._drift * root + 1
         if self._drift > MOST_DRIFT:
             state.recompute_eta(model)

@@ -45,7 +45,7 @@ def swap(size: int) -> float:
     return 2e-6 + size**2 * 5e-10
 
 
-def binary_round(n_rows: int, size: int) -> float:
+def direct_round(n_rows: int, size: int) -> float:
     return size * (n_rows * 8e-9 + 5e-7)
 
 

@@ -10,16 +10,18 @@ from bayesrank.samplers.kernels.scales import choose, shifted_log_density, sum_l
 from bayesrank.samplers.model import Model, State
 
 
-def rescale_small(rng: np.random.Generator, model: Model, state: State, unit: float) -> float:
+def rescale_small(
+    rng: np.random.Generator, model: Model, state: State, unit: float | None
+) -> float:
     """Move the global scale, taking the small coefficients along and holding the large ones.
 
     Given every β, p small features pin the scale down; given every β/τ, the large ones do. Held
     this way it is nearly as free as with all β integrated out. `unit` is about where large
-    begins. Gives the factor applied to the small coefficients.
+    begins. With None, nothing is held, not even the intercept. Gives the factor applied.
     """
     design = model.design
-    rate = state.scale / unit if model.prior._has_local_scales else 0.0
-    small_fit = state.eta - state.fixed @ model.fixed
+    rate = state.scale / unit if unit and model.prior._has_local_scales else 0.0
+    small_fit = state.eta - state.fixed @ model.fixed if unit else state.eta.copy()
     is_small = np.ones(state.local.shape, bool)
     no_base_rates = np.zeros(design.n_features)
     for k, local in enumerate(state.local):
@@ -29,18 +31,23 @@ def rescale_small(rng: np.random.Generator, model: Model, state: State, unit: fl
     is_held, small_columns = ~is_small, design.per_column(is_small)
     held_logs = np.log((state.local / model.local_units)[is_held])
     small_rate = rate * state.local[is_small].sum()
-    log_tau2, slab = math.log(state.scale / state.noise), model.slab_precision
-    if slab:
-        small_local = design.per_column(state.local)[small_columns]
-        small_squares = (state.coefs[small_columns] ** 2).sum()
+    log_tau2, small_squares = math.log(state.scale / state.noise), 0.0
+    if model.has_slab:
+        slabs = design.per_column(model.slabs)
+        small_local = (design.per_column(state.local) * slabs)[small_columns]
+        small_squares = (state.coefs**2 * slabs)[small_columns].sum()
+    if not unit:
+        small_squares += (state.fixed**2 * model.fixed_precisions).sum()
 
     def log_density(shift: float) -> float:
         factor = math.exp(shift)
-        value = look_up(model.global_table, log_tau2 + shift) - small_rate * factor
+        value = look_up(model.global_table, log_tau2 + shift)
         value += shifted_log_density(model.local_table, held_logs, -shift)
-        if slab:
-            volume = sum_log1p(small_local, factor * state.scale * slab)
-            value += (volume - factor * small_squares * slab) / 2
+        value -= factor * (small_rate + small_squares / 2)
+        if model.has_slab:
+            value += sum_log1p(small_local, factor * state.scale) / 2
+        if not unit:
+            value += state.fixed.size * shift / 2
         eta = state.eta + (math.sqrt(factor) - 1) * small_fit
         return value + state.family.log_likelihood(eta, state.noise)
 
@@ -50,17 +57,20 @@ def rescale_small(rng: np.random.Generator, model: Model, state: State, unit: fl
     state.local[is_held] /= factor
     np.multiply(state.coefs, root, out=state.coefs, where=small_columns)
     state.eta += (root - 1) * small_fit
+    if not unit:
+        state.fixed *= root
     return root
 
 
 def redraw_common_scale(rng: np.random.Generator, model: Model, state: State) -> None:
     """Draw the scale given the coefficients, for a prior without local scales."""
     count, squares = state.coefs.size, float((state.coefs**2).sum())
-    log_noise = math.log(state.noise)
+    log_noise, slabs = math.log(state.noise), model.design.per_column(model.slabs)
 
     def log_density(log_scale: float) -> float:
-        precision = math.exp(-log_scale) + model.slab_precision
-        fit = (count * math.log(precision) - squares * precision) / 2
+        fit = -(count * log_scale + squares * math.exp(-log_scale)) / 2
+        if model.has_slab:
+            fit += len(state.coefs) * sum_log1p(slabs, math.exp(log_scale)) / 2
         return fit + look_up(model.global_table, log_scale - log_noise)
 
     width = 5 / math.sqrt(count)

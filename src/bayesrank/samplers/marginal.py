@@ -9,18 +9,14 @@ from bayesrank._arrays import Array
 from bayesrank.samplers.kernels.scales import sum_log1p, walk_marginal_scales
 from bayesrank.samplers.moves import Moves
 
-# Below this ratio of summed prior variance to σ², single precision errs by far less than σ².
-SINGLE_PRECISION_BELOW = 1e6
-# Beyond this one, double precision does not. The scales neither move from there nor to there.
-WORST_CONDITION = 1e12
+# Beyond this ratio of summed prior variance to σ², rounding in the covariance could pass for
+# signal, so the scales move neither from nor to there. Single precision would fail far sooner.
+WORST_CONDITION = 1e11
 MOST_SOLVES = 4
 
 
 def _row_covariance(moves: Moves, variances: Array) -> Array:
-    roots = moves.roots
-    total = variances.sum() * (1.0 if roots is None else roots.max() ** 2)
-    dtype = np.float32 if total < SINGLE_PRECISION_BELOW * moves.state.noise else np.float64
-    covariance = moves.design.row_gram(variances, dtype=dtype).astype(float, copy=False)
+    roots, covariance = moves.roots, moves.design.row_gram(variances)
     return covariance if roots is None else covariance * np.outer(roots, roots)
 
 
@@ -30,11 +26,11 @@ def _factorise(covariance: Array, noise: float) -> Array | None:
 
 
 def _log_omitted_prior(moves: Moves) -> float:
-    model, precision = moves.model, moves.model.slab_precision
+    model = moves.model
     value = -float(model.fixed_precisions.dot(moves.fixed**2))
-    if precision:
-        value += sum_log1p(moves.design.per_column(moves.local), moves.state.scale * precision)
-        value -= precision * float(moves.coefs.dot(moves.coefs))
+    if model.has_slab:
+        slabs, local = moves.design.per_column(model.slabs), moves.design.per_column(moves.local)
+        value += sum_log1p(local * slabs, moves.state.scale) - float(slabs.dot(moves.coefs**2))
     return value / 2
 
 
@@ -87,7 +83,7 @@ def _project_out(basis: Array, vectors: Array) -> Array:
 def _draw_coefs(
     moves: Moves, variances: Array, factor: Array, target: Array, basis: Array
 ) -> tuple[Array, Array]:
-    """β and Xβ: drawn from the prior, then corrected towards the data (Bhattacharya et al. 2016)."""
+    """β and Xβ: a prior draw, corrected towards the data (Bhattacharya et al. 2016)."""
     rng, design, noise = moves.rng, moves.design, moves.state.noise
     coefs = np.sqrt(variances) * rng.standard_normal(len(variances))
     goal = moves.weighted(target) - math.sqrt(noise) * rng.standard_normal(len(target))

@@ -34,17 +34,26 @@ class Model:
     n_rows: int  # of the data; the design has fewer once compressed
     fixed_precisions: Array
     noise_prior: tuple[float, float]  # the shape and scale of an inverse gamma on σ²
+    slab: float
+    slabs: Array  # what the slab adds to each feature's prior precision
 
     @classmethod
     def of(cls, design: Design, adjusters: Array, family: Family, prior: Prior) -> "Model":
         n = design.n_rows
         fixed = np.vstack([np.full(n, n**-0.5), adjusters])
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
+        noise_prior = (0.0, n * NOISE_FLOOR / 2 * family.has_noise)
         if family.has_noise:
-            return cls(design, fixed, family, prior, n, 0 * precisions, (0.0, n * NOISE_FLOOR / 2))
-        if family.has_classes and prior.slab != math.inf:
-            prior = prior._for_classes(n, design.n_features)
-        return cls(design, fixed, family, prior, n, precisions, (0.0, 0.0))
+            precisions[:] = 0
+        slab = family.default_slab if prior.slab is None else prior.slab
+        slabs = np.zeros(design.n_features)
+        if slab < math.inf:
+            # A rare variant's standard deviation is far less than its step. Capped for that, three
+            # carriers with one outcome would have the largest effect in the data.
+            slabs = np.maximum(design.kurtosis() / 3, 1) / (n * slab**2)
+            if family.has_classes:
+                prior = prior._for_classes(n, design.n_features)
+        return cls(design, fixed, family, prior, n, precisions, noise_prior, slab, slabs)
 
     def compressed(self, workers: Workers) -> "Model":
         """The same Gaussian posterior on about p rows, so that draws stop costing O(n)."""
@@ -53,12 +62,8 @@ class Model:
         return replace(self, design=design, fixed=extra[:-1].copy(), family=family)
 
     @property
-    def slab(self) -> float:
-        return self.family.default_slab if self.prior.slab is None else self.prior.slab
-
-    @cached_property
-    def slab_precision(self) -> float:
-        return 1 / (self.n_rows * self.slab**2)
+    def has_slab(self) -> bool:
+        return self.slab < math.inf
 
     @cached_property
     def global_table(self) -> Array:
@@ -83,14 +88,14 @@ class Model:
         units = self.local_units[features]
         return units * self.prior._draw_local(rng, len(units))
 
-    def law(self, scale: float) -> Law:
+    def law(self, scale: float, features: Array | slice) -> Law:
         kind = self.prior._has_local_scales, self.prior._width_power
-        return Law(self.local_table, scale, self.slab_precision, *kind)
+        return Law(self.local_table, scale, self.slabs[features], *kind)
 
     def prior_variances(self, scale: float, local: Array) -> Array:
         """One for each column."""
-        raw = scale * self.design.per_column(local)
-        return raw / (1 + raw * self.slab_precision) if self.slab_precision else raw
+        raw = scale * local
+        return self.design.per_column(raw / (1 + raw * self.slabs) if self.has_slab else raw)
 
 
 @dataclass

@@ -7,8 +7,9 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank.families import Working
-from bayesrank.samplers.kernels.binary import Rows, update_binary
 from bayesrank.samplers.kernels.block import WorkingSet, update_block
+from bayesrank.samplers.kernels.direct import update_directly
+from bayesrank.samplers.kernels.rows import Rows
 from bayesrank.samplers.kernels.scales import choose
 from bayesrank.samplers.kernels.sweep import sweep
 from bayesrank.samplers.model import Model, State
@@ -33,9 +34,7 @@ class Moves:
         self.eta, self.squares = state.eta[k], state.squares[k]
         self.roots = None if working.weights is None else np.sqrt(working.weights)
         #: Whether the problem is exactly Gaussian, with no slab and no prior on unshrunk columns.
-        self.is_flat = (
-            state.family.has_noise and working.excess is None and not model.slab_precision
-        )
+        self.is_flat = state.family.has_noise and working.excess is None and not model.has_slab
 
     def corrected(self, move: Callable[[], float | None]) -> bool:
         """Make a move, and undo it as often as its approximations demand.
@@ -63,7 +62,7 @@ class Moves:
         rng, design, state = self.rng, self.design, self.state
         residual = self.working.response - self.eta
         fresh = self.model.draw_local(rng)
-        backwards, law = rng.random() < 0.5, self.model.law(state.scale)
+        backwards = rng.random() < 0.5
         for features, columns, store in design.stores(backwards):
             sweep(
                 rng,
@@ -72,7 +71,7 @@ class Moves:
                 self.tuning.widest,
                 self.working.weights,
                 state.noise,
-                law,
+                self.model.law(state.scale, features),
                 fresh[features],
                 backwards,
                 residual,
@@ -101,17 +100,21 @@ class Moves:
         design.take(columns, values[n_fixed:])
         return features, columns, values, rate
 
+    def _working_set(self, features: Array, columns: Array, rate: float, gram: Array) -> WorkingSet:
+        coefs = np.concatenate([self.fixed, self.coefs[columns]])
+        starts = np.concatenate([[len(self.fixed)], self.design.widths[features]]).cumsum()
+        base_rates = self.tuning.base_rates[features]
+        return WorkingSet(gram, starts, coefs, self.local[features], base_rates, rate)
+
     def update_working_set(
         self, features: Array, columns: Array, rate: float, gram: Array, score: Array
     ) -> Array:
         """Gives the change in the set's coefficients."""
         model, tuning, n_fixed = self.model, self.tuning, len(self.fixed)
-        before = np.concatenate([self.fixed, self.coefs[columns]])
-        starts = np.concatenate([[n_fixed], self.design.widths[features]]).cumsum()
-        local, base_rates = self.local[features], tuning.base_rates[features]
-        work = WorkingSet(gram, starts, before.copy(), local, base_rates, rate)
+        work = self._working_set(features, columns, rate, gram)
+        before = work.coefs.copy()
         fresh, squares = model.draw_local(self.rng, features), np.empty(len(before))
-        law, effort = model.law(self.state.scale), tuning.swap_effort
+        law, effort = model.law(self.state.scale, features), tuning.swap_effort
         swaps = update_block(
             self.rng, work, score, model.fixed_precisions, law, fresh, effort, squares
         )
@@ -119,7 +122,7 @@ class Moves:
             return np.zeros_like(before)
         tuning.swaps += swaps
         self.fixed[:], self.coefs[columns] = work.coefs[:n_fixed], work.coefs[n_fixed:]
-        self.local[features], self.squares[columns] = local, squares[n_fixed:]
+        self.local[features], self.squares[columns] = work.local, squares[n_fixed:]
         return work.coefs - before
 
     def block(self) -> None:
@@ -135,26 +138,18 @@ class Moves:
         step = self.update_working_set(features, columns, rate, gram / noise, score / noise)
         self.eta += step @ values
 
-    def binary_block(self) -> None:
-        """Like `block`, under the true logistic likelihood. It outdates the latent variables."""
-        assert self.working.binary is not None
-        model, tuning, n_fixed = self.model, self.tuning, len(self.fixed)
+    def direct_block(self) -> None:
+        """Like `block`, under the true likelihood. It outdates the latent variables."""
+        assert self.working.direct is not None
+        rng, model, tuning, n_fixed = self.rng, self.model, self.tuning, len(self.fixed)
         features, columns, values, rate = self.choose_working_set(tuning.unit)
-        hits, offset = self.working.binary
-        signs = 2.0 * hits - 1
-        margins = signs * (self.eta + offset)
-        rows = Rows(values * signs, margins, np.empty_like(margins), tuning.curvatures[self.k])
-        coefs = np.concatenate([self.fixed, self.coefs[columns]])
-        starts = np.concatenate([[n_fixed], self.design.widths[features]]).cumsum()
-        work = WorkingSet(
-            values[:0], starts, coefs, self.local[features], tuning.base_rates[features], rate
-        )
-        fresh = np.stack(
-            [model.draw_local(self.rng, features) for _ in range(tuning.binary_rounds)]
-        )
-        update_binary(
-            self.rng, rows, work, model.fixed_precisions, model.law(self.state.scale), fresh
-        )
-        self.fixed[:], self.coefs[columns] = coefs[:n_fixed], coefs[n_fixed:]
-        self.local[features] = work.local
-        self.eta[:] = signs * margins - offset
+        y, offset, _, log_size = self.working.direct
+        signs, counts = (2.0 * y - 1, np.empty(0)) if log_size is None else (1.0, y.astype(float))
+        margins, curvatures = signs * (self.eta + offset), tuning.curvatures[self.k]
+        rows = Rows(values * signs, margins, margins.copy(), curvatures, counts, log_size or 0.0)
+        work = self._working_set(features, columns, rate, gram=np.empty((0, 0)))
+        fresh = np.stack([model.draw_local(rng, features) for _ in range(tuning.direct_rounds)])
+        law = model.law(self.state.scale, features)
+        update_directly(rng, rows, work, model.fixed_precisions, law, fresh)
+        self.fixed[:], self.coefs[columns] = work.coefs[:n_fixed], work.coefs[n_fixed:]
+        self.local[features], self.eta[:] = work.local, signs * margins - offset

@@ -18,7 +18,7 @@ BYTES_OF_DRAWS = 1.2e9  # at most, with the batch being worked on
 
 
 def is_exact(model: Model) -> bool:
-    is_ridge = isinstance(model.prior, Ridge) and not model.slab_precision
+    is_ridge = isinstance(model.prior, Ridge) and not model.has_slab
     return is_ridge and isinstance(model.family, Gaussian)
 
 

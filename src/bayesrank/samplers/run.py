@@ -9,7 +9,7 @@ from bayesrank._arrays import Array
 from bayesrank._workers import SERIAL, Workers, has_cluster, on_cluster, spans
 from bayesrank.samplers.chain import Chain
 from bayesrank.samplers.convergence import Verdict, judge, leaders
-from bayesrank.samplers.cost import Shape
+from bayesrank.samplers.cost import Shape, marginal
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.outcome import Outcome, Sink
@@ -114,7 +114,9 @@ def sample_chains(
     chains = Chains(models, n_chains, seed, workers)
     chains.warm_up()
     n_streams = len(chains.chains)
-    cap = np.clip(WORK_CAP / chains.cost / len(models), *CAP_BOUNDS) / n_chains
+    every = chains.chains[0].tuning.marginal_every
+    each = chains.cost + (marginal(Shape.of(models[0].design)) / every if every else 0)
+    cap = np.clip(WORK_CAP / each / len(models), *CAP_BOUNDS) / n_chains
     most_kept = max(min(MOST_KEPT // n_chains, sink.room()), 2 * FIRST_DRAWS // n_chains, 100)
     wanted = draws or max(FIRST_DRAWS // n_streams, FIRST_DRAWS // 2 // n_chains, 50) // 2 * 2
     log_tau, thin, label = np.empty((n_streams, 0)), 1, "Sampling"

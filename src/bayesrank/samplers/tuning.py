@@ -4,7 +4,6 @@ import math
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit
 
 from bayesrank._arrays import Array
 from bayesrank.design import Design
@@ -16,7 +15,6 @@ SMALLEST_BLOCK, LARGEST_BLOCK = 64, 400
 WHOLE_DESIGN_BLOCK = 160  # up to this many columns, the working set is all of them
 MOST_MARGINAL_ROWS = 4000
 NEIGHBOURHOODS = 64
-CONFIDENT_BELOW = 0.16  # the mean of p(1 - p)
 SWAP_SHARE = 0.7  # of the time that the rest of an iteration takes
 ALMOST_SURE = 3.0  # as a rate of being chosen
 
@@ -43,7 +41,7 @@ def iteration_cost(shape: cost.Shape, family: Family) -> float:
     """Seconds for an iteration without the marginal move."""
     if isinstance(family, Gaussian):
         return _gaussian_cost(shape)
-    return family.n_predictors * _latent_cost(shape) * (2 if family.has_classes else 1)
+    return family.n_predictors * _latent_cost(shape) * (1 if family.has_noise else 2)
 
 
 def _rate_for(values: Array, widths: Array, wanted: float) -> float:
@@ -78,14 +76,10 @@ class Tuning:
         self.unit = 1.0
         self.importance = np.zeros(design.n_features)
         self._crowding = 0.0
-        self.binary_rounds = 0
-        #: (predictor, row): the mean of p(1 - p), for a logistic likelihood.
+        self.direct_rounds = 0
+        #: (predictor, row): the mean curvature of the log likelihood, for the direct moves.
         self.curvatures = np.full((model.family.n_predictors, design.n_rows), 0.25)
-        self._curvature_sums = np.zeros_like(self.curvatures)
-
-    def see_log_odds(self, k: int, log_odds: Array) -> None:
-        chance = expit(log_odds)
-        self._curvature_sums[k] += chance * (1 - chance)
+        self.curvature_sums = np.zeros_like(self.curvatures)
 
     @cached_property
     def gram_of_everything(self) -> Array:
@@ -98,20 +92,20 @@ class Tuning:
         self.unit = 1 / max(state.family.information(state.eta, 1.0), 0.02)
         self._plan_marginal_moves(model)
         self._plan_swaps(design, self.swaps / iterations / len(state.coefs))
-        if self._curvature_sums.any():
-            self.curvatures = self._curvature_sums / iterations + 1e-4
-            self._curvature_sums[:] = 0
-            self._plan_binary_moves(design)
+        if self.curvature_sums.any():
+            self.curvatures = self.curvature_sums / iterations + 1e-4
+            self.curvature_sums[:] = 0
+            self._plan_direct_moves(model)
         self.importance = 0.7 * self.importance + importance
         if self.everything is None:
             self.most_rate = _rate_for(state.local[0], design.widths, self.size / 2)
             self._favour_candidates(design)
 
-    def _plan_binary_moves(self, design: Design) -> None:
-        """Give them about half of the time, unless the classes overlap too much to need them."""
-        rounds = _latent_cost(cost.Shape.of(design)) / cost.binary_round(design.n_rows, self.size)
-        is_needed = self.curvatures.mean() < CONFIDENT_BELOW
-        self.binary_rounds = int(np.clip(round(rounds), 1, 3)) if is_needed else 0
+    def _plan_direct_moves(self, model: Model) -> None:
+        """Give them about half of the time. Counts need them less, and pay more for each."""
+        design = model.design
+        rounds = _latent_cost(cost.Shape.of(design)) / cost.direct_round(design.n_rows, self.size)
+        self.direct_rounds = int(np.clip(round(rounds), 1, 3)) if model.family.has_classes else 1
 
     def _plan_swaps(self, design: Design, swaps: float) -> None:
         """Offers are cheap and accepted ones dear, so these are held to a share of the time."""

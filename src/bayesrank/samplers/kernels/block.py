@@ -34,6 +34,9 @@ SWAPPED_ABOVE = 8.0
 LEAST_RATIO = 10.0  # of two scales that are worth swapping
 # Groups are dear to swap, so it is tried only if they share this much of their variance.
 LEAST_OVERLAP = 0.25
+# Each coefficient is tied to an auxiliary draw around it, with this share of its precision. That
+# leaves the posterior alone, and keeps the tableau from rounding to singular beside duplicates.
+TETHER = 1e-7
 
 
 class WorkingSet(NamedTuple):
@@ -64,7 +67,7 @@ def _isolate(
     for i in range(d):
         owner, column = (f, starts[f] + i) if i < split else (g, starts[g] + i - split)
         if work.local[owner] > large:
-            release(cell, d, i, 1 / prior_variance(law, work.local[owner]))
+            release(cell, d, i, 1 / prior_variance(law, owner, work.local[owner]))
         else:
             move_held(cell, d, i, -work.coefs[column])
     return d
@@ -84,7 +87,7 @@ def _assign(
 ) -> None:
     """Give f a new local scale, and new coefficients if it is small. `cell` must isolate f."""
     m, first, d = work.coefs.size, work.starts[f], work.starts[f + 1] - work.starts[f]
-    old, new = 1 / prior_variance(law, work.local[f]), 1 / prior_variance(law, local)
+    old, new = 1 / prior_variance(law, f, work.local[f]), 1 / prior_variance(law, f, local)
     was_large, drawn = work.local[f] > large, spare[-1]
     if local <= large:
         draw_coefs(rng, cell, spare, d, d == 1, 1 / new, drawn)
@@ -107,7 +110,7 @@ def _assign(
 def _swap_gain(tableau: Array, work: WorkingSet, law: Law, large: float, f: int, g: int) -> float:
     """The log Bayes factor for swapping the scales of two single columns, the first large."""
     m, i, j = work.coefs.size, work.starts[f], work.starts[g]
-    v, w = prior_variance(law, work.local[f]), prior_variance(law, work.local[g])
+    v, w = prior_variance(law, f, work.local[f]), prior_variance(law, g, work.local[g])
     inverse, link = -1 / tableau[i, i], entry(tableau, i, j)
     s, a, cross = inverse - 1 / v, tableau[m, i] * inverse, link * inverse
     t, b = tableau[j, j] + link * cross, tableau[m, j] + link * a
@@ -117,10 +120,11 @@ def _swap_gain(tableau: Array, work: WorkingSet, law: Law, large: float, f: int,
         t, b, cross = inverse - 1 / w, b * inverse, cross * inverse
     else:
         a, b = a + cross * work.coefs[j], b + t * work.coefs[j]
-    shared = 1 + v * w * max(s * t - cross * cross, 0.0)
-    joint = v * w * (a * a * t + b * b * s - 2 * a * b * cross)
-    before, after = shared + v * s + w * t, shared + w * s + v * t
-    gain = (joint + w * a * a + v * b * b) / after - (joint + v * a * a + w * b * b) / before
+    new_v, new_w = prior_variance(law, f, work.local[g]), prior_variance(law, g, work.local[f])
+    area, joint = max(s * t - cross * cross, 0.0), a * a * t + b * b * s - 2 * a * b * cross
+    before, after = 1 + v * (w * area + s) + w * t, 1 + new_v * (new_w * area + s) + new_w * t
+    gain = (new_v * (new_w * joint + a * a) + new_w * b * b) / after
+    gain -= (v * (w * joint + a * a) + w * b * b) / before
     return -math.inf if gain < -80 else (gain + math.log(before / after)) / 2
 
 
@@ -151,7 +155,8 @@ def _group_swap_gain(
             for j in range(min(i + 1, d)):
                 spare[i, j] = cell[i, j]
         for i in range(d):
-            variance = prior_variance(law, work.local[f if (i < split) == (sign < 0) else g])
+            h = f if i < split else g
+            variance = prior_variance(law, h, work.local[h if sign < 0 else f + g - h])
             spare[i, i] += 1 / variance
             gain -= sign * math.log(variance)
         factorise(spare, d)
@@ -233,7 +238,7 @@ def _redraw_scales(
         d, local = _isolate(tableau, work, law, large, f, f, cell), work.local[f]
         if law.has_local_scales:
             local = redraw_local(
-                rng, cell, spare, d, d == 1, law, local, fresh[f], work.base_rates[f], work.rate
+                rng, cell, spare, d, d == 1, law, f, local, fresh[f], work.base_rates[f], work.rate
             )
         _assign(rng, tableau, work, law, large, f, local, cell, spare)
 
@@ -260,7 +265,7 @@ def large_columns(work: WorkingSet, law: Law, large: float, precisions: Array) -
     columns, count = np.arange(work.coefs.size), work.starts[0]
     for f in range(work.local.size):
         for k in range(work.starts[f], work.starts[f + 1]):
-            precisions[k] = 1 / prior_variance(law, work.local[f])
+            precisions[k] = 1 / prior_variance(law, f, work.local[f])
             if work.local[f] > large:
                 columns[count] = k
                 count += 1
@@ -283,9 +288,11 @@ def update_block(
     tableau, precisions = new_tableau(m), np.empty(m)
     trace, widest = 1e-100, 1
     for i in range(m):
-        tableau[m, i] = score[i]
+        tether = TETHER * gram[i, i]
+        tableau[m, i] = score[i] + math.sqrt(tether) * rng.standard_normal()
         for j in range(i + 1):
             tableau[i, j] = gram[i, j]
+        tableau[i, i] += tether
         if i < fixed_precisions.size:
             precisions[i] = fixed_precisions[i]
         else:
@@ -313,6 +320,6 @@ def update_block(
             squares[k] = coefs[k] ** 2
         if work.starts[f + 1] - work.starts[f] == 1:
             _isolate(tableau, work, law, large, f, f, cell)
-            variance = 1 / (cell[0, 0] + 1 / prior_variance(law, work.local[f]))
+            variance = 1 / (cell[0, 0] + 1 / prior_variance(law, f, work.local[f]))
             squares[work.starts[f]] = (cell[1, 0] * variance) ** 2 + variance
     return swaps

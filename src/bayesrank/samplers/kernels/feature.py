@@ -97,6 +97,7 @@ def redraw_local(
     d: int,
     isotropic: bool,
     law: Law,
+    f: int,
     local: float,
     fresh: float,
     base_rate: float,
@@ -130,7 +131,7 @@ def redraw_local(
             there = here + 2.0 * rng.standard_normal() / math.sqrt(d)
         proposed = local if step == 0 else math.exp(there)
         value = log_local_density(law, there, d) + log_chance_chosen(base_rate + rate * proposed)
-        value += log_evidence(cell, work, d, isotropic, prior_variance(law, proposed))
+        value += log_evidence(cell, work, d, isotropic, prior_variance(law, f, proposed))
         if step == 0 or value - height + correction > -rng.standard_exponential():
             here, height, local = there, value, proposed
     return local

@@ -15,11 +15,11 @@ GRID = np.arange(-REACH * STEPS, REACH * STEPS + 1) / STEPS
 
 
 class Law(NamedTuple):
-    """A column's prior variance is 1 / (1 / (scale * λ²) + slab_precision)."""
+    """A column of feature f has the prior variance 1 / (1 / (scale * λ²) + slabs[f])."""
 
     table: Array  # the log density of log λ²
     scale: float  # σ²τ²
-    slab_precision: float
+    slabs: Array
     has_local_scales: bool
     width_power: float
 
@@ -40,6 +40,6 @@ def log_local_density(law: Law, log_local: float, width: int) -> float:
 
 
 @inlined
-def prior_variance(law: Law, local: float) -> float:
+def prior_variance(law: Law, f: int, local: float) -> float:
     raw = law.scale * local
-    return raw / (1 + raw * law.slab_precision)
+    return raw / (1 + raw * law.slabs[f])

@@ -75,13 +75,13 @@ def sweep(
                 if a * a > UNREMARKABLE * s:
                     cell[0, 0], cell[1, 0] = s, a
                     local[f] = redraw_local(
-                        rng, cell, work, d, d == 1, law, local[f], fresh[f], math.inf, 0.0
+                        rng, cell, work, d, d == 1, law, f, local[f], fresh[f], math.inf, 0.0
                     )
                 elif _accepts(
-                    rng, s, a, prior_variance(law, local[f]), prior_variance(law, fresh[f])
+                    rng, s, a, prior_variance(law, f, local[f]), prior_variance(law, f, fresh[f])
                 ):
                     local[f] = fresh[f]
-            variance = prior_variance(law, local[f])
+            variance = prior_variance(law, f, local[f])
             variance /= 1 + variance * s
             squares[first] = (a * variance) ** 2 + variance
             drawn[0] = a * variance + math.sqrt(variance) * rng.standard_normal()
@@ -96,9 +96,9 @@ def sweep(
             isotropic = d == 1 or weights is None
             if law.has_local_scales:
                 local[f] = redraw_local(
-                    rng, cell, work, d, isotropic, law, local[f], fresh[f], math.inf, 0.0
+                    rng, cell, work, d, isotropic, law, f, local[f], fresh[f], math.inf, 0.0
                 )
-            draw_coefs(rng, cell, work, d, isotropic, prior_variance(law, local[f]), drawn)
+            draw_coefs(rng, cell, work, d, isotropic, prior_variance(law, f, local[f]), drawn)
             for i in range(d):
                 squares[first + i] = drawn[i] ** 2
         for i in range(d):

@@ -1,14 +1,10 @@
-"""Moves on a working set under the true logistic likelihood, with no latent variables.
+"""Moves on a working set under the true likelihood of classes or counts.
 
-Pólya–Gamma variables make every row look informative. When most rows are predicted with near
-certainty, few are, and steps given those variables are far too short.
-
-Columns arrive multiplied by ±1 for each row's class, so a `margin` is the log odds of the class
-that was seen.
+The Gaussian problems that stand in for these make every row look informative. A class predicted
+with near certainty is not, nor is a zero count with a tiny mean, so their steps are far too short.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -17,40 +13,12 @@ from bayesrank._compile import compiled, inlined
 from bayesrank.samplers.kernels.block import WorkingSet, large_columns
 from bayesrank.samplers.kernels.feature import factorise, log_chance_chosen, log_jump_density
 from bayesrank.samplers.kernels.law import Law, log_local_density, prior_variance
+from bayesrank.samplers.kernels.rows import Rows, fill_slopes, log_likelihood
 
 # Prior variances, in units of the sampling variance of a lone coefficient.
 JOINT_ABOVE = 0.5
 SWAPPED_ABOVE = 3.0
 LEAST_CORRELATION = 0.3  # of a pair that is worth trying to swap
-
-
-class Rows(NamedTuple):
-    values: Array  # (column, row)
-    margins: Array
-    trial: Array  # room for proposed margins
-    curvatures: Array  # typical values of p(1 - p), which only shape the proposals
-
-
-@inlined
-def _odds_against(margin: float) -> float:
-    """exp(-|margin|) to within 1e-12, in a form that vectorises as `math.exp` does not."""
-    x = -min(abs(margin), 40.0) / 256
-    value = 1 + x * (1 + x * (1 / 2 + x * (1 / 6 + x * (1 / 24 + x * (1 / 120)))))
-    for _ in range(8):
-        value *= value
-    return value
-
-
-@compiled
-def log_likelihood(margins: Array) -> float:
-    total = 0.0
-    for first in range(0, margins.size, 1000):  # so that the product cannot overflow
-        part, product, wrong = margins[first : first + 1000], 1.0, 0.0
-        for i in range(part.size):
-            product *= 1 + _odds_against(part[i])
-            wrong += min(part[i], 0.0)
-        total += wrong - math.log(product)
-    return total
 
 
 @inlined
@@ -73,7 +41,7 @@ def _accepts(rng: np.random.Generator, rows: Rows, fit: Array, log_ratio: float)
     needed = fit[0] - log_ratio - rng.standard_exponential()
     if needed > 0:
         return False
-    proposed = log_likelihood(rows.trial)
+    proposed = log_likelihood(rows, rows.trial)
     if not proposed > needed:
         return False
     fit[0] = proposed
@@ -107,8 +75,8 @@ def _resize_each(
         log_ratio += log_local_density(law, there, d) - log_local_density(law, here, d)
         log_ratio += log_chance_chosen(work.base_rates[f] + work.rate * local)
         log_ratio -= log_chance_chosen(work.base_rates[f] + work.rate * work.local[f])
-        spread = math.sqrt(prior_variance(law, local))
-        stretch = spread / math.sqrt(prior_variance(law, work.local[f]))
+        spread = math.sqrt(prior_variance(law, f, local))
+        stretch = spread / math.sqrt(prior_variance(law, f, work.local[f]))
         for k in range(first, first + d):
             drawn[k] = work.coefs[k] * stretch if u >= 2 else spread * rng.standard_normal()
             _propose(rows, rows.margins if k == first else rows.trial, k, drawn[k] - work.coefs[k])
@@ -119,7 +87,9 @@ def _resize_each(
 
 
 @compiled
-def _swap(rng: np.random.Generator, rows: Rows, work: WorkingSet, unit: float, fit: Array) -> None:
+def _swap(
+    rng: np.random.Generator, rows: Rows, work: WorkingSet, law: Law, unit: float, fit: Array
+) -> None:
     """Let strong single columns trade scale and coefficient with correlated ones."""
     local, starts, coefs = work.local, work.starts, work.coefs
     holders, count = np.empty(local.size, np.int64), 0
@@ -138,7 +108,12 @@ def _swap(rng: np.random.Generator, rows: Rows, work: WorkingSet, unit: float, f
         if abs(correlation) < LEAST_CORRELATION:
             continue
         log_ratio, sign = 0.0, math.copysign(1.0, correlation)
-        for h, new, old in ((f, low, high), (g, high, low)):
+        for h, new, old, arriving, leaving in (
+            (f, low, high, coefs[k], coefs[j]),
+            (g, high, low, coefs[j], coefs[k]),
+        ):
+            after, before = prior_variance(law, h, new), prior_variance(law, h, old)
+            log_ratio += (math.log(before / after) + leaving**2 / before - arriving**2 / after) / 2
             log_ratio += log_chance_chosen(work.base_rates[h] + work.rate * new)
             log_ratio -= log_chance_chosen(work.base_rates[h] + work.rate * old)
         _propose(rows, rows.margins, j, sign * coefs[k] - coefs[j])
@@ -159,12 +134,12 @@ def _glide(
 ) -> None:
     """Hamiltonian Monte Carlo on these columns, with their typical curvature as the mass."""
     size, n = columns.size, rows.margins.size
-    factor, misses = np.zeros((size + 1, size)), np.empty(n)
+    factor, slopes = np.zeros((size + 1, size)), np.empty(n)
     for a in range(size):
         for i in range(n):
-            misses[i] = rows.curvatures[i] * rows.values[columns[a], i]
+            slopes[i] = rows.curvatures[i] * rows.values[columns[a], i]
         for b in range(a + 1):
-            factor[a, b] = _dot(rows.values, columns[b], misses)
+            factor[a, b] = _dot(rows.values, columns[b], slopes)
         factor[a, a] += precisions[columns[a]]
     factorise(factor, size)
 
@@ -176,11 +151,9 @@ def _glide(
         log_ratio += (momentum[a] ** 2 + precisions[columns[a]] * position[a] ** 2) / 2
     _propose(rows, rows.margins, 0, 0.0)
     for leap in range(n_steps + 1):
-        for i in range(n):
-            odds = _odds_against(rows.trial[i])
-            misses[i] = (odds if rows.trial[i] > 0 else 1.0) / (1 + odds)
+        fill_slopes(rows, slopes)
         for a in range(size):
-            value = _dot(rows.values, columns[a], misses) - precisions[columns[a]] * position[a]
+            value = _dot(rows.values, columns[a], slopes) - precisions[columns[a]] * position[a]
             for b in range(a):
                 value -= factor[a, b] * pull[b]
             pull[a] = value / factor[a, a]
@@ -202,7 +175,7 @@ def _glide(
 
 
 @compiled
-def update_binary(
+def update_directly(
     rng: np.random.Generator,
     rows: Rows,
     work: WorkingSet,
@@ -211,7 +184,7 @@ def update_binary(
     fresh: Array,
 ) -> None:
     """Update `work` and `rows.margins`, once for each row of prior draws in `fresh`."""
-    fit, precisions = np.full(1, log_likelihood(rows.margins)), np.empty(work.coefs.size)
+    fit, precisions = np.full(1, log_likelihood(rows, rows.margins)), np.empty(work.coefs.size)
     for k in range(fixed_precisions.size):
         precisions[k] = fixed_precisions[k]
     # The λ² at which a prior variance equals the sampling variance of a lone coefficient.
@@ -219,6 +192,6 @@ def update_binary(
     for turn in range(len(fresh)):
         if law.has_local_scales:
             _resize_each(rng, rows, work, law, unit, fresh[turn], fit)
-            _swap(rng, rows, work, unit, fit)
+            _swap(rng, rows, work, law, unit, fit)
         columns = large_columns(work, law, JOINT_ABOVE * unit, precisions)
         _glide(rng, rows, work.coefs, columns, precisions, fit)
