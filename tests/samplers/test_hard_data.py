@@ -158,6 +158,7 @@ def test_three_rows_with_one_outcome_do_not_outrank_a_real_effect(family):
 
 def test_the_tail_of_a_rare_feature_with_zero_counts_is_reached():
     X, y = rare_feature_with_zeros("poisson")
+    y = 20 * y  # which makes the log likelihood, without its constant, positive
     rare, prior = X[:, :1], Ridge(shape=1e4, rate=1e7, slab=math.inf)  # τ is 1,000
     ranking = bayesrank.rank(rare, y, family="poisson", prior=prior, draws=4000, chains=1, rng=0)
     # Far below zero the likelihood is flat, so the posterior is the prior's lower half.

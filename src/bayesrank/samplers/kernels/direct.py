@@ -38,11 +38,8 @@ def _propose(rows: Rows, start: Array, k: int, step: float) -> None:
 @compiled
 def _accepts(rng: np.random.Generator, rows: Rows, fit: Array, log_ratio: float) -> bool:
     """Judge `rows.trial`. `fit` holds the log likelihood of the margins."""
-    needed = fit[0] - log_ratio - rng.standard_exponential()
-    if needed > 0:
-        return False
     proposed = log_likelihood(rows, rows.trial)
-    if not proposed > needed:
+    if not proposed - fit[0] + log_ratio > -rng.standard_exponential():
         return False
     fit[0] = proposed
     for i in range(rows.trial.size):
