@@ -24,6 +24,8 @@ CASES = {
     "mice": (1, 5),
     "planted": (1, 10),
 }
+# 2,000 is its default. An iteration of the planted case is too slow for that.
+MILLIPEDE_DRAWS = {"mice": 2000, "planted": 200}
 PLANTED = np.arange(10) * 9973 + 17
 
 
@@ -51,11 +53,13 @@ def run_ours(name, seed):
 
 
 def run_millipede(name, seed):
+    draws = MILLIPEDE_DRAWS[name]
     X, y = data_of(name)
     peers.installed_peers()
-    run = measure(lambda: peers.millipede(X, y, np.random.default_rng(seed)))
+    rng = np.random.default_rng(seed)
+    run = measure(lambda: peers.millipede(X, y, rng, draws=draws, burn_in=draws // 2))
     leaders = [f"x{j}" for j in np.argsort(-run.result.score)[:20]]
-    return run._replace(result=(leaders, "3,000 iterations"))
+    return run._replace(result=(leaders, f"{draws + draws // 2:,} iterations"))
 
 
 def report(runner, label, name, seed):
@@ -79,7 +83,7 @@ def main():
         sets = [report(run_ours, f"seed {seed}", name, seed) for seed in range(seeds)]
         if seeds > 1:
             print(f"{name}: all seeds share {len(set.intersection(*sets))} of the top {count}")
-        if has_millipede and name in ("mice", "planted"):
+        if has_millipede and name in MILLIPEDE_DRAWS:
             report(run_millipede, "millipede", name, 0)
 
 

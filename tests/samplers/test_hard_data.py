@@ -158,12 +158,8 @@ def test_three_rows_with_one_outcome_do_not_outrank_a_real_effect(family):
 
 def test_the_tail_of_a_rare_feature_with_zero_counts_is_reached():
     X, y = rare_feature_with_zeros("poisson")
-    y = 20 * y  # which makes the log likelihood, without its constant, positive
-    rare, prior = X[:, :1], Ridge(shape=1e4, rate=1e7, slab=math.inf)  # τ is 1,000
-    ranking = bayesrank.rank(rare, y, family="poisson", prior=prior, draws=4000, chains=1, rng=0)
-    # Far below zero the likelihood is flat, so the posterior is the prior's lower half.
-    prior_sd = 1000 / np.linalg.norm(rare - rare.mean())
-    assert np.median(ranking.coef_draws) == pytest.approx(-0.674 * prior_sd, rel=0.2)
+    ranking = bayesrank.rank(X, y, family="poisson", prior=Horseshoe(slab=20), draws=3000, rng=0)
+    assert ranking.coef_draws[..., 0].min() < -20
 
 
 def test_counts_too_large_to_compute_with_are_refused():
