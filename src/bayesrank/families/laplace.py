@@ -3,15 +3,14 @@ import math
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Family, Working
-from bayesrank.families.student_t import without_outliers
+from bayesrank.families.base import Working
+from bayesrank.families.robust import Robust
 
 
-class Laplace(Family):
+class Laplace(Robust):
     """Errors with variance σ²: normal, with exponential variances."""
 
     name = "laplace"
-    target = "numbers"
 
     def log_likelihood(self, eta: Array, noise: float) -> float:
         misfit = float(np.abs(self.y - eta[0]).sum())
@@ -25,13 +24,6 @@ class Laplace(Family):
         larger = size + quarter + np.sqrt(quarter * (quarter + 2 * size))
         keep = rng.random(len(size)) * (larger + size) <= larger
         return Working(self.y, 1 / np.where(keep, larger, size**2 / larger))
-
-    @staticmethod
-    def typical(y: Array) -> Array:
-        return without_outliers(y)
-
-    def scores(self) -> Array:
-        return without_outliers(self.y)[None]
 
     def information(self, eta: Array, noise: float) -> float:
         return 2 / noise

@@ -3,23 +3,16 @@ import math
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Family, Working
+from bayesrank.families.base import Working
+from bayesrank.families.robust import Robust
 
 DEGREES = 5
 
 
-def without_outliers(y: Array) -> Array:
-    """Pull in the values beyond Tukey's fences."""
-    low, high = np.quantile(y, [0.25, 0.75])
-    reach = 1.5 * (high - low)
-    return np.clip(y, low - reach, high + reach) if reach else y
-
-
-class StudentT(Family):
+class StudentT(Robust):
     """Errors with five degrees of freedom and scale σ: normal, with gamma precisions."""
 
     name = "student_t"
-    target = "numbers"
 
     def log_likelihood(self, eta: Array, noise: float) -> float:
         misfit = np.log1p((self.y - eta[0]) ** 2 / (DEGREES * noise)).sum()
@@ -28,13 +21,6 @@ class StudentT(Family):
     def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
         squares = (self.y - eta[0]) ** 2 / noise
         return Working(self.y, rng.chisquare(DEGREES + 1, len(self.y)) / (DEGREES + squares))
-
-    @staticmethod
-    def typical(y: Array) -> Array:
-        return without_outliers(y)
-
-    def scores(self) -> Array:
-        return without_outliers(self.y)[None]
 
     def information(self, eta: Array, noise: float) -> float:
         return (DEGREES + 1) / (DEGREES + 3) / noise

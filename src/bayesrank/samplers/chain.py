@@ -61,9 +61,8 @@ class Chain:
         if len(state.coefs) > 1:
             global_moves.shift_classes(rng, model, state)
         root = global_moves.rescale_small(rng, model, state, tuning.unit * state.noise)
-        if (
-            tuning.direct_rounds and state.family.has_classes
-        ):  # confident classes leave the size of η nearly free
+        if tuning.direct_rounds and state.family.has_classes:
+            # Confident classes leave the size of η nearly free.
             root *= global_moves.rescale_small(rng, model, state, None)
         self._drift = self._drift * root + 1
         if self._drift > MOST_DRIFT:

@@ -54,7 +54,7 @@ def eigendecomposition(size: int) -> float:
 
 
 def marginal(shape: Shape) -> float:
-    gram = shape.cells * (shape.n_rows * MULTIPLY_ADD / 4 + 2 * CONVERT)
+    gram = shape.cells * (shape.n_rows * MULTIPLY_ADD / 2 + 2 * CONVERT)
     return gram + eigendecomposition(shape.n_rows) / 2 + INTERPRETER
 
 
