@@ -31,6 +31,7 @@ CASES = {
     "riboflavin": ("riboflavin", "horseshoe", 20_000, 10_000),
     "function-iii-wide": ("function-iii-wide", "horseshoe", 8000, 1000),
     "logistic-iii": ("logistic-iii", "horseshoe", 8000, 3000),
+    "logistic-iii-no-slab": ("logistic-iii", "horseshoe", 8000, 3000),
 }
 SIMULATED = {
     "function-iii": lambda seed: linear_data("III", snr=8, rng=seed),
@@ -78,7 +79,7 @@ def pair(values):
     return " / ".join(f"{float(f'{value:.2g}'):,g}" for value in values)
 
 
-def run_case(name, seed, with_peer):
+def run_case(name, seed, with_peer, peer_runs):
     source, prior, ours, theirs = CASES[name]
     if source in SIMULATED:
         data = SIMULATED[source](seed)
@@ -86,8 +87,8 @@ def run_case(name, seed, with_peer):
     else:
         X, y = map(np.asarray, load(source))
     family = "logistic" if "logistic" in name else "gaussian"
-    # bayesreg has no slab, so both sides sample the plain horseshoe.
-    chosen = bayesrank.priors.Horseshoe(slab=np.inf) if prior == "horseshoe" else prior
+    # bayesreg has no slab, so for classes only that case has both sample the same posterior.
+    chosen = bayesrank.priors.Horseshoe(slab=np.inf) if name.endswith("no-slab") else prior
     settings = {"prior": chosen, "family": family, "rng": seed, "n_jobs": 1, "progress": False}
     bayesrank.rank(X, y, draws=40, **settings)  # compiles
     run = measure(lambda: bayesrank.rank(X, y, draws=ours, **settings))
@@ -95,7 +96,9 @@ def run_case(name, seed, with_peer):
     our_rates = rates(run.result.coef_draws[..., leaders], run.seconds)
     cells = [name, f"{len(X)} × {X.shape[1]:,}", pair(our_rates), "–", "–", "–"]
     if with_peer:
-        seconds, draws = run_bayesreg(X, y, family, prior, theirs, seed)
+        if (source, prior) not in peer_runs:
+            peer_runs[source, prior] = run_bayesreg(X, y, family, prior, theirs, seed)
+        seconds, draws = peer_runs[source, prior]
         their_rates = rates(draws[..., leaders], seconds)
         took = f"{seconds:.0f} s for {theirs + theirs // 10:,}"
         cells[3:] = pair(their_rates), pair(our_rates / their_rates), took
@@ -110,8 +113,9 @@ def main():
     warnings.simplefilter("ignore", bayesrank.ConvergenceWarning)
     print("| Worst / median | Shape | bayesrank | bayesreg | Ratio | bayesreg's iterations |")
     print("|---|---|---:|---:|---:|---:|")
+    peer_runs = {}
     for name in arguments.only:
-        run_case(name, arguments.seed, with_peer)
+        run_case(name, arguments.seed, with_peer, peer_runs)
 
 
 if __name__ == "__main__":

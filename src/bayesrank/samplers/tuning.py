@@ -127,7 +127,8 @@ class Tuning:
         design = model.design
         if design.n_rows > MOST_MARGINAL_ROWS:
             return
-        share = 4.0 if self._crowding > 0.6 else 0.1
+        # Only σ can shrink to nothing. Classes and counts have direct moves for their flat regions.
+        share = 4.0 if self._crowding > 0.6 and model.family.has_noise else 0.1
         self._crowding *= 0.8
         shape = cost.Shape.of(design)
         budget = share * iteration_cost(shape, model.family)
