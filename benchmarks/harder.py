@@ -9,21 +9,16 @@ millipede and abess take part where they are installed.
 import argparse
 import sys
 import zlib
-from functools import cache, partial
 
 import numpy as np
 import pandas as pd
 from harder_designs import DESIGNS, SNR
+from harder_methods import NAMES, warmed_up
 from joblib import Parallel, delayed
 from peers import PEER_NAMES, installed_peers
 
-from bayesrank.experiments import METHODS, linear_data
-from bayesrank.experiments._methods import BASELINES, OURS, Method, timed_fit
-from bayesrank.experiments._posterior import posterior_ranks
+from bayesrank.experiments._methods import timed_fit
 from bayesrank.experiments._scores import ranks_of
-
-SPLINES = Method({"splines": "Default, nonlinear=True"}, partial(posterior_ranks, nonlinear=True))
-NAMES = (*METHODS, *SPLINES.labels, *PEER_NAMES)
 
 LEGEND = f"""\
 SNR is {SNR} unless stated. ± is a standard error over data sets. TopX is the worst rank of a true
@@ -32,19 +27,6 @@ often a true feature's 95% rank interval holds its true rank, by var(x β), and 
 number of ranks in those intervals. Hall–Miller's intervals are for the rank by marginal
 correlation, which can differ from that true rank. "Seconds" is the median on one thread; one forest
 gives both of its rankings."""
-
-
-@cache
-def warmed_up(wanted, nonlinear):
-    """The methods to run, each called once in this process so that no time includes compiling."""
-    peers = installed_peers() if set(wanted) & set(PEER_NAMES) else []
-    ours = [*OURS, SPLINES] if nonlinear else list(OURS)
-    methods = [m for m in [*ours, *BASELINES, *peers] if set(m.labels) & set(wanted)]
-    small = linear_data("I", n=30, p=40, rng=0)
-    for method in methods:
-        if method in ours:
-            timed_fit(method, small.X, small.y, 0)
-    return methods
 
 
 def measure(data, scores, rng):
