@@ -15,7 +15,9 @@ from bayesrank._workers import SERIAL
 from bayesrank.design import Design, SparseMatrix
 from bayesrank.families import FAMILIES
 from bayesrank.samplers.chain import Chain
+from bayesrank.samplers.collapsed import Collapsed
 from bayesrank.samplers.kernels.law import GRID
+from bayesrank.samplers.kernels.rescale import Tilt
 from bayesrank.samplers.model import Model, State
 from bayesrank.samplers.tuning import Tuning
 
@@ -27,7 +29,7 @@ LIMIT = 4.2  # standard errors, over about 20 statistics
 
 def make_design(path, grouped):
     rng = np.random.default_rng(0)
-    n = 6 if path == "marginal" else 14
+    n = 7 if path == "collapsed" else 6 if path == "marginal" else 14
     values = rng.normal(size=(n, 7))
     values[:, 2:4] = values[:, :2] + 0.3 * values[:, 2:4]  # so that swaps are accepted
     if path == "sparse":
@@ -101,7 +103,28 @@ def statistics(model, state):
     ]
 
 
-def step(model, chain, path):
+def step_collapsed(model, chain, path, changes):
+    """Two iterations, so that the second has to carry on from the first's covariance."""
+    state, current = chain.state, replace(model, family=chain.state.family)
+    if path == "collapsed-compressed":
+        current = current.compressed(SERIAL)
+    for table in ("local_table", "global_table", "tabulated_priors"):
+        setattr(current, table, getattr(model, table))  # only to save time
+    moves = Collapsed(current)
+    moves.adapt(model.design, np.geomspace(1, 30, model.design.n_features))
+    mix = {"rounds": 2, "scale_steps": 3, "trades": 6, "visit_share": 0.3, "tilt": Tilt(1.0, 4.0)}
+    mix |= {"sweeps": 1, "parts": 2, "afresh_every": 5, "lowest": 0.3, "highest": 10.0}
+    moves.mix = moves.mix._replace(**mix | changes)
+    start = State.at(current, state.coefs, state.fixed, state.local, state.scale, state.noise)
+    moves.run(chain.rng, current, start, chain.iterations, 2)
+    state.scale, state.noise, chain.iterations = start.scale, start.noise, chain.iterations + 1
+    state.recompute_eta(model)
+
+
+def step(model, chain, path, changes):
+    if path.startswith("collapsed"):
+        step_collapsed(model, chain, path, changes)
+        return
     if path != "compressed":
         chain.step(model)
         return
@@ -114,8 +137,8 @@ def step(model, chain, path):
     state.scale, state.noise = start.scale, start.noise
 
 
-def worst_z(prior, family="gaussian", path="sweep", grouped=False, seed=0, runs=RUNS):
-    """The largest departure from the prior, in standard errors."""
+def worst_z(prior, family="gaussian", path="sweep", grouped=False, seed=0, runs=RUNS, **mix):
+    """The largest departure from the prior, in standard errors. `mix` is for collapsed paths."""
     rng = np.random.Generator(np.random.SFC64(seed))
     model = make_model(prior, family, path, grouped)
     tuning = make_tuning(model, path)
@@ -131,7 +154,7 @@ def worst_z(prior, family="gaussian", path="sweep", grouped=False, seed=0, runs=
         for _ in range(STEPS):
             state.family.y = state.family.simulate(rng, state.eta, state.noise)
             before = copy.copy(state.family).log_likelihood(state.eta, state.noise)
-            step(model, chain, path)
+            step(model, chain, path, mix)
             kept = state.eta.copy()
             state.recompute_eta(model)
             drift = kept - state.eta  # classes may all shift alike

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import event, types
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,20 +33,33 @@ def _kernel_digest() -> str:
     return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:8]
 
 
-def compiled(function: Function) -> Function:
+def _ignoring_constants(kernel: Any) -> Any:
+    """Numba would compile a copy for each constant integer that another kernel passes in."""
+    if find := getattr(kernel, "get_call_template", None):  # not with NUMBA_DISABLE_JIT
+        kernel.get_call_template = lambda args, kws: find([types.unliteral(a) for a in args], kws)
+    return kernel
+
+
+def compiled(function: Function, **options: Any) -> Function:
     """Compile `function` at its first call."""
     # Numba checks only a function's own file for edits, and the kernels call across files.
     function.__qualname__ += f"_{_kernel_digest()}"
     try:
-        return cast(Function, numba.njit(cache=True, **OPTIONS)(function))
+        kernel = numba.njit(cache=True, **OPTIONS, **options)(function)
     except RuntimeError:  # no cache folder is writable
         uncached.append(function.__name__)
-        return cast(Function, numba.njit(**OPTIONS)(function))
+        kernel = numba.njit(**OPTIONS, **options)(function)
+    return cast(Function, _ignoring_constants(kernel))
+
+
+def leaf(function: Function) -> Function:
+    """Compile a kernel that makes no arrays, without the cost of counting references to them."""
+    return compiled(function, _nrt=False)
 
 
 def inlined(function: Function) -> Function:
     """Compile a small helper into each kernel that calls it."""
-    return cast(Function, numba.njit(forceinline=True, **OPTIONS)(function))
+    return cast(Function, _ignoring_constants(numba.njit(forceinline=True, **OPTIONS)(function)))
 
 
 @contextmanager

@@ -27,6 +27,8 @@ class Prior(ABC):
     name: ClassVar[str]
     #: False if every λ_j is 1.
     _has_local_scales: ClassVar[bool] = True
+    #: True if a few λ_j are far larger than all the rest.
+    _is_sparse: ClassVar[bool] = False
     #: λ² of a feature with d columns is divided by d to this power.
     _width_power: ClassVar[float] = 0.0
 

@@ -27,6 +27,7 @@ class Horseshoe(Prior):
     expected: float | None = None
 
     name = "horseshoe"
+    _is_sparse = True
     # Data rule out less of the tail of a wide feature, which would otherwise lead among noise.
     _width_power = 0.75
 

@@ -58,6 +58,30 @@ def marginal(shape: Shape) -> float:
     return gram + eigendecomposition(shape.n_rows) / 2 + INTERPRETER
 
 
+def _row_product(n_rows: int) -> float:
+    """Of a vector with a symmetric n × n matrix."""
+    return 5e-8 + n_rows**2 * 6e-11
+
+
+def collapsed_round(shape: Shape, scale_steps: int, proposals: float) -> float:
+    products = shape.n_rows * (1.5 + scale_steps / 2) + 1.7 * proposals
+    return products * _row_product(shape.n_rows) + shape.n_columns * 3e-9
+
+
+def collapsed_sweep(shape: Shape) -> float:
+    return 2e-6 + shape.n_columns * (FEATURE + shape.n_rows * CELL)
+
+
+def collapsed_update(shape: Shape) -> float:
+    """Of the covariance, once every feature has been swept."""
+    return shape.n_columns * _row_product(shape.n_rows) * 0.6
+
+
+def collapsed_draw(shape: Shape) -> float:
+    """Drawing, ranking and diagnosing every coefficient."""
+    return 5e-6 + shape.n_columns * (2 * shape.n_rows * CELL + 4 * RANK)
+
+
 def compression(shape: Shape) -> float:
     return shape.cells * (shape.n_columns * MULTIPLY_ADD / 2 + CONVERT)
 

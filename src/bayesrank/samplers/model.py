@@ -15,6 +15,8 @@ from bayesrank.design import Design, compress
 from bayesrank.families import Family, Gaussian
 from bayesrank.priors import Prior
 from bayesrank.samplers.kernels.law import GRID, REACH, Law
+from bayesrank.samplers.kernels.quantiles import tabulate
+from bayesrank.samplers.kernels.rotated import Priors, Rotated, rotate
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
@@ -78,6 +80,17 @@ class Model:
     @cached_property
     def local_table(self) -> Array:
         return self.prior._local_log_density(GRID)
+
+    @cached_property
+    def tabulated_priors(self) -> Priors:
+        quantiles = tabulate(self.local_table)
+        return Priors(self.local_table, quantiles, self.global_table, *self.noise_prior)
+
+    @cached_property
+    def rotated(self) -> Rotated:
+        columns = np.empty((self.design.n_columns, self.design.n_rows))
+        self.design.take(np.arange(len(columns)), columns)
+        return rotate(columns, self.family.y, self.fixed, self.n_rows)
 
     @cached_property
     def local_units(self) -> Array:

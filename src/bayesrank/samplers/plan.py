@@ -5,7 +5,7 @@ from bayesrank._workers import Workers, has_cluster
 from bayesrank.design.matrix import NATIVE_COPY_BYTES
 from bayesrank.families import Gaussian
 from bayesrank.priors import Ridge
-from bayesrank.samplers import cost
+from bayesrank.samplers import collapsed, cost
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.tuning import iteration_cost
 
@@ -89,7 +89,11 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
         memory += min(min(width, 4) * shape.cells, NATIVE_COPY_BYTES) * len(models)
         memory += 80.0 * coefficients * n_streams + 16.0 * 400 * shape.n_rows * workers.count
         lanes = n_streams if has_cluster() else min(n_streams, workers.count)
-        each = iteration_cost(shape, model.family) * n_streams / lanes
+        each = iteration_cost(shape, model.family)
+        if collapsed.suits(model, shape):
+            each = collapsed.Plan.of(shape).seconds()
+            memory += 16.0 * shape.n_rows * shape.n_columns * len(models)
+        each *= n_streams / lanes
         runs = (draws + 200,) * 2 if draws else (EASY_RUN, HARD_RUN)
         fast, slow = (setup + each * iterations for iterations in runs)
         ridge = _ridge_seconds(model, EXACT_DRAWS, workers) * len(models)

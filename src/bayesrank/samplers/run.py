@@ -22,7 +22,7 @@ MOST_KEPT = 12_000  # beyond this, chains are thinned instead of growing
 WORK_CAP = 1200.0
 CAP_BOUNDS = (12_000, 120_000)
 BATCH_CELLS = 1 << 22
-# Shorter iterations are mostly interpreter time, which threads would only fight over.
+# Shorter iterations of the general moves are mostly interpreter time, which threads fight over.
 LEAST_COST_FOR_THREADS = 6e-4
 
 
@@ -41,14 +41,25 @@ class Chains:
         self.n_models = len(models)
         seeds = seed.spawn(len(self.models))
         self.chains = [Chain.start(m, s) for m, s in zip(self.models, seeds, strict=True)]
-        self.cost = iteration_cost(Shape.of(models[0].design), models[0].family)
         # Compiling on the calling thread keeps it interruptible.
-        self.chains[0].step(models[0])
+        self.chains[0].run(models[0], 1, 1, warming_up=True)
+
+    @property
+    def are_collapsed(self) -> bool:
+        return all(chain.collapsed is not None for chain in self.chains)
+
+    @property
+    def cost(self) -> float:
+        """Seconds for an iteration, without the marginal move."""
+        if self.are_collapsed:
+            return max(chain.collapsed.seconds for chain in self.chains if chain.collapsed)
+        return iteration_cost(Shape.of(self.models[0].design), self.models[0].family)
 
     def advance(self, draws: int, thin: int, warming_up: bool) -> Iterator[tuple[int, Batch]]:
         """(stream, batch) pairs, in slices short enough to show progress and bound memory."""
         streams, cluster = range(len(self.chains)), has_cluster()
-        seconds = 20.0 if cluster else 0.25
+        # Collapsed iterations vary in length, and threads wait for each other after a slice.
+        seconds = 20.0 if cluster else 1.0 if self.are_collapsed else 0.25
         step = min(BATCH_CELLS // self.chains[0].state.coefs.size, int(seconds / self.cost / thin))
         for span in spans(draws, step):
             count = span.stop - span.start
@@ -61,11 +72,22 @@ class Chains:
                 calls = [(self.chains[s], self.models[s], count, thin, warming_up) for s in streams]
                 results = iter(on_cluster(_run_remotely, calls))
             else:
-                threads = self.workers if self.cost > LEAST_COST_FOR_THREADS else SERIAL
-                results = threads.map(run_here, streams)
+                is_compiled = self.are_collapsed or self.cost > LEAST_COST_FOR_THREADS
+                results = (self.workers if is_compiled else SERIAL).map(run_here, streams)
             for stream, (self.chains[stream], batch) in enumerate(results):
                 self.workers.progress.advance(count * thin)
                 yield stream, batch
+        self._share_findings()
+
+    def _share_findings(self) -> None:
+        """A chain alone is slow to learn which features matter now and then."""
+        for m in range(self.n_models):
+            group = self.chains[m :: self.n_models]
+            total = np.sum([chain.tuning.importance for chain in group], axis=0)
+            for chain in group:
+                if chain.collapsed is not None:
+                    chain.collapsed.heard = total - chain.tuning.importance
+                    chain.collapsed.adapt(self.models[m].design, chain.tuning.importance)
 
     def warm_up(self) -> None:
         """Discard longer and longer windows until the chains overlap."""
@@ -114,7 +136,7 @@ def sample_chains(
     chains = Chains(models, n_chains, seed, workers)
     chains.warm_up()
     n_streams = len(chains.chains)
-    every = chains.chains[0].tuning.marginal_every
+    every = 0 if chains.are_collapsed else chains.chains[0].tuning.marginal_every
     each = chains.cost + (marginal(Shape.of(models[0].design)) / every if every else 0)
     cap = np.clip(WORK_CAP / each / len(models), *CAP_BOUNDS) / n_chains
     most_kept = max(min(MOST_KEPT // n_chains, sink.room()), 2 * FIRST_DRAWS // n_chains, 100)

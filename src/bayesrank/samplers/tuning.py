@@ -38,7 +38,7 @@ def _latent_cost(shape: cost.Shape) -> float:
 
 
 def iteration_cost(shape: cost.Shape, family: Family) -> float:
-    """Seconds for an iteration without the marginal move."""
+    """Seconds for an iteration of the general moves, without the marginal one."""
     if isinstance(family, Gaussian):
         return _gaussian_cost(shape)
     return family.n_predictors * _latent_cost(shape) * (1 if family.has_noise else 2)
@@ -54,6 +54,13 @@ def _rate_for(values: Array, widths: Array, wanted: float) -> float:
             break
         rate += short / slope
     return float(rate)
+
+
+def with_near_copies(design: Design, weights: Array) -> Array:
+    """Raise the weight of each feature that could stand in for one of the heaviest."""
+    leaders = np.argsort(-weights)[:NEIGHBOURHOODS]
+    likeness = np.square(np.square(design.overlaps(leaders)))
+    return np.maximum(weights, (likeness * (weights[leaders, None] / 2)).max(axis=0))
 
 
 class Tuning:
@@ -139,8 +146,6 @@ class Tuning:
         wanted = self.size / 3
         rate = _rate_for(self.importance, design.widths, wanted)
         rates = np.minimum(rate * self.importance, ALMOST_SURE)
-        leaders = np.argsort(-self.importance)[:NEIGHBOURHOODS]
-        likeness = np.square(np.square(design.overlaps(leaders)))
-        rates = np.maximum(rates, (likeness * (rates[leaders, None] / 2)).max(axis=0))
+        rates = with_near_copies(design, rates)
         rates *= _rate_for(rates, design.widths, wanted * 1.25)
         self.base_rates = rates + self.size / design.n_columns / 6
