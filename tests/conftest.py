@@ -3,6 +3,8 @@ from pathlib import Path
 
 import pytest
 
+from bayesrank.samplers import collapsed
+
 
 @pytest.fixture(scope="session")
 def data_dir():
@@ -10,3 +12,9 @@ def data_dir():
     if not folder:
         pytest.skip("BAYESRANK_DATA does not name the folder of public data sets")
     return Path(folder)
+
+
+@pytest.fixture(params=["collapsed", "general"])
+def each_sampler(request, monkeypatch):
+    if request.param == "general":
+        monkeypatch.setattr(collapsed, "MOST_ROWS", 0)

@@ -24,6 +24,7 @@ from bayesrank.samplers.tuning import Tuning
 RUNS, STEPS, PRIOR_DRAWS = 120, 15, 2500
 # With σ, unshrunk columns have flat priors. Wherever they start, all else must then be calibrated.
 FIXED_PRECISIONS = np.array([0.5, 1.0])
+TICKETS = np.array([1, 2, 12, 4, 1, 3, 6])  # uneven, so that the odds must allow for them
 LIMIT = 4.2  # standard errors, over about 20 statistics
 
 
@@ -111,9 +112,10 @@ def step_collapsed(model, chain, path, changes):
     for table in ("local_table", "global_table", "tabulated_priors"):
         setattr(current, table, getattr(model, table))  # only to save time
     moves = Collapsed(current)
-    moves.adapt(model.design, np.geomspace(1, 30, model.design.n_features))
     mix = {"rounds": 2, "scale_steps": 3, "trades": 6, "visit_share": 0.3, "tilt": Tilt(1.0, 4.0)}
     mix |= {"sweeps": 1, "parts": 2, "afresh_every": 5, "lowest": 0.3, "highest": 10.0}
+    mix |= {"tickets": np.repeat(np.arange(7, dtype=np.int32), TICKETS)}
+    mix |= {"log_chances": np.log(TICKETS / TICKETS.sum())}
     moves.mix = moves.mix._replace(**mix | changes)
     start = State.at(current, state.coefs, state.fixed, state.local, state.scale, state.noise)
     moves.run(chain.rng, current, start, chain.iterations, 2)

@@ -9,7 +9,7 @@ from geweke import LIMIT, worst_z
 
 from bayesrank.families import FAMILIES, logistic, poisson
 from bayesrank.priors import _REGISTRY, Horseshoe, Ridge
-from bayesrank.samplers import global_moves, marginal, moves
+from bayesrank.samplers import global_moves, marginal, model, moves
 
 PATHS = ("whole", "sweep", "marginal", "compressed")
 # The default ridge expects effects too small for a few rows to notice.
@@ -26,6 +26,21 @@ def tame(prior, family):
 @pytest.mark.parametrize("prior", PRIORS)
 def test_each_prior_on_each_path(prior, path):
     assert worst_z(PRIORS[prior], path=path) < LIMIT
+
+
+@pytest.mark.parametrize("path", ["collapsed", "collapsed-compressed"])
+@pytest.mark.parametrize("prior", [name for name, prior in PRIORS.items() if prior._is_sparse])
+def test_sparse_priors_on_the_collapsed_paths(prior, path):
+    assert worst_z(PRIORS[prior], path=path) < LIMIT
+
+
+@pytest.mark.parametrize(
+    "mix",
+    [{"trades": 40, "visit_share": 0.0}, {"trades": 20, "visit_share": 1.0}, {"sweeps": 10}],
+    ids=["births", "visits", "sweeps"],
+)
+def test_each_collapsed_move_in_bulk(mix):
+    assert worst_z(Horseshoe(expected=3), path="collapsed", **mix) < LIMIT
 
 
 @pytest.mark.parametrize("path", ["whole", "sweep", "marginal"])
@@ -123,3 +138,15 @@ def test_a_marginal_move_that_miscounts_the_rows_fails(monkeypatch):
         marginal, "walk_marginal_scales", lambda *args: real(*args[:3], args[3] + 2, *args[4:])
     )
     assert worst_z(Horseshoe(), path="marginal", runs=400) > LIMIT
+
+
+@pytest.mark.parametrize("visit_share", [0.0, 1.0])
+def test_trades_that_forget_how_features_were_proposed_fail(visit_share):
+    mix = {"log_chances": np.full(7, -math.log(7)), "trades": 20, "visit_share": visit_share}
+    assert worst_z(Horseshoe(), path="collapsed", **mix) > LIMIT
+
+
+def test_collapsed_moves_that_miscount_the_rows_fail(monkeypatch):
+    real = model.rotate
+    monkeypatch.setattr(model, "rotate", lambda *args: real(*args[:3], args[3] + 2))
+    assert worst_z(Horseshoe(), path="collapsed") > LIMIT

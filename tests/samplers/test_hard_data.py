@@ -12,7 +12,16 @@ pytestmark = [
     pytest.mark.filterwarnings("error::RuntimeWarning"),
     pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning"),
 ]
-each_prior = pytest.mark.parametrize("prior", ["lasso", "horseshoe", "horseshoe+"])
+
+
+def each_prior(test):
+    """Small data would never reach the general moves under a horseshoe, so those are forced."""
+    cases = [(prior, "general") for prior in ("lasso", "horseshoe", "horseshoe+")]
+    cases += [(prior, "collapsed") for prior in ("horseshoe", "horseshoe+")]
+    marked = pytest.mark.usefixtures("each_sampler")(test)
+    return pytest.mark.parametrize(("prior", "each_sampler"), cases, indirect=["each_sampler"])(
+        marked
+    )
 
 
 def finite_table(X, y, **options):

@@ -15,6 +15,7 @@ from sklearn.datasets import load_diabetes
 
 import bayesrank
 from bayesrank.priors import Horseshoe, HorseshoePlus, Lasso, Ridge
+from bayesrank.samplers import collapsed
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 
@@ -69,6 +70,13 @@ def test_the_posterior_matches(family, prior):
         assert max(worst_errors(ranking, *other)[:2]) > 0.1
 
 
+@pytest.mark.parametrize("prior", ["hs", "hs+"])
+def test_the_general_moves_match_too(prior, monkeypatch):
+    monkeypatch.setattr(collapsed, "MOST_ROWS", 0)
+    assert max(worst_errors(posterior("gaussian", prior), "gaussian", prior)[:2]) < 0.1
+
+
+@pytest.mark.usefixtures("each_sampler")
 def test_importance_from_conditional_means_agrees_with_the_draws():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 200)) + rng.normal(size=(80, 1))  # too wide for one working set
