@@ -111,11 +111,13 @@ def step_collapsed(model, chain, path, changes):
         current = current.compressed(SERIAL)
     for table in ("local_table", "global_table", "tabulated_priors"):
         setattr(current, table, getattr(model, table))  # only to save time
+    current.rotated = current.rotated._replace(pairs=np.array([[0, 2], [1, 3], [2, 5]]))
     moves = Collapsed(current)
     mix = {"rounds": 2, "scale_steps": 3, "trades": 6, "visit_share": 0.3, "tilt": Tilt(1.0, 4.0)}
     mix |= {"sweeps": 1, "parts": 2, "afresh_every": 5, "lowest": 0.3, "highest": 10.0}
     mix |= {"tickets": np.repeat(np.arange(7, dtype=np.int32), TICKETS)}
     mix |= {"log_chances": np.log(TICKETS / TICKETS.sum())}
+    mix |= {"pair_moves": 1}
     moves.mix = moves.mix._replace(**mix | changes)
     start = State.at(current, state.coefs, state.fixed, state.local, state.scale, state.noise)
     moves.run(chain.rng, current, start, chain.iterations, 2)

@@ -36,8 +36,13 @@ def test_sparse_priors_on_the_collapsed_paths(prior, path):
 
 @pytest.mark.parametrize(
     "mix",
-    [{"trades": 40, "visit_share": 0.0}, {"trades": 20, "visit_share": 1.0}, {"sweeps": 10}],
-    ids=["births", "visits", "sweeps"],
+    [
+        {"trades": 40, "visit_share": 0.0},
+        {"trades": 20, "visit_share": 1.0},
+        {"pair_moves": 15},
+        {"sweeps": 10},
+    ],
+    ids=["births", "visits", "pairs", "sweeps"],
 )
 def test_each_collapsed_move_in_bulk(mix):
     assert worst_z(Horseshoe(expected=3), path="collapsed", **mix) < LIMIT

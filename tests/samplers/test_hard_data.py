@@ -175,3 +175,13 @@ def test_counts_too_large_to_compute_with_are_refused():
     X, noise = normals(30, 2)
     with pytest.raises(ValueError, match="Take logarithms"):
         bayesrank.rank(X, np.round(1e12 * np.exp(noise)), family="negbin")
+
+
+@pytest.mark.parametrize(("p", "gap"), [(60, 0.03), (10, 0.003), (400, 0.05)])
+@pytest.mark.parametrize("seed", [0, 1])
+def test_near_copies_whose_difference_predicts_are_found(p, gap, seed):
+    X, noise = normals(100, p)
+    y = X[:, -1] + 0.3 * noise
+    X[:, -1] = X[:, 0] + gap * X[:, -1]
+    table = finite_table(X, y, rng=seed)
+    assert table.coef[["x0", f"x{p - 1}"]].to_numpy() * gap == pytest.approx([-1, 1], abs=0.15)

@@ -119,12 +119,13 @@ class Chain:
         self._adapt_if_due(model)
 
     def _advance_collapsed(self, model: Model, most: int, warming_up: bool) -> Batch:
-        """Some iterations. If the fit proves too exact, the general moves take over for good."""
+        """Some iterations. If effects dwarf the noise, the general moves take over for good."""
         assert self.collapsed is not None
         count = min(most, self.collapsed.longest_call, self._next_adaptation - self.iterations)
         trace = self.collapsed.run(self.rng, model, self.state, self.iterations, count)
         if len(trace.coefs) < count:
             self.collapsed = None
+            self.tuning.take_over(model, self.state)
         self.iterations += len(trace.coefs)
         for coefs, squares in zip(trace.coefs, trace.squares, strict=True):
             self._count(coefs, squares, warming_up)

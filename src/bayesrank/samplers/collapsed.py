@@ -82,6 +82,7 @@ class Collapsed:
             rounds=plan.rounds,
             tilt=Tilt(crowded=1 / exceeded_by(1.3 * n), most=1.0),
             scale_steps=plan.scale_steps,
+            pair_moves=2,
             trades=plan.trades,
             visit_share=plan.visit_share,
             lowest=exceeded_by(min(0.7 * n, 4 + p / 12)),
@@ -129,7 +130,7 @@ class Collapsed:
     def run(
         self, rng: np.random.Generator, model: Model, state: State, done: int, count: int
     ) -> Trace:
-        """Make `count` iterations after `done`, or fewer if the fit proves too exact."""
+        """Make `count` iterations after `done`, or fewer if effects dwarf the noise."""
         p = model.design.n_columns
         trace = Trace(*(np.empty((count, width)) for width in (p, p, len(model.fixed), 2)))
         filled = iterate(
@@ -144,12 +145,12 @@ class Collapsed:
             state.local[0],
             trace,
         )
-        trace = Trace(*(values[:filled] for values in trace))
-        scales, noises = trace.scales.T
+        reached = filled + (filled < count and not math.isnan(trace.scales[filled, 0]))
+        if reached:
+            state.coefs[0], state.fixed[0] = trace.coefs[reached - 1], trace.fixed[reached - 1]
+            state.scale, state.noise = trace.scales[reached - 1].tolist()
+            state.recompute_eta(model)
+        scales, noises = trace.scales[:filled].T
         self._crowded += int((scales > self.mix.tilt.crowded * noises).sum())
         self._seen += filled
-        if filled:
-            state.coefs[0], state.fixed[0] = trace.coefs[-1], trace.fixed[-1]
-            state.scale, state.noise = float(scales[-1]), float(noises[-1])
-            state.recompute_eta(model)
-        return trace
+        return Trace(*(values[:filled] for values in trace))

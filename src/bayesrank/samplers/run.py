@@ -55,6 +55,12 @@ class Chains:
             return max(chain.collapsed.seconds for chain in self.chains if chain.collapsed)
         return iteration_cost(Shape.of(self.models[0].design), self.models[0].family)
 
+    def cap(self) -> float:
+        """The most iterations over a model's chains."""
+        every = 0 if self.are_collapsed else self.chains[0].tuning.marginal_every
+        each = self.cost + (marginal(Shape.of(self.models[0].design)) / every if every else 0)
+        return float(np.clip(WORK_CAP / each / self.n_models, *CAP_BOUNDS))
+
     def advance(self, draws: int, thin: int, warming_up: bool) -> Iterator[tuple[int, Batch]]:
         """(stream, batch) pairs, in slices short enough to show progress and bound memory."""
         streams, cluster = range(len(self.chains)), has_cluster()
@@ -136,9 +142,6 @@ def sample_chains(
     chains = Chains(models, n_chains, seed, workers)
     chains.warm_up()
     n_streams = len(chains.chains)
-    every = 0 if chains.are_collapsed else chains.chains[0].tuning.marginal_every
-    each = chains.cost + (marginal(Shape.of(models[0].design)) / every if every else 0)
-    cap = np.clip(WORK_CAP / each / len(models), *CAP_BOUNDS) / n_chains
     most_kept = max(min(MOST_KEPT // n_chains, sink.room()), 2 * FIRST_DRAWS // n_chains, 100)
     wanted = draws or max(FIRST_DRAWS // n_streams, FIRST_DRAWS // 2 // n_chains, 50) // 2 * 2
     log_tau, thin, label = np.empty((n_streams, 0)), 1, "Sampling"
@@ -152,6 +155,7 @@ def sample_chains(
             new[stream].append(batch.monitors[:, 0])
         log_tau = np.hstack([log_tau, [np.concatenate(parts) for parts in new]])
         verdict = _verdict(chains, sink, log_tau)
+        cap = chains.cap() / n_chains
         if draws or verdict.converged or wanted * thin >= cap:
             break
         # R-hat is noisy, so growth is in modest steps that can stop early.

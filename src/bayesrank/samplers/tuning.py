@@ -16,6 +16,7 @@ WHOLE_DESIGN_BLOCK = 160  # up to this many columns, the working set is all of t
 MOST_MARGINAL_ROWS = 4000
 NEIGHBOURHOODS = 64
 SWAP_SHARE = 0.7  # of the time that the rest of an iteration takes
+FIRST_SWAP_EFFORT = 0.5
 ALMOST_SURE = 3.0  # as a rate of being chosen
 
 
@@ -76,7 +77,7 @@ class Tuning:
             design.take(np.arange(self.size), self.everything[len(model.fixed) :])
             self.base_rates[:] = math.inf
         self.most_rate = 0.0
-        self.swap_effort = 0.5
+        self.swap_effort = FIRST_SWAP_EFFORT
         self.swaps = 0
         self.marginal_every = 0
         #: The sampling variance of a lone coefficient when σ is 1.
@@ -107,6 +108,12 @@ class Tuning:
         if self.everything is None:
             self.most_rate = _rate_for(state.local[0], design.widths, self.size / 2)
             self._favour_candidates(design)
+
+    def take_over(self, model: Model, state: State) -> None:
+        """Plan for a chain that has made none of these moves yet."""
+        self.swap_effort = FIRST_SWAP_EFFORT
+        self.see_crowding(model, state)
+        self._plan_marginal_moves(model)
 
     def _plan_direct_moves(self, model: Model) -> None:
         """Give them about half of the time. Counts need them less, and pay more for each."""

@@ -17,26 +17,28 @@ from bayesrank.samplers.kernels.covariance import (
     sum_spread,
 )
 from bayesrank.samplers.kernels.law import look_up
+from bayesrank.samplers.kernels.pairs import move_pair
 from bayesrank.samplers.kernels.quantiles import draw_local
 from bayesrank.samplers.kernels.rescale import Tilt, rescale_marginally, rescale_with_coefs, weight
 from bayesrank.samplers.kernels.rotated import Priors, Rotated
 from bayesrank.samplers.kernels.symmetric import add_scaled, dot
 from bayesrank.samplers.kernels.trades import Market, trade
 
-# Taking a variance out of the inverse loses twice the digits of its ratio to the noise. So none
-# is proposed above the first ratio, and the moves give up if Σβ² reaches the second, where that
-# would begin to show.
+# Taking a variance out of C⁻¹ loses twice the digits of its product with C⁻¹'s mean diagonal. So
+# none is proposed beyond the first product, which trims a far tail of λ that barely touches β. The
+# moves give up when Σβ² reaches the second, before the trimming could show.
 MOST_VARIANCE, MOST_SQUARE = 1e7, 1e5
 REMARKABLE = 9.0  # a squared z-score above which the prior is a poor proposal
 
 
 class Mix(NamedTuple):
-    """How an iteration spends its time. None of it changes what the chain converges to."""
+    """How an iteration spends its time."""
 
     rounds: int
     tilt: Tilt
     # In each round:
     scale_steps: int
+    pair_moves: int
     trades: int
     visit_share: float
     lowest: float  # thresholds on λ² are drawn from this range
@@ -185,6 +187,9 @@ def _make_rounds(
             mix.tickets,
             mix.log_chances,
         )
+        for _ in range(mix.pair_moves if len(data.pairs) else 0):
+            pair = data.pairs[int(rng.random() * len(data.pairs))]
+            move_pair(rng, market, covariance, local, pair[0], pair[1])
         trade(rng, market, covariance, local, mix.trades, mix.visit_share)
         counted += rng.random() * weight(mix.tilt, scale / noise) < 1
         if counted == mix.rounds:
@@ -205,23 +210,25 @@ def iterate(
     local: Array,
     trace: Trace,
 ) -> int:
-    """Fill `trace`, and give the rows filled: fewer if the fit is too exact for these moves.
+    """Fill `trace`, and give the rows that count. `iterations` is the number made before.
 
-    `local` is left as it was at the last of them. `iterations` counts those made before.
+    If effects prove too large beside the noise, the next row is the state to go on from, unless
+    its scales are NaN. `local` matches whichever is the last state.
     """
-    p, vectors = local.size, covariance.vectors
+    p, vectors, before = local.size, covariance.vectors, np.empty(local.size)
     for row in range(len(trace.coefs)):
         coefs, squares = trace.coefs[row], trace.squares[row]
         for f in range(p):
-            squares[f] = local[f]  # to go back to
+            before[f] = local[f]
         sum_spread(data, covariance, local, (iterations + row) % mix.afresh_every == 0)
         scale, noise, precision = _make_rounds(
             rng, data, priors, mix, covariance, scale, noise, local
         )
         total = _draw_coefs(rng, data, covariance, scale, noise, local, coefs)
-        if not total * precision < MOST_SQUARE:
+        if not total * precision < math.inf:
             for f in range(p):
-                local[f] = squares[f]
+                local[f] = before[f]
+            trace.scales[row, 0] = math.nan
             return row
 
         part, most_variance = (iterations + row) % mix.parts, MOST_VARIANCE / precision
@@ -239,4 +246,6 @@ def iterate(
             squares[f] /= mix.sweeps
         _draw_fixed(rng, data.unshrunk, noise, coefs, trace.fixed[row])
         trace.scales[row, 0], trace.scales[row, 1] = scale, noise
+        if total * precision > MOST_SQUARE:
+            return row
     return len(trace.coefs)

@@ -80,7 +80,10 @@ def rescale_marginally(
     noise: float,
     local: Array,
 ) -> tuple[float, float]:
-    """With every coefficient integrated out, under `tilt`. It overwrites the inverse."""
+    """With every coefficient integrated out, under `tilt`.
+
+    Meanwhile `spread` holds only the part that moves, and `inverse` is overwritten with the rest.
+    """
     held, amounts = covariance.features, covariance.amounts
     count, others = _hold(rng, local, rate, held, amounts)
     moving, firm, vectors = covariance.spread, covariance.inverse, covariance.vectors

@@ -29,14 +29,14 @@ RESIZE_SHARE = 0.25  # of those
 
 
 class Market(NamedTuple):
-    """One round's terms. Nothing in it depends on the local scales."""
+    """One round's terms."""
 
     columns: Array
     table: Array  # the log density of log λ²
     quantiles: Quantiles
     scale: float
     threshold: float  # on λ²
-    ceiling: float
+    ceiling: float  # for the sake of rounding
     tickets: Array  # a small feature is drawn from these,
     log_chances: Array  # and so with these log probabilities
 
