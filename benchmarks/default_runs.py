@@ -2,7 +2,7 @@
 
     python benchmarks/default_runs.py [--only CASE ...]
 
-millipede takes part in the genotype cases where it is installed.
+Where they are installed, bayesreg takes part on riboflavin, and millipede on the genotypes.
 """
 
 import argparse
@@ -11,6 +11,7 @@ import warnings
 import numpy as np
 import peers
 from measuring import in_fresh_process, measure
+from mixing import has_bayesreg, run_bayesreg
 from public_data import load
 
 import bayesrank
@@ -83,6 +84,11 @@ def main():
         sets = [report(run_ours, f"seed {seed}", name, seed) for seed in range(seeds)]
         if seeds > 1:
             print(f"{name}: all seeds share {len(set.intersection(*sets))} of the top {count}")
+        if name == "riboflavin" and has_bayesreg():
+            seconds, _ = run_bayesreg(
+                *map(np.asarray, load(name)), "gaussian", "horseshoe", 10_000, 0
+            )
+            print(f"{name}, bayesreg: {seconds:.0f} s for 11,000 iterations")
         if has_millipede and name in MILLIPEDE_DRAWS:
             report(run_millipede, "millipede", name, 0)
 
