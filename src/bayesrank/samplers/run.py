@@ -78,8 +78,9 @@ class Chains:
                 calls = [(self.chains[s], self.models[s], count, thin, warming_up) for s in streams]
                 results = iter(on_cluster(_run_remotely, calls))
             else:
-                is_compiled = self.are_collapsed or self.cost > LEAST_COST_FOR_THREADS
-                results = (self.workers if is_compiled else SERIAL).map(run_here, streams)
+                is_compiled = any(chain.collapsed is not None for chain in self.chains)
+                threaded = is_compiled or self.cost > LEAST_COST_FOR_THREADS
+                results = (self.workers if threaded else SERIAL).map(run_here, streams)
             for stream, (self.chains[stream], batch) in enumerate(results):
                 self.workers.progress.advance(count * thin)
                 yield stream, batch

@@ -1,7 +1,7 @@
 """The covariance of y with every coefficient integrated out, C = σ²I + scale × Σ λ² xx'.
 
-Its inverse follows each change of one λ² (Sherman and Morrison 1950). A few changes are applied
-together, which is twice as fast. Until then they correct whatever is read.
+Its inverse follows each change of one λ² by a rank-one update. A few of those are applied
+together, which is faster. Until then they correct whatever is read.
 """
 
 from typing import NamedTuple

@@ -62,7 +62,7 @@ def _log_gain(change: float, precision: float, score: float) -> float:
 def _log_hope(
     variance: float, precision: float, score: float, new_score: float, bias: float
 ) -> float:
-    """The chance that an offer gets the O(n²) look (Christen and Fox 2005).
+    """The log chance that an offer gets the O(n²) look. The final odds allow for it.
 
     It is a generous guess, from supposing that the new feature has the old one's precision.
     """
@@ -93,6 +93,7 @@ def _offer(
 @inlined
 def _log_birth_odds(market: Market, f: int, excess: float, count: int) -> float:
     """Of f becoming one of `count` large features, with log λ² at `excess` over the threshold."""
+    # A birth proposes an exponential excess of mean 2, and a death a draw from the prior.
     prior = look_up(market.table, math.log(market.threshold) + excess)
     return prior + excess / 2 + math.log(2 / count) - market.log_chances[f]
 
@@ -140,13 +141,8 @@ def _visit(
             gain = _log_gain(scale * (size - new_under), new_precision, new_score)
             hope_back = _log_hope(scale * size, new_precision, new_score, score, -bias)
             if gain - height + bias + hope_back - hope > -rng.standard_exponential():
-                holder, precision, score, under, height = (
-                    g,
-                    new_precision,
-                    new_score,
-                    new_under,
-                    gain,
-                )
+                holder, under, height = g, new_under, gain
+                precision, score = new_precision, new_score
     new = size if holder == f else hidden
     if new != local[f]:
         add_variance(covariance, scale * (new - local[f]), own_precision, own_score)
@@ -179,10 +175,8 @@ def trade(
             if local[f] > market.threshold:
                 continue
             excess = 2 * rng.standard_exponential()
-            new, odds = (
-                market.threshold * math.exp(excess),
-                _log_birth_odds(market, f, excess, count + 1),
-            )
+            new = market.threshold * math.exp(excess)
+            odds = _log_birth_odds(market, f, excess, count + 1)
             if new < market.ceiling and _offer(rng, market, covariance, local, f, new, odds):
                 large[count], count = f, count + 1
         elif count == 0:
