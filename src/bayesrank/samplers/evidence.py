@@ -15,21 +15,26 @@ from bayesrank.design.blocks import Block
 from bayesrank.samplers.model import Model
 
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
-LEAST_BAYES_FACTOR = 4.0
+LEAST_BAYES_FACTOR = 2.0
 CANDIDATES, MOST_CHOSEN = 200, 16
 NOISE_TARGETS, MOST_BEATING = 199, 3  # a test at the 2% level
 
 
-def _log_bayes_factor(fit: Array, width: Array, degrees: int) -> Array:
+def _log_bayes_factor(fit: Array, width: Array | int, degrees: int) -> Array:
     """For models of `width` columns with R² = `fit`, under a mixture of g-priors."""
     g = degrees * 4.0 ** np.arange(-4, 2)[:, None]
     terms = width * np.log1p(g) + degrees * np.log1p(-np.minimum(fit, 1) * g / (1 + g))
     return logsumexp(-terms / 2, axis=0) - np.log(len(g))
 
 
-def _stepwise_fits(gram: Array, along: Array, start: list[int], most: int) -> Array:
-    """The best R² seen at each size, adding columns to `start` and then removing them."""
-    best = np.zeros(most)
+def _stepwise_factors(
+    gram: Array, along: Array, start: list[int], most: int, degrees: int
+) -> Array:
+    """For each size, the log sum of the Bayes factors of the sets that a step weighs up.
+
+    The search adds columns to `start`, then removes them. The better direction counts.
+    """
+    best = np.full(most, -np.inf)
     chosen: list[int] = []
     left, scores, fit = gram.copy(), along.copy(), 0.0
     while len(chosen) < most:
@@ -39,24 +44,26 @@ def _stepwise_fits(gram: Array, along: Array, start: list[int], most: int) -> Ar
         j = start.pop(0) if start else int(gains.argmax())
         if gains[j] <= 0:
             break
+        fits = fit + gains[gains > 0]
+        best[len(chosen)] = logsumexp(_log_bayes_factor(fits, len(chosen) + 1, degrees))
         fit += gains[j]
-        best[len(chosen)] = fit
         chosen.append(j)
         column = left[j] / lengths[j]
         scores, left = scores - scores[j] * column, left - np.outer(left[j], column)
     while len(chosen) > 1:
         inverse = np.linalg.pinv(gram[np.ix_(chosen, chosen)], hermitian=True)
         losses = (inverse @ along[chosen]) ** 2 / np.diag(inverse)
+        summed = logsumexp(_log_bayes_factor(fit - losses, len(chosen) - 1, degrees))
         fit -= losses.min()
         chosen.pop(int(losses.argmin()))
-        best[len(chosen) - 1] = max(best[len(chosen) - 1], fit)
+        best[len(chosen) - 1] = max(best[len(chosen) - 1], summed)
     return best
 
 
 def _sparse_log_bayes_factor(
     model: Model, basis: Array, target: Array, along: Array, fits: Array, favourites: Array
 ) -> float:
-    """A lower bound: the terms of single features, and of the best small sets of columns found."""
+    """A lower bound: the terms of single features, and of the small sets that a search meets."""
     design, degrees = model.design, model.n_rows - basis.shape[1]
     singles = logsumexp(_log_bayes_factor(fits, design.widths, degrees)) - np.log(len(fits))
     most = min(MOST_CHOSEN, design.n_columns, degrees // 2)
@@ -68,11 +75,11 @@ def _sparse_log_bayes_factor(
     values = values - (values @ basis) @ basis.T
     gram, along = values @ values.T, values @ target
     starts: list[list[int]] = [[], np.searchsorted(columns, favourites).tolist()]
-    fits = np.max([_stepwise_fits(gram, along, start, most) for start in starts], axis=0)[1:]
+    factors = np.max([_stepwise_factors(gram, along, s, most, degrees) for s in starts], axis=0)
     sizes, p = np.arange(2, most + 1), design.n_columns
     log_priors = gammaln(sizes + 1) + gammaln(p - sizes + 1) - gammaln(p + 1)
     log_priors -= np.log(sizes * (sizes - 1))
-    sets = logsumexp(_log_bayes_factor(fits, sizes, degrees) + log_priors)
+    sets = logsumexp(factors[1:] + log_priors)
     return float(np.logaddexp(singles, sets) - np.log(2))
 
 
