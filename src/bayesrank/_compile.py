@@ -45,21 +45,31 @@ def compiled(function: Function, **options: Any) -> Function:
     # Numba checks only a function's own file for edits, and the kernels call across files.
     function.__qualname__ += f"_{_kernel_digest()}"
     try:
-        kernel = numba.njit(cache=True, **OPTIONS, **options)(function)
+        kernel = numba.njit(cache=True, **OPTIONS | options)(function)
     except RuntimeError:  # no cache folder is writable
         uncached.append(function.__name__)
-        kernel = numba.njit(**OPTIONS, **options)(function)
+        kernel = numba.njit(**OPTIONS | options)(function)
     return cast(Function, _ignoring_constants(kernel))
 
 
 def leaf(function: Function) -> Function:
-    """Compile a kernel that makes no arrays, without the cost of counting references to them."""
-    return compiled(function, _nrt=False)
+    """Compile a kernel that makes no arrays and spells out its own vector steps.
+
+    It counts no references. Its sums keep their order, which otherwise can depend on which of the
+    kernels that it calls came from the cache, and change the last digits of a seeded result.
+    """
+    return compiled(function, _nrt=False, fastmath=False)
 
 
-def inlined(function: Function) -> Function:
+def inlined(function: Function, **options: Any) -> Function:
     """Compile a small helper into each kernel that calls it."""
-    return cast(Function, _ignoring_constants(numba.njit(forceinline=True, **OPTIONS)(function)))
+    kernel = numba.njit(forceinline=True, **OPTIONS | options)(function)
+    return cast(Function, _ignoring_constants(kernel))
+
+
+def in_leaf(function: Function) -> Function:
+    """`inlined`, for a helper of `leaf` kernels."""
+    return inlined(function, fastmath=False)
 
 
 @contextmanager

@@ -1,12 +1,13 @@
 """Whole iterations on a rotated model, many to a call, with no need of the interpreter."""
 
 import math
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._compile import compiled, inlined, leaf
+from bayesrank._compile import compiled, in_leaf, leaf
 from bayesrank.samplers.kernels.covariance import (
     RESIDUAL,
     SOLVED_X,
@@ -60,7 +61,7 @@ class Trace(NamedTuple):
     scales: Array  # σ²τ² and σ²
 
 
-@inlined
+@in_leaf
 def _threshold(rng: np.random.Generator, mix: Mix) -> float:
     return mix.lowest * (mix.highest / mix.lowest) ** rng.random()
 
@@ -197,7 +198,7 @@ def _make_rounds(
         sum_spread(data, covariance, local, False)
 
 
-@compiled
+@partial(compiled, fastmath=False)
 def iterate(
     rng: np.random.Generator,
     data: Rotated,

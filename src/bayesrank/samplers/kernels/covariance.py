@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._compile import inlined, leaf
+from bayesrank._compile import in_leaf, leaf
 from bayesrank.samplers.kernels.lanes import aligned_zeros
 from bayesrank.samplers.kernels.rotated import Rotated
 from bayesrank.samplers.kernels.symmetric import (
@@ -91,7 +91,7 @@ def reset_inverse(data: Rotated, covariance: Covariance, scale: float, noise: fl
     return trace / data.size
 
 
-@inlined
+@in_leaf
 def precision_of(covariance: Covariance, columns: Array, f: int) -> float:
     """x'C⁻¹x."""
     value = quadratic(covariance.inverse, columns, f)
@@ -100,7 +100,7 @@ def precision_of(covariance: Covariance, columns: Array, f: int) -> float:
     return value
 
 
-@inlined
+@in_leaf
 def score_of(covariance: Covariance, columns: Array, f: int) -> float:
     """x'C⁻¹y."""
     return dot(covariance.vectors, SOLVED_Y, columns, f)

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._compile import inlined, leaf
+from bayesrank._compile import in_leaf, leaf
 from bayesrank.samplers.kernels.covariance import (
     SOLVED_X,
     Covariance,
@@ -26,7 +26,7 @@ STEPS = 6
 SPAN = 24.0  # of log λ² above the threshold
 
 
-@inlined
+@in_leaf
 def _log_prior_over_proposal(market: Market, first: float, second: float) -> float:
     """Half of the proposals are from the prior, and half have both scales large and alike."""
     x, y = math.log(first), math.log(second)

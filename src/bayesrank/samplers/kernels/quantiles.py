@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._compile import inlined, leaf
+from bayesrank._compile import in_leaf, leaf
 from bayesrank.samplers.kernels.law import GRID, REACH, STEPS
 
 CELLS = 1024
@@ -38,7 +38,7 @@ def search(quantiles: Quantiles, level: float) -> float:
     return math.exp((low + share) / STEPS - REACH)
 
 
-@inlined
+@in_leaf
 def draw_local(rng: np.random.Generator, quantiles: Quantiles) -> float:
     level, ratios = rng.random(), quantiles.ratios
     cell = int(level * CELLS)

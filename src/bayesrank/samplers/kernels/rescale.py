@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._compile import inlined, leaf
+from bayesrank._compile import in_leaf, leaf
 from bayesrank.samplers.kernels.covariance import RESIDUAL, SPARE, Covariance
 from bayesrank.samplers.kernels.law import look_up
 from bayesrank.samplers.kernels.rotated import Priors, Rotated
@@ -33,7 +33,7 @@ class Tilt(NamedTuple):
     most: float
 
 
-@inlined
+@in_leaf
 def weight(tilt: Tilt, tau2: float) -> float:
     return 1 + (tilt.most - 1) / (1 + (tilt.crowded / tau2) ** 2)
 

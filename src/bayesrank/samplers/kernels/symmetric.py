@@ -10,13 +10,13 @@ from typing import Any
 from numba import uintp
 
 from bayesrank._arrays import Array
-from bayesrank._compile import inlined, leaf
+from bayesrank._compile import in_leaf, leaf
 from bayesrank.samplers.kernels.lanes import WIDTH, load, spread, spread_each, store, total, totals
 
 BATCH = 24  # vectors that stay in the nearest cache together
 
 
-@inlined
+@in_leaf
 def _store_tile(matrix: Array, at: int, a: Any, b: Any, c: Any, d: Any) -> None:
     n = len(matrix)
     store(matrix, at, a)
@@ -25,7 +25,7 @@ def _store_tile(matrix: Array, at: int, a: Any, b: Any, c: Any, d: Any) -> None:
     store(matrix, at + 3 * n, d)
 
 
-@inlined
+@in_leaf
 def dot(left: Array, i: int, right: Array, j: int) -> float:
     n, sums = left.shape[1], spread(0.0)
     for k in range(0, n, WIDTH):
@@ -33,14 +33,14 @@ def dot(left: Array, i: int, right: Array, j: int) -> float:
     return total(sums)
 
 
-@inlined
+@in_leaf
 def add_scaled(target: Array, i: int, factor: float, source: Array, j: int) -> None:
     n, lanes = target.shape[1], spread(factor)
     for k in range(0, n, WIDTH):
         store(target, i * n + k, load(target, i * n + k) + lanes * load(source, j * n + k))
 
 
-@inlined
+@in_leaf
 def clear(matrix: Array) -> None:
     for at in range(0, matrix.size, WIDTH):
         store(matrix, at, spread(0.0))

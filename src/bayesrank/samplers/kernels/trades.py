@@ -11,7 +11,7 @@ import numpy as np
 from numba import intp
 
 from bayesrank._arrays import Array
-from bayesrank._compile import inlined, leaf
+from bayesrank._compile import in_leaf, leaf
 from bayesrank.samplers.kernels.covariance import (
     SOLVED_X,
     Covariance,
@@ -41,24 +41,24 @@ class Market(NamedTuple):
     log_chances: Array  # and so with these log probabilities
 
 
-@inlined
+@in_leaf
 def _pick(rng: np.random.Generator, count: int) -> int:
     return int(rng.random() * count)
 
 
-@inlined
+@in_leaf
 def _pick_feature(rng: np.random.Generator, market: Market) -> int:
     return intp(market.tickets[_pick(rng, market.tickets.size)])
 
 
-@inlined
+@in_leaf
 def _log_gain(change: float, precision: float, score: float) -> float:
     """The log Bayes factor for adding `change` to a prior variance."""
     growth = 1 + change * precision
     return (change * score * score / growth - math.log(growth)) / 2
 
 
-@inlined
+@in_leaf
 def _log_hope(
     variance: float, precision: float, score: float, new_score: float, bias: float
 ) -> float:
@@ -90,7 +90,7 @@ def _offer(
     return True
 
 
-@inlined
+@in_leaf
 def _log_birth_odds(market: Market, f: int, excess: float, count: int) -> float:
     """Of f becoming one of `count` large features, with log λ² at `excess` over the threshold."""
     # A birth proposes an exponential excess of mean 2, and a death a draw from the prior.
