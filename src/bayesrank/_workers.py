@@ -22,10 +22,19 @@ Result = TypeVar("Result")
 
 
 class Progress:
-    """Hears how work is going. This base class shows nothing."""
+    """Hears how a run is going. This base class shows nothing.
 
-    def begin(self, label: str, total: float) -> None:
-        """A stage of `total` units starts."""
+    Work is in seconds of a cost model. A display compares those with the clock as they pass.
+    """
+
+    def repeat(self, count: int) -> None:
+        """A fit starts, and `count` like it are to come, itself included. Call before each one."""
+
+    def expect(self, seconds: float) -> None:
+        """About this much of the present fit is still to come. Call again to revise it."""
+
+    def begin(self, label: str, total: float, seconds: float = 0.0) -> None:
+        """A step of `total` units starts. It is worth `seconds`, or only changes the label."""
 
     def advance(self, units: float) -> None:
         """Some units are done. Any thread may call this."""
@@ -41,7 +50,7 @@ class Workers:
         self.count = count
         self.progress = progress or Progress()
         self.cancelled = threading.Event()
-        self._pool = ThreadPoolExecutor(count) if count > 1 else None
+        self._pool = ThreadPoolExecutor(count, initializer=_join_limit) if count > 1 else None
 
     def map(self, function: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
         """Results in order, with only a few in memory at a time."""
@@ -76,25 +85,43 @@ def spans(length: int, step: int) -> list[slice]:
 
 
 @cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _blas() -> list[Any]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
+
+
+def _is_per_thread(library: Any) -> bool:
+    """MKL and OpenMP builds keep a limit for each thread. The others keep one for the process."""
+    return library.internal_api == "mkl" or getattr(library, "threading_layer", None) == "openmp"
 
 
 _limit_lock = threading.Lock()
-_limits: list[Any] = []
+# For each caller that holds the limit, the thread counts that the first of them found.
+_holders: list[list[int]] = []
+
+
+def _join_limit() -> None:
+    """Limit a new thread, which does not inherit the limit of the one that started it."""
+    with _limit_lock:
+        for library in _blas() if _holders else ():
+            library.set_num_threads(1)
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """Hold BLAS to one thread until the last overlapping caller is done."""
+    """Hold BLAS to one thread, here and in `Workers`, until the last overlapping caller is done."""
     with _limit_lock:
-        _limits.append(None if _limits else _blas().limit(limits=1))
+        found = [library.num_threads for library in _blas()]
+        _holders.append(_holders[0] if _holders else found)
     try:
+        _join_limit()
         yield
     finally:
         with _limit_lock:
-            if (first := _limits.pop()) is not None:
-                first.restore_original_limits()
+            for library, own, first in zip(_blas(), found, _holders.pop(), strict=True):
+                if not _holders:
+                    library.set_num_threads(first)
+                elif _is_per_thread(library):
+                    library.set_num_threads(own)
 
 
 @contextmanager

@@ -74,7 +74,7 @@ def experiments(
             if done:
                 display.advance(1)
             else:
-                display.begin("Ranking data sets", total)
+                display.begin("Ranking data sets", total, seconds=total)
 
         summary = run_experiments(
             out,
