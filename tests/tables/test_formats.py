@@ -7,6 +7,7 @@ from decimal import Decimal
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyreadstat
 import pytest
 
 from bayesrank._errors import InputError
@@ -15,12 +16,11 @@ TABLE = {"dose": [0.0, -200.0, 0.1, None], "arm": [" a", "é", "", "a"]}
 
 
 def saved(frame, kind, path, **options):
-    if kind in ("sav", "xpt"):
-        pyreadstat = pytest.importorskip("pyreadstat")
-        if kind == "sav":
-            pyreadstat.write_sav(frame, str(path), **options)
-        else:
-            pyreadstat.write_xport(frame, str(path), file_format_version=5)
+    if kind == "sav":
+        pyreadstat.write_sav(frame, str(path), **options)
+    elif kind in ("xpt", "xpt8"):
+        version = 5 if kind == "xpt" else 8
+        pyreadstat.write_xport(frame, str(path), file_format_version=version, **options)
     elif kind == "parquet":
         pytest.importorskip("pyarrow")
         frame.to_parquet(path)
@@ -50,7 +50,7 @@ def workbook(**sheets):
     return data.getvalue()
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "parquet", "dta", "sav", "xpt"])
+@pytest.mark.parametrize("kind", ["xlsx", "parquet", "dta", "sav", "xpt", "xpt8"])
 def test_every_format_gives_the_same_frame(read, save, cells, kind):
     frame, notes = read(save(TABLE, kind), na=("-200",))
     assert cells(frame) == {"dose": [0, None, 0.1, None], "arm": ["a", "é", None, "a"]}
@@ -64,6 +64,61 @@ def test_every_format_gives_the_same_frame(read, save, cells, kind):
 def test_sas_keeps_last_rows_with_blank_text(read, save):
     table = {"y": [1.0, 2, 3], "remark": ["sixteen letters.", "", ""]}
     assert read(save(table, "xpt"))[0]["y"].tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("kind", ["xpt", "xpt8"])
+@pytest.mark.parametrize("spelling", ["DATE9.", "YYMMDD10.", "MONYY7.", "WORDDATE."])
+def test_sas_dates_are_dates(read, save, kind, spelling):
+    data = save({"visit": [0.0, 22000], "y": [1.0, 2]}, kind, variable_format={"visit": spelling})
+    assert read(data)[0]["visit"].tolist() == ["1960-01-01", "2020-03-26"]
+
+
+@pytest.mark.parametrize(
+    ("word", "encoding", "flag"), [("Genève", "cp1252", None), ("测试", "gbk", "gbk")]
+)
+def test_a_transport_files_text_in_another_encoding(read, save, word, encoding, flag):
+    data = save({"town": ["PLACE-HOLDER", "Bern"], "y": [1.0, 2]}, "xpt")
+    data = data.replace(b"PLACE-HOLDER", word.encode(encoding).ljust(12))
+    assert read(data, encoding=flag)[0]["town"].tolist() == [word, "Bern"]
+
+
+def test_an_spss_portable_file(read, cells, tmp_path):
+    pyreadstat.write_por(pd.DataFrame({"DOSE": [1.5, None], "ARM": ["a", "b"]}), tmp_path / "p")
+    assert cells(read((tmp_path / "p").read_bytes())[0]) == {"DOSE": [1.5, None], "ARM": ["a", "b"]}
+
+
+def test_arff(read, cells):
+    text = "% About\n@RELATION r\n@attribute dose real\n@attribute site {2,1}\n@data\n"
+    frame, _ = read(text + "1.5,1\n?,2\n3,?\n")
+    assert cells(frame) == {"dose": [1.5, None, 3], "site": ["1", "2", None]}
+    with pytest.raises(InputError, match=r"ARFF.*CSVSaver"):
+        read(text + "{0 1.5}\n")
+
+
+@pytest.mark.parametrize(
+    ("kind", "option"), [("dta", "value_labels"), ("sav", "variable_value_labels")]
+)
+@pytest.mark.parametrize("target", ["Mood", "last"])
+def test_a_scale_with_labelled_ends_gives_its_codes_on_request(read, save, kind, option, target):
+    labels = {"mood": {1: "not at all", 7: "very much"}, "sex": {1: "male", 2: "female"}}
+    data = save({"sex": [1, 2, 1], "mood": [7, 1, 4]}, kind, **{option: labels})
+    frame, notes = read(data, target=target, target_as_codes=True)
+    assert frame.to_dict("list") == {"sex": ["male", "female", "male"], "mood": [7, 1, 4]}
+    assert "'1 = not at all', '7 = very much'" in notes[0]
+    assert list(read(data, target=target)[0]["mood"]) == ["very much", "not at all", "4"]
+
+
+def test_notes_in_several_cells_below_a_sheet(read, cells):
+    rows = [["beds", "nurses", "stay"], [1, 2, 3], [4, 5, 6], []]
+    rows += [["Source:", "ward", "returns"], [None, "see also", "appendix"], ["Year:", 2024]]
+    frame, notes = read(workbook(data=rows))
+    assert cells(frame) == {"beds": [1, 4], "nurses": [2, 5], "stay": [3, 6]}
+    assert "Skipped 3 rows of text below" in notes[-1]
+
+
+def test_a_qualtrics_workbook(read, cells):
+    rows = [["ResponseId", "Q1"], ["Response ID", "How calm?"], ["R_1", "Very"], ["R_2", "No"]]
+    assert cells(read(workbook(data=rows))[0])["Q1"] == ["Very", "No"]
 
 
 def test_a_sheet_as_people_lay_it_out(read, cells):
@@ -131,7 +186,6 @@ def test_parquet_types_and_index(read, save, cells):
     ("start", "module", "extra"),
     [
         (b"PAR1\x15", "pyarrow.parquet", "parquet"),
-        (b"$FL2", "pyreadstat", "spss"),
         (b"\xd0\xcf\x11\xe0", "xlrd", "xls"),
     ],
 )

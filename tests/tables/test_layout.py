@@ -27,6 +27,7 @@ def test_a_clean_file_gives_no_notes(read, cells, sep):
         ("# made by, and for, us\na,b,y\n" + BODY, "Skipped 1 line"),
         ("Inputs,,Outcome\na,b,y\n" + BODY, "Skipped 1 line"),
         ("a,b,y\n" + BODY + ",,\nSource: us,,\n", "Skipped 1 line of text below"),
+        ("a,b,y\n" + BODY + "\nSource,ward returns\n,see,below\n", "Skipped 2 lines of text below"),
         ("a,b,y\n" + BODY + "Total,,19\n", "Dropped line 5"),
         ("a,b,y\n\n1.5,u,9\n,,\n3,v,4\n5,u,6", "Dropped 2 empty rows"),
         ("a,b,y\n" + BODY.replace("\n", ",\n"), "Dropped 1 column with no name"),
@@ -70,6 +71,21 @@ def test_no_header_keeps_a_sparse_first_row(read, cells):
 def test_a_table_of_labels(read):
     assert list(read("smoker,ill\nyes,no\nno,no\nyes,yes\n")[0]) == ["smoker", "ill"]
     assert read("yes,no\nno,no\nyes,yes\n")[0].shape == (3, 2)
+
+
+def test_a_last_row_of_data_is_no_footnote(read):
+    assert len(read("a,b,y\n" + BODY + "\nNA,v,NA\n")[0]) == 4
+    assert len(read("smoker,ill\nyes,no\nno,no\n\nyes,yes\n")[0]) == 3
+
+
+@pytest.mark.parametrize("answers", [["3", "5", "3"], ["Agree", "Never", "Agree"]])
+@pytest.mark.parametrize("target", [None, "Q2"])
+def test_qualtrics_labels_are_not_respondents(read, cells, answers, target):
+    text = 'Q1,Q2\n"Do you\nsmoke?",How calm?\n'
+    text += '"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\n'
+    frame, notes = read(text + "".join(f"Yes,{answer}\n" for answer in answers), target=target)
+    assert cells(frame.astype(str)) == {"Q1": ["Yes"] * 3, "Q2": answers}
+    assert notes == ["Skipped 2 rows of Qualtrics' labels under the names."]
 
 
 def test_numbers_as_names(read):

@@ -110,13 +110,54 @@ def test_the_fam_files_case_status(bed):
     [
         (HEIGHTS.assign(IID="s" + HEIGHTS.IID), "No sample in the phenotype table.*'s000'.*'000'"),
         (pd.concat([HEIGHTS, HEIGHTS[:1]]), "IDs repeat in the phenotype table: '000'"),
-        (HEIGHTS.rename(columns={"IID": "who"}), "needs a column IID"),
+        (HEIGHTS.drop(columns="IID"), "needs a column IID"),
         (HEIGHTS.assign(height=np.arange(N) % 3), "0, 1 and 2, which PLINK reads as missing"),
     ],
 )
 def test_faults_in_phenotypes(bed, phenotypes, message):
     with pytest.raises(InputError, match=message):
         rank(read_plink(bed(), phenotypes=phenotypes))
+
+
+def test_a_covariate_never_replaces_a_phenotype_of_its_name(bed, tmp_path):
+    for name in ("height", "age"):  # as `plink --pca` writes them
+        rows = PEOPLE.assign(FID="0")[["FID", "IID", name]]
+        rows.to_csv(tmp_path / name, sep=" ", header=False, index=False)
+    genotypes = read_plink(bed(), phenotypes=tmp_path / "height", covariates=tmp_path / "age")
+    expected = rank(COUNTS.assign(age=PEOPLE.age), PEOPLE.height, adjust="age")
+    assert_same(rank(genotypes, "x2").table, expected.table)
+
+
+def test_one_table_may_hold_the_phenotype_and_the_covariates(bed):
+    expected = rank(COUNTS.assign(age=PEOPLE.age), PEOPLE.height, adjust="age")
+    assert_same(rank(read_plink(bed(), phenotypes=PEOPLE, covariates=PEOPLE)).table, expected.table)
+
+
+def test_missing_codes_in_a_text_covariate(bed, tmp_path):
+    sites = pd.DataFrame({"#IID": IDS, "site": ["-9", "NONE", *["east", "west"] * 44]})
+    sites.to_csv(tmp_path / "covar", sep="\t", index=False)
+    site = read_plink(bed(), covariates=tmp_path / "covar").samples["site"]
+    assert site[:2].isna().all()
+    assert set(site[2:]) == {"east", "west"}
+
+
+def test_a_text_phenotype_in_the_fam_file(bed):
+    status = ["-9", "NONE", *["case", "control"] * 44]
+    phenotype = read_plink(bed(pheno=status)).samples["phenotype"]
+    assert phenotype[:2].isna().all()
+    assert list(phenotype[2:]) == status[2:]
+
+
+def test_any_spacing_and_an_unknown_sex(bed):
+    path = bed()
+    path.with_suffix(".bim").write_text("".join(f"1  {name} 0 5 A G\n" for name in VARIANTS))
+    path.with_suffix(".fam").write_text("".join(f"0\t{name}\t0\t0\tNA\t-9\n" for name in IDS))
+    assert_same(rank(read_plink(path, phenotypes=HEIGHTS)).table, rank(COUNTS, PEOPLE.height).table)
+
+
+def test_variants_on_x_get_a_note(bed):
+    ranking = rank(read_plink(bed(chromosome=["1"] * 10 + ["X", "23"]), phenotypes=HEIGHTS))
+    assert any("2 variants on chromosome X (23), males count" in note for note in ranking.notes)
 
 
 def test_incomplete_files_are_refused(bed):

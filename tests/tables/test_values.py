@@ -115,6 +115,27 @@ def test_a_missing_code_is_not_a_thousand_times_itself(column):
     assert column(["999.000", "?", "0.5"], na=("999",))[0] == [None, None, 0.5]
 
 
+def test_leading_zeros_mark_codes(column):
+    assert column(["104"] * 300 + ["002", "", "010"])[0][-4:] == ["104", "002", None, "010"]
+    assert column(["01", "02", "10"], as_text=("v",))[0] == ["01", "02", "10"]
+    assert column(["01", "02", "10"], target="v")[0] == [1, 2, 10]
+    assert column([f"{age:02}" for age in range(60)])[0] == list(range(60))
+    assert column(["0", "0.5", "100"])[0] == [0, 0.5, 100]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16-le", "utf-16-be", "utf-32"])
+@pytest.mark.parametrize("name", ["prix €", "µg/m³", "T °C", "Âge"])
+def test_encodings(read, encoding, name):
+    text = f"a\t{name}\ty\n" + "2\t0\t?\n-1\t2\t0\n" * 10
+    frame, notes = read(text.encode(encoding))
+    assert list(frame) == ["a", name, "y"]
+    assert any("--encoding" in note for note in notes) == (encoding != "utf-8")
+
+
+def test_the_users_encoding_decides(read):
+    assert list(read("вес,y\n1,2\n".encode("cp1251"), encoding="cp1251")[0]) == ["вес", "y"]
+
+
 def test_declared_codes_stay_apart(column):
     assert column(["250.1", "250.10"], as_text=("v",))[0] == ["250.1", "250.10"]
     assert column(["1", "?", "2"], as_text=("v",))[0] == [1, None, 2]

@@ -65,6 +65,7 @@ def rank(
     decimal: flags.Decimal = None,
     encoding: flags.Encoding = None,
     header: flags.Header = None,
+    transpose: flags.Transpose = False,
     pheno: flags.Pheno = None,
     covar: flags.Covar = None,
     draws: flags.Draws = None,
@@ -87,7 +88,16 @@ def rank(
     chosen_prior = _work.prior_from_flags(prior, expected, slab)
     labels = _input.every_reading(exclude, categorical)
     reading = ReadOptions(
-        sheet, tuple(na or ()), sep, decimal, encoding, header, as_text=labels, target=target
+        sheet,
+        tuple(na or ()),
+        sep,
+        decimal,
+        encoding,
+        header,
+        as_text=labels,
+        target=target,
+        target_as_codes=family not in _input.FAMILIES_OF_LABELS,
+        transpose=transpose,
     )
     data = _input.read(file, reading, pheno, covar)
     with _work.notes_before_errors(data.notes), _work.cluster(scheduler):

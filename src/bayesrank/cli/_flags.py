@@ -89,5 +89,6 @@ Sep = Annotated[str | None, _flag("Reading", "The separator, if it is not found.
 Decimal = Annotated[str | None, _flag("Reading", "The decimal mark, . or ,", "CHAR")]
 Encoding = Annotated[str | None, _flag("Reading", "The text encoding.", "NAME")]
 Header = Annotated[str | None, _flag("Reading", "The line with the names, or none.", "LINE")]
+Transpose = Annotated[bool, _flag("Reading", "Features are in rows.", NO_VALUE, "--transpose")]
 Pheno = Annotated[Path | None, _flag("Reading", "Phenotypes for a .bed, by IID.", "FILE")]
 Covar = Annotated[Path | None, _flag("Reading", "Covariates for a .bed, by IID.", "FILE")]

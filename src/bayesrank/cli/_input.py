@@ -16,6 +16,9 @@ from bayesrank.tables.options import folded
 from bayesrank.tables.plink import read_genotypes
 from bayesrank.tables.source import load
 
+# Any other family wants numbers or an order, so a labelled target gives it its codes.
+FAMILIES_OF_LABELS = ("auto", "logistic", "multinomial")
+
 
 def _split(given: str) -> list[str]:
     return [name.strip() for name in given.split(",") if name.strip()]

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NoReturn
 
 INTERRUPTED = 130
@@ -17,7 +17,8 @@ SHOW_CURSOR = "\x1b[?25h\n"
 
 def stop(prefix: str = "") -> NoReturn:
     """Exit without waiting for threads that are inside long products."""
-    os.write(2, f"{prefix}Stopped.\n".encode())
+    with suppress(OSError):
+        os.write(2, f"{prefix}Stopped.\n".encode())
     os._exit(INTERRUPTED)
 
 

@@ -1,14 +1,18 @@
 """Where a ranking goes: results to standard output or files, and notes to standard error."""
 
+import os
 import shutil
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bayesrank._errors import InputError, check_choice, check_count
 from bayesrank._files import atomic_write, check_writable
 from bayesrank._text import printable
+from bayesrank.cli._streams import check_stdout, print_result
 
 if TYPE_CHECKING:
     from bayesrank.results.ranking import Ranking
@@ -22,6 +26,11 @@ PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 def print_notes(notes: list[str]) -> None:
     for note in notes:
         print(f"Note: {printable(note)}", file=sys.stderr)
+
+
+def _real(path: Path) -> str:
+    """Unlike pathlib, this leaves a bad name for its reader or writer to explain."""
+    return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
 
 
 @dataclass
@@ -52,44 +61,71 @@ class Destinations:
             check_choice("--plot-kind", self.plot_kind, KINDS)
         elif self.plot_kind != "ranks":
             raise InputError("--plot-kind needs a file to draw in. Add --plot plot.png.")
-        taken = {path.expanduser().resolve() for path in inputs if path is not None}
+        if self.output is None:
+            check_stdout()
+        taken = {_real(path) for path in inputs if path is not None}
         for path in filter(None, (self.output, self.report, self.plot, self.save)):
             check_writable(path)
-            if (resolved := path.expanduser().resolve()) in taken:
+            if _real(path) in taken:
                 raise InputError(f"Writing {path} would overwrite another file of this run.")
-            taken.add(resolved)
+            taken.add(_real(path))
 
-    def _result(self, ranking: "Ranking") -> str:
+    def _result(self, ranking: "Ranking", form: str, file: Path | None) -> str:
         from bayesrank.results import export, terminal
 
-        suffix = "" if self.output is None else self.output.suffix.lower()
-        form = self.form or FORMAT_OF_SUFFIX.get(suffix, "table")
+        suffix = "" if file is None else file.suffix.lower()
         if form == "csv":
             return export.as_csv(ranking._contents, "\t" if suffix == ".tsv" else ",")
         if form == "json":
             return export.as_json(ranking._contents)
-        on_screen = self.output is None and sys.stdout.isatty()
+        on_screen = file is None and sys.stdout.isatty()
         width = max(shutil.get_terminal_size().columns, 76) if on_screen else 120
-        unicode = self.output is not None or (sys.stdout.encoding or "").lower().startswith("utf")
+        unicode = file is not None or (sys.stdout.encoding or "").lower().startswith("utf")
         return terminal.as_text(ranking._contents, self.top or terminal.TOP, width, unicode) + "\n"
 
-    def deliver(self, ranking: "Ranking") -> None:
-        if self.save is not None:  # first, since the rest can be remade from it
-            ranking.save(self.save)
-        print_notes(ranking.notes)
-        if self.output is None:
-            result = self._result(ranking)
-            if sys.stdout.isatty():  # CSV keeps names exact, and a terminal would obey them
-                result = "\n".join(map(printable, result.split("\n")))
-            print(result, end="", flush=True)
+    def _write_result(self, ranking: "Ranking", file: Path | None) -> None:
+        suffix = "" if self.output is None else self.output.suffix.lower()
+        form = self.form or FORMAT_OF_SUFFIX.get(suffix, "table")
+        result = self._result(ranking, form, file)
+        if file is None:
+            print_result(result, is_data=form != "table")
         else:
-            with atomic_write(self.output) as stream:
-                stream.write(self._result(ranking).encode(errors="backslashreplace"))
-        if self.report is not None:
-            ranking.report(self.report)
-        if self.plot is not None:
-            from bayesrank.results.plots import write_plot
+            with atomic_write(file) as stream:
+                stream.write(result.encode(errors="backslashreplace"))
 
-            write_plot(ranking._contents, self.plot_kind, self.top, self.plot)
-        for path in filter(None, (self.save, self.output, self.report, self.plot)):
-            print(f"Wrote {printable(path)}", file=sys.stderr)
+    def _write_plot(self, ranking: "Ranking", file: Path) -> None:
+        from bayesrank.results.plots import write_plot
+
+        write_plot(ranking._contents, self.plot_kind, self.top, file)
+
+    def deliver(self, ranking: "Ranking") -> None:
+        """Write every output that can be written, and only then report those that cannot."""
+        faults: list[str] = []
+
+        def attempt(write: Callable[[Any], object], file: Path | None) -> bool:
+            try:
+                write(file)
+            except InputError as error:
+                faults.append(str(error))
+                return False
+            except Exception as error:  # whatever it is, the other outputs are still wanted
+                faults.append(f"Cannot write {file or 'the result'}: {error!r}.")
+                return False
+            if file is not None:
+                print(f"Wrote {printable(file)}", file=sys.stderr)
+            return True
+
+        if self.save is not None:  # first, since the rest can be remade from it
+            attempt(ranking.save, self.save)
+        print_notes(ranking.notes)
+        write_result = partial(self._write_result, ranking)
+        if not attempt(write_result, self.output) and self.output and attempt(write_result, None):
+            faults.append("The result went to standard output instead.")
+        for write, file in (
+            (ranking.report, self.report),
+            (partial(self._write_plot, ranking), self.plot),
+        ):
+            if file is not None:
+                attempt(write, file)
+        if faults:
+            raise InputError(" ".join(faults))

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError, counted
+from bayesrank._memory import require_memory, size_in_words
 from bayesrank.tables import missing, records
 from bayesrank.tables.header import Row, extent, find_layout
 from bayesrank.tables.margins import data_rows
@@ -25,12 +26,14 @@ from bayesrank.tables.options import (
     separator,
 )
 from bayesrank.tables.raw import RawTable, is_text
+from bayesrank.tables.source import TOO_LARGE
 
 DECLARED_SEPARATOR = re.compile(rb'"?sep=([\t -~])"?[,;\t]*', re.IGNORECASE)  # Excel's hint
 # Before 3.1 pandas' default converter is inexact. From then on the argument is deprecated.
 PANDAS_VERSION = tuple(map(int, re.findall(r"\d+", pd.__version__)[:2]))
 EXACT_FLOATS = {"float_precision": "round_trip"} if PANDAS_VERSION < (3, 1) else {}
 THREE_DECIMALS = re.compile(rb"\.[0-9]{3}")  # or a thousands separator
+MOST_LINE_BYTES = 50 * 10**6
 EMPTY = "The file is empty. Check that it was saved or piped in full."
 
 
@@ -41,14 +44,14 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
         sample = records.first_rows(lines, sep, header_line(options) or 0)
         if not sample:
             raise InputError(EMPTY)
-        header, start = find_layout(sample, options, "line", notes)
+        header, start, label_rows = find_layout(sample, options, "line", notes)
         first = _first_line_after_header(lines, sep, start) if header else start - 1
         found = records.scan(lines, sep, first)
 
         def cells_of(record: int) -> Sequence[str]:
             return next(records.split(lines[found.starts[record] : found.stops[record]], sep))
 
-        kept = data_rows(found.extents == 0, cells_of, "line", notes)
+        kept = data_rows(found.extents == 0, cells_of, "line", notes)[label_rows:]
     if len(kept) == 0:
         return RawTable([], [], kept, "line")
     found = records.Records(*(measure[kept] for measure in found))
@@ -78,7 +81,13 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
 
 
 def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes], str]:
+    require_memory(2 * len(text) + 80 * text.count(b"\n"), "Reading the file", TOO_LARGE)
     lines = text.split(b"\n")
+    if len(longest := max(lines, key=len)) > MOST_LINE_BYTES:
+        raise InputError(
+            f"Line {lines.index(longest) + 1} is longer than the limit of "
+            f"{size_in_words(MOST_LINE_BYTES)}. If the file is a table, save it as Parquet."
+        )
     sep = separator(options)
     if declared := DECLARED_SEPARATOR.fullmatch(lines[0]):
         lines[0] = b""
@@ -159,11 +168,15 @@ def _columns(
     else:
         has_points = _shows_points(columns, sample)
         points_are_decimal = has_points or not THREE_DECIMALS.search(body)
+    whole = {position for position, column in enumerate(columns) if _is_whole(column)}
+    padded = rb'0(?<![^%b\n "]0)[0-9]+[%b\n "]' % ((re.escape(sep.encode()),) * 2)  # such as 007
+    may_be_codes = whole if whole and re.search(padded, body) else set()
     doubtful = [
         position
         for position, column in enumerate(columns)
         if (labels and folded(names[position]) in labels)
         or column.dtype.kind == "b"
+        or position in may_be_codes
         or (column.dtype.kind == "f" and not points_are_decimal)
         or (is_text(column) and pd.api.types.infer_dtype(column, skipna=False) != "string")
     ]
@@ -174,6 +187,10 @@ def _columns(
         for position, cells in zip(doubtful, written, strict=True):
             columns[position] = cells
     return columns, has_points
+
+
+def _is_whole(column: np.ndarray) -> bool:
+    return column.dtype.kind in "iuf" and not (np.floor(column[:50]) < column[:50]).any()
 
 
 def _may_have_decimal_commas(columns: list[Any]) -> bool:

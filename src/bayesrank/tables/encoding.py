@@ -1,81 +1,49 @@
-"""Text in any usual encoding becomes UTF-8 with plain line ends."""
+"""Bytes become text."""
 
-import codecs
+import math
 import re
+
+import charset_normalizer
 
 from bayesrank._errors import InputError
 from bayesrank.tables.notes import Notes
 
-# UTF-32 comes first because its little-endian mark starts with UTF-16's.
-BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "UTF-32",
-    codecs.BOM_UTF32_BE: "UTF-32",
-    codecs.BOM_UTF16_LE: "UTF-16",
-    codecs.BOM_UTF16_BE: "UTF-16",
-    codecs.BOM_UTF8: "UTF-8",
-}
+NARROW = ["ascii", "utf_8", "cp1252"]
+ANY_WIDTH = [*NARROW, "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# A table has too much punctuation to pass for prose, so no candidate is too messy.
+JUDGING = {"threshold": math.inf, "steps": 1, "chunk_size": 4096, "preemptive_behaviour": False}
 CONTROL_CHARACTERS = re.compile(rb"[\x02-\x08\x0e-\x19]")
-SAMPLE_BYTES = 4096
+NOT_TEXT = (
+    "The file holds binary data, or text in an unusual encoding. Save the table as CSV or, if it "
+    "is text, give its encoding with --encoding."
+)
+
+
+def decoded(data: bytes, encoding: str | None, notes: Notes, among: list[str] = ANY_WIDTH) -> str:
+    """The text in the user's encoding, or else in the likeliest."""
+    if encoding is not None:
+        try:
+            return data.decode(encoding)
+        except (LookupError, UnicodeError) as error:
+            raise InputError(
+                f"Cannot read the text with --encoding {encoding} ({error}). Give the file's "
+                "encoding, such as utf-8, cp1252 or utf-16."
+            ) from error
+    match = charset_normalizer.from_bytes(data, cp_isolation=among, **JUDGING).best()  # type: ignore[arg-type]
+    if match is None:
+        raise InputError(NOT_TEXT)
+    if match.encoding not in ("ascii", "utf_8"):
+        name = match.encoding.upper().replace("_", "-").replace("CP", "Windows-")
+        notes.add(f"Read the text as {name}. --encoding sets another.")
+    return str(match)
 
 
 def normalised(data: bytes, encoding: str | None, notes: Notes) -> bytes:
     """The file's text as UTF-8, with no byte-order mark and with "\\n" ending each line."""
-    chosen = encoding or detect_encoding(data)
-    if "16" not in chosen and "32" not in chosen:
-        _refuse_binary(data)
-    if chosen != "UTF-8" or not data.isascii():
-        data = decoded(data, chosen).replace("\ufeff", "").encode()
-        _refuse_binary(data)
-    if encoding is None:
-        note_encoding(chosen, notes)
-    if b"\r" in data:
-        # A writer that translates line ends twice leaves "\r\r\n".
-        data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data.removesuffix(b"\x1a")  # the end-of-file mark of DOS
-
-
-def detect_encoding(data: bytes) -> str:
-    """The encoding that a byte-order mark declares, or else the likeliest."""
-    for mark, name in BYTE_ORDER_MARKS.items():
-        if data.startswith(mark):
-            return name
-    even, odd = data[0:SAMPLE_BYTES:2], data[1:SAMPLE_BYTES:2]
-    if odd.count(0) > len(odd) / 2 > even.count(0):
-        return "UTF-16-LE"
-    if even.count(0) > len(even) / 2 > odd.count(0):
-        return "UTF-16-BE"
-    try:
-        if not data.isascii():
-            data.decode()
-    except UnicodeDecodeError:
-        return "Windows-1252"
-    return "UTF-8"
-
-
-def decoded(data: bytes, encoding: str) -> str:
-    try:
-        return data.decode(encoding)
-    except LookupError as error:
-        raise InputError(
-            f"--encoding cannot be {encoding!r}. Give a name such as utf-8, cp1252 or utf-16."
-        ) from error
-    except UnicodeError as error:
-        raise InputError(
-            f"The file is not valid {encoding} text ({error}). Give its encoding with --encoding."
-        ) from error
-
-
-def note_encoding(detected: str, notes: Notes) -> None:
-    if detected == "Windows-1252":
-        notes.add("Read the text as Windows-1252, since it is not UTF-8. --encoding sets another.")
-    elif detected != "UTF-8":
-        notes.add(f"Read the text as {detected}.")
-
-
-def _refuse_binary(data: bytes) -> None:
+    data = decoded(data, encoding, notes).replace("\ufeff", "").encode()
     # pandas would cut a cell short at a NUL, so look for that one in the whole file.
-    if b"\0" in data or CONTROL_CHARACTERS.search(data, 0, SAMPLE_BYTES):
-        raise InputError(
-            "The file holds binary data, and is not an Excel, Parquet, Stata, SPSS or SAS file. "
-            "Save the table as CSV or, if it is text, give its encoding with --encoding."
-        )
+    if b"\0" in data or CONTROL_CHARACTERS.search(data, 0, 4096):
+        raise InputError(NOT_TEXT)
+    # A writer that translates line ends twice leaves "\r\r\n", and DOS ends a file with \x1a.
+    data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    return data.removesuffix(b"\x1a")

@@ -4,6 +4,8 @@ import io
 import math
 import re
 import warnings
+import zipfile
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,9 @@ from bayesrank.tables.names import column_names
 from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions, folded, header_line
 from bayesrank.tables.raw import RawTable, refusing_damage
+from bayesrank.tables.source import check_expanded
+
+MOST_CELLS = 50 * 10**6  # from A1 to the last row and column in use
 
 
 def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> RawTable:
@@ -28,24 +33,29 @@ def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> Ra
     with refusing_damage("an Excel workbook"), warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter
         warnings.filterwarnings("ignore", "The xlrd engine is deprecated")
+        if kind == "xlsx":
+            check_expanded(
+                sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).filelist)
+            )
         with pd.ExcelFile(io.BytesIO(data), **opening) as book:
             sheet = _chosen_sheet(book, options, notes)
             grid = _grid(book, sheet)
             merged = _merged_ranges(book, sheet) if kind == "xlsx" else {}
-    is_empty = np.array([extent(cells) == 0 for cells in grid], dtype=bool)
+    is_empty = np.array([not cells or extent(cells) == 0 for cells in grid], dtype=bool)
     if is_empty.all():
         raise InputError(f"Sheet {sheet!r} is empty. Name another with --sheet.")
     sampled = np.flatnonzero(~is_empty)[: SAMPLE_ROWS + (header_line(options) or 0)].tolist()
-    header, start = find_layout([Row(i + 1, grid[i]) for i in sampled], options, "row", notes)
+    sample = [Row(index + 1, grid[index]) for index in sampled]
+    header, start, label_rows = find_layout(sample, options, "row", notes)
     body = grid[start - 1 :]
-    kept = data_rows(is_empty[start - 1 :], body.__getitem__, "row", notes)
+    kept = data_rows(is_empty[start - 1 :], body.__getitem__, "row", notes)[label_rows:]
     rows = set((kept + start).tolist())
     if among_data := [cells for cells, row in merged.items() if row in rows]:
         notes.add(
             f"Merged cells ({listing(among_data, 3)}) give their value to the first cell only, and "
             "the rest were read as missing. If the value holds for all, unmerge and fill them."
         )
-    names, unnamed = column_names(header, len(grid[0]), notes)
+    names, unnamed = column_names(header, max(map(len, grid)), notes)
     columns = [_column(cells) for cells in zip(*(body[index] for index in kept), strict=True)]
     return RawTable(names, columns, kept + start, "row", unnamed, made_up_names=header is None)
 
@@ -95,18 +105,37 @@ def _merged_ranges(book: Any, sheet: str) -> dict[str, int]:
     return {cells.decode(): int(row) for cells, row in found}
 
 
-def _grid(book: pd.ExcelFile, sheet: str, rows: int | None = None) -> list[list[Any]]:
-    cells = pd.read_excel(book, sheet, header=None, dtype=object, na_filter=False, nrows=rows)
-    return [[_cell(value) for value in row] for row in cells.to_numpy().tolist()]
+def _grid(book: Any, sheet: str, most_rows: int | None = None) -> list[list[Any]]:
+    """Rows of one width, but for empty ones. pandas would fill the sheet to its furthest cell."""
+    if book.engine == "xlrd":  # whose sheets are small
+        cells = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=most_rows)
+        return [[_cell(value) for value in row] for row in cells.to_numpy().tolist()]
+    from openpyxl.utils import get_column_letter
+
+    book.book[sheet].reset_dimensions()  # which writers often state wrongly
+    rows, width, rightmost = [], 0, ""
+    for number, row in enumerate(islice(book.book[sheet].values, most_rows), 1):
+        end = next((end for end in range(len(row), 0, -1) if row[end - 1] not in (None, "")), 0)
+        if end > width:
+            width, rightmost = end, f"{get_column_letter(end)}{number}"
+        if end and number * width > MOST_CELLS:
+            raise InputError(
+                f"Sheet {sheet!r} reaches across to cell {rightmost} and down to row {number}, "
+                f"past the limit of {MOST_CELLS:,} cells. Delete any stray cell, or save it as CSV."
+            )
+        rows.append(row[:end])
+    while rows and not rows[-1]:
+        rows.pop()
+    return [[*map(_cell, row), *[""] * (width - len(row))] if row else [] for row in rows]
 
 
 def _cell(value: Any) -> Any:
-    """A number or text. pandas gives NaN for every error cell, such as #DIV/0!."""
+    """A number or text. An error cell, such as #DIV/0!, is NaN in an .xls file."""
     if isinstance(value, bool):
         return str(value).upper()
     if isinstance(value, int | float):
         return "#N/A" if math.isnan(value) else value
-    return str(value)
+    return "" if value is None else str(value)
 
 
 def _column(cells: tuple[Any, ...]) -> np.ndarray:

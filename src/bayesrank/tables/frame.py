@@ -25,7 +25,8 @@ def finished_frame(
 ) -> pd.DataFrame:
     if len(table.places) == 0 or not table.names:
         raise InputError(
-            "The file has no rows of data. If its one row is data, give --header none."
+            "The file has no rows of data. If its one row is data, give --header none. If it has "
+            "more rows, give its --encoding."
         )
     while not table.stores_types and _ends_in_summary(table):
         notes.add(f"Dropped {table.place(-1)}, which is labelled as a total or an average.")
@@ -59,14 +60,16 @@ def _typed_columns(
         for column in texts
         if folded(column.name) not in declared
         and column.holds_numbers(column.best_mark())
-        and not (table.stores_types and _has_padded_codes(column))
+        and (folded(column.name) == folded(options.target) or not column.has_padded_codes())
     ]
     mark = decimal_mark(options) or file_mark(measured, table)
     measured_names = {column.name for column in measured}
     may_be_numbers = declared - set(map(folded, options.verbatim))
     for column in texts:
         if column.name in measured_names or (
-            folded(column.name) in may_be_numbers and column.spells_each_number_once(mark)
+            folded(column.name) in may_be_numbers
+            and column.spells_each_number_once(mark)
+            and not column.has_padded_codes()
         ):
             numbers = typed[column.name] = _whole(column.numbers(mark, table.place, notes))
             if table.stores_types and not np.isnan(numbers).all():
@@ -78,12 +81,6 @@ def _typed_columns(
             if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
                 typed[name] = codes.blanked(values)
     return typed
-
-
-def _has_padded_codes(column: TextColumn) -> bool:
-    """Whether all cells are digits, some with leading zeros: postcodes, stored as text."""
-    cells = [cell for cell in column.cells if cell]
-    return all(map(str.isdecimal, cells)) and any(re.match("0[0-9]", cell) for cell in cells)
 
 
 def _whole(numbers: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank._errors import InputError, counted
+from bayesrank.tables import qualtrics
 from bayesrank.tables.missing import is_missing_number
 from bayesrank.tables.notes import Notes, excerpt
 from bayesrank.tables.numbers import is_number, parse_number
@@ -24,6 +25,7 @@ class Row(NamedTuple):
 class Layout(NamedTuple):
     header: Sequence[Any] | None
     start: int  # the first place that may hold data
+    label_rows: int = 0  # from there, which describe the columns
 
 
 def filled(cells: Sequence[Any]) -> list[Any]:
@@ -43,6 +45,9 @@ def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Notes) 
     line = header_line(options)
     if line == 0:
         return Layout(None, rows[0].place)
+    if line in (None, rows[0].place) and (count := qualtrics.label_rows([r.cells for r in rows])):
+        notes.add(f"Skipped {counted(count, 'row')} of Qualtrics' labels under the names.")
+        return Layout(rows[0].cells, rows[0].place + 1, count)
     if line is None:
         index, has_names = _Sample(rows).first_table_row(options.target, unit, notes)
     else:

@@ -12,7 +12,7 @@ from bayesrank.tables.numbers import MARKS, mark_shown, parse_number
 
 # What R, pandas and NumPy write. Among numbers these need no note.
 STANDARD = ("", "NA", "NaN", "nan")
-SHEET_ERRORS = ("#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "#NV")
+SHEET_ERRORS = "#N/A #NV #DIV/0! #VALUE! #NUM! #REF! #NAME? #NULL! #SPILL! #CALC!".split()  # noqa: SIM905
 # Letter case matters among labels: "Na" is sodium, and "null" is a genotype.
 AMONG_LABELS = frozenset({*STANDARD, *SHEET_ERRORS, "?", ".", "N/A", "n/a", "<NA>", "NULL", "\\N"})
 # "None" and "-" are left out, because among numbers they may mean zero.

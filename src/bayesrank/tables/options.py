@@ -21,6 +21,8 @@ class ReadOptions:
     as_text: tuple[str, ...] = ()  # columns of labels, whose cells need not be numbers
     verbatim: tuple[str, ...] = ()  # columns of IDs, which stay as written: 007 is not 7
     target: str | None = None  # helps to find the sheet and the header
+    target_as_codes: bool = False  # a labelled target keeps its numbers
+    transpose: bool = False
 
 
 def separator(options: ReadOptions) -> str | None:

@@ -1,6 +1,6 @@
 """What the reader of each format hands on."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -17,12 +17,13 @@ class RawTable:
     names: list[str]  # unique
     columns: list[Any]  # object arrays of str (in a sheet, also of numbers), or finished arrays
     places: np.ndarray  # where the user finds each row, counted from 1
-    unit: str  # what `places` counts: "line" or "row"
+    unit: str  # what `places` counts: "line", "row" or "column"
     unnamed: frozenset[str] = frozenset()  # names that fill gaps in the header
     made_up_names: bool = False  # the file has no header
     has_points: bool = False  # columns that are already numbers showed a decimal point
     favours_points: bool = False  # the format makes decimal commas unlikely
     stores_types: bool = False  # the format tells text from numbers
+    annotations: Sequence[str] = ()  # columns that describe the samples, and are not features
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.places[row]}"

@@ -1,10 +1,12 @@
 """The way in: from a path to a frame and its notes."""
 
 import os
+from dataclasses import replace
 
 import pandas as pd
 
 from bayesrank._errors import InputError
+from bayesrank.tables import transposed
 from bayesrank.tables.delimited import read_delimited
 from bayesrank.tables.encoding import normalised
 from bayesrank.tables.excel import read_excel
@@ -13,14 +15,15 @@ from bayesrank.tables.missing import MissingCodes
 from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions
 from bayesrank.tables.raw import RawTable
-from bayesrank.tables.source import format_of, load
+from bayesrank.tables.signatures import format_of
+from bayesrank.tables.source import TOO_LARGE, load
 from bayesrank.tables.typed_formats import read_typed
 
 FORMATS_OF_FLAG = {
     "sheet": ("xlsx", "xls"),
     "sep": ("text",),
     "header": ("text", "xlsx", "xls"),
-    "encoding": ("text", "spss", "sas7bdat", "xport"),
+    "encoding": ("text", "spss", "sas7bdat", "xport", "arff"),
 }
 
 
@@ -32,15 +35,17 @@ def read_table(
 
     Names are unique stripped strings, numbers are exact, text is stripped, and missing cells are
     NaN. A file that can be read in two ways raises InputError, which names the flag to give.
+    `frame.attrs["annotations"]`, if present, names the columns that are not features.
     """
     notes, codes = Notes(), MissingCodes(options.na)
     try:
         table = _raw_table(load(os.fspath(source)), options, codes, notes)
-        return finished_frame(table, options, codes, notes), notes.sentences()
+        frame = finished_frame(table, options, codes, notes)
     except MemoryError as error:
-        raise InputError(
-            "The file does not fit in memory. Save the columns that you need, as Parquet."
-        ) from error
+        raise InputError(f"The file does not fit in memory. {TOO_LARGE}") from error
+    if table.annotations:
+        frame.attrs["annotations"] = [name for name in table.annotations if name in frame]
+    return frame, notes.sentences()
 
 
 def _raw_table(data: bytes, options: ReadOptions, codes: MissingCodes, notes: Notes) -> RawTable:
@@ -48,8 +53,19 @@ def _raw_table(data: bytes, options: ReadOptions, codes: MissingCodes, notes: No
     for flag, formats in FORMATS_OF_FLAG.items():
         if getattr(options, flag) is not None and kind not in formats:
             notes.add(f"Ignored --{flag}, which does not apply to {kind} files.")
+    if options.transpose:  # the target then labels a row, and is no sign of the header
+        options = replace(options, target=None)
+    traits: dict[str, list[str]] = {}
     if kind == "text":
-        return read_delimited(normalised(data, options.encoding, notes), options, notes)
-    if kind in ("xlsx", "xls"):
-        return read_excel(data, kind, options, notes)
-    return read_typed(data, kind, options, codes, notes)
+        data = normalised(data, options.encoding, notes)
+        if transposed.is_series_matrix(data):
+            data, traits = transposed.split_series_matrix(data, options)
+        table = read_delimited(data, options, notes)
+    elif kind in ("xlsx", "xls"):
+        table = read_excel(data, kind, options, notes)
+    else:
+        table = read_typed(data, kind, options, codes, notes)
+    if options.transpose:
+        return transposed.transposed(table, traits, options, notes)
+    transposed.refuse_features_in_rows(table, options.target)
+    return table

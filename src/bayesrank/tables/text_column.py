@@ -17,6 +17,7 @@ from bayesrank.tables.numbers import MARKS, Number, are_plain, mark_shown, parse
 
 FEW_WORDS = 5
 MANY_WORDS = 20
+MOST_TWO_DIGIT_CODES = 20  # more are ages, days or minutes, written as 05
 RARE_SHARE = 0.1
 # "<0.1" and "12*" are spoilt measurements, however many different ones there are.
 _QUALIFIED = re.compile(r"[<>≤≥~≈(].*[0-9].*|[-+]?[0-9.,]+(?:\s*[-+*?]+|\s+\D.*)")
@@ -115,6 +116,13 @@ class TextColumn:
             return False
         # Most of an assay may lie below its detection limit.
         return bool(number_rows >= word_rows or len(numbers) > FEW_WORDS >= len(kinds))
+
+    def has_padded_codes(self) -> bool:
+        """Whether all cells are digits, some with leading zeros, as sites and postcodes are."""
+        cells = [str(self.cells[index]) for index in np.flatnonzero(~self._absent)]
+        if not all(map(str.isdecimal, cells)) or not any(re.match("0.", cell) for cell in cells):
+            return False
+        return len(cells) <= MOST_TWO_DIGIT_CODES or any(re.match("0..", cell) for cell in cells)
 
     def spells_each_number_once(self, mark: str) -> bool:
         """Whether numbers would keep all labels apart, unlike the codes 250.1 and 250.10."""

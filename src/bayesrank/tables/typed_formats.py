@@ -1,25 +1,28 @@
-"""Parquet, Stata, SPSS and SAS, which store each column's name and type."""
+"""Parquet, Stata, SPSS, SAS and ARFF, which store each column's name and type."""
 
 import io
-import tempfile
-from pathlib import Path
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesrank._errors import import_extra
-from bayesrank.tables.encoding import decoded, detect_encoding, note_encoding
+from bayesrank._memory import require_memory
+from bayesrank.tables.arff import read_arff
+from bayesrank.tables.encoding import NARROW, decoded
 from bayesrank.tables.missing import MissingCodes
 from bayesrank.tables.names import column_names
 from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions, folded, label_names
 from bayesrank.tables.raw import RawTable, refusing_damage
+from bayesrank.tables.source import TOO_LARGE
 from bayesrank.tables.value_labels import labelled_column
 
 ValueLabels = dict[str, dict[Any, str]]  # for each column, the label of each code
-XPORT_ZERO = 2.0**-260  # what pandas makes of a zero in a SAS transport file
 XPORT_CARD = 80
+# The formats of days that pyreadstat leaves as numbers.
+SAS_DAYS = re.compile(r"MON|WORDDAT|WEEK|YY|MMYY|DDMM|MMDD|YEAR|QTR|JUL|DOWNAME|NLDATE|EURDFD[DE]")
 
 
 def read_typed(
@@ -29,11 +32,15 @@ def read_typed(
     with refusing_damage(description):
         frame, labels = reader(data, options, notes)
     names, unnamed = column_names(list(frame.columns), frame.shape[1], notes)
-    declared = label_names(options)
+    declared, target = label_names(options), folded(options.target or "")
+    if target in ("last", "-1") and names and target not in map(folded, names):
+        target = folded(names[-1])
     columns = []
     for name, (stored_name, column) in zip(names, frame.items(), strict=True):
         if known := labels.get(str(stored_name)):
-            column = labelled_column(name, column, known, folded(name) in declared, codes, notes)
+            as_codes = options.target_as_codes and folded(name) == target
+            is_declared = folded(name) in declared
+            column = labelled_column(name, column, known, is_declared, as_codes, codes, notes)
         elif isinstance(column.dtype, pd.CategoricalDtype) and codes:
             counts = column.value_counts()
             coded = [c for c, count in counts.items() if codes.claims(str(c).strip(), count)]
@@ -68,16 +75,17 @@ def _values(column: pd.Series, options: ReadOptions, notes: Notes) -> Any:
         return column.to_numpy(object, na_value=np.nan).astype(float)
     cells = column.astype(object).where(column.notna(), "").tolist()
     if content == "bytes":
-        encoding = options.encoding or detect_encoding(b" ".join(filter(None, cells)))
-        if options.encoding is None:
-            note_encoding(encoding, notes)
-        cells = [decoded(cell, encoding) if cell else "" for cell in cells]
+        lines = b"\n".join((cell or b"").replace(b"\n", b" ") for cell in cells)
+        cells = decoded(lines, options.encoding, notes, NARROW).split("\n")
     return np.array([str(cell) for cell in cells], dtype=object)
 
 
 def _parquet(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading a Parquet file")
-    frame = parquet.ParquetFile(io.BytesIO(data)).read().to_pandas()
+    file = parquet.ParquetFile(io.BytesIO(data))
+    cells = file.metadata.num_rows * file.metadata.num_columns
+    require_memory(4 * cells, f"Reading the file's {cells:,} cells", TOO_LARGE)
+    frame = file.read().to_pandas()
     # An unnamed index of integers only numbers the rows of the frame that was saved.
     if frame.index.names == [None] and frame.index.dtype.kind in "iu":
         return frame.reset_index(drop=True), {}
@@ -97,12 +105,18 @@ def _stata(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFram
         return frame, {name: label_sets[key] for name, key in used if key in label_sets}
 
 
+def _readstat(kind: str, data: bytes, **reading: Any) -> tuple[pd.DataFrame, Any]:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{kind}")
+    if kind in ("sas7bdat", "xport"):
+        formats = read(io.BytesIO(data), metadataonly=True, **reading)[1].original_variable_types
+        reading["extra_date_formats"] = [f for f in formats.values() if SAS_DAYS.match(f or "")]
+    return read(io.BytesIO(data), **reading)  # type: ignore[no-any-return]
+
+
 def _spss(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
-    pyreadstat = import_extra("pyreadstat", "spss", "Reading an SPSS file")
-    with tempfile.TemporaryDirectory() as folder:  # older pyreadstat reads only from a path
-        path = Path(folder, "table.sav")
-        path.write_bytes(data)
-        frame, about = pyreadstat.read_sav(str(path), user_missing=True, encoding=options.encoding)
+    frame, about = _readstat("sav", data, user_missing=True, encoding=options.encoding)
     for name, ranges in about.missing_ranges.items():
         for bounds in ranges:
             declared = frame[name].between(bounds["lo"], bounds["hi"])
@@ -111,24 +125,25 @@ def _spss(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame
     return frame, about.variable_value_labels
 
 
+def _por(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+    frame, about = _readstat("por", data)
+    return frame, about.variable_value_labels
+
+
 def _sas(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
-    return pd.read_sas(io.BytesIO(data), format="sas7bdat", encoding=None), {}
+    return _readstat("sas7bdat", data, encoding=options.encoding)[0], {}
 
 
 def _xport(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
     if len(data) % XPORT_CARD:
         raise ValueError("it is cut short")
-    if data.count(b"HEADER RECORD*******MEMBER") > 1:
+    if data.count(b"HEADER RECORD*******MEMB") > 1:
         raise ValueError("it holds several data sets")
-    reader: Any = pd.read_sas(io.BytesIO(data), format="xport", encoding=None, iterator=True)
-    with reader:
-        # pandas takes blank text in the last rows for padding, and would lose those rows.
-        content = data[reader.record_start :]
-        used = max(len(content.rstrip(b" ")), len(content) - XPORT_CARD + 1)
-        reader.nobs = -(-used // reader.record_length)
-        frame = reader.read() if reader.nobs > 0 else pd.DataFrame()
-    numeric = frame.select_dtypes("number")
-    frame[numeric.columns] = numeric.mask(numeric == XPORT_ZERO, 0.0)
+    # The format names no encoding, so text stays bytes for now, which Latin-1 gives back exactly.
+    frame, about = _readstat("xport", data, encoding="latin1")
+    for name, kind in about.readstat_variable_types.items():
+        if kind == "string":
+            frame[name] = frame[name].str.encode("latin1")
     return frame, {}
 
 
@@ -136,6 +151,8 @@ READERS = {
     "parquet": ("Parquet", _parquet),
     "stata": ("Stata data", _stata),
     "spss": ("SPSS data", _spss),
+    "por": ("an SPSS portable file", _por),
     "sas7bdat": ("SAS data", _sas),
-    "xport": ("a SAS transport file of version 5", _xport),
+    "xport": ("a SAS transport file", _xport),
+    "arff": ("ARFF", read_arff),
 }

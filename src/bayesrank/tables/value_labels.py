@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import InputError
+from bayesrank._errors import InputError, listing
 from bayesrank.tables.missing import MissingCodes
 from bayesrank.tables.notes import Notes
 from bayesrank.tables.text_column import label_flags
@@ -21,10 +21,11 @@ def labelled_column(
     column: pd.Series,
     labels: Mapping[Any, str],
     is_declared: bool,
+    as_codes: bool,
     codes: MissingCodes,
     notes: Notes,
 ) -> pd.Series:
-    """Categories in the order of their codes, or the plain values if no label is in use."""
+    """Categories in the order of their codes, or the codes if `as_codes` or none is labelled."""
     counts = column[column != ""].value_counts().sort_index()
     values = [
         value
@@ -44,6 +45,10 @@ def labelled_column(
             f"{labels[labelled[0]]!r}. If it means missing, give --na {code}. Otherwise remove "
             f"the label, or {label_flags(name)}."
         )
+    if as_codes and column.dtype.kind in "iuf":
+        key = listing([f"{_spelled(value)} = {labels[value]}" for value in labelled], 12)
+        notes.about(name, "Used the codes of", f": {key}. If one means missing, give it to --na.")
+        return column
     if unlabelled:
         notes.about(name, "Read all values as categories, though only some have labels, in")
     texts = [labels.get(value, "").strip() or _spelled(value) for value in values]
