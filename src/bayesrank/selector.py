@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_count
 from bayesrank.api import rank
-from bayesrank.features.prepare import LEAST_ROWS
+from bayesrank.features.rows import LEAST_ROWS
 from bayesrank.features.source import array_names
 from bayesrank.priors import Prior
 from bayesrank.results.ranking import Ranking

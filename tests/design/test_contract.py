@@ -14,6 +14,7 @@ from bayesrank.design import Design, compress, dask_matrix, design, genotypes, m
 from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.design.stores import moments, open_residual
+from bayesrank._notes import Notes
 from bayesrank.features.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
@@ -123,7 +124,7 @@ def check_contract(held, X, tolerance=1e-10):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_contract(in_form, shape):
     X, _ = counts(shape)
-    held = Source(in_form(X), []).matrix
+    held = Source(in_form(X), Notes()).matrix
     check_contract(held, X)
     rows = np.flatnonzero(np.arange(len(X)) % 5)
     check_contract(held.keep_rows(rows).keep_rows(np.arange(2, len(rows))), X[rows[2:]])
@@ -133,7 +134,7 @@ def test_the_contract(in_form, shape):
 def test_a_missing_genotype_is_its_variants_mean(shape, tmp_path):
     X = counts(shape)[0].copy()
     X[::9, :3] = np.nan
-    check_contract(Source(as_plink(X, tmp_path), []).matrix, X)
+    check_contract(Source(as_plink(X, tmp_path), Notes()).matrix, X)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -142,13 +143,13 @@ def test_a_large_mean_does_not_swallow_a_columns_spread(convert, shape):
     X = np.where(np.arange(SHAPES[shape][1]) < 3, 0, counts(shape)[0])
     X[1::2, 3:32] = X[2::4, 3:32] = X[12:, 3:32] = 0
     X[:, 0] = 1e8 + counts(shape)[0][:, 0]
-    check_contract(Source(convert(X), []).matrix, X, tolerance=1e-6)
+    check_contract(Source(convert(X), Notes()).matrix, X, tolerance=1e-6)
 
 
 def test_a_large_mean_does_not_swallow_a_sparse_columns_weighted_square():
     X = 1e8 + counts("wide")[0][:, :1]
     weights, Z = np.linspace(0.1, 2, len(X)), standardised(X)
-    store = Source(sparse.csc_array(X), []).matrix.store(
+    store = Source(sparse.csc_array(X), Notes()).matrix.store(
         np.arange(1), X.mean(axis=0), 1 / (X.std(axis=0) * len(X) ** 0.5)
     )
     in_a_kernel = numba.njit(lambda s, w, pending: moments(s, 0, w, w, pending))
@@ -187,6 +188,6 @@ def test_every_form_gives_the_same_ranking(in_form, shape, prior):
 
 def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy():
     X = sparse.csc_array(([1.0, 2.0, 4.0], [2, 0, 2], [0, 3]), shape=(4, 1))
-    held = Source(X, []).matrix
+    held = Source(X, Notes()).matrix
     assert as_dense(held.read(slice(None), np.array([0]))).ravel().tolist() == [2, 0, 5, 0]
     assert (X.data.tolist(), X.indices.tolist()) == ([1, 2, 4], [2, 0, 2])

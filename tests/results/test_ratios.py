@@ -28,7 +28,7 @@ def test_a_ratio_is_shown_with_the_step_that_it_is_for():
     assert report["Per"] == ["0.01", "1e-08", "1"]
     for at, (name, step) in enumerate(zip(report["Feature"], report["Per"], strict=True)):
         logs = ranking.coef_draws[..., ranking.coef_names.index(name)] * float(step)
-        ratios = np.exp([logs.mean(), *np.quantile(logs, [0.025, 0.975])])
+        ratios = np.exp([np.median(logs), *np.quantile(logs, [0.025, 0.975])])
         mean, low, high = map(ratio_number, ratios)
         assert re.search(rf"{name} .* {mean} +{low}–{high} +{step}\n", repr(ranking))
         assert (report["Odds ratio"][at], report["95% interval"][at]) == (mean, f"{low} to {high}")

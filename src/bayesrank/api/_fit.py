@@ -1,127 +1,112 @@
-"""Data in, the contents of a ranking out."""
+"""Data in, the contents of a ranking out. Each step reads only what the earlier ones gave."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._notes import Notes
 from bayesrank._workers import Workers
-from bayesrank.api import _findings
-from bayesrank.features.dataset import Dataset, Version
+from bayesrank.api._folds import assign_folds, heldout_score
+from bayesrank.api._sample import Posterior, Settings, sample
+from bayesrank.checks import Fitted, run_checks
+from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.features.prepare import prepare
 from bayesrank.features.roles import Request
-from bayesrank.features.source import library_of
-from bayesrank.priors import Prior, Ridge
-from bayesrank.ranking.collector import Collector
-from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.summary import Estimates, summarise
+from bayesrank.features.rows import Rows, read_rows
+from bayesrank.features.source import Source, library_of
+from bayesrank.ranking.whole import share_explained
+from bayesrank.results.contents import Contents, Facts, ModelFit
+from bayesrank.results.summary import bounded_memory_notes, summarise
 from bayesrank.samplers import plan
-from bayesrank.samplers.model import Model
-from bayesrank.samplers.outcome import Outcome
-from bayesrank.samplers.ridge import sample_ridge
-from bayesrank.samplers.run import sample_chains
 
 
-@dataclass(frozen=True)
-class Settings:
-    prior: Prior
-    order: str
-    level: float
-    draws: int | None
-    chains: int
-    seed: int
+def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
+    """Refuse an impossible run before the first pass over a large X."""
+    if settings.prior._has_closed_form and FAMILIES.get(request.family, Gaussian).is_gaussian:
+        n_columns = len(rows.columns.plain) + len(rows.columns.others)
+        plan.require_memory_for_ridge(len(rows.numbers), n_columns)
 
 
-def _exact_moments(version: Version, mean: Array, variance: Array) -> tuple[Array, Array]:
-    """Of the effects, then the extras. They hold for lone columns, which is all the table shows."""
-    firsts, to_extras = version.design.starts[:-1], version.to_extras[: len(variance)]
-    return (
-        np.append(mean[0, firsts], mean[0] @ to_extras),
-        np.append(variance[firsts], variance @ to_extras**2),
+def _explained(posterior: Posterior, level: float, workers: Workers) -> list[float]:
+    """The median R², and the ends of its interval."""
+    shares = [
+        share_explained(model, posterior.collector.whole_draws(imputation), workers)
+        for imputation, model in enumerate(posterior.models)
+    ]
+    levels = [0.5, (1 - level) / 2, (1 + level) / 2]
+    # This rule keeps the interval's coverage when the draws are few.
+    return list(np.quantile(np.concatenate(shares), levels, method="weibull").tolist())
+
+
+def fit(
+    X: Any, names: Any, request: Request, settings: Settings, folds: Any, workers: Workers
+) -> Contents:
+    imputing, sampling, checking, dealing, folding = np.random.SeedSequence(settings.seed).spawn(5)
+    notes = Notes()
+    rows = read_rows(Source(X, notes, names), request, notes)
+    _require_memory(rows, request, settings)
+    prepared = prepare(rows, request, imputing, workers, notes)
+    data, outcome, family = (
+        prepared.dataset,
+        prepared.dataset.outcome,
+        prepared.dataset.outcome.family,
     )
-
-
-def _estimates(data: Dataset, outcome: Outcome, collector: Collector, nonlinear: bool) -> Estimates:
-    pairs = list(zip(data.versions, outcome.squares, strict=True))
-    importances = np.array([version.design.importance(squares) for version, squares in pairs])
-    if outcome.variances is None:
-        recorded = collector.effect_moments, collector.extra_moments
-        means, variances = np.hstack([moments.mean_and_variance() for moments in recorded])
-    else:
-        each = np.array(list(map(_exact_moments, data.versions, outcome.means, outcome.variances)))
-        means, variances = each[:, 0].mean(0), each[:, 1].mean(0) + each[:, 0].var(0)
-    if not nonlinear:
-        return Estimates(importances, means, variances)
-    curved = sum(version.design.importance(s * ~version.is_linear) for version, s in pairs)
-    return Estimates(importances, means, variances, curved / importances.sum(axis=0))
-
-
-def fit(X: Any, y: Any, request: Request, settings: Settings, workers: Workers) -> Contents:
-    imputing, sampling, checking = np.random.SeedSequence(settings.seed).spawn(3)
-    notes: list[str] = []
-    prior, n_chains = settings.prior, settings.chains
-
-    def check_size(n_rows: int, n_columns: int) -> None:
-        if isinstance(prior, Ridge) and request.family in ("auto", "gaussian"):
-            plan.require_memory_for_ridge(n_rows, n_columns)
-
-    data = prepare(X, y, request, check_size, imputing, workers, notes)
-    versions, family = data.versions, data.target.family
-    if library_of(X) == "dask" and not versions[0].design.matrix.is_remote:
-        notes.append(
+    if library_of(X) == "dask" and not data.imputed[0].design.matrix.is_remote:
+        notes.add(
+            "gathered",
             "X was gathered in this process, because groups, categories, splines and imputation "
-            "need a dense copy. Plain numbers, with missing='drop', stay where they are."
+            "need a dense copy. Plain numbers, with missing='drop', stay where they are.",
         )
-    models = [Model.of(v.design, v.adjusters, family, prior) for v in versions]
-    n_streams, exact = n_chains * len(models), plan.is_exact(models[0])
-    total = settings.draws or (plan.EXACT_DRAWS if exact else None)
-    draws = None if total is None else math.ceil(total / n_streams)
-    if draws and settings.draws not in (None, draws * n_streams):
-        notes.append(f"Kept {draws * n_streams:,} draws, so that every chain has the same number.")
-    notes += plan.announce(models, n_chains, draws, workers)
-    models = [plan.with_fewest_rows(model, workers) for model in models]
+    heldout = n_folds = None
+    if folds is not None:  # first, so that a fold's draws are gone before the main ones come
+        fold_of = assign_folds(folds, prepared, np.random.default_rng(dealing))
+        n_folds = int(fold_of.max()) + 1
+        heldout = heldout_score(rows, prepared, fold_of, request, settings, folding, workers, notes)
 
-    designs, to_extras = [m.design for m in models], [v.to_extras for v in versions]
-    collector = Collector(designs, to_extras, data.extra_owners, n_chains, workers)
-    if exact and draws:
-        outcome = sample_ridge(models, n_chains, draws, sampling, collector, workers)
-    else:
-        outcome = sample_chains(models, n_chains, draws, sampling, collector, workers)
-
-    workers.progress.begin("Summarising", 1)
-    prior_settings = asdict(models[0].prior) | {"slab": models[0].slab}
+    posterior = sample(data, settings, request.nonlinear, sampling, workers, notes)
+    model, draws, sampled = posterior.models[0], posterior.draws, posterior.sampled
+    effect_unit = outcome.spread / math.sqrt(model.n_rows)
+    table, order = summarise(
+        draws,
+        posterior.estimates,
+        data.names,
+        effect_unit,
+        data.terms,
+        settings.order,
+        settings.level,
+        posterior.exact,
+        family.ratio,
+        workers,
+    )
+    importance, rng = posterior.estimates.importances.mean(axis=0), np.random.default_rng(checking)
+    fitted = Fitted(prepared, posterior.models, sampled, draws, importance, order, rng, workers)
+    notes.extend([*bounded_memory_notes(draws), *run_checks(fitted), *sampled.notes])
+    r2, r2_low, r2_high = _explained(posterior, settings.level, workers)
+    prior_settings = asdict(model.prior) | {"slab": model.slab}
     facts = Facts(
         settings.order,
         settings.level,
-        outcome.converged,
-        notes,
-        target=data.target.name,
-        classes=data.target.classes,
-        n_rows=models[0].n_rows,
+        sampled.converged,
+        list(notes),
+        target=outcome.name,
+        classes=outcome.classes,
+        n_rows=model.n_rows,
         family=family.name,
-        prior=prior.name,
+        prior=settings.prior.name,
         prior_settings={
             k: float(v) for k, v in prior_settings.items() if v not in (None, math.inf)
         },
         adjusted=data.adjusted,
-        imputations=len(models),
+        imputations=len(posterior.models),
         seed=settings.seed,
-        exact=exact,
+        exact=posterior.exact,
+        evidence=fitted.has_evidence,
+        standing_out=fitted.standing.n_features,
+        near_copies=[list(data.names[members]) for members in fitted.near_copies],
+        fit=ModelFit(family.link.events(family.y), r2, r2_low, r2_high, heldout, n_folds),
     )
-    estimates = _estimates(data, outcome, collector, request.nonlinear)
-    contents = summarise(
-        collector.finish(n_chains),
-        estimates,
-        data.names,
-        data.target.spread / math.sqrt(models[0].n_rows),
-        data.terms,
-        data.curves,
-        facts,
-        family.ratio,
-        workers,
+    return Contents(
+        table, order, draws, effect_unit, data.terms, data.curves, facts, posterior.predictor
     )
-    _findings.add(contents, models, outcome, np.random.default_rng(checking), workers)
-    facts.notes = list(dict.fromkeys(notes + outcome.notes))
-    return contents

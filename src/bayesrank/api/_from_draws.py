@@ -8,16 +8,16 @@ import pandas as pd
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_choice, check_probability, listing
+from bayesrank._notes import Notes, from_reader, warning
 from bayesrank._workers import Workers, spans, working
-from bayesrank.api._findings import note_bounded_memory
 from bayesrank.api._foreign import coefficient_draws
 from bayesrank.design import DenseMatrix, scan
 from bayesrank.features.dataset import Curves, Terms
-from bayesrank.features.source import Source, array_names
+from bayesrank.features.source import Source, array_names, checked_names
 from bayesrank.ranking.recorder import Recorder
-from bayesrank.results.contents import Facts
+from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.ranking import Ranking
-from bayesrank.results.summary import ORDERS, Estimates, summarise
+from bayesrank.results.summary import ORDERS, Estimates, bounded_memory_notes, summarise
 from bayesrank.samplers.convergence import judge, leaders
 from bayesrank.samplers.model import storage_type
 
@@ -34,7 +34,7 @@ def _check_same_places(names: Array, others: Array, owner: str) -> None:
 
 
 def _spreads(
-    X: Any, count: int, names: Array | None, workers: Workers, notes: list[str]
+    X: Any, count: int, names: Array | None, workers: Workers, notes: Notes
 ) -> tuple[Array, Array]:
     """The standard deviation of each drawn column of X, and its name."""
     source, columns = Source(X, notes), np.arange(count)
@@ -58,19 +58,6 @@ def _spreads(
     return spreads, source.names[columns]
 
 
-def _checked_names(names: Any, count: int) -> Array:
-    checked = np.array(
-        [str(name) for name in ([names] if isinstance(names, str) else names)], object
-    )
-    if len(checked) != count:
-        raise InputError(f"There are {len(checked):,} names, but {count:,} features in the draws.")
-    if (repeated := pd.Index(checked).duplicated()).any():
-        raise InputError(
-            f"names must differ, but these repeat: {listing(list(checked[repeated]))}."
-        )
-    return checked
-
-
 def rank_draws(
     draws: Any,
     *,
@@ -92,19 +79,23 @@ def rank_draws(
     variable : which of a model's variables holds the coefficients, if that is not clear
     """
     check_choice("order", order, ORDERS)
-    facts = Facts(order, check_probability("level", level), False, [])
-    values, labels = coefficient_draws(draws, variable, facts.notes)
+    level, notes = check_probability("level", level), Notes()
+    sentences: list[str] = []
+    values, labels = coefficient_draws(draws, variable, sentences)
+    notes.extend(from_reader(sentences))
     n_chains, n_draws, count = values.shape
     known = labels if names is None else names
-    known = None if known is None else _checked_names(known, count)
+    known = None if known is None else checked_names(known, count, "features in the draws")
     if known is not None and labels is not None:
         _check_same_places(known, np.array(list(map(str, labels)), object), "the draws")
     with working() as workers:
         spreads, x_names = np.ones(count), None
         if X is not None:
-            spreads, x_names = _spreads(X, count, known, workers, facts.notes)
+            spreads, x_names = _spreads(X, count, known, workers, notes)
         else:
-            facts.notes.append("Without X, the draws were taken to be for standardised features.")
+            notes.add(
+                "unscaled", "Without X, the draws were taken to be for standardised features."
+            )
         if known is None:
             known = array_names(count) if x_names is None else x_names
         sizes = np.maximum(values.max(axis=(0, 1)), -1.0 * values.min(axis=(0, 1)))
@@ -115,9 +106,8 @@ def rank_draws(
         if not len(ranked):
             raise InputError("Every column of X is constant, so there are no features to rank.")
         if len(constant):
-            facts.notes.append(
-                f"Left out of the ranks, being constant: {listing(list(known[constant]))}."
-            )
+            text = f"Left out of the ranks, being constant: {listing(list(known[constant]))}."
+            notes.add("left_out", text, known[constant])
 
         # A power of two scales without rounding, and keeps effects in single precision's range.
         unit = 2.0 ** np.ceil(np.log2((sizes * spreads).max() or 1.0))
@@ -126,33 +116,28 @@ def rank_draws(
         importance = sum(((values[b][:, ranked] * factors) ** 2).sum(axis=0) for b in blocks)
         importance = importance / (n_chains * n_draws)
         owners = np.full(len(constant), -1)
-        recorder = Recorder(n_chains, len(ranked), owners, storage_type(count), workers)
+        recorder = Recorder(n_chains, len(ranked), owners, storage_type(count), workers, {})
         recorder.reserve(n_draws, importance)
         for block in blocks:
             extras = np.ascontiguousarray(values[block][:, constant], float)
             effects = np.ascontiguousarray(values[block][:, ranked] * factors)
-            recorder.record(block[0], effects, extras, np.nan)
+            recorder.record(block[0], effects, extras, np.nan, {})
 
         verdict = judge(recorder.traces(leaders(importance)))
-        facts.converged = verdict.converged
         if not verdict.converged:
-            facts.notes.append(
+            text = (
                 f"These draws may not have converged: {verdict.describe()}. Run the sampler longer."
             )
+            notes.extend([warning("not_converged", text)])
         source = np.argsort(np.append(ranked, constant))
         units = np.append(1 / factors, np.ones(len(constant)))[source]
-        terms = Terms(known, source, units, np.where(spreads > 0, source, -1))
-        estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
-        contents = summarise(
-            recorder.finish(n_chains),
-            estimates,
-            known[ranked],
-            float(unit),
-            terms,
-            Curves.none(),
-            facts,
-            None,
-            workers,
+        terms = Terms(
+            known, source, units, np.where(spreads > 0, source, -1), np.zeros(count, bool)
         )
-    note_bounded_memory(contents)
-    return Ranking(contents)
+        estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
+        kept, unit = recorder.finish(n_chains), float(unit)
+        table, best_first = summarise(
+            kept, estimates, known[ranked], unit, terms, order, level, False, None, workers
+        )
+    facts = Facts(order, level, verdict.converged, [*notes, *bounded_memory_notes(kept)])
+    return Ranking(Contents(table, best_first, kept, unit, terms, Curves.none(), facts))

@@ -2,7 +2,7 @@
 
 import secrets
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
@@ -17,7 +17,8 @@ from bayesrank._errors import (
 )
 from bayesrank._progress import progress_display
 from bayesrank._workers import working
-from bayesrank.api._fit import Settings, fit
+from bayesrank.api._fit import fit
+from bayesrank.api._sample import Settings
 from bayesrank.families import FAMILIES
 from bayesrank.features.roles import Request
 from bayesrank.priors import _REGISTRY, Prior
@@ -66,6 +67,10 @@ def rank(
     nonlinear: bool = False,
     offset: Any = None,
     missing: str = "impute",
+    positive: Any = None,
+    reference: Mapping[Any, Any] | None = None,
+    folds: Any = None,
+    names: Sequence[str] | None = None,
     rng: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -84,13 +89,18 @@ def rank(
     draws : kept draws over all chains. None takes as many as convergence needs.
     chains : how many independent chains check each other
     groups : {"name": [columns]}; each group gets one rank
-    adjust : columns that are in the model, but neither shrunk nor ranked
+    adjust : columns that are in the model, but neither shrunk nor ranked. Or their values: one
+        a row, or a frame of several.
     exclude : columns to leave out
     categorical : columns to treat as labels even though they hold numbers
     keep : columns to rank even though they look like IDs, dates or free text
     nonlinear : whether each continuous feature may have a curved effect
     offset : values, or a column's name, added to the linear predictor: log(exposure) for counts
     missing : "impute", "drop" or "error"
+    positive : which of the target's two labels is the positive class
+    reference : {"column": level}; the level that the column's other levels are compared with
+    folds : also score the model on held-out rows, in this many folds. Or each row's fold.
+    names : the names of an array's columns
     rng : a seed or NumPy Generator. One seed gives one result, whatever `n_jobs` is.
     n_jobs : threads to use. None is every core.
     progress : whether to report on standard error. None shows bars only on a terminal.
@@ -115,12 +125,23 @@ def rank(
         check_count("chains", chains, 1),
         _seed(rng),
     )
+    beside_target = {"offset": offset}
     request = Request(
-        family, groups, adjust, exclude, categorical, keep, bool(nonlinear), offset, missing
+        family=family,
+        groups=groups,
+        adjust=adjust,
+        exclude=exclude,
+        categorical=categorical,
+        keep=keep,
+        nonlinear=bool(nonlinear),
+        missing=missing,
+        positive=positive,
+        reference=reference,
+        outcome={"target": y} | {k: v for k, v in beside_target.items() if v is not None},
     )
     with progress_display(progress) as display, working(n_jobs, display) as workers:
-        ranking = Ranking(fit(X, y, request, settings, workers))
-    if not ranking.converged:
-        warning = next(note for note in ranking.notes if "did not converge" in note)
-        warnings.warn(warning, ConvergenceWarning, stacklevel=2)
-    return ranking
+        contents = fit(X, names, request, settings, folds, workers)
+    for note in contents.facts.warnings:
+        if note.kind == "not_converged":
+            warnings.warn(note.text, ConvergenceWarning, stacklevel=2)
+    return Ranking(contents)

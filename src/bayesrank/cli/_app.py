@@ -122,8 +122,7 @@ def rank(
             n_jobs=n_jobs,
             progress=progress,
         )
-    ranking.notes[:] = dict.fromkeys(data.notes + ranking.notes)
-    destinations.deliver(ranking)
+    destinations.deliver(_work.with_reading_notes(ranking, data.notes))
 
 
 @app.command()

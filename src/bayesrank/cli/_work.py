@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
 
 import joblib
 
 from bayesrank._errors import ConvergenceWarning, InputError, check_choice, import_extra
+from bayesrank._notes import from_reader
 from bayesrank._progress import progress_display
 from bayesrank.api import rank
 from bayesrank.cli._output import print_notes
@@ -31,6 +32,14 @@ def rank_quietly(*arguments: Any, **options: Any) -> Ranking:
     """The notes are printed, and they hold the warning too."""
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return rank(*arguments, **options)
+
+
+def with_reading_notes(ranking: Ranking, sentences: list[str]) -> Ranking:
+    """What was guessed while reading the file comes first."""
+    contents, said = ranking._contents, set(ranking.notes)
+    first = from_reader(text for text in dict.fromkeys(sentences) if text not in said)
+    facts = replace(contents.facts, notes=first + contents.facts.notes)
+    return Ranking(replace(contents, facts=facts))
 
 
 @contextmanager

@@ -9,6 +9,8 @@ from typing import ClassVar, Literal, NamedTuple, Self
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._notes import Note
+from bayesrank.families.links import Link
 
 
 class Direct(NamedTuple):
@@ -40,6 +42,12 @@ class Family(ABC):
     name: ClassVar[str]
     #: Numbers arrive standardised, and classes as codes from 0.
     target: ClassVar[Literal["numbers", "binary", "classes", "counts"]]
+    #: The model's name in a methods paragraph.
+    description: ClassVar[str]
+    link: ClassVar[Link]
+    has_intercept: ClassVar[bool] = True
+    #: Whether errors are normal with one variance, so that sums of squares say everything.
+    is_gaussian: ClassVar[bool] = False
     #: What exp(coefficient) is called, where it means something.
     ratio: ClassVar[str | None] = None
     default_slab: ClassVar[float] = math.inf
@@ -55,6 +63,29 @@ class Family(ABC):
     @property
     def has_classes(self) -> bool:
         return self.target in ("binary", "classes")
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        """Of the family's own parameters, which are kept with each draw."""
+        return ("noise",) if self.has_noise else ()
+
+    def parameters(self, noise: float) -> tuple[float, ...]:
+        """Their current values."""
+        return (noise,) if self.has_noise else ()
+
+    def baseline(self, parameters: Array) -> Array:
+        """(draw, output, row): the prediction without any feature."""
+        eta = self.intercepts()[:, None] + self.offset + np.zeros((len(parameters), 1, len(self.y)))
+        return self.link.mean(eta, parameters)
+
+    def variances(self, eta: Array, intercepts: Array, parameters: Array) -> tuple[Array, Array]:
+        """For R²: the variance that each draw explains beyond the offset, and the variance left.
+
+        `eta` is (draw, predictor, row), without the (draw, predictor) intercepts or the offset.
+        """
+        mean = self.link.mean(eta + intercepts[..., None] + self.offset, parameters)
+        gained, left = mean - self.baseline(parameters[:1]), self.link.observed(self.y) - mean
+        return gained.var(axis=2).sum(axis=1), left.var(axis=2).sum(axis=1)
 
     @abstractmethod
     def log_likelihood(self, eta: Array, noise: float) -> float:
@@ -98,6 +129,6 @@ class Family(ABC):
         """See one kept draw."""
 
     @classmethod
-    def remarks(cls, copies: list[Self]) -> list[str]:
+    def remarks(cls, copies: list[Self]) -> list[Note]:
         """Notes on the fit, from what every chain's copy observed."""
         return []

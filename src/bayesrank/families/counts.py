@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank.families.base import Direct, Family, Working
+from bayesrank.families.links import Log
 
 SETTLING_ITERATIONS = 30
 TARGET_ACCEPTANCE = 0.6
@@ -20,6 +21,7 @@ LEAST_CURVATURE = 1e-6
 
 class Counts(Family):
     target = "counts"
+    link = Log()
     ratio = "rate_ratio"
     # Nothing else bounds the effect of a rare feature whose rows all count zero.
     default_slab = 2.5

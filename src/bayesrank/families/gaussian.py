@@ -4,16 +4,24 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank.families.base import Family, Working
+from bayesrank.families.links import Identity
 
 
 class Gaussian(Family):
     name = "gaussian"
+    description = "linear regression with Gaussian errors"
     target = "numbers"
+    link = Identity()
+    is_gaussian = True
 
     def __init__(self, y: Array, offset: Array | float = 0.0, n_rows: int | None = None) -> None:
         super().__init__(y, offset)
         #: The rows that `y` stands for, which are more than its length once compressed.
         self.n_rows = n_rows or len(y)
+
+    def variances(self, eta: Array, intercepts: Array, parameters: Array) -> tuple[Array, Array]:
+        # Sums of squares survive compression, which single rows do not.
+        return (eta[:, 0] ** 2).sum(axis=1) / self.n_rows, parameters[:, 0]
 
     def log_likelihood(self, eta: Array, noise: float) -> float:
         error = self.y - eta[0]

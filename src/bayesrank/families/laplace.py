@@ -11,6 +11,7 @@ class Laplace(Robust):
     """Errors with variance σ²: normal, with exponential variances."""
 
     name = "laplace"
+    description = "linear regression with Laplace errors"
 
     def log_likelihood(self, eta: Array, noise: float) -> float:
         misfit = float(np.abs(self.y - eta[0]).sum())

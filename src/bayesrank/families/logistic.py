@@ -3,6 +3,7 @@ from scipy.special import expit, logit
 
 from bayesrank._arrays import Array
 from bayesrank.families.base import Direct, Family, Working
+from bayesrank.families.links import Logit
 from bayesrank.families.polya_gamma import polya_gamma
 
 
@@ -21,7 +22,9 @@ def augment(rng: np.random.Generator, hits: Array, eta: Array, offset: Array | f
 
 class Logistic(Family):
     name = "logistic"
+    description = "logistic regression"
     target = "binary"
+    link = Logit()
     ratio = "odds_ratio"
     default_slab = 5.0
 

@@ -2,6 +2,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank.families.base import Family, Working
+from bayesrank.families.links import Softmax
 from bayesrank.families.logistic import Logistic, augment
 
 
@@ -14,7 +15,9 @@ class Multinomial(Family):
     """Softmax with a predictor for every class, so that no class is a special reference."""
 
     name = "multinomial"
+    description = "multinomial logistic regression"
     target = "classes"
+    link = Softmax()
     default_slab = Logistic.default_slab
 
     def __init__(self, y: Array, offset: Array | float = 0.0) -> None:

@@ -5,6 +5,7 @@ import numpy as np
 from scipy.special import betaln, expit
 
 from bayesrank._arrays import Array
+from bayesrank._notes import Note
 from bayesrank._slice import slice_step
 from bayesrank.families.counts import Counts
 from bayesrank.families.logistic import softplus
@@ -14,10 +15,18 @@ class NegativeBinomial(Counts):
     """Variance μ + μ²/size. The extra-Poisson spread 1/√size has an exponential(1) prior."""
 
     name = "negbin"
+    description = "negative binomial regression"
 
     log_size = 0.0
     _log_size_sum = 0.0
     _observed = 0
+
+    @property
+    def parameter_names(self) -> tuple[str, ...]:
+        return ("log_size",)
+
+    def parameters(self, noise: float) -> tuple[float, ...]:
+        return (self.log_size,)
 
     def _log_likelihood(self, log_mean: Array, log_size: float) -> float:
         log_odds = log_mean - log_size
@@ -56,6 +65,8 @@ class NegativeBinomial(Counts):
         self._observed += 1
 
     @classmethod
-    def remarks(cls, copies: list[Self]) -> list[str]:
+    def remarks(cls, copies: list[Self]) -> list[Note]:
         size = math.exp(sum(c._log_size_sum for c in copies) / sum(c._observed for c in copies))
-        return [f"The dispersion was learned: variance = mean + mean² / {size:.3g}."]
+        return [
+            Note("dispersion", f"The dispersion was learned: variance = mean + mean² / {size:.3g}.")
+        ]

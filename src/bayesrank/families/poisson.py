@@ -4,6 +4,7 @@ from typing import Self
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._notes import Note, warning
 from bayesrank.families.counts import Counts
 
 
@@ -13,6 +14,7 @@ def _mean(log_mean: Array) -> Array:
 
 class Poisson(Counts):
     name = "poisson"
+    description = "Poisson regression"
 
     _dispersion_sum = 0.0
     _observed = 0
@@ -36,12 +38,13 @@ class Poisson(Counts):
         self._observed += 1
 
     @classmethod
-    def remarks(cls, copies: list[Self]) -> list[str]:
+    def remarks(cls, copies: list[Self]) -> list[Note]:
         dispersion = sum(c._dispersion_sum for c in copies) / sum(c._observed for c in copies)
         if dispersion < 1 + max(0.2, 3.5 * math.sqrt(2 / len(copies[0].y))):
             return []
-        return [
+        text = (
             f"The counts are overdispersed: they vary {dispersion:.1f} times as much as a Poisson "
             "model allows, so these ranks look surer than they are. Use family='negbin' "
             "(--family negbin)."
-        ]
+        )
+        return [warning("overdispersion", text)]

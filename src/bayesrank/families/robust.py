@@ -4,10 +4,12 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank.families.base import Family
+from bayesrank.families.links import Identity
 
 
 class Robust(Family):
     target = "numbers"
+    link = Identity()
 
     @staticmethod
     def typical(y: Array) -> Array:

@@ -13,6 +13,7 @@ class StudentT(Robust):
     """Errors with five degrees of freedom and scale σ: normal, with gamma precisions."""
 
     name = "student_t"
+    description = "linear regression with Student t errors"
 
     def log_likelihood(self, eta: Array, noise: float) -> float:
         misfit = np.log1p((self.y - eta[0]) ** 2 / (DEGREES * noise)).sum()

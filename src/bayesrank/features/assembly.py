@@ -5,15 +5,19 @@ from scipy import sparse
 
 from bayesrank._arrays import Array
 from bayesrank._memory import require_memory
+from bayesrank._notes import Notes
 from bayesrank._workers import Workers
 from bayesrank.design import Design
 from bayesrank.features.cleaning import Survey, describe_gaps
 from bayesrank.features.columns import Columns, dense_values
-from bayesrank.features.dataset import Curves, Dataset, Terms, Version
+from bayesrank.features.dataset import Curves, Dataset, Imputed, Terms
+from bayesrank.features.encoder import Encoder
 from bayesrank.features.encoding import KNOT_QUANTILES, Expansion, encode, spline_knots
+from bayesrank.features.filling import Filler
 from bayesrank.features.impute import IMPUTATIONS, impute
+from bayesrank.features.outcome import Outcome
 from bayesrank.features.roles import Roles
-from bayesrank.features.target import Target
+from bayesrank.features.source import Source
 
 CURVE_POINTS = 41
 
@@ -22,9 +26,10 @@ class Assembly:
     """`dense` are the numbers of the columns that are copied out, imputed and encoded."""
 
     def __init__(
-        self, columns: Columns, survey: Survey, roles: Roles, names: Array, nonlinear: bool
+        self, columns: Columns, survey: Survey, roles: Roles, source: Source, nonlinear: bool
     ) -> None:
-        self.columns, self.survey, self.names = columns, survey, names
+        self.columns, self.survey, self.names = columns, survey, source.names
+        self.n_in_x = source.n_in_x
         is_adjusted = np.isin(survey.numbers, roles.adjust)
         self.ranked = survey.numbers[~is_adjusted]
         has_gaps = survey.gaps[~is_adjusted].any() and not columns.matrix.mean_fills_gaps
@@ -38,7 +43,12 @@ class Assembly:
         self._require_memory(nonlinear)
         self.table = dense_values(columns, self.dense)
         self.expansions = [
-            Expansion(names[j], each, spline_knots(column) if nonlinear and not each else None)
+            Expansion(
+                self.names[j],
+                each,
+                spline_knots(column) if nonlinear and not each else None,
+                columns.others[j].origin if j in columns.others else None,
+            )
             for j, each, column in zip(self.dense, levels, self.table.T, strict=True)
         ]
         self.features = {} if self.in_place else self._features(roles)
@@ -61,79 +71,100 @@ class Assembly:
             features.setdefault(group_of.get(j, self.names[j]), []).append(int(v))
         return features
 
-    def _design_in_place(self, notes: list[str]) -> Design:
+    def _design_in_place(self, notes: Notes) -> Design:
         survey, is_ranked = self.survey, np.isin(self.survey.numbers, self.ranked)
         if (gaps := survey.gaps[is_ranked]).any():
             described = describe_gaps(self.names[self.ranked], gaps, survey.n_rows)
-            notes.append(f"Took each variant's mean genotype for {described}.")
+            text = f"Took each variant's mean genotype for {described}."
+            notes.add("imputed", text, self.names[self.ranked[gaps > 0]])
         centre, scale = survey.stats.mean[is_ranked], survey.stats.squares[is_ranked] ** -0.5
         starts = np.arange(len(centre) + 1)
         return Design(self.columns.matrix, self.columns.slots, centre, scale, starts)
 
-    def _version(self, table: Array, shared: Design | None) -> Version:
+    def _encoded(self, table: Array, shared: Design | None) -> tuple[Imputed, Array]:
+        """One completed table as a design, and the means of the terms of `dense`."""
         adjusters = encode(table, self.expansions, [self.adjusted] if self.adjusted else [])
-        root = adjusters.values.shape[1] ** 0.5
+        root, centres = adjusters.values.shape[1] ** 0.5, adjusters.centres
         if shared is None:
             encoded = encode(table, self.expansions, list(self.features.values()))
             design, is_linear = Design.of(encoded.values, encoded.starts), encoded.is_linear
-            to_terms = encoded.to_terms
+            to_terms, centres = encoded.to_terms, centres + encoded.centres
         else:
             design, is_linear = shared, np.ones(shared.n_columns, bool)
             to_terms = sparse.csr_array((shared.n_columns, adjusters.to_terms.shape[1]))
         to_terms = sparse.vstack([to_terms, adjusters.to_terms * root], format="csr")
-        return Version(design, adjusters.values.T * root, to_terms, is_linear)
+        shift = np.zeros(len(centres))
+        return Imputed(design, adjusters.values.T * root, to_terms, is_linear, shift), centres
+
+    def _completed(
+        self, outcome: Outcome, seed: np.random.SeedSequence, workers: Workers, notes: Notes
+    ) -> list[Array]:
+        if not self.gaps.any():
+            return [self.table]
+        tables = impute(self.table, self.n_levels, outcome.family.scores(), seed, workers)
+        notes.add(
+            "imputed",
+            f"Imputed {describe_gaps(self.names[self.dense], self.gaps, len(self.table))} "
+            f"{len(tables)} times and pooled the results, so intervals allow for them.",
+            self.names[self.dense[self.gaps > 0]],
+        )
+        return tables
 
     def build(
         self,
-        target: Target,
+        outcome: Outcome,
         omitted: list[int],
         seed: np.random.SeedSequence,
         workers: Workers,
-        notes: list[str],
+        notes: Notes,
     ) -> Dataset:
-        """`omitted` columns, the target and offset, get no place among the terms."""
+        """`omitted` columns, such as the target, get no place among the terms."""
         shared = self._design_in_place(notes) if self.in_place else None
-        tables = [self.table]
-        if self.gaps.any():
-            tables = impute(self.table, self.n_levels, target.family.scores(), seed, workers)
-            notes.append(
-                f"Imputed {describe_gaps(self.names[self.dense], self.gaps, len(self.table))} "
-                f"{len(tables)} times and pooled the results, so intervals allow for them."
-            )
-        versions = [self._version(tables.pop(0), shared) for _ in range(len(tables))]
+        tables = self._completed(outcome, seed, workers, notes)
+        filler = Filler.fit(tables[0], self.expansions, self.gaps > 0)
+        pairs = [self._encoded(tables.pop(0), shared) for _ in range(len(tables))]
+        imputed, centres = [each for each, _ in pairs], np.mean([c for _, c in pairs], axis=0)
         # Extra coefficients are recorded near unit size, so that single precision can hold them.
-        units = np.sqrt((versions[0].to_extras ** 2).sum(axis=0))
-        for version in versions if len(units) else ():
-            version.to_extras = sparse.csr_array(version.to_extras @ sparse.diags_array(1 / units))
+        units = np.sqrt((imputed[0].to_extras ** 2).sum(axis=0))
+        for each, own_centres in pairs if len(units) else ():
+            each.to_extras = sparse.csr_array(each.to_extras @ sparse.diags_array(1 / units))
+            each.shift = (centres - own_centres) * units
 
         owners = np.full(len(self.dense), -1)
         for feature, members in enumerate(self.features.values()):
             owners[members] = feature
-        counts = [len(expansion.term_names) for expansion in self.expansions]
-        names = self.names[self.ranked] if shared else np.array(list(self.features), object)
-        terms, places = self._terms(shared, len(names), np.repeat(owners, counts), units, omitted)
-        terms.unit *= target.spread
-        curves = self._curves(owners, places[np.cumsum([0, *counts])[:-1]])
-        extra_owners = np.repeat(owners, counts)
-        if target.family.n_predictors > 1:
-            extra_owners = _for_each_class(terms, versions, extra_owners, target.classes or [])
-        adjusted = [self.expansions[v].name for v in self.adjusted]
-        return Dataset(names, target, versions, terms, extra_owners, curves, adjusted)
-
-    def _terms(
-        self,
-        shared: Design | None,
-        n_features: int,
-        owners: Array,
-        units: Array,
-        omitted: list[int],
-    ) -> tuple[Terms, Array]:
-        """The terms, and where among them each extra coefficient is."""
         counts = np.ones(len(self.names), int)
         counts[omitted] = 0
         counts[self.dense] = [len(expansion.term_names) for expansion in self.expansions]
+        names = self.names[self.ranked] if shared else np.array(list(self.features), object)
+        extra_owners = np.repeat(owners, counts[self.dense])
+        terms = self._terms(shared, len(names), extra_owners, units, counts)
+        terms.unit *= outcome.spread
+        encoder = self._encoder(counts, centres, filler)
+        curves = self._curves(owners, encoder.first_terms[self.dense])
+        if outcome.family.link.per_class:
+            extra_owners = _for_each_class(terms, imputed, extra_owners, outcome.classes or [])
+        adjusted = [self.expansions[v].name for v in self.adjusted]
+        return Dataset(names, outcome, encoder, imputed, terms, extra_owners, curves, adjusted)
+
+    def _encoder(self, counts: Array, dense_centres: Array, filler: Filler) -> Encoder:
+        """`counts` has the number of terms of every column."""
+        used, firsts = self.survey.numbers, np.full(len(counts), -1)
+        firsts[used] = (np.cumsum(counts) - counts)[used]
+        centres = np.zeros(counts.sum())
+        centres[firsts[used]] = self.survey.stats.mean
+        centres[np.isin(np.repeat(np.arange(len(counts)), counts), self.dense)] = dense_centres
+        expansions = dict(zip(self.dense.tolist(), self.expansions, strict=True))
+        return Encoder(self.names, self.n_in_x, firsts, expansions, centres, filler)
+
+    def _terms(
+        self, shared: Design | None, n_features: int, owners: Array, units: Array, counts: Array
+    ) -> Terms:
         column, total = np.repeat(np.arange(len(counts)), counts), counts.sum()
-        terms = Terms(self.names[column], np.full(total, -1), np.zeros(total), np.full(total, -1))
+        is_yes_no = np.isin(column, self.survey.numbers[self.survey.is_yes_no])
+        terms = Terms(
+            self.names[column], np.full(total, -1), np.zeros(total), np.full(total, -1), is_yes_no
+        )
         places = np.flatnonzero(np.isin(column, self.dense))
         terms.names[places] = [name for each in self.expansions for name in each.term_names]
         terms.source[places] = n_features + np.arange(len(places))
@@ -142,7 +173,7 @@ class Assembly:
             direct = np.flatnonzero(np.isin(column, self.ranked))
             terms.source[direct] = terms.feature[direct] = np.arange(n_features)
             terms.unit[direct] = shared.scale
-        return terms, places
+        return terms
 
     def _curves(self, owners: Array, first_terms: Array) -> Curves:
         curved = [
@@ -160,18 +191,20 @@ class Assembly:
 
 
 def _for_each_class(
-    terms: Terms, versions: list[Version], owners: Array, classes: list[str]
+    terms: Terms, imputed: list[Imputed], owners: Array, classes: list[str]
 ) -> Array:
     """Give every term an extra coefficient in each class. Gives the owners of those."""
-    n_features, count = versions[0].design.n_features, len(classes)
+    n_features, count = imputed[0].design.n_features, len(classes)
     if (terms.source[terms.source >= 0] < n_features).any():  # columns used in place
         terms.source[terms.source >= 0] += n_features
         owners = np.append(np.arange(n_features), owners)
-        for version in versions:
-            identity = sparse.eye_array(version.to_extras.shape[0], n_features)
-            version.to_extras = sparse.hstack([identity, version.to_extras], format="csr")
+        for each in imputed:
+            identity = sparse.eye_array(each.to_extras.shape[0], n_features)
+            each.to_extras = sparse.hstack([identity, each.to_extras], format="csr")
+            each.shift = np.append(np.zeros(n_features), each.shift)
     sources = n_features + (terms.source[:, None] - n_features) * count + np.arange(count)
     terms.source = np.where(terms.source[:, None] < 0, -1, sources).ravel()
     terms.names = np.array([f"{name}:{label}" for name in terms.names for label in classes], object)
     terms.unit, terms.feature = terms.unit.repeat(count), terms.feature.repeat(count)
+    terms.is_yes_no = terms.is_yes_no.repeat(count)
     return owners.repeat(count)

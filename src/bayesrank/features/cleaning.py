@@ -6,12 +6,12 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, counted
+from bayesrank._notes import Notes
 from bayesrank._workers import Workers
 from bayesrank.design import ColumnStats, DenseMatrix, scan
 from bayesrank.design.blocks import as_dense
 from bayesrank.features.columns import KEEP, Columns, dense_values
 from bayesrank.features.variable import Variable
-from bayesrank.tables.notes import Notes
 
 LARGEST = 1e140  # squares of larger numbers, and of their reciprocals, leave the range of a float
 LEAST_TO_IMPUTE_FROM = 50  # values, in a column that is mostly missing
@@ -42,6 +42,13 @@ class Survey:
     def gaps(self) -> Array:
         return self.n_rows - self.stats.present
 
+    @property
+    def is_yes_no(self) -> Array:
+        """Two values, a unit or more apart. No other column has so much variance for its range."""
+        present, mean, squares, low, high = self.stats
+        most = present * (mean - low) * (high - mean)
+        return (high - low >= 1) & np.isclose(squares, most, rtol=1e-6, atol=0)
+
 
 def check_finite(variable: Variable, place: Callable[[int], str]) -> None:
     if (infinite := np.isinf(variable.values)).any():
@@ -62,11 +69,12 @@ def drop_unusable(
     for j in survey.numbers[stats.infinite][:1]:
         check_finite(_variable(columns, j, names), place)
     for name in names[survey.numbers[stats.present == 0]]:
-        notes.about(name, "Left out the empty")
+        notes.about("left_out", name, "Left out the empty")
     for name in names[survey.numbers[stats.constant & (survey.gaps == 0)]]:
-        notes.about(name, "Left out the constant")
+        notes.about("left_out", name, "Left out the constant")
     for name in names[survey.numbers[stats.constant & (survey.gaps > 0) & (stats.present > 0)]]:
         notes.about(
+            "left_out",
             name,
             "Left out",
             ", constant but for missing values. If a blank means no or zero, fill it in.",
@@ -87,12 +95,16 @@ def screen_mostly_missing(
     too_few = mostly & (survey.stats.present < LEAST_TO_IMPUTE_FROM)
     too_few &= ~np.isin(survey.numbers, list(wanted))
     for name in names[survey.numbers[too_few]]:
-        notes.about(name, "Set aside", f", mostly missing, with too few values to impute{KEEP}")
+        notes.about(
+            "set_aside", name, "Set aside", f", mostly missing, with too few values to impute{KEEP}"
+        )
     for name in names[survey.numbers[mostly & ~too_few]]:
         notes.about(
+            "mostly_missing",
             name,
             "Over half of the values are missing in",
             ". Doubt about them can raise such a column in the order, so go by its rank interval.",
+            "warning",
         )
     survey.keep(~too_few, columns)
 

@@ -9,12 +9,12 @@ import pandas as pd
 
 from bayesrank._arrays import Array
 from bayesrank._memory import require_memory
+from bayesrank._notes import Notes
 from bayesrank.design import DenseMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.features.roles import Roles
 from bayesrank.features.source import Source
 from bayesrank.features.variable import Variable, days_from_dates, read_variable
-from bayesrank.tables.notes import Notes
 
 MOST_LEVELS = 200
 LEAST_ROWS_TO_GUESS = 10
@@ -38,6 +38,9 @@ class Columns:
     def on_rows(self, rows: Array) -> "Columns":
         others = {j: variable.on_rows(rows) for j, variable in self.others.items()}
         return Columns(self.matrix.keep_rows(rows), self.plain, self.slots, others)
+
+    def copy(self) -> "Columns":
+        return Columns(self.matrix, self.plain, self.slots, dict(self.others))
 
     def keep_plain(self, kept: Array) -> None:
         self.plain, self.slots = self.plain[kept], self.slots[kept]
@@ -68,25 +71,31 @@ def _reason_to_set_aside(variable: Variable) -> str | None:
     return None
 
 
-def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes) -> Columns:
-    frame: Any = source.frame.iloc[:, numeric]
+def matrix_of_frame(frame: Any) -> Matrix:
+    """Columns of numbers, without a copy where their types allow."""
     kinds = set(frame.dtypes)
     if kinds and all(isinstance(k, pd.SparseDtype) and k.fill_value == 0 for k in kinds):
-        return Columns(SparseMatrix(frame.sparse.to_coo()), numeric, np.arange(len(numeric)), {})
+        return SparseMatrix(frame.sparse.to_coo())
     if len(kinds) == 1 and isinstance(next(iter(kinds)), np.dtype):
-        values = frame.to_numpy()
-    else:
-        remedy = "Give its columns one narrow type, such as float32 or int8."
-        require_memory(8.0 * frame.size, "Converting the table to numbers", remedy)
-        values = frame.to_numpy(float, na_value=np.nan)
-    columns = Columns(DenseMatrix(values), numeric, np.arange(len(numeric)), {})
+        return DenseMatrix(frame.to_numpy())
+    remedy = "Give its columns one narrow type, such as float32 or int8."
+    require_memory(8.0 * frame.size, "Converting the table to numbers", remedy)
+    return DenseMatrix(frame.to_numpy(float, na_value=np.nan))
+
+
+def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes) -> Columns:
+    matrix = matrix_of_frame(source.frame.iloc[:, numeric])
+    columns = Columns(matrix, numeric, np.arange(len(numeric)), {})
+    if not isinstance(matrix, DenseMatrix):
+        return columns
+    values = matrix.values
     counts_up = values[-1] == values[0].astype(float) + (len(values) - 1)
     kept = np.ones(len(numeric), bool)
     for slot, j in enumerate(numeric):
         name = source.names[j]
         suspect = counts_up[slot] or name == "row_name" or _ID_NAME.search(name)
         if suspect and j not in roles.wanted and _is_identifier(name, values[:, slot] * 1.0):
-            notes.about(name, "Set aside IDs or row numbers in", KEEP)
+            notes.about("set_aside", name, "Set aside IDs or row numbers in", KEEP)
             kept[slot] = False
     columns.keep_plain(kept)
     return columns
@@ -103,18 +112,19 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
         columns = Columns(source.matrix, plain, plain, {})
     else:
         kinds = [getattr(dtype, "kind", "O") for dtype in source.frame.dtypes]
-        is_plain &= np.isin(kinds, list("iuf"))
+        is_plain[: len(kinds)] &= np.isin(kinds, list("iuf"))
         columns = _numbers_of_frame(source, np.flatnonzero(is_plain), roles, notes)
     for j in map(int, np.flatnonzero(in_use & ~is_plain)):
         variable = read_variable(source.series(j), j in roles.categorical, source.place, notes)
         if j in roles.wanted:
             if j in roles.adjust and variable.levels is None and _ID_NAME.search(variable.name):
                 remedy = ". If its values are labels, name it in categorical (--categorical) too."
-                notes.about(variable.name, "Adjusted for the size of the numbers in", remedy)
+                before = "Adjusted for the size of the numbers in"
+                notes.about("labels_as_numbers", variable.name, before, remedy, "warning")
             as_days = variable.is_date and j not in roles.categorical
             columns.others[j] = days_from_dates(variable, notes) if as_days else variable
         elif reason := _reason_to_set_aside(variable):
-            notes.about(variable.name, reason, KEEP)
+            notes.about("set_aside", variable.name, reason, KEEP)
         else:
             columns.others[j] = variable
     return columns

@@ -7,17 +7,19 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank.design import Design
-from bayesrank.features.target import Target
+from bayesrank.features.encoder import Encoder
+from bayesrank.features.outcome import Outcome
 
 
 @dataclass
-class Version:
+class Imputed:
     """The data under one imputation."""
 
     design: Design
     adjusters: Array  # (column, row), orthonormal and centred
     to_extras: Any  # sparse: see `Collector`
     is_linear: Array  # for each column of the design
+    shift: Array  # see `Collector`
 
 
 @dataclass
@@ -32,6 +34,7 @@ class Terms:
     source: Array
     unit: Array
     feature: Array  # the feature that a term belongs to, or -1
+    is_yes_no: Array  # whether it has two values, so that a fraction of a unit means nothing
 
 
 @dataclass
@@ -55,8 +58,9 @@ class Curves:
 @dataclass
 class Dataset:
     names: Array  # of the features
-    target: Target
-    versions: list[Version]
+    outcome: Outcome
+    encoder: Encoder
+    imputed: list[Imputed]
     terms: Terms
     extra_owners: Array
     curves: Curves

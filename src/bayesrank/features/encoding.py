@@ -30,6 +30,7 @@ class Expansion:
     name: str
     levels: list[str] | None = None
     knots: Array | None = None
+    origin: str | None = None  # the date from which days are counted
 
     @property
     def term_names(self) -> list[str]:
@@ -47,7 +48,10 @@ class Expansion:
         low, width = self.knots[0], self.knots[-1] - self.knots[0]
         heights = np.eye(len(self.knots))[:, 1:-1]
         bumps = CubicSpline((self.knots - low) / width, heights, bc_type="natural")
-        return np.column_stack([values, bumps((values - low) / width)])
+        places = (values - low) / width
+        inside = np.clip(places, 0, 1)  # beyond the data, curves go on as straight lines
+        heights = bumps(inside) + bumps(inside, 1) * (places - inside)[:, None]
+        return np.column_stack([values, heights])
 
 
 def _orthonormal(terms: Array, is_linear: Array) -> tuple[Array, Array, int]:
@@ -75,6 +79,7 @@ class Encoded:
     starts: Array
     to_terms: Any  # sparse (column, term): coefficients in the terms' own units
     is_linear: Array  # for each column
+    centres: Array  # the mean of each term of these features, and 0 for the other terms
 
 
 def encode(table: Array, expansions: list[Expansion], features: list[list[int]]) -> Encoded:
@@ -83,9 +88,11 @@ def encode(table: Array, expansions: list[Expansion], features: list[list[int]])
     most = sum(term_starts[v + 1] - term_starts[v] for members in features for v in members)
     values, is_linear = np.empty((len(table), most), order="F"), np.ones(most, bool)
     starts, lengths, term_ids, entries = [0], [], [np.empty(0, int)], [np.empty(0)]
+    centres = np.zeros(term_starts[-1])
     for members in features:
         ids = np.concatenate([np.arange(term_starts[v], term_starts[v + 1]) for v in members])
         terms = np.hstack([expansions[v].terms(table[:, v]) for v in members])
+        centres[ids] = terms.mean(axis=0)
         if len(ids) == 1:
             basis = terms - terms.mean()
             transform, n_linear = np.array([[1 / np.linalg.norm(basis)]]), 1
@@ -108,4 +115,5 @@ def encode(table: Array, expansions: list[Expansion], features: list[list[int]])
         (np.concatenate(entries), np.concatenate(term_ids), np.cumsum([0, *lengths])),
         shape=(starts[-1], term_starts[-1]),
     )
-    return Encoded(values[:, : starts[-1]], np.array(starts), to_terms, is_linear[: starts[-1]])
+    used = slice(starts[-1])
+    return Encoded(values[:, used], np.array(starts), to_terms, is_linear[used], centres)

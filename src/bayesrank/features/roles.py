@@ -1,10 +1,11 @@
 """What the user asked to be done with which columns."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from bayesrank._errors import InputError
+from bayesrank.features.adjusters import adjusted_columns
 from bayesrank.features.source import Source
 
 
@@ -19,8 +20,11 @@ class Request:
     categorical: Any = ()
     keep: Any = ()
     nonlinear: bool = False
-    offset: Any = None
     missing: str = "impute"
+    positive: Any = None
+    reference: Any = None
+    #: The parts of the outcome, by role: "target", and "offset" if there is one.
+    outcome: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass
@@ -30,22 +34,26 @@ class Roles:
     groups: dict[str, list[int]]
     adjust: list[int]
     categorical: set[int]
-    unused: set[int]  # excluded, or the target or offset
+    unused: set[int]  # excluded, or part of the outcome
     #: Named for some use, and so never set aside on a guess.
     wanted: set[int]
+    references: dict[int, Any]  # the level that the others are compared with
 
 
 def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | None]) -> Roles:
-    """`outcomes` has the columns, if any, that are "the target" and "the offset"."""
+    """`outcomes` has the column of X, if any, in each role of the outcome."""
     if not isinstance(request.groups, Mapping | None):
         raise InputError("groups must map each group's name to its columns: {'name': ['a', 'b']}.")
     groups = {
         str(name): source.find_all(members, f"the group {str(name)!r}")
         for name, members in (request.groups or {}).items()
     }
-    adjust = source.find_all(request.adjust, "adjust")
+    if not isinstance(request.reference, Mapping | None):
+        raise InputError("reference must map a column to its reference level: {'site': 'Leeds'}.")
+    adjust = adjusted_columns(source, request.adjust)
+    references = {source.find(k, "reference"): v for k, v in (request.reference or {}).items()}
     exclude = source.find_all(request.exclude, "exclude")
-    categorical = set(source.find_all(request.categorical, "categorical"))
+    categorical = set(source.find_all(request.categorical, "categorical")) | set(references)
     keep = source.find_all(request.keep, "keep")
     unused = {*exclude, *(j for j in outcomes.values() if j is not None)}
     if source.genotypes:
@@ -53,7 +61,7 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
         adjust += [j for j in covariates if j not in unused and j not in adjust]
         unused |= set(range(source.n_in_matrix, len(source.names))) - {*adjust, *keep}
 
-    claims = [(role, [j]) for role, j in outcomes.items() if j is not None]
+    claims = [(f"the {role}", [j]) for role, j in outcomes.items() if j is not None]
     claims += [("in adjust", adjust), ("in exclude", exclude)]
     claims += [(f"in the group {name!r}", members) for name, members in groups.items()]
     claimed: dict[int, str] = {}
@@ -69,4 +77,10 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
     for j, name in enumerate(source.names if groups else ()):
         if name in groups and j not in grouped | unused:
             raise InputError(f"The group {name!r} has the name of a column outside it. Rename it.")
-    return Roles(groups, adjust, categorical, unused, {*adjust, *categorical, *keep, *grouped})
+    for j in sorted(unused.intersection(references))[:1]:
+        raise InputError(
+            f"reference names {source.names[j]!r}, which is not a feature or an adjusted column. "
+            "To choose the class of the target, use positive (--positive)."
+        )
+    wanted = {*adjust, *categorical, *keep, *grouped}
+    return Roles(groups, adjust, categorical, unused, wanted, references)

@@ -1,5 +1,6 @@
 """Whatever the user passed as X, seen as named columns."""
 
+import copy
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from numbers import Integral, Real
@@ -12,6 +13,7 @@ from scipy import sparse
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, listing, suggestion
 from bayesrank._memory import require_memory
+from bayesrank._notes import Notes, from_reader
 from bayesrank.design import DaskMatrix, DenseMatrix, GenotypeMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.tables.options import folded
@@ -82,7 +84,19 @@ def array_names(count: int) -> Array:
     return np.array([f"x{j}" for j in range(count)], object)
 
 
-def _numbered_repeats(names: Array, notes: list[str]) -> Array:
+def checked_names(names: Any, count: int, counted_things: str) -> Array:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    checked = np.array([str(name) for name in (names if several else [names])], object)
+    if len(checked) != count:
+        raise InputError(f"There are {len(checked):,} names, but {count:,} {counted_things}.")
+    if (repeated := pd.Index(checked).duplicated()).any():
+        raise InputError(
+            f"names must differ, but these repeat: {listing(list(checked[repeated]))}."
+        )
+    return checked
+
+
+def _numbered_repeats(names: Array, notes: Notes) -> Array:
     repeated = np.flatnonzero(pd.Index(names).duplicated())
     if not len(repeated):
         return names
@@ -93,19 +107,22 @@ def _numbered_repeats(names: Array, notes: list[str]) -> Array:
             counts[stem] += 1
             names[j] = f"{stem}_{counts[stem]}"
         taken.add(names[j])
-    notes.append(f"Numbered the repeats of column names: {listing(list(names[repeated]), 4)}.")
+    numbered = list(names[repeated])
+    notes.add("reading", f"Numbered the repeats of column names: {listing(numbered, 4)}.", numbered)
     return names
 
 
 class Source:
-    """The first columns are those of `matrix`, if there is one, and the rest those of `frame`."""
+    """The columns of `matrix`, if there is one, then those of `frame`, then those `added`."""
 
-    def __init__(self, data: Any, notes: list[str]) -> None:
+    def __init__(self, data: Any, notes: Notes, given_names: Any = None) -> None:
         self._data, self.notes = data, notes
         self.genotypes = data if isinstance(data, Genotypes) else None
         self.matrix: Matrix | None = None
+        self.added: list[pd.Series] = []
+        self.has_own_names = True
         if isinstance(data, Genotypes):
-            notes += data.notes
+            notes.extend(from_reader(data.notes))
             self.matrix = GenotypeMatrix(data.decode, data.rows, len(data.variants))
             self.frame, names = data.samples, data.variants
         else:
@@ -115,6 +132,7 @@ class Source:
                 raise
             except (ValueError, TypeError) as error:
                 raise InputError(f"X must be a table with rows of one length: {error}") from error
+            self.has_own_names = frame is not None
             if isinstance(table, Matrix):
                 self.matrix, self.frame = table, pd.DataFrame(index=range(table.shape[0]))
                 require_memory(
@@ -126,22 +144,49 @@ class Source:
         self.n_in_matrix, self.n_rows = len(names), len(self.frame)
         labels = np.array([str(label) for label in self.frame.columns], object)
         self.names = _numbered_repeats(np.concatenate([names, labels]), notes)
+        self.n_in_x = len(self.names)
+        if given_names is not None:
+            self.rename(given_names)
+
+    def rename(self, names: Any) -> None:
+        if self.has_own_names:
+            raise InputError("names is for an array, but X has names of its own. Rename those.")
+        self.names = checked_names(names, self.n_in_x, "columns in X")
+        vars(self).pop("by_name", None)
+
+    def add(self, column: pd.Series) -> int:
+        """Take in a column that was given beside X, under a name that is free. Gives its number."""
+        name = str(column.name)
+        while name in self.by_name:
+            name += "_adjust"
+        self.by_name[name] = len(self.names)
+        self.names = np.append(self.names, np.array([name], object))
+        self.added.append(column.rename(name))
+        return len(self.names) - 1
+
+    def on_rows(self, rows: Array) -> "Source":
+        part = copy.copy(self)
+        part.matrix = None if self.matrix is None else self.matrix.keep_rows(rows)
+        part.frame, part.n_rows = self.frame.iloc[rows], len(rows)
+        part.added = [column.iloc[rows] for column in self.added]
+        return part
 
     @cached_property
-    def _by_name(self) -> dict[str, int]:
+    def by_name(self) -> dict[str, int]:
         return {name: j for j, name in enumerate(self.names)}
 
     def find(self, wanted: object, option: str) -> int:
         """The column of this name or, failing that, at this position."""
-        if str(wanted) in self._by_name:
-            return self._by_name[str(wanted)]
+        if str(wanted) in self.by_name:
+            return self.by_name[str(wanted)]
         if isinstance(wanted, Integral) and not isinstance(wanted, bool):
-            if -len(self.names) <= int(wanted) < len(self.names):
-                return int(wanted) % len(self.names)
-            raise InputError(f"{option} names column {wanted}, but there are {len(self.names):,}.")
+            if -self.n_in_x <= int(wanted) < self.n_in_x:
+                return int(wanted) % self.n_in_x
+            raise InputError(f"{option} names column {wanted}, but there are {self.n_in_x:,}.")
         alike = [j for j, name in enumerate(self.names) if folded(name) == folded(wanted)]
         if len(alike) == 1:
-            self.notes.append(f"Took {str(wanted)!r} to mean the column {self.names[alike[0]]!r}.")
+            name = self.names[alike[0]]
+            self.notes.add("reading", f"Took {str(wanted)!r} to mean the column {name!r}.", [name])
             return alike[0]
         if alike:
             hint = f"Did you mean {' or '.join(repr(name) for name in self.names[alike])}?"
@@ -158,6 +203,8 @@ class Source:
         return list(dict.fromkeys(self.find(w, option) for w in (wanted if several else [wanted])))
 
     def series(self, j: int) -> pd.Series:
+        if j >= self.n_in_x:
+            return self.added[j - self.n_in_x]
         if j >= self.n_in_matrix:
             return self.frame.iloc[:, j - self.n_in_matrix].rename(self.names[j])
         assert self.matrix is not None
@@ -167,15 +214,15 @@ class Source:
     def place(self, row: int) -> str:
         """A row as the user would look it up."""
         index = self.frame.index
-        if index.name == "data row":  # the command's, counted from 1
-            return f"data row {index[row]}"
-        return f"row {row}" if isinstance(index, pd.RangeIndex) else f"row {str(index[row])!r}"
+        if pd.api.types.is_integer_dtype(index):
+            return f"{index.name or 'row'} {index[row]}"
+        return f"row {str(index[row])!r}"
 
     def vector(self, given: Any, role: str) -> tuple[pd.Series, int | None]:
-        """The target or offset as a column, and its number if it is one of ours."""
-        if role == "offset" and isinstance(given, Real) and str(given) not in self._by_name:
+        """One value for each row, such as the target, and its number if it is a column of X."""
+        if role != "target" and isinstance(given, Real) and str(given) not in self.by_name:
             raise InputError(
-                f"The offset must be a column's name or one value for each row, not {given!r}."
+                f"The {role} must be a column's name or one value for each row, not {given!r}."
             )
         if isinstance(given, str | Integral):
             j = self.find(given, f"the {role}")
@@ -211,6 +258,7 @@ class Source:
                 f"X and the {role} have the same row labels in different orders. Use .loc[X.index] "
                 f"on the {role} to pair them by label, or .to_numpy() to pair them by position."
             )
-        self.notes.append(
-            f"X and the {role} have different row labels, and were paired by position."
+        self.notes.add(
+            "paired_by_position",
+            f"X and the {role} have different row labels, and were paired by position.",
         )

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -10,8 +10,9 @@ from pandas.api import types
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, listing
+from bayesrank._notes import Notes
 from bayesrank.tables.missing import MissingCodes
-from bayesrank.tables.notes import Notes
+from bayesrank.tables.notes import Notes as Sentences
 from bayesrank.tables.options import folded
 from bayesrank.tables.text_column import TextColumn
 
@@ -24,18 +25,32 @@ _DAY = (
 _DATE_OR_TIME = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
 
 
+class _ReadingNotes(Sentences):
+    """Gives a kind to what `TextColumn` says."""
+
+    def __init__(self, notes: Notes) -> None:
+        self._notes = notes
+
+    def add(self, sentence: str) -> None:
+        self._notes.add("reading", sentence)
+
+    def about(self, column: str, before: str, after: str = ".") -> None:
+        self._notes.about("reading", column, before, after)
+
+
 @dataclass
 class Variable:
     name: str
     values: Array  # floats, with NaN for missing; codes from 0 if there are levels
     levels: list[str] | None = None
     is_date: bool = False
+    origin: str | None = None  # the date from which `values` count days
 
     def on_rows(self, rows: Array | None) -> "Variable":
         """Levels that no longer occur are dropped."""
         values = self.values if rows is None else self.values[rows]
         if self.levels is None:
-            return Variable(self.name, values, None, self.is_date)
+            return replace(self, values=values)
         codes, used = _factorised(values)
         return Variable(self.name, codes, [self.levels[int(code)] for code in used], self.is_date)
 
@@ -67,8 +82,10 @@ def _merge_spellings(name: str, codes: Array, labels: list[str], notes: Notes) -
         levels.append(labels[max(members, key=lambda code: counts[code])])
     example = next(members for members in spellings.values() if len(members) > 1)
     notes.add(
+        "reading",
         f"Merged labels of {name!r} that differ only in case or spaces, such as "
-        f"{listing([labels[code] for code in example], 3)}."
+        f"{listing([labels[code] for code in example], 3)}.",
+        [name],
     )
     return Variable(name, new_codes[np.nan_to_num(codes, nan=-1).astype(int)], levels)
 
@@ -89,10 +106,10 @@ def _from_text(
         if dated and len(words) and _DATE_OR_TIME.fullmatch(text.cells[words[0]]):
             return Variable(name, *_labelled(text, notes), is_date=True)
         try:
-            numbers = text.numbers(mark, place, notes)
+            numbers = text.numbers(mark, place, _ReadingNotes(notes))
         except InputError as error:
             raise InputError(f"{error} In Python, use categorical= or exclude=.") from None
-        notes.about(name, "Read text as numbers in")
+        notes.about("reading", name, "Read text as numbers in")
         return Variable(name, numbers)
     variable = _merge_spellings(name, *_labelled(text, notes), notes)
     variable.is_date = dated
@@ -100,7 +117,7 @@ def _from_text(
 
 
 def _labelled(text: TextColumn, notes: Notes) -> tuple[Array, list[str]]:
-    codes, labels = _factorised(text.labels(notes))
+    codes, labels = _factorised(text.labels(_ReadingNotes(notes)))
     order = sorted(range(len(labels)), key=lambda code: folded(labels[code]))
     new_codes = np.append(np.argsort(order), np.nan)
     return new_codes[np.nan_to_num(codes, nan=-1).astype(int)], list(labels[order])
@@ -125,12 +142,12 @@ def read_variable(
         variable = Variable(name, column.to_numpy(float, na_value=np.nan, copy=True))
         return variable.as_categories() if as_labels else variable
     if kind in ("timedelta64", "timedelta"):
-        notes.about(name, "Counted durations in days in")
+        notes.about("reading", name, "Counted durations in days in")
         return Variable(name, (pd.to_timedelta(column) / pd.Timedelta(days=1)).to_numpy(float))
     return _from_text(column, as_labels, place, notes)
 
 
-def days_from_dates(variable: Variable, notes: Notes) -> Variable:
+def days_from_dates(variable: Variable, notes: Notes, origin: str | None = None) -> Variable:
     """Only unambiguous dates are read: 01/02/2024 has two meanings."""
     assert variable.levels is not None
     try:
@@ -141,6 +158,8 @@ def days_from_dates(variable: Variable, notes: Notes) -> Variable:
             "them as 2024-02-01 to use them as numbers, or name the column in categorical "
             "(--categorical)."
         ) from None
-    days = np.append((moments - moments.min()) / pd.Timedelta(days=1), np.nan)
-    notes.about(variable.name, "Counted days from the first date in")
-    return Variable(variable.name, days[np.nan_to_num(variable.values, nan=-1).astype(int)])
+    first = moments.min() if origin is None else pd.Timestamp(origin)
+    days = np.append((moments - first) / pd.Timedelta(days=1), np.nan)
+    notes.about("reading", variable.name, "Counted days from the first date in")
+    values = days[np.nan_to_num(variable.values, nan=-1).astype(int)]
+    return Variable(variable.name, values, origin=first.isoformat())

@@ -29,6 +29,8 @@ class Prior(ABC):
     _has_local_scales: ClassVar[bool] = True
     #: True if a few λ_j are far larger than all the rest.
     _is_sparse: ClassVar[bool] = False
+    #: True if, with Gaussian errors and no slab, draws come from one eigendecomposition.
+    _has_closed_form: ClassVar[bool] = False
     #: λ² of a feature with d columns is divided by d to this power.
     _width_power: ClassVar[float] = 0.0
 

@@ -15,6 +15,7 @@ class Ridge(Prior):
 
     name = "ridge"
     _has_local_scales = False
+    _has_closed_form = True
 
     def __post_init__(self) -> None:
         super().__post_init__()

@@ -1,6 +1,7 @@
 """Turn a sampler's coefficients into each feature's effect, and record them."""
 
-from typing import Any
+import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -8,7 +9,8 @@ from bayesrank._arrays import Array
 from bayesrank._workers import Workers
 from bayesrank.design import Design
 from bayesrank.ranking.recorder import Recorder
-from bayesrank.samplers.model import Batch, class_contrasts, storage_type
+from bayesrank.ranking.whole import WholeDraws
+from bayesrank.samplers.model import Batch, Model, class_contrasts, storage_type
 
 
 def effects_of(design: Design, coefs: Array) -> Array:
@@ -21,30 +23,62 @@ def effects_of(design: Design, coefs: Array) -> Array:
     return effects.astype(coefs.dtype)
 
 
+class Recorded(NamedTuple):
+    """A batch in the form in which `Draws` holds it."""
+
+    effects: Array
+    extras: Array
+    intercepts: Array
+
+
 class Collector(Recorder):
-    """A `Sink`. For each imputation, `to_extras` maps [β, adjusters' γ] to extra coefficients."""
+    """A `Sink`. The lists have an entry for each imputation.
+
+    `to_extras` maps [β, adjusters' γ] to the extra coefficients. Each imputation centres its
+    columns a little differently, and `shifts` @ extras moves its intercept to their common centre.
+    """
 
     def __init__(
         self,
-        designs: list[Design],
+        models: list[Model],
         to_extras: list[Any],
+        shifts: list[Array],
         owners: Array,
         n_chains: int,
         workers: Workers,
     ) -> None:
-        n_streams, dtype = n_chains * len(designs), storage_type(designs[0].n_columns)
-        super().__init__(n_streams, designs[0].n_features, owners, dtype, workers)
-        self.designs, self.to_extras = designs, to_extras
+        design, family, n_streams = models[0].design, models[0].family, n_chains * len(models)
+        dtype, n_intercepts = (
+            storage_type(design.n_columns),
+            family.n_predictors * family.has_intercept,
+        )
+        widths = {"intercepts": n_intercepts, "parameters": len(family.parameter_names)}
+        super().__init__(n_streams, design.n_features, owners, dtype, workers, widths)
+        self.models, self.to_extras, self.shifts = models, to_extras, shifts
+        cells = family.n_predictors * max(design.n_columns, design.n_rows)
+        self.whole = WholeDraws(n_streams, cells)
 
-    def add(self, stream: int, batch: Batch) -> None:
-        version = stream % len(self.designs)
-        design, to_extras = self.designs[version], self.to_extras[version]
-        count, n_predictors, p = batch.coefs.shape
-        extras = batch.fixed[..., 1:].reshape(count * n_predictors, -1) @ to_extras[p:]
+    def converted(self, imputation: int, batch: Batch) -> Recorded:
+        model, to_extras = self.models[imputation], self.to_extras[imputation]
+        (count, n_predictors, p), first = batch.coefs.shape, int(model.family.has_intercept)
+        extras = batch.fixed[..., first:].reshape(count * n_predictors, -1) @ to_extras[p:]
         if to_extras[:p].nnz:
             extras = extras + batch.coefs.reshape(-1, p) @ to_extras[:p]
         extras = extras.reshape(count, n_predictors, -1)
+        intercepts = batch.fixed[..., :first] / math.sqrt(model.n_rows)
+        intercepts = intercepts + (extras * self.shifts[imputation]).sum(axis=2, keepdims=True)
         if n_predictors > 1:
             extras = extras - extras.mean(axis=1, keepdims=True)
+            intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
         extras = np.ascontiguousarray(extras.transpose(0, 2, 1)).reshape(count, -1)
-        self.record(stream, effects_of(design, batch.coefs), extras, batch.monitors)
+        effects = effects_of(model.design, batch.coefs)
+        return Recorded(effects, extras, intercepts.reshape(count, -1))
+
+    def add(self, stream: int, batch: Batch) -> None:
+        effects, extras, intercepts = self.converted(stream % len(self.models), batch)
+        shared = {"intercepts": intercepts, "parameters": batch.parameters}
+        self.record(stream, effects, extras, batch.monitors, shared)
+        self.whole.add(stream, batch)
+
+    def whole_draws(self, imputation: int) -> Batch:
+        return self.whole.of(slice(imputation, None, len(self.models)))

@@ -1,7 +1,7 @@
 """The draws that were kept, and questions about one or two features."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -22,6 +22,8 @@ class Draws:
     extras: Array  # (chain, draw, kept coefficient)
     monitors: Array  # (chain, draw, 2) as in `Batch`, or (chain, draw, 0) from another sampler
     tail: Tail | None = None
+    #: (chain, draw, k) for what belongs to no feature: "intercepts" and the family's "parameters".
+    shared: dict[str, Array] = field(default_factory=dict)
 
     @property
     def count(self) -> int:

@@ -53,10 +53,19 @@ def _grown(values: Array, draws: int) -> Array:
 
 
 class Recorder:
-    """`owners` gives the feature of each extra coefficient, or -1 for one that is always kept."""
+    """`owners` gives the feature of each extra coefficient, or -1 for one that is always kept.
+
+    `shared` has the width of each member of `Draws.shared`.
+    """
 
     def __init__(
-        self, n_streams: int, n_features: int, owners: Array, dtype: type, workers: Workers
+        self,
+        n_streams: int,
+        n_features: int,
+        owners: Array,
+        dtype: type,
+        workers: Workers,
+        shared: dict[str, int],
     ) -> None:
         self.n_features, self.owners, self.workers = n_features, owners, workers
         self.filled = [0] * n_streams
@@ -69,6 +78,7 @@ class Recorder:
             extra_ids=np.arange(len(owners)),
             extras=np.empty((n_streams, 0, len(owners)), dtype),
             monitors=np.empty((n_streams, 0, 2)),
+            shared={name: np.empty((n_streams, 0, width)) for name, width in shared.items()},
         )
 
     def room(self) -> int:
@@ -83,6 +93,7 @@ class Recorder:
                 self._start_summarising(np.sort(np.argsort(-importance)[:count]))
         kept.effects, kept.extras = _grown(kept.effects, draws), _grown(kept.extras, draws)
         kept.monitors = _grown(kept.monitors, draws)
+        kept.shared = {name: _grown(values, draws) for name, values in kept.shared.items()}
         if kept.tail is not None:
             kept.ranks = _grown(kept.ranks, draws)
             kept.tail.leaders = _grown(kept.tail.leaders, draws)
@@ -107,7 +118,14 @@ class Recorder:
             kept.tail.add(stream, start, ranks, self.workers)
             del ranks  # before the next ones are made
 
-    def record(self, stream: int, effects: Array, extras: Array, monitors: Array | float) -> None:
+    def record(
+        self,
+        stream: int,
+        effects: Array,
+        extras: Array,
+        monitors: Array | float,
+        shared: dict[str, Array],
+    ) -> None:
         kept, first = self.draws, self.filled[stream]
         self.effect_moments.add(stream, effects, self.workers)
         self.extra_moments.add(stream, extras, self.workers)
@@ -117,6 +135,8 @@ class Recorder:
         self.filled[stream] += len(effects)
         rows = slice(first, self.filled[stream])
         kept.extras[stream, rows], kept.monitors[stream, rows] = extras, monitors
+        for name, values in shared.items():
+            kept.shared[name][stream, rows] = values
         into = kept.effects[stream, rows]
         self.workers.each(
             lambda span: np.copyto(into[span], effects[span]),
@@ -129,6 +149,7 @@ class Recorder:
             return False
         kept.effects, kept.extras = kept.effects[:, 1::2], kept.extras[:, 1::2]
         kept.monitors = kept.monitors[:, 1::2]
+        kept.shared = {name: values[:, 1::2] for name, values in kept.shared.items()}
         self.filled = [count // 2 for count in self.filled]
         return True
 
@@ -157,4 +178,5 @@ class Recorder:
             joined(kept.extras),
             joined(kept.monitors),
             tail,
+            {name: joined(values) for name, values in kept.shared.items()},
         )

@@ -2,13 +2,28 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
 import pandas as pd
 
 from bayesrank._arrays import Array
+from bayesrank._notes import Note
 from bayesrank._version import __version__
+from bayesrank.families import FAMILIES
+from bayesrank.families.links import Link
 from bayesrank.features.dataset import Curves, Terms
-from bayesrank.ranking.draws import Draws, find
+from bayesrank.ranking.draws import Draws
+from bayesrank.results.predictor import Predictor, term_draws
+
+
+@dataclass
+class ModelFit:
+    """How well the model fits. None means that a figure does not apply, or was not kept."""
+
+    events: float | None = None
+    r2: float | None = None
+    r2_low: float | None = None
+    r2_high: float | None = None
+    heldout: float | None = None
+    folds: int | None = None
 
 
 @dataclass
@@ -18,7 +33,7 @@ class Facts:
     order: str
     level: float
     converged: bool
-    notes: list[str]
+    notes: list[Note]
     version: str = __version__
     target: str | None = None
     classes: list[str] | None = None
@@ -36,6 +51,25 @@ class Facts:
     #: The posterior median number of features that stand out from the noise.
     standing_out: int | None = None
     near_copies: list[list[str]] = field(default_factory=list)
+    fit: ModelFit = field(default_factory=ModelFit)
+
+    @property
+    def warnings(self) -> list[Note]:
+        return [note for note in self.notes if note.severity == "warning"]
+
+    @property
+    def link(self) -> Link | None:
+        return FAMILIES[self.family].link if self.family in FAMILIES else None
+
+    @property
+    def per_class(self) -> bool:
+        """Whether each column has a coefficient for every class."""
+        return self.link is not None and self.link.per_class
+
+    @property
+    def positive(self) -> str | None:
+        """The class whose odds are modelled."""
+        return self.classes[1] if self.classes and not self.per_class else None
 
 
 @dataclass
@@ -47,19 +81,8 @@ class Contents:
     terms: Terms
     curves: Curves
     facts: Facts
+    predictor: Predictor | None = None  # none from `rank_draws` or a file of format 1
 
     def term_draws(self, terms: Array) -> Array | None:
         """(chain, draw, term) in the data's units, or None if any of them was not kept."""
-        draws, source = self.draws, self.terms.source[terms]
-        values = np.zeros((*draws.ranks.shape[:2], len(terms)))
-        for chosen, ids, kept, first in (
-            ((source >= 0) & (source < draws.n_features), draws.tracked, draws.effects, 0),
-            (source >= draws.n_features, draws.extra_ids, draws.extras, draws.n_features),
-        ):
-            slots = find(ids, source[chosen] - first)
-            if (slots < 0).any():
-                return None
-            for chain, recorded in zip(values, kept, strict=True):
-                chain[:, chosen] = recorded[:, slots]
-        values *= self.terms.unit[terms]
-        return values
+        return term_draws(self.draws, self.terms, terms)

@@ -1,7 +1,9 @@
 """The result of a ranking, and the questions it answers."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
+from warnings import warn
 
 import numpy as np
 import pandas as pd
@@ -9,9 +11,12 @@ import pandas as pd
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_count, check_probability, suggestion
 from bayesrank._files import StrPath
+from bayesrank._notes import Notes
 from bayesrank.ranking import joint
 from bayesrank.results import storage
 from bayesrank.results.contents import Contents
+from bayesrank.results.effects import effects
+from bayesrank.results.predict import predict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,10 +35,51 @@ class Ranking:
         """Whether the draws passed the convergence checks. If not, `notes` says what to do."""
         return self._contents.facts.converged
 
-    @property
+    @cached_property
     def notes(self) -> list[str]:
         """All that was dropped, guessed or imputed, and every warning."""
-        return self._contents.facts.notes
+        return [note.text for note in self._contents.facts.notes]
+
+    @property
+    def warnings(self) -> list[str]:
+        """Those of `notes` that question the result."""
+        return [note.text for note in self._contents.facts.warnings]
+
+    @property
+    def fit(self) -> pd.Series:
+        """Rows, events, the share of variance explained with its interval, and a held-out score."""
+        facts, fit = self._contents.facts, self._contents.facts.fit
+        figures = {"rows": facts.n_rows, "events": fit.events, "r2": fit.r2}
+        figures |= {"r2_low": fit.r2_low, "r2_high": fit.r2_high}
+        if fit.folds:
+            figures["heldout"] = fit.heldout
+        return pd.Series(figures, dtype=float, name="fit")
+
+    def effects(self, per: Mapping[str, float] | None = None) -> pd.DataFrame:
+        """Every term's median and interval in the data's units, and its ratio if there is one.
+
+        Parameters
+        ----------
+        per : {"column": step}, for effects of that increase instead of one unit
+        """
+        return effects(self._contents, per)
+
+    def predict(self, X: Any, *, offset: Any = None, adjust: Any = None) -> Any:
+        """The posterior mean of the target, or the probability of the positive class.
+
+        With more than two classes, it is a frame with a column of probabilities for each. Unseen
+        levels and missing values give a `UserWarning`.
+
+        Parameters
+        ----------
+        X : new rows, in any form that `rank` takes. Columns are matched by name.
+        offset, adjust : the new rows' values, if `rank` was given values and not columns of X
+        """
+        notes = Notes()
+        predicted = predict(self._contents, X, offset, adjust, notes)
+        for note in notes:
+            warn(note.text, UserWarning, stacklevel=2)
+        return predicted
 
     @property
     def coef_names(self) -> list[str]:

@@ -8,7 +8,10 @@ import numpy as np
 from bayesrank._arrays import Array
 from bayesrank._text import number
 from bayesrank._workers import spans
+from bayesrank.features.dataset import Terms
+from bayesrank.ranking.draws import Draws
 from bayesrank.results.contents import Contents
+from bayesrank.results.predictor import term_draws
 
 LARGEST_PER_UNIT = 1e4  # beyond this a smaller step is used, if the feature's spread has one
 LARGEST_SHOWN = 1e6
@@ -17,7 +20,7 @@ LARGEST_SHOWN = 1e6
 class Ratio(NamedTuple):
     """As text. `step` is the increase in the feature that it is for."""
 
-    mean: str
+    median: str
     low: str
     high: str
     step: str
@@ -45,18 +48,18 @@ def lone_terms(owners: Array, n_features: int) -> Array:
     return np.where(np.bincount(owners[owned], minlength=n_features) == 1, lone, -1)
 
 
-def log_ratios(contents: Contents, count: int) -> Array:
-    """(mean / low / high, row) for the first rows. Ends need a feature's draws to be kept."""
-    draws, tail, features = contents.draws, (1 - contents.facts.level) / 2, contents.order[:count]
-    terms = lone_terms(contents.terms.feature, len(contents.table))[features]
-    logs = np.full((3, len(features)), np.nan)
-    logs[0] = contents.table["coef"].to_numpy()[:count]
-    rows = np.flatnonzero((terms >= 0) & np.isin(features, draws.tracked))
+def coefficient_quantiles(
+    draws: Draws, terms: Terms, features: Array, levels: list[float]
+) -> Array:
+    """(level, feature). NaN for a feature with several terms, or whose draws were not kept."""
+    lone = lone_terms(terms.feature, draws.n_features)[features]
+    result = np.full((len(levels), len(features)), np.nan)
+    rows = np.flatnonzero((lone >= 0) & np.isin(features, draws.tracked))
     for span in spans(len(rows), (1 << 22) // draws.count):
-        values = contents.term_draws(terms[rows[span]])
+        values = term_draws(draws, terms, lone[rows[span]])
         assert values is not None
-        logs[1:, rows[span]] = np.quantile(values, [tail, 1 - tail], axis=(0, 1))
-    return logs
+        result[:, rows[span]] = np.quantile(values, levels, axis=(0, 1))
+    return result
 
 
 def readable(contents: Contents, count: int) -> list[Ratio]:
@@ -64,9 +67,12 @@ def readable(contents: Contents, count: int) -> list[Ratio]:
 
     The step is then the power of ten nearest to the feature's standard deviation.
     """
-    shown, logs = contents.table.head(count), log_ratios(contents, count)
+    shown, tail = contents.table.head(count), (1 - contents.facts.level) / 2
+    levels = [0.5, tail, 1 - tail]
+    logs = coefficient_quantiles(contents.draws, contents.terms, contents.order[:count], levels)
     terms = lone_terms(contents.terms.feature, len(contents.table))[contents.order[:count]]
     is_level = contents.terms.names[terms] != shown.index.to_numpy()
+    is_level |= contents.terms.is_yes_no[terms]
     is_extreme = (np.abs(logs) > math.log(LARGEST_PER_UNIT)).any(axis=0)
     with np.errstate(all="ignore"):
         spreads = np.sqrt(shown["importance"]) / np.hypot(shown["coef"], shown["coef_sd"])
@@ -74,10 +80,10 @@ def readable(contents: Contents, count: int) -> list[Ratio]:
         steps = np.where(is_extreme & ~is_level & np.isfinite(powers), 10**powers, 1)
         ratios = np.exp(logs * steps).T
     return [
-        Ratio(ratio_number(mean), ratio_number(low), ratio_number(high), f"{step:g}")
-        if mean == mean
+        Ratio(ratio_number(median), ratio_number(low), ratio_number(high), f"{step:g}")
+        if median == median
         else Ratio("", "", "", "")
-        for (mean, low, high), step in zip(ratios, steps, strict=True)
+        for (median, low, high), step in zip(ratios, steps, strict=True)
     ]
 
 

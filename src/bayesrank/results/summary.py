@@ -6,12 +6,13 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._arrays import Array
+from bayesrank._notes import Note
 from bayesrank._workers import Workers
-from bayesrank.features.dataset import Curves, Terms
+from bayesrank.features.dataset import Terms
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.ranks import rank_scores
-from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.ratios import log_ratios, lone_terms
+from bayesrank.ranking.tail import RELATIVE_ERROR
+from bayesrank.results.ratios import coefficient_quantiles, lone_terms
 from bayesrank.samplers.diagnostics import diagnose
 
 ORDERS = ("importance", "q75")
@@ -44,13 +45,15 @@ def _diagnostics(draws: Draws, importances: Array, exact: bool, workers: Workers
     return result
 
 
-def _add_ratios(contents: Contents, name: str) -> None:
-    table = contents.table
-    with np.errstate(over="ignore"):
-        ratios = np.exp(log_ratios(contents, len(table)))
-    first = list(table).index("coef_sd") + 1
-    for at, suffix in enumerate(("", "_low", "_high")):
-        table.insert(first + at, name + suffix, ratios[at])
+def bounded_memory_notes(draws: Draws) -> list[Note]:
+    if draws.tail is None:
+        return []
+    text = (
+        f"To bound memory, draws were kept for {len(draws.tracked):,} leading features. For the "
+        f"rest, ranks up to {draws.tail.n_places:,} are exact, and lower ones are within "
+        f"{RELATIVE_ERROR:.0%}."
+    )
+    return [Note("bounded_memory", text)]
 
 
 def summarise(
@@ -59,23 +62,32 @@ def summarise(
     names: Array,
     effect_unit: float,
     terms: Terms,
-    curves: Curves,
-    facts: Facts,
+    order_by: str,
+    level: float,
+    exact: bool,
     ratio: str | None,
     workers: Workers,
-) -> Contents:
-    tail = (1 - facts.level) / 2
+) -> tuple[pd.DataFrame, Array]:
+    """The table, best first, and the feature number of each of its rows."""
+    tail = (1 - level) / 2
     low, median, high, q75 = draws.quantiles([tail, 0.5, 1 - tail, 0.75], workers)
     importance = estimates.importances.mean(axis=0)
     by_importance = rank_scores(-importance)
-    rank = by_importance if facts.order == "importance" else rank_scores(q75)
+    rank = by_importance if order_by == "importance" else rank_scores(q75)
     keys = [by_importance, rank]
     if np.bincount(by_importance).max() > 1:  # list exact ties by name, not by position
         keys.insert(0, np.argsort(np.argsort(names)))
     order = np.lexsort(keys)
-    rhat, ess, error = _diagnostics(draws, estimates.importances, facts.exact, workers)
+    rhat, ess, error = _diagnostics(draws, estimates.importances, exact, workers)
     lone = lone_terms(terms.feature, len(names))
     source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
+    coef, ratios = estimates.means[source] * unit, {}
+    if ratio is not None:
+        ends = coefficient_quantiles(draws, terms, np.arange(len(names)), [tail, 1 - tail])
+        with np.errstate(over="ignore"):
+            ratios = dict(
+                zip([ratio, f"{ratio}_low", f"{ratio}_high"], np.exp([coef, *ends]), strict=True)
+            )
     columns = {
         "rank": rank,
         "rank_low": low,
@@ -84,14 +96,12 @@ def summarise(
         "importance": importance * effect_unit**2,
         "importance_mcse": error * effect_unit**2,
         **({} if estimates.nonlinear is None else {"nonlinear": estimates.nonlinear}),
-        "coef": estimates.means[source] * unit,
+        "coef": coef,
         "coef_sd": np.sqrt(estimates.variances[source]) * unit,
+        **ratios,
         "rhat": rhat,
         "ess": ess,
     }
     index = pd.Index(names[order], name="feature")
     table = pd.DataFrame({name: values[order] for name, values in columns.items()}, index)
-    contents = Contents(table, order, draws, effect_unit, terms, curves, facts)
-    if ratio is not None:
-        _add_ratios(contents, ratio)
-    return contents
+    return table, order

@@ -13,6 +13,7 @@ from rich.text import Text
 from bayesrank._errors import counted
 from bayesrank._text import number, printable
 from bayesrank.results.contents import Contents
+from bayesrank.results.fit_line import fit_line
 from bayesrank.results.ratios import has_steps, ratio_column, readable
 
 TOP = 20
@@ -33,8 +34,9 @@ def _heading(contents: Contents) -> str:
     facts, features = contents.facts, counted(len(contents.table), "feature")
     if facts.target is None:
         return f"{features} ranked from {counted(contents.draws.count, 'draw')}"
+    target = facts.target if facts.positive is None else f"{facts.target} = {facts.positive}"
     return (
-        f"{features} ranked for {printable(facts.target)} "
+        f"{features} ranked for {printable(target)} "
         f"({facts.n_rows:,} rows, {facts.family} family, {facts.prior} prior)"
     )
 
@@ -44,7 +46,7 @@ def _figures(contents: Contents, shown: pd.DataFrame, dash: str) -> dict[str, li
     figures = {"importance": list(map(number, shown["importance"]))}
     if name := ratio_column(contents):
         ratios = readable(contents, len(shown))
-        figures[name] = [ratio.mean for ratio in ratios]
+        figures[name] = [ratio.median for ratio in ratios]
         figures[f"{100 * contents.facts.level:g}% interval"] = [
             f"{ratio.low}{dash}{ratio.high}".strip(dash) for ratio in ratios
         ]
@@ -92,17 +94,22 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS)
     page = io.StringIO()
     Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
-    lines = [_heading(contents), "", *(line.rstrip() for line in page.getvalue().splitlines()), ""]
+    fit = fit_line(facts) if unicode else fit_line(facts).replace("²", "2")
+    lines = [
+        *filter(None, [_heading(contents), fit]),
+        "",
+        *(line.rstrip() for line in page.getvalue().splitlines()),
+        "",
+    ]
     scale = " on a log scale" if last > LOG_SCALE_ABOVE else ""
     lines.append(f"Bars run from rank 1 to {last:,}{scale}; {marks[2]} is the median rank.")
     if terms := _renamed_terms(contents, shown):
         lines.append(f"Effects are those of {', '.join(terms)}.")
+    if ratio_column(contents) in figures:
+        lines.append("Ratios are posterior medians.")
     if "per" in figures:
         lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
-    if facts.evidence is False:
-        lines.append("There is no evidence that any feature matters: this order may be chance.")
-    if not facts.converged:
-        lines.append("The draws did not pass the convergence checks: see the notes.")
+    lines += [f"Warning: {printable(note.text)}" for note in facts.warnings]
     return "\n".join(lines)

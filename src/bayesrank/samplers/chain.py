@@ -132,7 +132,7 @@ class Chain:
         self._adapt_if_due(model)
         scales, noises = trace.scales.T
         monitors = np.column_stack([np.log(scales / noises) / 2, noises])
-        return Batch(trace.coefs[:, None], trace.fixed[:, None], monitors)
+        return Batch(trace.coefs[:, None], trace.fixed[:, None], monitors, noises[:, None])
 
     def run(
         self,
@@ -147,6 +147,7 @@ class Chain:
             np.empty((draws, *state.coefs.shape), dtype),
             np.empty((draws, *state.fixed.shape)),
             np.empty((draws, 2)),
+            np.empty((draws, len(state.family.parameter_names))),
         )
         start = self.iterations
         while (done := self.iterations - start) < draws * thin:
@@ -164,6 +165,7 @@ class Chain:
                 batch.coefs[draw], batch.fixed[draw] = state.coefs, state.fixed
                 information = max(state.family.information(state.eta, state.noise), 1e-12)
                 batch.monitors[draw] = math.log(state.scale / state.noise) / 2, 1 / information
+                batch.parameters[draw] = state.family.parameters(state.noise)
                 if not warming_up:
                     state.family.observe(state.eta)
         return batch

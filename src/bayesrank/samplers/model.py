@@ -163,6 +163,7 @@ class Batch(NamedTuple):
     coefs: Array  # (draw, predictor, column)
     fixed: Array  # (draw, predictor, unshrunk column)
     monitors: Array  # (draw, 2): log τ, and the sampling variance of a lone coefficient
+    parameters: Array  # (draw, k): the family's own, as named by `Family.parameter_names`
 
 
 def storage_type(n_columns: int) -> type[np.floating]:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from bayesrank._arrays import Array
+from bayesrank._notes import Note
 from bayesrank.samplers.model import Batch
 
 
@@ -26,7 +27,7 @@ class Sink(Protocol):
 
 
 @dataclass
-class Outcome:
+class Sampled:
     """Lists have an entry for each model, that is, for each imputation."""
 
     squares: list[Array]  # the posterior mean of each column's β²
@@ -34,4 +35,4 @@ class Outcome:
     #: Each column's posterior variance, if draws are independent and the moments exact.
     variances: list[Array] | None = None
     converged: bool = True
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)

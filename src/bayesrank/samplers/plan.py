@@ -1,6 +1,7 @@
 """Choose the sampler and the form of the data, and say beforehand what the work will take."""
 
 from bayesrank._memory import require_memory, size_in_words
+from bayesrank._notes import Note
 from bayesrank._workers import Workers, has_cluster
 from bayesrank.design.matrix import NATIVE_COPY_BYTES
 from bayesrank.families import Gaussian
@@ -65,7 +66,7 @@ def _ridge_seconds(model: Model, draws: int, workers: Workers) -> float:
     )
 
 
-def announce(models: list[Model], n_chains: int, draws: int | None, workers: Workers) -> list[str]:
+def announce(models: list[Model], n_chains: int, draws: int | None, workers: Workers) -> list[Note]:
     """Refuse what cannot fit, and warn of what will take long. Gives notes for the result."""
     model, design, n_streams = models[0], models[0].design, n_chains * len(models)
     shape, notes, advice = cost.Shape.of(design), [], ""
@@ -81,10 +82,11 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
             setup, shape = cost.compression(shape) * len(models) / workers.count, shape.square()
             memory += _bytes_of_algebra(design.n_columns) * len(models)
         elif design.matrix.is_remote:
-            notes.append(
+            text = (
                 "A Markov chain reads every column at every step, so X was brought to the chains. "
                 "Gaussian ridge leaves it on the cluster, as does any gaussian model of tall data."
             )
+            notes.append(Note("gathered", text))
         width = getattr(getattr(design.matrix, "values", None), "itemsize", 1)
         memory += min(min(width, 4) * shape.cells, NATIVE_COPY_BYTES) * len(models)
         memory += 80.0 * coefficients * n_streams + 16.0 * 400 * shape.n_rows * workers.count

@@ -13,7 +13,7 @@ from bayesrank._workers import Workers, spans
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import square_root
 from bayesrank.samplers.model import Batch, Model, storage_type
-from bayesrank.samplers.outcome import Outcome, Sink
+from bayesrank.samplers.outcome import Sampled, Sink
 
 GRID_POINTS = 1024
 NEGLIGIBLE = 36.0  # in log density
@@ -151,7 +151,8 @@ class ExactRidge:
         if len(self.triangle) > 1:  # the intercept alone is orthogonal to X
             fixed -= coefs @ self._along_fixed.astype(dtype)
         fixed = solve_triangular(self.triangle, fixed.T).T
-        return Batch(coefs[:, None], fixed[:, None], np.column_stack([np.log(tau2) / 2, noise]))
+        monitors = np.column_stack([np.log(tau2) / 2, noise])
+        return Batch(coefs[:, None], fixed[:, None], monitors, noise[:, None])
 
 
 def _batch_buffer(model: Model, draws: int) -> Array:
@@ -170,7 +171,7 @@ def sample_ridge(
     seed: np.random.SeedSequence,
     sink: Sink,
     workers: Workers,
-) -> Outcome:
+) -> Sampled:
     """Put `draws` independent draws in each stream."""
     workers.progress.begin("Solving", len(models))
     solved, means, variances = [], [], []
@@ -191,4 +192,4 @@ def sample_ridge(
             for span in spans(draws, len(buffer)):
                 sink.add(stream, ridge.draw(rng, buffer[: span.stop - span.start]))
                 workers.progress.advance(span.stop - span.start)
-    return Outcome(squares, means, variances)
+    return Sampled(squares, means, variances)

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._notes import warning
 from bayesrank._workers import SERIAL, Workers, has_cluster, on_cluster, spans
 from bayesrank.samplers.chain import Chain
 from bayesrank.samplers.convergence import Verdict, judge, leaders
 from bayesrank.samplers.cost import Shape, marginal
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
-from bayesrank.samplers.outcome import Outcome, Sink
+from bayesrank.samplers.outcome import Sampled, Sink
 from bayesrank.samplers.tuning import iteration_cost
 
 WARM_UP_WINDOWS = (60, 90, 150, 300, 600)
@@ -138,7 +139,7 @@ def sample_chains(
     seed: np.random.SeedSequence,
     sink: Sink,
     workers: Workers,
-) -> Outcome:
+) -> Sampled:
     """Put `draws` draws in each stream, or as many as convergence needs."""
     chains = Chains(models, n_chains, seed, workers)
     chains.warm_up()
@@ -170,10 +171,11 @@ def sample_chains(
         enough = wanted * thin * n_streams * min(max(verdict.shortfall * 1.5, 2), 10)
         enough = int(float(f"{max(enough, FIRST_DRAWS):.1g}"))
         advice = "Leave draws unset" if draws else f"Set draws={enough} (--draws {enough})"
-        notes.append(
+        text = (
             f"The sampler did not converge, so do not rely on this order yet: "
             f"{verdict.describe()}. {advice} to run it for longer."
         )
-    return Outcome(
+        notes.append(warning("not_converged", text))
+    return Sampled(
         chains.mean_of("squares"), chains.mean_of("sums"), None, verdict.converged, notes
     )

@@ -63,10 +63,10 @@ def _lines(contents: Contents, place: int) -> list[Line]:
         label = term if term.startswith(name) else f"{name}: {term}"
         effect = estimates.estimate(effects, contents.facts.level)
         if ratio_column(contents) is None:
-            return [Line(label, _text(contents, values._replace(mean=row["coef"])), effect)]
+            return [Line(label, _text(contents, values._replace(centre=row["coef"])), effect)]
         ratio = readable(contents, place + 1)[place]
         step = f" per {ratio.step}" * has_steps([ratio])
-        return [Line(label, f"{ratio.mean} ({ratio.low} to {ratio.high}){step}", effect)]
+        return [Line(label, f"{ratio.median} ({ratio.low} to {ratio.high}){step}", effect)]
 
     straight = estimates.without_splines(contents, terms)
     remarks = ["see its curve"] * (len(straight) < len(terms))

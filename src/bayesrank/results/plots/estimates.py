@@ -12,7 +12,7 @@ from bayesrank.results.ratios import ratio_column, ratio_number
 
 
 class Estimate(NamedTuple):
-    mean: float
+    centre: float
     low: float
     high: float
 
@@ -24,7 +24,7 @@ def estimate(values: Array, level: float) -> Estimate:
 
 def class_count(contents: Contents) -> int:
     """How many coefficients each column has."""
-    return len(contents.facts.classes or ()) if contents.facts.family == "multinomial" else 1
+    return len(contents.facts.classes or ()) if contents.facts.per_class else 1
 
 
 def terms_of(contents: Contents, feature: int) -> Array:
@@ -47,9 +47,12 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
 
 
 def coefficient(contents: Contents, term: int) -> Estimate | None:
-    """In the data's units."""
+    """In the data's units. A ratio's centre is the median: exp(mean) can miss its interval."""
     values = contents.term_draws(np.array([term]))
-    return None if values is None else estimate(values, contents.facts.level)
+    if values is None:
+        return None
+    result = estimate(values, contents.facts.level)
+    return result._replace(centre=float(np.median(values))) if ratio_column(contents) else result
 
 
 def printed(contents: Contents, values: Estimate) -> list[str]:

@@ -78,14 +78,10 @@ def chance(probability: float) -> str:
 
 def predictor_scale(facts: Facts, most: int = 28) -> str:
     """What a coefficient is a change in."""
-    if facts.target is None:
+    if facts.link is None:
         return "the linear predictor"
-    target = short(facts.target, most)
-    if facts.family == "multinomial":
-        return "the log odds of a class"
-    if facts.classes:
-        return f"the log odds of {target} = {short(facts.classes[1], most)}"
-    return f"the log rate of {target}" if facts.family in ("poisson", "negbin") else target
+    target, positive = short(facts.target, most), short(facts.positive, most)
+    return facts.link.scale.format(target=target, positive=positive)
 
 
 def cautions(facts: Facts) -> list[str]:

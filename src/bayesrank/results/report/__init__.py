@@ -8,7 +8,7 @@ from markupsafe import Markup, escape
 from bayesrank._files import StrPath, atomic_write, check_writable
 from bayesrank._text import printable
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.wording import cautions
+from bayesrank.results.fit_line import fit_line
 from bayesrank.results.report import figures, finding, methods, tables
 
 NOTEBOOK_ROWS = 15
@@ -41,12 +41,13 @@ def write_report(contents: Contents, path: StrPath) -> None:
     page = template.render(
         title=escape(printable(title)),
         summary=methods.summary(contents),
+        fit=fit_line(contents.facts),
         finding=finding.describe(contents),
         figures=figures.figures(contents),
         table=tables.features(contents),
         terms=tables.terms(contents),
-        per_class=contents.facts.family == "multinomial",
-        notes=contents.facts.notes,
+        per_class=contents.facts.per_class,
+        notes=[note.text for note in contents.facts.notes],
         methods=methods.paragraph(contents),
     )
     with atomic_write(path) as stream:
@@ -57,8 +58,10 @@ def notebook_table(contents: Contents) -> str:
     template = _templates().get_template("notebook.html")
     return template.render(
         summary=methods.summary(contents),
+        fit=fit_line(contents.facts),
         target=contents.facts.target,
-        cautions=cautions(contents.facts),
+        positive=contents.facts.positive,
+        warnings=[note.text for note in contents.facts.warnings],
         table=tables.compact(contents, NOTEBOOK_ROWS),
-        notes=contents.facts.notes,
+        notes=[note.text for note in contents.facts.notes if note.severity != "warning"],
     )

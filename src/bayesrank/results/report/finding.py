@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._errors import counted
+from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.ranks import has_enough_draws
@@ -17,12 +18,6 @@ from bayesrank.samplers.convergence import LEADERS
 MOST_NAMED = 10
 MOST_EXAMPLES = 3
 WORTH_NAMING = 0.05  # a chance of ranking first; among smaller ones the best is luck
-# These notes overturn a ranking, so they do not wait at the foot of the page.
-ALARMS = (
-    "All but a copy of the target",
-    "Enough alone to separate the classes",
-    "The features fit the target perfectly",
-)
 
 
 @dataclass
@@ -206,10 +201,11 @@ def _evidence(contents: Contents) -> list[str]:
     sentences = ["There is evidence that at least one feature is related to the target."]
     if facts.standing_out == 0:
         sentences.append("In a typical draw, though, no single feature stands out from the noise.")
-        if facts.prior == "ridge" and len(contents.table) > (facts.n_rows or 0):
+        prior = _REGISTRY.get(str(facts.prior))
+        if prior and not prior._has_local_scales and len(contents.table) > (facts.n_rows or 0):
             sentences.append(
-                "With more features than rows, a ridge prior spreads any effect over all of them. "
-                "If you expect only a few to matter, use the horseshoe prior."
+                f"With more features than rows, a {facts.prior} prior spreads any effect over all "
+                "of them. If you expect only a few to matter, use the horseshoe prior."
             )
     elif facts.standing_out is not None:
         verb = "stands" if facts.standing_out == 1 else "stand"
@@ -222,7 +218,8 @@ def _evidence(contents: Contents) -> list[str]:
 
 def describe(contents: Contents) -> Finding:
     facts, sections = contents.facts, {}
-    warnings = [note for note in facts.notes if note.startswith(ALARMS)]
+    # The headline itself says when there is no evidence.
+    warnings = [note.text for note in facts.warnings if note.kind != "no_evidence"]
     if facts.evidence is False:
         headline = "There is no evidence that any feature matters: this order may be chance."
     elif len(contents.table) == 1:
@@ -233,11 +230,6 @@ def describe(contents: Contents) -> Finding:
         headline, sections["At the top"] = _leaders(contents)
         headline = headline if facts.converged else f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)
-    if not facts.converged:
-        warnings.append(
-            "The draws did not pass the convergence checks, so any number here may be off. Run "
-            "again with more draws before relying on it."
-        )
     sections["Can the run be trusted?"] = [
         _convergence(contents),
         *_evidence(contents),

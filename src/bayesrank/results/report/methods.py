@@ -1,20 +1,13 @@
 """How the ranking was made, in words fit for a paper."""
 
 from bayesrank._errors import counted
+from bayesrank.families import FAMILIES
+from bayesrank.families.links import Link
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.plots.wording import ORDERS, percent
 from bayesrank.results.report.finding import named
 
 MOST_ADJUSTED = 100
-MODELS = {
-    "gaussian": "linear regression with Gaussian errors",
-    "student_t": "linear regression with Student t errors",
-    "laplace": "linear regression with Laplace errors",
-    "logistic": "logistic regression",
-    "multinomial": "multinomial logistic regression",
-    "poisson": "Poisson regression",
-    "negbin": "negative binomial regression",
-}
 
 
 def summary(contents: Contents) -> str:
@@ -26,13 +19,13 @@ def summary(contents: Contents) -> str:
 
 def _model(facts: Facts) -> list[str]:
     settings = ", ".join(f"{name} = {value:g}" for name, value in facts.prior_settings.items())
-    model = MODELS.get(str(facts.family), f"{facts.family} regression")
+    model = FAMILIES[facts.family].description if facts.family in FAMILIES else "regression"
     sentences = [
         f"The model for “{facts.target}” was a Bayesian {model}, fitted to {facts.n_rows:,} rows, "
         f"with a {facts.prior} prior{f' ({settings})' if settings else ''} on the coefficients of "
         "the standardised features."
     ]
-    if facts.family == "logistic" and facts.classes:
+    if facts.classes and facts.positive is not None:
         sentences.append(f"The odds are of “{facts.classes[1]}” against “{facts.classes[0]}”.")
     elif facts.classes:
         sentences.append(f"The classes were {named(facts.classes)}.")
@@ -66,11 +59,7 @@ def paragraph(contents: Contents) -> str:
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")
     if not facts.converged:
         sentences.append("The draws did not pass the convergence checks.")
-    importance = (
-        "the variance of a feature's part of the log odds, averaged over pairs of classes"
-        if facts.family == "multinomial"
-        else "the variance of a feature's part of the linear predictor"
-    )
+    importance = (facts.link or Link).importance
     sentences.append(
         f"In each draw, features were ranked by importance: {importance}. The list is ordered by "
         f"{ORDERS[facts.order]}. Intervals are equal-tailed {percent(facts.level)} credible "

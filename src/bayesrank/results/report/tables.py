@@ -90,11 +90,11 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
     )
     if name := ratio_column(contents):
         ratios = readable(contents, count)
-        means, lows, highs, steps = ([ratio[at] for ratio in ratios] for at in range(4))
+        medians, lows, highs, steps = ([ratio[at] for ratio in ratios] for at in range(4))
         if has_steps(ratios):
             unit = unit.replace("one unit of the feature", "the increase under “Per”")
-        meaning = f"The exponential of the mean change in {scale} {unit}"
-        columns.append(Column(name.replace("_", " ").capitalize(), meaning, means))
+        meaning = f"The exponential of the median change in {scale} {unit}"
+        columns.append(Column(name.replace("_", " ").capitalize(), meaning, medians))
         columns.append(Column(f"{level} interval", "", _intervals(lows, highs)))
         meaning = "The increase in the feature that its ratio is for. Exported ratios are per unit."
         return columns + [Column("Per", meaning, steps)] * has_steps(ratios)
@@ -153,8 +153,8 @@ def terms(contents: Contents) -> Table | None:
         name = contents.table.index[place[owners[term]]]
         values = estimates.coefficient(contents, term)
         assert values is not None
-        mean, low, high = estimates.printed(contents, values)
-        rows.append((name, contents.terms.names[term], mean, f"{low} to {high}"))
+        centre, low, high = estimates.printed(contents, values)
+        rows.append((name, contents.terms.names[term], centre, f"{low} to {high}"))
     if not rows:
         return None
     quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()

@@ -1,15 +1,18 @@
-"""Choose the family for a target, check that they suit each other, and scale or code it."""
+"""What is to be explained: its columns, its family, and how it was scaled or coded."""
 
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, counted, listing
+from bayesrank._notes import Notes, warning
 from bayesrank.families import FAMILIES, Family
 from bayesrank.features.cleaning import LARGEST
+from bayesrank.features.levels import find_level
 from bayesrank.features.variable import Variable
 
 MOST_CLASSES = 100
@@ -21,18 +24,24 @@ _NEGATIVE = re.compile(r"controls?|ctrl|healthy|normal|unaffected|none|no[nt]?([
 
 
 @dataclass
-class Target:
-    name: str
+class Outcome:
+    #: By role, as given: "target", and any that go with it, such as "offset".
+    columns: dict[str, Variable]
     family: Family
-    spread: float = 1.0  # what a numeric target was divided by
+    centre: float = 0.0  # a numeric target, less its offset, is centre + spread * family.y
+    spread: float = 1.0
     classes: list[str] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.columns["target"].name
 
 
 def _use(family: str) -> str:
     return f"family={family!r} (--family {family})"
 
 
-def _automatic_family(target: Variable, distinct: Array, notes: list[str]) -> str:
+def _automatic_family(target: Variable, distinct: Array, notes: Notes) -> str:
     if len(distinct) == 2:
         family, reason = "logistic", "has two values."
     elif target.levels is not None:
@@ -44,11 +53,13 @@ def _automatic_family(target: Variable, distinct: Array, notes: list[str]) -> st
             reason += f" If its {len(distinct)} values are class codes, use {_use('multinomial')}."
         if whole and distinct[0] >= 0:
             reason += f" If it counts events, use {_use('negbin')} or 'poisson'."
-    notes.append(f"Used the {family} family, as {target.name!r} {reason}")
+    notes.add("family", f"Used the {family} family, as {target.name!r} {reason}", [target.name])
     return family
 
 
-def _classes(target: Variable, binary: bool, notes: list[str]) -> tuple[Array, list[str]]:
+def _classes(
+    target: Variable, binary: bool, positive: Any, notes: Notes
+) -> tuple[Array, list[str]]:
     target = target.as_categories()
     codes, classes = target.values, list(target.levels or [])
     if binary and len(classes) > 2:
@@ -62,17 +73,21 @@ def _classes(target: Variable, binary: bool, notes: list[str]) -> tuple[Array, l
             f"rows, such as {listing(classes[:3])}: too many to be classes. Choose another target, "
             "or merge its values into a few classes."
         )
-    if [bool(_NEGATIVE.fullmatch(label)) for label in classes] == [False, True]:
+    if positive is None:
+        is_reversed = [bool(_NEGATIVE.fullmatch(label)) for label in classes] == [False, True]
+    else:
+        is_reversed = find_level(positive, classes, target.name, "positive") == 0
+    if is_reversed:
         codes, classes = 1 - codes, classes[::-1]
     if binary:
-        notes.append(
-            f"The positive class of {target.name!r} is {classes[1]!r}, not {classes[0]!r}."
-        )
+        text = f"The positive class of {target.name!r} is {classes[1]!r}, not {classes[0]!r}."
+        notes.add("positive_class", text, [target.name])
     counts = np.bincount(codes.astype(int))
     rare = np.flatnonzero(counts < max(RARE_CLASS, min(0.01 * len(codes), 20)))
     if len(rare):
         sizes = ", ".join(f"{classes[k]!r} has {counted(counts[k], 'row')}" for k in rare[:6])
-        notes.append(f"Rare classes say little about which features mark them: {sizes}.")
+        text = f"Rare classes say little about which features mark them: {sizes}."
+        notes.extend([warning("rare_classes", text, [target.name])])
     return codes, classes
 
 
@@ -94,7 +109,7 @@ def _check_counts(target: Variable, family: str, place: Callable[[int], str]) ->
         )
 
 
-def _check_offset(offset: Array, family: type[Family], notes: list[str]) -> None:
+def _check_offset(offset: Array, family: type[Family], notes: Notes) -> None:
     if family.target == "classes":
         raise InputError(f"The {family.name} family cannot take an offset. Use adjust instead.")
     if family.target == "numbers":
@@ -105,17 +120,18 @@ def _check_offset(offset: Array, family: type[Family], notes: list[str]) -> None
             f"The offset reaches {offset[np.abs(offset).argmax()]:g}, but it is added on the log "
             f"scale. Give it as {example}."
         )
-    notes.append(f"The offset was taken to be on the log scale already, such as {example}.")
+    notes.add("offset", f"The offset was taken to be on the log scale already, such as {example}.")
 
 
-def make_target(
-    target: Variable,
+def make_outcome(
+    columns: dict[str, Variable],
     name: str,
-    offset: Array | None,
+    positive: Any,
     place: Callable[[int], str],
-    notes: list[str],
-) -> Target:
-    """`target` has no missing values, and `name` is a family's or "auto"."""
+    notes: Notes,
+) -> Outcome:
+    """`columns` have no missing values, and `name` is a family's or "auto"."""
+    target, offset = columns["target"], columns["offset"].values if "offset" in columns else None
     distinct = np.unique(target.values)
     if len(distinct) == 1:
         only = distinct[0]
@@ -128,9 +144,15 @@ def make_target(
     if offset is not None:
         _check_offset(offset, family, notes)
     shift = 0.0 if offset is None else offset
+    if positive is not None and family.target != "binary":
+        raise InputError(
+            f"positive (--positive) picks one of two classes, but {target.name!r} has "
+            f"{len(distinct):,} values and the {family.name} family. Leave it out, or use a target "
+            f"with two values and {_use('logistic')}."
+        )
     if family.target in ("binary", "classes"):
-        codes, classes = _classes(target, family.target == "binary", notes)
-        return Target(target.name, family(codes, shift), classes=classes)
+        codes, classes = _classes(target, family.target == "binary", positive, notes)
+        return Outcome(columns, family(codes, shift), classes=classes)
     if target.levels not in (None, ["False", "True"]):
         raise InputError(
             f"The {family.name} family needs numbers, but {target.name!r} has labels such as "
@@ -138,9 +160,9 @@ def make_target(
         )
     if family.target == "counts":
         _check_counts(target, family.name, place)
-        return Target(target.name, family(target.values, shift))
-    values = target.values - shift
-    values = values - values.mean()
+        return Outcome(columns, family(target.values, shift))
+    centre = float((target.values - shift).mean())
+    values = target.values - shift - centre
     largest = np.abs(values).max()
     if largest <= 4 * np.spacing(np.abs(target.values).max()):
         raise InputError(f"The target {target.name!r} is constant, but for rounding or its offset.")
@@ -150,4 +172,6 @@ def make_target(
         )
     typical = family.typical(values / largest)
     values, spread = values - largest * typical.mean(), float(largest * typical.std())
-    return Target(target.name, family(values / spread), spread)
+    return Outcome(
+        columns, family(values / spread), centre + float(largest * typical.mean()), spread
+    )

@@ -1,12 +1,13 @@
 """Warn of numbers such as -999 that seem to stand for missing values."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.features.cleaning import Survey
-from bayesrank.features.columns import Columns, dense_values
-from bayesrank.features.variable import Variable
-from bayesrank.tables.notes import Notes
+from bayesrank._notes import Note, Notes
+from bayesrank.checks.fitted import Fitted
+from bayesrank.features.columns import dense_values
 
 _REPEATED_DIGITS = [float(digit * count) for digit in "789" for count in range(2, 8)]
 HIGH_CODES = (*_REPEATED_DIGITS, 99.9, 999.9, 9999.9)
@@ -28,18 +29,21 @@ def _check(name: str, values: Array, notes: Notes) -> None:
     for extreme, codes in ((np.nanmin(values), LOW_CODES), (np.nanmax(values), HIGH_CODES)):
         if extreme in codes and _is_code(extreme, values):
             notes.about(
+                "missing_code",
                 name,
                 f"Took {extreme:.7g} as a real value, though it stands apart from the rest, in",
                 f". If it means missing, this ranking is wrong: make it NaN (--na {extreme:.7g}).",
+                "warning",
             )
 
 
-def note_suspected_codes(
-    columns: Columns, survey: Survey, names: Array, target: Variable, notes: Notes
-) -> None:
+def check(fitted: Fitted) -> Iterable[Note]:
+    rows, survey, notes = fitted.data.rows, fitted.data.survey, Notes()
+    columns, names, target = rows.columns, rows.source.names, rows.outcome["target"]
     if target.levels is None:
         _check(target.name, target.values, notes)
     suspect = np.isin(survey.stats.low, LOW_CODES) | np.isin(survey.stats.high, HIGH_CODES)
     labelled = [j for j, variable in columns.others.items() if variable.levels is not None]
     for j in np.setdiff1d(survey.numbers[suspect], labelled)[:MOST_COLUMNS_READ]:
         _check(names[j], dense_values(columns, np.array([j]))[:, 0], notes)
+    return notes

@@ -1,0 +1,15 @@
+"""Some feature comes first even in pure noise, so say when that may be all there is."""
+
+from collections.abc import Iterator
+
+from bayesrank._notes import Note, warning
+from bayesrank.checks.fitted import Fitted
+
+
+def check(fitted: Fitted) -> Iterator[Note]:
+    if not fitted.has_evidence:
+        yield warning(
+            "no_evidence",
+            "There is no evidence that any feature matters: pure noise often fits as well, so this "
+            "order may be chance.",
+        )

@@ -1,0 +1,60 @@
+"""A few draws of every coefficient, however many features there are, and the fit that they show."""
+
+import math
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._workers import Workers, spans
+from bayesrank.design.blocks import Block
+from bayesrank.samplers.model import Batch, Model
+
+FEWEST, MOST = 40, 1000  # over all streams
+CELLS = 10_000_000  # draws times coefficients, or times rows if those are more
+CHUNK_CELLS = 1 << 22
+GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+class WholeDraws:
+    """The same number from each stream, spread evenly over a run whose length is not yet known.
+
+    Draw i has the key frac(i × the golden ratio), and those with the lowest keys are kept.
+    """
+
+    def __init__(self, n_streams: int, cells_a_draw: int) -> None:
+        self.each = math.ceil(min(max(CELLS // cells_a_draw, FEWEST), MOST) / n_streams)
+        self._seen = [0] * n_streams
+        self._kept: list[dict[int, list[Array]]] = [{} for _ in range(n_streams)]
+
+    def add(self, stream: int, batch: Batch) -> None:
+        first, kept = self._seen[stream], self._kept[stream]
+        self._seen[stream] += len(batch.coefs)
+        numbers = np.array([*kept, *range(first, self._seen[stream])])
+        chosen = numbers[np.argsort(numbers * GOLDEN_RATIO % 1)[: self.each]]
+        self._kept[stream] = {
+            i: kept[i] if i < first else [part[i - first].copy() for part in batch]
+            for i in sorted(chosen.tolist())
+        }
+
+    def of(self, streams: slice) -> Batch:
+        draws = [draw for kept in self._kept[streams] for draw in kept.values()]
+        return Batch(*map(np.stack, zip(*draws, strict=True)))
+
+
+def _combine(block: Block, coefs: Array) -> Array:
+    return block.combine(coefs)
+
+
+def share_explained(model: Model, batch: Batch, workers: Workers) -> Array:
+    """R² in each draw: the variance of the fit, over that plus the variance left over."""
+    design, family, shares = model.design, model.family, []
+    first, dtype = int(family.has_intercept), batch.coefs.dtype.type
+    for span in spans(len(batch.coefs), CHUNK_CELLS // (design.n_rows * family.n_predictors)):
+        coefs = batch.coefs[span].reshape(-1, design.n_columns)
+        eta = batch.fixed[span, :, first:] @ model.fixed[first:]
+        for part in design.map_columns(_combine, lambda s, b=coefs: (b[:, s],), workers, dtype):  # type: ignore[misc]
+            eta += part.reshape(eta.shape)
+        intercepts = batch.fixed[span, :, :first].sum(axis=2) / math.sqrt(model.n_rows)
+        explained, left = family.variances(eta, intercepts, batch.parameters[span])
+        shares.append(explained / (explained + left))
+    return np.concatenate(shares)

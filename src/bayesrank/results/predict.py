@@ -1,0 +1,109 @@
+"""`Ranking.predict`: find what the model needs in the new rows, and give the result its form."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError, counted
+from bayesrank._notes import Notes
+from bayesrank.features.adjusters import value_columns
+from bayesrank.features.encoder import read_numbers
+from bayesrank.features.source import Source
+from bayesrank.results.contents import Contents
+from bayesrank.results.predictor import Predictor, mean_prediction
+
+
+def predictor_of(contents: Contents) -> Predictor:
+    if contents.predictor is not None:
+        return contents.predictor
+    if contents.facts.target is None:
+        raise InputError(
+            "This ranking was made from another sampler's draws, so it has no model to predict "
+            "with. Predict with the library that drew them."
+        )
+    raise InputError(
+        "This ranking was saved in format 1, which kept no intercept or encoding. To predict, it "
+        "must be refitted: run rank again, and save that."
+    )
+
+
+def _name_by_position(source: Source, predictor: Predictor) -> None:
+    """An array has the columns of the fit's X, with or without those of the outcome."""
+    encoder = predictor.encoder
+    names = encoder.columns[: encoder.n_in_x]
+    is_unread = encoder.first_terms[: encoder.n_in_x] < 0
+    layouts = [names]
+    for absent in ([predictor.outcome["target"]], list(predictor.outcome.values())):
+        layouts.append(names[~(is_unread & pd.Index(names).isin(absent))])
+    layout = next((each for each in layouts if len(each) == source.n_in_x), None)
+    if layout is None:
+        raise InputError(
+            f"X has {counted(source.n_in_x, 'column')} and no names, but the model was fitted to "
+            f"{len(layouts[1]):,}. Give them all in the same order, as (row, column), or give a "
+            "frame with their names."
+        )
+    if not np.array_equal(layout, source.names):
+        source.rename(layout)
+
+
+def _add_adjusters(source: Source, predictor: Predictor, adjust: Any) -> None:
+    names = predictor.encoder.columns[predictor.encoder.n_in_x :]
+    several = isinstance(adjust, list | tuple) and all(map(np.ndim, adjust))
+    columns = [c for part in (adjust if several else [adjust]) for c in value_columns(part, source)]
+    # As in `rank`, a column of X may be among them. That one is read from X.
+    own = set(predictor.encoder.columns[: predictor.encoder.n_in_x])
+    if len(columns) > len(names):
+        columns = [column for column in columns if column.name not in own]
+    if len(columns) != len(names):
+        raise InputError(
+            f"adjust has {counted(len(columns), 'column')}, but the fit had {len(names):,}."
+        )
+    by_name = {str(column.name): column for column in columns}
+    for name, column in zip(names, columns, strict=True):
+        if name in source.by_name:
+            raise InputError(f"{name!r} is both in X and in adjust. Give it once.")
+        source.add((by_name[name] if set(by_name) == set(names) else column).rename(name))
+
+
+def _offset(source: Source, name: str | None, given: Any) -> Array | float:
+    if name is None:
+        if given is not None:
+            raise InputError("The model was fitted without an offset, so predict cannot take one.")
+        return 0.0
+    if isinstance(given, Real):
+        given = np.full(source.n_rows, float(given))
+    if given is None and name not in source.by_name:
+        raise InputError(
+            f"The model has an offset, but the new rows have no column {name!r}. Add it, or in "
+            "Python give predict an offset: one value a row, or 0 for none."
+        )
+    column = source.vector(name if given is None else given, "offset")[0]
+    values = read_numbers(column, source)
+    if (gaps := np.isnan(values)).any():
+        place = source.place(int(gaps.argmax()))
+        raise InputError(f"The offset {column.name!r} has a missing value in {place}. Fill it in.")
+    return values
+
+
+def predict(
+    contents: Contents, X: Any, offset: Any, adjust: Any, notes: Notes
+) -> Array | pd.DataFrame:
+    predictor, source = predictor_of(contents), Source(X, Notes())
+    if not source.n_rows:
+        raise InputError("X has no rows to predict.")
+    if not source.has_own_names:
+        _name_by_position(source, predictor)
+    if adjust is not None:
+        _add_adjusters(source, predictor, adjust)
+    new = predictor.encoder.transform(source, notes)
+    shift = _offset(source, predictor.outcome.get("offset"), offset)
+    link = contents.facts.link
+    if link is None:
+        raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")
+    mean = mean_prediction(predictor, contents.draws, contents.terms, link, new, shift)
+    if len(mean) <= 2:
+        return np.asarray(mean[-1])
+    return pd.DataFrame(mean.T, source.frame.index, contents.facts.classes)

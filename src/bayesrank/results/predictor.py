@@ -1,0 +1,97 @@
+"""What is kept of the model for new rows, and the posterior mean of their predictions."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._workers import spans
+from bayesrank.families.links import Link
+from bayesrank.features.dataset import Terms
+from bayesrank.features.encoder import Encoder, NewRows
+from bayesrank.ranking.draws import Draws, find
+
+CHUNK_CELLS = 1 << 22
+
+
+@dataclass
+class Spread:
+    """A few whole draws, less their own mean, on the scale of `Draws`.
+
+    When memory was bounded, they stand in for the discarded draws' spread about the exact mean.
+    """
+
+    terms: Array  # (draw, term)
+    intercepts: Array  # (draw, predictor)
+    parameters: Array  # (draw, k), with their mean left in
+
+
+@dataclass
+class Predictor:
+    """η = centre + scale × intercept + (terms - their centres) @ coefficients + offset."""
+
+    encoder: Encoder
+    outcome: dict[str, str]  # the name of the column in each role
+    centre: float
+    scale: float
+    parameter_names: list[str]
+    means: Array  # the posterior mean of every term's coefficient, in the data's units
+    spread: Spread | None = None
+
+
+def term_draws(draws: Draws, terms: Terms, chosen: Array) -> Array | None:
+    """(chain, draw, term) in the data's units, or None if any of them was not kept."""
+    source = terms.source[chosen]
+    values = np.zeros((*draws.ranks.shape[:2], len(chosen)))
+    for wanted, ids, kept, first in (
+        ((source >= 0) & (source < draws.n_features), draws.tracked, draws.effects, 0),
+        (source >= draws.n_features, draws.extra_ids, draws.extras, draws.n_features),
+    ):
+        slots = find(ids, source[wanted] - first)
+        if (slots < 0).any():
+            return None
+        for chain, recorded in zip(values, kept, strict=True):
+            chain[:, wanted] = recorded[:, slots]
+    values *= terms.unit[chosen]
+    return values
+
+
+def mean_prediction(
+    predictor: Predictor,
+    draws: Draws,
+    terms: Terms,
+    link: Link,
+    new: NewRows,
+    offset: Array | float,
+) -> Array:
+    """(output, row): the link's mean, averaged over the posterior."""
+    n_predictors, spread = len(terms.names) // len(predictor.encoder.centres), predictor.spread
+    intercepts, parameters = (
+        draws.shared[name].reshape(draws.count, -1) for name in ("intercepts", "parameters")
+    )
+    if not intercepts.size:
+        intercepts = np.zeros((draws.count, n_predictors))
+    if link.is_linear:
+        intercepts, parameters = intercepts.mean(axis=0)[None], parameters.mean(axis=0)[None]
+    elif spread is not None:
+        steps = spread.intercepts if spread.intercepts.size else np.zeros((len(spread.terms), 1))
+        intercepts, parameters = intercepts.mean(axis=0) + steps, spread.parameters
+
+    def coefficients(chosen: Array) -> Array:
+        """(draw and predictor, term)"""
+        ids = (chosen * n_predictors + np.arange(n_predictors)[:, None]).ravel()
+        values: Array | None = predictor.means[ids]
+        if spread is not None:
+            values = predictor.means[ids] + spread.terms[:, ids] * terms.unit[ids]
+        elif not link.is_linear:
+            values = term_draws(draws, terms, ids)
+        assert values is not None
+        return values.reshape(intercepts.size, len(chosen))
+
+    offsets, parts = np.broadcast_to(offset, new.source.n_rows), []
+    for rows in spans(len(offsets), max(CHUNK_CELLS // max(intercepts.size, 32), 256)):
+        eta = predictor.centre + predictor.scale * intercepts[..., None] + offsets[rows]
+        for chosen, block in new.blocks(rows):
+            eta += block.combine(coefficients(chosen)).reshape(eta.shape)
+        parts.append(link.mean(eta, parameters).mean(axis=0))
+    return np.hstack(parts)
