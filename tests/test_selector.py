@@ -88,6 +88,27 @@ def test_auto_keeps_one_of_two_copies(data):
     assert list(selector.get_feature_names_out()) in (["b", "e"], ["b", "f"])
 
 
+def test_frames_with_text_adjusters_and_groups(data):
+    X, y = data
+    X = X.assign(site=np.where(X.e > 0, "north", "south"), day=pd.Timestamp("2024-01-01"))
+    X = X.assign(e=X.c).astype({"a": "Float64"})
+    assert quick(1).fit(X, y).transform(X).equals(X[["site"]])
+    options = {"adjust": ["site"], "groups": {"pair": ["b", "d"]}}
+    selector = quick(1, **options).set_output(transform="pandas").fit(X, y)
+    assert selector.transform(X).equals(X[["b", "d"]])
+    importances = dict(zip(X, selector.feature_importances_, strict=True))
+    assert importances["b"] == importances["d"] > importances["a"] > importances["site"] == 0
+    with pytest.raises(ValueError, match="site"):
+        selector.transform(X.drop(columns="site"))
+
+
+def test_a_sparse_frame_keeps_its_zeros(data):
+    X = data[0].mask(data[0].abs() < 1, 0).astype(pd.SparseDtype(float, 0))
+    selector = quick(1).fit(X, X.d.to_numpy() + data[0].a / 9)
+    assert list(selector.get_feature_names_out()) == ["d"]
+    assert not [note for note in selector.ranking_.notes if "missing" in note]
+
+
 def test_labels_are_classes(data):
     X, y = data
     selector = quick(1, chains=1, draws=50).fit(X, np.where(y > 0, "high", "low"))

@@ -1,10 +1,10 @@
 """The scikit-learn front door."""
 
+from collections.abc import Mapping
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
@@ -14,7 +14,7 @@ from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_count
 from bayesrank.api import rank
 from bayesrank.features.rows import LEAST_ROWS
-from bayesrank.features.source import array_names
+from bayesrank.features.source import library_of
 from bayesrank.priors import Prior
 from bayesrank.results.ranking import Ranking
 
@@ -31,6 +31,26 @@ def _standing_out(ranking: Ranking) -> list[str]:
     return list(chances[chances > 0].nlargest(facts.standing_out).index)
 
 
+def _has_other_than_numbers(X: Any) -> bool:
+    """Whether X is a frame that scikit-learn's conversion to numbers would refuse or misread."""
+    if isinstance(X, pd.DataFrame):
+        return any(dtype.kind not in "biuf" for dtype in X.dtypes)
+    if library_of(X) == "polars" and hasattr(X, "schema"):
+        return not all(dtype.is_numeric() or str(dtype) == "Boolean" for dtype in X.dtypes)
+    return False
+
+
+def _features_of_columns(ranking: Ranking) -> Array:
+    """For each column of X, its feature's row in the table, or -1."""
+    contents = ranking._contents
+    assert contents.predictor is not None
+    encoder = contents.predictor.encoder
+    per_column = len(contents.terms.names) // len(encoder.centres)
+    firsts = encoder.first_terms[: encoder.n_in_x]
+    features = np.where(firsts < 0, -1, contents.terms.feature[firsts * per_column])
+    return np.append(np.argsort(contents.order), -1)[features]
+
+
 class BayesianRankSelector(SelectorMixin, BaseEstimator):
     """Select the features that `bayesrank.rank` puts first.
 
@@ -43,6 +63,9 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         in the top k, with one from each set of near-copies.
     prior, family, order, level, draws, chains, nonlinear, n_jobs
         As in `bayesrank.rank`. Three or more classes coded as numbers need family="multinomial".
+    adjust, groups
+        As in `bayesrank.rank`. Adjusted columns are never selected. A group counts as one feature,
+        and is selected whole.
     random_state : int, RandomState or None
 
     Attributes
@@ -64,6 +87,8 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         nonlinear: bool = False,
         n_jobs: int | None = None,
         random_state: Any = None,
+        adjust: Any = (),
+        groups: Mapping[Any, Any] | None = None,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -75,44 +100,53 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self.nonlinear = nonlinear
         self.n_jobs = n_jobs
         self.random_state = random_state
+        self.adjust = adjust
+        self.groups = groups
 
     def fit(self, X: Any, y: Any) -> Self:
         if isinstance(self.k, str) and self.k != "auto":
             raise InputError(f"k must be 'auto' or a number of features, not {self.k!r}.")
         count = None if self.k == "auto" else check_count("k", self.k, 0)
         is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
-        X, y = validate_data(
-            self,
-            X,
-            y,
-            accept_sparse=["csc", "csr"],
-            ensure_all_finite="allow-nan",
-            ensure_min_samples=LEAST_ROWS,
-        )
-        names, keep = array_names(X.shape[1]), []
-        if hasattr(self, "feature_names_in_"):
-            # The caller chose these columns, so none is set aside as an ID.
-            names = self.feature_names_in_
-            keep = list(names[np.isfinite(np.ravel(X.sum(axis=0)))])
-            frame: Any = pd.DataFrame
-            build = frame.sparse.from_spmatrix if sparse.issparse(X) else frame
-            X = build(X, columns=names)
+        names = None
+        if _has_other_than_numbers(X):
+            validate_data(self, X, y, skip_check_array=True)
+            y = np.asarray(y)  # scikit-learn pairs rows by position
+        else:
+            X, y = validate_data(
+                self,
+                X,
+                y,
+                accept_sparse=["csc", "csr"],
+                ensure_all_finite="allow-nan",
+                ensure_min_samples=LEAST_ROWS,
+            )
+            # The caller chose these columns, and those of an array are never set aside as IDs.
+            names = getattr(self, "feature_names_in_", None)
         settings = self.get_params(deep=False)
         seed = settings.pop("random_state")
         del settings["k"]
         self.ranking_ = rank(
             X,
             pd.Categorical(y) if is_categorical else y,
-            keep=keep,
+            names=names,
             rng=seed if isinstance(seed, int | np.random.Generator) else check_random_state(seed),
             progress=False,
             **settings,
         )
-        table = self.ranking_.table
-        self.feature_importances_ = table["importance"].reindex(names, fill_value=0.0).to_numpy()
+        table, rows = self.ranking_.table, _features_of_columns(self.ranking_)
+        self.feature_importances_ = np.append(table["importance"], 0.0)[rows]
         chosen = _standing_out(self.ranking_) if count is None else table.index[:count]
-        self._support = pd.Index(names).isin(chosen)
+        self._support = np.append(table.index.isin(chosen), False)[rows]
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Keep the selected columns. A frame with text or dates stays a frame."""
+        if not _has_other_than_numbers(X):
+            return super().transform(X)
+        kept = self.get_support(indices=True).tolist()
+        validate_data(self, X, reset=False, skip_check_array=True)
+        return X.iloc[:, kept] if isinstance(X, pd.DataFrame) else X[:, kept]
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)

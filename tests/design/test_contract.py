@@ -9,12 +9,12 @@ import pytest
 from scipy import sparse
 
 import bayesrank
+from bayesrank._notes import Notes
 from bayesrank._workers import working
 from bayesrank.design import Design, compress, dask_matrix, design, genotypes, matrix, scan
 from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.design.stores import moments, open_residual
-from bayesrank._notes import Notes
 from bayesrank.features.source import Source
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")

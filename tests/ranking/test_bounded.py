@@ -82,11 +82,11 @@ def test_summarising_can_start_after_draws_were_kept_and_thinned(monkeypatch):
     effects[..., 0] = 100
 
     def record():
-        sink = recorder.Recorder(2, 400, np.empty(0, int), np.float32, SERIAL)
+        sink = recorder.Recorder(2, 400, np.empty(0, int), np.float32, SERIAL, {})
         for wanted, rows in ((40, slice(40)), (80, slice(40, 100))):
             sink.reserve(wanted, sizes)
             for stream, block in enumerate(effects[:, rows]):
-                sink.record(stream, block, block[:, :0], 0.0)
+                sink.record(stream, block, block[:, :0], 0.0, {})
             assert wanted == 80 or sink.thin()
         return sink.finish(2), sink.effect_moments.mean_and_variance()
 
@@ -120,7 +120,7 @@ def test_more_draws_need_no_matrix_of_draws_by_features(monkeypatch):
     bound_memory(monkeypatch)
     monkeypatch.setattr(ridge, "MOST_IN_BATCH", 25)
     (X, y), peaks = data(4000), []
-    for draws in (100, 100, 2100):  # the first may compile
+    for draws in (100, 300, 2300):  # the first may compile
         tracemalloc.start()
         bayesrank.rank(X, y, prior="ridge", draws=draws, rng=0, n_jobs=1)
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -94,11 +94,11 @@ def test_effects_are_per_standard_deviation_and_their_text_per_unit(frame):
     np.testing.assert_allclose(ax.patches[0].get_bbox().intervalx, [-size, size], rtol=0.02)
 
 
-def test_odds_ratios_are_the_tables(frame):
+def test_odds_ratios_are_those_of_the_effects(frame):
     ranking = bayesrank.rank(
         frame[["dose", "sex"]], frame.y > 2, **QUICK | {"draws": 40, "chains": 1}
     )
-    row = ranking.table.iloc[0][["odds_ratio", "odds_ratio_low", "odds_ratio_high"]]
+    row = ranking.effects().set_index("feature").loc[ranking.table.index[0], "ratio":]
     ax = drawn(ranking, "coefficients")
     assert beside(ax)[0] == "{} ({} to {})".format(*map(ratio_number, row))
     assert "log odds of y = True" in ax.get_xlabel()

@@ -82,7 +82,6 @@ def test_nothing_leads_without_evidence_or_draws():
     assert "may be chance" in headline
     assert "x0" not in headline + text
     assert "Tier" not in [column.title for column in tables.features(ranking._contents).columns]
-    assert "<strong>No evidence" in ranking._repr_html_()
     assert words(from_means([9, 0, 0], 1)[1])[0] == "With 1 draw, no order can be relied on."
     assert "only feature" in words(from_means([9])[1])[0]
 

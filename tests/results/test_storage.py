@@ -69,6 +69,8 @@ def answers(ranking):
     queries = [
         lambda: ranking.coef_draws,
         lambda: (ranking.converged, ranking.notes, ranking.coef_names),
+        lambda: (ranking.warnings, ranking._contents.facts.notes, ranking.fit.to_dict()),
+        lambda: ranking.effects().to_dict(),
         lambda: (repr(ranking), ranking._repr_html_()),
         lambda: (as_csv(ranking._contents), as_json(ranking._contents)),
         lambda: [ranking.prob_top(k).to_dict() for k in (1, 2, 10)],
@@ -123,6 +125,12 @@ def test_version_1_files_still_open(name, tmp_path):
     assert ranking.table["nonlinear"]["âge"] > 0.9
     site = ranking._contents.term_draws(np.array([ranking.coef_names.index("site[c]")]))
     assert site.mean() == pytest.approx(2, abs=0.3)
+    assert ranking.effects().estimate["site[c]"] == pytest.approx(2, abs=0.3)
+    assert ranking.fit.dropna().to_dict() == {"rows": 150}
+    ranking.save(tmp_path / "again")
+    for each in (ranking, bayesrank.load(tmp_path / "again")):
+        with pytest.raises(InputError, match="must be refitted"):
+            each.predict(np.zeros((1, 3)))
     ranking.report(tmp_path / "report.html")
     assert "Plot: Effect curves" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
@@ -161,6 +169,29 @@ def test_one_changed_number_is_noticed(good, tmp_path):
 def test_a_newer_file_asks_for_an_upgrade(good, tmp_path):
     newer = json.dumps({"format": "bayesrank", "format_version": storage.VERSION + 1})
     assert "upgrade" in refusal(replaced(good, "manifest.json", lambda _: newer), tmp_path)
+
+
+def test_the_warnings_of_a_version_1_file_are_still_warnings(good, tmp_path):
+    leak = "All but a copy of the target: 'dose'."
+    noted = replaced(
+        good, "manifest.json", lambda m: m.replace(b'"notes": [', f'"notes": ["{leak}", '.encode())
+    )
+    (tmp_path / "file").write_bytes(noted)
+    assert bayesrank.load(tmp_path / "file").warnings == [leak]
+
+
+def test_members_of_a_later_release_are_ignored(pair, tmp_path):
+    def extended(text):
+        manifest = json.loads(text)
+        for part in filter(None, (manifest, *map(manifest.get, ("facts", "fit", "model")))):
+            part["later"] = 1
+        return json.dumps(manifest)
+
+    pair[0].save(path := tmp_path / "file")
+    path.write_bytes(replaced(path.read_bytes(), "manifest.json", extended))
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr("draws/later.npy", b"")
+    np.testing.assert_equal(list(answers(bayesrank.load(path))), list(answers(pair[0])))
 
 
 def test_other_files_are_not_called_damaged(tmp_path):

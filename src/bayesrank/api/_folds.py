@@ -69,6 +69,7 @@ def heldout_score(
     predicted, unsettled = np.empty(baseline.shape), 0
     for fold, child in enumerate(seed.spawn(count)):
         held, (imputing, sampling) = fold_of == fold, child.spawn(2)
+        workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
             part = prepare(given.on_rows(numbers[~held]), request, imputing, workers, Notes())
             fit = sample(part.dataset, settings, request.nonlinear, sampling, workers, Notes())
@@ -83,6 +84,7 @@ def heldout_score(
             mean = (mean - offset - outcome.centre) / outcome.spread
         predicted[:, held] = mean
         unsettled += not fit.sampled.converged
+    workers.progress.repeat(1)
     if unsettled:
         text = f"{unsettled} of {count} folds did not converge, so the held-out score is rough."
         notes.extend([warning("folds_not_converged", text)])

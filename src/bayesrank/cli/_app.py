@@ -8,7 +8,7 @@ import typer
 from bayesrank._errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
-from bayesrank.cli._output import Destinations
+from bayesrank.cli._output import NOT_TEXT, Destinations, print_notes
 
 app = typer.Typer(
     add_completion=False,
@@ -22,6 +22,11 @@ def _show_version(wanted: bool) -> None:
     if wanted:
         print(f"bayesrank {__version__}")
         raise typer.Exit
+
+
+def _with_companions(file: str) -> list[Path]:
+    ends = (".bim", ".fam") if file.endswith(".bed") else ()
+    return [Path(file), *map(Path(file).with_suffix, ends)]
 
 
 @app.callback()
@@ -45,6 +50,8 @@ def rank(
     groups: flags.Groups = None,
     offset: flags.Offset = None,
     missing: flags.Missing = "impute",
+    positive: flags.Positive = None,
+    reference: flags.Reference = None,
     prior: flags.Prior = "horseshoe",
     expected: flags.Expected = None,
     slab: flags.Slab = None,
@@ -52,12 +59,15 @@ def rank(
     nonlinear: flags.Nonlinear = False,
     order: flags.Order = "importance",
     level: flags.Level = 0.95,
+    folds: flags.Folds = None,
     form: flags.Format = None,
     output: flags.Output = None,
     top: flags.Top = None,
     report: flags.Report = None,
     plot: flags.Plot = None,
     plot_kind: flags.PlotKind = "ranks",
+    effects: flags.Effects = None,
+    per: flags.Per = None,
     save: flags.Save = None,
     sheet: flags.Sheet = None,
     na: flags.Na = None,
@@ -76,9 +86,10 @@ def rank(
     scheduler: flags.Scheduler = None,
 ) -> None:
     """Rank the columns of a file by how much of the target they explain."""
-    destinations = Destinations(form, output, top, report, plot, plot_kind, save)
-    companions = [Path(file).with_suffix(end) for end in (".bim", ".fam") if file.endswith(".bed")]
-    destinations.check([Path(file), *companions, groups, pheno, covar])
+    destinations = Destinations(
+        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per)
+    )
+    destinations.check([*_with_companions(file), groups, pheno, covar])
     if plot_kind == "curves" and not nonlinear:
         raise InputError("--plot-kind curves needs curved effects. Add --nonlinear.")
 
@@ -86,7 +97,8 @@ def rank(
     from bayesrank.tables import ReadOptions
 
     chosen_prior = _work.prior_from_flags(prior, expected, slab)
-    labels = _input.every_reading(exclude, categorical)
+    references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
+    labels = _input.every_reading(exclude, categorical, list(references))
     reading = ReadOptions(
         sheet,
         tuple(na or ()),
@@ -118,6 +130,9 @@ def rank(
             nonlinear=nonlinear,
             offset=offset,
             missing=missing,
+            positive=positive,
+            reference=references,
+            folds=folds,
             rng=seed,
             n_jobs=n_jobs,
             progress=progress,
@@ -135,10 +150,14 @@ def demo(
     report: flags.Report = None,
     plot: flags.Plot = None,
     plot_kind: flags.PlotKind = "ranks",
+    effects: flags.Effects = None,
+    per: flags.Per = None,
     save: flags.Save = None,
 ) -> None:
     """Rank ten measurements of 442 diabetes patients by how they predict progression."""
-    destinations = Destinations(form, output, top, report, plot, plot_kind, save)
+    destinations = Destinations(
+        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per)
+    )
     destinations.check([])
 
     from sklearn.datasets import load_diabetes
@@ -161,14 +180,52 @@ def show(
     report: flags.Report = None,
     plot: flags.Plot = None,
     plot_kind: flags.PlotKind = "ranks",
+    effects: flags.Effects = None,
+    per: flags.Per = None,
 ) -> None:
     """Print, plot or report a saved ranking."""
-    destinations = Destinations(form, output, top, report, plot, plot_kind, None)
+    destinations = Destinations(
+        form, output, top, report, plot, plot_kind, None, effects, flags.steps(per)
+    )
     destinations.check([file])
 
     from bayesrank.results.ranking import load
 
     destinations.deliver(load(file))
+
+
+@app.command()
+def predict(
+    saved: flags.Saved,
+    file: flags.File,
+    output: flags.Output = None,
+    sheet: flags.Sheet = None,
+    na: flags.Na = None,
+    sep: flags.Sep = None,
+    decimal: flags.Decimal = None,
+    encoding: flags.Encoding = None,
+    header: flags.Header = None,
+    transpose: flags.Transpose = False,
+    pheno: flags.Pheno = None,
+    covar: flags.Covar = None,
+) -> None:
+    """Predict the target for the rows of a file, as CSV, with a saved ranking's model."""
+    if output is not None and output.suffix.lower() in (*NOT_TEXT, ".json"):
+        raise InputError(f"predict cannot write {output}. Name a .csv or .tsv file.")
+    inputs = [saved, *_with_companions(file), pheno, covar]
+    Destinations("csv", output, None, None, None, "ranks", None).check(inputs)
+
+    from bayesrank.cli import _input, _model
+    from bayesrank.results.ranking import load
+    from bayesrank.tables import ReadOptions
+
+    ranking = load(saved)
+    reading = ReadOptions(
+        sheet, tuple(na or ()), sep, decimal, encoding, header, transpose=transpose
+    )
+    data = _input.read(file, _model.reading_for(ranking, reading), pheno, covar)
+    print_notes(data.notes)
+    _model.write_predictions(ranking, data.table, output)
 
 
 @app.command()

@@ -5,6 +5,8 @@ from typing import Annotated, Any
 
 import typer
 
+from bayesrank._errors import InputError
+
 NO_VALUE = ""  # Typer would show "<bool>", which invites "--nonlinear true"
 
 
@@ -16,6 +18,28 @@ def _columns(help: str) -> Any:
     return _flag("Columns", f"{help} Repeat the flag, or separate names by commas.", "COLUMN")
 
 
+def pairs(flag: str, given: list[str] | None, form: str) -> dict[str, str]:
+    """NAME=VALUE flags. Commas separate them, unless they are part of a name or a value."""
+    found = {}
+    for text in given or ():
+        parts = text.split(",")
+        for part in parts if all("=" in part for part in parts) else [text]:
+            name, _, value = map(str.strip, part.partition("="))
+            if not name or not value:
+                raise InputError(f"{flag} needs {form}, not {part!r}.")
+            found[name] = value
+    return found
+
+
+def steps(given: list[str] | None) -> dict[str, float]:
+    texts = pairs("--per", given, "COLUMN=STEP")
+    try:
+        return {name: float(text) for name, text in texts.items()}
+    except ValueError:
+        raise InputError("--per needs a number for each column, such as age=10.") from None
+
+
+Saved = Annotated[Path, typer.Argument(help="A file that --save wrote.", metavar="SAVED")]
 File = Annotated[
     str,
     typer.Argument(
@@ -41,6 +65,11 @@ Offset = Annotated[
     str | None, _flag("Columns", "Added to the predictor: log(exposure) for counts.", "COLUMN")
 ]
 Missing = Annotated[str, _flag("Columns", "impute, drop (the rows) or error.", "NAME")]
+Positive = Annotated[str | None, _flag("Columns", "The target's positive class.", "LABEL")]
+Reference = Annotated[
+    list[str] | None,
+    _flag("Columns", "The level that a column's others are compared with.", "COLUMN=LEVEL"),
+]
 
 Prior = Annotated[str, _flag("Model", "horseshoe, horseshoe+, lasso or ridge.", "NAME")]
 Expected = Annotated[
@@ -60,6 +89,7 @@ Family = Annotated[
 Nonlinear = Annotated[bool, _flag("Model", "Allow curved effects.", NO_VALUE, "--nonlinear")]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
 Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]
+Folds = Annotated[int | None, _flag("Model", "Also score on held-out rows, in K folds.", "K")]
 
 Draws = Annotated[int | None, _flag("Running", "Draws to keep. Default: until converged.", "N")]
 Chains = Annotated[int, _flag("Running", "Independent chains.", "N")]
@@ -81,7 +111,11 @@ Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot."
 PlotKind = Annotated[
     str, _flag("Output", "ranks, heatmap, coefficients, curves or traces.", "NAME")
 ]
-Save = Annotated[Path | None, _flag("Output", "Save the ranking for 'bayesrank show'.", "FILE")]
+Effects = Annotated[Path | None, _flag("Output", "Write every term's effect as CSV.", "FILE")]
+Per = Annotated[
+    list[str] | None, _flag("Output", "The unit of an effect, such as age=10.", "COLUMN=STEP")
+]
+Save = Annotated[Path | None, _flag("Output", "Save the ranking for show and predict.", "FILE")]
 
 Sheet = Annotated[str | None, _flag("Reading", "An Excel sheet's name or number.", "NAME")]
 Na = Annotated[list[str] | None, _flag("Reading", "A code for missing, such as -200.", "CODE")]

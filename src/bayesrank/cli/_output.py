@@ -4,7 +4,7 @@ import os
 import shutil
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -42,6 +42,8 @@ class Destinations:
     plot: Path | None
     plot_kind: str
     save: Path | None
+    effects: Path | None = None
+    per: dict[str, float] = field(default_factory=dict)
 
     def check(self, inputs: list[Path | None]) -> None:
         """Find every fault before the work, not after it."""
@@ -61,10 +63,14 @@ class Destinations:
             check_choice("--plot-kind", self.plot_kind, KINDS)
         elif self.plot_kind != "ranks":
             raise InputError("--plot-kind needs a file to draw in. Add --plot plot.png.")
+        if self.effects is not None and self.effects.suffix.lower() in (*NOT_TEXT, ".json"):
+            raise InputError(f"--effects cannot write {self.effects}. Name a .csv or .tsv file.")
+        if self.per and self.effects is None:
+            raise InputError("--per needs --effects: it sets the units of that file.")
         if self.output is None:
             check_stdout()
         taken = {_real(path) for path in inputs if path is not None}
-        for path in filter(None, (self.output, self.report, self.plot, self.save)):
+        for path in filter(None, (self.output, self.report, self.plot, self.save, self.effects)):
             check_writable(path)
             if _real(path) in taken:
                 raise InputError(f"Writing {path} would overwrite another file of this run.")
@@ -98,6 +104,11 @@ class Destinations:
 
         write_plot(ranking._contents, self.plot_kind, self.top, file)
 
+    def _write_effects(self, ranking: "Ranking", file: Path) -> None:
+        from bayesrank.cli._model import write_effects
+
+        write_effects(ranking, self.per, file)
+
     def deliver(self, ranking: "Ranking") -> None:
         """Write every output that can be written, and only then report those that cannot."""
         faults: list[str] = []
@@ -122,6 +133,7 @@ class Destinations:
         if not attempt(write_result, self.output) and self.output and attempt(write_result, None):
             faults.append("The result went to standard output instead.")
         for write, file in (
+            (partial(self._write_effects, ranking), self.effects),
             (ranking.report, self.report),
             (partial(self._write_plot, ranking), self.plot),
         ):

@@ -55,8 +55,7 @@ class Collector(Recorder):
         widths = {"intercepts": n_intercepts, "parameters": len(family.parameter_names)}
         super().__init__(n_streams, design.n_features, owners, dtype, workers, widths)
         self.models, self.to_extras, self.shifts = models, to_extras, shifts
-        cells = family.n_predictors * max(design.n_columns, design.n_rows)
-        self.whole = WholeDraws(n_streams, cells)
+        self.whole = WholeDraws(n_streams, models[0])
 
     def converted(self, imputation: int, batch: Batch) -> Recorded:
         model, to_extras = self.models[imputation], self.to_extras[imputation]

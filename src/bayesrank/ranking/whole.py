@@ -10,7 +10,9 @@ from bayesrank.design.blocks import Block
 from bayesrank.samplers.model import Batch, Model
 
 FEWEST, MOST = 40, 1000  # over all streams
-CELLS = 10_000_000  # draws times coefficients, or times rows if those are more
+# Draws times coefficients, which are held in memory. R² needs fewer than predictions do.
+CELLS, CELLS_TO_PREDICT = 1_000_000, 20_000_000
+ROW_CELLS = 10_000_000  # draws times rows, which only take time
 CHUNK_CELLS = 1 << 22
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
@@ -21,8 +23,12 @@ class WholeDraws:
     Draw i has the key frac(i × the golden ratio), and those with the lowest keys are kept.
     """
 
-    def __init__(self, n_streams: int, cells_a_draw: int) -> None:
-        self.each = math.ceil(min(max(CELLS // cells_a_draw, FEWEST), MOST) / n_streams)
+    def __init__(self, n_streams: int, model: Model) -> None:
+        family, design = model.family, model.design
+        cells = CELLS if family.link.is_linear else CELLS_TO_PREDICT
+        n_coefficients = family.n_predictors * design.n_columns
+        affordable = min(cells // n_coefficients, ROW_CELLS // design.n_rows, MOST)
+        self.each = math.ceil(max(affordable, FEWEST) / n_streams)
         self._seen = [0] * n_streams
         self._kept: list[dict[int, list[Array]]] = [{} for _ in range(n_streams)]
 

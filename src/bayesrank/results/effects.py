@@ -13,6 +13,7 @@ from bayesrank._errors import InputError, suggestion
 from bayesrank._workers import spans
 from bayesrank.results.contents import Contents
 from bayesrank.results.ratios import ratio_column
+from bayesrank.tables.options import folded
 
 CHUNK_CELLS = 1 << 22
 
@@ -41,6 +42,9 @@ def steps_of(contents: Contents, per: Any) -> Array:
     in_model = contents.terms.source >= 0
     for name, step in (per or {}).items():
         chosen = in_model & (columns == str(name))
+        if not chosen.any():  # as in `rank`, case and spaces need not match
+            alike = {each for each in columns[in_model] if folded(each) == folded(name)}
+            chosen = in_model & (columns == (alike.pop() if len(alike) == 1 else None))
         if not chosen.any():
             hint = suggestion(name, columns[in_model])
             raise InputError(f"per names {str(name)!r}, which is no column of the model. {hint}")

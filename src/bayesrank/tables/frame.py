@@ -98,7 +98,8 @@ def _without_empty(
     kept = {}
     dropped_unnamed = 0
     for name, values in typed.items():
-        if pd.isna(values[0]) and pd.isna(values).all() and folded(name) not in wanted:
+        is_wanted = options.keep_empty or folded(name) in wanted
+        if pd.isna(values[0]) and pd.isna(values).all() and not is_wanted:
             if name in table.unnamed:
                 dropped_unnamed += 1
             else:

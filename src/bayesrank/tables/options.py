@@ -23,6 +23,7 @@ class ReadOptions:
     target: str | None = None  # helps to find the sheet and the header
     target_as_codes: bool = False  # a labelled target keeps its numbers
     transpose: bool = False
+    keep_empty: bool = False  # a few new rows may all lack a column's value
 
 
 def separator(options: ReadOptions) -> str | None:
