@@ -50,13 +50,13 @@ def test_imputation_among_thousands_of_columns_fits_only_small_models(rank, rng,
     X = rng.normal(size=(100, 2000))
     y = 2 * X[:, [5, 700, 1999]].sum(axis=1) + rng.normal(size=100)
     X[:, ::5][rng.random((100, 400)) < 0.05] = np.nan
-    sizes, donors = [], impute.Imputer._donors
+    sizes, combine = [], impute.WeightedTable.combine
 
-    def counting(self, rng, v, inputs, *rows):
-        sizes.append(len(inputs))
-        return donors(self, rng, v, inputs, *rows)
+    def counting(self, predictors, slopes):
+        sizes.append(len(predictors))
+        return combine(self, predictors, slopes)
 
-    monkeypatch.setattr(impute.Imputer, "_donors", counting)
+    monkeypatch.setattr(impute.WeightedTable, "combine", counting)
     assert set(rank(X, y).table.index[:3]) == {"x5", "x700", "x1999"}
     assert max(sizes) < 15
     assert len(sizes) <= 20 * 400
