@@ -11,8 +11,8 @@ import warnings
 import numpy as np
 import peers
 from measuring import in_fresh_process, measure
-from mixing import has_bayesreg, run_bayesreg
 from public_data import load
+from r_samplers import is_installed, run_bayesreg
 
 import bayesrank
 
@@ -84,7 +84,7 @@ def main():
         sets = [report(run_ours, f"seed {seed}", name, seed) for seed in range(seeds)]
         if seeds > 1:
             print(f"{name}: all seeds share {len(set.intersection(*sets))} of the top {count}")
-        if name == "riboflavin" and has_bayesreg():
+        if name == "riboflavin" and is_installed("bayesreg"):
             seconds, _ = run_bayesreg(
                 *map(np.asarray, load(name)), "gaussian", "horseshoe", 10_000, 0
             )

@@ -1,28 +1,25 @@
-"""Effective draws a second, beside R's bayesreg where it is installed. About 15 minutes.
+"""Effective draws a second, beside R's bayesreg and Mhorseshoe where they are installed.
 
-    python benchmarks/mixing.py [--only CASE ...] [--seed N]
+    python benchmarks/mixing.py [--only CASE ...] [--peers PEER ...] [--seed N] [--scale X]
 
 Each side gets one core, and is timed over its whole call, warm-up and summaries included.
-Effective draws are ArviZ's bulk ESS of the same 20 leading coefficients.
+Effective draws are ArviZ's bulk ESS of the same 20 leading coefficients. Mhorseshoe has only the
+Gaussian horseshoe, and r_samplers.py says how its model differs. All cases take about half an hour.
 """
 
 import argparse
-import os
-import shutil
-import subprocess
-import tempfile
 import warnings
-from pathlib import Path
 
 import arviz
 import numpy as np
 from measuring import measure
 from public_data import load
+from r_samplers import blas_of_r, is_installed, run_bayesreg, run_mhorseshoe
 
 import bayesrank
 from bayesrank.experiments import linear_data, logistic_data
 
-# data, prior, our draws, bayesreg's draws
+# data, prior, our draws, a peer's draws
 CASES = {
     "ridge-crime": ("crime", "ridge", 10_000, 10_000),
     "ridge-riboflavin": ("riboflavin", "ridge", 10_000, 2000),
@@ -38,35 +35,7 @@ SIMULATED = {
     "function-iii-wide": lambda seed: linear_data("III", n=500, p=5000, snr=8, rng=seed),
     "logistic-iii": lambda seed: logistic_data("III", rng=seed),
 }
-CALL_BAYESREG = """
-a <- commandArgs(TRUE); setwd(a[1]); set.seed(as.integer(a[6])); draws <- as.integer(a[5])
-d <- as.data.frame(matrix(readBin("data", "double", file.size("data") / 8), as.integer(a[2])))
-if (a[3] == "logistic") d$V1 <- factor(d$V1)
-took <- system.time(fit <- bayesreg::bayesreg(V1 ~ ., d, model = a[3], prior = a[4],
-  n.samples = draws, burnin = draws / 10, thin = 1, n.cores = 1))
-writeBin(c(took[["elapsed"]], as.vector(fit$beta)), "result")
-"""
-
-
-def has_bayesreg():
-    check = ["Rscript", "-e", "library(bayesreg)"]
-    return shutil.which("Rscript") and not subprocess.run(check, capture_output=True).returncode
-
-
-def run_bayesreg(X, y, family, prior, draws, seed):
-    """Seconds, and draws as (chain, draw, column)."""
-    with tempfile.TemporaryDirectory() as folder:
-        np.column_stack([y, X]).T.tofile(Path(folder, "data"))
-        Path(folder, "call.R").write_text(CALL_BAYESREG)
-        settings = [folder, len(y), family, prior.replace("horseshoe", "hs"), draws, seed]
-        subprocess.run(
-            ["Rscript", Path(folder, "call.R"), *map(str, settings)],
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
-        result = np.fromfile(Path(folder, "result"))
-    return result[0], result[1:].reshape(1, draws, X.shape[1])
+PEERS = ["bayesreg", "Mhorseshoe-exact", "Mhorseshoe-approx"]
 
 
 def rates(draws, seconds):
@@ -79,8 +48,18 @@ def pair(values):
     return " / ".join(f"{float(f'{value:.2g}'):,g}" for value in values)
 
 
-def run_case(name, seed, with_peer, peer_runs):
-    source, prior, ours, theirs = CASES[name]
+def run_peer(peer, X, y, family, prior, draws, seed):
+    """Seconds and draws, or None if the peer lacks this model."""
+    if peer == "bayesreg":
+        return run_bayesreg(X, y, family, prior, draws, seed)
+    if (family, prior) == ("gaussian", "horseshoe"):
+        return run_mhorseshoe(X, y, peer.split("-")[1], draws, seed)
+    return None
+
+
+def run_case(name, seed, scale, peers, peer_runs):
+    source, prior, *lengths = CASES[name]
+    ours, theirs = (int(length * scale) for length in lengths)
     if source in SIMULATED:
         data = SIMULATED[source](seed)
         X, y = data.X, data.y
@@ -94,28 +73,37 @@ def run_case(name, seed, with_peer, peer_runs):
     run = measure(lambda: bayesrank.rank(X, y, draws=ours, **settings))
     leaders = [int(feature[1:]) for feature in run.result.table.index[:20]]
     our_rates = rates(run.result.coef_draws[..., leaders], run.seconds)
-    cells = [name, f"{len(X)} × {X.shape[1]:,}", pair(our_rates), "–", "–", "–"]
-    if with_peer:
-        if (source, prior) not in peer_runs:
-            peer_runs[source, prior] = run_bayesreg(X, y, family, prior, theirs, seed)
-        seconds, draws = peer_runs[source, prior]
-        their_rates = rates(draws[..., leaders], seconds)
-        took = f"{seconds:.0f} s for {theirs + theirs // 10:,}"
-        cells[3:] = pair(their_rates), pair(our_rates / their_rates), took
-    print(f"| {' | '.join(cells)} |", flush=True)
+    rows = []
+    for peer in peers:
+        if (peer, source, prior) not in peer_runs:
+            peer_runs[peer, source, prior] = run_peer(peer, X, y, family, prior, theirs, seed)
+        if result := peer_runs[peer, source, prior]:
+            seconds, draws = result
+            their_rates = rates(draws[..., leaders], seconds)
+            took = f"{seconds:.0f} s for {theirs + theirs // 10:,}"
+            effective = pair(their_rates * seconds)  # a ratio is rough where these are few
+            rows.append([peer, pair(their_rates), pair(our_rates / their_rates), took, effective])
+    for row in rows or [["–"] * 5]:
+        cells = [name, f"{len(X)} × {X.shape[1]:,}", pair(our_rates), *row]
+        print(f"| {' | '.join(cells)} |", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
+    parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--seed", type=int, default=0)
-    arguments, with_peer = parser.parse_args(), has_bayesreg()
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies every run's length")
+    arguments = parser.parse_args()
+    peers = [peer for peer in arguments.peers if is_installed(peer.split("-")[0])]
+    if peers:
+        print(f"R's BLAS: {blas_of_r()}\n")
     warnings.simplefilter("ignore", bayesrank.ConvergenceWarning)
-    print("| Worst / median | Shape | bayesrank | bayesreg | Ratio | bayesreg's iterations |")
-    print("|---|---|---:|---:|---:|---:|")
+    print("| Worst / median | Shape | bayesrank | Peer | Rate | Ratio | Iterations | Peer's ESS |")
+    print("|---|---|---:|---|---:|---:|---:|---:|")
     peer_runs = {}
     for name in arguments.only:
-        run_case(name, arguments.seed, with_peer, peer_runs)
+        run_case(name, arguments.seed, arguments.scale, peers, peer_runs)
 
 
 if __name__ == "__main__":

@@ -15,11 +15,15 @@ TABLES = {
 }
 
 
+def data_file(name):
+    folder = os.environ.get("BAYESRANK_DATA") or sys.exit(f"Set BAYESRANK_DATA for {name}.")
+    return Path(folder, name)
+
+
 def load(name):
-    folder = Path(os.environ.get("BAYESRANK_DATA") or sys.exit(f"Set BAYESRANK_DATA for {name}."))
     if name == "mice":
-        with np.load(folder / "wide/mice.npz") as archive:
+        with np.load(data_file("wide/mice.npz")) as archive:
             return archive["X"], archive["y"]
     file, separator, target = TABLES[name]
-    frame = pd.read_csv(folder / file, sep=separator)
+    frame = pd.read_csv(data_file(file), sep=separator)
     return frame.drop(columns=target).astype(float), frame[target].to_numpy(float)

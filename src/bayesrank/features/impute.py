@@ -28,7 +28,7 @@ USUAL_CYCLES = 4  # a guess for the time estimate, until the fits say how many a
 TOLERANCE = 0.1
 # Seconds for one fit: in the interpreter, for a row's place among the donors, for reading a cell,
 # and for a product. Threads fight over the interpreter, so they pay only where the rest is larger.
-FIT_SECONDS, ROW_SECONDS, CELL_SECONDS, PRODUCT_SECONDS = 1.5e-4, 3e-8, 1e-9, 1e-10
+FIT_SECONDS, ROW_SECONDS, CELL_SECONDS, PRODUCT_SECONDS = 2.5e-4, 5e-8, 1.5e-9, 1.5e-10
 # The sampler makes its estimate later. Until then, seconds for each cell of the first rows.
 SAMPLING_SECONDS, SAMPLING_ROWS = 2e-5, 2000
 
