@@ -82,10 +82,11 @@ def test_the_examples_run(page, run_page):
     run_page(page)
 
 
-def test_the_example_prior_and_family_work_once_registered(run_page, monkeypatch):
+def test_the_example_prior_family_and_check_work_once_registered(run_page, monkeypatch):
     names = run_page("extending.md")
     monkeypatch.setitem(_REGISTRY, "student", names["Student"])
     monkeypatch.setitem(FAMILIES, "probit", names["Probit"])
+    monkeypatch.setattr("bayesrank.checks.CHECKS", [names["check"]])
     assert worst_z(names["Student"](), "probit") < LIMIT
 
     rng = np.random.default_rng(0)
@@ -94,6 +95,7 @@ def test_the_example_prior_and_family_work_once_registered(run_page, monkeypatch
         X, X[:, 1] + rng.normal(size=80) > 0, prior="student", family="probit", rng=0
     )
     assert ranking.table.index[0] == "x1"
+    assert f"There are only {ranking.fit.events:.0f} events." in ranking.warnings
 
 
 def prose(name):

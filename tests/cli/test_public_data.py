@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -51,3 +52,30 @@ def test_the_air_quality_files_agree(ranked):
     )
     assert list(text.index[:3]) == list(workbook.index[:3])
     assert (text["rank"] - workbook["rank"]).abs().max(skipna=False) <= 1
+
+
+def test_titanic_effects_agree_with_a_plain_logistic_regression(run, data_dir, tmp_path):
+    file, out = data_dir / "messy/titanic.csv", tmp_path / "out.csv"
+    flags = ("--target", "Survived", "--adjust", "Age", "--reference", "Embarked=S")
+    # Complete rows, so that both fits see the same data.
+    run("rank", file, *flags, "--missing", "drop", "--draws", 1000, "--effects", out)
+    effects = pd.read_csv(out, index_col="term")
+    assert effects.reference.dropna().to_dict() == {
+        "Sex[male]": "female",
+        "Embarked[C]": "S",
+        "Embarked[Q]": "S",
+    }
+    rows = pd.read_csv(file).dropna(subset=["Age", "Embarked"])
+    X = np.column_stack(
+        [
+            *(rows.Age, rows.Sex == "male", rows.Embarked == "C", rows.Embarked == "Q"),
+            *(rows.Pclass, rows.SibSp, rows.Parch, rows.Fare, np.ones(len(rows))),
+        ]
+    )
+    coefs = np.zeros(X.shape[1])
+    for _ in range(20):  # Newton's method
+        chances = 1 / (1 + np.exp(-X @ coefs))
+        covariance = np.linalg.inv(X.T * (chances * (1 - chances)) @ X)
+        coefs += covariance @ X.T @ (rows.Survived - chances)
+    gaps = effects.estimate[["Age", "Sex[male]"]] - coefs[:2]
+    assert (gaps.abs() < np.sqrt(np.diag(covariance))[:2] / 2).all()

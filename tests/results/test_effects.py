@@ -91,6 +91,12 @@ def test_values_in_adjust_are_adjusted_for():
         bayesrank.rank(X, y, adjust=batch[1:], **QUICK)
 
 
+def test_adjust_takes_the_names_of_a_frame_with_two_header_rows(frame):
+    X = pd.concat({"visit": frame[["age", "dose"]]}, axis=1)
+    ranking = bayesrank.rank(X, frame.y, adjust=[("visit", "age")], **QUICK)
+    assert list(ranking.table.index) == ["('visit', 'dose')"]
+
+
 def test_heldout_is_the_score_of_separate_fits(frame):
     gappy, folds = frame.assign(dose=frame.dose.mask(frame.index < 20)), np.arange(300) % 3
     fit, errors = bayesrank.rank(gappy, "y", folds=folds, **QUICK).fit, []
@@ -109,7 +115,16 @@ def test_folds_change_nothing_else(frame):
     assert f"Held-out R²: {with_folds.fit.heldout:.2f} (3 folds)" in repr(with_folds)
 
 
-def test_pure_noise_scores_no_better_than_chance_and_is_warned_of(tmp_path):
+def test_a_share_that_the_data_cannot_settle_is_not_the_headline():
+    rng = np.random.default_rng(0)
+    ranking = bayesrank.rank(rng.normal(size=(20, 500)), rng.normal(size=20), **QUICK)
+    assert ranking.fit.r2_high - ranking.fit.r2_low > 0.5
+    line = repr(ranking).splitlines()[1]
+    assert "Variance explained: unclear (95% interval" in line
+    assert "--folds" in line
+
+
+def test_pure_noise_scores_no_better_than_chance_and_is_warned_of():
     rng = np.random.default_rng(1)
     ranking = bayesrank.rank(rng.normal(size=(50, 1000)), rng.normal(size=50), folds=5, **QUICK)
     assert ranking.fit.heldout < 0.05

@@ -149,6 +149,44 @@ def test_values_given_beside_x_are_asked_for_again(frame):
         ranking.predict(X, adjust=frame.age)
 
 
+def test_transformed_values_are_never_silently_taken_for_their_column(frame):
+    logged = np.log(frame.age)
+    for role in ("offset", "adjust"):
+        with pytest.raises(InputError, match="'age_values'"):
+            bayesrank.rank(frame, "y", **{role: logged}, **QUICK).predict(frame)
+        apart = bayesrank.rank(frame.drop(columns="age"), "y", **{role: logged}, **QUICK)
+        with pytest.warns(UserWarning, match="given 'age' as values"):
+            apart.predict(frame)
+        expected = apart.predict(frame.drop(columns="age"), **{role: logged})
+        np.testing.assert_array_equal(apart.predict(frame, **{role: logged}), expected)
+
+
+def test_other_forms_of_x_predict_alike(frame, ranking, tmp_path):
+    polars, dask, bed = map(pytest.importorskip, ("polars", "dask.array", "bed_reader"))
+    new = polars.DataFrame(frame.to_dict("list"))
+    np.testing.assert_array_equal(ranking.predict(new), ranking.predict(frame))
+    counts = np.random.default_rng(0).integers(3, size=(60, 4)).astype(float)
+    y, counts[0, 1] = counts[:, 1] + np.sin(np.arange(60)), np.nan
+    bed.to_bed(tmp_path / "study.bed", counts)
+    genotypes = bayesrank.read_plink(tmp_path / "study.bed")
+    fitted = bayesrank.rank(genotypes, y, folds=2, **QUICK)
+    centred = np.nan_to_num(counts - np.nanmean(counts, axis=0))
+    expected = y.mean() + centred @ fitted.table.coef.sort_index()
+    np.testing.assert_allclose(fitted.predict(genotypes), expected, atol=0.03)
+    fitted = bayesrank.rank(centred + np.nanmean(counts, axis=0), y, **QUICK)
+    for new in (dask.from_array(counts, chunks=20), sparse.csc_array(counts)):
+        np.testing.assert_allclose(fitted.predict(new), expected, atol=0.03)
+
+
+def test_plain_columns_predict_several_classes():
+    rng = np.random.default_rng(0)
+    X = rng.normal(5, 2, (150, 3))
+    y = np.array(list("abc"))[(X + rng.gumbel(size=X.shape)).argmax(axis=1)]
+    chances = bayesrank.rank(X, y, adjust=2, **QUICK).predict(X)
+    assert (chances.idxmax(axis=1) == np.array(list("abc"))[X.argmax(axis=1)]).mean() > 0.9
+    np.testing.assert_allclose(chances.mean(), [(y == k).mean() for k in chances], atol=0.02)
+
+
 def test_matrices_predict_with_the_table_of_coefficients():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 40)) * (rng.random((300, 40)) < 0.04)

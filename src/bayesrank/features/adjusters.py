@@ -49,10 +49,8 @@ def value_columns(given: Any, source: Source) -> list[pd.Series]:
 
 def _column_of(values: pd.Series, source: Source) -> int:
     """Values that were taken from X mean that column of X, which is then not ranked."""
-    j = source.by_name.get(str(values.name))
-    if j is not None and pd.Index(source.series(j)).equals(pd.Index(values)):
-        return j
-    return source.add(values)
+    j = source.column_equal_to(values)
+    return source.add(values) if j is None else j
 
 
 def adjusted_columns(source: Source, given: Any) -> list[int]:
@@ -62,7 +60,10 @@ def adjusted_columns(source: Source, given: Any) -> list[int]:
     if _holds_values(given, source):
         found = [_column_of(column, source) for column in value_columns(given, source)]
     elif isinstance(given, Iterable) and not isinstance(given, str):
-        found = [j for item in given for j in adjusted_columns(source, item)]
+        found = []
+        for item in given:  # a tuple is the name of a column in a frame with several header rows
+            is_name = isinstance(item, tuple) and str(item) in source.by_name
+            found += [source.by_name[str(item)]] if is_name else adjusted_columns(source, item)
     else:
         found = [source.find(given, "adjust")]
     return list(dict.fromkeys(found))

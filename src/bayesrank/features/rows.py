@@ -76,6 +76,9 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
             "needed."
         )
     vectors = {role: source.vector(given, role) for role, given in request.outcome.items()}
+    for role, (column, j) in vectors.items():
+        if role != "target" and j is None and source.column_equal_to(column) is None:
+            vectors[role] = column.rename(source.free_name(str(column.name))), None
     places = {role: j for role, (_, j) in vectors.items()}
     roles = resolve_roles(source, request, places)
     columns = read_columns(source, roles, notes)

@@ -154,15 +154,31 @@ class Source:
         self.names = checked_names(names, self.n_in_x, "columns in X")
         vars(self).pop("by_name", None)
 
-    def add(self, column: pd.Series) -> int:
-        """Take in a column that was given beside X, under a name that is free. Gives its number."""
-        name = str(column.name)
+    def column_equal_to(self, values: pd.Series) -> int | None:
+        """The column with the name and the values of these, if there is one."""
+        j = self.by_name.get(str(values.name))
+        return j if j is not None and pd.Index(self.series(j)).equals(pd.Index(values)) else None
+
+    def free_name(self, name: str) -> str:
+        """np.log(X["age"]) is still called "age", but must never be taken for that column."""
         while name in self.by_name:
-            name += "_adjust"
+            name += "_values"
+        return name
+
+    def add(self, column: pd.Series) -> int:
+        """Take in a column that was given beside X. Gives its number."""
+        name = self.free_name(str(column.name))
         self.by_name[name] = len(self.names)
         self.names = np.append(self.names, np.array([name], object))
         self.added.append(column.rename(name))
         return len(self.names) - 1
+
+    def put(self, column: pd.Series) -> None:
+        """Like `add`, but it is a column of X with that name that has to take another."""
+        if (name := str(column.name)) in self.by_name:
+            other, j = self.free_name(name), self.by_name.pop(name)
+            self.names[j], self.by_name[other] = other, j
+        self.add(column)
 
     def on_rows(self, rows: Array) -> "Source":
         part = copy.copy(self)

@@ -1,7 +1,10 @@
 """How well the model fits, in one line."""
 
 from bayesrank._errors import counted
-from bayesrank.results.contents import Facts
+from bayesrank.results.contents import Contents, Facts
+
+# Enough features can fit any noise. The median may then be 99%, and must not be the headline.
+WIDEST_INTERVAL = 0.5
 
 
 def _share(value: float) -> str:
@@ -14,18 +17,19 @@ def score_name(facts: Facts) -> str:
     return "score" if facts.link is None else facts.link.score_name
 
 
-def fit_line(facts: Facts) -> str:
+def fit_line(contents: Contents) -> str:
     """Empty for a ranking that does not know its fit."""
-    fit = facts.fit
+    facts, fit = contents.facts, contents.facts.fit
     if fit.r2 is None or fit.r2_low is None or fit.r2_high is None:
         return ""
     size = counted(facts.n_rows or 0, "row")
     if fit.events is not None:
         size += f", {counted(round(fit.events), 'event')}"
-    line = (
-        f"{size}. Variance explained: {_share(fit.r2)} ({100 * facts.level:g}% interval "
-        f"{_share(fit.r2_low)} to {_share(fit.r2_high)})."
-    )
+    interval = f"{100 * facts.level:g}% interval {_share(fit.r2_low)} to {_share(fit.r2_high)}"
+    is_vague = fit.r2_high - fit.r2_low > WIDEST_INTERVAL
+    line = f"{size}. Variance explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
     if fit.heldout is not None:
         line += f" Held-out {score_name(facts)}: {fit.heldout:.2f} ({fit.folds} folds)."
+    elif is_vague or len(contents.table) >= (facts.n_rows or 0):
+        line += " Check it with folds=5 (--folds 5)."
     return line

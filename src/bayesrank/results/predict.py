@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._arrays import Array
-from bayesrank._errors import InputError, counted
-from bayesrank._notes import Notes
+from bayesrank._errors import InputError, counted, listing
+from bayesrank._notes import Notes, warning
 from bayesrank.features.adjusters import value_columns
 from bayesrank.features.encoder import read_numbers
 from bayesrank.features.source import Source
@@ -63,9 +63,7 @@ def _add_adjusters(source: Source, predictor: Predictor, adjust: Any) -> None:
         )
     by_name = {str(column.name): column for column in columns}
     for name, column in zip(names, columns, strict=True):
-        if name in source.by_name:
-            raise InputError(f"{name!r} is both in X and in adjust. Give it once.")
-        source.add((by_name[name] if set(by_name) == set(names) else column).rename(name))
+        source.put((by_name[name] if set(by_name) == set(names) else column).rename(name))
 
 
 def _offset(source: Source, name: str | None, given: Any) -> Array | float:
@@ -88,6 +86,16 @@ def _offset(source: Source, name: str | None, given: Any) -> Array | float:
     return values
 
 
+def _note_values_found_by_name(names: list[str], notes: Notes) -> None:
+    if names:
+        text = (
+            f"The fit was given {listing(names)} as values, and the new rows' columns of the same "
+            "names were used as they are. If those values had been transformed, such as by a "
+            "logarithm, give predict the transformed ones in offset or adjust."
+        )
+        notes.extend([warning("values_by_name", text, names)])
+
+
 def predict(
     contents: Contents, X: Any, offset: Any, adjust: Any, notes: Notes
 ) -> Array | pd.DataFrame:
@@ -100,6 +108,11 @@ def predict(
         _add_adjusters(source, predictor, adjust)
     new = predictor.encoder.transform(source, notes)
     shift = _offset(source, predictor.outcome.get("offset"), offset)
+    in_x, beside_x = np.split(predictor.encoder.columns, [predictor.encoder.n_in_x])
+    by_name = [name for name in beside_x if adjust is None and name in source.by_name]
+    if offset is None and (name := predictor.outcome.get("offset")) and name not in in_x:
+        by_name.append(name)
+    _note_values_found_by_name(by_name, notes)
     link = contents.facts.link
     if link is None:
         raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")

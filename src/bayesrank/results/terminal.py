@@ -94,7 +94,7 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS)
     page = io.StringIO()
     Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
-    fit = fit_line(facts) if unicode else fit_line(facts).replace("²", "2")
+    fit = fit_line(contents) if unicode else fit_line(contents).replace("²", "2")
     lines = [
         *filter(None, [_heading(contents), fit]),
         "",

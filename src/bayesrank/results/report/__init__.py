@@ -41,7 +41,7 @@ def write_report(contents: Contents, path: StrPath) -> None:
     page = template.render(
         title=escape(printable(title)),
         summary=methods.summary(contents),
-        fit=fit_line(contents.facts),
+        fit=fit_line(contents),
         finding=finding.describe(contents),
         figures=figures.figures(contents),
         table=tables.features(contents),
@@ -58,7 +58,7 @@ def notebook_table(contents: Contents) -> str:
     template = _templates().get_template("notebook.html")
     return template.render(
         summary=methods.summary(contents),
-        fit=fit_line(contents.facts),
+        fit=fit_line(contents),
         target=contents.facts.target,
         positive=contents.facts.positive,
         warnings=[note.text for note in contents.facts.warnings],
