@@ -59,6 +59,16 @@ def test_the_positive_class_sets_the_direction_and_is_named(frame):
         assert ranking.fit.r2 == pytest.approx(gap, abs=0.03)
 
 
+def test_the_interval_of_r2_is_as_wide_as_r2_varies_between_samples():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(500, 300))
+    chances = 1 / (1 + np.exp(-3 * x))
+    y = rng.random(x.shape) < chances
+    between = (1 - (y - chances).var(axis=1) / y.var(axis=1)).std()
+    fit = bayesrank.rank(x[0], y[0], **QUICK).fit
+    assert fit.r2_high - fit.r2_low == pytest.approx(3.92 * between, rel=0.3)
+
+
 def test_a_yes_no_column_is_never_shown_per_a_fraction():
     rng = np.random.default_rng(0)
     X = pd.DataFrame({"carrier": (np.arange(200) < 6) * 1, "dose": rng.normal(size=200)})
@@ -117,7 +127,8 @@ def test_folds_change_nothing_else(frame):
 
 def test_a_share_that_the_data_cannot_settle_is_not_the_headline():
     rng = np.random.default_rng(0)
-    ranking = bayesrank.rank(rng.normal(size=(20, 500)), rng.normal(size=20), **QUICK)
+    X, y = rng.normal(size=(20, 500)), rng.normal(size=20)
+    ranking = bayesrank.rank(X, y, **QUICK | {"prior": "horseshoe", "draws": 2000})
     assert ranking.fit.r2_high - ranking.fit.r2_low > 0.5
     line = repr(ranking).splitlines()[1]
     assert "Variance explained: unclear (95% interval" in line

@@ -29,10 +29,12 @@ def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
         plan.require_memory_for_ridge(len(rows.numbers), n_columns)
 
 
-def _explained(posterior: Posterior, level: float, workers: Workers) -> list[float]:
+def _explained(
+    posterior: Posterior, level: float, rng: np.random.Generator, workers: Workers
+) -> list[float]:
     """The median R², and the ends of its interval."""
     shares = [
-        share_explained(model, posterior.collector.whole_draws(imputation), workers)
+        share_explained(model, posterior.collector.whole_draws(imputation), rng, workers)
         for imputation, model in enumerate(posterior.models)
     ]
     levels = [0.5, (1 - level) / 2, (1 + level) / 2]
@@ -83,7 +85,7 @@ def fit(
     importance, rng = posterior.estimates.importances.mean(axis=0), np.random.default_rng(checking)
     fitted = Fitted(prepared, posterior.models, sampled, draws, importance, order, rng, workers)
     notes.extend([*bounded_memory_notes(draws), *run_checks(fitted), *sampled.notes])
-    r2, r2_low, r2_high = _explained(posterior, settings.level, workers)
+    r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
     prior_settings = asdict(model.prior) | {"slab": model.slab}
     facts = Facts(
         settings.order,

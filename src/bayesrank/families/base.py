@@ -33,6 +33,12 @@ class Working:
     direct: Direct | None = None
 
 
+def _total_variance(values: Array, weights: Array) -> Array:
+    """Over the rows, added up over the outputs."""
+    centred = values - (values * weights).sum(axis=2, keepdims=True)
+    return (weights * centred**2).sum(axis=(1, 2))
+
+
 class Family(ABC):
     """A likelihood bound to a target. Each chain has its own shallow copy.
 
@@ -78,14 +84,18 @@ class Family(ABC):
         eta = self.intercepts()[:, None] + self.offset + np.zeros((len(parameters), 1, len(self.y)))
         return self.link.mean(eta, parameters)
 
-    def variances(self, eta: Array, intercepts: Array, parameters: Array) -> tuple[Array, Array]:
+    def variances(
+        self, rng: np.random.Generator, eta: Array, intercepts: Array, parameters: Array
+    ) -> tuple[Array, Array]:
         """For R²: the variance that each draw explains beyond the offset, and the variance left.
 
         `eta` is (draw, predictor, row), without the (draw, predictor) intercepts or the offset.
         """
         mean = self.link.mean(eta + intercepts[..., None] + self.offset, parameters)
         gained, left = mean - self.baseline(parameters[:1]), self.link.observed(self.y) - mean
-        return gained.var(axis=2).sum(axis=1), left.var(axis=2).sum(axis=1)
+        # A Bayesian bootstrap: with these very rows taken as given, the interval is far too narrow.
+        weights = rng.dirichlet(np.ones(len(self.y)), (len(eta), 1))
+        return _total_variance(gained, weights), _total_variance(left, weights)
 
     @abstractmethod
     def log_likelihood(self, eta: Array, noise: float) -> float:

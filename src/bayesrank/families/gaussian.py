@@ -19,7 +19,9 @@ class Gaussian(Family):
         #: The rows that `y` stands for, which are more than its length once compressed.
         self.n_rows = n_rows or len(y)
 
-    def variances(self, eta: Array, intercepts: Array, parameters: Array) -> tuple[Array, Array]:
+    def variances(
+        self, rng: np.random.Generator, eta: Array, intercepts: Array, parameters: Array
+    ) -> tuple[Array, Array]:
         # Sums of squares survive compression, which single rows do not.
         return (eta[:, 0] ** 2).sum(axis=1) / self.n_rows, parameters[:, 0]
 

@@ -51,7 +51,9 @@ def _combine(block: Block, coefs: Array) -> Array:
     return block.combine(coefs)
 
 
-def share_explained(model: Model, batch: Batch, workers: Workers) -> Array:
+def share_explained(
+    model: Model, batch: Batch, rng: np.random.Generator, workers: Workers
+) -> Array:
     """R² in each draw: the variance of the fit, over that plus the variance left over."""
     design, family, shares = model.design, model.family, []
     first, dtype = int(family.has_intercept), batch.coefs.dtype.type
@@ -61,6 +63,6 @@ def share_explained(model: Model, batch: Batch, workers: Workers) -> Array:
         for part in design.map_columns(_combine, lambda s, b=coefs: (b[:, s],), workers, dtype):  # type: ignore[misc]
             eta += part.reshape(eta.shape)
         intercepts = batch.fixed[span, :, :first].sum(axis=2) / math.sqrt(model.n_rows)
-        explained, left = family.variances(eta, intercepts, batch.parameters[span])
+        explained, left = family.variances(rng, eta, intercepts, batch.parameters[span])
         shares.append(explained / (explained + left))
     return np.concatenate(shares)
