@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint
+.PHONY: demo test lint lowest
 
 demo: .venv-demo/installed
 	.venv-demo/bin/bayesrank demo
@@ -13,6 +13,21 @@ lint: .venv-lint/installed
 	.venv-lint/bin/ruff format --check .
 	.venv-lint/bin/mypy
 	.venv-lint/bin/lint-imports
+
+# The lowest version of every dependency that pyproject.toml allows, on the tests that lean on them.
+LOWEST_TESTS ?= tests/tables tests/cli tests/features tests/design tests/api tests/results \
+	tests/test_selector.py
+
+lowest: .venv-lowest/installed
+	.venv-lowest/bin/pytest $(LOWEST_TESTS)
+
+.venv-lowest/installed: pyproject.toml
+	$(PYTHON) -m venv --clear $(@D)
+	grep -vE '^(requires|test) ' $< | grep -oE '[][a-z0-9,-]+>=[0-9.]+' \
+		| sed -e 's/\[.*\]//' -e 's/>=/==/' > $(@D)/pins.txt
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile \
+		--constraint $(@D)/pins.txt --editable '.[all]' hypothesis polars pytest
+	touch $@
 
 EXTRAS_test = [test]
 EXTRAS_lint = [lint]

@@ -120,3 +120,13 @@ def test_labels_are_classes(data):
 def test_a_bad_k_is_named(data, k):
     with pytest.raises(InputError, match="k must"):
         quick(k).fit(*data)
+
+
+def test_the_zeros_of_a_sparse_frame_are_zeros():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.binomial(1, 0.3, (200, 4)) * 1.0, columns=list("abcd"))
+    X["d"] *= rng.normal(size=200)
+    y = 3 * X["b"] + 0.3 * X["d"] + rng.normal(size=200)
+    selector = BayesianRankSelector(1, prior="ridge", draws=100, random_state=0)
+    selector.fit(X.astype(pd.SparseDtype(float, 0)), y)
+    assert list(selector.get_feature_names_out()) == ["b"]

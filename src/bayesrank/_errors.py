@@ -21,6 +21,12 @@ def listing(items: Sequence[object], most: int = 6) -> str:
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
+def excerpt(cells: Iterable[object], most: int = 50) -> str:
+    """Quote the start of a cell or a row."""
+    text = " ".join(str(cell) for cell in cells).strip()
+    return repr(text if len(text) <= most else text[:most] + "...")
+
+
 def counted(count: int, noun: str) -> str:
     """Write "1 row" or "2,000 rows"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -54,3 +54,19 @@ class Notes:
                 continue
             named = f"column{'s' * (len(columns) > 1)} {listing(list(columns), 4)}"
             yield Note(note.kind, f"{note.text} {named}{after}", tuple(columns), note.severity)
+
+
+class Log:
+    """What a reader of files did. All its notes are of one kind, so it gives only sentences."""
+
+    def __init__(self, notes: Notes | None = None) -> None:
+        self._notes = Notes() if notes is None else notes
+
+    def add(self, sentence: str, columns: Iterable[str] = ()) -> None:
+        self._notes.add("reading", sentence, columns)
+
+    def about(self, column: str, before: str, after: str = ".") -> None:
+        self._notes.about("reading", column, before, after)
+
+    def sentences(self) -> list[str]:
+        return [note.text for note in self._notes]

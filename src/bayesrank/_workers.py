@@ -151,6 +151,13 @@ def has_cluster() -> bool:
     return False
 
 
+def wait_for_cluster(say: Callable[[str], None]) -> None:
+    """A batch system may hold a cluster's workers in its queue for a long time."""
+    if has_cluster() and not (client := sys.modules["distributed"].default_client()).nthreads():
+        say("The Dask cluster has no workers yet. Waiting for the first; Ctrl-C stops.")
+        client.submit(int, pure=False).result()  # an adaptive cluster starts one only for a task
+
+
 def cluster_threads() -> int:
     """How many tasks the user's cluster can run at once. 0 only if there is no cluster."""
     if not has_cluster():

@@ -13,8 +13,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_count
 from bayesrank.api import rank
+from bayesrank.features.frames import library_of
 from bayesrank.features.rows import LEAST_ROWS
-from bayesrank.features.source import library_of
 from bayesrank.priors import Prior
 from bayesrank.results.ranking import Ranking
 

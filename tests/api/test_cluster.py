@@ -3,13 +3,14 @@
 import logging
 import os
 import sys
+import threading
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesrank
-from bayesrank import _workers
+from bayesrank import _progress, _workers
 from bayesrank.cli import main
 from bayesrank.samplers import ridge, run
 
@@ -134,3 +135,25 @@ def test_losing_a_worker_midway_gives_the_same_answer(cluster, tmp_path, monkeyp
     assert pulled.exists()
     pd.testing.assert_frame_equal(shaken.table, calm.table, check_exact=True)
     assert np.array_equal(shaken.coef_draws, calm.coef_draws)
+
+
+def test_a_cluster_whose_workers_are_queued_is_waited_for(monkeypatch):
+    settings = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": logging.CRITICAL}
+    (X, y), said = data(30, 4), []
+    with (
+        distributed.LocalCluster(
+            n_workers=0, processes=False, protocol="tcp", **settings
+        ) as queued,
+        distributed.Client(queued) as client,
+    ):
+
+        def start_a_worker(self, message):
+            said.append(message)
+            if not client.nthreads():
+                threading.Timer(0.3, queued.scale, [1]).start()
+
+        monkeypatch.setattr(_progress._Messages, "say", start_a_worker)
+        ranking = bayesrank.rank(X, y, **RIDGE)
+        assert len(client.nthreads()) == 1
+    assert "no workers yet" in said[0]
+    assert ranking.table.index[0] == "x0"

@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import pandas as pd
+import pyreadstat
 import pytest
 
 import bayesrank
@@ -112,7 +113,7 @@ def test_demo(run):
         ("--expected 3", "does not apply to the ridge prior"),
         ("--family poisson", "needs counts"),
         ("--groups absent.csv", "absent.csv"),
-        ("--pheno houses.csv", "PLINK"),
+        ("--pheno houses.csv", "needs a column IID"),
         ("--plot out.gif", "'.png'"),
         ("--plot-kind heatmap", "Add --plot"),
         ("--plot out.png --plot-kind curves", "Add --nonlinear"),
@@ -138,3 +139,22 @@ def test_rows_are_counted_from_one(rank, houses):
     houses.loc[0, "age"] = None
     houses.to_csv("houses.csv", index=False)
     assert "'age' has a missing value in data row 1," in rank("--missing", "error").err
+
+
+def test_a_family_for_numbers_takes_a_labelled_scales_codes(rank, houses):
+    houses["price"] = pd.qcut(houses.price, 7, labels=False) + 1.0
+    houses.to_csv("houses.csv", index=False)
+    pyreadstat.write_sav(houses, "h.sav", variable_value_labels={"price": {1: "low", 7: "high"}})
+    flags = ("--family", "gaussian", "--format", "csv")
+    assert rank(*flags, file="h.sav")[:2] == (0, rank(*flags).out)
+
+
+@pytest.mark.filterwarnings("error:Glyph")
+def test_a_plot_finds_a_font_or_says_that_there_is_none(rank, houses):
+    # Of Matplotlib's own fonts, STIX has the first letter, and none has the second.
+    houses.rename(columns={"area": "\U0001d49c"}).to_csv("houses.csv", index=False)
+    assert "boxes" not in rank("--plot", "plot.pdf").err
+    assert b"STIX" in Path("plot.pdf").read_bytes() or b"Math" in Path("plot.pdf").read_bytes()
+    houses.rename(columns={"area": "\U0003fff0"}).to_csv("houses.csv", index=False)
+    code, _, err = rank("--plot", "plot.png")
+    assert (code, err.count("which no installed font has")) == (0, 1)

@@ -40,3 +40,19 @@ def test_the_air_quality_files_agree_to_the_rounding_of_the_csv(data_dir):
     steps = {"CO(GT)": 0, "C6H6(GT)": 0.1, "T": 0.1, "RH": 0.1, "AH": 1e-4}
     for name in text.columns[2:]:
         np.testing.assert_allclose(text[name], sheet[name], atol=steps.get(name, 1) / 2 + 1e-9)
+
+
+@pytest.fixture
+def parso(data_dir):
+    """Test files of the epam/parso project, since no free library writes .sas7bdat."""
+    if not (folder := data_dir.parent / "cases").is_dir():
+        pytest.skip("the SAS files are not beside BAYESRANK_DATA")
+    return lambda name: read_table(folder / f"{name}.sas7bdat")[0]
+
+
+def test_sas_leaves_out_deleted_rows(parso):
+    assert parso("all_rand_normal_with_deleted2").shape == (32, 8)
+
+
+def test_sas_names_are_in_the_files_encoding(parso):
+    assert list(parso("chinese_column_works")) == ["测试"]

@@ -12,10 +12,11 @@ from bayesrank.api._folds import assign_folds, heldout_score
 from bayesrank.api._sample import Posterior, Settings, sample
 from bayesrank.checks import Fitted, run_checks
 from bayesrank.families import FAMILIES, Gaussian
+from bayesrank.features.frames import library_of
 from bayesrank.features.prepare import prepare
 from bayesrank.features.roles import Request
 from bayesrank.features.rows import Rows, read_rows
-from bayesrank.features.source import Source, library_of
+from bayesrank.features.source import Source
 from bayesrank.ranking.whole import share_explained
 from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.summary import bounded_memory_notes, summarise

@@ -1,7 +1,8 @@
 """Find the coefficients in another library's posterior, without importing that library."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,8 @@ import pandas as pd
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, listing, suggestion
-from bayesrank.features.source import library_of
+from bayesrank.api._bambi import common_terms, is_bambi
+from bayesrank.features.frames import as_pandas
 
 USUAL_NAMES = ("coef", "coefs", "coefficients", "beta", "betas", "b", "w", "weights")
 _ELEMENT = re.compile(r"(.+)(?:\[(\d+)\]|\.(\d+))")  # beta[1], or beta.1 in CmdStan's own files
@@ -18,16 +20,33 @@ CHAIN_COLUMNS = ("chain__", ".chain", "chain")
 COUNTERS = (*CHAIN_COLUMNS, ".draw", ".iteration", "draw")
 
 Labelled = tuple[Any, list[Any] | None]
+Wanted = str | Sequence[str] | None  # a vector of coefficients, or several scalars and vectors
+
+
+def _checked(wanted: Sequence[str], variables: Any) -> list[str]:
+    for name in wanted:
+        if name not in variables:
+            raise InputError(f"There is no variable {name!r}. {suggestion(name, variables)}")
+    if not len(wanted):
+        raise InputError("variable is an empty list. Name the variables to rank.")
+    return list(dict.fromkeys(wanted))
+
+
+def _side_by_side(parts: dict[str, tuple[Any, list[Any]]]) -> Labelled:
+    """Each variable has values, and labels for each of their axes after those that count draws."""
+    blocks, labels = [], []
+    for name, (values, axes) in parts.items():
+        blocks.append(np.reshape(values, (*np.shape(values)[: np.ndim(values) - len(axes)], -1)))
+        labels += [f"{name}[{', '.join(map(str, at))}]" if at else name for at in product(*axes)]
+    if len({block.shape[:-1] for block in blocks}) > 1:
+        raise InputError(f"The variables {listing(list(parts))} have different numbers of draws.")
+    return np.concatenate(blocks, axis=-1), labels
 
 
 def _choose(variables: Mapping[str, bool], variable: str | None, notes: list[str]) -> str:
     """`variables` says of each whether it is a vector."""
     if variable is not None:
-        if variable not in variables:
-            raise InputError(
-                f"There is no variable {variable!r}. {suggestion(variable, variables)}"
-            )
-        return variable
+        return _checked([variable], variables)[0]
     if not variables:
         raise InputError("The draws hold no variables. Pass the array of coefficients' draws.")
     vectors = [name for name, is_vector in variables.items() if is_vector]
@@ -36,7 +55,7 @@ def _choose(variables: Mapping[str, bool], variable: str | None, notes: list[str
     if len(likely) != 1 or (rivals and likely[0] not in rivals):
         raise InputError(
             f"Cannot tell which of {listing(list(variables), 12)} holds the "
-            "coefficients. Name one vector with variable=."
+            "coefficients. Name one vector, or a list of terms, with variable=."
         )
     if len(variables) > 1:
         notes.append(
@@ -49,23 +68,43 @@ def _feature_dimensions(array: Any) -> list[str]:
     return [name for name in array.dims if name not in ("chain", "draw", "sample", "__sample__")]
 
 
-def _from_xarray(array: Any) -> Labelled:
+def _draws_first(array: Any) -> Any:
     if "sample" in array.dims and "chain" in array.coords and "sample" in array.indexes:
         # From arviz.extract. Chains can only check each other if they are apart, and whole.
         chains = array.unstack("sample")
         array = chains if chains.size == array.size else array
     features = _feature_dimensions(array)
+    draws = sorted(set(array.dims) - set(features))  # chain sorts before draw
+    return array.transpose(*draws, *features)
+
+
+def _from_xarray(array: Any) -> Labelled:
+    features = _feature_dimensions(array)
     if len(features) != 1:
         raise InputError(
             f"The coefficients need the dimensions chain, draw and one more, not {array.dims}."
         )
-    draws = sorted(set(array.dims) - set(features))  # chain sorts before draw
     labels = array[features[0]].to_numpy()
     only_count = any(np.array_equal(labels, first + np.arange(len(labels))) for first in (0, 1))
-    return array.transpose(*draws, *features).to_numpy(), None if only_count else list(labels)
+    return _draws_first(array).to_numpy(), None if only_count else list(labels)
 
 
-def _from_frame(frame: pd.DataFrame, variable: str | None, notes: list[str]) -> Labelled:
+def _from_dataset(
+    posterior: Any, responses: list[str], variable: Wanted, notes: list[str]
+) -> Labelled:
+    if variable is None and is_bambi(posterior):
+        variable = common_terms(posterior, responses, notes)
+    if variable is None or isinstance(variable, str):
+        kinds = {name: len(_feature_dimensions(a)) == 1 for name, a in posterior.data_vars.items()}
+        return _from_xarray(posterior[_choose(kinds, variable, notes)])
+    parts = {}
+    for name in _checked(variable, posterior.data_vars):
+        array = _draws_first(posterior[name])
+        parts[name] = array.to_numpy(), [array[d].to_numpy() for d in _feature_dimensions(array)]
+    return _side_by_side(parts)
+
+
+def _from_frame(frame: pd.DataFrame, variable: Wanted, notes: list[str]) -> Labelled:
     """A column for each feature, or a sampler's table of every variable."""
     if "chain" in frame.index.names:
         frame = frame.reset_index()
@@ -82,7 +121,12 @@ def _from_frame(frame: pd.DataFrame, variable: str | None, notes: list[str]) -> 
             vectors.setdefault(match[1], {})[int(match[2] or match[3])] = name
     chain = next((frame[name].to_numpy() for name in CHAIN_COLUMNS if name in records), None)
     is_usual = any(stem in USUAL_NAMES and len(parts) > 1 for stem, parts in vectors.items())
-    if variable is not None or (vectors and records) or is_usual:
+    if not isinstance(variable, str | None):
+        members = {name: [name] for name in frame}
+        members |= {stem: [parts[at] for at in sorted(parts)] for stem, parts in vectors.items()}
+        labels: Any = [column for name in _checked(variable, members) for column in members[name]]
+        frame = frame[labels]
+    elif variable is not None or (vectors and records) or is_usual:
         elements = vectors[_choose(dict.fromkeys(vectors, True), variable, notes)]
         frame = frame[[elements[at] for at in sorted(elements)]]
         named = [given.get(name) for name in frame]
@@ -100,13 +144,16 @@ def _from_frame(frame: pd.DataFrame, variable: str | None, notes: list[str]) -> 
 
 
 def _from_mapping(
-    draws: Mapping[str, Any], leading: int | None, variable: str | None, notes: list[str]
+    draws: Mapping[str, Any], leading: int | None, variable: Wanted, notes: list[str]
 ) -> Labelled:
     """`leading` axes count draws: two if chains are apart. None leaves that to the shapes."""
     shapes = {name: np.shape(values) for name, values in draws.items()}
     if leading is None:
         starts = {shape[:2] for shape in shapes.values()}
         leading = 2 if len(starts) == 1 and max(map(len, shapes.values())) > 2 else 1
+    if not isinstance(variable, str | None):
+        names = _checked(variable, draws)
+        return _side_by_side({k: (draws[k], list(map(range, shapes[k][leading:]))) for k in names})
     chosen = _choose({k: len(shape) == leading + 1 for k, shape in shapes.items()}, variable, notes)
     if not leading < len(shapes[chosen]) <= leading + 1:
         raise InputError(
@@ -116,18 +163,16 @@ def _from_mapping(
     return draws[chosen], None
 
 
-def _unwrap(draws: Any, variable: str | None, notes: list[str]) -> Labelled:
-    if library_of(draws) == "polars":
-        draws = pd.DataFrame(draws.to_numpy(), columns=draws.columns)
-    if isinstance(draws, pd.DataFrame):
+def _unwrap(draws: Any, variable: Wanted, notes: list[str]) -> Labelled:
+    if isinstance(draws := as_pandas(draws), pd.DataFrame):
         return _from_frame(draws, variable, notes)
     if hasattr(draws, "groups") and not hasattr(draws, "posterior") and not hasattr(draws, "dims"):
         raise InputError("These results have no posterior group. Sample the posterior first.")
-    if hasattr(draws, "posterior"):  # InferenceData or DataTree, from ArviZ or PyMC
+    responses = list(getattr(getattr(draws, "observed_data", None), "data_vars", ()))
+    if hasattr(draws, "posterior"):  # InferenceData or DataTree, from ArviZ, PyMC or Bambi
         draws = draws.posterior
     if hasattr(draws, "data_vars"):
-        kinds = {name: len(_feature_dimensions(a)) == 1 for name, a in draws.data_vars.items()}
-        return _from_xarray(draws[_choose(kinds, variable, notes)])
+        return _from_dataset(draws, responses, variable, notes)
     if hasattr(draws, "dims"):
         return _from_xarray(draws)
     if hasattr(draws, "draws_pd"):  # CmdStanPy
@@ -141,7 +186,7 @@ def _unwrap(draws: Any, variable: str | None, notes: list[str]) -> Labelled:
     return draws, None
 
 
-def coefficient_draws(draws: Any, variable: str | None, notes: list[str]) -> tuple[Array, Any]:
+def coefficient_draws(draws: Any, variable: Wanted, notes: list[str]) -> tuple[Array, Any]:
     """(chain, draw, feature) values, and the features' names if the draws carry them."""
     unwrapped, labels = _unwrap(draws, variable, notes)
     try:

@@ -10,9 +10,11 @@ from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_choice, check_probability, listing
 from bayesrank._notes import Notes, from_reader, warning
 from bayesrank._workers import Workers, spans, working
+from bayesrank.api._bambi import with_indicators
 from bayesrank.api._foreign import coefficient_draws
 from bayesrank.design import DenseMatrix, scan
 from bayesrank.features.dataset import Curves, Terms
+from bayesrank.features.frames import as_pandas
 from bayesrank.features.source import Source, array_names, checked_names
 from bayesrank.ranking.recorder import Recorder
 from bayesrank.results.contents import Contents, Facts
@@ -37,6 +39,8 @@ def _spreads(
     X: Any, count: int, names: Array | None, workers: Workers, notes: Notes
 ) -> tuple[Array, Array]:
     """The standard deviation of each drawn column of X, and its name."""
+    if names is not None and isinstance(frame := as_pandas(X), pd.DataFrame):
+        X = with_indicators(frame, names)
     source, columns = Source(X, notes), np.arange(count)
     if source.matrix is None and names is not None and set(names) <= set(source.names):
         columns = pd.Index(source.names).get_indexer(pd.Index(names))
@@ -65,18 +69,19 @@ def rank_draws(
     X: Any = None,
     order: str = "importance",
     level: float = 0.95,
-    variable: str | None = None,
+    variable: str | Sequence[str] | None = None,
 ) -> Ranking:
     """Rank features from posterior draws of their coefficients.
 
     Parameters
     ----------
     draws : a (draw, feature) or (chain, draw, feature) array, a data frame, or the output of
-        ArviZ, PyMC, NumPyro or CmdStanPy
+        ArviZ, PyMC, Bambi, NumPyro or CmdStanPy
     names : the features' names, if the draws and X do not carry them
     X : the model's columns. Without it, the draws must be for standardised features.
     order, level : as in `rank`
-    variable : which of a model's variables holds the coefficients, if that is not clear
+    variable : which of a model's variables holds the coefficients, if that is not clear, or a
+        list of the scalars and vectors to rank together
     """
     check_choice("order", order, ORDERS)
     level, notes = check_probability("level", level), Notes()

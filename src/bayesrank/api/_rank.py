@@ -16,7 +16,7 @@ from bayesrank._errors import (
     check_probability,
 )
 from bayesrank._progress import progress_display
-from bayesrank._workers import working
+from bayesrank._workers import wait_for_cluster, working
 from bayesrank.api._fit import fit
 from bayesrank.api._sample import Settings
 from bayesrank.families import FAMILIES
@@ -140,6 +140,7 @@ def rank(
         outcome={"target": y} | {k: v for k, v in beside_target.items() if v is not None},
     )
     with progress_display(progress) as display, working(n_jobs, display) as workers:
+        wait_for_cluster(display.say)
         contents = fit(X, names, request, settings, folds, workers)
     for note in contents.facts.warnings:
         if note.kind == "not_converged":

@@ -1,12 +1,19 @@
 """One file a check. Each reads the data or the fit, changes neither, and gives typed notes."""
 
 from bayesrank._notes import Note
-from bayesrank.checks import evidence, leaks, missing_codes, near_copies, perfect_fit
+from bayesrank.checks import day_numbers, evidence, leaks, missing_codes, near_copies, perfect_fit
 from bayesrank.checks.fitted import Fitted
 
 __all__ = ["CHECKS", "Fitted", "run_checks"]
 
-CHECKS = [missing_codes.check, leaks.check, perfect_fit.check, evidence.check, near_copies.check]
+CHECKS = [
+    missing_codes.check,
+    day_numbers.check,
+    leaks.check,
+    perfect_fit.check,
+    evidence.check,
+    near_copies.check,
+]
 
 
 def run_checks(fitted: Fitted) -> list[Note]:

@@ -93,10 +93,9 @@ def rank(
     if plot_kind == "curves" and not nonlinear:
         raise InputError("--plot-kind curves needs curved effects. Add --nonlinear.")
 
-    from bayesrank.cli import _input, _work
+    from bayesrank.cli import _input
     from bayesrank.tables import ReadOptions
 
-    chosen_prior = _work.prior_from_flags(prior, expected, slab)
     references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
     labels = _input.every_reading(exclude, categorical, list(references))
     reading = ReadOptions(
@@ -112,6 +111,10 @@ def rank(
         transpose=transpose,
     )
     data = _input.read(file, reading, pheno, covar)
+
+    from bayesrank.cli import _work  # only now, so that a bad file is refused quickly
+
+    chosen_prior = _work.prior_from_flags(prior, expected, slab)
     with _work.notes_before_errors(data.notes), _work.cluster(scheduler):
         ranking = _work.rank_quietly(
             data.table,

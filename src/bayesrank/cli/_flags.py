@@ -43,7 +43,7 @@ Saved = Annotated[Path, typer.Argument(help="A file that --save wrote.", metavar
 File = Annotated[
     str,
     typer.Argument(
-        help="CSV, TSV, Excel, Parquet, Stata, SPSS, SAS or PLINK .bed; - for standard input.",
+        help="CSV, TSV, Excel, Parquet, Stata, SPSS, SAS, .h5ad or .bed; - for standard input.",
         metavar="FILE",
     ),
 ]
@@ -124,5 +124,5 @@ Decimal = Annotated[str | None, _flag("Reading", "The decimal mark, . or ,", "CH
 Encoding = Annotated[str | None, _flag("Reading", "The text encoding.", "NAME")]
 Header = Annotated[str | None, _flag("Reading", "The line with the names, or none.", "LINE")]
 Transpose = Annotated[bool, _flag("Reading", "Features are in rows.", NO_VALUE, "--transpose")]
-Pheno = Annotated[Path | None, _flag("Reading", "Phenotypes for a .bed, by IID.", "FILE")]
-Covar = Annotated[Path | None, _flag("Reading", "Covariates for a .bed, by IID.", "FILE")]
+Pheno = Annotated[Path | None, _flag("Reading", "Phenotypes, joined by sample ID.", "FILE")]
+Covar = Annotated[Path | None, _flag("Reading", "Covariates, joined by sample ID.", "FILE")]

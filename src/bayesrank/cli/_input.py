@@ -2,16 +2,15 @@
 
 import csv
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-import pandas as pd
-
 from bayesrank._errors import InputError, counted, listing
-from bayesrank.tables import ReadOptions, read_table
+from bayesrank._notes import Log
+from bayesrank.tables import ReadOptions
+from bayesrank.tables.annotated import read_h5ad, read_with_phenotypes
 from bayesrank.tables.encoding import normalised
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import folded
 from bayesrank.tables.plink import read_genotypes
 from bayesrank.tables.source import load
@@ -49,7 +48,7 @@ class Input:
 
     def groups(self, path: Path) -> dict[str, Any]:
         try:
-            text = normalised(load(str(path)), None, Notes()).decode()
+            text = normalised(load(str(path)), None, Log()).decode()
             if text.lstrip().startswith("{"):
                 return dict(json.loads(text))
         except ValueError as error:
@@ -91,12 +90,15 @@ class Input:
 
 
 def read(file: str, options: ReadOptions, pheno: Path | None, covar: Path | None) -> Input:
-    if file.endswith(".bed"):
-        genotypes = read_genotypes(file, pheno, covar, options)
-        phenotypes = genotypes.samples.columns.drop(genotypes.covariates)
-        return Input(genotypes, [*genotypes.variants, *genotypes.covariates, *phenotypes], [])
-    if pheno or covar:
-        raise InputError(f"--pheno and --covar go with a PLINK .bed file, not with {file}.")
-    frame, notes = read_table(file, options)
-    frame.index = pd.RangeIndex(1, len(frame) + 1, name="data row")
-    return Input(frame, list(frame.columns), notes)
+    if not file.endswith((".bed", ".h5ad")):
+        data = read_with_phenotypes(file, pheno, covar, options)
+    else:
+        reader = read_genotypes if file.endswith(".bed") else read_h5ad
+        data = reader(file, pheno, covar, replace(options, transpose=False))
+        if options.transpose:
+            data.notes.append(f"Ignored --transpose, which does not apply to {Path(file).suffix}.")
+        if options.na and not (pheno or covar):
+            data.notes.append(f"Ignored --na, which does not apply to {Path(file).suffix}.")
+    # "last" is the last phenotype, however many covariates there are.
+    names = [*data.names, *data.covariates, *data.samples.columns.drop(data.covariates)]
+    return Input(replace(data, notes=[]), names, data.notes)

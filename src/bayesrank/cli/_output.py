@@ -102,7 +102,7 @@ class Destinations:
     def _write_plot(self, ranking: "Ranking", file: Path) -> None:
         from bayesrank.results.plots import write_plot
 
-        write_plot(ranking._contents, self.plot_kind, self.top, file)
+        print_notes(write_plot(ranking._contents, self.plot_kind, self.top, file))
 
     def _write_effects(self, ranking: "Ranking", file: Path) -> None:
         from bayesrank.cli._model import write_effects

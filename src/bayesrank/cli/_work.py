@@ -12,6 +12,7 @@ import joblib
 from bayesrank._errors import ConvergenceWarning, InputError, check_choice, import_extra
 from bayesrank._notes import from_reader
 from bayesrank._progress import progress_display
+from bayesrank._workers import wait_for_cluster
 from bayesrank.api import rank
 from bayesrank.cli._output import print_notes
 from bayesrank.priors import _REGISTRY, Prior
@@ -62,8 +63,10 @@ def cluster(address: str | None) -> Iterator[None]:
         client = distributed.Client(address, timeout=CONNECT_SECONDS)
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client, joblib.parallel_config(backend="dask"):
-        yield
+    with client:
+        wait_for_cluster(lambda message: print_notes([message]))
+        with joblib.parallel_config(backend="dask"):
+            yield
 
 
 def experiments(

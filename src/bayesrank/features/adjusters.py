@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank.features.source import Source, library_of
+from bayesrank.features.frames import as_pandas
+from bayesrank.features.source import Source
 
 UNNAMED = "adjust"
 
@@ -31,8 +32,8 @@ def value_columns(given: Any, source: Source) -> list[pd.Series]:
     """One value a row, or a frame or array of several, as named columns."""
     if isinstance(given, pd.DataFrame):
         parts = [given.iloc[:, j] for j in range(given.shape[1])]
-    elif library_of(given) == "polars" and hasattr(given, "get_columns"):
-        parts = given.get_columns()
+    elif isinstance(frame := as_pandas(given), pd.DataFrame):  # whose rows have no labels
+        return [source.vector(frame[name].array, "adjuster")[0].rename(str(name)) for name in frame]
     elif len(getattr(given, "shape", ())) == 2:
         parts = list(np.asarray(given).T)
         return [

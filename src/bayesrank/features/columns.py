@@ -14,7 +14,7 @@ from bayesrank.design import DenseMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.features.roles import Roles
 from bayesrank.features.source import Source
-from bayesrank.features.variable import Variable, days_from_dates, read_variable
+from bayesrank.features.variable import Variable, days_from_dates, has_padded_codes, read_variable
 
 MOST_LEVELS = 200
 LEAST_ROWS_TO_GUESS = 10
@@ -115,7 +115,9 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
         is_plain[: len(kinds)] &= np.isin(kinds, list("iuf"))
         columns = _numbers_of_frame(source, np.flatnonzero(is_plain), roles, notes)
     for j in map(int, np.flatnonzero(in_use & ~is_plain)):
-        variable = read_variable(source.series(j), j in roles.categorical, source.place, notes)
+        column = source.series(j)
+        as_labels = j in roles.categorical or has_padded_codes(column)
+        variable = read_variable(column, as_labels, source.place, notes)
         if j in roles.wanted:
             if j in roles.adjust and variable.levels is None and _ID_NAME.search(variable.name):
                 remedy = ". If its values are labels, name it in categorical (--categorical) too."

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from bayesrank._errors import InputError, listing
-from bayesrank.features.variable import Variable
-from bayesrank.tables.options import folded
+from bayesrank.features.variable import Variable, plainly_spelt
 
 UNSEEN = -1
 
@@ -17,7 +16,7 @@ def _spelt(value: object) -> str:
 
 
 def _folded(value: object) -> str:
-    return folded(_spelt(value))
+    return plainly_spelt(str(value))
 
 
 def _as_number(value: object) -> float | None:

@@ -19,8 +19,8 @@ MOST_CLASSES = 100
 RARE_CLASS = 5
 LARGEST_COUNT = 1e9
 LARGEST_OFFSET = 50  # on a log scale
-# These are the negative class, wherever the alphabet puts them.
-_NEGATIVE = re.compile(r"controls?|ctrl|healthy|normal|unaffected|none|no[nt]?([\W_].*)?", re.I)
+_NEGATED = re.compile(r"none|no[nt]?( .*)?")
+_UNAFFECTED = re.compile(r"\b(controls?|ctrl|healthy|normal|unaffected)\b")
 
 
 @dataclass
@@ -57,6 +57,12 @@ def _automatic_family(target: Variable, distinct: Array, notes: Notes) -> str:
     return family
 
 
+def _negativity(label: str) -> int:
+    """How surely a label is the negative class. "Healthy" outdoes "Non-small-cell cancer"."""
+    words = " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", label)).strip().lower()
+    return 1 if _NEGATED.fullmatch(words) else 2 * bool(_UNAFFECTED.search(words))
+
+
 def _classes(
     target: Variable, binary: bool, positive: Any, notes: Notes
 ) -> tuple[Array, list[str]]:
@@ -74,7 +80,7 @@ def _classes(
             "or merge its values into a few classes."
         )
     if positive is None:
-        is_reversed = [bool(_NEGATIVE.fullmatch(label)) for label in classes] == [False, True]
+        is_reversed = len(classes) == 2 and _negativity(classes[1]) > _negativity(classes[0])
     else:
         is_reversed = find_level(positive, classes, target.name, "positive") == 0
     if is_reversed:

@@ -100,9 +100,7 @@ def prepare(
     rows, survey = _cleaned(rows, request.missing, workers, notes)
     source, roles = rows.source, rows.roles
     outcome = make_outcome(rows.outcome, request.family, request.positive, rows.place, notes)
-    omitted = rows.outcome_columns
-    if source.genotypes:
-        omitted = [j for j in roles.unused if j >= source.n_in_matrix]
+    omitted = sorted({*rows.outcome_columns, *roles.unused.intersection(source.annotations)})
     while True:
         if np.isin(survey.numbers, roles.adjust).all():
             causes = [note.text for note in notes if note.kind in ("left_out", "set_aside")]

@@ -56,10 +56,12 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
     categorical = set(source.find_all(request.categorical, "categorical")) | set(references)
     keep = source.find_all(request.keep, "keep")
     unused = {*exclude, *(j for j in outcomes.values() if j is not None)}
-    if source.genotypes:
-        covariates = source.find_all(source.genotypes.covariates, "covariates")
-        adjust += [j for j in covariates if j not in unused and j not in adjust]
-        unused |= set(range(source.n_in_matrix, len(source.names))) - {*adjust, *keep}
+    adjust += [j for j in source.covariates if j not in unused and j not in adjust]
+    grouped = {j for members in groups.values() for j in members}
+    for j in sorted(set(source.annotations) - {*unused, *adjust, *keep, *grouped}):
+        unused.add(j)
+        remedy = ". To use a column about the samples, name it in adjust or keep."
+        source.notes.about("left_out", source.names[j], "Left out", remedy)
 
     claims = [(f"the {role}", [j]) for role, j in outcomes.items() if j is not None]
     claims += [("in adjust", adjust), ("in exclude", exclude)]
@@ -73,7 +75,6 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
                 raise InputError(
                     f"Column {source.names[j]!r} is both {claimed[j]} and {role}. Give it one role."
                 )
-    grouped = {j for members in groups.values() for j in members}
     for j, name in enumerate(source.names if groups else ()):
         if name in groups and j not in grouped | unused:
             raise InputError(f"The group {name!r} has the name of a column outside it. Rename it.")

@@ -59,7 +59,7 @@ def _read_target(
         is_few = len(labels) <= min(MOST_CODES, len(column) / 3)
         as_labels |= is_few and all(map(str.isdecimal, labels))
     target = read_variable(column, as_labels, source.place, notes)
-    is_coded = source.genotypes and family == "auto" and target.levels is None
+    is_coded = source.has_genotypes and family == "auto" and target.levels is None
     if is_coded and set(target.values[~np.isnan(target.values)]) == {0, 1, 2}:
         raise InputError(
             f"The target {target.name!r} has the values 0, 1 and 2, which PLINK reads as missing, "

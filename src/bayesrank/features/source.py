@@ -13,36 +13,18 @@ from scipy import sparse
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, listing, suggestion
 from bayesrank._memory import require_memory
-from bayesrank._notes import Notes, from_reader
+from bayesrank._notes import Log, Notes, from_reader
 from bayesrank.design import DaskMatrix, DenseMatrix, GenotypeMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
+from bayesrank.features.frames import as_pandas, library_of
+from bayesrank.tables.annotated import Annotated, from_anndata
+from bayesrank.tables.names import numbered_repeats
 from bayesrank.tables.options import folded
-from bayesrank.tables.plink import Genotypes
-
-
-def library_of(value: object) -> str:
-    return type(value).__module__.partition(".")[0]
-
-
-def from_polars(column: Any) -> pd.Series:
-    """Polars' own conversion needs pyarrow."""
-    kind = str(column.dtype)
-    if kind.startswith(("Enum", "Categorical")):
-        levels = column.dtype.categories.to_list() if kind.startswith("Enum") else None
-        return pd.Series(pd.Categorical(column.to_list(), levels), name=column.name)
-    if column.dtype.is_nested():
-        return pd.Series(column.to_list(), name=column.name, dtype=object)
-    return pd.Series(column.to_numpy(), name=column.name)
 
 
 def _as_frame(data: Any) -> pd.DataFrame | None:
-    if isinstance(data, pd.DataFrame):
+    if isinstance(data := as_pandas(data), pd.DataFrame):
         return data
-    if library_of(data) == "polars":
-        data = data.to_frame() if hasattr(data, "to_frame") else data.lazy().collect()
-        return pd.DataFrame({column.name: from_polars(column) for column in data.get_columns()})
-    if library_of(data) == "pyarrow":
-        return pd.DataFrame(data.to_pandas())
     if isinstance(data, pd.Series):
         return data.to_frame("x0" if data.name is None else data.name)
     if isinstance(data, Mapping) or (isinstance(data, np.ndarray) and data.dtype.names):
@@ -80,6 +62,12 @@ def _as_matrix(data: Any) -> Matrix | pd.DataFrame:
     return DenseMatrix(data) if isinstance(data, np.ndarray) else DaskMatrix(data)
 
 
+def _annotated_matrix(data: Any) -> Matrix:
+    if not isinstance(matrix := data if isinstance(data, Matrix) else _as_matrix(data), Matrix):
+        raise InputError("The AnnData's X must hold numbers. Put labels in its obs.")
+    return matrix
+
+
 def array_names(count: int) -> Array:
     return np.array([f"x{j}" for j in range(count)], object)
 
@@ -96,35 +84,20 @@ def checked_names(names: Any, count: int, counted_things: str) -> Array:
     return checked
 
 
-def _numbered_repeats(names: Array, notes: Notes) -> Array:
-    repeated = np.flatnonzero(pd.Index(names).duplicated())
-    if not len(repeated):
-        return names
-    names, taken, counts = names.copy(), set(names), dict.fromkeys(names[repeated], 1)
-    for j in repeated:
-        stem = names[j]
-        while names[j] in taken:
-            counts[stem] += 1
-            names[j] = f"{stem}_{counts[stem]}"
-        taken.add(names[j])
-    numbered = list(names[repeated])
-    notes.add("reading", f"Numbered the repeats of column names: {listing(numbered, 4)}.", numbered)
-    return names
-
-
 class Source:
     """The columns of `matrix`, if there is one, then those of `frame`, then those `added`."""
 
     def __init__(self, data: Any, notes: Notes, given_names: Any = None) -> None:
+        data = from_anndata(data) if library_of(data) == "anndata" else data
         self._data, self.notes = data, notes
-        self.genotypes = data if isinstance(data, Genotypes) else None
         self.matrix: Matrix | None = None
         self.added: list[pd.Series] = []
         self.has_own_names = True
-        if isinstance(data, Genotypes):
+        if isinstance(data, Annotated):
             notes.extend(from_reader(data.notes))
-            self.matrix = GenotypeMatrix(data.decode, data.rows, len(data.variants))
-            self.frame, names = data.samples, data.variants
+            self.frame, names = data.samples, data.names
+            if data.matrix is not None:
+                self.matrix = _annotated_matrix(data.matrix)
         else:
             try:
                 table = frame if (frame := _as_frame(data)) is not None else _as_matrix(data)
@@ -142,11 +115,24 @@ class Source:
             else:
                 self.frame, names = table, array_names(0)
         self.n_in_matrix, self.n_rows = len(names), len(self.frame)
-        labels = np.array([str(label) for label in self.frame.columns], object)
-        self.names = _numbered_repeats(np.concatenate([names, labels]), notes)
+        labels = numbered_repeats([str(label) for label in self.frame.columns], Log(notes))
+        if self.has_own_names:  # a phenotype keeps its name, should a gene have it too
+            names = np.array(numbered_repeats(list(map(str, names)), Log(notes), labels), object)
+        self.names = np.concatenate([names, np.array(labels, object)])
+        #: Columns that describe the samples, and are used only if named. Covariates are among them.
+        self.annotations, self.covariates = (
+            (self.n_in_matrix + np.flatnonzero(self.frame.columns.isin(chosen))).tolist()
+            for chosen in (
+                (data.annotations, data.covariates) if isinstance(data, Annotated) else ([], [])
+            )
+        )
         self.n_in_x = len(self.names)
         if given_names is not None:
             self.rename(given_names)
+
+    @property
+    def has_genotypes(self) -> bool:
+        return isinstance(self.matrix, GenotypeMatrix)
 
     def rename(self, names: Any) -> None:
         if self.has_own_names:
@@ -207,9 +193,7 @@ class Source:
         if alike:
             hint = f"Did you mean {' or '.join(repr(name) for name in self.names[alike])}?"
         else:
-            hint = suggestion(
-                wanted, self.names[self.n_in_matrix :] if self.genotypes else self.names
-            )
+            hint = suggestion(wanted, self.names[self.n_in_matrix * bool(self.annotations) :])
         raise InputError(f"There is no column {str(wanted)!r} for {option}. {hint}")
 
     def find_all(self, wanted: Any, option: str) -> list[int]:
@@ -244,8 +228,7 @@ class Source:
             j = self.find(given, f"the {role}")
             return self.series(j), j
         has_labels = isinstance(given, pd.Series | pd.DataFrame)
-        if library_of(given) == "polars" and hasattr(given, "to_frame"):
-            given = from_polars(given)
+        given = as_pandas(given)
         if isinstance(given, pd.DataFrame) and given.shape[1] == 1:
             given = given.iloc[:, 0]
         if not isinstance(given, pd.Series | pd.Categorical | pd.api.extensions.ExtensionArray):
@@ -261,7 +244,7 @@ class Source:
         column = pd.Series(given).infer_objects()
         if len(column) != self.n_rows:
             raise InputError(f"X has {self.n_rows:,} rows, but the {role} has {len(column):,}.")
-        if has_labels and (isinstance(self._data, pd.DataFrame | pd.Series) or self.genotypes):
+        if has_labels and isinstance(self._data, pd.DataFrame | pd.Series | Annotated):
             self._check_same_order(given.index, role)
         return column.rename(role if column.name is None else str(column.name)), None
 

@@ -1,6 +1,7 @@
 """One column of any type becomes numbers, or codes with their labels."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
@@ -10,9 +11,8 @@ from pandas.api import types
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, listing
-from bayesrank._notes import Notes
+from bayesrank._notes import Log, Notes
 from bayesrank.tables.missing import MissingCodes
-from bayesrank.tables.notes import Notes as Sentences
 from bayesrank.tables.options import folded
 from bayesrank.tables.text_column import TextColumn
 
@@ -23,19 +23,6 @@ _DAY = (
     rf"|{_MONTH} \d{{1,2}},? \d{{4}}"
 )
 _DATE_OR_TIME = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
-
-
-class _ReadingNotes(Sentences):
-    """Gives a kind to what `TextColumn` says."""
-
-    def __init__(self, notes: Notes) -> None:
-        self._notes = notes
-
-    def add(self, sentence: str) -> None:
-        self._notes.add("reading", sentence)
-
-    def about(self, column: str, before: str, after: str = ".") -> None:
-        self._notes.about("reading", column, before, after)
 
 
 @dataclass
@@ -66,14 +53,19 @@ def _factorised(values: object) -> tuple[Array, Array]:
     return np.where(codes < 0, np.nan, codes), distinct
 
 
+def plainly_spelt(label: str) -> str:
+    """Without what typists vary: case, spaces, full-width letters and a closing full stop."""
+    return folded(unicodedata.normalize("NFKC", label)).removesuffix(".")
+
+
 def _merge_spellings(name: str, codes: Array, labels: list[str], notes: Notes) -> Variable:
-    """Labels that differ only in case or spaces are one level, spelt the commonest way."""
+    """Labels that differ only in how they were typed are one level, spelt the commonest way."""
     counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(labels))
     # Case tells the genotypes AA, Aa and aa apart.
     keeps_case = all(re.fullmatch(r"([A-Za-z])/?(?i:\1)", label) for label in labels)
     spellings: dict[str, list[int]] = {}
     for code, label in enumerate(labels):
-        spellings.setdefault(label if keeps_case else folded(label), []).append(code)
+        spellings.setdefault(label if keeps_case else plainly_spelt(label), []).append(code)
     if len(spellings) == len(labels):
         return Variable(name, codes, labels)
     new_codes, levels = np.full(len(labels) + 1, np.nan), []
@@ -83,21 +75,27 @@ def _merge_spellings(name: str, codes: Array, labels: list[str], notes: Notes) -
     example = next(members for members in spellings.values() if len(members) > 1)
     notes.add(
         "reading",
-        f"Merged labels of {name!r} that differ only in case or spaces, such as "
+        f"Merged labels of {name!r} that differ only in case, spaces or typing, such as "
         f"{listing([labels[code] for code in example], 3)}.",
         [name],
     )
     return Variable(name, new_codes[np.nan_to_num(codes, nan=-1).astype(int)], levels)
 
 
+def _as_text(column: pd.Series) -> TextColumn:
+    cells = [str(cell) for cell in column.astype(object).where(column.notna(), "")]
+    return TextColumn(str(column.name), np.array(cells, object), MissingCodes(()))
+
+
+def has_padded_codes(column: pd.Series) -> bool:
+    """Whether the column is text such as 001, 002 and 010, which are not amounts."""
+    return types.infer_dtype(column) == "string" and _as_text(column).has_padded_codes()
+
+
 def _from_text(
     column: pd.Series, as_labels: bool, place: Callable[[int], str], notes: Notes
 ) -> Variable:
-    name = str(column.name)
-    cells = np.array(
-        [str(cell) for cell in column.astype(object).where(column.notna(), "")], object
-    )
-    text = TextColumn(name, cells, MissingCodes(()))
+    name, text = str(column.name), _as_text(column)
     filled = [cell for cell in text.cells[:200] if any(map(str.isalnum, cell))]
     dated = sum(bool(_DATE_OR_TIME.fullmatch(cell)) for cell in filled) > 0.9 * len(filled)
     if not as_labels and text.holds_numbers(mark := text.best_mark()):
@@ -106,7 +104,7 @@ def _from_text(
         if dated and len(words) and _DATE_OR_TIME.fullmatch(text.cells[words[0]]):
             return Variable(name, *_labelled(text, notes), is_date=True)
         try:
-            numbers = text.numbers(mark, place, _ReadingNotes(notes))
+            numbers = text.numbers(mark, place, Log(notes))
         except InputError as error:
             raise InputError(f"{error} In Python, use categorical= or exclude=.") from None
         notes.about("reading", name, "Read text as numbers in")
@@ -117,7 +115,7 @@ def _from_text(
 
 
 def _labelled(text: TextColumn, notes: Notes) -> tuple[Array, list[str]]:
-    codes, labels = _factorised(text.labels(_ReadingNotes(notes)))
+    codes, labels = _factorised(text.labels(Log(notes)))
     order = sorted(range(len(labels)), key=lambda code: folded(labels[code]))
     new_codes = np.append(np.argsort(order), np.nan)
     return new_codes[np.nan_to_num(codes, nan=-1).astype(int)], list(labels[order])

@@ -9,11 +9,13 @@ import numpy as np
 
 from bayesrank._errors import InputError
 from bayesrank._files import StrPath, atomic_write
+from bayesrank._memory import require_memory, size_in_words
 from bayesrank.results import schema
 from bayesrank.results.contents import Contents
 
 FORMAT, VERSION = "bayesrank", 2
 MANIFEST = "manifest.json"
+MOST_BYTES, MOST_MANIFEST_BYTES = 16 * 10**9, 500 * 10**6  # expanded
 
 
 def write(contents: Contents, path: StrPath) -> None:
@@ -39,6 +41,18 @@ def _contents(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
     return schema.contents_from(manifest, present, array)
 
 
+def _check_size(archive: zipfile.ZipFile, file: Path) -> None:
+    """zipfile gives no more of a member than the size that it states."""
+    total, manifest = sum(m.file_size for m in archive.infolist()), archive.getinfo(MANIFEST)
+    for size, most in ((total, MOST_BYTES), (manifest.file_size, MOST_MANIFEST_BYTES)):
+        if size > most:
+            raise InputError(
+                f"{file} expands to {size_in_words(size)}, past the limit of "
+                f"{size_in_words(most)}. Rank again with fewer draws."
+            )
+    require_memory(total, f"Opening {file}", "Open it on a larger machine.")
+
+
 def read(path: StrPath) -> Contents:
     file = Path(path).expanduser()
     try:
@@ -48,6 +62,7 @@ def read(path: StrPath) -> Contents:
         raise InputError(f"Cannot open {file}: {error.strerror}.") from error
     try:
         with zipfile.ZipFile(file) as archive:
+            _check_size(archive, file)
             manifest = json.loads(archive.read(MANIFEST))
             if manifest["format"] != FORMAT:
                 raise InputError(f"{file} is not a saved ranking.")
@@ -57,7 +72,7 @@ def read(path: StrPath) -> Contents:
                     f"This one reads up to format {VERSION}: upgrade it."
                 )
             return _contents(archive, manifest)
-    except (InputError, MemoryError):
+    except InputError:
         raise
     except Exception as error:  # zipfile and NumPy raise almost anything on damaged bytes
         if MANIFEST.encode() in start or (b"PK\x03\x04".startswith(start[:4]) and len(start) < 64):

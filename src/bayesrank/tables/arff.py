@@ -6,12 +6,12 @@ from typing import Any
 import pandas as pd
 
 from bayesrank._errors import InputError
+from bayesrank._notes import Log
 from bayesrank.tables.encoding import normalised
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions
 
 
-def read_arff(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, Any]:
+def read_arff(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, Any]:
     from scipy.io import arff
 
     text = normalised(data, options.encoding, notes).decode()

@@ -11,11 +11,11 @@ import pandas as pd
 
 from bayesrank._errors import InputError, counted
 from bayesrank._memory import require_memory, size_in_words
+from bayesrank._notes import Log
 from bayesrank.tables import missing, records
 from bayesrank.tables.header import Row, extent, find_layout
 from bayesrank.tables.margins import data_rows
 from bayesrank.tables.names import column_names
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.numbers import is_number, mark_shown
 from bayesrank.tables.options import (
     ReadOptions,
@@ -37,21 +37,21 @@ MOST_LINE_BYTES = 50 * 10**6
 EMPTY = "The file is empty. Check that it was saved or piped in full."
 
 
-def read_delimited(text: bytes, options: ReadOptions, notes: Notes) -> RawTable:
+@records.unlimited_fields()
+def read_delimited(text: bytes, options: ReadOptions, notes: Log) -> RawTable:
     """Read UTF-8 text whose lines end in "\\n"."""
     lines, sep = _lines_and_separator(text, options)
-    with records.unlimited_fields():
-        sample = records.first_rows(lines, sep, header_line(options) or 0)
-        if not sample:
-            raise InputError(EMPTY)
-        header, start, label_rows = find_layout(sample, options, "line", notes)
-        first = _first_line_after_header(lines, sep, start) if header else start - 1
-        found = records.scan(lines, sep, first)
+    sample = records.first_rows(lines, sep, header_line(options) or 0)
+    if not sample:
+        raise InputError(EMPTY)
+    header, start, label_rows = find_layout(sample, options, "line", notes)
+    first = _first_line_after_header(lines, sep, start) if header else start - 1
+    found = records.scan(lines, sep, first)
 
-        def cells_of(record: int) -> Sequence[str]:
-            return next(records.split(lines[found.starts[record] : found.stops[record]], sep))
+    def cells_of(record: int) -> Sequence[str]:
+        return next(records.split(lines[found.starts[record] : found.stops[record]], sep))
 
-        kept = data_rows(found.extents == 0, cells_of, "line", notes)[label_rows:]
+    kept = data_rows(found.extents == 0, cells_of, "line", notes)[label_rows:]
     if len(kept) == 0:
         return RawTable([], [], kept, "line")
     found = records.Records(*(measure[kept] for measure in found))
@@ -96,8 +96,7 @@ def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes]
         lines.pop()
     if not any(line.strip() for line in lines):
         raise InputError(EMPTY)
-    with records.unlimited_fields():
-        sep = sep or records.detect_separator(lines)
+    sep = sep or records.detect_separator(lines)
     return ([records.spaces_tidied(line) for line in lines] if sep == " " else lines), sep
 
 

@@ -6,7 +6,7 @@ import re
 import charset_normalizer
 
 from bayesrank._errors import InputError
-from bayesrank.tables.notes import Notes
+from bayesrank._notes import Log
 
 NARROW = ["ascii", "utf_8", "cp1252"]
 ANY_WIDTH = [*NARROW, "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
@@ -19,7 +19,7 @@ NOT_TEXT = (
 )
 
 
-def decoded(data: bytes, encoding: str | None, notes: Notes, among: list[str] = ANY_WIDTH) -> str:
+def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = ANY_WIDTH) -> str:
     """The text in the user's encoding, or else in the likeliest."""
     if encoding is not None:
         try:
@@ -38,7 +38,7 @@ def decoded(data: bytes, encoding: str | None, notes: Notes, among: list[str] = 
     return str(match)
 
 
-def normalised(data: bytes, encoding: str | None, notes: Notes) -> bytes:
+def normalised(data: bytes, encoding: str | None, notes: Log) -> bytes:
     """The file's text as UTF-8, with no byte-order mark and with "\\n" ending each line."""
     data = decoded(data, encoding, notes).replace("\ufeff", "").encode()
     # pandas would cut a cell short at a NUL, so look for that one in the whole file.

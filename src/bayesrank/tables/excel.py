@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError, import_extra, listing
+from bayesrank._notes import Log
 from bayesrank.tables.header import SAMPLE_ROWS, Row, extent, find_layout
 from bayesrank.tables.margins import data_rows
 from bayesrank.tables.names import column_names
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions, folded, header_line
 from bayesrank.tables.raw import RawTable, refusing_damage
 from bayesrank.tables.source import check_expanded
@@ -23,7 +23,7 @@ from bayesrank.tables.source import check_expanded
 MOST_CELLS = 50 * 10**6  # from A1 to the last row and column in use
 
 
-def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> RawTable:
+def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Log) -> RawTable:
     """Read an "xlsx" or "xls" workbook."""
     opening: dict[str, Any] = {"engine": "openpyxl"}
     if kind == "xls":
@@ -56,11 +56,12 @@ def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Notes) -> Ra
             "the rest were read as missing. If the value holds for all, unmerge and fill them."
         )
     names, unnamed = column_names(header, max(map(len, grid)), notes)
-    columns = [_column(cells) for cells in zip(*(body[index] for index in kept), strict=True)]
+    by_column = zip(*(body[index] for index in kept), strict=True)
+    columns = [np.array(cells, object if str in map(type, cells) else None) for cells in by_column]
     return RawTable(names, columns, kept + start, "row", unnamed, made_up_names=header is None)
 
 
-def _chosen_sheet(book: pd.ExcelFile, options: ReadOptions, notes: Notes) -> str:
+def _chosen_sheet(book: pd.ExcelFile, options: ReadOptions, notes: Log) -> str:
     sheets = [str(name) for name in book.sheet_names]
     if options.sheet is not None:
         # Names come before numbers, since a sheet may be called "2".
@@ -115,7 +116,7 @@ def _grid(book: Any, sheet: str, most_rows: int | None = None) -> list[list[Any]
     book.book[sheet].reset_dimensions()  # which writers often state wrongly
     rows, width, rightmost = [], 0, ""
     for number, row in enumerate(islice(book.book[sheet].values, most_rows), 1):
-        end = next((end for end in range(len(row), 0, -1) if row[end - 1] not in (None, "")), 0)
+        end = len(row) and next((j for j in range(len(row), 0, -1) if row[j - 1] is not None), 0)
         if end > width:
             width, rightmost = end, f"{get_column_letter(end)}{number}"
         if end and number * width > MOST_CELLS:
@@ -136,7 +137,3 @@ def _cell(value: Any) -> Any:
     if isinstance(value, int | float):
         return "#N/A" if math.isnan(value) else value
     return "" if value is None else str(value)
-
-
-def _column(cells: tuple[Any, ...]) -> np.ndarray:
-    return np.array(cells, dtype=object if str in map(type, cells) else None)

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError
+from bayesrank._notes import Log
 from bayesrank.tables.decimals import file_mark
 from bayesrank.tables.missing import MissingCodes
 from bayesrank.tables.names import ROW_NAME
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions, decimal_mark, folded, label_names
 from bayesrank.tables.raw import RawTable, is_text
 from bayesrank.tables.text_column import TextColumn
@@ -21,7 +21,7 @@ LARGEST_EXACT_INTEGER = 2**53
 
 
 def finished_frame(
-    table: RawTable, options: ReadOptions, codes: MissingCodes, notes: Notes
+    table: RawTable, options: ReadOptions, codes: MissingCodes, notes: Log
 ) -> pd.DataFrame:
     if len(table.places) == 0 or not table.names:
         raise InputError(
@@ -50,7 +50,7 @@ def _ends_in_summary(table: RawTable) -> bool:
 
 
 def _typed_columns(
-    table: RawTable, options: ReadOptions, codes: MissingCodes, notes: Notes
+    table: RawTable, options: ReadOptions, codes: MissingCodes, notes: Log
 ) -> dict[str, Any]:
     typed = dict(zip(table.names, table.columns, strict=True))
     texts = [TextColumn(name, cells, codes) for name, cells in typed.items() if is_text(cells)]
@@ -91,7 +91,7 @@ def _whole(numbers: np.ndarray) -> np.ndarray:
 
 
 def _without_empty(
-    typed: dict[str, Any], table: RawTable, options: ReadOptions, notes: Notes
+    typed: dict[str, Any], table: RawTable, options: ReadOptions, notes: Log
 ) -> dict[str, Any]:
     # A column that the user named stays, or they would be told that it does not exist.
     wanted = label_names(options) | {folded(options.target or "")}

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank._errors import InputError, counted
+from bayesrank._errors import InputError, counted, excerpt
+from bayesrank._notes import Log
 from bayesrank.tables import qualtrics
 from bayesrank.tables.missing import is_missing_number
-from bayesrank.tables.notes import Notes, excerpt
 from bayesrank.tables.numbers import is_number, parse_number
 from bayesrank.tables.options import ReadOptions, folded, header_line
 
@@ -40,7 +40,7 @@ def extent(cells: Sequence[Any]) -> int:
     return end
 
 
-def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Notes) -> Layout:
+def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Log) -> Layout:
     """Place the header among the first rows that are not empty."""
     line = header_line(options)
     if line == 0:
@@ -84,7 +84,7 @@ class _Sample:
             if kinds["number"] and kinds["number"] >= kinds["word"]:
                 self.numeric.append(column)
 
-    def first_table_row(self, target: str | None, unit: str, notes: Notes) -> tuple[int, bool]:
+    def first_table_row(self, target: str | None, unit: str, notes: Log) -> tuple[int, bool]:
         """The index of the table's first row, and whether it holds names."""
         data = next((i for i in range(len(self.rows)) if self._is_data(i)), len(self.rows))
         named = self._row_naming(target, data)
@@ -105,7 +105,7 @@ class _Sample:
             data -= 1  # a row of data with many blanks is no title
         return data, False
 
-    def _note_numbers_as_names(self, index: int, unit: str, notes: Notes) -> None:
+    def _note_numbers_as_names(self, index: int, unit: str, notes: Log) -> None:
         notes.add(
             f"Read {unit} {self.rows[index].place} as the column names, although it has numbers. "
             "If it is data, give --header none."

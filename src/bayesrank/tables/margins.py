@@ -5,17 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._errors import counted
+from bayesrank._errors import counted, excerpt
+from bayesrank._notes import Log
 from bayesrank.tables.header import filled
 from bayesrank.tables.missing import is_missing_number
-from bayesrank.tables.notes import Notes, excerpt
 from bayesrank.tables.numbers import is_number
 
 MOST_FOOTNOTES = 20
 
 
 def data_rows(
-    is_empty: np.ndarray, cells_of: Callable[[int], Sequence[Any]], unit: str, notes: Notes
+    is_empty: np.ndarray, cells_of: Callable[[int], Sequence[Any]], unit: str, notes: Log
 ) -> np.ndarray:
     """The indexes of the rows below the header that hold data."""
     kept = np.flatnonzero(~is_empty)

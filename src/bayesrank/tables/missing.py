@@ -7,7 +7,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from bayesrank._errors import counted
-from bayesrank.tables.notes import Notes
+from bayesrank._notes import Log
 from bayesrank.tables.numbers import MARKS, mark_shown, parse_number
 
 # What R, pandas and NumPy write. Among numbers these need no note.
@@ -55,7 +55,8 @@ class MissingCodes:
         code = cell if isinstance(cell, str) and cell in self._codes else None
         if code is None and self._by_value:
             # "999.000" may be 999 thousand, so it waits until the decimal mark is known.
-            value = None if _is_ambiguous(cell) else _plain_value(str(cell))
+            is_ambiguous = isinstance(cell, str) and cell[-4:-3] in MARKS and not mark_shown(cell)
+            value = None if is_ambiguous else _plain_value(str(cell))
             code = None if value is None else self._by_value.get(value)
         if code is not None:
             self._matches[code] += count
@@ -71,15 +72,13 @@ class MissingCodes:
                 numbers = np.where(found, np.nan, numbers)
         return numbers
 
-    def report(self, notes: Notes) -> None:
+    def report(self, notes: Log) -> None:
+        matched = {value for value, code in self._by_value.items() if self._matches[code]}
         for code in self._codes:
             if self._matches[code]:
                 notes.add(f"Read {code!r} as missing in {counted(self._matches[code], 'cell')}.")
-            elif code not in STANDARD and _plain_value(code) not in self._matched_values():
+            elif code not in STANDARD and _plain_value(code) not in matched:
                 notes.add(f"--na {code!r} matched no cell.")
-
-    def _matched_values(self) -> set[float]:
-        return {value for value, code in self._by_value.items() if self._matches[code]}
 
 
 def _plain_value(text: str) -> float | None:
@@ -87,7 +86,3 @@ def _plain_value(text: str) -> float | None:
     point, comma = (parse_number(text, mark) for mark in MARKS)
     number = point or comma
     return None if number is None or number.grouped or number.unit else number.value
-
-
-def _is_ambiguous(cell: object) -> bool:
-    return isinstance(cell, str) and cell[-4:-3] in MARKS and mark_shown(cell) is None

@@ -2,7 +2,6 @@
 
 import csv
 import os
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -11,26 +10,13 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError, counted, import_extra
+from bayesrank.design import GenotypeMatrix
+from bayesrank.tables.annotated import Annotated
 from bayesrank.tables.options import ReadOptions
 from bayesrank.tables.raw import refusing_damage
 from bayesrank.tables.samples import Joiner, SampleTable
 
 MISSING_CODES = (-9, "NONE")
-
-
-@dataclass(frozen=True, repr=False)
-class Genotypes:
-    """What `read_plink` gives, to be passed to `rank` as X. Its fields are not public."""
-
-    decode: Any  # (samples, variants) -> int8 counts of the first allele, -127 if missing
-    rows: np.ndarray  # the samples in use
-    variants: np.ndarray
-    samples: pd.DataFrame  # their phenotypes and covariates
-    covariates: list[str]
-    notes: list[str]
-
-    def __repr__(self) -> str:
-        return f"<Genotypes: {len(self.rows):,} samples, {len(self.variants):,} variants>"
 
 
 def _decode(path: Path, shape: tuple[int, int], rows: np.ndarray, columns: np.ndarray) -> Any:
@@ -93,7 +79,7 @@ def read_plink(
     *,
     phenotypes: SampleTable | None = None,
     covariates: SampleTable | None = None,
-) -> Genotypes:
+) -> Annotated:
     """Open a .bed file with its .bim and .fam, for `rank(genotypes, "name of a phenotype")`.
 
     `phenotypes` and `covariates` are files or frames with a column IID, and FID where needed.
@@ -107,7 +93,7 @@ def read_genotypes(
     phenotypes: SampleTable | None,
     covariates: SampleTable | None,
     options: ReadOptions,
-) -> Genotypes:
+) -> Annotated:
     file = Path(path).expanduser().absolute()
     file = file if file.suffix == ".bed" else file.with_name(f"{file.name}.bed")
     fam, bim = _open(file)
@@ -125,5 +111,6 @@ def read_genotypes(
             f"For {counted(on_x, 'variant')} on chromosome X (23), males count as 0 or 2 copies, "
             "as a .bed file stores them. Give sex as a covariate."
         )
-    decode = partial(_decode, file, (len(fam), len(bim)))
-    return Genotypes(decode, rows, variants, samples.set_axis(list(fam[1][rows])), adjusted, notes)
+    matrix = GenotypeMatrix(partial(_decode, file, (len(fam), len(bim))), rows, len(bim))
+    samples = samples.set_axis(list(fam[1][rows]))
+    return Annotated(matrix, variants, samples, [*samples.columns], adjusted, notes)

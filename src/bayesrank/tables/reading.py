@@ -6,13 +6,13 @@ from dataclasses import replace
 import pandas as pd
 
 from bayesrank._errors import InputError
+from bayesrank._notes import Log
 from bayesrank.tables import transposed
 from bayesrank.tables.delimited import read_delimited
 from bayesrank.tables.encoding import normalised
 from bayesrank.tables.excel import read_excel
 from bayesrank.tables.frame import finished_frame
 from bayesrank.tables.missing import MissingCodes
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions
 from bayesrank.tables.raw import RawTable
 from bayesrank.tables.signatures import format_of
@@ -37,7 +37,7 @@ def read_table(
     NaN. A file that can be read in two ways raises InputError, which names the flag to give.
     `frame.attrs["annotations"]`, if present, names the columns that are not features.
     """
-    notes, codes = Notes(), MissingCodes(options.na)
+    notes, codes = Log(), MissingCodes(options.na)
     try:
         table = _raw_table(load(os.fspath(source)), options, codes, notes)
         frame = finished_frame(table, options, codes, notes)
@@ -48,7 +48,7 @@ def read_table(
     return frame, notes.sentences()
 
 
-def _raw_table(data: bytes, options: ReadOptions, codes: MissingCodes, notes: Notes) -> RawTable:
+def _raw_table(data: bytes, options: ReadOptions, codes: MissingCodes, notes: Log) -> RawTable:
     kind = format_of(data)
     for flag, formats in FORMATS_OF_FLAG.items():
         if getattr(options, flag) is not None and kind not in formats:

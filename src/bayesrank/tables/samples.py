@@ -50,6 +50,7 @@ class Joiner:
     options: ReadOptions
     notes: list[str]
     missing_codes: tuple[Any, ...] = ()
+    hint: str = ""  # for IDs that do not pair up
 
     def join(
         self, samples: pd.DataFrame, phenotypes: SampleTable | None, covariates: SampleTable | None
@@ -98,14 +99,14 @@ class Joiner:
             if keys.has_duplicates:
                 raise InputError(
                     f"Sample IDs repeat in the {file}: {listing(list(ids[keys.duplicated()]))}. "
-                    "Give each sample one row, with a column FID if families share IDs."
+                    f"Give each sample one row, and a column FID if families share IDs.{self.hint}"
                 )
         places = known.get_indexer(given)
         if (places < 0).all():
             first, second = ([" ".join(key[::-1]) for key in keys[:3]] for keys in (given, known))
             raise InputError(
                 f"No sample in the {where} is in the {self.owner}. It has IDs such as "
-                f"{listing(first)}, and the {self.owner} {listing(second)}."
+                f"{listing(first)}, and the {self.owner} {listing(second)}.{self.hint}"
             )
         for absent, fault in (
             (list(theirs[places < 0]), f"in the {where} but not in the {self.owner}"),

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import InputError
+from bayesrank._errors import InputError, excerpt
+from bayesrank._notes import Log
 from bayesrank.tables import missing
-from bayesrank.tables.notes import Notes, excerpt
 from bayesrank.tables.numbers import MARKS, Number, are_plain, mark_shown, parse_number
 
 FEW_WORDS = 5
@@ -132,7 +132,7 @@ class TextColumn:
         spellings = {self.cells[index] for index in np.flatnonzero(~self._absent)}
         return len(spellings) == len(np.unique(values[~self._absent]))
 
-    def numbers(self, mark: str, place: Callable[[int], str], notes: Notes) -> np.ndarray:
+    def numbers(self, mark: str, place: Callable[[int], str], notes: Log) -> np.ndarray:
         values, words, units, grouped = self.reading(mark)
         if words.any():
             raise self._stray_word(np.flatnonzero(words), place)
@@ -174,7 +174,7 @@ class TextColumn:
             f"Otherwise correct it, or {label_flags(self.name)}."
         )
 
-    def labels(self, notes: Notes) -> np.ndarray:
+    def labels(self, notes: Log) -> np.ndarray:
         labels = [unicodedata.normalize("NFC", str(cell)) for cell in self.cells]
         absent = set(missing.AMONG_LABELS.intersection(labels))
         doubtful = set(missing.DOUBTFUL_LABELS.intersection(labels))

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError, counted, listing
+from bayesrank._notes import Log
 from bayesrank.tables import records
 from bayesrank.tables.missing import is_missing_number
 from bayesrank.tables.names import ROW_NAME, column_names
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.numbers import is_number
 from bayesrank.tables.options import ReadOptions, folded
 from bayesrank.tables.raw import RawTable, is_text
@@ -77,7 +77,7 @@ def _describes_features(name: str, cells: np.ndarray, is_among_numbers: bool) ->
 
 
 def transposed(
-    table: RawTable, traits: dict[str, list[str]], options: ReadOptions, notes: Notes
+    table: RawTable, traits: dict[str, list[str]], options: ReadOptions, notes: Log
 ) -> RawTable:
     """The first column's cells become the names, and the other columns' names the sample IDs."""
     if table.made_up_names and options.header is None:

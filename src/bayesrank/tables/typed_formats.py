@@ -9,11 +9,11 @@ import pandas as pd
 
 from bayesrank._errors import import_extra
 from bayesrank._memory import require_memory
+from bayesrank._notes import Log
 from bayesrank.tables.arff import read_arff
 from bayesrank.tables.encoding import NARROW, decoded
 from bayesrank.tables.missing import MissingCodes
 from bayesrank.tables.names import column_names
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.options import ReadOptions, folded, label_names
 from bayesrank.tables.raw import RawTable, refusing_damage
 from bayesrank.tables.source import TOO_LARGE
@@ -26,7 +26,7 @@ SAS_DAYS = re.compile(r"MON|WORDDAT|WEEK|YY|MMYY|DDMM|MMDD|YEAR|QTR|JUL|DOWNAME|
 
 
 def read_typed(
-    data: bytes, kind: str, options: ReadOptions, codes: MissingCodes, notes: Notes
+    data: bytes, kind: str, options: ReadOptions, codes: MissingCodes, notes: Log
 ) -> RawTable:
     description, reader = READERS[kind]
     with refusing_damage(description):
@@ -57,7 +57,7 @@ def read_typed(
     )
 
 
-def _values(column: pd.Series, options: ReadOptions, notes: Notes) -> Any:
+def _values(column: pd.Series, options: ReadOptions, notes: Log) -> Any:
     """A NumPy array for numbers and text, and pandas' own for categories, dates and booleans."""
     if column.dtype.kind in "iuf":
         if isinstance(column.dtype, np.dtype):
@@ -80,7 +80,7 @@ def _values(column: pd.Series, options: ReadOptions, notes: Notes) -> Any:
     return np.array([str(cell) for cell in cells], dtype=object)
 
 
-def _parquet(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+def _parquet(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     parquet = import_extra("pyarrow.parquet", "parquet", "Reading a Parquet file")
     file = parquet.ParquetFile(io.BytesIO(data))
     cells = file.metadata.num_rows * file.metadata.num_columns
@@ -95,7 +95,7 @@ def _parquet(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFr
     return pd.concat([index, frame.reset_index(drop=True)], axis=1), {}
 
 
-def _stata(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+def _stata(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     reader: Any = pd.read_stata(io.BytesIO(data), iterator=True, convert_categoricals=False)
     with reader:
         frame = reader.read()
@@ -115,7 +115,7 @@ def _readstat(kind: str, data: bytes, **reading: Any) -> tuple[pd.DataFrame, Any
     return read(io.BytesIO(data), **reading)  # type: ignore[no-any-return]
 
 
-def _spss(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+def _spss(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     frame, about = _readstat("sav", data, user_missing=True, encoding=options.encoding)
     for name, ranges in about.missing_ranges.items():
         for bounds in ranges:
@@ -125,16 +125,16 @@ def _spss(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame
     return frame, about.variable_value_labels
 
 
-def _por(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+def _por(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     frame, about = _readstat("por", data)
     return frame, about.variable_value_labels
 
 
-def _sas(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+def _sas(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     return _readstat("sas7bdat", data, encoding=options.encoding)[0], {}
 
 
-def _xport(data: bytes, options: ReadOptions, notes: Notes) -> tuple[pd.DataFrame, ValueLabels]:
+def _xport(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     if len(data) % XPORT_CARD:
         raise ValueError("it is cut short")
     if data.count(b"HEADER RECORD*******MEMB") > 1:

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError, listing
+from bayesrank._notes import Log
 from bayesrank.tables.missing import MissingCodes
-from bayesrank.tables.notes import Notes
 from bayesrank.tables.text_column import label_flags
 
 # A scale from 0 to 10 with labelled ends has nine unlabelled codes.
@@ -23,7 +23,7 @@ def labelled_column(
     is_declared: bool,
     as_codes: bool,
     codes: MissingCodes,
-    notes: Notes,
+    notes: Log,
 ) -> pd.Series:
     """Categories in the order of their codes, or the codes if `as_codes` or none is labelled."""
     counts = column[column != ""].value_counts().sort_index()

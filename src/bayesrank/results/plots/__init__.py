@@ -14,6 +14,7 @@ from bayesrank._files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import coefficients, curves, heatmap, ranks, traces
 from bayesrank.results.plots.canvas import Canvas
+from bayesrank.results.plots.fonts import fit_fonts
 
 _DRAW = {
     "ranks": ranks.draw,
@@ -40,28 +41,38 @@ def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas) -> Any
 
 def plot(contents: Contents, kind: str = "ranks", top: int | None = None, ax: Any = None) -> Any:
     """Draw on `ax`, or on a new pyplot figure, and return the axes."""
-    return _draw(contents, kind, top, Canvas(ax, use_pyplot=True))
+    axes = _draw(contents, kind, top, Canvas(ax, use_pyplot=True))
+    for note in fit_fonts(np.ravel(axes)[0].figure):
+        warnings.warn(note, stacklevel=3)
+    return axes
 
 
-def _rendered(contents: Contents, kind: str, top: int | None, suffix: str) -> bytes:
+def _rendered(
+    contents: Contents, kind: str, top: int | None, suffix: str, notes: list[str] | None
+) -> bytes:
+    """With `notes`, fonts are found for the text. Without, that is left to a browser."""
     stream = io.BytesIO()
-    with mpl.rc_context(_FILE_SETTINGS):
+    with mpl.rc_context(_FILE_SETTINGS), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
         figure = np.ravel(_draw(contents, kind, top, Canvas(None, use_pyplot=False)))[0].figure
+        if notes is not None:
+            notes += fit_fonts(figure)
         figure.savefig(stream, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_METADATA[suffix])
     return stream.getvalue()
 
 
-def write_plot(contents: Contents, kind: str, top: int | None, path: StrPath) -> None:
-    """Write a PNG, SVG or PDF file, as the ending of `path` says."""
+def write_plot(contents: Contents, kind: str, top: int | None, path: StrPath) -> list[str]:
+    """Write a PNG, SVG or PDF file, as the ending of `path` says. Gives notes for the user."""
     suffix = Path(path).suffix.lower()
     check_choice("The ending of a plot's file", suffix, _METADATA)
-    picture = _rendered(contents, kind, top, suffix)
+    notes: list[str] = []
+    picture = _rendered(contents, kind, top, suffix, notes)
     with atomic_write(path) as stream:
         stream.write(picture)
+    return notes
 
 
 def svg_for_browser(contents: Contents, kind: str) -> bytes:
     """Text stays text, since a browser has fonts for scripts that Matplotlib lacks."""
-    with style.context(["default", {"svg.fonttype": "none"}]), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        return _rendered(contents, kind, None, ".svg")
+    with style.context(["default", {"svg.fonttype": "none"}]):
+        return _rendered(contents, kind, None, ".svg", None)
