@@ -12,7 +12,6 @@ from bayesrank.tables import ReadOptions
 from bayesrank.tables.annotated import read_h5ad, read_with_phenotypes
 from bayesrank.tables.encoding import normalised
 from bayesrank.tables.options import folded
-from bayesrank.tables.plink import read_genotypes
 from bayesrank.tables.source import load
 
 # Any other family wants numbers or an order, so a labelled target gives it its codes.
@@ -93,6 +92,8 @@ def read(file: str, options: ReadOptions, pheno: Path | None, covar: Path | None
     if not file.endswith((".bed", ".h5ad")):
         data = read_with_phenotypes(file, pheno, covar, options)
     else:
+        from bayesrank.tables.plink import read_genotypes  # which loads the compiler
+
         reader = read_genotypes if file.endswith(".bed") else read_h5ad
         data = reader(file, pheno, covar, replace(options, transpose=False))
         if options.transpose:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._errors import InputError, import_extra, listing
+from bayesrank.tables.names import ROW_NAME
 from bayesrank.tables.options import ReadOptions
 from bayesrank.tables.raw import refusing_damage
 from bayesrank.tables.reading import read_table
@@ -72,13 +73,17 @@ def read_with_phenotypes(
     features = frame.columns.drop(frame.attrs.pop("annotations", []))
     covariates: list[str] = []
     if pheno or covar:
-        ids = frame[id_columns(frame, "table")].rename(columns=str)
+        ids = frame[[ROW_NAME] if options.transpose else id_columns(frame, "table")]
         shared = replace(options, sheet=None, sep=None, header=None, transpose=False)
         joiner = Joiner(ids, "table", shared, notes, hint="" if options.transpose else SIDEWAYS)
         frame, covariates = joiner.join(frame, pheno, covar)
         frame.index = pd.Index(ids.iloc[frame.index, 0].to_numpy(), name=ids.columns[0])
         features = features.drop([*ids.columns, *covariates], errors="ignore")
+    elif options.transpose:
+        frame.index = pd.Index(frame[ROW_NAME].to_numpy(), name="sample")
     else:
         frame.index = pd.RangeIndex(1, len(frame) + 1, name="data row")
+    if options.transpose:  # the samples' names now label the rows
+        frame = frame.drop(columns=ROW_NAME)
     annotations = [*frame.columns.drop(features)]
     return Annotated(None, np.array([], object), frame, annotations, covariates, notes)

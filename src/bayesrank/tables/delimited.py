@@ -13,8 +13,7 @@ from bayesrank._errors import InputError, counted
 from bayesrank._memory import require_memory, size_in_words
 from bayesrank._notes import Log
 from bayesrank.tables import missing, records
-from bayesrank.tables.header import Row, extent, find_layout
-from bayesrank.tables.margins import data_rows
+from bayesrank.tables.layout import Row, data_rows, extent, find_layout
 from bayesrank.tables.names import column_names
 from bayesrank.tables.numbers import is_number, mark_shown
 from bayesrank.tables.options import (
@@ -68,16 +67,8 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Log) -> RawTable:
             "The header has one name fewer than the rows have fields, and the first field repeats, "
             "so it is not a row name. Add the missing name, or check --sep and --header."
         )
-    return RawTable(
-        names,
-        columns,
-        found.starts + 1,
-        "line",
-        unnamed,
-        made_up_names=header is None,
-        has_points=has_points,
-        favours_points=sep in ", ",
-    )
+    shown = {"made_up_names": not header, "has_points": has_points, "favours_points": sep in ", "}
+    return RawTable(names, columns, found.starts + 1, "line", unnamed, **shown)
 
 
 def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes], str]:
@@ -167,7 +158,8 @@ def _columns(
     else:
         has_points = _shows_points(columns, sample)
         points_are_decimal = has_points or not THREE_DECIMALS.search(body)
-    whole = {position for position, column in enumerate(columns) if _is_whole(column)}
+    tops = {at: column[:50] for at, column in enumerate(columns) if column.dtype.kind in "iuf"}
+    whole = {at for at, top in tops.items() if not (np.floor(top) < top).any()}
     padded = rb'0(?<![^%b\n "]0)[0-9]+[%b\n "]' % ((re.escape(sep.encode()),) * 2)  # such as 007
     may_be_codes = whole if whole and re.search(padded, body) else set()
     doubtful = [
@@ -186,10 +178,6 @@ def _columns(
         for position, cells in zip(doubtful, written, strict=True):
             columns[position] = cells
     return columns, has_points
-
-
-def _is_whole(column: np.ndarray) -> bool:
-    return column.dtype.kind in "iuf" and not (np.floor(column[:50]) < column[:50]).any()
 
 
 def _may_have_decimal_commas(columns: list[Any]) -> bool:

@@ -13,8 +13,7 @@ import pandas as pd
 
 from bayesrank._errors import InputError, import_extra, listing
 from bayesrank._notes import Log
-from bayesrank.tables.header import SAMPLE_ROWS, Row, extent, find_layout
-from bayesrank.tables.margins import data_rows
+from bayesrank.tables.layout import SAMPLE_ROWS, Row, data_rows, extent, find_layout
 from bayesrank.tables.names import column_names
 from bayesrank.tables.options import ReadOptions, folded, header_line
 from bayesrank.tables.raw import RawTable, refusing_damage
@@ -34,9 +33,7 @@ def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Log) -> RawT
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter
         warnings.filterwarnings("ignore", "The xlrd engine is deprecated")
         if kind == "xlsx":
-            check_expanded(
-                sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(data)).filelist)
-            )
+            check_expanded(sum(p.file_size for p in zipfile.ZipFile(io.BytesIO(data)).infolist()))
         with pd.ExcelFile(io.BytesIO(data), **opening) as book:
             sheet = _chosen_sheet(book, options, notes)
             grid = _grid(book, sheet)
@@ -109,7 +106,7 @@ def _merged_ranges(book: Any, sheet: str) -> dict[str, int]:
 def _grid(book: Any, sheet: str, most_rows: int | None = None) -> list[list[Any]]:
     """Rows of one width, but for empty ones. pandas would fill the sheet to its furthest cell."""
     if book.engine == "xlrd":  # whose sheets are small
-        cells = book.parse(sheet, header=None, dtype=object, na_filter=False, nrows=most_rows)
+        cells = pd.read_excel(book, sheet, header=None, dtype="O", na_filter=False, nrows=most_rows)
         return [[_cell(value) for value in row] for row in cells.to_numpy().tolist()]
     from openpyxl.utils import get_column_letter
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import InputError
+from bayesrank._errors import InputError, counted
 from bayesrank._notes import Log
 from bayesrank.tables.decimals import file_mark
 from bayesrank.tables.missing import MissingCodes
@@ -111,8 +111,7 @@ def _without_empty(
         elif name in table.unnamed:
             notes.about(name, "Made up a name, where the file has none, for")
     if dropped_unnamed:
-        columns = "column" if dropped_unnamed == 1 else "columns"
-        notes.add(f"Dropped {dropped_unnamed:,} {columns} with no name and no values.")
+        notes.add(f"Dropped {counted(dropped_unnamed, 'column')} with no name and no values.")
     if not kept:
         raise InputError("Every cell of the table is missing. Check the file and --na.")
     if table.made_up_names:

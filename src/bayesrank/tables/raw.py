@@ -1,6 +1,6 @@
 """What the reader of each format hands on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -23,7 +23,7 @@ class RawTable:
     has_points: bool = False  # columns that are already numbers showed a decimal point
     favours_points: bool = False  # the format makes decimal commas unlikely
     stores_types: bool = False  # the format tells text from numbers
-    annotations: Sequence[str] = ()  # columns that describe the samples, and are not features
+    n_annotations: int = 0  # first columns that describe the samples, and are not features
 
     def place(self, row: int) -> str:
         return f"{self.unit} {self.places[row]}"

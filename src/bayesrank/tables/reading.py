@@ -43,8 +43,8 @@ def read_table(
         frame = finished_frame(table, options, codes, notes)
     except MemoryError as error:
         raise InputError(f"The file does not fit in memory. {TOO_LARGE}") from error
-    if table.annotations:
-        frame.attrs["annotations"] = [name for name in table.annotations if name in frame]
+    if table.n_annotations:
+        frame.attrs["annotations"] = [n for n in table.names[: table.n_annotations] if n in frame]
     return frame, notes.sentences()
 
 

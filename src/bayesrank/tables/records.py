@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank._errors import InputError
-from bayesrank.tables.header import SAMPLE_COLUMNS, SAMPLE_ROWS, Row, extent
+from bayesrank.tables.layout import SAMPLE_COLUMNS, SAMPLE_ROWS, Row, extent
 from bayesrank.tables.numbers import is_number
 
 # Of equally good separators the first wins, because the later ones also occur inside cells.

@@ -116,5 +116,5 @@ def transposed(
         unit="column",
         unnamed=unnamed,
         made_up_names=False,
-        annotations=names[: len(about_samples)],
+        n_annotations=len(about_samples),
     )

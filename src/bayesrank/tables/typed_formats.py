@@ -46,15 +46,8 @@ def read_typed(
             coded = [c for c, count in counts.items() if codes.claims(str(c).strip(), count)]
             column = column.cat.remove_categories(coded)
         columns.append(_values(column, options, notes))
-    return RawTable(
-        names,
-        columns,
-        np.arange(1, len(frame) + 1),
-        "row",
-        unnamed,
-        favours_points=True,
-        stores_types=True,
-    )
+    rows = np.arange(1, len(frame) + 1)
+    return RawTable(names, columns, rows, "row", unnamed, favours_points=True, stores_types=True)
 
 
 def _values(column: pd.Series, options: ReadOptions, notes: Log) -> Any:

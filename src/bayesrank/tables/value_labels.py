@@ -50,7 +50,8 @@ def labelled_column(
         notes.about(name, "Used the codes of", f": {key}. If one means missing, give it to --na.")
         return column
     if unlabelled:
-        notes.about(name, "Read all values as categories, though only some have labels, in")
+        remedy = ". For a target, --family gaussian uses the codes."
+        notes.about(name, "Read all values as categories, though only some have labels, in", remedy)
     texts = [labels.get(value, "").strip() or _spelled(value) for value in values]
     uses = Counter(texts)
     categories = [

@@ -1,7 +1,7 @@
-"""Which of a table's first rows holds the names, and which are titles."""
+"""Which rows hold a table's names and its data, and which are titles or footnotes."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from bayesrank.tables.options import ReadOptions, folded, header_line
 
 SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 50  # from each end of a row
+MOST_FOOTNOTES = 20
 
 
 class Row(NamedTuple):
@@ -62,6 +63,36 @@ def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Log) ->
         )
     first = rows[index]
     return Layout(first.cells, first.place + 1) if has_names else Layout(None, first.place)
+
+
+def data_rows(
+    is_empty: np.ndarray, cells_of: Callable[[int], Sequence[Any]], unit: str, notes: Log
+) -> np.ndarray:
+    """The indexes of the rows below the header that hold data."""
+    kept = np.flatnonzero(~is_empty)
+    if is_empty.any():
+        notes.add(f"Dropped {counted(int(is_empty.sum()), 'empty row')}.")
+    if len(kept) < 2 or len(filled(cells_of(kept[0]))) < 2:
+        return kept
+    end, first_rows = len(kept), kept[: min(10, len(kept) // 3 + 1)]
+    has_numbers = all(any(map(is_number, cells_of(row))) for row in first_rows)
+    for position in range(len(kept) - 1, max(0, len(kept) - 1 - MOST_FOOTNOTES), -1):
+        cells = cells_of(kept[position])
+        texts = filled(cells)
+        is_comment = str(cells[0]).startswith("# ")
+        is_prose = not any(map(is_number, texts)) and (len(texts) == 1 or has_numbers)
+        has_gaps = len(texts) > 1 and any(is_missing_number(str(text).strip()) for text in texts)
+        if not (is_comment or str(texts[0]).strip().endswith(":") or (is_prose and not has_gaps)):
+            break
+        # Words straight under the data may be a row with many blanks.
+        if is_comment or kept[position] > kept[position - 1] + 1 or len(cells) == 1:
+            end = position
+    if end < len(kept):
+        notes.add(
+            f"Skipped {counted(len(kept) - end, unit)} of text below the table, starting with "
+            f"{excerpt(filled(cells_of(kept[end])))}."
+        )
+    return kept[:end]
 
 
 class _Sample:
