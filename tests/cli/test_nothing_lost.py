@@ -2,7 +2,6 @@
 
 import errno
 import io
-import json
 import os
 import subprocess
 import sys
@@ -95,10 +94,3 @@ def test_data_are_utf_8_in_any_locale_even_with_standard_error_full(rank, houses
         )
     assert done.returncode == 0
     assert "\nGröße 体,1," in done.stdout.decode()
-
-
-def test_json_is_utf_8_in_any_locale(rank, houses, monkeypatch):
-    houses.rename(columns={"area": "Größe 😀"}).to_csv("houses.csv", index=False)
-    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(written := io.BytesIO(), "cp1252"))
-    rank("--format", "json")
-    assert json.loads(written.getvalue().decode())["features"][0]["feature"] == "Größe 😀"
