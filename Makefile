@@ -25,7 +25,7 @@ lowest: .venv-lowest/installed
 	$(PYTHON) -m venv --clear $(@D)
 	grep -vE '^(requires|test) ' $< | grep -oE '[][a-z0-9,-]+>=[0-9.]+' \
 		| sed -e 's/\[.*\]//' -e 's/>=/==/' > $(@D)/pins.txt
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile \
+	$(@D)/bin/pip install --quiet --disable-pip-version-check \
 		--constraint $(@D)/pins.txt --editable '.[all]' hypothesis polars pytest
 	touch $@
 
@@ -34,5 +34,5 @@ EXTRAS_lint = [lint]
 
 .venv-%/installed: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install --quiet --disable-pip-version-check --no-compile --editable '.$(EXTRAS_$*)'
+	$(@D)/bin/pip install --quiet --disable-pip-version-check --editable '.$(EXTRAS_$*)'
 	touch $@

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesrank.samplers import collapsed
+from bayesrank.samplers import schedule
 
 
 @pytest.fixture(scope="session")
@@ -17,4 +17,4 @@ def data_dir():
 @pytest.fixture(params=["collapsed", "general"])
 def each_sampler(request, monkeypatch):
     if request.param == "general":
-        monkeypatch.setattr(collapsed, "MOST_ROWS", 0)
+        monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)

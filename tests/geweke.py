@@ -11,47 +11,49 @@ from dataclasses import replace
 import numpy as np
 from scipy import sparse
 
+from bayesrank._native.random import Random
 from bayesrank._workers import SERIAL
 from bayesrank.design import Design, SparseMatrix
 from bayesrank.families import FAMILIES
-from bayesrank.samplers.chain import Chain
-from bayesrank.samplers.collapsed import Collapsed
-from bayesrank.samplers.kernels.law import GRID
-from bayesrank.samplers.kernels.rescale import Tilt
-from bayesrank.samplers.model import Model, State
-from bayesrank.samplers.tuning import Tuning
+from bayesrank.samplers.chain import Point, new_chain, run
+from bayesrank.samplers.model import Model
+from bayesrank.samplers.prior_tables import cumulative, quantiles
+from bayesrank.samplers.state import Range
+from bayesrank.samplers.tuning import Tuner
 
-RUNS, STEPS, PRIOR_DRAWS = 120, 15, 2500
+RUNS, STEPS, PRIOR_DRAWS = 150, 5, 2500
+ITERATIONS = 4  # for each new target
 # With σ, unshrunk columns have flat priors. Wherever they start, all else must then be calibrated.
 FIXED_PRECISIONS = np.array([0.5, 1.0])
-TICKETS = np.array([1, 2, 12, 4, 1, 3, 6])  # uneven, so that the odds must allow for them
+PLACES = np.array([1, 2, 12, 4, 1, 3, 6])  # uneven proposals, so that the odds must allow for them
 LIMIT = 4.2  # standard errors, over about 20 statistics
+# The working set is everything, or some features; or collapsed rounds replace it, or join it.
+PATHS = ("whole", "set", "collapsed", "joined")
 
 
-def make_design(path, grouped):
+def make_design(n, is_sparse, grouped):
     rng = np.random.default_rng(0)
-    n = 7 if path == "collapsed" else 6 if path == "marginal" else 14
     values = rng.normal(size=(n, 7))
     values[:, 2:4] = values[:, :2] + 0.3 * values[:, 2:4]  # so that swaps are accepted
-    if path == "sparse":
+    if is_sparse:
         values[rng.random(values.shape) < 0.4] = 0
         scale = 1 / np.linalg.norm(values - values.mean(axis=0), axis=0)
         matrix = SparseMatrix(sparse.csc_array(values))
         return Design(matrix, np.arange(7), values.mean(axis=0), scale, np.arange(8))
-    starts = np.array([0, 2, 4, 5, 7] if grouped else range(8))
+    starts = np.array([0, 2, 4, 5, 6, 7] if grouped else range(8))
     parts = np.split(values - values.mean(axis=0), starts[1:-1], axis=1)
     return Design.of(np.hstack([np.linalg.qr(p)[0] / p.shape[1] ** 0.5 for p in parts]), starts)
 
 
-def make_model(prior, family_name, path, grouped):
-    design = make_design(path, grouped)
+def make_model(prior, family, design):
+    """`family` is a name, or a function from the number of rows to a family."""
     n = design.n_rows
-    kind = FAMILIES[family_name]
-    offset = 0.0 if kind.target in ("numbers", "classes") else np.linspace(-0.5, 1.0, n)
-    family = kind(np.arange(n) % 3.0, offset)
-    for _ in range(40):  # whatever a family learns in warm-up must not depend on the test's data
-        family.tune(np.zeros((1, n)), accepted=False)
-    family.damping = 0.3
+    if isinstance(family, str):
+        kind = FAMILIES[family]
+        offset = 0.0 if kind.target in ("numbers", "classes") else np.linspace(-0.5, 1.0, n)
+        family = kind(np.arange(n) % 3.0, offset)
+    else:
+        family = family(n)
     adjuster = np.linspace(-1, 1, n) / np.linalg.norm(np.linspace(-1, 1, n))
     model = Model.of(design, adjuster[None], family, prior)
     noise_prior = (4.0, 4.0) if family.has_noise else (0.0, 0.0)
@@ -63,110 +65,120 @@ def make_model(prior, family_name, path, grouped):
 
 
 def make_tuning(model, path):
-    tuning = Tuning(model, size=None if path in ("whole", "compressed") else 3)
-    if tuning.everything is None:
-        tuning.most_rate = 0.4
-        tuning.base_rates = np.linspace(0.1, 1.5, model.design.n_features)
-    tuning.swap_effort = 2.0
-    tuning.direct_rounds = 2
-    tuning.curvatures = np.linspace(0.1, 0.6, model.design.n_rows) + tuning.curvatures
-    tuning.marginal_every = 2 if path in ("marginal", "compressed") else 0
-    return tuning
+    """Awkward settings, which a correct sampler does not mind."""
+    tuner = Tuner(model)
+    schedule, count = tuner.schedule, model.design.n_features
+    schedule.set_size, schedule.is_collapsed = 0 if path == "whole" else 3, path == "collapsed"
+    schedule.collapsed_share = 1e6 * (path == "joined")
+    schedule.block_moves = 6
+    tuner.places, tuner.sweep_chunk, tuner.most_rate = PLACES[:count], 3, 0.4
+    tuner.crowded, tuner.most_weight = 1.0, 4.0
+    pairs = [[0, 2], [1, 3], [2, count - 1]] * model.prior._is_sparse
+    tuner.pairs = np.array(pairs, np.int64).reshape(-1, 2)
+    tuning = replace(tuner.tuning(), held=Range(0.3, 5), parts=2, scale_steps=3)
+    tuning.collapsed_moves = min(tuning.collapsed_moves, 8)
+    for name in ("tableau_mix", "direct_mix", "collapsed_mix"):
+        setattr(tuning, name, replace(getattr(tuning, name), large=Range(0.1, 3), offers=3))
+    return schedule, tuning
 
 
-def draw_prior(model, tau_cdf, rng):
-    family = model.family
-    shape, scale = model.noise_prior
-    noise = scale / rng.gamma(shape) if family.has_noise else 1.0
-    global_scale = noise * np.exp(np.interp(rng.random(), tau_cdf, GRID))
-    local = np.stack([model.draw_local(rng) for _ in range(family.n_predictors)])
-    coefs = rng.normal(0, np.sqrt(model.prior_variances(global_scale, local)))
+def only(tuning, *moves):
+    """Keep the named moves, with those that prepare for them."""
+    kept = [row for row in tuning.program if row[0].__name__ in moves]
+    return replace(tuning, program=np.array(kept), n_per_predictor=len(kept), n_moves=len(kept))
+
+
+def draw_prior(model, rng):
+    family, tables = model.family, model.tables
+    parameters = family.first_parameters(rng)  # from the prior, but for σ²
+    if family.has_noise:
+        parameters[0] = model.noise_prior[1] / rng.gamma(model.noise_prior[0])
+    if not hasattr(model, "tau_below"):
+        model.tau_below = cumulative(tables.global_density)
+    scale = quantiles(model.tau_below, rng.random()) * (parameters[0] if family.has_noise else 1)
+    local = quantiles(tables.local_below, rng.random((family.n_predictors, len(tables.units))))
+    local = local if tables.has_local_scales else np.ones_like(local)
+    coefs = rng.normal(0, np.sqrt(model.prior_variances(scale, local)))
     fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (family.n_predictors, 2))
-    state = State.at(model, coefs, fixed, local, global_scale, noise)
-    state.family.start(rng)
-    return state
+    return Point(np.hstack([coefs, fixed]), local, scale, parameters)
 
 
-def statistics(model, state):
-    variances = model.prior_variances(state.scale, state.local)
-    standard = state.coefs / np.sqrt(variances)
-    logs = np.log(state.local)
+def statistics(model, point):
+    coefs, fixed, logs = point.coefs[:, :-2], point.coefs[:, -2:], np.log(point.local)
+    standard = coefs / np.sqrt(model.prior_variances(point.scale, point.local))
     return [
-        np.log(state.scale / state.noise),
-        np.log(state.noise) + (state.family.log_size if state.family.name == "negbin" else 0),
+        np.log(point.scale / (point.parameters[0] if model.family.has_noise else 1)),
+        *point.parameters,
         logs.mean(),
         logs.max(),
         logs[0, 0] - logs[0, 2 - model.design.has_groups],
         (standard**2).mean(),
         standard[0, 0] * standard[0, 2],
-        np.abs(state.coefs).max(),
-        (model.fixed_precisions * state.fixed**2).sum(),
+        np.abs(coefs).max(),
+        (model.fixed_precisions * fixed**2).sum(),
     ]
 
 
-def step_collapsed(model, chain, path, changes):
-    """Two iterations, so that the second has to carry on from the first's covariance."""
-    state, current = chain.state, replace(model, family=chain.state.family)
-    if path == "collapsed-compressed":
-        current = current.compressed(SERIAL)
-    for table in ("local_table", "global_table", "tabulated_priors"):
-        setattr(current, table, getattr(model, table))  # only to save time
-    current.rotated = current.rotated._replace(pairs=np.array([[0, 2], [1, 3], [2, 5]]))
-    moves = Collapsed(current)
-    mix = {"rounds": 2, "scale_steps": 3, "trades": 6, "visit_share": 0.3, "tilt": Tilt(1.0, 4.0)}
-    mix |= {"sweeps": 1, "parts": 2, "afresh_every": 5, "lowest": 0.3, "highest": 10.0}
-    mix |= {"tickets": np.repeat(np.arange(7, dtype=np.int32), TICKETS)}
-    mix |= {"log_chances": np.log(TICKETS / TICKETS.sum())}
-    mix |= {"pair_moves": 1}
-    moves.mix = moves.mix._replace(**mix | changes)
-    start = State.at(current, state.coefs, state.fixed, state.local, state.scale, state.noise)
-    moves.run(chain.rng, current, start, chain.iterations, 2)
-    state.scale, state.noise, chain.iterations = start.scale, start.noise, chain.iterations + 1
-    state.recompute_eta(model)
+def misfit(family, eta, parameters):
+    """How far the target is from η, which must be the same before and after a step."""
+    if family.has_noise:
+        return np.log1p((family.y - eta[0]) ** 2 / parameters[0]).sum()
+    return np.log1p(family.derivatives(eta, parameters)[0] ** 2).sum()
 
 
-def step(model, chain, path, changes):
-    if path.startswith("collapsed"):
-        step_collapsed(model, chain, path, changes)
-        return
-    if path != "compressed":
-        chain.step(model)
-        return
-    state = chain.state
-    small = replace(model, family=state.family).compressed(SERIAL)
-    start = State.at(small, state.coefs, state.fixed, state.local, state.scale, state.noise)
-    inner = Chain(chain.rng, start, make_tuning(small, path))
-    inner.iterations, chain.iterations = chain.iterations, chain.iterations + 1
-    inner.step(small)
-    state.scale, state.noise = start.scale, start.noise
+def step(model, schedule, tuning, point, random, compressed, spoil):
+    """Some iterations from `point`. Gives the next point, and the η that the chain kept."""
+    if compressed:
+        tables, model = model.tables, model.compressed(SERIAL)
+        model.tables = tables  # only to save time
+    chain = new_chain(replace(schedule, model=model), point, random)
+    if not model.family.has_noise:  # a surrogate that knows nothing of the target
+        chain.surrogate.response[:] = np.cos(np.arange(chain.eta.shape[1]))
+        chain.surrogate.weights[:] = np.linspace(0.05, 0.4, chain.eta.shape[1])
+    chain.iterations = int(random.words[0] % 2)
+    spoil(chain)
+    chain, batch, *_ = run(chain, model, tuning, 1, ITERATIONS)
+    return Point(chain.coefs, chain.local, chain.scale, batch.parameters[0]), chain.eta
 
 
-def worst_z(prior, family="gaussian", path="sweep", grouped=False, seed=0, runs=RUNS, **mix):
-    """The largest departure from the prior, in standard errors. `mix` is for collapsed paths."""
-    rng = np.random.Generator(np.random.SFC64(seed))
-    model = make_model(prior, family, path, grouped)
-    tuning = make_tuning(model, path)
-    density = np.exp(model.global_table - model.global_table.max())
-    tau_cdf = (np.cumsum(density) - density / 2) / density.sum()
+def worst_z(
+    prior,
+    family="gaussian",
+    path="set",
+    *,
+    grouped=False,
+    is_sparse=False,
+    compressed=False,
+    seed=0,
+    runs=RUNS,
+    retune=lambda tuning: tuning,
+    spoil=lambda chain: None,
+):
+    """The largest departure from the prior, in standard errors."""
+    rng, random = np.random.default_rng(seed), Random.of(seed)
+    n = 7 if path in ("collapsed", "joined") and not compressed else 14
+    model = make_model(prior, family, make_design(n, is_sparse, grouped))
+    schedule, tuning = make_tuning(model, path)
+    tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS
-    reference = [statistics(model, draw_prior(model, tau_cdf, rng)) for _ in range(n_reference)]
+    reference = [statistics(model, draw_prior(model, rng)) for _ in range(n_reference)]
 
     seen, fit_changes = [], np.zeros(runs)
-    for run in range(runs):
-        chain = Chain(rng, draw_prior(model, tau_cdf, rng), copy.copy(tuning))
-        state = chain.state
+    for at in range(runs):
+        point = draw_prior(model, rng)
         for _ in range(STEPS):
-            state.family.y = state.family.simulate(rng, state.eta, state.noise)
-            before = copy.copy(state.family).log_likelihood(state.eta, state.noise)
-            step(model, chain, path, mix)
-            kept = state.eta.copy()
-            state.recompute_eta(model)
-            drift = kept - state.eta  # classes may all shift alike
-            drift -= drift.mean(axis=0) * (len(drift) > 1)
-            assert path == "compressed" or np.abs(drift).max() < 1e-4 * (1 + np.abs(kept).max())
-            if state.family.name != "negbin":  # the likelihood leaves out its terms
-                fit_changes[run] += state.family.log_likelihood(state.eta, state.noise) - before
-            seen.append(statistics(model, state))
+            before = point.coefs @ columns
+            family = model.family = copy.copy(model.family)
+            family.y = family.simulate(rng, before, point.parameters)
+            fit_changes[at] -= misfit(family, before, point.parameters)
+            point, kept = step(model, schedule, tuning, point, random, compressed, spoil)
+            after = point.coefs @ columns
+            fit_changes[at] += misfit(family, after, point.parameters)
+            if not compressed:
+                drift = kept[:, :n] - after
+                drift -= drift.mean(axis=0) * (len(drift) > 1)  # classes may all shift alike
+                assert np.abs(drift).max() < 1e-4 * (1 + np.abs(after).max())
+            seen.append(statistics(model, point))
 
     scores = [fit_changes.mean() / max(fit_changes.std() / runs**0.5, 1e-12)]
     for expected, got in zip(np.transpose(reference), np.transpose(seen), strict=True):

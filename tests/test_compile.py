@@ -1,35 +1,46 @@
 """Kernels are cached where they can be, and the user is told when one has to be compiled."""
 
+import errno
 import importlib.util
+import os
 import sys
 
 import numba
 import pytest
 
+from bayesrank import _compile
 from bayesrank._progress import COMPILING, progress_display
 
-KERNEL = """
-from bayesrank._compile import compiled
+SOURCE = """
+from bayesrank._compile import compiled, inlined
+from bayesrank._native.kernel import kernel
 
-@compiled
-def double(x):
-    return 2 * x
+FACTOR = 2
+
+@inlined
+def scaled(x):
+    return FACTOR * x
+
+@{decorator}
+def double(x: float) -> float:
+    return scaled(x)
 """
 
 
-@pytest.fixture
-def fresh_kernel(tmp_path, monkeypatch):
-    """Import a kernel as a new process would. Its cache folders are all under `tmp_path`."""
-    (tmp_path / "kernel.py").write_text(KERNEL)
+@pytest.fixture(params=["compiled", "kernel"])
+def fresh_kernel(request, tmp_path, monkeypatch):
+    """Import a function as a new process would. Its cache folders are all under `tmp_path`."""
+    (tmp_path / "kernel.py").write_text(SOURCE.format(decorator=request.param))
     monkeypatch.setattr(numba.config, "CACHE_DIR", "")
     for variable in ("HOME", "XDG_CACHE_HOME"):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
 
-    def load():
+    def load(**constants):
         spec = importlib.util.spec_from_file_location("kernel", tmp_path / "kernel.py")
         module = importlib.util.module_from_spec(spec)
         monkeypatch.setitem(sys.modules, "kernel", module)
         spec.loader.exec_module(module)
+        vars(module).update(constants)
         return module.double
 
     return load
@@ -54,3 +65,33 @@ def test_kernels_run_where_no_cache_can_be_written(fresh_kernel, tmp_path, capsy
     for name in ("__pycache__", "home"):  # a file in the way stops even root
         (tmp_path / name).touch()
     assert [messages(fresh_kernel(), capsys) for _ in range(2)] == [1, 1]
+
+
+@pytest.mark.parametrize("pattern", ["*.nbc", "*.nbi", "*.sha256"])
+@pytest.mark.parametrize(
+    "damage", [lambda data: data[:-40], lambda data: data.replace(b"ELF", b"ELG") + b" "]
+)
+def test_a_damaged_cache_is_compiled_again(fresh_kernel, tmp_path, capsys, pattern, damage):
+    messages(fresh_kernel(), capsys)
+    files = list(tmp_path.rglob(pattern))
+    assert files
+    for path in files:
+        path.write_bytes(damage(path.read_bytes()))
+    assert [messages(fresh_kernel(), capsys) for _ in range(2)] == [1, 0]
+
+
+def test_a_full_disk_only_means_compiling_again(fresh_kernel, capsys, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", fail)
+        assert messages(fresh_kernel(), capsys) == 1
+    assert [messages(fresh_kernel(), capsys) for _ in range(2)] == [1, 0]
+
+
+def test_new_options_or_constants_are_never_served_old_code(fresh_kernel, capsys, monkeypatch):
+    messages(fresh_kernel(), capsys)
+    assert fresh_kernel(FACTOR=3)(2) == 6
+    monkeypatch.setitem(_compile.OPTIONS, "fastmath", False)
+    assert [messages(fresh_kernel(), capsys) for _ in range(2)] == [1, 0]

@@ -85,14 +85,14 @@ def test_the_examples_run(page, run_page):
 def test_the_example_prior_family_and_check_work_once_registered(run_page, monkeypatch):
     names = run_page("extending.md")
     monkeypatch.setitem(_REGISTRY, "student", names["Student"])
-    monkeypatch.setitem(FAMILIES, "probit", names["Probit"])
+    monkeypatch.setitem(FAMILIES, "cloglog", names["Cloglog"])
     monkeypatch.setattr("bayesrank.checks.CHECKS", [names["check"]])
-    assert worst_z(names["Student"](), "probit") < LIMIT
+    assert worst_z(names["Student"](), "cloglog") < LIMIT
 
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 3))
     ranking = bayesrank.rank(
-        X, X[:, 1] + rng.normal(size=80) > 0, prior="student", family="probit", rng=0
+        X, X[:, 1] + rng.normal(size=80) > 0, prior="student", family="cloglog", rng=0
     )
     assert ranking.table.index[0] == "x1"
     assert f"There are only {ranking.fit.events:.0f} events." in ranking.warnings

@@ -3,19 +3,21 @@
 import pickle
 from functools import cache
 
-import numba
 import numpy as np
 import pytest
 from scipy import sparse
 
 import bayesrank
+from bayesrank._native.kernel import kernel
+from bayesrank._native.structs import Matrix, padded, padded_copy
 from bayesrank._notes import Notes
 from bayesrank._workers import working
 from bayesrank.design import Design, compress, dask_matrix, design, genotypes, matrix, scan
 from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
-from bayesrank.design.stores import moments, open_residual
+from bayesrank.design.stores import Store, add, close_vector, open_vector, product, read
 from bayesrank.features.source import Source
+from bayesrank.samplers import schedule
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 
@@ -84,6 +86,33 @@ def assert_close(actual, expected, tolerance=1e-10):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance * np.abs(expected).max())
 
 
+@kernel
+def visit(store: Store, count: int, vectors: Matrix, taken: Matrix, results: Matrix) -> None:
+    open_vector(store, vectors[1], vectors[0], True)
+    for j in range(count - 1, -1, -1):
+        read(store.read, store, j, 8, store.n_rows - 8, taken[j])
+        add(store.add, store, j, results[2][j])  # and back, so that sums must be kept up
+        add(store.add, store, j, -results[2][j])
+        results[0][j] = product(store.product, store, j)
+        results[1][j] = store.square
+    for j in range(count):
+        add(store.add, store, j, results[2][j])
+    close_vector(store)
+
+
+def through_kernels(design, weights, vector, coefs):
+    """The columns from row 8, their weighted products and squares, and vector + X coefs."""
+    n, p = design.n_rows, design.n_columns
+    vectors, taken, results = (
+        padded_copy(np.array([weights, vector])),
+        padded(p, n),
+        np.array([coefs] * 3),
+    )
+    with design.store() as store:
+        visit(store, p, vectors, taken, results)
+    return taken[:, : n - 8], results[0], results[1], vectors[1, :n]
+
+
 def check_contract(held, X, tolerance=1e-10):
     rng, single = np.random.default_rng(0), 1e-4
     columns = np.delete(np.arange(X.shape[1]), [4, 7])
@@ -114,11 +143,14 @@ def check_contract(held, X, tolerance=1e-10):
             assert small.n_rows <= len(before)
             assert_close(after @ after.T, before @ before.T, tolerance / len(Z))
     # What Markov chains use, after the trip that a cluster would give it.
-    ours, taken = pickle.loads(pickle.dumps(ours)), np.empty((len(few), len(Z)))
-    ours.take(few, taken)
-    assert_close(taken, Z.T[few], single)
-    assert_close(ours.combine(coefs), Z @ coefs, single)
-    assert_close(ours.combine(coefs, few), Z[:, few] @ coefs[few], single)
+    weights = rng.uniform(0.1, 2, len(Z))
+    taken, products, squares, total = through_kernels(
+        pickle.loads(pickle.dumps(ours)), weights, vectors[0], coefs
+    )
+    assert_close(taken, Z.T[:, 8:], single)
+    assert_close(products, (weights * vectors[0]) @ Z, single)
+    assert_close(squares, weights @ Z**2, single)
+    assert_close(total, vectors[0] + Z @ coefs, single)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -146,15 +178,12 @@ def test_a_large_mean_does_not_swallow_a_columns_spread(convert, shape):
     check_contract(Source(convert(X), Notes()).matrix, X, tolerance=1e-6)
 
 
-def test_a_large_mean_does_not_swallow_a_sparse_columns_weighted_square():
-    X = 1e8 + counts("wide")[0][:, :1]
-    weights, Z = np.linspace(0.1, 2, len(X)), standardised(X)
-    store = Source(sparse.csc_array(X), Notes()).matrix.store(
-        np.arange(1), X.mean(axis=0), 1 / (X.std(axis=0) * len(X) ** 0.5)
-    )
-    in_a_kernel = numba.njit(lambda s, w, pending: moments(s, 0, w, w, pending))
-    square = in_a_kernel(store, weights, open_residual(weights, weights))[1]
-    assert square == pytest.approx(weights @ Z[:, 0] ** 2)
+def test_an_error_in_reading_a_tile_reaches_the_caller(monkeypatch):
+    monkeypatch.setattr(design, "NATIVE_COPY_BYTES", 0)
+    ours = Design.of(standardised(counts("wide")[0][:, :3]))
+    monkeypatch.setattr(ours.matrix, "read", lambda *_: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        through_kernels(ours, np.ones(ours.n_rows), np.ones(ours.n_rows), np.ones(3))
 
 
 @cache
@@ -166,7 +195,9 @@ def reference(shape, prior):
 @pytest.mark.parametrize(
     ("shape", "prior"), [("wide", "ridge"), ("tall", "ridge"), ("wide", "horseshoe")]
 )
-def test_every_form_gives_the_same_ranking(in_form, shape, prior):
+def test_every_form_gives_the_same_ranking(in_form, shape, prior, monkeypatch):
+    if in_form.form.startswith("streamed"):  # what is too large to hold has too many rows for these
+        monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)
     (X, y), draws = counts(shape), 400
     ranking = bayesrank.rank(in_form(X), y, prior=prior, draws=draws, chains=1, rng=1)
     expected = reference(shape, prior)

@@ -4,10 +4,23 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from bayesrank._native.kernel import kernel
+from bayesrank._native.random import Random
+from bayesrank._native.structs import Floats
+from bayesrank.design import Design
+from bayesrank.families import Gaussian
 from bayesrank.priors import _REGISTRY, Horseshoe, HorseshoePlus, Lasso, Ridge
+from bayesrank.samplers.model import Model
+from bayesrank.samplers.prior_tables import PriorTables, draw_local
 
 LOGS = np.linspace(-12, 6, 19)
 LOCAL = [prior() for prior in _REGISTRY.values() if prior._has_local_scales]
+
+
+@kernel
+def fill_with_locals(random: Random, tables: PriorTables, out: Floats, count: int) -> None:
+    for i in range(count):
+        out[i] = draw_local(random, tables)
 
 
 def of_log(law, power, logs=LOGS):
@@ -49,6 +62,11 @@ def test_the_horseshoe_plus_is_a_product_of_two_half_cauchys():
 def test_local_draws_follow_a_density_that_integrates_to_one(prior):
     grid = np.linspace(-80, 80, 32_001)
     mass = integrate.cumulative_trapezoid(np.exp(prior._local_log_density(grid)), grid, initial=0)
-    draws = np.log(prior._draw_local(np.random.default_rng(0), 50_000))
+    design = Design.of(np.eye(4, 2))
+    tables = Model.of(design, np.empty((0, 4)), Gaussian(np.arange(4.0)), prior).tables
+    draws = np.empty(200_000)
+    fill_with_locals(Random.of(0), tables, draws, len(draws))
+    levels = np.interp(np.log(draws), grid, mass)
     assert mass[-1] == pytest.approx(1)
-    assert stats.kstest(draws, lambda x: np.interp(x, grid, mass)).pvalue > 1e-4
+    for uniform in (levels, levels[levels < 0.03] / 0.03, (1 - levels[levels > 0.97]) / 0.03):
+        assert stats.kstest(uniform, "uniform").pvalue > 1e-3

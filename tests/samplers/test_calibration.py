@@ -3,23 +3,47 @@
 import math
 from dataclasses import replace
 
+import geweke
 import numpy as np
 import pytest
-from geweke import LIMIT, worst_z
+from geweke import LIMIT, PATHS, only, worst_z
 
-from bayesrank.families import FAMILIES, logistic, poisson
+from bayesrank.families import FAMILIES
 from bayesrank.priors import _REGISTRY, Horseshoe, Ridge
-from bayesrank.samplers import global_moves, marginal, model, moves
+from bayesrank.samplers import chain
+from bayesrank.samplers.state import Mix, Range
 
-PATHS = ("whole", "sweep", "marginal", "compressed")
 # The default ridge expects effects too small for a few rows to notice.
-PRIORS = {name: kind() for name, kind in _REGISTRY.items()} | {"ridge": Ridge(shape=2, rate=1)}
-OTHER_FAMILIES = [name for name in FAMILIES if name != "gaussian"]
+PRIORS = {name: _REGISTRY[name]() for name in ("lasso", "horseshoe", "horseshoe+")}
+PRIORS["ridge"] = Ridge(shape=2, rate=1)
+ROBUST = ["student_t", "laplace"]
+WITHOUT_NOISE = ["logistic", "multinomial", "poisson", "negbin"]
+LARGE = Range(0.1, 3)
+MIXES = {
+    "resizes": Mix(1, 0, 0, 0, LARGE),
+    "births": Mix(0, 1, 0, 0, LARGE),
+    "pairs": Mix(0, 0, 1, 0, LARGE),
+    "visits": Mix(0, 0, 0, 4, LARGE),
+}
+# For each solver: a family and a path that use it, its mix, and the moves that it needs.
+SOLVERS = {
+    "tableau": ("gaussian", "whole", "tableau_mix", ["choose_working_set", "move_working_set"]),
+    "covariance": ("gaussian", "collapsed", "collapsed_mix", ["move_collapsed"]),
+    "direct": ("logistic", "set", "direct_mix", ["expand", "move_directly"]),
+}
 
 
 def tame(prior, family):
     """Heavy tails would give counts that overflow."""
     return replace(prior, slab=0.7) if FAMILIES[family].target == "counts" else prior
+
+
+def in_bulk(solver, mix, **changes):
+    family, path, name, moves = SOLVERS[solver]
+    changes |= {name: MIXES[mix], "block_moves": 30, "collapsed_moves": 30}
+    return worst_z(
+        Horseshoe(expected=3), family, path, retune=lambda t: only(replace(t, **changes), *moves)
+    )
 
 
 @pytest.mark.parametrize("path", PATHS)
@@ -28,130 +52,152 @@ def test_each_prior_on_each_path(prior, path):
     assert worst_z(PRIORS[prior], path=path) < LIMIT
 
 
-@pytest.mark.parametrize("path", ["collapsed", "collapsed-compressed"])
-@pytest.mark.parametrize("prior", [name for name, prior in PRIORS.items() if prior._is_sparse])
-def test_sparse_priors_on_the_collapsed_paths(prior, path):
-    assert worst_z(PRIORS[prior], path=path) < LIMIT
+@pytest.mark.parametrize("path", ["whole", "collapsed"])
+def test_compressed_rows(path):
+    assert worst_z(Horseshoe(), path=path, compressed=True) < LIMIT
+
+
+@pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_each_move_of_a_local_scale_on_each_solver(solver, mix):
+    assert in_bulk(solver, mix) < LIMIT
 
 
 @pytest.mark.parametrize(
-    "mix",
-    [
-        {"trades": 40, "visit_share": 0.0},
-        {"trades": 20, "visit_share": 1.0},
-        {"pair_moves": 15},
-        {"sweeps": 10},
-    ],
-    ids=["births", "visits", "pairs", "sweeps"],
+    ("family", "path"),
+    [(family, path) for family in ROBUST + WITHOUT_NOISE for path in ("whole", "set")]
+    + [(family, "collapsed") for family in ROBUST],
 )
-def test_each_collapsed_move_in_bulk(mix):
-    assert worst_z(Horseshoe(expected=3), path="collapsed", **mix) < LIMIT
-
-
-@pytest.mark.parametrize("path", ["whole", "sweep", "marginal"])
-@pytest.mark.parametrize("family", OTHER_FAMILIES)
 def test_each_family_on_each_path(family, path):
     assert worst_z(tame(Horseshoe(), family), family, path) < LIMIT
 
 
-@pytest.mark.parametrize("prior", [name for name in PRIORS if name != "horseshoe"])
-@pytest.mark.parametrize("family", ["logistic", "poisson", "multinomial"])
-def test_other_priors_with_each_kind_of_family(family, prior):
-    assert worst_z(tame(PRIORS[prior], family), family, "marginal") < LIMIT
+@pytest.mark.parametrize(
+    ("family", "prior"),
+    [
+        ("logistic", "lasso"),
+        ("logistic", "ridge"),
+        ("poisson", "horseshoe+"),
+        ("multinomial", "ridge"),
+    ],
+)
+def test_other_priors_with_other_families(family, prior):
+    assert worst_z(tame(PRIORS[prior], family), family) < LIMIT
 
 
 @pytest.mark.parametrize(
     ("family", "path"),
     [
         ("gaussian", "whole"),
-        ("gaussian", "sweep"),
-        ("gaussian", "marginal"),
-        ("logistic", "sweep"),
-        ("multinomial", "sweep"),
+        ("gaussian", "set"),
+        ("gaussian", "collapsed"),
+        ("student_t", "joined"),
+        ("logistic", "set"),
+        ("multinomial", "whole"),
     ],
 )
 def test_groups(family, path):
     assert worst_z(Horseshoe(), family, path, grouped=True) < LIMIT
 
 
-@pytest.mark.parametrize("family", ["gaussian", "student_t"])
-def test_sparse_columns(family):
-    assert worst_z(Horseshoe(), family, "sparse") < LIMIT
+@pytest.mark.parametrize(
+    ("family", "path"), [("gaussian", "set"), ("student_t", "joined"), ("logistic", "set")]
+)
+def test_sparse_columns(family, path):
+    assert worst_z(Horseshoe(), family, path, is_sparse=True) < LIMIT
 
 
-@pytest.mark.parametrize("path", ["sweep", "marginal"])
+@pytest.mark.parametrize("path", ["set", "collapsed"])
 def test_slab_and_expected_count(path):
     assert worst_z(Horseshoe(expected=4, slab=0.4), path=path) < LIMIT
 
 
+def test_ridge_with_a_slab_on_the_covariance():
+    assert worst_z(replace(PRIORS["ridge"], slab=0.4), path="collapsed") < LIMIT
+
+
 def test_logistic_without_a_slab():
-    assert worst_z(Horseshoe(slab=math.inf), "logistic", "marginal") < LIMIT
+    assert worst_z(Horseshoe(slab=math.inf), "logistic") < LIMIT
 
 
-def test_marginal_moves_near_the_limit_of_precision(monkeypatch):
-    monkeypatch.setattr(marginal, "WORST_CONDITION", 8.0)
-    assert worst_z(Horseshoe(), path="marginal") < LIMIT
+def test_a_low_ceiling_on_the_collapsed_moves_keeps_the_posterior(monkeypatch):
+    """The ceiling is a multiple of the noise level, which these settings make tiny."""
+    real = geweke.make_model
+
+    def without_background(*arguments):
+        model = real(*arguments)
+        model.tables.background = 0.0
+        return model
+
+    def lowered(tuning):
+        large = Range(1e6, 1e7)
+        mix = replace(tuning.collapsed_mix, large=large)
+        return only(replace(tuning, unit=5e-7, held=large, collapsed_mix=mix), "move_collapsed")
+
+    monkeypatch.setattr(geweke, "make_model", without_background)
+    chains = []
+    assert worst_z(Horseshoe(), path="collapsed", retune=lowered, spoil=chains.append) < LIMIT
+    made = sum(each.accepted.sum() for each in chains) / sum(each.tried.sum() for each in chains)
+    assert 0.1 < made < 0.7  # the ceiling does bind
 
 
-def test_a_working_set_that_forgets_how_it_was_chosen_fails(monkeypatch):
-    real = moves.WorkingSet
-
-    def forgetful(gram, starts, coefs, local, base_rates, rate):
-        return real(gram, starts, coefs, local, base_rates + math.inf, rate)
-
-    monkeypatch.setattr(moves, "WorkingSet", forgetful)
-    assert worst_z(Horseshoe(), runs=600) > LIMIT
+@pytest.mark.parametrize("mix", ["births", "visits"])
+@pytest.mark.parametrize("solver", ["covariance", "direct"])
+def test_moves_that_forget_how_features_were_proposed_fail(solver, mix):
+    assert in_bulk(solver, mix, log_chances=np.full(7, -math.log(7))) > LIMIT
 
 
-def test_a_scale_move_without_the_large_features_prior_fails(monkeypatch):
-    monkeypatch.setattr(global_moves, "shifted_log_density", lambda *_: 0.0)
-    assert worst_z(Horseshoe()) > LIMIT
-
-
-def test_proposals_from_the_wrong_prior_fail(monkeypatch):
-    real = moves.sweep
+@pytest.mark.parametrize(
+    ("family", "moves"),
+    [
+        ("gaussian", ["sweep"]),
+        ("gaussian", ["choose_working_set", "move_working_set"]),
+        ("logistic", ["expand", "move_directly"]),
+    ],
+)
+def test_proposals_from_the_wrong_prior_fail(family, moves, monkeypatch):
+    real = geweke.make_model
 
     def doubled(*arguments):
-        real(*arguments[:7], 2 * arguments[7], *arguments[8:])
+        model = real(*arguments)
+        model.tables.local_quantiles *= 2
+        return model
 
-    monkeypatch.setattr(moves, "sweep", doubled)
-    assert worst_z(PRIORS["lasso"]) > LIMIT
-
-
-def test_wrong_latent_variables_fail(monkeypatch):
-    real = logistic.polya_gamma
-    monkeypatch.setattr(logistic, "polya_gamma", lambda rng, z: real(rng, np.zeros_like(z)))
-    assert worst_z(Horseshoe(), "logistic") > LIMIT
+    monkeypatch.setattr(geweke, "make_model", doubled)
+    assert worst_z(PRIORS["lasso"], family, retune=lambda tuning: only(tuning, *moves)) > LIMIT
 
 
-def test_direct_moves_with_wrong_prior_proposals_fail(monkeypatch):
-    real = moves.update_directly
-    monkeypatch.setattr(moves, "update_directly", lambda *args: real(*args[:-1], 10 * args[-1]))
-    assert worst_z(Horseshoe(), "logistic") > LIMIT
+def test_a_scale_move_with_the_wrong_prior_for_held_features_fails(monkeypatch):
+    real = geweke.make_model
+
+    def flattened(*arguments):
+        model = real(*arguments)
+        model.tables.local_density[:] = 0
+        return model
+
+    monkeypatch.setattr(geweke, "make_model", flattened)
+    assert worst_z(Horseshoe(), retune=lambda tuning: only(tuning, "rescale")) > LIMIT
 
 
-def test_an_uncorrected_expansion_fails(monkeypatch):
-    monkeypatch.setattr(moves.Moves, "corrected", lambda self, move: bool(move()))
-    # The broken chain runs off to counts too large to draw.
-    monkeypatch.setattr(poisson, "_mean", lambda log_mean: np.exp(np.minimum(log_mean, 30)))
-    assert worst_z(Horseshoe(slab=0.7), "poisson") > LIMIT
+def test_an_uncorrected_surrogate_fails():
+    def settle(chain):
+        chain.surrogate.is_settling = True
+
+    def on_the_surrogate(tuning):
+        return only(tuning, "choose_working_set", "move_working_set")
+
+    assert worst_z(Horseshoe(), "logistic", "whole", spoil=settle, retune=on_the_surrogate) > LIMIT
 
 
-def test_a_marginal_move_that_miscounts_the_rows_fails(monkeypatch):
-    real = marginal.walk_marginal_scales
-    monkeypatch.setattr(
-        marginal, "walk_marginal_scales", lambda *args: real(*args[:3], args[3] + 2, *args[4:])
-    )
-    assert worst_z(Horseshoe(), path="marginal", runs=400) > LIMIT
+def test_the_wrong_latent_weights_fail():
+    def use_laplace(chain):
+        chain.likelihood.draw_weights = FAMILIES["laplace"].kernels["draw_weights"]
+
+    assert worst_z(Horseshoe(), "student_t", spoil=use_laplace) > LIMIT
 
 
-@pytest.mark.parametrize("visit_share", [0.0, 1.0])
-def test_trades_that_forget_how_features_were_proposed_fail(visit_share):
-    mix = {"log_chances": np.full(7, -math.log(7)), "trades": 20, "visit_share": visit_share}
-    assert worst_z(Horseshoe(), path="collapsed", **mix) > LIMIT
-
-
-def test_collapsed_moves_that_miscount_the_rows_fail(monkeypatch):
-    real = model.rotate
-    monkeypatch.setattr(model, "rotate", lambda *args: real(*args[:3], args[3] + 2))
-    assert worst_z(Horseshoe(), path="collapsed") > LIMIT
+@pytest.mark.parametrize("move", ["rescale", "move_collapsed"])
+def test_moves_that_miscount_the_rows_fail(move, monkeypatch):
+    real = chain._data
+    monkeypatch.setattr(chain, "_data", lambda model: replace(real(model), n_observed=10))
+    assert worst_z(Horseshoe(), path="collapsed", retune=lambda t: only(t, move)) > LIMIT

@@ -7,7 +7,7 @@ import pytest
 from scipy.signal import lfilter
 
 import bayesrank
-from bayesrank.samplers.convergence import Verdict
+from bayesrank.samplers.convergence import Verdict, judge
 from bayesrank.samplers.diagnostics import diagnose
 
 
@@ -34,6 +34,10 @@ def test_diagnostics_match_arviz(case):
     folded = np.abs(draws - np.median(draws))
     assert rhat == pytest.approx(float(arviz.rhat(draws)), abs=1e-5)
     assert ess == pytest.approx(min(float(arviz.ess(x)) for x in (draws, folded)), rel=0.02)
+    with_tails = diagnose(draws[..., None], with_tails=True).ess[0]
+    assert with_tails == pytest.approx(
+        min(ess, float(arviz.ess(draws, method="tail", prob=(0.05, 0.95)))), rel=0.03
+    )
     assert error == pytest.approx(np.ravel(arviz.mcse(draws**2, method="mean"))[0], rel=0.02)
 
 
@@ -54,6 +58,24 @@ def test_only_the_failed_checks_are_named(verdict, named):
     assert all(phrase in text for phrase in named)
     for word in ("leading", "shrinkage", "R-hat", "effective"):
         assert text.count(word) == " ".join(named).count(word)
+
+
+def test_imputations_may_differ_but_their_chains_may_not():
+    parts = [chains("plain")[:, at : at + 200] * (1 + at / 100) + at for at in range(0, 1000, 200)]
+    pooled = judge(np.hstack(parts)[..., None], n_imputations=5)
+    assert pooled.converged
+    assert pooled.ess == pytest.approx(diagnose(chains("plain")[..., None]).ess[0], rel=0.15)
+    parts[2][0] += 8
+    stuck = judge(np.hstack(parts)[..., None], n_imputations=5)
+    assert not stuck.converged
+    assert "one imputation has R-hat" in stuck.describe()
+
+
+def test_a_sticky_tail_fails_though_the_bulk_mixes():
+    draws = np.random.default_rng(0).normal(size=(4, 1000, 1))
+    for chain, start in zip(draws, (100, 600, 200, 800), strict=True):
+        chain[start : start + 40] = -3 - np.abs(chain[start : start + 40])
+    assert diagnose(draws).ess[0] > 400 > judge(draws).ess
 
 
 def run(**options):

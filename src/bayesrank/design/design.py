@@ -1,16 +1,19 @@
 """The standardised matrix that samplers see, with its columns grouped into features."""
 
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._native.structs import padded
 from bayesrank._workers import SERIAL, Workers, spans
 from bayesrank.design.blocks import Block, standardise
-from bayesrank.design.matrix import NATIVE_COPY_BYTES, DenseMatrix, Matrix, Result, read_only
-from bayesrank.design.stores import DenseStore, Store, accumulate, gather
+from bayesrank.design.matrix import NATIVE_COPY_BYTES, DenseMatrix, Matrix, Result
+from bayesrank.design.stores import Store, Streaming, standard_store
 
 CACHED_CELLS = 1 << 24
 
@@ -164,47 +167,29 @@ class Design:
 
     # The rest serves Markov chains, which visit one column at a time.
 
-    def _single_store(self, span: slice) -> DenseStore:
-        width = span.stop - span.start
-        values = np.empty((width, self.n_rows), np.float32)
+    def _in_single_precision(self, span: slice) -> Array:
+        values = padded(span.stop - span.start, self.n_rows, dtype=np.float32)
         for part in self.matrix.column_spans(self.columns[span]):
             chosen = slice(span.start + part.start, span.start + part.stop)
-            values[part] = self._block(chosen, np.float32).dense().T
-        return DenseStore(read_only(values), np.arange(width), np.zeros(width), np.ones(width))
+            values[part, : self.n_rows] = self._block(chosen, np.float32).dense().T
+        return values
 
     @cached_property
-    def store(self) -> Store | None:
-        """All columns for compiled code, or None if they are too many to hold."""
-        store = self.matrix.store(self.columns, self.centre, self.scale)
-        fits = 4 * self.n_rows * self.n_columns <= NATIVE_COPY_BYTES
-        if store is None and (fits or self.has_groups):
-            return self._single_store(slice(0, self.n_columns))
+    def _whole_store(self) -> Store | None:
+        store, count = self.matrix.store(self.columns, self.centre, self.scale), self.n_columns
+        if store is None and (4 * self.n_rows * count <= NATIVE_COPY_BYTES or self.has_groups):
+            return standard_store(self._in_single_precision(slice(0, count)), self.n_rows)
         return store
 
-    def stores(self, backwards: bool = False) -> Iterator[tuple[slice, slice, Store]]:
-        """(features, columns, store) pieces that cover the design."""
-        if self.store is not None:
-            yield slice(0, self.n_features), slice(0, self.n_columns), self.store
+    @contextmanager
+    def store(self) -> Iterator[Store]:
+        """The columns for the kernels of one thread."""
+        if self._whole_store is not None:
+            yield replace(self._whole_store)
             return
-        for span in reversed(self.spans) if backwards else self.spans:
-            yield span, span, self._single_store(span)
-
-    def take(self, columns: Array, out: Array) -> None:
-        """Write the chosen columns into the rows of `out`."""
-        if self.store is None:
-            out[:] = self.read(columns)
-        else:
-            gather(self.store, columns, out)
-
-    def combine(self, coefs: Array, columns: Array | None = None) -> Array:
-        """X β, or the part of it that comes from the chosen columns."""
-        total = np.zeros(self.n_rows)
-        if self.store is None and columns is not None:
-            return coefs[columns] @ self.read(columns)
-        for _, span, store in self.stores():
-            chosen = np.arange(span.stop - span.start) if columns is None else columns
-            accumulate(store, chosen, coefs[span], total)
-        return total
+        streaming = Streaming(self._in_single_precision, self.spans, self.n_rows)
+        yield streaming.store
+        streaming.raise_any_error()
 
 
 def _correlate(block: Block, vectors: Array) -> Array:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.design.matrix import NATIVE_COPY_BYTES, Matrix, read_only
-from bayesrank.design.stores import DenseStore
+from bayesrank.design.matrix import NATIVE_COPY_BYTES, Matrix
+from bayesrank.design.stores import Store, dense_store
 
 MISSING_GENOTYPE = -127
 
@@ -31,8 +31,8 @@ class GenotypeMatrix(Matrix):
     def keep_rows(self, rows: Array) -> "GenotypeMatrix":
         return GenotypeMatrix(self.decode, self.rows[rows], self.shape[1])
 
-    def store(self, columns: Array, centre: Array, scale: Array) -> DenseStore | None:
+    def store(self, columns: Array, centre: Array, scale: Array) -> Store | None:
         if self.shape[0] * len(columns) > NATIVE_COPY_BYTES:
             return None
-        counts = read_only(np.ascontiguousarray(self.decode(self.rows, columns).T))
-        return DenseStore(counts, np.arange(len(columns)), centre, scale, MISSING_GENOTYPE)
+        counts = np.ascontiguousarray(self.decode(self.rows, columns).T)
+        return dense_store(counts, np.arange(len(columns)), centre, scale, MISSING_GENOTYPE)

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers, spans
-from bayesrank.design.stores import DenseStore, Store
+from bayesrank.design.stores import Store, dense_store
 
 Result = TypeVar("Result")
 Tile = tuple[slice, Array]  # rows, and the numbers of columns
@@ -64,19 +64,12 @@ def as_slice(columns: Array) -> slice | Array:
     return columns
 
 
-def read_only(values: Array) -> Array:
-    """A view that cannot be written, so that kernels compile once for any caller's array."""
-    view = np.asarray(values).view()
-    view.flags.writeable = False
-    return view
-
-
 def copy_columns(matrix: Matrix, columns: Array, dtype: Any) -> Array:
     """A (column, row) copy, made a tile at a time."""
     copy = np.empty((len(columns), matrix.shape[0]), dtype)
     for span in matrix.column_spans(columns):
         copy[span] = matrix.read(slice(None), columns[span]).T
-    return read_only(copy)
+    return copy
 
 
 class DenseMatrix(Matrix):
@@ -108,8 +101,8 @@ class DenseMatrix(Matrix):
         ):
             return None  # the design keeps a standardised copy in single precision
         if self.rows is None and values.flags.f_contiguous:
-            return DenseStore(read_only(values.T), columns, centre, scale)
+            return dense_store(np.asarray(values.T), columns, centre, scale)
         if values.itemsize > 1 or cells > NATIVE_COPY_BYTES:
             return None
         copy = copy_columns(self, columns, values.dtype)
-        return DenseStore(copy, np.arange(len(columns)), centre, scale)
+        return dense_store(copy, np.arange(len(columns)), centre, scale)

@@ -8,7 +8,7 @@ from scipy import sparse
 from bayesrank._arrays import Array
 from bayesrank._workers import spans
 from bayesrank.design.matrix import TILE_CELLS, Matrix, as_slice
-from bayesrank.design.stores import SparseStore
+from bayesrank.design.stores import Store, sparse_store
 
 
 class SparseMatrix(Matrix):
@@ -38,7 +38,7 @@ class SparseMatrix(Matrix):
     def column_spans(self, columns: Array) -> list[slice]:
         return spans(len(columns), max(32, min(self._cells_a_tile() // self.shape[0], 4096)))
 
-    def store(self, columns: Array, centre: Array, scale: Array) -> SparseStore:
+    def store(self, columns: Array, centre: Array, scale: Array) -> Store:
         values = self.values.data.astype(np.float64, copy=False)
         starts = self.values.indptr
         # A column without zeros is centred now, or a large mean would swallow its spread.
@@ -48,4 +48,4 @@ class SparseMatrix(Matrix):
             for j, mean in zip(columns[is_full], centre[is_full], strict=True):
                 values[starts[j] : starts[j + 1]] -= mean
             centre = np.where(is_full, 0, centre)
-        return SparseStore(values, self.values.indices, starts, columns, centre, scale)
+        return sparse_store(self.values, values, columns, centre, scale)

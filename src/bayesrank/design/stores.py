@@ -1,157 +1,264 @@
-"""Columns laid out for compiled code, which reaches them through `moments` and `subtract`.
+"""Columns laid out for kernels. Column j is `scale[j] * (stored column index_of[j] - centre[j])`.
 
-Column j is `scale[j] * (stored column index[j] - centre[j])`. A sparse store cannot centre a column
-without filling it in, so it leaves that to two running numbers in `pending`: a constant to add
-to the residual, and the weighted sum of the true residual.
+A kernel opens a vector, takes its products with columns and adds columns to it, and closes it. A
+sparse store cannot centre a column without filling it in, so until the vector is closed it keeps
+the constant that is still to be added to every row.
 """
 
-from typing import Any, NamedTuple
+import ctypes
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
-from numba.extending import overload
 
 from bayesrank._arrays import Array
-from bayesrank._compile import OPTIONS, compiled
+from bayesrank._compile import inlined
+from bayesrank._native import lanes
+from bayesrank._native.kernel import by_address, kernel
+from bayesrank._native.lanes import load, repeated, total
+from bayesrank._native.memory import cells_at, shifted
+from bayesrank._native.structs import PADDING, WIDTH, Address, Floats, Ints, ShortInts
 
 NO_MISSING_CODE = 1000  # no int8 equals it
 
 
-class DenseStore(NamedTuple):
-    values: Array  # (column, row), contiguous
-    index_of: Array
-    centre: Array
-    scale: Array
+@dataclass
+class Store:
+    product: Address
+    add: Address
+    read: Address
+    n_rows: int
+    values: Address
+    # A standard store needs none of these: it is padded, standardised and in single precision.
+    index_of: Ints = None
+    centre: Floats = None
+    scale: Floats = None
     missing_code: int = NO_MISSING_CODE  # in int8 values, it stands for the column's mean
+    #: Called with a column whose `index_of` is negative, to bring it into `values`.
+    fetch: Address = None
+    # Where a sparse store's values are.
+    is_sparse: bool = False
+    rows: ShortInts = None
+    starts: Ints = None
+    # The open vector.
+    vector: Floats = None
+    weights: Floats = None
+    is_weighted: bool = False
+    constant: float = 0.0
+    vector_sum: float = 0.0  # weighted, and with the constant
+    weight_sum: float = 0.0
+    #: x'Wx, for the column of the last product.
+    square: float = 0.0
 
 
-class SparseStore(NamedTuple):
-    values: Array
-    rows: Array
-    starts: Array
-    index_of: Array
-    centre: Array
-    scale: Array
+@by_address
+def product(address: Address, store: Store, j: int) -> float:
+    """x'Wv, for column j and the open vector."""
+    raise NotImplementedError
 
 
-Store = DenseStore | SparseStore
+@by_address
+def add(address: Address, store: Store, j: int, amount: float) -> None:
+    """Add `amount` times column j to the open vector."""
 
 
-def _centred(store: Any, value: Any, centre: float) -> float:
-    raise NotImplementedError("compiled code only")
+@by_address
+def read(address: Address, store: Store, j: int, first: int, count: int, out: Floats) -> None:
+    """Write `count` rows of column j, from row `first`."""
 
 
-def moments(store: Any, j: int, weights: Any, residual: Array, pending: Array) -> Any:
-    """x'Wr for column j, and x'Wx if there are weights."""
-    raise NotImplementedError("compiled code only")
+@by_address
+def _fetch(address: Address, j: int) -> None:
+    pass
 
 
-def subtract(
-    store: Any, j: int, amount: float, weights: Any, residual: Array, pending: Array
-) -> None:
-    """Take `amount` times column j from the residual."""
-    raise NotImplementedError("compiled code only")
+@kernel
+def open_vector(store: Store, vector: Floats, weights: Floats, is_weighted: bool) -> None:
+    store.vector, store.weights, store.is_weighted = vector, weights, is_weighted
+    vector_sum = weight_sum = 0.0
+    for i in range(store.n_rows if store.is_sparse else 0):
+        weight = weights[i] if is_weighted else 1.0
+        vector_sum, weight_sum = vector_sum + weight * vector[i], weight_sum + weight
+    store.constant, store.vector_sum, store.weight_sum = 0.0, vector_sum, weight_sum
 
 
-@overload(_centred, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-def _pick_centred(store: Any, value: Any, centre: Any) -> Any:
-    if value.bitwidth == 8:
-        return lambda store, value, centre: 0.0 if value == store.missing_code else value - centre
-    return lambda store, value, centre: value - centre
+@kernel
+def close_vector(store: Store) -> None:
+    vector, constant = store.vector, store.constant
+    for i in range(store.n_rows if store.is_sparse else 0):
+        vector[i] += constant
 
 
-def _dense_moments(store: Any, j: int, weights: Any, residual: Array, pending: Array) -> Any:
-    values, source, centre = store.values, store.index_of[j], store.centre[j]
-    dot = square = 0.0
-    for i in range(residual.size):
-        x = _centred(store, values[source, i], centre)
-        if weights is None:
-            dot += x * residual[i]
+@inlined
+def _standard_column(store: Store, j: int) -> Any:
+    length = (store.n_rows + PADDING - 1) & -PADDING
+    return shifted(cells_at(store.values, np.float32), j * length)
+
+
+@kernel
+def _standard_product(store: Store, j: int) -> float:
+    values, vector, weights = _standard_column(store, j), store.vector, store.weights
+    dot = other_dot = square = other_square = repeated(0.0)
+    for i in range(0, store.n_rows, PADDING):  # two lanes, so that neither waits for its last sum
+        x, y = load(values, i), load(values, i + WIDTH)
+        weighted_x = x * load(weights, i) if store.is_weighted else x
+        weighted_y = y * load(weights, i + WIDTH) if store.is_weighted else y
+        dot, square = dot + weighted_x * load(vector, i), square + weighted_x * x
+        other_dot = other_dot + weighted_y * load(vector, i + WIDTH)
+        other_square = other_square + weighted_y * y
+    store.square = total(square + other_square)
+    return total(dot + other_dot)
+
+
+@kernel
+def _standard_add(store: Store, j: int, amount: float) -> None:
+    values, vector, factor = _standard_column(store, j), store.vector, repeated(amount)
+    for i in range(0, store.n_rows, WIDTH):
+        lanes.store(vector, i, load(vector, i) + factor * load(values, i))
+
+
+@kernel
+def _standard_read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
+    values = shifted(_standard_column(store, j), first)
+    for i in range(0, count, WIDTH):
+        lanes.store(out, i, load(values, i))
+
+
+@functools.cache
+def _dense_kernels(name: str) -> tuple[Any, Any, Any]:
+    cell, has_codes = np.dtype(name).type, name == "int8"
+
+    @inlined
+    def locate(store: Store, j: int) -> Any:
+        if store.index_of[j] < 0:
+            _fetch(store.fetch, j)
+        return shifted(cells_at(store.values, cell), store.index_of[j] * store.n_rows)
+
+    @kernel
+    def dense_product(store: Store, j: int) -> float:
+        values, centre, code = locate(store, j), store.centre[j], store.missing_code
+        vector, weights, dot, square = store.vector, store.weights, 0.0, 0.0
+        if store.is_weighted:
+            for i in range(store.n_rows):
+                x = 0.0 if has_codes and values[i] == code else values[i] - centre
+                dot, square = dot + weights[i] * x * vector[i], square + weights[i] * x * x
         else:
-            weighted = weights[i] * x
-            dot += weighted * residual[i]
-            square += weighted * x
-    return dot * store.scale[j], square * store.scale[j] ** 2
+            for i in range(store.n_rows):
+                x = 0.0 if has_codes and values[i] == code else values[i] - centre
+                dot, square = dot + x * vector[i], square + x * x
+        store.square = square * store.scale[j] * store.scale[j]
+        return dot * store.scale[j]
+
+    @kernel
+    def dense_add(store: Store, j: int, amount: float) -> None:
+        values, centre, code = locate(store, j), store.centre[j], store.missing_code
+        vector, factor = store.vector, amount * store.scale[j]
+        for i in range(store.n_rows):
+            vector[i] += 0.0 if has_codes and values[i] == code else factor * (values[i] - centre)
+
+    @kernel
+    def dense_read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
+        values, centre, code = shifted(locate(store, j), first), store.centre[j], store.missing_code
+        scale = store.scale[j]
+        for i in range(count):
+            out[i] = 0.0 if has_codes and values[i] == code else scale * (values[i] - centre)
+
+    return dense_product, dense_add, dense_read
 
 
-def _dense_subtract(
-    store: Any, j: int, amount: float, weights: Any, residual: Array, pending: Array
-) -> None:
-    values, source, centre = store.values, store.index_of[j], store.centre[j]
-    amount *= store.scale[j]
-    for i in range(residual.size):
-        residual[i] -= amount * _centred(store, values[source, i], centre)
-
-
-def _sparse_moments(store: Any, j: int, weights: Any, residual: Array, pending: Array) -> Any:
-    source, centre = store.index_of[j], store.centre[j]
-    constant, residual_sum, weight_sum = pending[0], pending[1], pending[2]
+@kernel
+def _sparse_product(store: Store, j: int) -> float:
+    values, source, centre = cells_at(store.values, np.float64), store.index_of[j], store.centre[j]
     dot = square = 0.0
     for at in range(store.starts[source], store.starts[source + 1]):
-        i, x = store.rows[at], store.values[at]
-        weighted = x * 1.0 if weights is None else weights[i] * x
-        dot += weighted * (residual[i] + constant)
+        i, x = store.rows[at], values[at]
+        weighted = store.weights[i] * x if store.is_weighted else x
+        dot += weighted * (store.vector[i] + store.constant)
         square += weighted * (x - 2 * centre)
-    scale = store.scale[j]
-    return (dot - centre * residual_sum) * scale, (square + centre**2 * weight_sum) * scale**2
+    store.square = (square + centre * centre * store.weight_sum) * store.scale[j] * store.scale[j]
+    return (dot - centre * store.vector_sum) * store.scale[j]
 
 
-def _sparse_subtract(
-    store: Any, j: int, amount: float, weights: Any, residual: Array, pending: Array
-) -> None:
-    source, centre = store.index_of[j], store.centre[j]
-    amount *= store.scale[j]
-    total = 0.0
+@kernel
+def _sparse_add(store: Store, j: int, amount: float) -> None:
+    values, source, centre = cells_at(store.values, np.float64), store.index_of[j], store.centre[j]
+    vector, factor, mass = store.vector, amount * store.scale[j], 0.0
     for at in range(store.starts[source], store.starts[source + 1]):
-        i, x = store.rows[at], store.values[at]
-        residual[i] -= amount * x
-        total += x * 1.0 if weights is None else weights[i] * x
-    pending[0] += amount * centre
-    pending[1] -= amount * (total - centre * pending[2])
+        i, x = store.rows[at], values[at]
+        vector[i] += factor * x
+        mass += store.weights[i] * x if store.is_weighted else x
+    store.constant -= factor * centre
+    store.vector_sum += factor * (mass - centre * store.weight_sum)
 
 
-@overload(moments, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-def _pick_moments(store: Any, j: Any, weights: Any, residual: Any, pending: Any) -> Any:
-    return _dense_moments if store.instance_class is DenseStore else _sparse_moments
+@kernel
+def _sparse_read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
+    values, source = cells_at(store.values, np.float64), store.index_of[j]
+    scale, zero = store.scale[j], -store.scale[j] * store.centre[j]
+    for i in range(count):
+        out[i] = zero
+    for at in range(store.starts[source], store.starts[source + 1]):
+        if first <= store.rows[at] < first + count:
+            out[store.rows[at] - first] += scale * values[at]
 
 
-@overload(subtract, jit_options={**OPTIONS, "forceinline": True}, strict=False)
-def _pick_subtract(
-    store: Any, j: Any, amount: Any, weights: Any, residual: Any, pending: Any
-) -> Any:
-    return _dense_subtract if store.instance_class is DenseStore else _sparse_subtract
+def _contiguous(index_of: Array, centre: Array, scale: Array) -> tuple[Array, Array, Array]:
+    floats = (np.ascontiguousarray(values, np.float64) for values in (centre, scale))
+    return np.ascontiguousarray(index_of, np.int64), next(floats), next(floats)
 
 
-@compiled
-def open_residual(weights: Any, residual: Array) -> Array:
-    """The running numbers that go with a residual. Add `pending[0]` to it when done."""
-    pending = np.zeros(3)
-    for i in range(residual.size):
-        weight = 1.0 if weights is None else weights[i]
-        pending[1] += weight * residual[i]
-        pending[2] += weight
-    return pending
+def standard_store(values: Array, n_rows: int) -> Store:
+    return Store(_standard_product, _standard_add, _standard_read, n_rows, values)
 
 
-@compiled
-def gather(store: Any, columns: Array, out: Array) -> None:
-    """Write the chosen columns into the rows of `out`."""
-    pending = np.zeros(3)
-    for at in range(columns.size):
-        row = out[at]
-        for i in range(row.size):
-            row[i] = 0.0
-        pending[0] = 0.0
-        subtract(store, columns[at], -1.0, None, row, pending)
-        if pending[0] != 0:
-            for i in range(row.size):
-                row[i] += pending[0]
+def dense_store(
+    values: Array, index_of: Array, centre: Array, scale: Array, missing_code: int = NO_MISSING_CODE
+) -> Store:
+    """`values` is (column, row), and contiguous."""
+    kernels, where = _dense_kernels(values.dtype.name), _contiguous(index_of, centre, scale)
+    return Store(*kernels, values.shape[1], values, *where, missing_code)
 
 
-@compiled
-def accumulate(store: Any, columns: Array, coefs: Array, out: Array) -> None:
-    """Add coefs[j] times column j to `out`, for each chosen j."""
-    pending = np.zeros(3)
-    for j in columns:
-        subtract(store, j, -coefs[j], None, out, pending)
-    for i in range(out.size):
-        out[i] += pending[0]
+def sparse_store(cells: Any, values: Array, index_of: Array, centre: Array, scale: Array) -> Store:
+    """`cells` is a CSC matrix, whose own values are replaced by `values`."""
+    kernels, where = (
+        (_sparse_product, _sparse_add, _sparse_read),
+        _contiguous(index_of, centre, scale),
+    )
+    store = Store(*kernels, cells.shape[0], np.ascontiguousarray(values), *where, is_sparse=True)
+    store.rows, store.starts = np.asarray(cells.indices, np.int32), cells.indptr.astype(np.int64)
+    return store
+
+
+class Streaming:
+    """A store for one chain, of columns that are too many to hold. It holds a tile at a time."""
+
+    def __init__(self, fetch: Callable[[slice], Array], spans: list[slice], n_rows: int) -> None:
+        self._read, self._spans, count = fetch, spans, spans[-1].stop
+        self._stops = np.array([span.stop for span in spans])
+        self._held, self._error = slice(0, 0), None  # type: slice, BaseException | None
+        values = np.zeros((max(span.stop - span.start for span in spans), n_rows), np.float32)
+        self.store = dense_store(values, np.full(count, -1), np.zeros(count), np.ones(count))
+        self._callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._fetch)
+        self.store.fetch = ctypes.cast(self._callback, ctypes.c_void_p).value
+
+    def _fetch(self, j: int) -> None:
+        """A kernel that walks through the columns gets a tile, and one that jumps gets a column."""
+        try:
+            tile = self._spans[np.searchsorted(self._stops, j, "right")]
+            is_next = j in (self._held.start - 1, self._held.stop)
+            self.store.index_of[self._held] = -1
+            self._held = held = tile if is_next else slice(j, j + 1)
+            self.store.index_of[held] = np.arange(held.stop - held.start)
+            if self._error is None:
+                self.store.values[: held.stop - held.start] = self._read(held)[
+                    :, : self.store.n_rows
+                ]
+        except BaseException as error:  # it cannot pass through the kernel
+            self._error = error
+
+    def raise_any_error(self) -> None:
+        if self._error is not None:
+            raise self._error

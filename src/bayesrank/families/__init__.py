@@ -1,6 +1,6 @@
-"""Likelihoods. Each one hands the sampler a weighted Gaussian problem."""
+"""Likelihoods, one file each."""
 
-from bayesrank.families.base import Family, Working
+from bayesrank.families.base import Family
 from bayesrank.families.gaussian import Gaussian
 from bayesrank.families.laplace import Laplace
 from bayesrank.families.logistic import Logistic
@@ -9,7 +9,7 @@ from bayesrank.families.negbin import NegativeBinomial
 from bayesrank.families.poisson import Poisson
 from bayesrank.families.student_t import StudentT
 
-__all__ = ["FAMILIES", "Family", "Gaussian", "Working"]
+__all__ = ["FAMILIES", "Family", "Gaussian"]
 
 FAMILIES: dict[str, type[Family]] = {
     family.name: family

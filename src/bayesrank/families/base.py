@@ -2,35 +2,83 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._native.kernel import by_address, kernel
+from bayesrank._native.random import Random
+from bayesrank._native.structs import Address, Floats, IntMatrix, Matrix, padded
 from bayesrank._notes import Note
 from bayesrank.families.links import Link
 
 
-class Direct(NamedTuple):
-    """A likelihood that the sampler can also use as it is: logistic, or one for counts."""
-
-    y: Array
-    offset: Array | float
-    curvatures: Array  # of each row's log likelihood at the current η, with the sign reversed
-    log_size: float | None = None  # for counts: infinite if they are Poisson
-
-
 @dataclass
-class Working:
-    """response ~ N(η, noise / weights), for one linear predictor η, given latent variables."""
+class Likelihood:
+    """A family as one chain's kernels see it. The functions below say what its own kernels do."""
 
-    response: Array
-    weights: Array | None = None
-    #: If the Gaussian is only an approximation: the true log likelihood less its log density.
-    excess: Callable[[Array], float] | None = None
-    direct: Direct | None = None
+    size: int
+    y: Floats
+    offset: Floats
+    weights: Floats  # how many rows each stands for
+    parameters: Floats  # the family's own, but for σ²
+    n_parameters: int
+    # A family with noise may have the first kernel. One without needs the next two.
+    draw_weights: Address = None
+    log_likelihood: Address = None
+    derivatives: Address = None
+    update: Address = None
+    # For several predictors.
+    n_predictors: int = 1
+    focus: Address = None
+    joint: Address = None
+    # For the family's own use.
+    numbers: Matrix = None
+    indices: IntMatrix = None
+
+
+@by_address
+def draw_weights(
+    address: Address, rows: Likelihood, random: Random, eta: Floats, noise: float, out: Floats
+) -> None:
+    """Draw latent precisions, given which the errors are normal with variance σ² / precision."""
+
+
+@by_address
+def log_likelihood(address: Address, rows: Likelihood, eta: Floats) -> float:
+    """Up to terms free of η. It need not be a sum over rows."""
+    raise NotImplementedError
+
+
+@by_address
+def derivatives(
+    address: Address, rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats
+) -> None:
+    """In each row's η. Curvatures have the sign reversed, and may be rough."""
+
+
+@by_address
+def update(address: Address, rows: Likelihood, random: Random, eta: Floats) -> None:
+    """Move the family's own parameters, given η."""
+
+
+@by_address
+def focus(address: Address, rows: Likelihood, etas: Matrix, k: int) -> None:
+    """Make the other kernels those of predictor k, given the rest."""
+
+
+@by_address
+def _joint(address: Address, rows: Likelihood, etas: Matrix) -> float:
+    raise NotImplementedError
+
+
+@kernel
+def joint_log_likelihood(rows: Likelihood, etas: Matrix) -> float:
+    if rows.joint:
+        return _joint(rows.joint, rows, etas)
+    return log_likelihood(rows.log_likelihood, rows, etas[0])
 
 
 def _total_variance(values: Array, weights: Array) -> Array:
@@ -40,9 +88,9 @@ def _total_variance(values: Array, weights: Array) -> Array:
 
 
 class Family(ABC):
-    """A likelihood bound to a target. Each chain has its own shallow copy.
+    """A likelihood bound to a target.
 
-    `eta` is (predictor, row) and leaves out the offset. `noise` is σ², or 1 without one.
+    `eta` is (predictor, row) and leaves out the offset. `parameters` follow `parameter_names`.
     """
 
     name: ClassVar[str]
@@ -57,10 +105,15 @@ class Family(ABC):
     #: What exp(coefficient) is called, where it means something.
     ratio: ClassVar[str | None] = None
     default_slab: ClassVar[float] = math.inf
+    #: Kernels, by their names in `Likelihood`.
+    kernels: ClassVar[dict[str, Any]] = {}
+    #: With noise, the Fisher information about η in a row when σ is 1.
+    information: ClassVar[float] = 1.0
 
     def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
         self.y, self.offset = y, offset
         self.n_predictors = 1
+        self.weights = np.ones(len(y))
 
     @property
     def has_noise(self) -> bool:
@@ -74,10 +127,6 @@ class Family(ABC):
     def parameter_names(self) -> tuple[str, ...]:
         """Of the family's own parameters, which are kept with each draw."""
         return ("noise",) if self.has_noise else ()
-
-    def parameters(self, noise: float) -> tuple[float, ...]:
-        """Their current values."""
-        return (noise,) if self.has_noise else ()
 
     def baseline(self, parameters: Array) -> Array:
         """(draw, output, row): the prediction without any feature."""
@@ -97,20 +146,25 @@ class Family(ABC):
         weights = rng.dirichlet(np.ones(len(self.y)), (len(eta), 1))
         return _total_variance(gained, weights), _total_variance(left, weights)
 
-    @abstractmethod
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        """With latent variables integrated out, up to terms free of `eta` and `noise`."""
+    def likelihood(self, parameters: Array) -> Likelihood:
+        """For one chain."""
+        y, offset = padded(len(self.y)), padded(len(self.y))
+        y[: len(self.y)], offset[: len(self.y)] = self.y, self.offset
+        own = np.array(parameters[self.has_noise :], float)
+        return Likelihood(len(self.y), y, offset, self.weights, own, len(own), **self.kernels)
+
+    def derivatives(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
+        """Without noise: the slopes and curvatures of the log likelihood, each like `eta`."""
+        rows, eta = self.likelihood(parameters), np.ascontiguousarray(eta, float)
+        slopes, curvatures = np.empty((2, *eta.shape))
+        for k in range(len(eta)):
+            if rows.focus:
+                rows.focus(rows, eta, k)
+            rows.derivatives(rows, eta[k], slopes[k], curvatures[k])
+        return slopes, curvatures
 
     @abstractmethod
-    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
-        """Draw the latent variables for predictor k."""
-
-    @abstractmethod
-    def information(self, eta: Array, noise: float) -> float:
-        """The Fisher information about η in an average row."""
-
-    @abstractmethod
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
         """Draw a target. The shared calibration test uses it."""
 
     @staticmethod
@@ -126,19 +180,10 @@ class Family(ABC):
         """Good intercepts for an empty model."""
         return np.zeros(self.n_predictors)
 
-    def start(self, rng: np.random.Generator) -> None:  # noqa: B027
-        """Draw the family's own parameters, if any, from their prior."""
+    def first_parameters(self, rng: np.random.Generator) -> Array:
+        """Where a chain starts."""
+        return rng.uniform(0.1, 2.0, int(self.has_noise))
 
-    def update(self, rng: np.random.Generator, eta: Array) -> None:  # noqa: B027
-        """Draw the family's own parameters, if any, given η."""
-
-    def tune(self, eta: Array, accepted: bool) -> None:  # noqa: B027
-        """Learn from one warm-up iteration."""
-
-    def observe(self, eta: Array) -> None:  # noqa: B027
-        """See one kept draw."""
-
-    @classmethod
-    def remarks(cls, copies: list[Self]) -> list[Note]:
-        """Notes on the fit, from what every chain's copy observed."""
+    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
+        """Notes on the fit, from a few draws of η and all draws of the parameters."""
         return []

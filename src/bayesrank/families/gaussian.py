@@ -1,9 +1,7 @@
-import math
-
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Family, Working
+from bayesrank.families.base import Family
 from bayesrank.families.links import Identity
 
 
@@ -25,15 +23,5 @@ class Gaussian(Family):
         # Sums of squares survive compression, which single rows do not.
         return (eta[:, 0] ** 2).sum(axis=1) / self.n_rows, parameters[:, 0]
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        error = self.y - eta[0]
-        return -0.5 * (self.n_rows * math.log(noise) + float(error.dot(error)) / noise)
-
-    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
-        return Working(self.y)
-
-    def information(self, eta: Array, noise: float) -> float:
-        return 1 / noise
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
-        return rng.normal(eta[0], math.sqrt(noise))
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        return rng.normal(eta[0], np.sqrt(parameters[0] / self.weights))

@@ -3,8 +3,23 @@ import math
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Working
+from bayesrank._native.kernel import kernel
+from bayesrank._native.random import Random, normal, uniform
+from bayesrank._native.structs import Floats
+from bayesrank.families.base import Likelihood
 from bayesrank.families.robust import Robust
+
+
+@kernel
+def _draw_weights(rows: Likelihood, random: Random, eta: Floats, noise: float, out: Floats) -> None:
+    # Precisions are inverse Gaussian with mean 1/size and shape 2. Drawn as variances, they need
+    # no subtraction, which fails when a residual is near zero.
+    for i in range(rows.size):
+        weight = rows.weights[i]
+        size, half = weight * abs(rows.y[i] - eta[i]) / math.sqrt(2 * noise), normal(random) / 2
+        larger = size + half * half + abs(half) * math.sqrt(half * half + 2 * size)
+        variance = larger if uniform(random) * (larger + size) <= larger else size * size / larger
+        out[i] = weight * weight / variance
 
 
 class Laplace(Robust):
@@ -12,22 +27,8 @@ class Laplace(Robust):
 
     name = "laplace"
     description = "linear regression with Laplace errors"
+    kernels = {"draw_weights": _draw_weights}
+    information = 2.0
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        misfit = float(np.abs(self.y - eta[0]).sum())
-        return -0.5 * len(self.y) * math.log(noise) - misfit * math.sqrt(2 / noise)
-
-    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
-        # Precisions are inverse Gaussian with mean 1/size and shape 2. Drawn as variances, they
-        # need no subtraction, which fails when a residual is near zero.
-        size = np.abs(self.y - eta[0]) / math.sqrt(2 * noise)
-        quarter = rng.standard_normal(len(size)) ** 2 / 4
-        larger = size + quarter + np.sqrt(quarter * (quarter + 2 * size))
-        keep = rng.random(len(size)) * (larger + size) <= larger
-        return Working(self.y, 1 / np.where(keep, larger, size**2 / larger))
-
-    def information(self, eta: Array, noise: float) -> float:
-        return 2 / noise
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
-        return rng.laplace(eta[0], math.sqrt(noise / 2))
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        return rng.laplace(eta[0], math.sqrt(parameters[0] / 2))

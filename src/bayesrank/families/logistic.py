@@ -2,22 +2,32 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Direct, Family, Working
+from bayesrank._native.kernel import kernel
+from bayesrank._native.structs import Floats
+from bayesrank._native.vector_math import single_exp, single_log1p
+from bayesrank.families.base import Family, Likelihood
 from bayesrank.families.links import Logit
-from bayesrank.families.polya_gamma import polya_gamma
 
 
-def softplus(x: Array) -> Array:
-    """log(1 + exp(x)), several times faster than `np.logaddexp`."""
-    return np.maximum(x, 0) + np.log1p(np.exp(-np.abs(x)))
+@kernel
+def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    y, offset, weights, total = rows.y, rows.offset, rows.weights, 0.0
+    for i in range(rows.size):
+        log_odds = eta[i] + offset[i]
+        wrong = log_odds * (y[i] - 1 if log_odds > 0 else y[i])
+        total += weights[i] * (wrong - single_log1p(single_exp(-abs(log_odds))))
+    return total
 
 
-def augment(rng: np.random.Generator, hits: Array, eta: Array, offset: Array | float) -> Working:
-    """Given Pólya–Gamma variables, a logistic likelihood is exactly Gaussian."""
-    log_odds = eta + offset
-    weights, chance = polya_gamma(rng, log_odds), expit(log_odds)
-    direct = Direct(hits, offset, chance * (1 - chance))
-    return Working((hits - 0.5) / weights - offset, weights, direct=direct)
+@kernel
+def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
+    y, offset, weights = rows.y, rows.offset, rows.weights
+    for i in range(rows.size):
+        log_odds = eta[i] + offset[i]
+        odds = single_exp(-abs(log_odds))  # of the less likely class
+        chance = odds / (np.float32(1) + odds)
+        slopes[i] = weights[i] * (y[i] - 1 + chance if log_odds > 0 else y[i] - chance)
+        curvatures[i] = weights[i] * (chance - chance * chance)
 
 
 class Logistic(Family):
@@ -27,19 +37,9 @@ class Logistic(Family):
     link = Logit()
     ratio = "odds_ratio"
     default_slab = 5.0
+    kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        log_odds = eta[0] + self.offset
-        return float(self.y.dot(log_odds) - softplus(log_odds).sum())
-
-    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
-        return augment(rng, self.y, eta[0], self.offset)
-
-    def information(self, eta: Array, noise: float) -> float:
-        chance = expit(eta[0] + self.offset)
-        return float(chance.dot(1 - chance)) / len(chance)
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
         return (rng.random(eta.shape[1]) < expit(eta[0] + self.offset)).astype(float)
 
     def intercepts(self) -> Array:

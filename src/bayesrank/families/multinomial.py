@@ -1,14 +1,49 @@
+from dataclasses import replace
+
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Family, Working
+from bayesrank._native.kernel import kernel
+from bayesrank._native.structs import Floats, Matrix
+from bayesrank._native.vector_math import log, single_exp
+from bayesrank.families.base import Family, Likelihood
 from bayesrank.families.links import Softmax
-from bayesrank.families.logistic import Logistic, augment
+from bayesrank.families.logistic import Logistic
 
 
-def _log_sum_exp(eta: Array) -> Array:
-    largest = eta.max(axis=0)
-    return largest + np.log(np.exp(eta - largest).sum(axis=0))
+@kernel
+def _minus_log_sum(rows: Likelihood, etas: Matrix, skipped: int, out: Floats) -> None:
+    """Minus the log of each row's Σ exp(η), over all classes but one."""
+    sums = rows.numbers[0]
+    for i in range(rows.size):
+        out[i], sums[i] = -1e300, 0.0
+    for k in range(rows.n_predictors):
+        eta = etas[k]
+        for i in range(0 if k == skipped else rows.size):
+            out[i] = eta[i] if eta[i] > out[i] else out[i]
+    for k in range(rows.n_predictors):
+        eta = etas[k]
+        for i in range(0 if k == skipped else rows.size):
+            sums[i] += single_exp(eta[i] - out[i])
+    for i in range(rows.size):
+        out[i] = -out[i] - log(sums[i])
+
+
+@kernel
+def _focus(rows: Likelihood, etas: Matrix, k: int) -> None:
+    """Given the other classes, class k against the rest is logistic with an offset."""
+    _minus_log_sum(rows, etas, k, rows.offset)
+    for i in range(rows.size):
+        rows.y[i] = rows.indices[0][i] == k
+
+
+@kernel
+def _joint(rows: Likelihood, etas: Matrix) -> float:
+    logs, total = rows.numbers[1], 0.0
+    _minus_log_sum(rows, etas, -1, logs)
+    for i in range(rows.size):
+        total += rows.weights[i] * (etas[rows.indices[0][i]][i] + logs[i])
+    return total
 
 
 class Multinomial(Family):
@@ -19,25 +54,17 @@ class Multinomial(Family):
     target = "classes"
     link = Softmax()
     default_slab = Logistic.default_slab
+    kernels = Logistic.kernels | {"focus": _focus, "joint": _joint}
 
     def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
-        super().__init__(y.astype(np.intp), offset)
+        super().__init__(y.astype(np.int64), offset)
         self.n_predictors = int(y.max()) + 1
-        self._rows = np.arange(len(y))
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        return float(eta[self.y, self._rows].sum() - _log_sum_exp(eta).sum())
+    def likelihood(self, parameters: Array) -> Likelihood:
+        rows, room = super().likelihood(parameters), np.zeros((2, len(self.y)))
+        return replace(rows, n_predictors=self.n_predictors, numbers=room, indices=self.y[None])
 
-    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
-        # Given the other classes, class k against the rest is logistic with an offset.
-        rest = _log_sum_exp(eta[np.arange(len(eta)) != k])
-        return augment(rng, self.y == k, eta[k], -rest)
-
-    def information(self, eta: Array, noise: float) -> float:
-        chance = np.exp(eta - _log_sum_exp(eta))
-        return float((chance * (1 - chance)).mean())
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
         return (eta + rng.gumbel(size=eta.shape)).argmax(axis=0)
 
     def intercepts(self) -> Array:

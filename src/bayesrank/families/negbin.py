@@ -1,14 +1,68 @@
 import math
-from typing import Self
+from dataclasses import replace
 
 import numpy as np
-from scipy.special import betaln, expit
 
 from bayesrank._arrays import Array
+from bayesrank._native.kernel import kernel
+from bayesrank._native.random import Random, accepts, normal, uniform
+from bayesrank._native.structs import Floats
+from bayesrank._native.vector_math import exp, softplus
 from bayesrank._notes import Note
-from bayesrank._slice import slice_step
+from bayesrank.families.base import Likelihood
 from bayesrank.families.counts import Counts
-from bayesrank.families.logistic import softplus
+
+STEPS = 3
+STIRLING_ABOVE = 1e5  # a size at which a difference of log gammas starts to lose digits
+
+
+@kernel
+def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    y, offset, weights, total = rows.y, rows.offset, rows.weights, 0.0
+    log_size, size = rows.parameters[0], math.exp(rows.parameters[0])
+    for i in range(rows.size):
+        log_odds = eta[i] + offset[i] - log_size
+        tail = (y[i] + size) * softplus(-abs(log_odds))
+        total -= weights[i] * (tail + log_odds * (size if log_odds > 0 else -y[i]))
+    return total
+
+
+@kernel
+def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
+    y, offset, weights, spread = rows.y, rows.offset, rows.weights, math.exp(-rows.parameters[0])
+    for i in range(rows.size):
+        mean = exp(eta[i] + offset[i])
+        share = 1 / (1 + mean * spread)
+        slopes[i] = weights[i] * (y[i] - mean) * share
+        curvatures[i] = weights[i] * mean * (1 + y[i] * spread) * share * share
+
+
+@kernel
+def _log_posterior(rows: Likelihood, eta: Floats) -> float:
+    """Of the log size. `numbers` holds the distinct counts, and the weight of each."""
+    log_size, size = rows.parameters[0], math.exp(rows.parameters[0])
+    total, base = -log_size / 2 - math.exp(-log_size / 2), math.lgamma(size)
+    for at in range(rows.indices[0][0]):
+        count = rows.numbers[0][at]
+        ways = math.lgamma(size + count) - base
+        if size > STIRLING_ABOVE:
+            ways = (size + count - 0.5) * math.log1p(count / size) + count * (log_size - 1)
+        total += rows.numbers[1][at] * ways
+    return total + _log_likelihood(rows, eta)
+
+
+@kernel
+def _update(rows: Likelihood, random: Random, eta: Floats) -> None:
+    """Steps of every length between the best that these rows allow and the prior's own."""
+    height = _log_posterior(rows, eta)
+    for _ in range(STEPS):
+        now = rows.parameters[0]
+        rows.parameters[0] += 4 * normal(random) * rows.size ** (-uniform(random) / 2)
+        value = _log_posterior(rows, eta)
+        if accepts(random, value - height):
+            height = value
+        else:
+            rows.parameters[0] = now
 
 
 class NegativeBinomial(Counts):
@@ -16,57 +70,27 @@ class NegativeBinomial(Counts):
 
     name = "negbin"
     description = "negative binomial regression"
-
-    log_size = 0.0
-    _log_size_sum = 0.0
-    _observed = 0
+    kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives, "update": _update}
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
         return ("log_size",)
 
-    def parameters(self, noise: float) -> tuple[float, ...]:
-        return (self.log_size,)
+    def likelihood(self, parameters: Array) -> Likelihood:
+        counts, which = np.unique(self.y, return_inverse=True)
+        tally = np.array([counts, np.bincount(which, self.weights)], float)
+        sizes = np.array([[len(counts)]], np.int64)
+        return replace(super().likelihood(parameters), numbers=tally, indices=sizes)
 
-    def _log_likelihood(self, log_mean: Array, log_size: float) -> float:
-        log_odds = log_mean - log_size
-        misses = math.exp(log_size) * softplus(log_odds).sum()
-        return -float(self.y.dot(softplus(-log_odds)) + misses)
+    def first_parameters(self, rng: np.random.Generator) -> Array:
+        return -2 * np.log(rng.standard_exponential(1))
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        return self._log_likelihood(eta[0] + self.offset, self.log_size)
-
-    def derivatives(self, log_mean: Array) -> tuple[Array, Array]:
-        trials = self.y + math.exp(self.log_size)
-        expected = trials * expit(log_mean - self.log_size)
-        return self.y - expected, expected * expit(self.log_size - log_mean)
-
-    def start(self, rng: np.random.Generator) -> None:
-        self.log_size = -2 * math.log(rng.standard_exponential())
-
-    def update(self, rng: np.random.Generator, eta: Array) -> None:
-        log_mean = eta[0] + self.offset
-        counts, repeats = np.unique(self.y, return_counts=True)
-
-        def log_density(log_size: float) -> float:
-            size = math.exp(log_size)
-            ways = -repeats.dot(betaln(size, counts + 1) + np.log(size + counts))
-            prior = -log_size / 2 - math.exp(-log_size / 2)
-            return self._log_likelihood(log_mean, log_size) + ways + prior
-
-        self.log_size = slice_step(rng, log_density, self.log_size, 1.5)
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
-        size = math.exp(self.log_size)
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        size = math.exp(parameters[0])
         return rng.poisson(rng.gamma(size, np.exp(eta[0] + self.offset) / size)).astype(float)
 
-    def observe(self, eta: Array) -> None:
-        self._log_size_sum += self.log_size
-        self._observed += 1
-
-    @classmethod
-    def remarks(cls, copies: list[Self]) -> list[Note]:
-        size = math.exp(sum(c._log_size_sum for c in copies) / sum(c._observed for c in copies))
+    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
+        size = math.exp(parameters.mean())
         return [
             Note("dispersion", f"The dispersion was learned: variance = mean + mean² / {size:.3g}.")
         ]

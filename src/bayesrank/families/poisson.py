@@ -1,46 +1,47 @@
 import math
-from typing import Self
 
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._native.kernel import kernel
+from bayesrank._native.structs import Floats
+from bayesrank._native.vector_math import exp
 from bayesrank._notes import Note, warning
+from bayesrank.families.base import Likelihood
 from bayesrank.families.counts import Counts
 
 
-def _mean(log_mean: Array) -> Array:
-    return np.exp(np.minimum(log_mean, 300))
+@kernel
+def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    y, offset, weights, total = rows.y, rows.offset, rows.weights, 0.0
+    for i in range(rows.size):
+        log_mean = eta[i] + offset[i]
+        total += weights[i] * (y[i] * log_mean - exp(log_mean))
+    return total
+
+
+@kernel
+def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
+    y, offset, weights = rows.y, rows.offset, rows.weights
+    for i in range(rows.size):
+        mean = exp(eta[i] + offset[i])
+        slopes[i], curvatures[i] = weights[i] * (y[i] - mean), weights[i] * mean
 
 
 class Poisson(Counts):
     name = "poisson"
     description = "Poisson regression"
+    kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
-    _dispersion_sum = 0.0
-    _observed = 0
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        return rng.poisson(np.exp(eta[0] + self.offset)).astype(float)
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        log_mean = eta[0] + self.offset
-        return float(self.y.dot(log_mean) - _mean(log_mean).sum())
-
-    def derivatives(self, log_mean: Array) -> tuple[Array, Array]:
-        mean = _mean(log_mean)
-        return self.y - mean, mean
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
-        return rng.poisson(_mean(eta[0] + self.offset)).astype(float)
-
-    def observe(self, eta: Array) -> None:
+    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
         # Pearson's statistic, padded so that one count at a tiny mean cannot dominate.
-        mean = _mean(eta[0] + self.offset)
-        weight = 1 / (mean + 0.5)
-        self._dispersion_sum += float(weight.dot((self.y - mean) ** 2) / weight.dot(mean))
-        self._observed += 1
-
-    @classmethod
-    def remarks(cls, copies: list[Self]) -> list[Note]:
-        dispersion = sum(c._dispersion_sum for c in copies) / sum(c._observed for c in copies)
-        if dispersion < 1 + max(0.2, 3.5 * math.sqrt(2 / len(copies[0].y))):
+        means = self.link.mean(etas + self.offset, parameters)
+        weights = self.weights / (means + 0.5)
+        dispersion = (weights * (self.y - means) ** 2).sum() / (weights * means).sum()
+        if dispersion < 1 + max(0.2, 3.5 * math.sqrt(2 / len(self.y))):
             return []
         text = (
             f"The counts are overdispersed: they vary {dispersion:.1f} times as much as a Poisson "

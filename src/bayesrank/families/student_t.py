@@ -3,10 +3,21 @@ import math
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank.families.base import Working
+from bayesrank._native.kernel import kernel
+from bayesrank._native.random import Random, gamma
+from bayesrank._native.structs import Floats
+from bayesrank.families.base import Likelihood
 from bayesrank.families.robust import Robust
 
 DEGREES = 5
+
+
+@kernel
+def _draw_weights(rows: Likelihood, random: Random, eta: Floats, noise: float, out: Floats) -> None:
+    for i in range(rows.size):
+        error = rows.y[i] - eta[i]
+        shape = rows.weights[i] * (DEGREES + 1) / 2
+        out[i] = 2 * gamma(random, shape) / (DEGREES + error * error / noise)
 
 
 class StudentT(Robust):
@@ -14,17 +25,8 @@ class StudentT(Robust):
 
     name = "student_t"
     description = "linear regression with Student t errors"
+    kernels = {"draw_weights": _draw_weights}
+    information = (DEGREES + 1) / (DEGREES + 3)
 
-    def log_likelihood(self, eta: Array, noise: float) -> float:
-        misfit = np.log1p((self.y - eta[0]) ** 2 / (DEGREES * noise)).sum()
-        return -0.5 * (len(self.y) * math.log(noise) + (DEGREES + 1) * float(misfit))
-
-    def linearise(self, rng: np.random.Generator, eta: Array, k: int, noise: float) -> Working:
-        squares = (self.y - eta[0]) ** 2 / noise
-        return Working(self.y, rng.chisquare(DEGREES + 1, len(self.y)) / (DEGREES + squares))
-
-    def information(self, eta: Array, noise: float) -> float:
-        return (DEGREES + 1) / (DEGREES + 3) / noise
-
-    def simulate(self, rng: np.random.Generator, eta: Array, noise: float) -> Array:
-        return eta[0] + math.sqrt(noise) * rng.standard_t(DEGREES, eta.shape[1])
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        return eta[0] + math.sqrt(parameters[0]) * rng.standard_t(DEGREES, eta.shape[1])

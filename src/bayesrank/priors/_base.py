@@ -55,7 +55,3 @@ class Prior(ABC):
     def _local_log_density(self, log_lambda2: Array) -> Array:
         """The log density of log λ². It must integrate to one."""
         return np.zeros_like(log_lambda2)
-
-    def _draw_local(self, rng: np.random.Generator, size: int) -> Array:
-        """Independent draws of λ²."""
-        return np.ones(size)

@@ -57,6 +57,3 @@ class Horseshoe(Prior):
 
     def _local_log_density(self, log_lambda2: Array) -> Array:
         return _log_squared_cauchy_density(log_lambda2)
-
-    def _draw_local(self, rng: np.random.Generator, size: int) -> Array:
-        return np.tan(np.pi / 2 * (1 - rng.random(size))) ** 2

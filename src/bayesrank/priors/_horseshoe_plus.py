@@ -16,6 +16,3 @@ class HorseshoePlus(Horseshoe):
         # log λ is the sum of two hyperbolic secant variables, with density 2x / (π² sinh x).
         x = np.maximum(np.abs(log_lambda2) / 2, 1e-8)
         return np.log(x / np.sinh(x) / np.pi**2)
-
-    def _draw_local(self, rng: np.random.Generator, size: int) -> Array:
-        return super()._draw_local(rng, size) * super()._draw_local(rng, size)

@@ -24,6 +24,3 @@ class Lasso(Prior):
 
     def _local_log_density(self, log_lambda2: Array) -> Array:
         return log_lambda2 - np.exp(log_lambda2)
-
-    def _draw_local(self, rng: np.random.Generator, size: int) -> Array:
-        return rng.standard_exponential(size)

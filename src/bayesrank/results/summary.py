@@ -29,17 +29,14 @@ class Estimates:
 
 
 def _diagnostics(draws: Draws, importances: Array, exact: bool, workers: Workers) -> Array:
-    """R-hat and ESS, the worst of any imputation, and the error of the pooled importance."""
+    """R-hat, ESS and the error of the importance, over all imputations."""
     count, n_features = importances.shape
     if exact:  # independent draws, and importances in closed form
-        result = np.array([[1.0], [draws.count / count], [0.0]]).repeat(n_features, axis=1)
+        result = np.array([[1.0], [draws.count], [0.0]]).repeat(n_features, axis=1)
     else:
         result = np.full((3, n_features), np.nan)
-        each = np.array(
-            [diagnose(part, workers) for part in np.split(draws.effects, count, axis=1)]
-        )
-        within = np.sqrt((each[:, 2] ** 2).sum(axis=0)) / count
-        result[:, draws.tracked] = each[:, 0].max(axis=0), each[:, 1].min(axis=0), within
+        pooled = diagnose(draws.effects, workers, count)
+        result[:, draws.tracked] = pooled.rhat, pooled.ess, pooled.square_error
     if count > 1:  # the spread between imputations includes the error within each
         result[2] = np.maximum(result[2], importances.std(axis=0, ddof=1) / np.sqrt(count))
     return result

@@ -1,171 +1,231 @@
-"""One Markov chain: which moves make an iteration, and what is kept of it."""
+"""Start a chain, and run it for a while."""
 
 import math
-import threading
-from functools import partial
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._compile import KernelGenerator
-from bayesrank.samplers import global_moves
-from bayesrank.samplers.collapsed import Collapsed, suits
-from bayesrank.samplers.cost import Shape
-from bayesrank.samplers.marginal import move_block_and_scales, move_scales
-from bayesrank.samplers.model import Batch, Model, State, class_contrasts, storage_type
-from bayesrank.samplers.moves import Moves
-from bayesrank.samplers.tuning import Tuning
+from bayesrank._native.kernel import Kernel
+from bayesrank._native.random import Random
+from bayesrank._native.structs import PADDING, WIDTH, padded, padded_copy
+from bayesrank.samplers.loop import iterate
+from bayesrank.samplers.model import Batch, Model, storage_type
+from bayesrank.samplers.prior_tables import GRID, quantiles
+from bayesrank.samplers.schedule import Schedule
+from bayesrank.samplers.solvers import covariance, tableau
+from bayesrank.samplers.state import (
+    COLUMNS_A_CHUNK,
+    N_TALLIES,
+    ROWS_A_CHUNK,
+    Chain,
+    Covariance,
+    Data,
+    Scratch,
+    Surrogate,
+    Trace,
+    Tuning,
+    WorkingSet,
+)
 
-# Rescaling also scales the rounding error in η, which is recomputed after this much growth.
-MOST_DRIFT = 1e3
+NOT_ATTACHED: Any = None  # the parts that all chains of a model share are attached for each run
 
 
-class Chain:
-    """The model is passed to each call, so that a chain is small enough to send to a worker."""
+def _integers(*shape: int) -> Array:
+    return np.zeros(shape, np.int64)
 
-    def __init__(self, rng: np.random.Generator, state: State, tuning: Tuning) -> None:
-        self.rng, self.state, self.tuning = rng, state, tuning
-        #: While it is set, it replaces the general moves of `step`.
-        self.collapsed: Collapsed | None = None
-        self.iterations = 0
-        self._drift = 0.0
-        self._adapted_at = 0
-        self._recent = np.zeros(state.coefs.shape[1])
-        # Sums of β and β² over the iterations after warm-up, kept or not.
-        self.sums = np.zeros(state.coefs.shape)
-        self.squares = np.zeros(state.coefs.shape[1])
-        self.counted = 0
 
-    @classmethod
-    def start(cls, model: Model, seed: np.random.SeedSequence) -> "Chain":
-        rng = KernelGenerator(np.random.SFC64(seed))
-        chain = cls(rng, State.scattered(model, rng), Tuning(model))
-        if suits(model, Shape.of(model.design)):
-            chain.collapsed = Collapsed(model)
-        return chain
+def _square(size: int) -> Array:
+    """Its rows are an odd number of cache lines apart, so that a column spreads over the cache."""
+    side = size + -size % (2 * PADDING) + PADDING
+    return padded(side, side)
 
-    def step(self, model: Model) -> tuple[bool, bool]:
-        """One iteration of the general moves. Says if they were accepted, and were exact."""
-        rng, state, tuning = self.rng, self.state, self.tuning
-        self.iterations += 1
-        marginal = tuning.marginal_every > 0 and self.iterations % tuning.marginal_every == 0
-        marginal &= len(state.coefs) == 1  # it moves a scale that all predictors share
-        accepted = exact = True
-        for k in range(len(state.coefs)):
-            working = state.family.linearise(rng, state.eta, k, state.noise)
-            moves, exact = Moves(rng, model, state, tuning, k, working), working.excess is None
-            if tuning.everything is None:
-                accepted = moves.corrected(moves.sweep)
-            if marginal and moves.is_flat and tuning.everything is None:
-                move_block_and_scales(moves)
-            else:
-                accepted &= moves.corrected(moves.block)
-                if marginal:
-                    moves.corrected(partial(move_scales, moves))
-            if working.direct is not None:
-                tuning.curvature_sums[k] += working.direct.curvatures
-                if tuning.direct_rounds:
-                    moves.direct_block()
-        if len(state.coefs) > 1:
-            global_moves.shift_classes(rng, model, state)
-        root = global_moves.rescale_small(rng, model, state, tuning.unit * state.noise)
-        if tuning.direct_rounds and state.family.has_classes:
-            # Confident classes leave the size of η nearly free.
-            root *= global_moves.rescale_small(rng, model, state, None)
-        self._drift = self._drift * root + 1
-        if self._drift > MOST_DRIFT:
-            state.recompute_eta(model)
-            self._drift = 0.0
-        if not model.prior._has_local_scales:
-            global_moves.redraw_common_scale(rng, model, state)
-        if state.family.has_noise:
-            global_moves.redraw_noise(rng, model, state)
-        state.family.update(rng, state.eta)
-        return accepted, exact
 
-    def _count(self, coefs: Array, squares: Array, warming_up: bool) -> None:
-        self._recent += squares
-        if not warming_up:
-            self.sums += coefs
-            self.squares += squares
-            self.counted += 1
+def _working_set(model: Model, schedule: Schedule, widest: int) -> WorkingSet:
+    design, count = model.design, model.family.n_predictors
+    capacity = len(model.fixed) + design.n_columns
+    if schedule.set_size:
+        capacity = min(capacity, len(model.fixed) + 2 * schedule.set_size + 3 * widest)
+    return WorkingSet(
+        capacity,
+        size=0,
+        n_features=0,
+        features=_integers(capacity),
+        columns=_integers(capacity),
+        place_of=_integers(design.n_features),
+        rate=0.0,
+        grams=padded(capacity * (1 if schedule.set_size else count), capacity),
+        gram=None,
+        is_current=_integers(count),
+        tableau=_square(capacity + 1),
+        saved_tableau=_square(capacity + 1),
+        values=padded(tableau.N_VALUES, capacity + 3 * WIDTH),
+        chunk=padded(capacity, max(min(ROWS_A_CHUNK, design.n_rows), capacity) + 3 * WIDTH),
+    )
 
-    @property
-    def _next_adaptation(self) -> int:
-        """Adapting ever more rarely keeps the right limit (Chimisov et al. 2018)."""
-        return math.ceil(1.4 * self._adapted_at + 3)
 
-    def _adapt_if_due(self, model: Model) -> None:
-        if self.iterations < self._next_adaptation:
-            return
-        importance = model.design.importance(self._recent)
-        self.tuning.adapt(model, self.state, importance, self.iterations - self._adapted_at)
-        if self.collapsed is not None:
-            self.collapsed.adapt(model.design, self.tuning.importance)
-        self._adapted_at, self._recent = self.iterations, np.zeros_like(self._recent)
+def _covariance(model: Model, widest: int) -> Covariance:
+    n, n_fixed, duals = model.design.n_rows, len(model.fixed), np.linalg.pinv(model.fixed.T)
+    return Covariance(
+        spread=_square(n),
+        summed=np.zeros(model.design.n_features),
+        updates=covariance.MOST_UPDATES,
+        inverse=_square(n),
+        factor=_square(n + n_fixed + 1),
+        spare=_square(n + n_fixed + 1),
+        vectors=padded(covariance.COLUMNS + 2 * widest, n),
+        chunk=padded(max(COLUMNS_A_CHUNK, n_fixed + 1), n),
+        ceiling=0.0,
+        precision=0.0,
+        score=0.0,
+        pending=0.0,
+        misfit=0.0,
+        fixed_duals=padded_copy(duals),
+        fixed_parts=padded_copy(model.design.correlate(duals)),
+    )
 
-    def _advance(self, model: Model, warming_up: bool) -> None:
-        state = self.state
-        accepted, exact = self.step(model)
-        if exact and len(state.coefs) == 1:
-            squares = state.squares[0]
-        else:
-            squares = (class_contrasts(state.coefs) ** 2).sum(axis=0)
-        self._count(state.coefs, squares, warming_up)
-        if warming_up:
-            state.family.tune(state.eta, accepted)
-        if self.iterations % 10 == 1:
-            self.tuning.see_crowding(model, state)
-        self._adapt_if_due(model)
 
-    def _advance_collapsed(self, model: Model, most: int, warming_up: bool) -> Batch:
-        """Some iterations. If effects dwarf the noise, the general moves take over for good."""
-        assert self.collapsed is not None
-        count = min(most, self.collapsed.longest_call, self._next_adaptation - self.iterations)
-        trace = self.collapsed.run(self.rng, model, self.state, self.iterations, count)
-        if len(trace.coefs) < count:
-            self.collapsed = None
-            self.tuning.take_over(model, self.state)
-        self.iterations += len(trace.coefs)
-        for coefs, squares in zip(trace.coefs, trace.squares, strict=True):
-            self._count(coefs, squares, warming_up)
-        self._adapt_if_due(model)
-        scales, noises = trace.scales.T
-        monitors = np.column_stack([np.log(scales / noises) / 2, noises])
-        return Batch(trace.coefs[:, None], trace.fixed[:, None], monitors, noises[:, None])
+def _scratch(model: Model, widest: int) -> Scratch:
+    n, count = model.design.n_rows, model.family.n_predictors
+    width = model.design.n_columns + len(model.fixed) + count + WIDTH
+    return Scratch(
+        residual=padded(n),
+        trial=padded(count, n),
+        direction=padded(count, n),
+        slopes=padded(n),
+        curvatures=padded(n),
+        columns=_integers(width),
+        amounts=np.zeros(width),
+        features=_integers(count * width),
+        local_values=np.zeros(count * width),
+        log_values=np.zeros(count * width),
+        saved_coefs=np.zeros(width),
+        saved_local=np.zeros(width),
+        cell=_square(2 * widest + 1),
+        reduced_cell=_square(2 * widest + 1),
+        cell_values=np.zeros((3, 2 * widest)),
+        cell_columns=_integers(2 * widest),
+        loaded=0,
+        n_large=0,
+        threshold=0.0,
+        log_odds=0.0,
+        in_working_set=False,
+        log_even_chance=0.0,
+    )
 
-    def run(
-        self,
-        model: Model,
-        draws: int,
-        thin: int,
-        warming_up: bool,
-        cancelled: threading.Event | None = None,
-    ) -> Batch:
-        state, dtype = self.state, storage_type(model.design.n_columns)
-        batch = Batch(
-            np.empty((draws, *state.coefs.shape), dtype),
-            np.empty((draws, *state.fixed.shape)),
-            np.empty((draws, 2)),
-            np.empty((draws, len(state.family.parameter_names))),
-        )
-        start = self.iterations
-        while (done := self.iterations - start) < draws * thin:
-            if cancelled is not None and cancelled.is_set():
-                raise InterruptedError
-            draw = done // thin
-            if self.collapsed is not None:
-                steps = self._advance_collapsed(model, draws * thin - done, warming_up)
-                for whole, part in zip(batch, steps, strict=True):
-                    kept = part[-(done + 1) % thin :: thin]
-                    whole[draw : draw + len(kept)] = kept
-                continue
-            self._advance(model, warming_up)
-            if (done + 1) % thin == 0:
-                batch.coefs[draw], batch.fixed[draw] = state.coefs, state.fixed
-                information = max(state.family.information(state.eta, state.noise), 1e-12)
-                batch.monitors[draw] = math.log(state.scale / state.noise) / 2, 1 / information
-                batch.parameters[draw] = state.family.parameters(state.noise)
-                if not warming_up:
-                    state.family.observe(state.eta)
-        return batch
+
+class Point(NamedTuple):
+    """A point in the posterior. `coefs` has the design's columns and then the unshrunk ones."""
+
+    coefs: Array
+    local: Array
+    scale: float
+    parameters: Array
+
+
+def scattered(model: Model, rng: np.random.Generator) -> Point:
+    """A random start, from nearly empty to crowded, so that chains begin far apart."""
+    family, design, tables = model.family, model.design, model.tables
+    parameters = family.first_parameters(rng)
+    fixed = np.zeros((family.n_predictors, len(model.fixed)))
+    fixed[:, 0] = family.intercepts() * math.sqrt(model.n_rows)
+    noise = unit = parameters[0] if family.has_noise else 1.0
+    if not family.has_noise:
+        unit = 1 / max(family.derivatives(fixed @ model.fixed, parameters)[1].mean(), 0.01)
+    plausible = GRID[tables.global_density > tables.global_density.max() - 25]
+    log_tau2 = math.log(unit / noise) + 2 * (rng.uniform(-1, 3) - math.log(design.n_features))
+    scale = noise * math.exp(np.clip(log_tau2, plausible[0], plausible[-1]))
+    local = np.ones((family.n_predictors, design.n_features))
+    if tables.has_local_scales:
+        local = quantiles(tables.local_below, rng.random(local.shape))
+    coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
+    return Point(np.hstack([coefs, fixed]), local, scale, parameters)
+
+
+def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
+    model = schedule.model
+    family, design, widest = model.family, model.design, int(model.design.widths.max())
+    rows, shape = family.likelihood(point.parameters), (family.n_predictors, design.n_rows)
+    is_weighted = bool(family.kernels) or bool((family.weights != 1).any())
+    response, weights = padded(*shape), padded(*shape)
+    response[:], weights[:, : design.n_rows] = rows.y, family.weights
+    sums = (padded(*shape) for _ in range(3))
+    return Chain(
+        random,
+        data=NOT_ATTACHED,
+        store=NOT_ATTACHED,
+        prior=NOT_ATTACHED,
+        likelihood=rows,
+        tuning=NOT_ATTACHED,
+        surrogate=Surrogate(response, weights, is_weighted, False, *sums),
+        working_set=_working_set(model, schedule, widest),
+        covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
+        scratch=_scratch(model, widest),
+        trace=NOT_ATTACHED,
+        coefs=point.coefs.copy(),
+        local=point.local.copy(),
+        eta=padded(*shape),
+        scale=point.scale,
+        noise=point.parameters[0] if family.has_noise else 1.0,
+        squares=np.full(design.n_columns, -1.0),
+        tried=np.zeros(N_TALLIES),
+        accepted=np.zeros(N_TALLIES),
+        information=family.information,
+    )
+
+
+def _data(model: Model) -> Data:
+    design, family, n_fixed = model.design, model.family, len(model.fixed)
+    return Data(
+        design.n_rows,
+        model.n_rows,
+        design.n_features,
+        design.n_columns,
+        n_fixed,
+        family.n_predictors,
+        design.starts.astype(np.int64, copy=False),
+        padded_copy(model.fixed),
+        np.arange(design.n_columns + n_fixed),
+        family.has_noise,
+    )
+
+
+def load(chain: Chain, model: Model, tuning: Tuning) -> None:
+    """Compile what `run` needs. On the main thread, that can be interrupted."""
+    with model.design.store() as store:
+        parts = [*vars(store).values(), *vars(chain.likelihood).values(), *tuning.program[:, 0]]
+    for part in (*parts, iterate):
+        if isinstance(part, Kernel):
+            part.load()
+
+
+class Stretch(NamedTuple):
+    """A chain after some iterations, its kept draws, and sums over all of those iterations."""
+
+    chain: Chain
+    batch: Batch
+    coef_sums: Array
+    square_sums: Array
+
+
+def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Stretch:
+    """It changes the chain's arrays in place."""
+    (count, width), p = chain.coefs.shape, model.design.n_columns
+    scalars = np.empty((draws, 3 + chain.likelihood.n_parameters))
+    trace = Trace(np.empty((draws, count * width)), scalars, np.zeros((count, p)), np.zeros(p))
+    program = np.array([(move.address, *rest) for move, *rest in tuning.program], np.int64)
+    with model.design.store() as store:
+        parts: Any = {"data": _data(model), "store": store, "prior": model.tables, "trace": trace}
+        parts["tuning"] = replace(tuning, program=program)
+        chain = replace(chain, **parts)
+        iterate(chain, draws, thin)
+    coefs, (scales, noises, informations) = trace.coefs.reshape(draws, count, width), scalars.T[:3]
+    batch = Batch(
+        coefs[..., :p].astype(storage_type(p)),
+        coefs[..., p:].copy(),
+        np.column_stack([np.log(scales / noises) / 2, noises / np.maximum(informations, 1e-12)]),
+        np.column_stack([*[noises] * model.family.has_noise, scalars[:, 3:]]),
+    )
+    detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))
+    return Stretch(detached, batch, trace.coef_sums, trace.square_sums)

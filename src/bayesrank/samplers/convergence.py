@@ -11,6 +11,8 @@ LEADERS = 20
 MOST_RHAT, LEAST_ESS = 1.01, 400
 # Ranks depend on the global scale only weakly, so it is held to a lower standard.
 MOST_SCALE_RHAT, LEAST_SCALE_ESS = 1.05, 100
+# The standards above are for the pool of imputations. Each one alone must only have settled.
+MOST_IMPUTATION_RHAT = 1.1
 
 
 class Verdict(NamedTuple):
@@ -20,6 +22,7 @@ class Verdict(NamedTuple):
     ess: float
     scale_rhat: float = 1.0
     scale_ess: float = np.inf
+    imputation_rhat: float = 1.0
 
     @property
     def shortfall(self) -> float:
@@ -29,6 +32,7 @@ class Verdict(NamedTuple):
             LEAST_ESS / self.ess,
             (self.scale_rhat - 1) / (MOST_SCALE_RHAT - 1),
             LEAST_SCALE_ESS / self.scale_ess,
+            (self.imputation_rhat - 1) / (MOST_IMPUTATION_RHAT - 1),
         ]
         return float(np.nan_to_num(np.max(needs), nan=np.inf))
 
@@ -38,13 +42,14 @@ class Verdict(NamedTuple):
 
     def describe(self) -> str:
         """The checks that failed."""
-        if np.isnan(self.rhat):
+        if np.isnan(self.rhat + self.imputation_rhat):
             return "there are too few draws of the leading features to check"
         failures = {
             "the leading features have": _failures(self.rhat, self.ess, MOST_RHAT, LEAST_ESS),
             "the overall shrinkage has": _failures(
                 self.scale_rhat, self.scale_ess, MOST_SCALE_RHAT, LEAST_SCALE_ESS
             ),
+            "one imputation has": _failures(self.imputation_rhat, 1, MOST_IMPUTATION_RHAT, 0),
         }
         return ", and ".join(f"{subject} {text}" for subject, text in failures.items() if text)
 
@@ -64,13 +69,19 @@ def leaders(importance: Array) -> Array:
     return np.argsort(-importance, kind="stable")[:LEADERS]
 
 
-def judge(traces: Array, log_tau: Array | None = None) -> Verdict:
-    """From (chain, draw, leader) effects and (chain, draw) values of log τ."""
+def judge(traces: Array, log_tau: Array | None = None, n_imputations: int = 1) -> Verdict:
+    """From (chain, draw, leader) effects and (chain, draw) values of log τ.
+
+    Imputations follow one another in each chain.
+    """
     if np.isnan(traces).any():
         return Verdict(np.nan, np.nan)
-    effects = diagnose(traces)
+    effects = diagnose(traces, n_imputations=n_imputations, with_tails=True)
     verdict = Verdict(float(effects.rhat.max()), float(effects.ess.min()))
-    if log_tau is None:
-        return verdict
-    scale = diagnose(log_tau[:, :, None])
-    return verdict._replace(scale_rhat=float(scale.rhat[0]), scale_ess=float(scale.ess[0]))
+    if log_tau is not None:
+        scale = diagnose(log_tau[:, :, None], n_imputations=n_imputations)
+        verdict = verdict._replace(scale_rhat=float(scale.rhat[0]), scale_ess=float(scale.ess[0]))
+    if n_imputations > 1:
+        each = [diagnose(part).rhat.max() for part in np.split(traces, n_imputations, axis=1)]
+        verdict = verdict._replace(imputation_rhat=float(np.max(each)))
+    return verdict

@@ -9,11 +9,13 @@ from typing import NamedTuple
 from bayesrank.design import Design, SparseMatrix
 
 MULTIPLY_ADD = 5e-11  # in a large matrix product
-CELL = 4e-10  # of a matrix, in a loop over columns
+CELL = 2e-10  # of a matrix, in one product with a column
+SYMMETRIC_CELL = 6e-11  # of a small symmetric matrix, in a product or an update
 CONVERT = 1.5e-9  # to standardise a cell
-FEATURE = 5e-8  # of scalar work for each feature in an iteration
+ROW = 3e-9  # of a likelihood, or of its derivatives
+FEATURE = 6e-8  # of scalar work for each feature in a sweep
+PROPOSAL = 2e-7  # of scalar work in a move of a local scale
 RANK = 3.5e-8  # to draw, rank and summarise one coefficient
-INTERPRETER = 2e-4  # an iteration
 
 
 class Shape(NamedTuple):
@@ -34,58 +36,53 @@ class Shape(NamedTuple):
 
 
 def sweep(shape: Shape) -> float:
-    return shape.n_columns * FEATURE + shape.cells * CELL
+    return shape.n_columns * FEATURE + 2 * shape.cells * CELL
 
 
-def block(n_rows: int, size: int) -> float:
-    return n_rows * size * (size * MULTIPLY_ADD / 2 + CONVERT) + size**3 * 1e-10 + size * 1.5e-6
+def row_pass(n_rows: int, n_columns: float) -> float:
+    """Adding some columns to η, and finding its likelihood."""
+    return PROPOSAL + n_rows * (n_columns * CELL + ROW)
 
 
-def swap(size: int) -> float:
-    return 2e-6 + size**2 * 5e-10
+def gram(n_rows: float, size: int) -> float:
+    return n_rows * size * (size * MULTIPLY_ADD / 2 + 4 * CELL)
 
 
-def direct_round(n_rows: int, size: int) -> float:
-    return size * (n_rows * 8e-9 + 5e-7)
+def symmetric_product(size: int) -> float:
+    return 5e-8 + size**2 * SYMMETRIC_CELL
+
+
+def tableau(size: int, moves: float) -> float:
+    return moves * 2 * PROPOSAL + (size / 3 + moves / 2) * symmetric_product(size)
+
+
+def collapsed_round(shape: Shape, scale_steps: int, proposals: float) -> float:
+    products = shape.n_rows * (2.5 + scale_steps) / (1 + shape.n_rows / 250) + 1.5 * proposals
+    return products * symmetric_product(shape.n_rows) + shape.n_columns * 5e-9
+
+
+def spread(shape: Shape) -> float:
+    """Updating the covariance, once every feature has been swept."""
+    return 0.8 * gram(shape.n_columns, shape.n_rows)
+
+
+def kept_draw(shape: Shape) -> float:
+    """Recording, ranking and diagnosing every coefficient."""
+    return 5e-6 + shape.n_columns * 3 * RANK
 
 
 def eigendecomposition(size: int) -> float:
     return size**3 * 5 * MULTIPLY_ADD + size**2 * 1e-7
 
 
-def marginal(shape: Shape) -> float:
-    gram = shape.cells * (shape.n_rows * MULTIPLY_ADD / 2 + 2 * CONVERT)
-    return gram + eigendecomposition(shape.n_rows) / 2 + INTERPRETER
-
-
-def _row_product(n_rows: int) -> float:
-    """Of a vector with a symmetric n × n matrix."""
-    return 5e-8 + n_rows**2 * 6e-11
-
-
-def collapsed_round(shape: Shape, scale_steps: int, proposals: float) -> float:
-    products = shape.n_rows * (1.5 + scale_steps / 2) + 1.7 * proposals
-    return products * _row_product(shape.n_rows) + shape.n_columns * 3e-9
-
-
-def collapsed_sweep(shape: Shape) -> float:
-    return 2e-6 + shape.n_columns * (FEATURE + shape.n_rows * CELL)
-
-
-def collapsed_update(shape: Shape) -> float:
-    """Of the covariance, once every feature has been swept."""
-    return shape.n_columns * _row_product(shape.n_rows) * 0.6
-
-
-def collapsed_draw(shape: Shape) -> float:
-    """Drawing, ranking and diagnosing every coefficient."""
-    return 5e-6 + shape.n_columns * (2 * shape.n_rows * CELL + 4 * RANK)
-
-
 def compression(shape: Shape) -> float:
     return shape.cells * (shape.n_columns * MULTIPLY_ADD / 2 + CONVERT)
 
 
+def ridge_draws(shape: Shape, draws: int) -> float:
+    return draws * (shape.cells * MULTIPLY_ADD + shape.n_columns * RANK)
+
+
 def ridge(shape: Shape, draws: int, cores: int) -> float:
-    products = shape.cells * MULTIPLY_ADD * (1.5 * shape.n_rows + draws)
-    return (products + draws * shape.n_columns * RANK) / cores + eigendecomposition(shape.n_rows)
+    products = shape.cells * MULTIPLY_ADD * 1.5 * shape.n_rows
+    return (products + ridge_draws(shape, draws)) / cores + eigendecomposition(shape.n_rows)

@@ -7,11 +7,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesrank._arrays import Array
-from bayesrank._compile import compiled
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import shifted
+from bayesrank._native.structs import Floats, IntMatrix, Ints, Matrix
 from bayesrank._workers import SERIAL, Workers, spans
 
 LEAST_DRAWS = 8  # in a chain
 MOST_LAGS = 4000
+TAIL = 0.05
 
 
 class Diagnostics(NamedTuple):
@@ -23,111 +26,132 @@ class Diagnostics(NamedTuple):
     square_error: Array
 
 
-@compiled
-def _autocovariance(chains: Array, lag: int) -> float:
+@kernel
+def _autocovariance(values: Floats, count: int, length: int, lag: int) -> float:
     total = 0.0
-    for c in range(chains.shape[0]):
-        early, late = chains[c], chains[c, lag:]
-        for t in range(late.size):
-            total += early[t] * late[t]
-    return total / chains.size
-
-
-@compiled
-def _mixing(chains: Array) -> tuple[float, float, float]:
-    """R-hat, effective sample size and variance. The chains are centred in place."""
-    count, length = chains.shape
-    first = mean_sum = mean_squares = 0.0
     for c in range(count):
-        mean = 0.0
-        for t in range(length):
-            mean += chains[c, t]
-        mean /= length
-        for t in range(length):
-            chains[c, t] -= mean
-        first = mean if c == 0 else first
-        mean_sum, mean_squares = mean_sum + mean - first, mean_squares + (mean - first) ** 2
-    biased = _autocovariance(chains, 0)
-    within = biased * length / (length - 1)
-    variance = biased + (mean_squares - mean_sum**2 / count) / (count - 1)
-    if not variance > 1e-25:
-        return 1.0, float(chains.size), 0.0
-    # Geyer's sum: pairs of autocorrelations, while they stay positive, made decreasing.
-    time, pair = -1.0, math.inf
-    for lag in range(0, length - 1, 2):
-        even = 1.0 if lag == 0 else 1 - (within - _autocovariance(chains, lag)) / variance
-        pair = min(pair, even + 1 - (within - _autocovariance(chains, lag + 1)) / variance)
-        if pair <= 0:
-            time += max(even, 0.0)
-            break
-        if lag >= MOST_LAGS:
-            time += pair * (length - lag)
-            break
-        time += 2 * pair
-    time = max(time, 1 / math.log10(chains.size))
-    return math.sqrt(variance / within), chains.size / time, variance
+        early, late = shifted(values, c * length), shifted(values, c * length + lag)
+        for t in range(length - lag):
+            total += early[t] * late[t]
+    return total / (count * length)
 
 
-@compiled
-def _normal_scores(values: Array, order: Array, scores: Array, out: Array) -> None:
-    """`values` are sorted, and came from places `order`. Ties share their mean rank."""
+@kernel
+def _mixing(series: Matrix, n_series: int, count: int, length: int, out: Matrix) -> None:
+    """R-hat, effective size and variance of each series of `count` chains. It centres those."""
+    for at in range(n_series):
+        values, first, mean_sum, mean_squares = series[at], 0.0, 0.0, 0.0
+        for c in range(count):
+            chain, mean = shifted(values, c * length), 0.0
+            for t in range(length):
+                mean += chain[t]
+            mean /= length
+            for t in range(length):
+                chain[t] -= mean
+            first = first if c else mean
+            mean_sum, mean_squares = mean_sum + mean - first, mean_squares + (mean - first) ** 2.0
+        biased = _autocovariance(values, count, length, 0)
+        within = biased * length / (length - 1)
+        variance = biased + (mean_squares - mean_sum * mean_sum / count) / (count - 1)
+        # Geyer's sum: pairs of autocorrelations, while they stay positive, made decreasing.
+        time, least = -1.0, math.inf
+        for lag in range(0, length - 1, 2):
+            even = 1 - (within - _autocovariance(values, count, length, lag)) / variance
+            even = even if lag else 1.0
+            pair = even + 1 - (within - _autocovariance(values, count, length, lag + 1)) / variance
+            least = least if least < pair else pair
+            if not least > 0 or lag >= MOST_LAGS:
+                time += least * (length - lag) if least > 0 else (even if even > 0 else 0.0)
+                break
+            time += 2 * least
+        out[0][at], out[1][at], out[2][at] = math.sqrt(variance / within), time, variance
+
+
+@kernel
+def _normal_scores(ordered: Floats, places: Ints, size: int, scores: Floats, out: Floats) -> None:
+    """`ordered` came from `places`. Ties share their mean rank."""
     start = 0
-    while start < values.size:
-        stop = start + 1
-        while stop < values.size and values[stop] == values[start]:
-            stop += 1
-        for i in range(start, stop):
-            out[order[i]] = scores[start + stop - 1]
-        start = stop
+    for stop in range(1, size + 1):
+        if stop == size or ordered[stop] != ordered[start]:
+            for i in range(start, stop):
+                out[places[i]] = scores[start + stop - 1]
+            start = stop
 
 
-@compiled
-def _diagnose(draws: Array, orders: Array, scores: Array, n_halves: int, out: Array) -> None:
-    size = draws.shape[1]
-    chains, ordered = np.empty((n_halves, size // n_halves)), np.empty(size)
-    flat, distances, by_distance = chains.reshape(size), np.empty(size), np.empty(size, np.int64)
-    for f in range(draws.shape[0]):
-        order = orders[f]
+@kernel
+def _fill_scores(
+    values: Matrix,
+    orders: IntMatrix,
+    count: int,
+    size: int,
+    work: Matrix,
+    plain: Matrix,
+    folded: Matrix,
+) -> None:
+    """Of the values, and of their distances from the median. The last order is room to work in."""
+    scores, ordered, distances, by_distance = work[0], work[1], work[2], orders[count]
+    for at in range(count):
+        order = orders[at]
         for i in range(size):
-            ordered[i] = draws[f, order[i]]
-        _normal_scores(ordered, order, scores, flat)
-        rhat, ess, _ = _mixing(chains)
-
+            ordered[i] = values[at][order[i]]
+        _normal_scores(ordered, order, size, scores, plain[at])
         below, above = size // 2 - 1, size // 2
         median = (ordered[below] + ordered[above]) / 2
         for i in range(size):  # merge the two sides of the median
-            down = above == size or (
-                below >= 0 and median - ordered[below] <= ordered[above] - median
-            )
-            at = below if down else above
-            distances[i], by_distance[i] = abs(ordered[at] - median), order[at]
-            below, above = below - down, above + (not down)
-        _normal_scores(distances, by_distance, scores, flat)
-        folded_rhat, folded_ess, _ = _mixing(chains)
-
-        largest = max(abs(ordered[0]), abs(ordered[-1]), 1e-100)
-        for i in range(size):
-            flat[i] = (draws[f, i] / largest) ** 2
-        _, square_ess, variance = _mixing(chains)
-        out[0, f], out[1, f] = max(rhat, folded_rhat), min(ess, folded_ess)
-        out[2, f] = largest**2 * math.sqrt(variance / square_ess)
+            lower = median - ordered[below] if below >= 0 else math.inf
+            upper = ordered[above] - median if above < size else math.inf
+            is_lower = lower <= upper
+            distances[i] = lower if is_lower else upper
+            by_distance[i] = order[below if is_lower else above]
+            below, above = below - is_lower, above + 1 - is_lower
+        _normal_scores(distances, by_distance, size, scores, folded[at])
 
 
-def diagnose(draws: Array, workers: Workers = SERIAL) -> Diagnostics:
-    """Diagnose each quantity of (chain, draw, quantity). Too few draws give NaN."""
+def _series(values: Array, with_tails: bool) -> Array:
+    """(kind, set, draw): the two normal scores, the centred squares, and whether in each tail."""
+    count, size = values.shape
+    series, work = np.empty((5 if with_tails else 3, count, size)), np.empty((3, 2 * size))
+    work[0] = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
+    orders = np.empty((count + 1, size), np.int64)
+    orders[:count] = np.argsort(values, axis=1)
+    _fill_scores(values, orders, count, size, work, series[0], series[1])
+    np.square(values, out=series[2])
+    series[2] -= series[2].mean(axis=1, keepdims=True)
+    if with_tails:
+        series[3:] = values <= np.quantile(values, [TAIL, 1 - TAIL], axis=1, keepdims=True)
+    return series
+
+
+def diagnose(
+    draws: Array, workers: Workers = SERIAL, n_imputations: int = 1, with_tails: bool = False
+) -> Diagnostics:
+    """Diagnose each quantity of (chain, draw, quantity). Too few draws give NaN.
+
+    Imputations follow one another in each chain. They are meant to differ, so each is normalised
+    alone, and half a chain takes its half of them all. `with_tails` adds the effective sizes of
+    the 5% and 95% quantiles to those of which the worst is given.
+    """
     n_chains, n_draws, n_quantities = draws.shape
-    result = np.full((3, n_quantities), np.nan)
-    if n_draws < LEAST_DRAWS:
+    result, half = np.full((3, n_quantities), np.nan), n_draws // n_imputations // 2
+    if 2 * half < LEAST_DRAWS:
         return Diagnostics(*result)
-    draws = draws[:, n_draws % 2 :]
-    size = n_chains * draws.shape[1]
-    scores = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
+    draws = draws.reshape(n_chains, n_imputations, -1, n_quantities)[:, :, -2 * half :]
+    size = 2 * n_chains * n_imputations * half
 
     def of_span(span: slice) -> None:
-        values = np.ascontiguousarray(draws[:, :, span].reshape(size, -1).T, np.float64)
-        out = np.empty((3, len(values)))
-        _diagnose(values, np.argsort(values, axis=1), scores, 2 * n_chains, out)
-        result[:, span] = out
+        values = np.array(draws[..., span].transpose(3, 1, 0, 2), np.float64, order="C")
+        count, largest = len(values), np.maximum(np.abs(values).max(axis=(1, 2, 3)), 1e-100)
+        values /= largest[:, None, None, None]
+        series = _series(values.reshape(count * n_imputations, -1), with_tails)
+        series = series.reshape(-1, n_imputations, 2 * n_chains, half).transpose(0, 2, 1, 3)
+        series, out = np.ascontiguousarray(series).reshape(-1, size), np.empty((3, len(series)))
+        _mixing(series, len(series), 2 * n_chains, n_imputations * half, out)
+        rhat, time, variance = out.reshape(3, -1, count)
+        varies = variance > 1e-25
+        ess = size / np.where(varies, np.maximum(time, 1 / math.log10(size)), 1)
+        result[0, span] = np.where(varies, rhat, 1)[:2].max(axis=0)
+        result[1, span] = np.delete(ess, 2, axis=0).min(axis=0)
+        result[2, span] = largest**2 * np.sqrt(np.where(varies[2], variance[2], 0) / ess[2])
 
-    workers.each(of_span, spans(n_quantities, max(16, (1 << 18) // size)))
+    workers.each(of_span, spans(n_quantities, max(1, (1 << 17) // size)))
     return Diagnostics(*result)

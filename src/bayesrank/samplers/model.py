@@ -1,6 +1,5 @@
-"""The posterior to be sampled, and a point in it."""
+"""The posterior to be sampled, and draws from it."""
 
-import copy
 import math
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -14,9 +13,7 @@ from bayesrank._workers import Workers
 from bayesrank.design import Design, compress
 from bayesrank.families import Family, Gaussian
 from bayesrank.priors import Prior
-from bayesrank.samplers.kernels.law import GRID, REACH, Law
-from bayesrank.samplers.kernels.quantiles import tabulate
-from bayesrank.samplers.kernels.rotated import Priors, Rotated, rotate
+from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
@@ -68,93 +65,39 @@ class Model:
         return self.slab < math.inf
 
     @cached_property
-    def global_table(self) -> Array:
-        table = self.prior._global_log_density(GRID, self.design.n_features)
-        if abs(GRID[table.argmax()]) > REACH - 20:
+    def tables(self) -> PriorTables:
+        prior, (n, p) = self.prior, (self.design.n_rows, self.design.n_columns)
+        overall = prior._global_log_density(GRID, self.design.n_features)
+        if abs(GRID[overall.argmax()]) > REACH - 20:
             raise InputError(
-                f"{self.prior!r} puts the overall shrinkage beyond what can be computed. Use "
-                "settings nearer to the defaults."
+                f"{prior!r} puts the overall shrinkage beyond what can be computed. Use settings "
+                "nearer to the defaults."
             )
-        return table
-
-    @cached_property
-    def local_table(self) -> Array:
-        return self.prior._local_log_density(GRID)
-
-    @cached_property
-    def tabulated_priors(self) -> Priors:
-        quantiles = tabulate(self.local_table)
-        return Priors(self.local_table, quantiles, self.global_table, *self.noise_prior)
-
-    @cached_property
-    def rotated(self) -> Rotated:
-        columns = np.empty((self.design.n_columns, self.design.n_rows))
-        self.design.take(np.arange(len(columns)), columns)
-        return rotate(columns, self.family.y, self.fixed, self.n_rows)
-
-    @cached_property
-    def local_units(self) -> Array:
-        """Each feature's λ² is this times a draw from the prior."""
-        return self.design.widths**-self.prior._width_power
-
-    def draw_local(self, rng: np.random.Generator, features: Array | slice = slice(None)) -> Array:
-        units = self.local_units[features]
-        return units * self.prior._draw_local(rng, len(units))
-
-    def law(self, scale: float, features: Array | slice) -> Law:
-        kind = self.prior._has_local_scales, self.prior._width_power
-        return Law(self.local_table, scale, self.slabs[features], *kind)
+        local = prior._local_log_density(GRID)
+        below = cumulative(local)
+        known = quantiles(below, np.arange(CELLS + 1) / CELLS)
+        # All but about n features are too small to be told from noise.
+        small = np.minimum(known, quantiles(below, max(1 - n / p, 0))).mean()
+        background = max(p / n - 1, 0) * (small if prior._has_local_scales else 1) / 2
+        return PriorTables(
+            overall,
+            local,
+            below,
+            known,
+            prior._has_local_scales,
+            self.design.widths**-prior._width_power,
+            self.design.has_groups,
+            self.slabs,
+            self.has_slab,
+            self.fixed_precisions,
+            *self.noise_prior,
+            background,
+        )
 
     def prior_variances(self, scale: float, local: Array) -> Array:
         """One for each column."""
-        raw = scale * local
-        return self.design.per_column(raw / (1 + raw * self.slabs) if self.has_slab else raw)
-
-
-@dataclass
-class State:
-    """Arrays have a row for each linear predictor."""
-
-    coefs: Array
-    fixed: Array
-    local: Array  # λ²
-    scale: float  # σ²τ²; holding this rather than τ lets σ move freely
-    noise: float  # σ²
-    family: Family
-    eta: Array
-    squares: Array  # for each coefficient, an unbiased estimate of β² with less noise than β²
-
-    @classmethod
-    def at(
-        cls, model: Model, coefs: Array, fixed: Array, local: Array, scale: float, noise: float
-    ) -> "State":
-        eta = np.empty((len(coefs), model.design.n_rows))
-        state = cls(coefs, fixed, local, scale, noise, copy.copy(model.family), eta, coefs**2)
-        state.recompute_eta(model)
-        return state
-
-    @classmethod
-    def scattered(cls, model: Model, rng: np.random.Generator) -> "State":
-        """A random start, from nearly empty to crowded, so that chains begin far apart."""
-        family, design = model.family, model.design
-        noise = rng.uniform(0.1, 2.0) if family.has_noise else 1.0
-        fixed = np.zeros((family.n_predictors, len(model.fixed)))
-        fixed[:, 0] = family.intercepts() * math.sqrt(model.n_rows)
-        unit = 1 / max(family.information(fixed @ model.fixed, noise), 0.01)
-        plausible = GRID[model.global_table > model.global_table.max() - 25]
-        log_tau2 = math.log(unit / noise) + 2 * (rng.uniform(-1, 3) - math.log(design.n_features))
-        scale = noise * math.exp(np.clip(log_tau2, plausible[0], plausible[-1]))
-        local = np.stack([model.draw_local(rng) for _ in fixed])
-        spread = np.sqrt(np.minimum(model.prior_variances(scale, local), unit))
-        state = cls.at(
-            model, spread * rng.standard_normal(spread.shape), fixed, local, scale, noise
-        )
-        state.family.start(rng)
-        return state
-
-    def recompute_eta(self, model: Model) -> None:
-        for k, coefs in enumerate(self.coefs):
-            self.eta[k] = self.fixed[k] @ model.fixed + model.design.combine(coefs)
+        raw = scale * self.tables.units * local
+        return self.design.per_column(raw / (1 + raw * self.slabs))
 
 
 class Batch(NamedTuple):

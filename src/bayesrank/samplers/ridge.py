@@ -12,6 +12,7 @@ from bayesrank._errors import InputError
 from bayesrank._workers import Workers, spans
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import square_root
+from bayesrank.samplers import cost
 from bayesrank.samplers.model import Batch, Model, storage_type
 from bayesrank.samplers.outcome import Sampled, Sink
 
@@ -184,7 +185,10 @@ def sample_ridge(
     squares = [mean[0] ** 2 + variance for mean, variance in zip(means, variances, strict=True)]
     importances = [m.design.importance(s) for m, s in zip(models, squares, strict=True)]
     sink.reserve(draws, np.sum(importances, axis=0))
-    workers.progress.begin("Drawing", len(models) * n_chains * draws)
+    shape = cost.Shape.of(models[0].design)
+    seconds = len(models) * cost.ridge_draws(shape, n_chains * draws) / workers.count
+    workers.progress.expect(seconds)
+    workers.progress.begin("Drawing", len(models) * n_chains * draws, seconds)
     rng = np.random.default_rng(seed)
     for number, ridge in enumerate(solved):
         buffer = _batch_buffer(ridge.model, draws)  # the sink copies what it keeps

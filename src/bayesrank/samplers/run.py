@@ -6,130 +6,175 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrank._arrays import Array
-from bayesrank._notes import warning
-from bayesrank._workers import SERIAL, Workers, has_cluster, on_cluster, spans
-from bayesrank.samplers.chain import Chain
+from bayesrank._native.random import Random
+from bayesrank._notes import Note, warning
+from bayesrank._workers import Workers, has_cluster, on_cluster
+from bayesrank.samplers.chain import Stretch, load, new_chain, run, scattered
 from bayesrank.samplers.convergence import Verdict, judge, leaders
-from bayesrank.samplers.cost import Shape, marginal
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.outcome import Sampled, Sink
-from bayesrank.samplers.tuning import iteration_cost
+from bayesrank.samplers.tuning import Tuner
 
-WARM_UP_WINDOWS = (60, 90, 150, 300, 600)
+SETTLING = (8, 4)  # uncorrected iterations. The surrogate starts from the mean of the last
+WARM_UP_WINDOWS = (70, 80, 150, 300, 600)
 FIRST_DRAWS = 2000  # over all chains and imputations
 MOST_KEPT = 12_000  # beyond this, chains are thinned instead of growing
-# The cap on work, in seconds of the cost model, and its bounds in iterations over a model's chains.
+# The cap on work, in seconds of the cost model, and its bounds in iterations over all chains.
 WORK_CAP = 1200.0
-CAP_BOUNDS = (12_000, 120_000)
+CAP_BOUNDS = (12_000, 400_000)
 BATCH_CELLS = 1 << 22
-# Shorter iterations of the general moves are mostly interpreter time, which threads fight over.
-LEAST_COST_FOR_THREADS = 6e-4
-
-
-def _run_remotely(chain: Chain, model: Model, *arguments: int) -> tuple[Chain, Batch]:
-    draws, thin, warming_up = arguments
-    return chain, chain.run(model, draws, thin, bool(warming_up))
+FAILING_SHARE = 0.01  # of the iterations; fewer numerical failures are a trace
 
 
 class Chains:
-    """`n_chains` chains on each model, kept in step."""
+    """`n_chains` chains on each model, kept in step. Stream s is a chain of model s % n_models."""
 
     def __init__(
         self, models: list[Model], n_chains: int, seed: np.random.SeedSequence, workers: Workers
     ) -> None:
-        self.models, self.workers = models * n_chains, workers
-        self.n_models = len(models)
-        seeds = seed.spawn(len(self.models))
-        self.chains = [Chain.start(m, s) for m, s in zip(self.models, seeds, strict=True)]
-        # Compiling on the calling thread keeps it interruptible.
-        self.chains[0].run(models[0], 1, 1, warming_up=True)
+        self.models, self.workers, self.tuners = models, workers, list(map(Tuner, models))
+        self.chains = []
+        for tuner, child in zip(
+            self.tuners * n_chains, seed.spawn(n_chains * len(models)), strict=True
+        ):
+            starting, moving = child.spawn(2)
+            point = scattered(tuner.model, np.random.default_rng(starting))
+            self.chains.append(new_chain(tuner.schedule, point, Random.of(moving)))
+        self.iterations = self._adapted_at = self._counted = 0
+        # For each model: sums since the last adaptation, and since warm-up.
+        self._recent_log_taus: list[list[Array]] = [[] for _ in models]
+        self._recent_squares: list[Array] = [np.zeros(1) for _ in models]
+        self._coef_sums: list[Array] = [np.zeros(1) for _ in models]
+        self._square_sums: list[Array] = [np.zeros(1) for _ in models]
 
     @property
-    def are_collapsed(self) -> bool:
-        return all(chain.collapsed is not None for chain in self.chains)
+    def seconds(self) -> float:
+        """Of one core, for an iteration of one chain."""
+        return max(tuner.schedule.seconds() for tuner in self.tuners)
 
-    @property
-    def cost(self) -> float:
-        """Seconds for an iteration, without the marginal move."""
-        if self.are_collapsed:
-            return max(chain.collapsed.seconds for chain in self.chains if chain.collapsed)
-        return iteration_cost(Shape.of(self.models[0].design), self.models[0].family)
+    def wall_seconds(self, iterations: float) -> float:
+        lanes = len(self.chains) if has_cluster() else min(len(self.chains), self.workers.count)
+        return iterations * self.seconds * len(self.chains) / lanes
 
-    def cap(self) -> float:
-        """The most iterations over a model's chains."""
-        every = 0 if self.are_collapsed else self.chains[0].tuning.marginal_every
-        each = self.cost + (marginal(Shape.of(self.models[0].design)) / every if every else 0)
-        return float(np.clip(WORK_CAP / each / self.n_models, *CAP_BOUNDS))
+    def _run_all(self, draws: int, thin: int) -> Iterator[tuple[int, Stretch]]:
+        tunings = [tuner.tuning() for tuner in self.tuners]
+        calls = [
+            (chain, self.models[s % len(tunings)], tunings[s % len(tunings)], draws, thin)
+            for s, chain in enumerate(self.chains)
+        ]
+        if has_cluster():
+            stretches = iter(on_cluster(run, calls))
+        else:
+            for call in calls[: len(tunings)]:
+                load(*call[:3])
+            stretches = self.workers.map(lambda call: run(*call), calls)
+        for stream, stretch in enumerate(stretches):
+            self.chains[stream] = stretch.chain
+            m = stream % len(tunings)
+            self._recent_squares[m] = self._recent_squares[m] + stretch.square_sums
+            self._recent_log_taus[m].append(stretch.batch.monitors[:, 0].repeat(thin))
+            yield stream, stretch
+        self.iterations += draws * thin
+
+    def _adapt(self) -> None:
+        for m, tuner in enumerate(self.tuners):
+            log_taus = np.concatenate(self._recent_log_taus[m])
+            tuner.adapt(self.chains[m :: len(self.models)], self._recent_squares[m], log_taus)
+            self._recent_squares[m], self._recent_log_taus[m] = np.zeros(1), []
+        self._adapted_at = self.iterations
 
     def advance(self, draws: int, thin: int, warming_up: bool) -> Iterator[tuple[int, Batch]]:
         """(stream, batch) pairs, in slices short enough to show progress and bound memory."""
-        streams, cluster = range(len(self.chains)), has_cluster()
-        # Collapsed iterations vary in length, and threads wait for each other after a slice.
-        seconds = 20.0 if cluster else 1.0 if self.are_collapsed else 0.25
-        step = min(BATCH_CELLS // self.chains[0].state.coefs.size, int(seconds / self.cost / thin))
-        for span in spans(draws, step):
-            count = span.stop - span.start
-
-            def run_here(stream: int, count: int = count) -> tuple[Chain, Batch]:
-                chain, cancelled = self.chains[stream], self.workers.cancelled
-                return chain, chain.run(self.models[stream], count, thin, warming_up, cancelled)
-
-            if cluster:
-                calls = [(self.chains[s], self.models[s], count, thin, warming_up) for s in streams]
-                results = iter(on_cluster(_run_remotely, calls))
-            else:
-                is_compiled = any(chain.collapsed is not None for chain in self.chains)
-                threaded = is_compiled or self.cost > LEAST_COST_FOR_THREADS
-                results = (self.workers if threaded else SERIAL).map(run_here, streams)
-            for stream, (self.chains[stream], batch) in enumerate(results):
+        while draws:
+            # Adapting ever more rarely keeps the right limit (Chimisov et al. 2018).
+            due = 2 * self._adapted_at + 10 if self._adapted_at < 100 else 1.6 * self._adapted_at
+            most = (20.0 if has_cluster() else 0.5) / self.seconds / thin
+            most = min(
+                most, BATCH_CELLS / self.chains[0].coefs.size, (due - self.iterations) / thin
+            )
+            count = min(draws, math.ceil(most))
+            for stream, stretch in self._run_all(count, thin):
+                if not warming_up:
+                    m = stream % len(self.models)
+                    self._coef_sums[m] = self._coef_sums[m] + stretch.coef_sums
+                    self._square_sums[m] = self._square_sums[m] + stretch.square_sums
                 self.workers.progress.advance(count * thin)
-                yield stream, batch
-        self._share_findings()
+                yield stream, stretch.batch
+            self._counted += count * thin * len(self.chains) // len(self.models) * (not warming_up)
+            draws -= count
+            if self.iterations >= due:
+                self._adapt()
 
-    def _share_findings(self) -> None:
-        """A chain alone is slow to learn which features matter now and then."""
-        for m in range(self.n_models):
-            group = self.chains[m :: self.n_models]
-            total = np.sum([chain.tuning.importance for chain in group], axis=0)
-            for chain in group:
-                if chain.collapsed is not None:
-                    chain.collapsed.heard = total - chain.tuning.importance
-                    chain.collapsed.adapt(self.models[m].design, chain.tuning.importance)
+    def _settle(self) -> None:
+        """Far from the posterior, a correction would refuse every move."""
+        for is_settling, count in zip((True, True, False), (*SETTLING, 0), strict=True):
+            for chain in self.chains:
+                chain.surrogate.is_settling = is_settling
+            if count:
+                list(self._run_all(count, 1))
+                self._adapt()
+        self.iterations = self._adapted_at = 0
 
-    def warm_up(self) -> None:
-        """Discard longer and longer windows until the chains overlap."""
+    def warm_up(self, draws: int) -> None:
+        """Discard longer and longer windows until the chains overlap. `draws` are to follow."""
+        if not self.models[0].family.has_noise:
+            self._settle()
+        n_models, progress = len(self.models), self.workers.progress
+        # Few features settle at once, and several imputations are many chains to pay for.
+        least = 0 if n_models > 1 and not self.tuners[0].schedule.set_size else 1
         for number, window in enumerate(WARM_UP_WINDOWS):
-            if number != 1:  # the first two always run, and share a progress bar
-                total = window + (WARM_UP_WINDOWS[1] if number == 0 else 0)
-                self.workers.progress.begin("Warming up", total * len(self.chains))
+            progress.expect(self.wall_seconds(window + draws))
+            progress.begin("Warming up", window * len(self.chains), self.wall_seconds(window))
             monitors: list[list[Array]] = [[] for _ in self.chains]
             for stream, batch in self.advance(window, 1, warming_up=True):
                 monitors[stream].append(batch.monitors)
             traces = np.stack([np.concatenate(parts) for parts in monitors])
-            rhats = [diagnose(traces[m :: self.n_models]).rhat for m in range(self.n_models)]
-            if number > 0 and np.mean(np.max(rhats, axis=1)) < 1.3:
-                return
+            traces = traces[:, window // 2 * (number == 0) :]
+            rhats = [diagnose(traces[m::n_models]).rhat.max() for m in range(n_models)]
+            if number >= least and np.mean(rhats) < 1.3:
+                break
+        for chain in self.chains:
+            chain.failures = 0
 
-    def mean_of(self, name: str) -> list[Array]:
-        """For each model, the mean over its kept iterations of a sum that chains keep."""
-        groups = [self.chains[m :: self.n_models] for m in range(self.n_models)]
-        return [np.mean([getattr(c, name) / c.counted for c in g], axis=0) for g in groups]
+    def means(self) -> list[Array]:
+        return [sums / self._counted for sums in self._coef_sums]
+
+    def squares(self) -> list[Array]:
+        return [sums / self._counted for sums in self._square_sums]
+
+    def failing_share(self) -> float:
+        return sum(chain.failures for chain in self.chains) / self._counted / len(self.models)
 
 
 def _verdict(chains: Chains, sink: Sink, log_tau: Array) -> Verdict:
-    """The worst verdict of any model. Its own leaders are judged, and the pooled ones."""
-    count = chains.n_models
-    importances = [
-        model.design.importance(squares)
-        for model, squares in zip(chains.models, chains.mean_of("squares"), strict=False)
-    ]
-    pooled = leaders(np.sum(importances, axis=0))
-    verdicts = [
-        judge(sink.traces(np.union1d(pooled, leaders(importance)))[m::count], log_tau[m::count])
-        for m, importance in enumerate(importances)
-    ]
-    return max(verdicts, key=lambda verdict: verdict.shortfall)
+    count = len(chains.models)
+    pairs = zip(chains.models, chains.squares(), strict=True)
+    traces = sink.traces(leaders(np.sum([m.design.importance(s) for m, s in pairs], axis=0)))
+    n_chains = len(traces) // count
+    return judge(
+        traces.reshape(n_chains, -1, traces.shape[-1]), log_tau.reshape(n_chains, -1), count
+    )
+
+
+def _notes(chains: Chains, verdict: Verdict, parameters: Array, advice: str) -> list[Note]:
+    n_rows = chains.models[0].design.n_rows
+    etas = np.array([chain.eta[:, :n_rows] for chain in chains.chains])
+    notes = chains.models[0].family.remarks(etas, parameters)
+    if (share := chains.failing_share()) > FAILING_SHARE:
+        text = (
+            f"In {share:.0%} of the sampler's iterations a move was refused because it met numbers "
+            "that it could not compute, so part of the posterior may be missing. Look for extreme "
+            "values, and for columns that are exact copies or sums of others."
+        )
+        notes.append(warning("numerical_failures", text))
+    if not verdict.converged:
+        text = (
+            f"The sampler did not converge, so do not rely on this order yet: "
+            f"{verdict.describe()}. {advice} to run it for longer."
+        )
+        notes.append(warning("not_converged", text))
+    return notes
 
 
 def sample_chains(
@@ -141,23 +186,25 @@ def sample_chains(
     workers: Workers,
 ) -> Sampled:
     """Put `draws` draws in each stream, or as many as convergence needs."""
-    chains = Chains(models, n_chains, seed, workers)
-    chains.warm_up()
-    n_streams = len(chains.chains)
-    most_kept = max(min(MOST_KEPT // n_chains, sink.room()), 2 * FIRST_DRAWS // n_chains, 100)
-    wanted = draws or max(FIRST_DRAWS // n_streams, FIRST_DRAWS // 2 // n_chains, 50) // 2 * 2
-    log_tau, thin, label = np.empty((n_streams, 0)), 1, "Sampling"
+    chains, n_streams = Chains(models, n_chains, seed, workers), n_chains * len(models)
+    most_kept = max(min(MOST_KEPT // n_streams, sink.room()), 2 * FIRST_DRAWS // n_streams, 100)
+    wanted = draws or max(FIRST_DRAWS // n_streams, 50) // 2 * 2
+    chains.warm_up(wanted)
+    log_tau, thin, label, parameters = np.empty((n_streams, 0)), 1, "Sampling", []
     while True:
-        sink.reserve(wanted, np.sum([chain.tuning.importance for chain in chains.chains], axis=0))
+        sink.reserve(wanted, np.sum([tuner.importance for tuner in chains.tuners], axis=0))
         more = wanted - log_tau.shape[1]
-        workers.progress.begin(label, more * thin * n_streams)
+        workers.progress.expect(1.1 * (seconds := chains.wall_seconds(more * thin)))
+        workers.progress.begin(label, more * thin * n_streams, seconds)
         new: list[list[Array]] = [[] for _ in range(n_streams)]
         for stream, batch in chains.advance(more, thin, warming_up=False):
             sink.add(stream, batch)
             new[stream].append(batch.monitors[:, 0])
+            parameters.append(batch.parameters)
         log_tau = np.hstack([log_tau, [np.concatenate(parts) for parts in new]])
         verdict = _verdict(chains, sink, log_tau)
-        cap = chains.cap() / n_chains
+        cap = np.clip(WORK_CAP / chains.seconds, CAP_BOUNDS[0] * len(models), CAP_BOUNDS[1])
+        cap /= n_streams
         if draws or verdict.converged or wanted * thin >= cap:
             break
         # R-hat is noisy, so growth is in modest steps that can stop early.
@@ -166,16 +213,8 @@ def sample_chains(
             log_tau, thin, wanted = log_tau[:, 1::2], 2 * thin, wanted // 2
         wanted, label = 2 * math.ceil(wanted * growth / 2), "Sampling until the chains agree"
 
-    notes = type(models[0].family).remarks([chain.state.family for chain in chains.chains])
-    if not verdict.converged:
-        enough = wanted * thin * n_streams * min(max(verdict.shortfall * 1.5, 2), 10)
-        enough = int(float(f"{max(enough, FIRST_DRAWS):.1g}"))
-        advice = "Leave draws unset" if draws else f"Set draws={enough} (--draws {enough})"
-        text = (
-            f"The sampler did not converge, so do not rely on this order yet: "
-            f"{verdict.describe()}. {advice} to run it for longer."
-        )
-        notes.append(warning("not_converged", text))
-    return Sampled(
-        chains.mean_of("squares"), chains.mean_of("sums"), None, verdict.converged, notes
-    )
+    enough = wanted * thin * n_streams * min(max(verdict.shortfall * 1.5, 2), 10)
+    enough = int(float(f"{max(enough, FIRST_DRAWS):.1g}"))
+    advice = "Leave draws unset" if draws else f"Set draws={enough} (--draws {enough})"
+    notes = _notes(chains, verdict, np.concatenate(parameters), advice)
+    return Sampled(chains.squares(), chains.means(), None, verdict.converged, notes)

@@ -1,52 +1,61 @@
-"""Settings that decide how fast a chain mixes. None of them changes what it converges to."""
+"""Learn how to make a model's chains mix faster. They pool this, but not their states."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._workers import spans
 from bayesrank.design import Design
-from bayesrank.families import Family, Gaussian
 from bayesrank.samplers import cost
-from bayesrank.samplers.model import Model, State
+from bayesrank.samplers.model import Model
+from bayesrank.samplers.moves.surrogate import LEAST_WEIGHT
+from bayesrank.samplers.prior_tables import quantiles
+from bayesrank.samplers.schedule import OFFERS, Schedule, by_width
+from bayesrank.samplers.state import (
+    COLLAPSED,
+    HAMILTONIAN,
+    SWEEP,
+    TABLEAU,
+    Chain,
+    Mix,
+    Range,
+    Tuning,
+)
 
-SMALLEST_BLOCK, LARGEST_BLOCK = 64, 400
-WHOLE_DESIGN_BLOCK = 160  # up to this many columns, the working set is all of them
-MOST_MARGINAL_ROWS = 4000
-NEIGHBOURHOODS = 64
-SWAP_SHARE = 0.7  # of the time that the rest of an iteration takes
-FIRST_SWAP_EFFORT = 0.5
-ALMOST_SURE = 3.0  # as a rate of being chosen
+NEIGHBOURHOODS = 64  # leaders whose near-copies are proposed as often as they are
+PLACES_A_FEATURE = 4  # among the proposals, on average
+PAIRED_ABOVE = 0.9  # a correlation
+MOST_COMPARED = 10_000  # features, each with all the others
+MOST_WEIGHT, MOST_MEAN_WEIGHT = 16.0, 4.0
+# Shares of the corrections that should pass.
+BLOCK_ACCEPTANCE, SWEEP_ACCEPTANCE, PATH_ACCEPTANCE = 0.55, 0.7, 0.8
+
+HELD, HELD_WHEN_WIDE = Range(3, 50), Range(3, 300)
+TABLEAU_MIX = Mix(0.65, 0.2, 0.0, 8, Range(3, 50))
+DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
+WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
+REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
+PAIR_SHARE = 0.05
 
 
-def block_size(shape: cost.Shape) -> int:
-    """The working set that costs a little less than a sweep."""
-    if shape.n_columns <= WHOLE_DESIGN_BLOCK:
-        return shape.n_columns
-    budget, size = 0.7 * (cost.sweep(shape) + cost.INTERPRETER), SMALLEST_BLOCK
-    while size < LARGEST_BLOCK and cost.block(shape.n_rows, size) < budget:
-        size += 8
-    return min(size, shape.n_columns)
-
-
-def _gaussian_cost(shape: cost.Shape) -> float:
-    return cost.INTERPRETER + cost.sweep(shape) + cost.block(shape.n_rows, block_size(shape))
-
-
-def _latent_cost(shape: cost.Shape) -> float:
-    return 1.3 * _gaussian_cost(shape) + shape.n_rows * 3e-7
-
-
-def iteration_cost(shape: cost.Shape, family: Family) -> float:
-    """Seconds for an iteration of the general moves, without the marginal one."""
-    if isinstance(family, Gaussian):
-        return _gaussian_cost(shape)
-    return family.n_predictors * _latent_cost(shape) * (1 if family.has_noise else 2)
+def _near_copies(design: Design) -> Array:
+    """Each lone column with its closest match, if that is close. Many are compared only in runs."""
+    lone, pairs = np.flatnonzero(design.widths == 1), [np.empty((0, 2), np.int64)]
+    for run in spans(len(lone), MOST_COMPARED**2 // max(len(lone), MOST_COMPARED)):
+        values = design.read(design.starts[lone[run]]).astype(np.float32)
+        for span in spans(len(values), 256):
+            likeness, own = np.abs(values[span] @ values.T), np.arange(span.start, span.stop)
+            likeness[own - span.start, own] = 0
+            found = lone[run][np.column_stack([own, likeness.argmax(axis=1)])]
+            pairs.append(found[likeness.max(axis=1) > PAIRED_ABOVE])
+    return np.ascontiguousarray(np.unique(np.sort(np.vstack(pairs), axis=1), axis=0))
 
 
 def _rate_for(values: Array, widths: Array, wanted: float) -> float:
-    """The rate at which `choose` picks about `wanted` columns from features of these values."""
+    """The rate at which features of these λ² bring about `wanted` columns to the working set."""
     rate = wanted / max(float(values @ widths), 1e-300)
     for _ in range(100):  # Newton's method climbs a concave curve from below
         missed = np.exp(-rate * values)
@@ -57,102 +66,158 @@ def _rate_for(values: Array, widths: Array, wanted: float) -> float:
     return float(rate)
 
 
-def with_near_copies(design: Design, weights: Array) -> Array:
-    """Raise the weight of each feature that could stand in for one of the heaviest."""
-    leaders = np.argsort(-weights)[:NEIGHBOURHOODS]
-    likeness = np.square(np.square(design.overlaps(leaders)))
-    return np.maximum(weights, (likeness * (weights[leaders, None] / 2)).max(axis=0))
+def _growth(accepted: float, tried: float, wanted: float, power: float) -> float:
+    """The factor for a length, if minus the log of its acceptance grows as its 1/power."""
+    if not tried:
+        return 1.0
+    share = (accepted + wanted) / (tried + 1)
+    return float(np.clip((math.log(wanted) / math.log(share)) ** power, 0.25, 4))
 
 
-class Tuning:
-    def __init__(self, model: Model, size: int | None = None) -> None:
-        design = model.design
-        self.size = size or block_size(cost.Shape.of(design))
-        self.widest = int(design.widths.max())
-        #: The values of a working set that holds every column, if it does.
-        self.everything: Array | None = None
-        self.base_rates = np.full(design.n_features, self.size / design.n_columns / 2)
-        if self.size >= design.n_columns:
-            self.everything = np.vstack([model.fixed, np.empty((self.size, design.n_rows))])
-            design.take(np.arange(self.size), self.everything[len(model.fixed) :])
-            self.base_rates[:] = math.inf
-        self.most_rate = 0.0
-        self.swap_effort = FIRST_SWAP_EFFORT
-        self.swaps = 0
-        self.marginal_every = 0
-        #: The sampling variance of a lone coefficient when σ is 1.
-        self.unit = 1.0
-        self.importance = np.zeros(design.n_features)
+class Tuner:
+    def __init__(self, model: Model) -> None:
+        self.model, self.shape = model, cost.Shape.of(model.design)
+        self.schedule = Schedule.of(model, self.shape)
+        self.importance = np.zeros(model.design.n_features)
+        self.places = np.ones(model.design.n_features, np.int64)
+        self.unit, self.step_size = 1 / model.family.information, 0.8
+        self.sweep_chunk = model.design.n_features / 8
+        self.most_rate, self.most_weight = 1.0, 1.0
+        self._crowded_draws, self._draws = 8, 32  # a guess steadies the first few
         self._crowding = 0.0
-        self.direct_rounds = 0
-        #: (predictor, row): the mean curvature of the log likelihood, for the direct moves.
-        self.curvatures = np.full((model.family.n_predictors, design.n_rows), 0.25)
-        self.curvature_sums = np.zeros_like(self.curvatures)
 
     @cached_property
-    def gram_of_everything(self) -> Array:
-        assert self.everything is not None
-        return self.everything @ self.everything.T
+    def pairs(self) -> Array:
+        """Only a solver that always has both features can move them together."""
+        is_useful = self.schedule.is_collapsed or not self.schedule.set_size
+        if is_useful and self.model.prior._is_sparse:
+            return _near_copies(self.model.design)
+        return np.empty((0, 2), np.int64)
 
-    def adapt(self, model: Model, state: State, importance: Array, iterations: int) -> None:
-        """Learn from the summed importances of the last few iterations, and from the state."""
-        design = model.design
-        self.unit = 1 / max(state.family.information(state.eta, 1.0), 0.02)
-        self._plan_marginal_moves(model)
-        self._plan_swaps(design, self.swaps / iterations / len(state.coefs))
-        if self.curvature_sums.any():
-            self.curvatures = self.curvature_sums / iterations + 1e-4
-            self.curvature_sums[:] = 0
-            self._plan_direct_moves(model)
-        self.importance = 0.7 * self.importance + importance
-        if self.everything is None:
-            self.most_rate = _rate_for(state.local[0], design.widths, self.size / 2)
-            self._favour_candidates(design)
+    @cached_property
+    def crowded(self) -> float:
+        """The τ² at which somewhat more features than rows are above the noise."""
+        share = min(1.3 * self.shape.n_rows / self.shape.n_columns, 0.5)
+        return 1 / float(quantiles(self.model.tables.local_below, 1 - share))
 
-    def take_over(self, model: Model, state: State) -> None:
-        """Plan for a chain that has made none of these moves yet."""
-        self.swap_effort = FIRST_SWAP_EFFORT
-        self.see_crowding(model, state)
-        self._plan_marginal_moves(model)
+    def tuning(self) -> Tuning:
+        schedule, shape = self.schedule, self.shape
+        each, shared = schedule.per_predictor(), schedule.shared()
+        proposals = np.repeat(np.arange(len(self.places), dtype=np.int32), self.places)
+        chances, pair = self.places / len(proposals), PAIR_SHARE * (len(self.pairs) > 0)
+        highest = math.exp(by_width(shape, *np.log([HELD.highest, HELD_WHEN_WIDE.highest])))
+        large = Range(HELD.lowest, highest)
+        collapsed = Mix(0.0, 1 - schedule.visit_share - pair, pair, OFFERS, large)
+        tableau, direct = replace(TABLEAU_MIX, pair=pair / 2), DIRECT_MIX
+        if schedule.set_size:
+            tableau, direct = TABLEAU_MIX, WIDE_DIRECT_MIX
+        if not self.model.prior._has_local_scales:
+            tableau = direct = REDRAWS_ONLY
+        return Tuning(
+            program=np.array([(m.kernel, m.argument, m.period) for m in each + shared], object),
+            n_per_predictor=len(each),
+            n_moves=len(each + shared),
+            unit=self.unit,
+            held=large,
+            proposals=proposals,
+            n_proposals=len(proposals),
+            chances=chances,
+            log_chances=np.log(chances),
+            pairs=self.pairs,
+            n_pairs=len(self.pairs),
+            parts=schedule.parts,
+            sweep_chunk=math.ceil(self.sweep_chunk),
+            set_size=schedule.set_size,
+            most_rate=self.most_rate,
+            tableau_mix=tableau,
+            block_moves=math.ceil(schedule.block_moves),
+            step_size=self.step_size,
+            direct_mix=direct,
+            collapsed_mix=collapsed,
+            collapsed_moves=schedule.collapsed_moves,
+            scale_steps=schedule.scale_steps,
+            crowded=self.crowded,
+            most_weight=self.most_weight,
+        )
 
-    def _plan_direct_moves(self, model: Model) -> None:
-        """Give them about half of the time. Counts need them less, and pay more for each."""
-        design = model.design
-        rounds = _latent_cost(cost.Shape.of(design)) / cost.direct_round(design.n_rows, self.size)
-        self.direct_rounds = int(np.clip(round(rounds), 1, 3)) if model.family.has_classes else 1
+    def adapt(self, chains: list[Chain], squares: Array, log_taus: Array) -> None:
+        """`squares` are summed over the chains' iterations since the last call."""
+        design, schedule = self.model.design, self.schedule
+        tried, accepted = np.sum([(chain.tried, chain.accepted) for chain in chains], axis=0)
+        self.importance = 0.7 * self.importance + design.importance(squares)
+        if schedule.set_size or schedule.is_collapsed:
+            self._favour_leaders()
+        if self.model.family.has_noise:
+            self._plan_collapsed_rounds(chains, log_taus, accepted[COLLAPSED], tried[COLLAPSED])
+        else:
+            self._fit_surrogate(chains, log_taus.size)
+            if not chains[0].surrogate.is_settling:
+                self._set_lengths(tried, accepted)
+        if schedule.set_size:
+            rates = [_rate_for(c.local[0], design.widths, schedule.set_size / 2) for c in chains]
+            self.most_rate = float(np.median(rates))
+        for chain in chains:
+            chain.tried[:] = chain.accepted[:] = 0
 
-    def _plan_swaps(self, design: Design, swaps: float) -> None:
-        """Offers are cheap and accepted ones dear, so these are held to a share of the time."""
-        shape = cost.Shape.of(design)
-        budget = _gaussian_cost(shape) + (self.marginal_every == 1) * cost.marginal(shape)
-        wanted = SWAP_SHARE * budget / cost.swap(self.size)
-        change = np.clip(wanted / max(swaps, 0.1), 0.5, 2)
-        self.swap_effort, self.swaps = float(np.clip(self.swap_effort * change, 0.05, 1.5)), 0
+    def _favour_leaders(self) -> None:
+        """Propose features that have mattered, their near-copies, and any other now and then.
 
-    def see_crowding(self, model: Model, state: State) -> None:
-        """Note the most parameters in effective use for each row, forgetting slowly."""
-        design = model.design
-        signal = model.prior_variances(state.scale, state.local[0]) / (self.unit * state.noise)
-        signal /= design.column_widths
-        self._crowding = max(self._crowding, min((signal / (1 + signal)).sum() / model.n_rows, 2.0))
+        The very best get no more than the other leaders, which are the slower to mix.
+        """
+        design, shape = self.model.design, self.shape
+        count, even = round(2 ** by_width(shape, 1.5, 4.3)), by_width(shape, 0.35, 0.15)
+        count = count if self.schedule.is_collapsed else max(count, self.schedule.set_size // 6)
+        weights = np.minimum(self.importance, np.sort(self.importance)[-count:][0]) + 1e-300
+        leaders = np.argsort(-weights)[:NEIGHBOURHOODS]
+        likeness = np.square(np.square(design.overlaps(leaders)))
+        weights = np.maximum(weights, (likeness * (weights[leaders, None] / 2)).max(axis=0))
+        shares = (1 - even) * weights / weights.mean() + even
+        self.places = np.ceil(PLACES_A_FEATURE * shares).astype(np.int64)
 
-    def _plan_marginal_moves(self, model: Model) -> None:
-        """Spend most of the time on them if the features can fit nearly anything, else little."""
-        design = model.design
-        if design.n_rows > MOST_MARGINAL_ROWS:
-            return
-        # Only σ can shrink to nothing. Classes and counts have direct moves for their flat regions.
-        share = 4.0 if self._crowding > 0.6 and model.family.has_noise else 0.1
-        self._crowding *= 0.8
-        shape = cost.Shape.of(design)
-        budget = share * iteration_cost(shape, model.family)
-        self.marginal_every = math.ceil(cost.marginal(shape) / budget)
+    def _fit_surrogate(self, chains: list[Chain], count: int) -> None:
+        """Match each row's mean slope and curvature."""
+        parts = [chain.surrogate for chain in chains]
+        sums = sum(np.array([s.predictor_sums, s.slope_sums, s.curvature_sums]) for s in parts)
+        predictors, slopes, curvatures = np.divide(sums, count)
+        weights = curvatures + LEAST_WEIGHT
+        self.unit = 1 / max(curvatures[:, : self.shape.n_rows].mean(), 0.02)
+        for chain, part in zip(chains, parts, strict=True):
+            part.weights[:], part.response[:] = weights, predictors + slopes / weights
+            part.predictor_sums[:] = part.slope_sums[:] = part.curvature_sums[:] = 0
+            chain.working_set.is_current[:] = False
 
-    def _favour_candidates(self, design: Design) -> None:
-        """Offer the working set features that have mattered, their near-copies, and any other."""
-        wanted = self.size / 3
-        rate = _rate_for(self.importance, design.widths, wanted)
-        rates = np.minimum(rate * self.importance, ALMOST_SURE)
-        rates = with_near_copies(design, rates)
-        rates *= _rate_for(rates, design.widths, wanted * 1.25)
-        self.base_rates = rates + self.size / design.n_columns / 6
+    def _set_lengths(self, tried: Array, accepted: Array) -> None:
+        schedule, n_features = self.schedule, self.model.design.n_features
+        moves = schedule.block_moves * _growth(
+            accepted[TABLEAU], tried[TABLEAU], BLOCK_ACCEPTANCE, 1.5
+        )
+        was_whole = schedule.block_moves == schedule.tableau_moves
+        schedule.is_faithful = was_whole and accepted[TABLEAU] > 0.7 * tried[TABLEAU]
+        schedule.block_moves = min(max(moves, 2), schedule.tableau_moves)
+        chunk = self.sweep_chunk * _growth(accepted[SWEEP], tried[SWEEP], SWEEP_ACCEPTANCE, 1.5)
+        self.sweep_chunk = min(max(chunk, 8), n_features)
+        growth = _growth(accepted[HAMILTONIAN], tried[HAMILTONIAN], PATH_ACCEPTANCE, 0.4)
+        self.step_size = min(self.step_size * growth, 1.3)
+
+    def _plan_collapsed_rounds(
+        self, chains: list[Chain], log_taus: Array, made: float, tried: float
+    ) -> None:
+        schedule, shape, model = self.schedule, self.shape, self.model
+        if schedule.is_collapsed and made < 0.8 * tried:  # effects dwarf the noise
+            schedule.is_collapsed, schedule.mean_weight, self.most_weight = False, 1.0, 1.0
+        if not schedule.is_collapsed and schedule.may_collapse:
+            # Most of the time if the features can fit nearly anything, and otherwise little.
+            for chain in chains:
+                signal = model.prior_variances(chain.scale, chain.local[0]) / chain.noise
+                signal /= self.unit * model.design.column_widths
+                self._crowding = max(self._crowding, (signal / (1 + signal)).sum() / model.n_rows)
+            schedule.collapsed_share = (
+                4.0 if self._crowding > 0.6 else 0.1 * (schedule.set_size > 0)
+            )
+            self._crowding = 0.8 * min(self._crowding, 2)
+        if schedule.is_collapsed and model.prior._is_sparse and shape.n_columns > 4 * shape.n_rows:
+            self._crowded_draws += int((2 * log_taus > math.log(self.crowded)).sum())
+            self._draws += log_taus.size
+            share = self._crowded_draws / self._draws
+            self.most_weight = min(MOST_WEIGHT, 1 + (MOST_MEAN_WEIGHT - 1) / share)
+            schedule.mean_weight = 1 + (self.most_weight - 1) * share

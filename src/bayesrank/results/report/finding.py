@@ -182,10 +182,9 @@ def _convergence(contents: Contents) -> str:
     if not np.isfinite(checked.to_numpy()).all():
         return verdict
     which = "" if len(checked) == len(contents.table) else f" among the {LEADERS} most important"
-    within = ", within one imputation" * (facts.imputations > 1)
     return (
         f"{verdict} The worst R-hat{which} is {checked['rhat'].max():.3f}, and the "
-        f"fewest effective draws are {checked['ess'].min():,.0f}{within}."
+        f"fewest effective draws are {checked['ess'].min():,.0f}."
     )
 
 

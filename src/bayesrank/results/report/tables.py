@@ -134,10 +134,9 @@ def features(contents: Contents) -> Table:
     columns[3:3] = places
     if not facts.exact:
         rhats = _cells(shown["rhat"], "{:.3f}".format)
-        worst = ", in the worst imputation" * (facts.imputations > 1)
         columns += [
-            Column("R-hat", f"Near 1 when the chains agree{worst}.", rhats),
-            Column("ESS", f"The effective number of draws{worst}.", _cells(shown["ess"], _whole)),
+            Column("R-hat", "Near 1 when the chains agree.", rhats),
+            Column("ESS", "The effective number of draws.", _cells(shown["ess"], _whole)),
         ]
     return _filled(columns, len(contents.table))
 

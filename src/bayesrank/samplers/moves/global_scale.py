@@ -1,0 +1,179 @@
+"""Move the global scale and σ², taking the small coefficients along and holding the large ones.
+
+Given every β, the small features pin the scale down, and given every β/τ, the large ones do. Held
+this way it is nearly as free as with all β integrated out. A held feature keeps its prior
+variance, so its λ² moves against the scale.
+"""
+
+import math
+
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import copy
+from bayesrank._native.random import accepts, gamma, normal, uniform
+from bayesrank._native.vector_math import log
+from bayesrank.families.base import joint_log_likelihood
+from bayesrank.samplers.moves.local_scales import draw_multiple, noise_level
+from bayesrank.samplers.prior_tables import look_up
+from bayesrank.samplers.solvers.columns import combine
+from bayesrank.samplers.solvers.symmetric import add_scaled
+from bayesrank.samplers.state import Chain
+
+COMMON_STEPS = 8
+
+
+@kernel
+def hold(chain: Chain, rate: float) -> float:
+    """Hold each λ² of each predictor with chance 1 - exp(-rate × λ²). Gives the sum of the rest."""
+    scratch, local, count, rest = chain.scratch, chain.local[0], 0, 0.0
+    credit = -math.log(uniform(chain.random))
+    for at in range(chain.data.n_predictors * chain.data.n_features):
+        credit -= rate * local[at]
+        if credit < 0:
+            scratch.features[count], scratch.log_values[count] = at, math.log(local[at])
+            count, credit = count + 1, -math.log(uniform(chain.random))
+        else:
+            rest += local[at]
+    scratch.n_large, scratch.features[count] = count, -1
+    return rest
+
+
+@kernel
+def log_held_prior(chain: Chain, rate: float, factor: float) -> float:
+    """Of the held log λ², and of their being held, once the scale is times `factor`."""
+    scratch, shift, value, chance = chain.scratch, math.log(factor), 0.0, 1.0
+    for slot in range(scratch.n_large):
+        value += look_up(chain.prior.local_density, scratch.log_values[slot] - shift)
+        chance *= -math.expm1(-rate * chain.local[0][scratch.features[slot]] / factor)
+        if chance < 1e-100:
+            value, chance = value + math.log(chance), 1.0
+    return value + math.log(chance)
+
+
+@kernel
+def _split_off_held(chain: Chain, moves_fixed: bool) -> float:
+    """Put the part of η that moves in `direction`. Gives Σ precision × β² of what priors cap."""
+    data, scratch, prior, slot, squares = chain.data, chain.scratch, chain.prior, 0, 0.0
+    for k in range(data.n_predictors):
+        coefs, count, caps = chain.coefs[k], 0, k * data.n_columns
+        for at in range(data.n_fixed):
+            j = data.n_columns + at
+            squares += moves_fixed * prior.fixed_precisions[at] * coefs[j] * coefs[j]
+            scratch.columns[count], scratch.amounts[count] = j, -coefs[j]
+            count += not moves_fixed
+        for f in range(data.n_features):
+            is_held = scratch.features[slot] == k * data.n_features + f
+            slot += is_held
+            if is_held or prior.has_slab:
+                slab = 0.0 if is_held else prior.slabs[f]
+                for j in range(data.starts[f], data.starts[f + 1]):
+                    scratch.local_values[caps + j] = slab * prior.units[f] * chain.local[k][f]
+                    scratch.columns[count], scratch.amounts[count] = j, -coefs[j]
+                    count, squares = count + is_held, squares + slab * coefs[j] * coefs[j]
+        copy(scratch.direction[k], chain.eta[k], data.n_rows)
+        combine(chain, scratch.columns, scratch.amounts, count, scratch.direction[k])
+    return squares
+
+
+@kernel
+def _log_slab_volume(chain: Chain, scale: float) -> float:
+    total, caps = 0.0, chain.scratch.local_values
+    for j in range(chain.data.n_predictors * chain.data.n_columns * chain.prior.has_slab):
+        total += log(1 + scale * caps[j])
+    return total / 2
+
+
+@kernel
+def _misfit(chain: Chain, root: float) -> float:
+    """Minus the log likelihood, or with noise half the weighted squared error."""
+    data, rows, trial, total = chain.data, chain.likelihood, chain.scratch.trial, 0.0
+    for k in range(data.n_predictors):
+        add_scaled(trial[k], chain.eta[k], root - 1, chain.scratch.direction[k], data.n_rows)
+    if not data.has_noise:
+        return -joint_log_likelihood(rows, trial)
+    response, weights, eta = chain.surrogate.response[0], chain.surrogate.weights[0], trial[0]
+    for i in range(data.n_rows):
+        total += weights[i] * (response[i] - eta[i]) * (response[i] - eta[i])
+    return total / 2 + chain.prior.noise_floor
+
+
+@kernel
+def _apply(chain: Chain, root: float, moves_fixed: bool) -> None:
+    data, scratch = chain.data, chain.scratch
+    for k in range(data.n_predictors):
+        add_scaled(chain.eta[k], chain.eta[k], root - 1, scratch.direction[k], data.n_rows)
+        coefs = chain.coefs[k]
+        for j in range(data.n_columns + moves_fixed * data.n_fixed):
+            coefs[j] *= root
+    for slot in range(scratch.n_large):
+        k = scratch.features[slot] // data.n_features
+        f = scratch.features[slot] - k * data.n_features
+        chain.local[k][f] /= root * root
+        for j in range(data.starts[f], data.starts[f + 1]):
+            chain.coefs[k][j] /= root
+    chain.scale *= root * root
+    chain.drift = chain.drift * root + 1
+
+
+@kernel
+def _rescale(chain: Chain, steps: int, everything: bool) -> None:
+    data, prior, random = chain.data, chain.prior, chain.random
+    multiple = (
+        draw_multiple(chain, chain.tuning.held)
+        if prior.has_local_scales and not everything
+        else math.inf
+    )
+    rest = hold(chain, 1 / (multiple * noise_level(chain, chain.scale, chain.noise)))
+    squares, shape = _split_off_held(chain, everything), data.n_observed / 2 + prior.noise_shape
+    root, noise, height = 1.0, chain.noise, math.nan
+    reach = 0.4 if multiple == math.inf else 2 / math.sqrt(chain.scratch.n_large + 1)
+    misfit = -chain.log_likelihood
+    for step in range(steps + 1):
+        # The first step with noise moves σ² alone.
+        is_jump = step > data.has_noise
+        jump = normal(random) * reach * math.exp(-uniform(random)) if is_jump else 0.0
+        new_root = root * math.exp(jump)
+        factor = new_root * new_root
+        if is_jump or (step == 0 and (data.has_noise or data.n_predictors > 1)):
+            misfit = _misfit(chain, new_root)
+        new_noise = misfit / gamma(random, shape) if step and data.has_noise else noise
+        scale = chain.scale * factor
+        rate = 1 / (multiple * noise_level(chain, scale, new_noise))
+        value = look_up(prior.global_density, math.log(scale / new_noise))
+        value += log_held_prior(chain, rate, factor) - rate * rest
+        value += _log_slab_volume(chain, scale) - factor * squares / 2
+        value += everything * data.n_predictors * data.n_fixed * math.log(new_root)
+        value -= shape * math.log(misfit) if data.has_noise else misfit
+        if step == 0 or accepts(random, value - height):
+            root, noise, height, chain.log_likelihood = new_root, new_noise, value, -misfit
+    chain.noise = noise
+    _apply(chain, root, everything)
+
+
+@kernel
+def rescale(chain: Chain, steps: int) -> None:
+    _rescale(chain, steps, False)
+
+
+@kernel
+def rescale_everything(chain: Chain, steps: int) -> None:
+    """Nothing is held, not even the intercept. Sure classes leave the size of η nearly free."""
+    _rescale(chain, steps, True)
+
+
+@kernel
+def redraw_common_scale(chain: Chain, _: int) -> None:
+    """Move the scale given all coefficients, under a prior without local scales."""
+    data, prior, squares = chain.data, chain.prior, 0.0
+    for k in range(data.n_predictors):
+        for f in range(data.n_features):
+            for j in range(data.starts[f], data.starts[f + 1]):
+                squares += chain.coefs[k][j] * chain.coefs[k][j] / prior.units[f]
+                chain.scratch.local_values[k * data.n_columns + j] = prior.slabs[f] * prior.units[f]
+    count, height = data.n_predictors * data.n_columns, math.nan
+    for step in range(COMMON_STEPS + 1):
+        jump = normal(chain.random) * 3 / math.sqrt(count) if step else 0.0
+        scale = chain.scale * math.exp(jump)
+        value = look_up(prior.global_density, math.log(scale / chain.noise))
+        value += _log_slab_volume(chain, scale) - (count * math.log(scale) + squares / scale) / 2
+        if step == 0 or accepts(chain.random, value - height):
+            chain.scale, height = scale, value

@@ -1,0 +1,140 @@
+"""Visit each feature in turn: its λ² with its own coefficients integrated out, then those.
+
+It costs two passes over X, and lets any feature enter the model.
+"""
+
+import math
+
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import clear, copy, shifted
+from bayesrank._native.random import accepts, normal, pick, uniform
+from bayesrank.design.stores import add, close_vector, open_vector, product
+from bayesrank.samplers.moves.local_scales import draw_multiple, noise_level, propose
+from bayesrank.samplers.moves.surrogate import correct, fill_residual
+from bayesrank.samplers.prior_tables import draw_local
+from bayesrank.samplers.solvers import NO_FEATURE
+from bayesrank.samplers.solvers.cell import (
+    DRAWN,
+    NEW_VARIANCES,
+    draw_cell,
+    list_changes,
+    log_evidence,
+)
+from bayesrank.samplers.solvers.columns import weighted_gram
+from bayesrank.samplers.state import SWEEP, Chain
+
+REMARKABLE = 8.0  # a squared z-score above which the prior is a poor proposal for λ²
+
+
+@kernel
+def _update_thoroughly(chain: Chain, f: int, limit: float) -> None:
+    """For a group or a remarkable column. The proposals include the size that the data suggest."""
+    store, cell, coefs = chain.store, chain.scratch.cell, chain.coefs[chain.k]
+    first, precision = chain.data.starts[f], 1 / chain.noise
+    d, squares, trace = chain.data.starts[f + 1] - first, 0.0, 1e-100
+    is_orthogonal = d == 1 or not store.is_weighted
+    if not is_orthogonal:
+        weighted_gram(chain, shifted(chain.data.every_column, first), d, cell)
+    for i in range(d):
+        cell[d][i] = product(store.product, store, first + i)
+        clear(cell[i], i if is_orthogonal else 0)
+        cell[i][i] = store.square
+    for i in range(d):
+        for j in range(d):
+            cell[d][i] += (cell[i][j] if j < i else cell[j][i]) * coefs[first + j]
+    for i in range(d + 1):
+        for j in range(d if i == d else i + 1):
+            cell[i][j] *= precision
+    for i in range(d):
+        squares, trace = squares + cell[d][i] * cell[d][i], trace + cell[i][i]
+    excess = squares * d / trace - d
+    centre = (excess if excess > 1 else 1.0) / (trace * chain.scale * chain.prior.units[f])
+
+    local, variances = chain.local[chain.k], chain.scratch.cell_values[NEW_VARIANCES]
+    list_changes(chain, f, local[f], NO_FEATURE, 0.0)
+    height = log_evidence(chain, d, variances)
+    for _ in range(3):
+        new = propose(chain, local[f], pick(chain.random, 3), centre)
+        list_changes(chain, f, new, NO_FEATURE, 0.0)
+        value = log_evidence(chain, d, variances)
+        if new < limit and accepts(chain.random, value - height + chain.scratch.log_odds):
+            local[f], height = new, value
+    list_changes(chain, f, local[f], NO_FEATURE, 0.0)
+    if log_evidence(chain, d, variances) > -math.inf:
+        draw_cell(chain, d, variances)
+        for i in range(d):
+            drawn = chain.scratch.cell_values[DRAWN][i]
+            add(store.add, store, first + i, coefs[first + i] - drawn)
+            coefs[first + i] = drawn
+
+
+@kernel
+def _sweep_features(chain: Chain, first: int, stop: int, limit: float) -> None:
+    """Forwards or backwards, which makes it reversible. λ² stays below `limit`, or stays put."""
+    store, prior, random, starts = chain.store, chain.prior, chain.random, chain.data.starts
+    coefs, local, precision = chain.coefs[chain.k], chain.local[chain.k], 1 / chain.noise
+    backwards = uniform(random) < 0.5
+    for visit in range(first, stop):
+        f = stop - 1 - visit + first if backwards else visit
+        j, scale, slab = starts[f], chain.scale * prior.units[f], prior.slabs[f]
+        if not local[f] < limit:
+            continue
+        if starts[f + 1] > j + 1:
+            _update_thoroughly(chain, f, limit)
+            continue
+        fresh = draw_local(random, prior) if prior.has_local_scales else 1.0
+        level, jitter = uniform(random), normal(random)
+        a = product(store.product, store, j) * precision
+        s = store.square * precision
+        a += s * coefs[j]
+        if a * a > REMARKABLE * s:
+            _update_thoroughly(chain, f, limit)
+            variance = 1 / (1 / (scale * local[f]) + slab + s)
+        else:
+            old, new = 1 / (scale * local[f]) + slab, 1 / (scale * fresh) + slab
+            variance, proposed = 1 / (old + s), 1 / (new + s)
+            # The squared Bayes factor is exp(gain) / bar, and exp(gain) is at least 1 + gain.
+            gain, bar = a * a * (proposed - variance), old * variance / (new * proposed)
+            bar *= level * level
+            if fresh < limit and (bar < 1 + gain or bar < math.exp(gain)):
+                local[f], variance = fresh, proposed
+            drawn = a * variance + math.sqrt(variance) * jitter
+            add(store.add, store, j, coefs[j] - drawn)
+            coefs[j] = drawn
+        if chain.data.has_noise:
+            chain.squares[j] = a * variance * a * variance + variance
+
+
+@kernel
+def sweep(chain: Chain, _: int) -> None:
+    """Under a surrogate, it is corrected in chunks. Large features, which spoil those, may rest."""
+    data, tuning, scratch, surrogate = chain.data, chain.tuning, chain.scratch, chain.surrogate
+    coefs, local, trial = chain.coefs[chain.k], chain.local[chain.k], scratch.trial[0]
+    part, limit = chain.iterations % tuning.parts, math.inf
+    first, last = (
+        part * data.n_features // tuning.parts,
+        (part + 1) * data.n_features // tuning.parts,
+    )
+    stop = last
+    if not (data.has_noise or surrogate.is_settling):
+        stop = first + 1 + pick(chain.random, tuning.sweep_chunk)
+        if uniform(chain.random) < 0.75:
+            limit = draw_multiple(chain, chain.tuning.held) * noise_level(
+                chain, chain.scale, chain.noise
+            )
+    while first < last:
+        stop = stop if stop < last else last
+        j, width = data.starts[first], data.starts[stop] - data.starts[first]
+        copy(scratch.saved_coefs, shifted(coefs, j), width)
+        copy(scratch.saved_local, shifted(local, first), stop - first)
+        fill_residual(chain)
+        copy(trial, scratch.residual, data.n_rows)
+        open_vector(chain.store, trial, surrogate.weights[chain.k], surrogate.is_weighted)
+        _sweep_features(chain, first, stop, limit)
+        close_vector(chain.store)
+        for i in range(data.n_rows):
+            trial[i] = chain.eta[chain.k][i] + (scratch.residual[i] - trial[i])
+        if not correct(chain, SWEEP):
+            copy(shifted(coefs, j), scratch.saved_coefs, width)
+            copy(shifted(local, first), scratch.saved_local, stop - first)
+        first, stop = stop, stop + tuning.sweep_chunk

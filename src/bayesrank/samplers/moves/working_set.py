@@ -1,0 +1,110 @@
+"""Update the large features and some candidates together, given the rest.
+
+Moves of one feature at a time stick when large features are correlated. Here a feature can appear,
+vanish or trade places with another while all other large coefficients adjust.
+"""
+
+import math
+
+from bayesrank._native.kernel import address_of, kernel
+from bayesrank._native.memory import copy, shifted
+from bayesrank._native.random import uniform
+from bayesrank.samplers.moves.local_scales import move_local_scales, noise_level
+from bayesrank.samplers.moves.surrogate import correct, fill_residual
+from bayesrank.samplers.solvers.columns import combine, correlate, weighted_gram
+from bayesrank.samplers.solvers.tableau import (
+    ABSORBED,
+    COEFS,
+    SAVED_ABSORBED,
+    SAVED_COEFS,
+    open_tableau,
+    redraw_absorbed,
+    try_change,
+)
+from bayesrank.samplers.state import TABLEAU, Chain
+
+
+@kernel
+def choose_working_set(chain: Chain, _: int) -> None:
+    """Take each feature with chance 1 - exp(-base - rate × λ²), or all of them.
+
+    A hard threshold on λ² would forbid crossing it. This soft one only tilts the prior, which the
+    solver allows for. The base is half of the set's size times the chance of being proposed.
+    """
+    data, work, tuning, local = chain.data, chain.working_set, chain.tuning, chain.local[chain.k]
+    rate = 1 / noise_level(chain, chain.scale, chain.noise)
+    work.rate = rate = rate if rate < tuning.most_rate else tuning.most_rate
+    size, count, credit = data.n_fixed, 0, 0.0
+    copy(work.columns, shifted(data.every_column, data.n_columns), size)
+    for f in range(data.n_features):
+        if tuning.set_size:
+            credit = credit if credit > 0 else -math.log(uniform(chain.random))
+            credit -= tuning.set_size * tuning.chances[f] / 2 + rate * local[f]
+        if credit <= 0:
+            width = data.starts[f + 1] - data.starts[f]
+            if size + width > work.capacity:  # then only the unshrunk columns move this time
+                size, count = data.n_fixed, 0
+                break
+            copy(shifted(work.columns, size), shifted(data.every_column, data.starts[f]), width)
+            work.features[count], work.place_of[f] = f, size
+            size, count = size + width, count + 1
+    work.size, work.n_features = size, count
+    work.gram = shifted(work.grams, 0 if tuning.set_size else chain.k * work.capacity)
+    if tuning.set_size or not work.is_current[chain.k]:
+        weighted_gram(chain, work.columns, size, work.gram)
+        work.is_current[chain.k] = tuning.set_size == 0
+
+
+@kernel
+def _save_or_restore(chain: Chain, saves: bool) -> None:
+    work, values, local = chain.working_set, chain.working_set.values, chain.local[chain.k]
+    saved, live, kept = work.saved_tableau, work.tableau, chain.scratch.saved_local
+    for i in range(work.size + 1):
+        copy(saved[i] if saves else live[i], live[i] if saves else saved[i], i + 1)
+    for live_row, saved_row in ((COEFS, SAVED_COEFS), (ABSORBED, SAVED_ABSORBED)):
+        target, source = (saved_row, live_row) if saves else (live_row, saved_row)
+        copy(values[target], values[source], work.size)
+    for slot in range(work.n_features):
+        if saves:
+            kept[slot] = local[work.features[slot]]
+        else:
+            local[work.features[slot]] = kept[slot]
+
+
+@kernel
+def move_working_set(chain: Chain, blocks: int) -> None:
+    """Make blocks of moves on the tableau. Each is corrected by one pass over the rows."""
+    work, scratch, tuning, n = chain.working_set, chain.scratch, chain.tuning, chain.data.n_rows
+    residual, weights = scratch.residual, chain.surrogate.weights[chain.k]
+    fill_residual(chain)
+    for i in range(n):
+        residual[i] *= weights[i]
+    correlate(chain, work.columns, work.size, residual, work.tableau[work.size])
+    open_tableau(chain)
+    moved, coefs, is_accepted = work.values[COEFS], chain.coefs[chain.k], True
+    for _ in range(blocks):
+        if is_accepted:
+            _save_or_restore(chain, True)
+        # All large coefficients are drawn anew, first or last, as often as the block is long.
+        when = uniform(chain.random) * 2 * (1 + work.size / tuning.block_moves / 2)
+        when = 1.0 if chain.data.has_noise or chain.surrogate.is_settling else when
+        if when < 1:
+            redraw_absorbed(chain)
+        count = tuning.block_moves if work.n_features else 0
+        move_local_scales(chain, address_of(try_change), tuning.tableau_mix, count, True)
+        if 1 <= when < 2:
+            redraw_absorbed(chain)
+        total = 0.0
+        for i in range(work.size):
+            scratch.amounts[i] = moved[i] - coefs[work.columns[i]]
+            total += abs(scratch.amounts[i])
+        chain.has_failed |= not total < math.inf
+        is_accepted = total == 0
+        if 0 < total < math.inf:
+            copy(scratch.trial[0], chain.eta[chain.k], n)
+            combine(chain, work.columns, scratch.amounts, work.size, scratch.trial[0])
+            is_accepted = correct(chain, TABLEAU)
+        if not is_accepted:
+            _save_or_restore(chain, False)
+        for i in range(work.size):
+            coefs[work.columns[i]] = moved[i]

@@ -1,0 +1,213 @@
+"""Which moves make an iteration, and how much work each gets."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesrank.samplers import cost
+from bayesrank.samplers.model import Model
+from bayesrank.samplers.moves.classes import shift_classes
+from bayesrank.samplers.moves.collapsed import move_collapsed
+from bayesrank.samplers.moves.direct import move_directly
+from bayesrank.samplers.moves.global_scale import redraw_common_scale, rescale, rescale_everything
+from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
+from bayesrank.samplers.moves.surrogate import expand, redraw_weights, update_family
+from bayesrank.samplers.moves.sweep import sweep
+from bayesrank.samplers.moves.working_set import choose_working_set, move_working_set
+
+# Up to this many columns, the working set is all of them. Tall data can afford more.
+WHOLE_SET, WHOLE_SET_WHEN_TALL = 160, 500
+SMALLEST_SET, LARGEST_SET = 64, 400
+# Up to the first, collapsed rounds replace the working set. Up to the second, they join it.
+MOST_COLLAPSED_ROWS, MOST_COVARIANCE_ROWS = 160, 4000
+OFFERS = 14  # in a visit on the covariance
+FEWEST_COLLAPSED_MOVES = 60
+MOVES_A_COLUMN = 3  # on the tableau, in an iteration
+MOST_BLOCKS = 24
+DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.5  # of the time on the tableau and the sweep
+MOST_SWEEPS, MOST_PARTS = 3, 4
+SCALE_STEPS = 2, 6  # at p = n and at p = 32n
+
+
+class Move(NamedTuple):
+    kernel: Any
+    argument: int = 1
+    period: int = 1  # it is made once in this many iterations
+    seconds: float = 0.0
+
+
+def by_width(shape: cost.Shape, square: float, wide: float) -> float:
+    """A setting that goes from one value at p = n to another at p = 32n."""
+    return float(np.interp(math.log2(shape.n_columns / shape.n_rows), (0, 5), (square, wide)))
+
+
+def _set_size(model: Model, shape: cost.Shape) -> int:
+    """0 for every column, or else the size that costs a little less than a sweep."""
+    is_tall = shape.n_rows >= 4 * shape.n_columns and not model.family.has_noise
+    if shape.n_columns <= (WHOLE_SET_WHEN_TALL if is_tall else WHOLE_SET):
+        return 0
+    budget, size = (0.7 if model.family.has_noise else 0.2) * cost.sweep(shape), SMALLEST_SET
+    while size < LARGEST_SET and cost.gram(shape.n_rows, size) + cost.tableau(size, size) < budget:
+        size += 8
+    return size
+
+
+@dataclass
+class Schedule:
+    """The fields after `set_size` are what `tuning` learns."""
+
+    model: Model
+    shape: cost.Shape
+    set_size: int
+    is_collapsed: bool
+    #: The share of the time for collapsed rounds, when they only join the working set.
+    collapsed_share: float = 0.0
+    mean_weight: float = 1.0  # the rounds that are made for each that counts
+    block_moves: float = 0.0
+    #: Whether the surrogate is so close to the likelihood that little else is needed.
+    is_faithful: bool = False
+
+    @classmethod
+    def of(cls, model: Model, shape: cost.Shape) -> "Schedule":
+        is_wide = model.n_rows < 1.5 * shape.n_columns
+        is_collapsed = model.family.has_noise and is_wide and shape.n_rows <= MOST_COLLAPSED_ROWS
+        schedule = cls(model, shape, _set_size(model, shape), is_collapsed)
+        schedule.block_moves = schedule.tableau_moves / (1 if model.family.has_noise else 4)
+        return schedule
+
+    @property
+    def may_collapse(self) -> bool:
+        is_wide = self.model.n_rows < 4 * self.shape.n_columns
+        fits = self.model.family.has_noise and self.shape.n_rows <= MOST_COVARIANCE_ROWS
+        return self.is_collapsed or (fits and is_wide)
+
+    @property
+    def size(self) -> int:
+        return (self.set_size or self.shape.n_columns) + len(self.model.fixed)
+
+    @property
+    def tableau_moves(self) -> int:
+        return MOVES_A_COLUMN * min(self.size, self.model.design.n_features + 4)
+
+    @property
+    def scale_steps(self) -> int:
+        return round(by_width(self.shape, *SCALE_STEPS))
+
+    @property
+    def visit_share(self) -> float:
+        return by_width(self.shape, 0.25, 0.6)
+
+    @property
+    def collapsed_moves(self) -> int:
+        shape = self.shape
+        moves = (
+            max(shape.n_rows * by_width(shape, 0.4, 0.8), FEWEST_COLLAPSED_MOVES)
+            + shape.n_columns / 1000
+        )
+        return round(moves) * self.model.prior._has_local_scales
+
+    @property
+    def _round_seconds(self) -> float:
+        proposals = self.collapsed_moves * (1 + self.visit_share * OFFERS / 2)
+        return cost.collapsed_round(self.shape, self.scale_steps, proposals)
+
+    @property
+    def parts(self) -> int:
+        """An iteration sweeps only some features if the rest of it is much cheaper than all."""
+        sweep_seconds = cost.sweep(self.shape)
+        if self.is_collapsed:
+            ratio = (sweep_seconds + cost.spread(self.shape)) / self._round_seconds
+        else:
+            ratio = sweep_seconds / cost.tableau(self.size, self.tableau_moves) / 2
+        is_free = self.is_collapsed or not self.model.family.has_noise
+        return min(math.ceil(ratio), MOST_PARTS) if is_free and self.set_size else 1
+
+    def _rescale(self, everything: bool = False) -> Move:
+        passes = self.model.family.n_predictors * cost.row_pass(self.shape.n_rows, 4)
+        steps = 2 if self.is_faithful else 4
+        return Move(
+            rescale_everything if everything else rescale,
+            steps,
+            1,
+            steps * passes + self.shape.n_columns * 1e-8,
+        )
+
+    def _collapsed_moves(self) -> list[Move]:
+        """Sweeps are cheap, and do well while p is near n. Wider data need the rounds more."""
+        shape, a_round, a_sweep = self.shape, self._round_seconds, cost.sweep(self.shape)
+        sweeps = min(max(round(0.5 * a_round / a_sweep), 1), MOST_SWEEPS)
+        a_part = (a_sweep + cost.spread(shape) / sweeps) / self.parts
+        rest = a_sweep + cost.kept_draw(shape) + sweeps * a_part
+        rounds = max(round(by_width(shape, 0, 0.4) * rest / a_round), 1)
+        collapsed = Move(move_collapsed, rounds, 1, self.mean_weight * rounds * a_round + a_sweep)
+        return [collapsed, *[self._rescale(), Move(sweep, seconds=a_part)] * sweeps]
+
+    def _working_set_moves(self) -> list[Move]:
+        family, shape, size, n = self.model.family, self.shape, self.size, self.shape.n_rows
+        # Short blocks mean a poor surrogate, which gets less time.
+        blocks = math.ceil(
+            min(self.tableau_moves / self.block_moves, 1 + self.block_moves, MOST_BLOCKS)
+        )
+        work = cost.tableau(size, blocks * self.block_moves) + (blocks + 1) * cost.row_pass(n, size)
+        gram = cost.gram(n, size) if self.set_size or "draw_weights" in family.kernels else 0.0
+        moves = [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
+        a_sweep = Move(sweep, seconds=cost.sweep(shape) / self.parts)
+        if self.collapsed_share:
+            seconds = self._round_seconds + cost.spread(shape) + cost.sweep(shape)
+            budget = self.collapsed_share * (work + gram + a_sweep.seconds)
+            moves.append(Move(move_collapsed, 1, math.ceil(seconds / budget), seconds))
+        if family.has_noise:
+            sweeps = min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS)
+            return [*moves, *[self._rescale(), a_sweep] * sweeps]
+        path = 5 * cost.row_pass(n, size if not self.set_size else size / 3)
+        moves.append(Move(move_hamiltonian, 1, 8 if self.is_faithful else 1, path))
+        if self.is_faithful:
+            return moves + [a_sweep] * (self.set_size > 0)
+        if not self.set_size:
+            return [*moves, self._direct(DIRECT_SHARE * work)]
+        direct = self._direct(DIRECT_SHARE_WHEN_WIDE * (work + a_sweep.seconds) / 2)
+        between = [self._rescale()] * (family.n_predictors == 1)
+        return [*moves, direct, *between, direct, a_sweep]
+
+    def _direct(self, seconds: float) -> Move:
+        return Move(
+            move_directly, math.ceil(seconds / cost.row_pass(self.shape.n_rows, 3)), 1, seconds
+        )
+
+    def per_predictor(self) -> list[Move]:
+        moves = self._collapsed_moves() if self.is_collapsed else self._working_set_moves()
+        if not self.model.family.has_noise:
+            return [Move(expand, seconds=2 * cost.row_pass(self.shape.n_rows, 2)), *moves]
+        latent = Move(redraw_weights, seconds=self.shape.n_rows * 4e-8)
+        return [latent, *moves] if "draw_weights" in self.model.family.kernels else moves
+
+    def shared(self) -> list[Move]:
+        family, shape, moves = self.model.family, self.shape, []
+        if (count := family.n_predictors) > 1:
+            offers = 1 if self.set_size else 2 * count
+            seconds = shape.n_columns * count * (offers + 2) * 3e-8
+            moves.append(Move(shift_classes, offers, 1, seconds))
+        if not family.has_noise:
+            moves.append(self._rescale())
+        if family.has_classes and not (self.is_faithful or self.set_size):
+            moves.append(self._rescale(everything=True))
+        if not self.model.prior._has_local_scales:
+            moves.append(Move(redraw_common_scale))
+        if "update" in family.kernels:
+            moves.append(Move(update_family, seconds=4 * cost.row_pass(shape.n_rows, 0)))
+        return moves
+
+    def seconds(self) -> float:
+        """Of an iteration."""
+        each, shared = (
+            sum(m.seconds / m.period for m in ms) for ms in (self.per_predictor(), self.shared())
+        )
+        return self.model.family.n_predictors * (each + cost.kept_draw(self.shape)) + shared
+
+    def memory(self) -> float:
+        """Of one chain, in bytes."""
+        n, count = self.shape.n_rows, self.model.family.n_predictors
+        vectors = (12 * self.shape.n_columns + 8 * n) * count + 8 * n
+        return 8.0 * (vectors + (count + 3) * (2 * self.size) ** 2 + 4 * n * n * self.may_collapse)

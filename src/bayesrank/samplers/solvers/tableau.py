@@ -1,0 +1,209 @@
+"""The solver for a working set: the sweep operator (Goodnight 1979) on its Gram matrix.
+
+Large coefficients are "absorbed", that is, integrated out, and small ones are held at their values.
+A tableau of m columns is the lower triangle of a symmetric matrix with m + 1 rows. Among held
+columns it is the precision from the data, with the absorbed ones integrated out, and its last row
+is their score. Among absorbed columns it is minus the posterior covariance, and its last row is
+their posterior mean. A proposal costs O(1), and an accepted change to a large feature O(m²).
+"""
+
+import math
+
+from bayesrank._compile import inlined
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import OUR_LOWER, clear, copy, dpotrf, shifted
+from bayesrank._native.random import accepts, normal, uniform
+from bayesrank._native.structs import WIDTH, Matrix
+from bayesrank.samplers.prior_tables import prior_variance
+from bayesrank.samplers.solvers import NO_FEATURE
+from bayesrank.samplers.solvers.cell import (
+    DRAWN,
+    NEW_VARIANCES,
+    OLD_VARIANCES,
+    draw_cell,
+    list_changes,
+    log_evidence,
+)
+from bayesrank.samplers.solvers.symmetric import add_outer, add_scaled, dot
+from bayesrank.samplers.state import Chain
+
+# Rows of `WorkingSet.values`, with an entry for each column of the set. ABSORBED is 1 or 0.
+COEFS, ABSORBED, COLUMN, SPARE, SAVED_COEFS, SAVED_ABSORBED, N_VALUES = range(7)
+ABSORBED_ABOVE = 0.7  # a prior variance, over the sampling variance of a lone coefficient
+# Each coefficient is tied to an auxiliary draw around it, with this share of its precision. That
+# leaves the posterior alone, and keeps the tableau from rounding to singular beside duplicates.
+TETHER = 1e-7
+
+
+@kernel
+def _load_column(chain: Chain, tableau: Matrix, m: int, k: int) -> None:
+    column = chain.working_set.values[COLUMN]
+    copy(column, tableau[k], k)
+    for i in range(k, m + 1):
+        column[i] = tableau[i][k]
+    clear(shifted(column, m + 1), WIDTH)
+
+
+@kernel
+def _pivot(chain: Chain, tableau: Matrix, m: int, k: int, precision: float, absorbs: bool) -> None:
+    """Absorb column k, which is held at zero, under this prior precision. Or undo that."""
+    _load_column(chain, tableau, m, k)
+    column = chain.working_set.values[COLUMN]
+    inverse = 1 / ((column[k] if column[k] > 0 else 0.0) + precision) if absorbs else -1 / column[k]
+    add_outer(tableau, -inverse if absorbs else inverse, column, m + 1)
+    for i in range(m + 1):
+        tableau[i if i > k else k][k if i > k else i] = column[i] * inverse
+    tableau[k][k] = -inverse if absorbs else (inverse - precision if inverse > precision else 0.0)
+
+
+@kernel
+def _move_held(chain: Chain, tableau: Matrix, m: int, k: int, step: float) -> None:
+    """Add `step` to the value at which column k is held."""
+    _load_column(chain, tableau, m, k)
+    add_scaled(tableau[m], tableau[m], -step, chain.working_set.values[COLUMN], m)
+
+
+@inlined
+def is_large(chain: Chain, f: int, variance: float) -> bool:
+    at, width = chain.working_set.place_of[f], chain.data.starts[f + 1] - chain.data.starts[f]
+    return variance * width * chain.working_set.gram[at][at] > ABSORBED_ABOVE * chain.noise
+
+
+@kernel
+def fill_precisions(chain: Chain) -> None:
+    """Put the prior precisions in SPARE, and mark the columns of large features as ABSORBED."""
+    work, values, starts = chain.working_set, chain.working_set.values, chain.data.starts
+    for at in range(chain.data.n_fixed):
+        values[SPARE][at], values[ABSORBED][at] = chain.prior.fixed_precisions[at], 1.0
+    for slot in range(work.n_features):
+        f = work.features[slot]
+        variance = prior_variance(chain.prior, f, chain.scale, chain.local[chain.k][f])
+        for at in range(work.place_of[f], work.place_of[f] + starts[f + 1] - starts[f]):
+            values[SPARE][at], values[ABSORBED][at] = 1 / variance, is_large(chain, f, variance)
+
+
+@kernel
+def open_tableau(chain: Chain) -> None:
+    """Its last row must hold X'Wr at the current coefficients."""
+    work, m, precision = chain.working_set, chain.working_set.size, 1 / chain.noise
+    tableau, values = work.tableau, work.values
+    for i in range(m):
+        for j in range(i + 1):
+            tableau[i][j] = work.gram[i][j] * precision
+        tether = TETHER * tableau[i][i]
+        tableau[i][i] += tether
+        tableau[m][i] = tableau[m][i] * precision + math.sqrt(tether) * normal(chain.random)
+        values[COEFS][i] = chain.coefs[chain.k][work.columns[i]]
+    fill_precisions(chain)
+    for i in range(m):
+        if values[ABSORBED][i]:
+            _move_held(chain, tableau, m, i, -values[COEFS][i])
+            _pivot(chain, tableau, m, i, values[SPARE][i], True)
+
+
+@kernel
+def redraw_absorbed(chain: Chain) -> None:
+    work, places, factor = chain.working_set, chain.scratch.columns, chain.working_set.chunk
+    tableau, normals, count = work.tableau, work.values[SPARE], 0
+    for i in range(work.size):
+        if work.values[ABSORBED][i]:
+            places[count], count = i, count + 1
+            for j in range(count):
+                factor[count - 1][j] = -tableau[i][places[j]]
+    if dpotrf((OUR_LOWER, count, factor, 0)):
+        chain.has_failed = True
+        return
+    clear(normals, count + WIDTH)
+    for i in range(count):
+        normals[i] = normal(chain.random)
+        clear(shifted(factor[i], i + 1), WIDTH)
+        work.values[COEFS][places[i]] = tableau[work.size][places[i]] + dot(
+            factor[i], normals, i + 1
+        )
+
+
+@kernel
+def _log_chance_chosen(chain: Chain, f: int, new: float) -> float:
+    """How a new λ² changes the chance that f is in the set. See `moves.working_set`."""
+    base = chain.tuning.set_size * chain.tuning.chances[f] / 2
+    rate, old = chain.working_set.rate, chain.local[chain.k][f]
+    return math.log(math.expm1(-base - rate * new) / math.expm1(-base - rate * old))
+
+
+@kernel
+def _apply(chain: Chain, d: int, f: int, g: int) -> None:
+    """Give the cell's columns their drawn values. Absorbed coefficients follow their means."""
+    work, m, cell_values = chain.working_set, chain.working_set.size, chain.scratch.cell_values
+    tableau, places = work.tableau, chain.scratch.cell_columns
+    coefs, absorbed, column = work.values[COEFS], work.values[ABSORBED], work.values[COLUMN]
+    held_at, split = work.values[SPARE], chain.data.starts[f + 1] - chain.data.starts[f]
+    if d == 1 and absorbed[places[0]] and is_large(chain, f, cell_values[NEW_VARIANCES][0]):
+        at = places[0]  # only its prior precision changes, which is one update instead of two
+        change = 1 / cell_values[NEW_VARIANCES][0] - 1 / cell_values[OLD_VARIANCES][0]
+        _load_column(chain, tableau, m, at)
+        step = (cell_values[DRAWN][0] - coefs[at]) / column[at]
+        for j in range(m):
+            coefs[j] += step * column[j] * absorbed[j]
+        add_outer(tableau, change / (1 - change * column[at]), column, m + 1)
+        return
+    for i in range(d):
+        at = places[i]
+        held_at[i] = 0.0 if absorbed[at] else coefs[at]
+        if absorbed[at]:
+            _pivot(chain, tableau, m, at, 1 / cell_values[OLD_VARIANCES][i], False)
+            absorbed[at] = 0.0
+    for i in range(d):
+        at, value = places[i], cell_values[DRAWN][i]
+        stays_held = not is_large(chain, f if i < split else g, cell_values[NEW_VARIANCES][i])
+        _move_held(chain, tableau, m, at, (value if stays_held else 0.0) - held_at[i])
+        step, coefs[at], held_at[i] = value - coefs[at], value, stays_held
+        for j in range(m):
+            coefs[j] -= step * column[j] * absorbed[j]
+    for i in range(d):
+        if not held_at[i]:
+            _pivot(chain, tableau, m, places[i], 1 / cell_values[NEW_VARIANCES][i], True)
+            absorbed[places[i]] = 1.0
+
+
+@kernel
+def _is_worth_trying(chain: Chain, f: int, g: int) -> bool:
+    """Features that hardly overlap seldom gain from a joint move, and groups are dear to try."""
+    starts, gram, overlap = chain.data.starts, chain.working_set.gram, 0.0
+    first, second = chain.working_set.place_of[f], chain.working_set.place_of[g]
+    width, other = starts[f + 1] - starts[f], starts[g + 1] - starts[g]
+    for i in range(first, first + width):
+        for j in range(second, second + other):
+            product = gram[i][j] if i > j else gram[j][i]
+            overlap += product * product / (gram[i][i] * gram[j][j])
+    return uniform(chain.random) * (width + other) < 0.2 * (width + other == 2) + 6 * overlap
+
+
+@kernel
+def try_change(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odds: float) -> bool:
+    if g != NO_FEATURE and not _is_worth_trying(chain, f, g):
+        return False
+    work, scratch, starts = chain.working_set, chain.scratch, chain.data.starts
+    d, cell, places = list_changes(chain, f, new_f, g, new_g), scratch.cell, scratch.cell_columns
+    old, new = scratch.cell_values[OLD_VARIANCES], scratch.cell_values[NEW_VARIANCES]
+    for i in range(d):
+        owner = f if i < starts[f + 1] - starts[f] else g
+        places[i] = at = places[i] - starts[owner] + work.place_of[owner]
+        cell[d][i] = work.tableau[work.size][at]
+        for j in range(i + 1):
+            other = places[j]
+            cell[i][j] = work.tableau[at][other] if at > other else work.tableau[other][at]
+    for i in range(d):  # take the changed columns' own priors and values out
+        if work.values[ABSORBED][places[i]]:
+            _pivot(chain, cell, d, i, 1 / old[i], False)
+        else:
+            _move_held(chain, cell, d, i, -work.values[COEFS][places[i]])
+    log_odds -= log_evidence(chain, d, old)
+    log_odds += log_evidence(chain, d, new)
+    if chain.tuning.set_size and log_odds > -40:
+        log_odds += _log_chance_chosen(chain, f, new_f)
+        log_odds += 0.0 if g == NO_FEATURE else _log_chance_chosen(chain, g, new_g)
+    if not accepts(chain.random, log_odds):
+        return False
+    draw_cell(chain, d, new)
+    _apply(chain, d, f, g)
+    return True

@@ -1,0 +1,216 @@
+"""Everything that a compiled iteration reads and writes. docs/moves.md gives the notation.
+
+Columns are numbered through the design's p columns and then the unshrunk ones. Matrices called
+"per predictor" have a row for each linear predictor, and moves work on row `Chain.k`.
+"""
+
+import math
+from dataclasses import dataclass
+
+from bayesrank._native.random import Random
+from bayesrank._native.structs import Address, Floats, IntMatrix, Ints, Matrix, ShortInts
+from bayesrank.design.stores import Store
+from bayesrank.families.base import Likelihood
+from bayesrank.samplers.prior_tables import PriorTables
+
+ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
+
+
+# Places in `Chain.tried` and `Chain.accepted`.
+SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, N_TALLIES = range(5)
+
+
+@dataclass
+class Data:
+    n_rows: int
+    n_observed: float  # the rows that those stand for, which are more once compressed
+    n_features: int
+    n_columns: int
+    n_fixed: int
+    n_predictors: int
+    starts: Ints  # feature f has the columns starts[f]:starts[f + 1]
+    fixed: Matrix  # the unshrunk columns
+    every_column: Ints  # 0, 1, 2 and so on
+    has_noise: bool
+
+
+@dataclass
+class Range:
+    """A feature counts as large above a multiple of `noise_level` that is drawn from this range."""
+
+    lowest: float
+    highest: float
+
+
+@dataclass
+class Mix:
+    """The shares of the moves of a local scale. Visits take what is left."""
+
+    resize: float
+    birth_or_death: float
+    pair: float
+    offers: int  # in a visit
+    large: Range
+
+
+@dataclass
+class Tuning:
+    """Settings that decide how fast a chain mixes. None changes what it converges to."""
+
+    #: Rows of (kernel, its argument, period): first those for each predictor, then the shared.
+    program: IntMatrix
+    n_per_predictor: int
+    n_moves: int
+    #: The sampling variance of a lone coefficient when σ is 1.
+    unit: float
+    held: Range  # in the moves of the global scale, and in a sweep under a surrogate
+    proposals: ShortInts  # features, each repeated as often as it should be proposed
+    n_proposals: int
+    chances: Floats  # of each feature's being proposed
+    log_chances: Floats
+    pairs: IntMatrix  # near-copies
+    n_pairs: int
+    # The sweep.
+    parts: int  # of the features; an iteration sweeps one, in turn
+    sweep_chunk: int  # features between corrections
+    # The working set.
+    set_size: int  # in columns, as expected; 0 for all of them
+    most_rate: float
+    tableau_mix: Mix
+    block_moves: int  # between corrections
+    step_size: float
+    direct_mix: Mix
+    # The collapsed rounds.
+    collapsed_mix: Mix
+    collapsed_moves: int
+    scale_steps: int
+    crowded: float  # the τ² around which the weight on the posterior rises,
+    most_weight: float  # and its height
+
+
+@dataclass
+class Surrogate:
+    """Per predictor: response ~ N(η + offset, σ² / weights). With noise, it is the likelihood."""
+
+    response: Matrix
+    weights: Matrix
+    is_weighted: bool
+    is_settling: bool  # then it follows the chain, and moves go uncorrected
+    # Sums since the last adaptation.
+    predictor_sums: Matrix
+    slope_sums: Matrix
+    curvature_sums: Matrix
+
+
+@dataclass
+class WorkingSet:
+    """Some features' columns, after the unshrunk ones."""
+
+    capacity: int
+    size: int
+    n_features: int
+    features: Ints
+    columns: Ints
+    place_of: Ints  # for each feature in the set, where its first column is
+    rate: float  # it was chosen with this rate for each unit of λ²
+    grams: Matrix  # X'WX, with `capacity` rows for each predictor, if the set is everything
+    gram: Matrix  # the current one among them
+    is_current: Ints  # per predictor: whether a Gram matrix of everything can be used again
+    tableau: Matrix
+    saved_tableau: Matrix
+    values: Matrix  # a row for each of these: see `solvers.tableau`
+    chunk: Matrix
+
+
+@dataclass
+class Covariance:
+    """C = σ² W⁻¹ + scale × spread: the covariance of y with every coefficient integrated out."""
+
+    spread: Matrix
+    summed: Floats  # each feature's variance in `spread`
+    updates: int  # since it was summed afresh
+    inverse: Matrix  # with the unshrunk coefficients integrated out too
+    factor: Matrix
+    spare: Matrix
+    vectors: Matrix
+    chunk: Matrix
+    ceiling: float  # on a prior variance
+    # The loaded column's x'C⁻¹x and x'C⁻¹y, and a change in its variance that `inverse` lacks.
+    precision: float
+    score: float
+    pending: float
+    misfit: float  # y'C⁻¹y, at the last factorisation
+    #: Gives the unshrunk coefficients of η, and those of each column.
+    fixed_duals: Matrix
+    fixed_parts: Matrix
+
+
+@dataclass
+class Scratch:
+    """Room that any move may use."""
+
+    residual: Floats
+    trial: Matrix  # per predictor, like η
+    direction: Matrix
+    slopes: Floats
+    curvatures: Floats
+    columns: Ints
+    amounts: Floats
+    features: Ints
+    local_values: Floats
+    log_values: Floats
+    saved_coefs: Floats
+    saved_local: Floats
+    cell: Matrix  # see `solvers.cell`
+    reduced_cell: Matrix
+    cell_values: Matrix
+    cell_columns: Ints
+    loaded: int  # the feature whose column a solver has at hand, or -1
+    n_large: int
+    threshold: float
+    log_odds: float  # of the last proposal
+    in_working_set: bool
+    log_even_chance: float  # of each feature in it
+
+
+@dataclass
+class Trace:
+    """What a call keeps: a row for each kept draw, and sums over all iterations."""
+
+    coefs: Matrix  # predictor after predictor
+    scalars: Matrix  # the scale, σ², the information in a row, and the family's parameters
+    coef_sums: Matrix  # per predictor
+    square_sums: Floats
+
+
+@dataclass
+class Chain:
+    random: Random
+    data: Data
+    store: Store
+    prior: PriorTables
+    likelihood: Likelihood
+    tuning: Tuning
+    surrogate: Surrogate
+    working_set: WorkingSet
+    covariance: Covariance
+    scratch: Scratch
+    trace: Trace
+    # The point in the posterior. The matrices are per predictor.
+    coefs: Matrix
+    local: Matrix  # λ²
+    eta: Matrix
+    scale: float  # σ²τ²; holding this rather than τ lets σ move freely
+    noise: float  # σ²
+    #: For each column, an estimate of β² with less noise than β² itself, or else -1.
+    squares: Floats
+    tried: Floats
+    accepted: Floats
+    k: int = 0
+    log_likelihood: float = 0.0  # of predictor k, in a family without noise
+    information: float = 1.0  # in an average row, when σ is 1
+    drift: float = math.inf  # how far the rounding error in η may have grown
+    iterations: int = 0
+    failures: int = 0  # iterations in which a move met a number that it could not compute
+    has_failed: bool = False
+    solver: Address = None
