@@ -65,7 +65,7 @@ def check_count(option: str, value: object, least: int) -> int:
     return int(value)
 
 
-def check_probability(option: str, value: object) -> float:
+def check_probability(option: str, value: object, usual: float = 0.95) -> float:
     if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise InputError(f"{option} must be between 0 and 1, such as 0.95, not {value!r}.")
+        raise InputError(f"{option} must be between 0 and 1, such as {usual}, not {value!r}.")
     return float(value)

@@ -11,7 +11,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from bayesrank._arrays import Array
-from bayesrank._errors import InputError, check_count
+from bayesrank._errors import InputError, check_count, check_probability
 from bayesrank.api import rank
 from bayesrank.features.frames import library_of
 from bayesrank.features.rows import LEAST_ROWS
@@ -61,6 +61,9 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         Otherwise it counts, in each posterior draw, the features whose effect would pass a
         Bonferroni test at 5%, takes the median count k, and keeps the k features most likely to be
         in the top k, with one from each set of near-copies.
+    fdr : float or None
+        In place of `k`, keep `Ranking.shortlist(fdr)`: the features that matter, with that false
+        discovery rate.
     prior, family, order, level, draws, chains, nonlinear, n_jobs
         As in `bayesrank.rank`. Three or more classes coded as numbers need family="multinomial".
     adjust, groups
@@ -89,6 +92,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         random_state: Any = None,
         adjust: Any = (),
         groups: Mapping[Any, Any] | None = None,
+        fdr: float | None = None,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -102,11 +106,15 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self.random_state = random_state
         self.adjust = adjust
         self.groups = groups
+        self.fdr = fdr
 
     def fit(self, X: Any, y: Any) -> Self:
         if isinstance(self.k, str) and self.k != "auto":
             raise InputError(f"k must be 'auto' or a number of features, not {self.k!r}.")
         count = None if self.k == "auto" else check_count("k", self.k, 0)
+        fdr = None if self.fdr is None else check_probability("fdr", self.fdr, 0.1)
+        if fdr is not None and count is not None:
+            raise InputError("k and fdr each decide how many features to keep. Give only one.")
         is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
         names = None
         if _has_other_than_numbers(X):
@@ -125,7 +133,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
             names = getattr(self, "feature_names_in_", None)
         settings = self.get_params(deep=False)
         seed = settings.pop("random_state")
-        del settings["k"]
+        del settings["k"], settings["fdr"]
         self.ranking_ = rank(
             X,
             pd.Categorical(y) if is_categorical else y,
@@ -136,7 +144,10 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         )
         table, rows = self.ranking_.table, _features_of_columns(self.ranking_)
         self.feature_importances_ = np.append(table["importance"], 0.0)[rows]
-        chosen = _standing_out(self.ranking_) if count is None else table.index[:count]
+        if fdr is not None:
+            chosen = self.ranking_.shortlist(fdr)
+        else:
+            chosen = _standing_out(self.ranking_) if count is None else list(table.index[:count])
         self._support = np.append(table.index.isin(chosen), False)[rows]
         return self
 

@@ -65,7 +65,8 @@ def test_copies_are_not_said_to_matter_when_a_third_feature_could_stand_in(rng):
     noise -= X @ np.linalg.lstsq(X, noise)[0]
     y = 0.34 * X[:, 0] + 0.26 * X[:, 2] + noise
     (note,) = notes(rank(X, y, prior="horseshoe", draws=2000), "near-copies")
-    assert "if any" in note
+    assert "at least one of them matters" not in note
+    assert "or else a correlated feature ('x2')" in note
 
 
 def test_hits_and_at_bats_are_not_called_copies(data_dir):

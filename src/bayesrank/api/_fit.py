@@ -84,7 +84,9 @@ def fit(
         workers,
     )
     importance, rng = posterior.estimates.importances.mean(axis=0), np.random.default_rng(checking)
-    fitted = Fitted(prepared, posterior.models, sampled, draws, importance, order, rng, workers)
+    models, whole = posterior.models, posterior.collector.whole_draws
+    fitted = Fitted(prepared, models, sampled, draws, importance, order, rng, workers, whole)
+    table = table.assign(prob_matters=fitted.prob_matters[order])
     notes.extend([*bounded_memory_notes(draws), *run_checks(fitted), *sampled.notes])
     r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
     prior_settings = asdict(model.prior) | {"slab": model.slab}
@@ -110,6 +112,7 @@ def fit(
         near_copies=[list(data.names[members]) for members in fitted.near_copies],
         fit=ModelFit(family.link.events(family.y), r2, r2_low, r2_high, heldout, n_folds),
     )
+    marks = fitted.marks if settings.prior._can_select() else None
     return Contents(
-        table, order, draws, effect_unit, data.terms, data.curves, facts, posterior.predictor
+        table, order, draws, effect_unit, data.terms, data.curves, facts, posterior.predictor, marks
     )

@@ -1,5 +1,6 @@
 """What a check may read. What several checks need is worked out once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,8 +11,9 @@ from bayesrank._workers import Workers
 from bayesrank.checks.screen import Screen
 from bayesrank.features.prepare import Prepared
 from bayesrank.ranking.draws import Draws
+from bayesrank.ranking.marks import Marks, find_marks
 from bayesrank.ranking.standing import Standing, near_copies, stand_out
-from bayesrank.samplers.model import Model, class_contrasts
+from bayesrank.samplers.model import Batch, Model, class_contrasts
 from bayesrank.samplers.outcome import Sampled
 
 
@@ -27,6 +29,7 @@ class Fitted:
     order: Array  # best first
     rng: np.random.Generator
     workers: Workers
+    whole_draws: Callable[[int], Batch]  # a few draws of every coefficient, for one imputation
 
     @property
     def names(self) -> Array:
@@ -49,6 +52,19 @@ class Fitted:
     @cached_property
     def standing(self) -> Standing:
         return stand_out(self.draws, self.degrees, self.importance, self.models[0].n_rows)
+
+    @cached_property
+    def _marked(self) -> tuple[Marks, Array]:
+        sizes = self.importance, self.degrees, self.standing
+        return find_marks(self.models, self.draws, self.whole_draws, *sizes, self.workers)
+
+    @property
+    def marks(self) -> Marks:
+        return self._marked[0]
+
+    @property
+    def prob_matters(self) -> Array:
+        return self._marked[1]
 
     @cached_property
     def near_copies(self) -> list[Array]:

@@ -2,21 +2,36 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+
+from bayesrank._arrays import Array
 from bayesrank._errors import listing
 from bayesrank._notes import Note
 from bayesrank.checks.fitted import Fitted
-from bayesrank.ranking.standing import one_surely_matters
+from bayesrank.ranking.marks import tracked_slots
+from bayesrank.ranking.signals import find_sets
 
 MOST_NOTES = 5
+SURE = 0.95
+
+
+def _claim(fitted: Fitted, slots: Array, signals: list[Array]) -> str:
+    if fitted.marks.prob_any(slots) >= SURE:
+        return "at least one of them matters, and the data cannot say which"
+    for signal in signals:
+        if np.isin(signal, slots).any():
+            others = fitted.names[fitted.draws.tracked[signal[~np.isin(signal, slots)]]]
+            return (
+                f"one of them matters, or else a correlated feature ({listing(list(others), 3)}), "
+                "and the data cannot say which"
+            )
+    return "the data cannot say which of them matters, if any"
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
+    signals = find_sets(fitted.marks, SURE) if fitted.near_copies else []
     for members in fitted.near_copies[:MOST_NOTES]:
-        claim = (
-            "at least one of them matters, and the data cannot say which"
-            if one_surely_matters(fitted.draws, members, fitted.degrees, fitted.standing.noise)
-            else "the data cannot say which of them matters, if any"
-        )
+        claim = _claim(fitted, tracked_slots(fitted.draws, members), signals)
         names = tuple(fitted.names[members])
         text = f"These features are near-copies: {claim}: {listing(names)}."
         yield Note("near_copies", text, names)

@@ -29,6 +29,8 @@ class Prior(ABC):
     _has_local_scales: ClassVar[bool] = True
     #: True if a few λ_j are far larger than all the rest.
     _is_sparse: ClassVar[bool] = False
+    #: True if each draw says exactly which features have a large effect, in `Batch.included`.
+    _has_indicators: ClassVar[bool] = False
     #: True if, with Gaussian errors and no slab, draws come from one eigendecomposition.
     _has_closed_form: ClassVar[bool] = False
     #: λ² of a feature with d columns is divided by d to this power.
@@ -37,6 +39,11 @@ class Prior(ABC):
     def __post_init__(self) -> None:
         if self.slab is not None and self.slab != math.inf:
             self._require_positive("slab")
+
+    @classmethod
+    def _can_select(cls) -> bool:
+        """Whether one feature can take an effect while its neighbours go without."""
+        return cls._has_local_scales or cls._has_indicators
 
     def _require_positive(self, *settings: str) -> None:
         for setting in settings:

@@ -53,7 +53,8 @@ class Collector(Recorder):
             family.n_predictors * family.has_intercept,
         )
         widths = {"intercepts": n_intercepts, "parameters": len(family.parameter_names)}
-        super().__init__(n_streams, design.n_features, owners, dtype, workers, widths)
+        indicators = models[0].prior._has_indicators
+        super().__init__(n_streams, design.n_features, owners, dtype, workers, widths, indicators)
         self.models, self.to_extras, self.shifts = models, to_extras, shifts
         self.whole = WholeDraws(n_streams, models[0])
 
@@ -76,7 +77,7 @@ class Collector(Recorder):
     def add(self, stream: int, batch: Batch) -> None:
         effects, extras, intercepts = self.converted(stream % len(self.models), batch)
         shared = {"intercepts": intercepts, "parameters": batch.parameters}
-        self.record(stream, effects, extras, batch.monitors, shared)
+        self.record(stream, effects, extras, batch.monitors, shared, batch.included)
         self.whole.add(stream, batch)
 
     def whole_draws(self, imputation: int) -> Batch:

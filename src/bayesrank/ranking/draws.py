@@ -24,6 +24,9 @@ class Draws:
     tail: Tail | None = None
     #: (chain, draw, k) for what belongs to no feature: "intercepts" and the family's "parameters".
     shared: dict[str, Array] = field(default_factory=dict)
+    #: Like `ranks`, from a prior with indicators: which features have a large effect.
+    included: Array | None = None
+    inclusion: Array | None = None  # the mean of those indicators, for every feature
 
     @property
     def count(self) -> int:

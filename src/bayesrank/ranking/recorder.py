@@ -66,6 +66,7 @@ class Recorder:
         dtype: type,
         workers: Workers,
         shared: dict[str, int],
+        has_indicators: bool = False,
     ) -> None:
         self.n_features, self.owners, self.workers = n_features, owners, workers
         self.filled = [0] * n_streams
@@ -79,7 +80,9 @@ class Recorder:
             extras=np.empty((n_streams, 0, len(owners)), dtype),
             monitors=np.empty((n_streams, 0, 2)),
             shared={name: np.empty((n_streams, 0, width)) for name, width in shared.items()},
+            included=np.empty((n_streams, 0, n_features), bool) if has_indicators else None,
         )
+        self.inclusions = np.zeros((n_streams, n_features * has_indicators), np.uint32)
 
     def room(self) -> int:
         return EXACT_CELLS // (len(self.filled) * (self.n_features + len(self.owners)))
@@ -94,6 +97,8 @@ class Recorder:
         kept.effects, kept.extras = _grown(kept.effects, draws), _grown(kept.extras, draws)
         kept.monitors = _grown(kept.monitors, draws)
         kept.shared = {name: _grown(values, draws) for name, values in kept.shared.items()}
+        if kept.included is not None:
+            kept.included = _grown(kept.included, draws)
         if kept.tail is not None:
             kept.ranks = _grown(kept.ranks, draws)
             kept.tail.leaders = _grown(kept.tail.leaders, draws)
@@ -107,6 +112,8 @@ class Recorder:
             self._summarise(stream, 0, kept.effects[stream])
         kept.extra_ids = np.flatnonzero((self.owners < 0) | np.isin(self.owners, tracked))
         kept.effects, kept.extras = kept.effects[..., tracked], kept.extras[..., kept.extra_ids]
+        if kept.included is not None:
+            kept.included = kept.included[..., tracked]
 
     def _summarise(self, stream: int, first: int, effects: Array) -> None:
         kept = self.draws
@@ -125,6 +132,7 @@ class Recorder:
         extras: Array,
         monitors: Array | float,
         shared: dict[str, Array],
+        included: Array | None = None,
     ) -> None:
         kept, first = self.draws, self.filled[stream]
         self.effect_moments.add(stream, effects, self.workers)
@@ -137,6 +145,10 @@ class Recorder:
         kept.extras[stream, rows], kept.monitors[stream, rows] = extras, monitors
         for name, values in shared.items():
             kept.shared[name][stream, rows] = values
+        if kept.included is not None:
+            assert included is not None
+            np.add.at(self.inclusions[stream], np.flatnonzero(included) % self.n_features, 1)
+            kept.included[stream, rows] = included[:, kept.tracked]
         into = kept.effects[stream, rows]
         self.workers.each(
             lambda span: np.copyto(into[span], effects[span]),
@@ -150,6 +162,8 @@ class Recorder:
         kept.effects, kept.extras = kept.effects[:, 1::2], kept.extras[:, 1::2]
         kept.monitors = kept.monitors[:, 1::2]
         kept.shared = {name: values[:, 1::2] for name, values in kept.shared.items()}
+        if kept.included is not None:
+            kept.included = kept.included[:, 1::2]
         self.filled = [count // 2 for count in self.filled]
         return True
 
@@ -170,6 +184,10 @@ class Recorder:
         else:
             ranks = kept.ranks
             tail = Tail(joined(kept.tail.leaders), kept.tail.edges, kept.tail.counts)
+        included = inclusion = None
+        if kept.included is not None:
+            included = joined(kept.included)
+            inclusion = self.inclusions.sum(axis=0) / self.effect_moments.counts.sum()
         return Draws(
             kept.tracked,
             joined(ranks),
@@ -179,4 +197,6 @@ class Recorder:
             joined(kept.monitors),
             tail,
             {name: joined(values) for name, values in kept.shared.items()},
+            included,
+            inclusion,
         )

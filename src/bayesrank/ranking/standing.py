@@ -9,7 +9,7 @@ from scipy.special import chdtri
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers
 from bayesrank.design import Design
-from bayesrank.ranking.draws import Draws, find
+from bayesrank.ranking.draws import Draws
 
 FALSE_ALARM = 0.05  # the chance that any feature of pure noise stands out
 MOST_CELLS = 1 << 21
@@ -20,7 +20,6 @@ MOST_COPIES = 200
 INDISTINGUISHABLE = 6.0
 # The size of the copies' joint effect, over the sum of their sizes. Below this they cancel.
 LEAST_AGREEMENT = 2 / 3
-SURE = 0.95  # a share of the draws
 
 
 class Standing(NamedTuple):
@@ -88,11 +87,3 @@ def near_copies(
             taken[members] = True
             found.append(members)
     return found
-
-
-def one_surely_matters(draws: Draws, members: Array, degrees: Array, noise: float) -> bool:
-    """Whether nearly every draw gives one of the members more importance than noise would."""
-    slots = find(draws.tracked, members)
-    bars = noise * chdtri(degrees[members[slots >= 0]], FALSE_ALARM)
-    passed = draws.effects[..., slots[slots >= 0]].astype(float) ** 2 > bars
-    return bool(passed.any(axis=-1).mean() >= SURE)

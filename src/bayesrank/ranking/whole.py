@@ -38,7 +38,7 @@ class WholeDraws:
         numbers = np.array([*kept, *range(first, self._seen[stream])])
         chosen = numbers[np.argsort(numbers * GOLDEN_RATIO % 1)[: self.each]]
         self._kept[stream] = {
-            i: kept[i] if i < first else [part[i - first].copy() for part in batch]
+            i: kept[i] if i < first else [part[i - first].copy() for part in batch[:-1]]
             for i in sorted(chosen.tolist())
         }
 

@@ -11,7 +11,10 @@ from bayesrank.families import FAMILIES
 from bayesrank.families.links import Link
 from bayesrank.features.dataset import Curves, Terms
 from bayesrank.ranking.draws import Draws
+from bayesrank.ranking.marks import Marks
 from bayesrank.results.predictor import Predictor, term_draws
+
+FEWEST_DRAWS = 100
 
 
 @dataclass
@@ -82,6 +85,12 @@ class Contents:
     curves: Curves
     facts: Facts
     predictor: Predictor | None = None  # none from `rank_draws` or a file of format 1
+    marks: Marks | None = None  # the same, and none under ridge
+
+    @property
+    def has_enough_draws(self) -> bool:
+        """Whether it means anything that an event happened in a share `level` of the draws."""
+        return self.draws.count >= max(FEWEST_DRAWS, 1 / (1 - self.facts.level))
 
     def term_draws(self, terms: Array) -> Array | None:
         """(chain, draw, term) in the data's units, or None if any of them was not kept."""

@@ -13,7 +13,7 @@ from bayesrank._errors import InputError, check_count, check_probability, sugges
 from bayesrank._files import StrPath
 from bayesrank._notes import Notes
 from bayesrank.ranking import joint
-from bayesrank.results import storage
+from bayesrank.results import signals, storage
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects
 from bayesrank.results.predict import predict
@@ -158,6 +158,23 @@ class Ranking:
         """
         contents = self._contents
         return self._series(joint.tiers(contents.draws, contents.order, self._level(level)), "tier")
+
+    def signals(self, level: float | None = None) -> pd.DataFrame:
+        """Disjoint sets of correlated features that each hold an effect with probability `level`.
+
+        A row is one set, best first: its `members`, likeliest first; `prob`, that one of them
+        matters; `purity`, their lowest correlation; their joint `importance`; and the set's rank
+        among the signals and the remaining features, given that it holds an effect.
+        """
+        return signals.signals(self._contents, self._level(level))
+
+    def shortlist(self, fdr: float = 0.1) -> list[str]:
+        """The features that matter, in the table's order, with a false discovery rate within `fdr`.
+
+        The rate is the list's mean of 1 - `prob_matters`, so it assumes the model and its prior.
+        Features that stand in for one another share one probability: see `signals` for those.
+        """
+        return signals.shortlist(self._contents, check_probability("fdr", fdr, 0.1))
 
     def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.

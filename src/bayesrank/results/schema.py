@@ -17,6 +17,8 @@ from bayesrank.features.encoder import Encoder
 from bayesrank.features.encoding import Expansion
 from bayesrank.features.filling import Filler
 from bayesrank.ranking.draws import Draws
+from bayesrank.ranking.marks import Marks
+from bayesrank.ranking.neighbours import Neighbours
 from bayesrank.ranking.tail import Tail
 from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.predictor import Predictor, Spread
@@ -31,6 +33,7 @@ MODEL = ("outcome", "centre", "scale", "parameter_names")
 ARRAYS = {
     "draws": ("tracked", "ranks", "effects", "extra_ids", "extras", "monitors"),
     "tail": ("leaders", "edges", "counts"),
+    "neighbours": ("starts", "others", "correlations", "alignments"),
     "terms": ("source", "unit", "feature"),
     "curves": ("feature", "first_term", "grid", "basis"),
     "encoder": ("first_terms", "centres"),
@@ -107,6 +110,9 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if predictor is not None:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
+    if contents.marks is not None:
+        arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
+        parts["neighbours"] = contents.marks.neighbours
     for folder, part in parts.items():
         if part is not None:
             arrays |= {f"{folder}/{k}": v for k, v in _members(part, ARRAYS[folder]).items()}
@@ -156,6 +162,11 @@ def contents_from(
         settings = {name: model[name] for name in MODEL}
         return Predictor(encoder, means=array("terms/mean"), spread=spread, **settings)
 
+    def marks() -> Marks:
+        neighbours = Neighbours(**folder("neighbours"))
+        matters = np.unpackbits(array("marks/matters"), axis=-1, count=len(neighbours.starts) - 1)
+        return Marks(matters.view(bool), neighbours)
+
     index = pd.Index(np.array(manifest["features"], object), name="feature")
     tail = Tail(**folder("tail")) if len(array("draws/tracked")) < len(index) else None
     shared = {name: array(f"draws/{name}") for name in SHARED if f"draws/{name}" in present}
@@ -172,4 +183,5 @@ def contents_from(
         Curves(np.array(manifest["curves"], object), **folder("curves")),
         _facts(manifest),
         predictor(manifest["model"]) if manifest.get("model") else None,
+        marks() if "marks/matters" in present else None,
     )

@@ -107,6 +107,8 @@ class Batch(NamedTuple):
     fixed: Array  # (draw, predictor, unshrunk column)
     monitors: Array  # (draw, 2): log τ, and the sampling variance of a lone coefficient
     parameters: Array  # (draw, k): the family's own, as named by `Family.parameter_names`
+    #: (draw, feature): which have a large effect, if the prior `_has_indicators`. It stays last.
+    included: Array | None = None
 
 
 def storage_type(n_columns: int) -> type[np.floating]:

@@ -19,15 +19,8 @@ from bayesrank.results.plots.canvas import (
 from bayesrank.results.plots.wording import heading, percent, short_names
 from bayesrank.results.terminal import LOG_SCALE_ABOVE
 
-FEWEST_DRAWS = 100
 
-
-def has_enough_draws(contents: Contents) -> bool:
-    """Whether it means anything that an event happened in a share `level` of the draws."""
-    return contents.draws.count >= max(FEWEST_DRAWS, 1 / (1 - contents.facts.level))
-
-
-def _rank_axis(ax: Axes, last: int) -> None:
+def rank_axis(ax: Axes, last: int) -> None:
     if last > LOG_SCALE_ABOVE:
         steps = (1, 2, 5) if last <= 500 else (1,)
         ticks = [step * 10**power for power in range(len(str(last)) + 1) for step in steps]
@@ -49,7 +42,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     facts, draws, count = contents.facts, contents.draws, row_count(top, len(contents.table))
     shown, rows = contents.table.head(count), np.arange(count)
     ax, size = canvas.rows(short_names(shown.index), heading(contents, "Rank intervals", count))
-    _rank_axis(ax, int(shown["rank_high"].max()))
+    rank_axis(ax, int(shown["rank_high"].max()))
 
     whole = ax.hlines(rows, shown["rank_low"], shown["rank_high"], BLUE, linewidth=1.3)
     (medians,) = ax.plot(
@@ -62,7 +55,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
         low, high = np.quantile(ranks, [0.25, 0.75], axis=0, method="inverted_cdf")
         entries.insert(1, (ax.hlines(rows[kept], low, high, BLUE, lw=0.5 * size), "50% interval"))
     medians.set_zorder(3)
-    if facts.evidence is not False and has_enough_draws(contents):
+    if facts.evidence is not False and contents.has_enough_draws:
         ends = np.flatnonzero(np.diff(joint.tiers(draws, contents.order, facts.level)[: count + 1]))
         lines = [ax.axhline(end + 0.5, color=GREY, ls="--", lw=0.8, clip_on=False) for end in ends]
         entries += [(line, "end of a tier") for line in lines[:1]]

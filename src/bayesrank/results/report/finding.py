@@ -11,7 +11,6 @@ from bayesrank._errors import counted
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.ranks import has_enough_draws
 from bayesrank.results.plots.wording import ORDERS, chance, percent
 from bayesrank.samplers.convergence import LEADERS
 
@@ -223,7 +222,7 @@ def describe(contents: Contents) -> Finding:
         headline = "There is no evidence that any feature matters: this order may be chance."
     elif len(contents.table) == 1:
         headline = f"{named(contents.table.index)} is the only feature, so there is no order."
-    elif not has_enough_draws(contents):
+    elif not contents.has_enough_draws:
         headline = f"With {counted(contents.draws.count, 'draw')}, no order can be relied on."
     else:
         headline, sections["At the top"] = _leaders(contents)

@@ -10,7 +10,6 @@ from bayesrank._text import number, printable
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import estimates, wording
-from bayesrank.results.plots.ranks import has_enough_draws
 from bayesrank.results.ratios import has_steps, ratio_column, readable
 from bayesrank.results.report.finding import top_size
 
@@ -119,7 +118,7 @@ def features(contents: Contents) -> Table:
     facts, shown = contents.facts, contents.table.head(MOST_FEATURES)
     meaning = "The middle of the feature's ranks over the draws. It can differ from its place."
     places = [Column("Median rank", meaning, _cells(shown["rank_median"], _whole))]
-    if len(contents.table) > 1 and has_enough_draws(contents):
+    if len(contents.table) > 1 and contents.has_enough_draws:
         k = top_size(contents)
         chances = _cells(contents.draws.prob_top(k)[contents.order[: len(shown)]], wording.chance)
         places.append(Column(f"In top {k}", f"The probability of rank {k} or better.", chances))

@@ -1,0 +1,167 @@
+"""Mark, in each draw, the features that matter. docs/signals.md states the rule."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from bayesrank._arrays import Array
+from bayesrank._compile import compiled
+from bayesrank._workers import Workers, spans
+from bayesrank.ranking.collector import effects_of
+from bayesrank.ranking.draws import Draws, find
+from bayesrank.ranking.neighbours import IDENTICAL, Neighbours, find_neighbours
+from bayesrank.ranking.standing import FALSE_ALARM, Standing
+from bayesrank.samplers.model import Batch, Model
+
+CHUNK_CELLS = 1 << 20
+LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
+
+
+@dataclass
+class Marks:
+    matters: Array  # (chain, draw, tracked feature), true or false
+    neighbours: Neighbours
+
+    @property
+    def pooled(self) -> Array:
+        return self.matters.reshape(-1, self.matters.shape[-1])
+
+    def prob_any(self, slots: Array) -> float:
+        return float(self.pooled[:, slots].any(axis=1).mean())
+
+
+@compiled
+def _credit_heads(
+    effects: Array,
+    bars: Array,
+    by_size: Array,
+    starts: Array,
+    others: Array,
+    correlations: Array,
+    alignments: Array,
+    matters: Array,
+) -> None:
+    """Judge one draw's features, after each has been folded into a larger one that can replace it.
+
+    A feature is a head unless a larger head could take over its effect, and lose less than the
+    bar. `by_size` lists the possible heads, largest first, and ends at -1.
+    """
+    count = effects.shape[1]
+    pair_to_head, head_of = np.empty(count, np.int64), np.empty(count, np.int64)
+    joint = np.empty(count, np.float64)
+    for d in range(effects.shape[0]):
+        for k in range(count):
+            head_of[k], joint[k] = -1, 0.0
+        for k in by_size[d]:
+            if k < 0:
+                break
+            if head_of[k] >= 0:
+                lost = effects[d, k] ** 2 * (1 - correlations[pair_to_head[k]] ** 2)
+                if lost < bars[k] ** 2:
+                    continue
+            head_of[k] = k
+            for pair in range(starts[k], starts[k + 1]):
+                j = others[pair]
+                if head_of[j] < 0 or (
+                    head_of[j] != j and correlations[pair] > correlations[pair_to_head[j]]
+                ):
+                    head_of[j], pair_to_head[j] = k, pair
+        for k in range(count):
+            if head_of[k] == k:
+                joint[k] += effects[d, k]
+            elif head_of[k] >= 0:
+                joint[head_of[k]] += alignments[pair_to_head[k]] * effects[d, k]
+        for k in range(count):
+            matters[d, k] = abs(joint[k]) > bars[k]
+
+
+def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) -> Array:
+    """Whether each of (draw, feature) `effects` passes its bar, with what it can stand in for."""
+    matters = np.empty(effects.shape, bool)
+    linked = np.flatnonzero(np.diff(neighbours.starts))
+    starts = np.append(neighbours.starts[linked], len(neighbours.others))
+    pairs = np.searchsorted(linked, neighbours.others), neighbours.correlations
+
+    def of_span(span: slice) -> None:
+        np.greater(np.abs(effects[span]), bars.astype(effects.dtype), out=matters[span])
+        if len(linked):
+            chunk = np.ascontiguousarray(effects[span][:, linked], float)
+            sizes = np.where(np.abs(chunk) > LEAST_HEAD * bars[linked], np.abs(chunk), 0)
+            by_size = np.argsort(-sizes, axis=1)
+            by_size[np.arange(len(linked)) >= np.count_nonzero(sizes, axis=1)[:, None]] = -1
+            judged = np.empty(chunk.shape, bool)
+            _credit_heads(
+                chunk, bars[linked], by_size, starts, *pairs, neighbours.alignments, judged
+            )
+            matters[span, linked] = judged
+
+    workers.each(of_span, spans(len(effects), CHUNK_CELLS // effects.shape[1]))
+    return matters
+
+
+def _bars(model: Model, degrees: Array, standing: Standing) -> Array:
+    """A sparse prior has allowed for the number of features. Any other needs Bonferroni's bar."""
+    if not model.prior._is_sparse:
+        return np.sqrt(standing.noise * standing.thresholds)
+    distinct, inverse = np.unique(degrees, return_inverse=True)
+    return np.sqrt(standing.noise * chdtri(distinct, FALSE_ALARM))[inverse]
+
+
+def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
+    """Identical features have one chance, whichever of them the draws happened to favour."""
+    is_copy = neighbours.correlations >= IDENTICAL
+    owners, count = neighbours.owners[is_copy], len(chances)
+    totals = chances + np.bincount(owners, chances[neighbours.others[is_copy]], count)
+    return totals / (1 + np.bincount(owners, minlength=count))
+
+
+def find_marks(
+    models: list[Model],
+    draws: Draws,
+    whole_draws: Callable[[int], Batch],
+    importance: Array,
+    degrees: Array,
+    standing: Standing,
+    workers: Workers,
+) -> tuple[Marks, Array]:
+    """The marks of the tracked features, and for every feature the probability that it matters."""
+    tracked, imputations = draws.tracked, range(len(models))
+    keys = [-importance[tracked]]
+    if draws.included is not None:
+        keys.append(-draws.included.sum(axis=(0, 1)))
+    coefs = [whole_draws(m).coefs if degrees.max() > 1 else None for m in imputations]
+    designs = [model.design for model in models]
+    neighbours = find_neighbours(designs, coefs, tracked, np.lexsort(keys), workers)
+    del coefs
+    if draws.included is not None:
+        assert draws.inclusion is not None
+        marks, chances = Marks(draws.included, neighbours), draws.inclusion.copy()
+    else:
+        bars, chances = _bars(models[0], degrees, standing), np.zeros(draws.n_features)
+        matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
+        marks = Marks(matters.reshape(draws.effects.shape), neighbours)
+        for m in imputations if draws.tail is not None else ():
+            whole = whole_draws(m).coefs
+            for draw in whole:
+                passes = np.abs(effects_of(designs[m], draw[None])[0]) > bars
+                chances += passes / (len(whole) * len(models))
+    counts = marks.pooled.sum(axis=0, dtype=np.uint32)
+    chances[tracked] = _shared_by_copies(counts / draws.count, neighbours)
+    return marks, np.minimum(chances, 1)
+
+
+def tracked_slots(draws: Draws, features: Array) -> Array:
+    slots = find(draws.tracked, features)
+    return slots[slots >= 0]
+
+
+def shortlisted(chances: Array, fdr: float) -> Array:
+    """The most features, likeliest first, whose mean chance of not mattering is within `fdr`.
+
+    Sure features leave room under the rate, which must not be filled with unlikely ones.
+    """
+    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > 0.5)]
+    rates = np.cumsum(1 - chances[order]) / np.arange(1, len(order) + 1)
+    return order[rates <= fdr + 1e-12]
