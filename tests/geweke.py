@@ -17,6 +17,7 @@ from bayesrank.design import Design, SparseMatrix
 from bayesrank.families import FAMILIES
 from bayesrank.samplers.chain import Point, new_chain, run
 from bayesrank.samplers.model import Model
+from bayesrank.samplers.moves.clusters import INTERCEPTS
 from bayesrank.samplers.prior_tables import cumulative, quantiles
 from bayesrank.samplers.state import Range
 from bayesrank.samplers.tuning import Tuner
@@ -100,7 +101,21 @@ def draw_prior(model, rng):
     local = local if tables.has_local_scales else np.ones_like(local)
     coefs = rng.normal(0, np.sqrt(model.prior_variances(scale, local)))
     fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (family.n_predictors, 2))
-    return Point(np.hstack([coefs, fixed]), local, scale, parameters)
+    if family.clusters is None:
+        return Point(np.hstack([coefs, fixed]), local, scale, parameters)
+    spread = rng.standard_exponential()
+    intercepts = rng.normal(0, spread, family.clusters.max() + 1)
+    return Point(
+        np.hstack([coefs, fixed]), local, scale, np.append(parameters, spread**2), intercepts
+    )
+
+
+def with_intercepts(model, point, eta):
+    return eta if model.family.clusters is None else eta + point.intercepts[model.family.clusters]
+
+
+def own_parameters(model, point):
+    return point.parameters[: len(point.parameters) - (model.family.clusters is not None)]
 
 
 def statistics(model, point):
@@ -116,6 +131,7 @@ def statistics(model, point):
         standard[0, 0] * standard[0, 2],
         np.abs(coefs).max(),
         (model.fixed_precisions * fixed**2).sum(),
+        np.mean(point.intercepts**2) / point.parameters[-1] if np.ndim(point.intercepts) else 0,
     ]
 
 
@@ -138,7 +154,8 @@ def step(model, schedule, tuning, point, random, compressed, spoil):
     chain.iterations = int(random.words[0] % 2)
     spoil(chain)
     chain, batch, *_ = run(chain, model, tuning, 1, ITERATIONS)
-    return Point(chain.coefs, chain.local, chain.scale, batch.parameters[0]), chain.eta
+    intercepts = 0.0 if chain.clusters is None else chain.clusters.values[INTERCEPTS]
+    return Point(chain.coefs, chain.local, chain.scale, batch.parameters[0], intercepts), chain.eta
 
 
 def worst_z(
@@ -149,6 +166,7 @@ def worst_z(
     grouped=False,
     is_sparse=False,
     compressed=False,
+    clustered=False,
     seed=0,
     runs=RUNS,
     retune=lambda tuning: tuning,
@@ -158,6 +176,8 @@ def worst_z(
     rng, random = np.random.default_rng(seed), Random.of(seed)
     n = 7 if path in ("collapsed", "joined") and not compressed else 14
     model = make_model(prior, family, make_design(n, is_sparse, grouped))
+    if clustered:  # of unequal sizes, and nearly following the adjuster
+        model.family.clusters = np.sqrt(np.arange(n) * 1.5).astype(np.int64)
     schedule, tuning = make_tuning(model, path)
     tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS
@@ -167,13 +187,18 @@ def worst_z(
     for at in range(runs):
         point = draw_prior(model, rng)
         for _ in range(STEPS):
-            before = point.coefs @ columns
+            before, own = (
+                with_intercepts(model, point, point.coefs @ columns),
+                own_parameters(model, point),
+            )
             family = model.family = copy.copy(model.family)
-            family.y = family.simulate(rng, before, point.parameters)
-            fit_changes[at] -= misfit(family, before, point.parameters)
+            family.y = family.simulate(rng, before, own)
+            fit_changes[at] -= misfit(family, before, own)
             point, kept = step(model, schedule, tuning, point, random, compressed, spoil)
             after = point.coefs @ columns
-            fit_changes[at] += misfit(family, after, point.parameters)
+            fit_changes[at] += misfit(
+                family, with_intercepts(model, point, after), own_parameters(model, point)
+            )
             if not compressed:
                 drift = kept[:, :n] - after
                 drift -= drift.mean(axis=0) * (len(drift) > 1)  # classes may all shift alike

@@ -8,10 +8,12 @@ import numpy as np
 import pytest
 from geweke import LIMIT, PATHS, only, worst_z
 
+from bayesrank._native.kernel import kernel
 from bayesrank.families import FAMILIES
 from bayesrank.priors import _REGISTRY, Horseshoe, Ridge
 from bayesrank.samplers import chain
-from bayesrank.samplers.state import Mix, Range
+from bayesrank.samplers.moves.surrogate import correct
+from bayesrank.samplers.state import TABLEAU, Chain, Mix, Range
 
 # The default ridge expects effects too small for a few rows to notice.
 PRIORS = {name: _REGISTRY[name]() for name in ("lasso", "horseshoe", "horseshoe+")}
@@ -31,6 +33,11 @@ SOLVERS = {
     "covariance": ("gaussian", "collapsed", "collapsed_mix", ["move_collapsed"]),
     "direct": ("logistic", "set", "direct_mix", ["expand", "move_directly"]),
 }
+
+
+@kernel
+def _stay(chain: Chain) -> bool:
+    return correct(chain, TABLEAU, 0.0)
 
 
 def tame(prior, family):
@@ -105,6 +112,25 @@ def test_groups(family, path):
 )
 def test_sparse_columns(family, path):
     assert worst_z(Horseshoe(), family, path, is_sparse=True) < LIMIT
+
+
+@pytest.mark.parametrize(
+    ("family", "path"),
+    [("gaussian", "whole"), ("student_t", "joined"), ("logistic", "whole"), ("logistic", "set")],
+)
+def test_random_intercepts(family, path):
+    assert worst_z(Horseshoe(), family, path, clustered=True) < LIMIT
+
+
+def test_intercepts_that_do_not_follow_the_working_set_fail():
+    def forget(chain):
+        chain.clusters.follow = _stay
+
+    def alone(tuning):
+        return only(tuning, "choose_working_set", "move_working_set")
+
+    assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone) < LIMIT
+    assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone, spoil=forget) > LIMIT
 
 
 @pytest.mark.parametrize("path", ["set", "collapsed"])

@@ -22,6 +22,7 @@ from bayesrank._native.memory import cells_at, shifted
 from bayesrank._native.structs import PADDING, WIDTH, Address, Floats, Ints, ShortInts
 
 NO_MISSING_CODE = 1000  # no int8 equals it
+NEARBY = 8  # columns that a walk through them may skip
 
 
 @dataclass
@@ -248,7 +249,7 @@ class Streaming:
         """A kernel that walks through the columns gets a tile, and one that jumps gets a column."""
         try:
             tile = self._spans[np.searchsorted(self._stops, j, "right")]
-            is_next = j in (self._held.start - 1, self._held.stop)
+            is_next = self._held.start - NEARBY <= j < self._held.stop + NEARBY
             self.store.index_of[self._held] = -1
             self._held = held = tile if is_next else slice(j, j + 1)
             self.store.index_of[held] = np.arange(held.stop - held.start)

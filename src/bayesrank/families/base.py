@@ -114,6 +114,8 @@ class Family(ABC):
         self.y, self.offset = y, offset
         self.n_predictors = 1
         self.weights = np.ones(len(y))
+        #: Codes from 0. Each cluster has a random intercept.
+        self.clusters: Array | None = None
 
     @property
     def has_noise(self) -> bool:
@@ -126,7 +128,7 @@ class Family(ABC):
     @property
     def parameter_names(self) -> tuple[str, ...]:
         """Of the family's own parameters, which are kept with each draw."""
-        return ("noise",) if self.has_noise else ()
+        return ("noise",) * self.has_noise + ("cluster_variance",) * (self.clusters is not None)
 
     def baseline(self, parameters: Array) -> Array:
         """(draw, output, row): the prediction without any feature."""

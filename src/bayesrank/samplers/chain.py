@@ -10,8 +10,10 @@ from bayesrank._arrays import Array
 from bayesrank._native.kernel import Kernel
 from bayesrank._native.random import Random
 from bayesrank._native.structs import PADDING, WIDTH, padded, padded_copy
+from bayesrank.families.base import Likelihood
 from bayesrank.samplers.loop import iterate
 from bayesrank.samplers.model import Batch, Model, storage_type
+from bayesrank.samplers.moves import clusters
 from bayesrank.samplers.prior_tables import GRID, quantiles
 from bayesrank.samplers.schedule import Schedule
 from bayesrank.samplers.solvers import covariance, tableau
@@ -20,6 +22,7 @@ from bayesrank.samplers.state import (
     N_TALLIES,
     ROWS_A_CHUNK,
     Chain,
+    Clusters,
     Covariance,
     Data,
     Scratch,
@@ -58,6 +61,7 @@ def _working_set(model: Model, schedule: Schedule, widest: int) -> WorkingSet:
         grams=padded(capacity * (1 if schedule.set_size else count), capacity),
         gram=None,
         is_current=_integers(count),
+        is_new=True,
         tableau=_square(capacity + 1),
         saved_tableau=_square(capacity + 1),
         values=padded(tableau.N_VALUES, capacity + 3 * WIDTH),
@@ -83,6 +87,21 @@ def _covariance(model: Model, widest: int) -> Covariance:
         misfit=0.0,
         fixed_duals=padded_copy(duals),
         fixed_parts=padded_copy(model.design.correlate(duals)),
+    )
+
+
+def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> Clusters:
+    """It also puts the intercepts into `rows`."""
+    codes = np.ascontiguousarray(model.family.clusters, np.int64)
+    count, placed = int(codes.max()) + 1, rows.y if model.family.has_noise else rows.offset
+    base, values = placed.copy(), np.zeros((clusters.N_VALUES, count))
+    values[clusters.INTERCEPTS] = point.intercepts
+    placed[: len(codes)] += values[clusters.INTERCEPTS, codes] * (
+        -1 if model.family.has_noise else 1
+    )
+    sums, kernels = np.zeros((capacity, count)), (clusters.integrate_out, clusters.follow)
+    return Clusters(
+        count, codes, base, point.parameters[-1], values, sums, _square(capacity), *kernels
     )
 
 
@@ -122,6 +141,7 @@ class Point(NamedTuple):
     local: Array
     scale: float
     parameters: Array
+    intercepts: Array | float = 0.0  # of the clusters
 
 
 def scattered(model: Model, rng: np.random.Generator) -> Point:
@@ -140,13 +160,18 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
     if tables.has_local_scales:
         local = quantiles(tables.local_below, rng.random(local.shape))
     coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
+    if family.clusters is not None:
+        parameters = np.append(parameters, rng.uniform(0.05, 1.5))
     return Point(np.hstack([coefs, fixed]), local, scale, parameters)
 
 
 def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
     model = schedule.model
     family, design, widest = model.family, model.design, int(model.design.widths.max())
-    rows, shape = family.likelihood(point.parameters), (family.n_predictors, design.n_rows)
+    has_clusters, shape = family.clusters is not None, (family.n_predictors, design.n_rows)
+    rows = family.likelihood(point.parameters[: len(point.parameters) - has_clusters])
+    work = _working_set(model, schedule, widest)
+    intercepts = _clusters(model, rows, point, work.capacity) if has_clusters else NOT_ATTACHED
     is_weighted = bool(family.kernels) or bool((family.weights != 1).any())
     response, weights = padded(*shape), padded(*shape)
     response[:], weights[:, : design.n_rows] = rows.y, family.weights
@@ -159,7 +184,8 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         likelihood=rows,
         tuning=NOT_ATTACHED,
         surrogate=Surrogate(response, weights, is_weighted, False, *sums),
-        working_set=_working_set(model, schedule, widest),
+        working_set=work,
+        clusters=intercepts,
         covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
         scratch=_scratch(model, widest),
         trace=NOT_ATTACHED,
@@ -195,6 +221,7 @@ def load(chain: Chain, model: Model, tuning: Tuning) -> None:
     """Compile what `run` needs. On the main thread, that can be interrupted."""
     with model.design.store() as store:
         parts = [*vars(store).values(), *vars(chain.likelihood).values(), *tuning.program[:, 0]]
+    parts += [] if chain.clusters is None else vars(chain.clusters).values()
     for part in (*parts, iterate):
         if isinstance(part, Kernel):
             part.load()
@@ -212,7 +239,7 @@ class Stretch(NamedTuple):
 def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Stretch:
     """It changes the chain's arrays in place."""
     (count, width), p = chain.coefs.shape, model.design.n_columns
-    scalars = np.empty((draws, 3 + chain.likelihood.n_parameters))
+    scalars = np.empty((draws, 4 + chain.likelihood.n_parameters))
     trace = Trace(np.empty((draws, count * width)), scalars, np.zeros((count, p)), np.zeros(p))
     program = np.array([(move.address, *rest) for move, *rest in tuning.program], np.int64)
     with model.design.store() as store:
@@ -221,11 +248,12 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
         chain = replace(chain, **parts)
         iterate(chain, draws, thin)
     coefs, (scales, noises, informations) = trace.coefs.reshape(draws, count, width), scalars.T[:3]
+    own = list(range(4, scalars.shape[1]))
     batch = Batch(
         coefs[..., :p].astype(storage_type(p)),
         coefs[..., p:].copy(),
         np.column_stack([np.log(scales / noises) / 2, noises / np.maximum(informations, 1e-12)]),
-        np.column_stack([*[noises] * model.family.has_noise, scalars[:, 3:]]),
+        scalars[:, [1] * model.family.has_noise + own + [3] * (chain.clusters is not None)],
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))
     return Stretch(detached, batch, trace.coef_sums, trace.square_sums)

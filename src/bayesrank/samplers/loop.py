@@ -63,4 +63,5 @@ def iterate(chain: Chain, draws: int, thin: int) -> None:
         copy(chain.trace.coefs[done // thin], chain.coefs[0], size)
         scalars = chain.trace.scalars[done // thin]
         scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
-        copy(shifted(scalars, 3), likelihood.parameters, likelihood.n_parameters)
+        scalars[3] = chain.clusters.variance
+        copy(shifted(scalars, 4), likelihood.parameters, likelihood.n_parameters)

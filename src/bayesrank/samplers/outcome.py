@@ -36,3 +36,5 @@ class Sampled:
     variances: list[Array] | None = None
     converged: bool = True
     notes: list[Note] = field(default_factory=list)
+    #: Each cluster's posterior mean intercept.
+    cluster_means: list[Array] | None = None

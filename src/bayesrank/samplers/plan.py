@@ -19,13 +19,18 @@ EASY_RUN, HARD_RUN = 700, 4000
 MOST_CELLS, LEADERS_KEPT, BYTES_A_DRAW = 100_000_000, 50, 200
 
 
+def _needs_only_products(model: Model) -> bool:
+    """Whether the likelihood sees only the inner products of the columns."""
+    return model.family.is_gaussian and model.family.clusters is None
+
+
 def is_exact(model: Model) -> bool:
-    return model.prior._has_closed_form and model.family.is_gaussian and not model.has_slab
+    return model.prior._has_closed_form and _needs_only_products(model) and not model.has_slab
 
 
 def _compresses(model: Model) -> bool:
     design, p = model.design, model.design.n_columns
-    if not model.family.is_gaussian or design.n_rows <= p + len(model.fixed) + 1:
+    if not _needs_only_products(model) or design.n_rows <= p + len(model.fixed) + 1:
         return False
     return is_exact(model) or (p <= MOST_COMPRESSED_COLUMNS and p * p < cost.Shape.of(design).cells)
 
@@ -98,7 +103,7 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
         )
         fast, slow = (setup + each * iterations for iterations in runs)
         ridge = _ridge_seconds(model, EXACT_DRAWS, workers) * len(models)
-        if model.family.is_gaussian and ridge < fast / 3:
+        if _needs_only_products(model) and ridge < fast / 3:
             advice = (
                 f" prior='ridge' (--prior ridge) would take about {time_in_words(ridge)}, but is "
                 "worse at finding a few strong features among many."

@@ -13,6 +13,7 @@ from bayesrank.samplers.chain import Stretch, load, new_chain, run, scattered
 from bayesrank.samplers.convergence import Verdict, judge, leaders
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
+from bayesrank.samplers.moves.clusters import INTERCEPTS, TOTALS
 from bayesrank.samplers.outcome import Sampled, Sink
 from bayesrank.samplers.tuning import Tuner
 
@@ -136,12 +137,22 @@ class Chains:
                 break
         for chain in self.chains:
             chain.failures = 0
+            if chain.clusters is not None:
+                chain.clusters.values[TOTALS] = 0
 
     def means(self) -> list[Array]:
         return [sums / self._counted for sums in self._coef_sums]
 
     def squares(self) -> list[Array]:
         return [sums / self._counted for sums in self._square_sums]
+
+    def cluster_means(self) -> list[Array] | None:
+        if self.chains[0].clusters is None:
+            return None
+        totals = np.array([chain.clusters.values[TOTALS] for chain in self.chains])
+        return list(
+            totals.reshape(-1, len(self.models), totals.shape[1]).sum(axis=0) / self._counted
+        )
 
     def failing_share(self) -> float:
         return sum(chain.failures for chain in self.chains) / self._counted / len(self.models)
@@ -160,6 +171,9 @@ def _verdict(chains: Chains, sink: Sink, log_tau: Array) -> Verdict:
 def _notes(chains: Chains, verdict: Verdict, parameters: Array, advice: str) -> list[Note]:
     n_rows = chains.models[0].design.n_rows
     etas = np.array([chain.eta[:, :n_rows] for chain in chains.chains])
+    if chains.chains[0].clusters is not None:
+        etas[:, 0] += [c.clusters.values[INTERCEPTS, c.clusters.codes] for c in chains.chains]
+        parameters = parameters[:, :-1]
     notes = chains.models[0].family.remarks(etas, parameters)
     if (share := chains.failing_share()) > FAILING_SHARE:
         text = (
@@ -217,4 +231,6 @@ def sample_chains(
     enough = int(float(f"{max(enough, FIRST_DRAWS):.1g}"))
     advice = "Leave draws unset" if draws else f"Set draws={enough} (--draws {enough})"
     notes = _notes(chains, verdict, np.concatenate(parameters), advice)
-    return Sampled(chains.squares(), chains.means(), None, verdict.converged, notes)
+    return Sampled(
+        chains.squares(), chains.means(), None, verdict.converged, notes, chains.cluster_means()
+    )

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrank.samplers import cost
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.classes import shift_classes
+from bayesrank.samplers.moves.clusters import move_clusters
 from bayesrank.samplers.moves.collapsed import move_collapsed
 from bayesrank.samplers.moves.direct import move_directly
 from bayesrank.samplers.moves.global_scale import redraw_common_scale, rescale, rescale_everything
@@ -73,6 +74,7 @@ class Schedule:
     def of(cls, model: Model, shape: cost.Shape) -> "Schedule":
         is_wide = model.n_rows < 1.5 * shape.n_columns
         is_collapsed = model.family.has_noise and is_wide and shape.n_rows <= MOST_COLLAPSED_ROWS
+        is_collapsed &= model.family.clusters is None  # only the working set integrates them out
         schedule = cls(model, shape, _set_size(model, shape), is_collapsed)
         schedule.block_moves = schedule.tableau_moves / (1 if model.family.has_noise else 4)
         return schedule
@@ -154,13 +156,21 @@ class Schedule:
         gram = cost.gram(n, size) if self.set_size or "draw_weights" in family.kernels else 0.0
         moves = [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
         a_sweep = Move(sweep, seconds=cost.sweep(shape) / self.parts)
+        if family.clusters is not None:
+            count = int(family.clusters.max()) + 1
+            passes = 3 if family.has_noise else 7
+            seconds = cost.gram(count, size) + passes * cost.row_pass(n + count, 6)
+            moves.append(Move(move_clusters, seconds=seconds))
         if self.collapsed_share:
             seconds = self._round_seconds + cost.spread(shape) + cost.sweep(shape)
             budget = self.collapsed_share * (work + gram + a_sweep.seconds)
             moves.append(Move(move_collapsed, 1, math.ceil(seconds / budget), seconds))
         if family.has_noise:
             sweeps = min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS)
-            return [*moves, *[self._rescale(), a_sweep] * sweeps]
+            is_needless = not self.set_size and a_sweep.seconds > 2 * cost.tableau(
+                size, self.block_moves
+            )
+            return [*moves, *[self._rescale(), a_sweep][: 2 - is_needless] * sweeps]
         path = 5 * cost.row_pass(n, size if not self.set_size else size / 3)
         moves.append(Move(move_hamiltonian, 1, 8 if self.is_faithful else 1, path))
         if self.is_faithful:

@@ -17,7 +17,7 @@ ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
 
 
 # Places in `Chain.tried` and `Chain.accepted`.
-SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, N_TALLIES = range(5)
+SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE, N_TALLIES = range(7)
 
 
 @dataclass
@@ -79,6 +79,7 @@ class Tuning:
     tableau_mix: Mix
     block_moves: int  # between corrections
     step_size: float
+    cluster_step: float
     direct_mix: Mix
     # The collapsed rounds.
     collapsed_mix: Mix
@@ -116,6 +117,7 @@ class WorkingSet:
     grams: Matrix  # X'WX, with `capacity` rows for each predictor, if the set is everything
     gram: Matrix  # the current one among them
     is_current: Ints  # per predictor: whether a Gram matrix of everything can be used again
+    is_new: bool  # whether it has been computed since the clusters saw it
     tableau: Matrix
     saved_tableau: Matrix
     values: Matrix  # a row for each of these: see `solvers.tableau`
@@ -143,6 +145,21 @@ class Covariance:
     #: Gives the unshrunk coefficients of η, and those of each column.
     fixed_duals: Matrix
     fixed_parts: Matrix
+
+
+@dataclass
+class Clusters:
+    """See `moves.clusters`."""
+
+    count: int
+    codes: Ints  # for each row
+    base: Floats  # the offset, or with noise the target, without the intercepts
+    variance: float
+    values: Matrix
+    column_sums: Matrix  # for each column of the working set, its weighted sum in each cluster
+    gram: Matrix
+    integrate_out: Address
+    follow: Address
 
 
 @dataclass
@@ -178,7 +195,7 @@ class Trace:
     """What a call keeps: a row for each kept draw, and sums over all iterations."""
 
     coefs: Matrix  # predictor after predictor
-    scalars: Matrix  # the scale, σ², the information in a row, and the family's parameters
+    scalars: Matrix  # the scale, σ², a row's information, the clusters' variance, and parameters
     coef_sums: Matrix  # per predictor
     square_sums: Floats
 
@@ -194,6 +211,7 @@ class Chain:
     surrogate: Surrogate
     working_set: WorkingSet
     covariance: Covariance
+    clusters: Clusters
     scratch: Scratch
     trace: Trace
     # The point in the posterior. The matrices are per predictor.

@@ -15,6 +15,7 @@ from bayesrank.samplers.moves.surrogate import LEAST_WEIGHT
 from bayesrank.samplers.prior_tables import quantiles
 from bayesrank.samplers.schedule import OFFERS, Schedule, by_width
 from bayesrank.samplers.state import (
+    CLUSTERS,
     COLLAPSED,
     HAMILTONIAN,
     SWEEP,
@@ -39,6 +40,7 @@ DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
 PAIR_SHARE = 0.05
+LEADER_SHARE = 12
 
 
 def _near_copies(design: Design) -> Array:
@@ -82,7 +84,7 @@ class Tuner:
         self.places = np.ones(model.design.n_features, np.int64)
         self.unit, self.step_size = 1 / model.family.information, 0.8
         self.sweep_chunk = model.design.n_features / 8
-        self.most_rate, self.most_weight = 1.0, 1.0
+        self.most_rate, self.most_weight, self.cluster_step = 1.0, 1.0, 0.6
         self._crowded_draws, self._draws = 8, 32  # a guess steadies the first few
         self._crowding = 0.0
 
@@ -132,6 +134,7 @@ class Tuner:
             tableau_mix=tableau,
             block_moves=math.ceil(schedule.block_moves),
             step_size=self.step_size,
+            cluster_step=self.cluster_step,
             direct_mix=direct,
             collapsed_mix=collapsed,
             collapsed_moves=schedule.collapsed_moves,
@@ -166,7 +169,8 @@ class Tuner:
         """
         design, shape = self.model.design, self.shape
         count, even = round(2 ** by_width(shape, 1.5, 4.3)), by_width(shape, 0.35, 0.15)
-        count = count if self.schedule.is_collapsed else max(count, self.schedule.set_size // 6)
+        if not self.schedule.is_collapsed:  # a working set has room for many, and direct moves not
+            count = self.schedule.set_size // (6 if self.model.family.has_noise else LEADER_SHARE)
         weights = np.minimum(self.importance, np.sort(self.importance)[-count:][0]) + 1e-300
         leaders = np.argsort(-weights)[:NEIGHBOURHOODS]
         likeness = np.square(np.square(design.overlaps(leaders)))
@@ -198,6 +202,8 @@ class Tuner:
         self.sweep_chunk = min(max(chunk, 8), n_features)
         growth = _growth(accepted[HAMILTONIAN], tried[HAMILTONIAN], PATH_ACCEPTANCE, 0.4)
         self.step_size = min(self.step_size * growth, 1.3)
+        growth = _growth(accepted[CLUSTERS], tried[CLUSTERS], PATH_ACCEPTANCE, 0.4)
+        self.cluster_step = min(self.cluster_step * growth, 1.6)
 
     def _plan_collapsed_rounds(
         self, chains: list[Chain], log_taus: Array, made: float, tried: float

@@ -74,7 +74,7 @@ def accept_trial(chain: Chain, log_odds: float) -> bool:
 
 
 @kernel
-def correct(chain: Chain, tally: int) -> bool:
+def correct(chain: Chain, tally: int, log_odds: float) -> bool:
     """Accept or refuse a trial that was reached by reversible moves under the surrogate."""
     surrogate, trial, eta = chain.surrogate, chain.scratch.trial[0], chain.eta[chain.k]
     if chain.data.has_noise:
@@ -85,7 +85,7 @@ def correct(chain: Chain, tally: int) -> bool:
     for i in range(chain.data.n_rows):
         step = trial[i] - eta[i]
         gain += weights[i] * step * (response[i] - offset[i] - eta[i] - step / 2)
-    is_accepted = accept_trial(chain, 1e200 if surrogate.is_settling else -gain)
+    is_accepted = accept_trial(chain, 1e200 if surrogate.is_settling else log_odds - gain)
     chain.tried[tally] += 1
     chain.accepted[tally] += is_accepted
     return is_accepted

@@ -134,7 +134,7 @@ def sweep(chain: Chain, _: int) -> None:
         close_vector(chain.store)
         for i in range(data.n_rows):
             trial[i] = chain.eta[chain.k][i] + (scratch.residual[i] - trial[i])
-        if not correct(chain, SWEEP):
+        if not correct(chain, SWEEP, 0.0):
             copy(shifted(coefs, j), scratch.saved_coefs, width)
             copy(shifted(local, first), scratch.saved_local, stop - first)
         first, stop = stop, stop + tuning.sweep_chunk

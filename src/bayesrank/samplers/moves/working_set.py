@@ -6,9 +6,10 @@ vanish or trade places with another while all other large coefficients adjust.
 
 import math
 
-from bayesrank._native.kernel import address_of, kernel
+from bayesrank._native.kernel import address_of, by_address, kernel
 from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import uniform
+from bayesrank._native.structs import Address
 from bayesrank.samplers.moves.local_scales import move_local_scales, noise_level
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.solvers.columns import combine, correlate, weighted_gram
@@ -22,6 +23,16 @@ from bayesrank.samplers.solvers.tableau import (
     try_change,
 )
 from bayesrank.samplers.state import TABLEAU, Chain
+
+
+@by_address
+def _integrate_out(address: Address, chain: Chain) -> None:
+    """See `moves.clusters`, which is compiled only for data that have them."""
+
+
+@by_address
+def _follow(address: Address, chain: Chain) -> bool:
+    raise NotImplementedError
 
 
 @kernel
@@ -52,7 +63,7 @@ def choose_working_set(chain: Chain, _: int) -> None:
     work.gram = shifted(work.grams, 0 if tuning.set_size else chain.k * work.capacity)
     if tuning.set_size or not work.is_current[chain.k]:
         weighted_gram(chain, work.columns, size, work.gram)
-        work.is_current[chain.k] = tuning.set_size == 0
+        work.is_current[chain.k], work.is_new = tuning.set_size == 0, True
 
 
 @kernel
@@ -79,6 +90,9 @@ def move_working_set(chain: Chain, blocks: int) -> None:
     fill_residual(chain)
     for i in range(n):
         residual[i] *= weights[i]
+    gram, clusters = work.gram, chain.clusters
+    if clusters.count:
+        _integrate_out(clusters.integrate_out, chain)
     correlate(chain, work.columns, work.size, residual, work.tableau[work.size])
     open_tableau(chain)
     moved, coefs, is_accepted = work.values[COEFS], chain.coefs[chain.k], True
@@ -103,8 +117,11 @@ def move_working_set(chain: Chain, blocks: int) -> None:
         if 0 < total < math.inf:
             copy(scratch.trial[0], chain.eta[chain.k], n)
             combine(chain, work.columns, scratch.amounts, work.size, scratch.trial[0])
-            is_accepted = correct(chain, TABLEAU)
+            is_accepted = (
+                _follow(clusters.follow, chain) if clusters.count else correct(chain, TABLEAU, 0.0)
+            )
         if not is_accepted:
             _save_or_restore(chain, False)
         for i in range(work.size):
             coefs[work.columns[i]] = moved[i]
+    work.gram = gram
