@@ -40,6 +40,11 @@ def _has_other_than_numbers(X: Any) -> bool:
     return False
 
 
+def _as_categorical(y: Any, kind: pd.CategoricalDtype) -> pd.Categorical:
+    """scikit-learn's checks lose the order of the categories."""
+    return pd.Categorical(y, dtype=kind if kind.ordered else None)
+
+
 def _features_of_columns(ranking: Ranking) -> Array:
     """For each column of X, its feature's row in the table, or -1."""
     contents = ranking._contents
@@ -66,6 +71,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         discovery rate.
     prior, family, order, level, draws, chains, nonlinear, n_jobs
         As in `bayesrank.rank`. Three or more classes coded as numbers need family="multinomial".
+        A structured target of events and times, as in scikit-survival, gives a Cox model.
     adjust, groups
         As in `bayesrank.rank`. Adjusted columns are never selected. A group counts as one feature,
         and is selected whole.
@@ -115,20 +121,22 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         fdr = None if self.fdr is None else check_probability("fdr", self.fdr, 0.1)
         if fdr is not None and count is not None:
             raise InputError("k and fdr each decide how many features to keep. Give only one.")
-        is_categorical = isinstance(getattr(y, "dtype", None), pd.CategoricalDtype)
+        kind = getattr(y, "dtype", None)
         names = None
         if _has_other_than_numbers(X):
             validate_data(self, X, y, skip_check_array=True)
             y = np.asarray(y)  # scikit-learn pairs rows by position
         else:
-            X, y = validate_data(
+            is_survival = isinstance(y, np.ndarray) and y.dtype.names is not None
+            X, checked = validate_data(
                 self,
                 X,
-                y,
+                np.zeros(len(y)) if is_survival else y,
                 accept_sparse=["csc", "csr"],
                 ensure_all_finite="allow-nan",
                 ensure_min_samples=LEAST_ROWS,
             )
+            y = y if is_survival else checked
             # The caller chose these columns, and those of an array are never set aside as IDs.
             names = getattr(self, "feature_names_in_", None)
         settings = self.get_params(deep=False)
@@ -136,7 +144,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         del settings["k"], settings["fdr"]
         self.ranking_ = rank(
             X,
-            pd.Categorical(y) if is_categorical else y,
+            _as_categorical(y, kind) if isinstance(kind, pd.CategoricalDtype) else y,
             names=names,
             rng=seed if isinstance(seed, int | np.random.Generator) else check_random_state(seed),
             progress=False,

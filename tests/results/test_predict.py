@@ -32,19 +32,23 @@ def study(family):
         "binary": rng.random(N) < expit(eta),
         "classes": np.array(["low", "mid", "top"])[np.digitize(eta + rng.normal(size=N), [0, 1])],
         "counts": rng.poisson(np.exp(eta)),
+        "ordered": np.digitize(eta + rng.logistic(size=N), [0, 1]),
+        "times": rng.exponential(np.exp(-eta)),
     }[FAMILIES[family].target]
     return frame
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
-    frame, etas, add = study(family), [], Collector.add
+    frame, etas, own, add = study(family), [], [], Collector.add
     frame.loc[:9, "age"], frame.loc[8:14, "site"] = np.nan, None
 
     def spy(self, stream, batch):
         model = self.models[stream % len(self.models)]
         columns = model.design.read(np.arange(model.design.n_columns))
-        etas.append(batch.fixed @ model.fixed + batch.coefs @ columns)
+        first = int(not model.family.has_intercept)
+        etas.append(batch.fixed[..., first:] @ model.fixed[first:] + batch.coefs @ columns)
+        own.append(batch.parameters)
         add(self, stream, batch)
 
     monkeypatch.setattr(Collector, "add", spy)
@@ -52,6 +56,7 @@ def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
     monkeypatch.setattr("bayesrank.samplers.plan.is_exact", lambda _: False)
     kind = FAMILIES[family].target
     roles = {"exclude": "shift"} if kind == "classes" else {"offset": "shift"}
+    roles |= {"event": np.arange(N) % 4 > 0} if kind == "times" else {}
     ranking = bayesrank.rank(
         frame, "y", family=family, adjust="smoker", nonlinear=True, **roles, **QUICK
     )
@@ -61,9 +66,14 @@ def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
         means = typical.mean() + typical.std() * eta[:, 0] + shift
     elif kind == "classes":
         means = softmax(eta, axis=1)
+    elif kind == "ordered":
+        low, high = expit(np.concatenate(own).T[..., None] - eta[:, 0] - shift)
+        means = np.stack([low, high - low, 1 - high], axis=1)
     else:
-        means = {"binary": expit, "counts": np.exp}[kind](eta[:, 0] + shift)
+        means = {"binary": expit, "counts": np.exp, "times": np.array}[kind](eta[:, 0] + shift)
     expected, predicted = means.mean(axis=0).T, np.asarray(ranking.predict(frame))
+    if kind == "times":  # each imputation has its own average row
+        expected += (predicted - expected)[15:].mean()
     np.testing.assert_allclose(predicted[15:], expected[15:], rtol=1e-4, atol=1e-6)
     # The fit's imputations also saw the target, so rows with gaps agree only roughly.
     assert np.abs(predicted - expected)[:15].mean() < 0.3 * expected.std()

@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesrank._notes import Notes
 from bayesrank._workers import Workers
+from bayesrank.api._clusters import with_cluster_share
 from bayesrank.api._folds import assign_folds, heldout_score
 from bayesrank.api._sample import Posterior, Settings, sample
 from bayesrank.checks import Fitted, run_checks
@@ -25,7 +26,8 @@ from bayesrank.samplers import plan
 
 def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
     """Refuse an impossible run before the first pass over a large X."""
-    if settings.prior._has_closed_form and FAMILIES.get(request.family, Gaussian).is_gaussian:
+    is_gaussian = FAMILIES.get(request.family, Gaussian).is_gaussian and "event" not in rows.outcome
+    if settings.prior._has_closed_form and is_gaussian:
         n_columns = len(rows.columns.plain) + len(rows.columns.others)
         plan.require_memory_for_ridge(len(rows.numbers), n_columns)
 
@@ -64,9 +66,9 @@ def fit(
         )
     heldout = n_folds = None
     if folds is not None:  # first, so that a fold's draws are gone before the main ones come
-        fold_of = assign_folds(folds, prepared, np.random.default_rng(dealing))
-        n_folds = int(fold_of.max()) + 1
-        heldout = heldout_score(rows, prepared, fold_of, request, settings, folding, workers, notes)
+        held = assign_folds(folds, prepared, np.random.default_rng(dealing), notes)
+        n_folds = held.shape[0]
+        heldout = heldout_score(rows, prepared, held, request, settings, folding, workers, notes)
 
     posterior = sample(data, settings, request.nonlinear, sampling, workers, notes)
     model, draws, sampled = posterior.models[0], posterior.draws, posterior.sampled
@@ -89,6 +91,8 @@ def fit(
     table = table.assign(prob_matters=fitted.prob_matters[order])
     notes.extend([*bounded_memory_notes(draws), *run_checks(fitted), *sampled.notes])
     r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
+    model_fit = ModelFit(outcome.n_events, r2, r2_low, r2_high, heldout, n_folds)
+    model_fit = with_cluster_share(model_fit, outcome, draws, settings.level, notes)
     prior_settings = asdict(model.prior) | {"slab": model.slab}
     facts = Facts(
         settings.order,
@@ -97,7 +101,7 @@ def fit(
         list(notes),
         target=outcome.name,
         classes=outcome.classes,
-        n_rows=model.n_rows,
+        n_rows=outcome.n_rows,
         family=family.name,
         prior=settings.prior.name,
         prior_settings={
@@ -110,7 +114,7 @@ def fit(
         evidence=fitted.has_evidence,
         standing_out=fitted.standing.n_features,
         near_copies=[list(data.names[members]) for members in fitted.near_copies],
-        fit=ModelFit(family.link.events(family.y), r2, r2_low, r2_high, heldout, n_folds),
+        fit=model_fit,
     )
     marks = fitted.marks if settings.prior._can_select() else None
     return Contents(

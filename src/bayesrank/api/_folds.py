@@ -6,54 +6,102 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_count
 from bayesrank._notes import Notes, warning
 from bayesrank._workers import Workers
 from bayesrank.api._sample import Settings, sample
+from bayesrank.features import study
+from bayesrank.features.outcome import Outcome
 from bayesrank.features.prepare import Prepared, prepare
 from bayesrank.features.roles import Request
 from bayesrank.features.rows import LEAST_ROWS, Rows
 from bayesrank.results.predictor import mean_prediction
 
+SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs to compare
 
-def _dealt(count: int, data: Prepared, rng: np.random.Generator) -> Array:
+
+def _kept_whole(outcome: Outcome) -> tuple[str, Array] | None:
+    """The role whose rows stay together, and its codes."""
+    family = outcome.family
+    if family.clusters is not None:
+        return "cluster", family.clusters
+    if family.strata is not None and len(family.y) < SMALL_STRATUM * (family.strata.max() + 1):
+        return "strata", family.strata
+    return None
+
+
+def _dealt(count: int, outcome: Outcome, rng: np.random.Generator) -> Array:
     """Rows are shuffled, then dealt out a class at a time, so every fold has its share of each."""
-    family = data.dataset.outcome.family
-    if count > len(family.y):
-        raise InputError(f"folds is {count:,}, but there are only {len(family.y):,} rows.")
-    order = rng.permutation(len(family.y))
-    if family.has_classes:
-        order = order[np.argsort(family.y[order], kind="stable")]
-    return np.argsort(order) % count
+    family, whole = outcome.family, _kept_whole(outcome)
+    units = np.arange(len(family.y)) if whole is None else whole[1]
+    means = np.bincount(units, family.y) / np.bincount(units)
+    if count > len(means):
+        things = "rows" if whole is None else f"labels in {outcome.columns[whole[0]].name!r}"
+        raise InputError(f"folds is {count:,}, but there are only {len(means):,} {things}.")
+    order = rng.permutation(len(means))
+    if family.is_separable:
+        order = order[np.argsort(means[order], kind="stable")]
+    return (np.argsort(order) % count)[units]
 
 
-def assign_folds(folds: Any, data: Prepared, rng: np.random.Generator) -> Array:
-    """The fold of each row in use, from 0. `folds` is a number, or a label for each row of X."""
-    if isinstance(folds, Integral) or not np.ndim(folds):
-        fold_of = _dealt(check_count("folds", folds, 2), data, rng)
-    else:
-        labels = data.rows.source.vector(folds, "list of folds")[0]
-        fold_of = pd.factorize(labels.iloc[data.rows.numbers])[0]
-        if fold_of.min() < 0 or fold_of.max() < 1:
-            raise InputError("folds needs a label for every row, and two or more different ones.")
-    if len(fold_of) - np.bincount(fold_of).max() < LEAST_ROWS:
-        raise InputError(f"Too few rows for these folds: each fit needs at least {LEAST_ROWS}.")
+def _labelled(folds: Any, data: Prepared, notes: Notes) -> Array:
+    labels, outcome = data.rows.source.vector(folds, "list of folds")[0], data.dataset.outcome
+    fold_of = pd.factorize(labels.iloc[data.rows.numbers])[0]
+    if fold_of.min() < 0 or fold_of.max() < 1:
+        raise InputError("folds needs a label for every row, and two or more different ones.")
+    clusters = outcome.family.clusters
+    if clusters is not None and pd.Series(fold_of).groupby(clusters).nunique().max() > 1:
+        name = outcome.columns["cluster"].name
+        text = (
+            f"These folds split clusters of {name!r}, so the held-out score is too hopeful for new "
+            "clusters. A number of folds keeps them whole."
+        )
+        notes.extend([warning("folds_split_clusters", text, [name])])
+    return fold_of
+
+
+def assign_folds(folds: Any, data: Prepared, rng: np.random.Generator, notes: Notes) -> Any:
+    """A sparse (fold, row) array of the copies of each row in use that each fold holds out.
+
+    `folds` is a number, or a label for each row of X.
+    """
     outcome = data.dataset.outcome
+    copies, is_count = (
+        study.copies(outcome.columns),
+        isinstance(folds, Integral) or not np.ndim(folds),
+    )
+    count = check_count("folds", folds, 2) if is_count else 0
+    if count and copies.max() > 1 and _kept_whole(outcome) is None:
+        shares = rng.multinomial(copies.astype(np.int64), np.full(count, 1 / count))
+        held = sparse.csr_array(shares.T[shares.any(axis=0)])
+    else:
+        fold_of = _dealt(count, outcome, rng) if count else _labelled(folds, data, notes)
+        held = sparse.csr_array((copies, (fold_of, np.arange(len(copies)))))
+    if copies.sum() - held.sum(axis=1).max() < LEAST_ROWS:
+        raise InputError(f"Too few rows for these folds: each fit needs at least {LEAST_ROWS}.")
     for code, label in enumerate(outcome.classes or ()):
-        if len(np.unique(fold_of[outcome.family.y == code])) < 2:
+        if np.count_nonzero(held @ (outcome.family.y == code)) < 2:
             raise InputError(
                 f"All rows of the class {label!r} are in one fold, so the other folds cannot learn "
                 "it. Merge it with another class, or leave out folds (--folds)."
             )
-    return fold_of
+    return held
+
+
+def _training_rows(given: Rows, numbers: Array, copies: Array) -> Rows:
+    rows = given.on_rows(numbers[copies > 0])
+    if "frequency" in rows.outcome:
+        rows.outcome["frequency"] = replace(rows.outcome["frequency"], values=copies[copies > 0])
+    return rows
 
 
 def heldout_score(
     given: Rows,
     data: Prepared,
-    fold_of: Array,
+    held_out: Any,
     request: Request,
     settings: Settings,
     seed: np.random.SeedSequence,
@@ -61,31 +109,33 @@ def heldout_score(
     notes: Notes,
 ) -> float:
     """One score for the predictions of all folds together. `given` is from before `prepare`."""
-    outcome, numbers, count = data.dataset.outcome, data.rows.numbers, fold_of.max() + 1
+    outcome, numbers, count = data.dataset.outcome, data.rows.numbers, held_out.shape[0]
     family, request = outcome.family, replace(request, family=outcome.family.name)
     # A reference level changes no prediction, and a fold may lack it.
     given = replace(given, roles=replace(given.roles, references={}))
-    baseline = family.baseline(np.zeros((1, len(family.parameter_names))))[0]
-    predicted, unsettled = np.empty(baseline.shape), 0
+    copies, parts, unsettled = study.copies(outcome.columns), [], 0
     for fold, child in enumerate(seed.spawn(count)):
-        held, (imputing, sampling) = fold_of == fold, child.spawn(2)
+        left_out, (imputing, sampling) = held_out[[fold]].toarray()[0], child.spawn(2)
         workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
-            part = prepare(given.on_rows(numbers[~held]), request, imputing, workers, Notes())
+            training = _training_rows(given, numbers, copies - left_out)
+            part = prepare(training, request, imputing, workers, Notes())
             fit = sample(part.dataset, settings, request.nonlinear, sampling, workers, Notes())
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error
+        held = np.flatnonzero(left_out)
         rows = fit.predictor.encoder.transform(given.source.on_rows(numbers[held]), Notes())
-        offset = outcome.columns["offset"].values[held] if "offset" in outcome.columns else 0.0
+        offset = outcome.offset[held]
         mean = mean_prediction(
             fit.predictor, fit.draws, part.dataset.terms, family.link, rows, offset
         )
         if family.has_noise:  # to the scale of `family.y`
             mean = (mean - offset - outcome.centre) / outcome.spread
-        predicted[:, held] = mean
+        parts.append((held, (family.weights * left_out / copies)[held], mean))
         unsettled += not fit.sampled.converged
     workers.progress.repeat(1)
     if unsettled:
         text = f"{unsettled} of {count} folds did not converge, so the held-out score is rough."
         notes.extend([warning("folds_not_converged", text)])
-    return family.link.score(family.y, predicted, baseline)
+    held, weights, predicted = map(np.hstack, zip(*parts, strict=True))
+    return family.score(held, weights, predicted, family.baseline()[:, held])

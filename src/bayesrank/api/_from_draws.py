@@ -1,6 +1,6 @@
 """`rank_draws`: rank coefficients that any sampler drew."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from bayesrank._errors import InputError, check_choice, check_probability, listi
 from bayesrank._notes import Notes, from_reader, warning
 from bayesrank._workers import Workers, spans, working
 from bayesrank.api._bambi import with_indicators
+from bayesrank.api._draw_groups import Features
 from bayesrank.api._foreign import coefficient_draws
 from bayesrank.design import DenseMatrix, scan
+from bayesrank.design.blocks import as_dense
 from bayesrank.features.dataset import Curves, Terms
 from bayesrank.features.frames import as_pandas
 from bayesrank.features.source import Source, array_names, checked_names
@@ -37,8 +39,8 @@ def _check_same_places(names: Array, others: Array, owner: str) -> None:
 
 def _spreads(
     X: Any, count: int, names: Array | None, workers: Workers, notes: Notes
-) -> tuple[Array, Array]:
-    """The standard deviation of each drawn column of X, and its name."""
+) -> tuple[Array, Array, Callable[[Array], Array]]:
+    """The standard deviation of each drawn column of X, its name, and a way to read columns."""
     if names is not None and isinstance(frame := as_pandas(X), pd.DataFrame):
         X = with_indicators(frame, names)
     source, columns = Source(X, notes), np.arange(count)
@@ -59,7 +61,7 @@ def _spreads(
             "Give the numbers that the model was fitted to."
         )
     spreads = np.where(stats.constant, 0, np.sqrt(stats.squares / stats.present))
-    return spreads, source.names[columns]
+    return spreads, source.names[columns], lambda chosen: as_dense(matrix.read(slice(None), chosen))
 
 
 def rank_draws(
@@ -70,6 +72,7 @@ def rank_draws(
     order: str = "importance",
     level: float = 0.95,
     variable: str | Sequence[str] | None = None,
+    groups: Mapping[Any, Any] | None = None,
 ) -> Ranking:
     """Rank features from posterior draws of their coefficients.
 
@@ -82,6 +85,7 @@ def rank_draws(
     order, level : as in `rank`
     variable : which of a model's variables holds the coefficients, if that is not clear, or a
         list of the scalars and vectors to rank together
+    groups : {"name": [columns]}; each group gets one rank
     """
     check_choice("order", order, ORDERS)
     level, notes = check_probability("level", level), Notes()
@@ -94,9 +98,9 @@ def rank_draws(
     if known is not None and labels is not None:
         _check_same_places(known, np.array(list(map(str, labels)), object), "the draws")
     with working() as workers:
-        spreads, x_names = np.ones(count), None
+        spreads, x_names, read = np.ones(count), None, None
         if X is not None:
-            spreads, x_names = _spreads(X, count, known, workers, notes)
+            spreads, x_names, read = _spreads(X, count, known, workers, notes)
         else:
             notes.add(
                 "unscaled", "Without X, the draws were taken to be for standardised features."
@@ -107,8 +111,8 @@ def rank_draws(
         if not np.isfinite(sizes).all():
             faulty = listing(list(known[~np.isfinite(sizes)]))
             raise InputError(f"The draws of {faulty} have missing or infinite values.")
-        ranked, constant = np.flatnonzero(spreads > 0), np.flatnonzero(spreads == 0)
-        if not len(ranked):
+        constant = np.flatnonzero(spreads == 0)
+        if len(constant) == count:
             raise InputError("Every column of X is constant, so there are no features to rank.")
         if len(constant):
             text = f"Left out of the ranks, being constant: {listing(list(known[constant]))}."
@@ -116,16 +120,17 @@ def rank_draws(
 
         # A power of two scales without rounding, and keeps effects in single precision's range.
         unit = 2.0 ** np.ceil(np.log2((sizes * spreads).max() or 1.0))
-        factors = spreads[ranked] / unit
+        factors, features = spreads / unit, Features(groups, known, spreads, read, notes)
+        others, n_features = np.flatnonzero(~features.is_lone), len(features.names)
         blocks = [(c, s) for c in range(n_chains) for s in spans(n_draws, BLOCK_CELLS // count)]
-        importance = sum(((values[b][:, ranked] * factors) ** 2).sum(axis=0) for b in blocks)
+        importance = sum((features.effects(values[b] * factors) ** 2).sum(axis=0) for b in blocks)
         importance = importance / (n_chains * n_draws)
-        owners = np.full(len(constant), -1)
-        recorder = Recorder(n_chains, len(ranked), owners, storage_type(count), workers, {})
+        owners, scales = features.owners[others], np.where(spreads > 0, factors, 1)
+        recorder = Recorder(n_chains, n_features, owners, storage_type(count), workers, {})
         recorder.reserve(n_draws, importance)
         for block in blocks:
-            extras = np.ascontiguousarray(values[block][:, constant], float)
-            effects = np.ascontiguousarray(values[block][:, ranked] * factors)
+            extras = np.ascontiguousarray(values[block][:, others] * scales[others])
+            effects = features.effects(values[block] * factors)
             recorder.record(block[0], effects, extras, np.nan, {})
 
         verdict = judge(recorder.traces(leaders(importance)))
@@ -134,15 +139,13 @@ def rank_draws(
                 f"These draws may not have converged: {verdict.describe()}. Run the sampler longer."
             )
             notes.extend([warning("not_converged", text)])
-        source = np.argsort(np.append(ranked, constant))
-        units = np.append(1 / factors, np.ones(len(constant)))[source]
-        terms = Terms(
-            known, source, units, np.where(spreads > 0, source, -1), np.zeros(count, bool)
-        )
+        source = features.owners.copy()
+        source[others] = n_features + np.arange(len(others))
+        terms = Terms(known, source, 1 / scales, features.owners, np.zeros(count, bool))
         estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
         kept, unit = recorder.finish(n_chains), float(unit)
         table, best_first = summarise(
-            kept, estimates, known[ranked], unit, terms, order, level, False, None, workers
+            kept, estimates, features.names, unit, terms, order, level, False, None, workers
         )
     facts = Facts(order, level, verdict.converged, [*notes, *bounded_memory_notes(kept)])
     return Ranking(Contents(table, best_first, kept, unit, terms, Curves.none(), facts))

@@ -66,6 +66,14 @@ def rank(
     keep: Any = (),
     nonlinear: bool = False,
     offset: Any = None,
+    event: Any = None,
+    entry: Any = None,
+    strata: Any = None,
+    cluster: Any = None,
+    weights: Any = None,
+    frequency: Any = None,
+    trials: Any = None,
+    exposure: Any = None,
     missing: str = "impute",
     positive: Any = None,
     reference: Mapping[Any, Any] | None = None,
@@ -82,8 +90,8 @@ def rank(
     X : data frame (pandas or Polars), array, sparse matrix, Dask array, or from `read_plink`
     y : the target's values, or the name of its column in X
     prior : "horseshoe", "horseshoe+", "lasso", "ridge", or an object from `bayesrank.priors`
-    family : "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson" or
-        "negbin"
+    family : "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson",
+        "negbin", "ordinal" or "cox"
     order : "importance" (posterior mean importance) or "q75" (75th percentile of rank)
     level : the probability that an interval holds
     draws : kept draws over all chains. None takes as many as convergence needs.
@@ -96,8 +104,17 @@ def rank(
     keep : columns to rank even though they look like IDs, dates or free text
     nonlinear : whether each continuous feature may have a curved effect
     offset : values, or a column's name, added to the linear predictor: log(exposure) for counts
+    event : 1 where the time y ended in the event, and 0 where it was censored. It implies "cox".
+        This and the next seven are a column's name, or one value a row.
+    entry : the time from which a row is at risk
+    strata : a baseline for each label, conditioned away: for "cox", or matched sets of two classes
+    cluster : a random intercept for each label
+    weights : sampling or inverse-probability weights. Intervals allow for their design effect.
+    frequency : how many identical rows each row stands for
+    trials : the number of trials, whose successes y counts
+    exposure : for counts, the time or population at risk. Its logarithm is the offset.
     missing : "impute", "drop" or "error"
-    positive : which of the target's two labels is the positive class
+    positive : which of the target's two labels is the positive class, or which code is the event
     reference : {"column": level}; the level that the column's other levels are compared with
     folds : also score the model on held-out rows, in this many folds. Or each row's fold.
     names : the names of an array's columns
@@ -125,7 +142,9 @@ def rank(
         check_count("chains", chains, 1),
         _seed(rng),
     )
-    beside_target = {"offset": offset}
+    beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
+    beside_target |= {"cluster": cluster, "weights": weights, "frequency": frequency}
+    beside_target |= {"trials": trials, "exposure": exposure}
     request = Request(
         family=family,
         groups=groups,

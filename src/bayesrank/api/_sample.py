@@ -12,7 +12,7 @@ from bayesrank.features.dataset import Dataset, Imputed
 from bayesrank.priors import Prior
 from bayesrank.ranking.collector import Collector
 from bayesrank.ranking.draws import Draws
-from bayesrank.results.predictor import Predictor, Spread
+from bayesrank.results.predictor import Clusters, Predictor, Spread
 from bayesrank.results.summary import Estimates
 from bayesrank.samplers import plan
 from bayesrank.samplers.model import Model
@@ -79,9 +79,15 @@ def _spread(data: Dataset, collector: Collector) -> Spread:
     return Spread(terms - terms.mean(axis=0), intercepts - intercepts.mean(axis=0), parameters)
 
 
-def _predictor(data: Dataset, collector: Collector, draws: Draws, means: Array) -> Predictor:
+def _predictor(
+    data: Dataset, collector: Collector, draws: Draws, means: Array, sampled: Sampled
+) -> Predictor:
     outcome = data.outcome
     needs_spread = draws.tail is not None and not outcome.family.link.is_linear
+    clusters = None
+    if sampled.cluster_means is not None:
+        intercepts = outcome.spread * np.mean(sampled.cluster_means, axis=0)
+        clusters = Clusters(outcome.columns["cluster"].levels or [], intercepts)
     return Predictor(
         data.encoder,
         {role: variable.name for role, variable in outcome.columns.items()},
@@ -90,6 +96,7 @@ def _predictor(data: Dataset, collector: Collector, draws: Draws, means: Array) 
         list(outcome.family.parameter_names),
         means[data.terms.source] * data.terms.unit,
         _spread(data, collector) if needs_spread else None,
+        clusters,
     )
 
 
@@ -123,5 +130,5 @@ def sample(
 
     workers.progress.begin("Summarising", 1)
     draws, estimates = collector.finish(n_chains), _estimates(data, sampled, collector, nonlinear)
-    predictor = _predictor(data, collector, draws, estimates.means)
+    predictor = _predictor(data, collector, draws, estimates.means, sampled)
     return Posterior(models, exact, sampled, collector, draws, estimates, predictor)

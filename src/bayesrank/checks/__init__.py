@@ -1,12 +1,21 @@
 """One file a check. Each reads the data or the fit, changes neither, and gives typed notes."""
 
 from bayesrank._notes import Note
-from bayesrank.checks import day_numbers, evidence, leaks, missing_codes, near_copies, perfect_fit
+from bayesrank.checks import (
+    day_numbers,
+    evidence,
+    leaks,
+    missing_codes,
+    near_copies,
+    perfect_fit,
+    study_design,
+)
 from bayesrank.checks.fitted import Fitted
 
 __all__ = ["CHECKS", "Fitted", "run_checks"]
 
 CHECKS = [
+    study_design.check,
     missing_codes.check,
     day_numbers.check,
     leaks.check,

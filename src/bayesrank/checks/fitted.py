@@ -43,7 +43,7 @@ class Fitted:
     @cached_property
     def screen(self) -> Screen:
         """Of the first imputation."""
-        return Screen(self.models[0], self.workers)
+        return Screen(self.models[0], self.workers, "weights" in self.data.rows.outcome)
 
     @cached_property
     def has_evidence(self) -> bool:

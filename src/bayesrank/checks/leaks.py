@@ -19,7 +19,7 @@ def check(fitted: Fitted) -> Iterator[Note]:
     spare = model.n_rows - len(model.fixed) - model.design.widths >= LEAST_SPARE_ROWS
     copies = np.flatnonzero(spare & (fits > COPY_OF_TARGET))
     leaks = [("copy_of_target", "All but a copy of the target", copies)]
-    if model.family.has_classes:
+    if model.family.has_classes and not model.family.link.scatter(model.family.y).any():
         suspects = np.setdiff1d([fitted.order[:SUSPECTS], np.argsort(-fits)[:SUSPECTS]], copies)
         found = separating(model.design, model.family.y.astype(int), suspects)
         leaks.append(("separation", "Enough alone to separate the classes perfectly", found))

@@ -10,8 +10,10 @@ from scipy.special import gammaln, logsumexp
 
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers
+from bayesrank.checks.independent import Linear, independent
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
+from bayesrank.design.weighting import Weighting
 from bayesrank.samplers.model import Model
 
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
@@ -61,7 +63,7 @@ def _stepwise_factors(
 
 
 def _sparse_log_bayes_factor(
-    model: Model, basis: Array, target: Array, along: Array, fits: Array, favourites: Array
+    model: Linear, basis: Array, target: Array, along: Array, fits: Array, favourites: Array
 ) -> float:
     """A lower bound: the terms of single features, and of the small sets that a search meets."""
     design, degrees = model.design, model.n_rows - basis.shape[1]
@@ -93,16 +95,27 @@ def _summed_squares(design: Design, vectors: Array, workers: Workers) -> Array:
 
 
 def _beats_noise(
-    model: Model, basis: Array, observed: float, rng: np.random.Generator, workers: Workers
+    model: Linear,
+    basis: Array,
+    observed: float,
+    sizes: Array | None,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> bool:
-    """Whether the squared correlations add up to more than they do for targets of pure noise."""
+    """Whether the squared correlations add up to more than they do for targets of pure noise.
+
+    `sizes` are the rows' own errors, if those differ in variance. Noise then changes their signs.
+    """
     design, beating = model.design, 0
     batch = max(1, min(NOISE_TARGETS, (1 << 24) // design.n_rows))
     for done in range(0, NOISE_TARGETS, batch):
         noise = rng.standard_normal((min(batch, NOISE_TARGETS - done), design.n_rows))
+        noise = noise if sizes is None else np.sign(noise) * sizes
+        if model.strata is not None:
+            noise = Weighting(strata=model.strata).centred(noise.T).T
         noise -= (noise @ basis) @ basis.T
         lengths = (noise**2).sum(axis=1)
-        if model.n_rows > design.n_rows:  # the rows that compression left out
+        if sizes is None and model.n_rows > design.n_rows:  # the rows that compression left out
             lengths += rng.chisquare(model.n_rows - design.n_rows, len(noise))
         unit = (noise / np.sqrt(lengths)[:, None]).astype(np.float32)
         beating += int((_summed_squares(design, unit, workers) >= observed).sum())
@@ -114,12 +127,13 @@ def _beats_noise(
 class Screen:
     """The correlations of every column with the target, after adjusting."""
 
-    def __init__(self, model: Model, workers: Workers) -> None:
-        self.model, self.workers, design = model, workers, model.design
-        self.basis = np.linalg.qr(model.fixed.T)[0]
-        targets = model.family.scores()
-        targets = targets - (targets @ self.basis) @ self.basis.T
-        self.targets = targets / np.maximum(np.linalg.norm(targets, axis=1, keepdims=True), 1e-9)
+    def __init__(self, model: Model, workers: Workers, has_sampling_weights: bool = False) -> None:
+        self.model, self.workers = independent(model), workers
+        self.has_sampling_weights, design = has_sampling_weights, self.model.design
+        self.basis = np.linalg.qr(self.model.fixed.T)[0]
+        targets = self.model.scores - (self.model.scores @ self.basis) @ self.basis.T
+        squares = (targets**2).sum(axis=1, keepdims=True) + self.model.hidden_squares
+        self.targets = targets / np.maximum(np.sqrt(squares), 1e-9)
         self.along = design.correlate(self.targets, workers)
         #: (predictor, feature): the share of variance that a feature explains alone.
         self.fits = design.per_feature(self.along**2) * design.widths
@@ -134,4 +148,5 @@ class Screen:
         if logsumexp(factors) - np.log(len(factors)) > np.log(LEAST_BAYES_FACTOR):
             return True
         observed = float((self.along**2).sum(axis=1).mean())
-        return _beats_noise(self.model, self.basis, observed, rng, self.workers)
+        sizes = np.linalg.norm(self.targets, axis=0) if self.has_sampling_weights else None
+        return _beats_noise(self.model, self.basis, observed, sizes, rng, self.workers)

@@ -8,6 +8,7 @@ import typer
 from bayesrank._errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
+from bayesrank.cli import _study as study
 from bayesrank.cli._output import NOT_TEXT, Destinations, print_notes
 
 app = typer.Typer(
@@ -52,6 +53,15 @@ def rank(
     missing: flags.Missing = "impute",
     positive: flags.Positive = None,
     reference: flags.Reference = None,
+    event: study.Event = None,
+    entry: study.Entry = None,
+    strata: study.Strata = None,
+    cluster: study.Cluster = None,
+    weights: study.Weights = None,
+    frequency: study.Frequency = None,
+    trials: study.Trials = None,
+    exposure: study.Exposure = None,
+    levels: study.Levels = None,
     prior: flags.Prior = "horseshoe",
     expected: flags.Expected = None,
     slab: flags.Slab = None,
@@ -98,6 +108,7 @@ def rank(
 
     references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
     labels = _input.every_reading(exclude, categorical, list(references))
+    labels += tuple(name for name in (cluster, strata) if name)
     reading = ReadOptions(
         sheet,
         tuple(na or ()),
@@ -107,15 +118,19 @@ def rank(
         header,
         as_text=labels,
         target=target,
-        target_as_codes=family not in _input.FAMILIES_OF_LABELS,
+        target_as_codes=family not in _input.FAMILIES_OF_LABELS and not levels,
         transpose=transpose,
     )
     data = _input.read(file, reading, pheno, covar)
 
-    from bayesrank.cli import _work  # only now, so that a bad file is refused quickly
+    from bayesrank.cli import _levels, _work  # only now, so that a bad file is refused quickly
 
     chosen_prior = _work.prior_from_flags(prior, expected, slab)
     with _work.notes_before_errors(data.notes), _work.cluster(scheduler):
+        if levels:
+            data.table = _levels.with_ordered_target(
+                data.table, data.column(target), levels, family
+            )
         ranking = _work.rank_quietly(
             data.table,
             data.column(target),
@@ -132,6 +147,14 @@ def rank(
             keep=data.columns(keep),
             nonlinear=nonlinear,
             offset=offset,
+            event=event,
+            entry=entry,
+            strata=strata,
+            cluster=cluster,
+            weights=weights,
+            frequency=frequency,
+            trials=trials,
+            exposure=exposure,
             missing=missing,
             positive=positive,
             reference=references,

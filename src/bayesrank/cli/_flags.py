@@ -65,7 +65,9 @@ Offset = Annotated[
     str | None, _flag("Columns", "Added to the predictor: log(exposure) for counts.", "COLUMN")
 ]
 Missing = Annotated[str, _flag("Columns", "impute, drop (the rows) or error.", "NAME")]
-Positive = Annotated[str | None, _flag("Columns", "The target's positive class.", "LABEL")]
+Positive = Annotated[
+    str | None, _flag("Columns", "The positive class, or the event's code.", "LABEL")
+]
 Reference = Annotated[
     list[str] | None,
     _flag("Columns", "The level that a column's others are compared with.", "COLUMN=LEVEL"),
@@ -82,7 +84,8 @@ Family = Annotated[
     str,
     _flag(
         "Model",
-        "auto, gaussian, student_t, laplace, logistic, multinomial, poisson or negbin.",
+        "auto, gaussian, student_t, laplace, logistic, multinomial, poisson, negbin, ordinal "
+        "or cox.",
         "NAME",
     ),
 ]

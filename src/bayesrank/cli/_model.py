@@ -34,8 +34,8 @@ def write_effects(ranking: Ranking, per: dict[str, float], file: Path) -> None:
 def reading_for(ranking: Ranking, options: ReadOptions) -> ReadOptions:
     """The model, not the new file, decides which columns hold labels."""
     predictor = predictor_of(ranking._contents)
-    encoder, offset = predictor.encoder, predictor.outcome.get("offset")
-    unread = tuple(name for name in encoder.columns[encoder.first_terms < 0] if name != offset)
+    encoder, offsets = predictor.encoder, [*map(predictor.outcome.get, ("offset", "exposure"))]
+    unread = tuple(name for name in encoder.columns[encoder.first_terms < 0] if name not in offsets)
     levels = tuple(each.name for each in encoder.expansions.values() if each.levels is not None)
     return replace(options, as_text=unread, verbatim=levels, keep_empty=True)
 
@@ -48,6 +48,9 @@ def write_predictions(ranking: Ranking, table: Any, file: Path | None) -> None:
         frame = predicted.rename(columns=lambda label: f"P({facts.target} = {label})")
     else:
         name = f"P({facts.target} = {facts.classes[1]})" if facts.classes else facts.target
+        if "trials" in predictor_of(ranking._contents).outcome:
+            name = f"P({facts.target})"
+        name = (facts.link and facts.link.prediction) or name
         frame = pd.DataFrame({name: predicted}, index)
     if isinstance(index, pd.RangeIndex):
         frame = frame.rename_axis("row")

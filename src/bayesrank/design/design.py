@@ -28,14 +28,21 @@ class Design:
     """Column j is `(matrix[:, columns[j]] - centre[j]) * scale[j]`.
 
     Feature f owns columns `starts[f]:starts[f + 1]`. Its d columns are orthogonal, each of squared
-    length 1/d, so one prior variance means the same expected importance at any width.
+    length 1/d, so one prior variance means the same expected importance at any width. With
+    `weights`, all of that holds for weighted sums over the rows.
     """
 
     def __init__(
-        self, matrix: Matrix, columns: Array, centre: Array, scale: Array, starts: Array
+        self,
+        matrix: Matrix,
+        columns: Array,
+        centre: Array,
+        scale: Array,
+        starts: Array,
+        weights: Array | None = None,
     ) -> None:
         self.matrix, self.columns, self.centre, self.scale = matrix, columns, centre, scale
-        self.starts = starts
+        self.starts, self.weights = starts, weights
         self.widths = np.diff(starts)
         self.n_rows, self.n_columns = matrix.shape[0], len(columns)
         self.n_features = len(self.widths)
@@ -43,14 +50,25 @@ class Design:
         self._cache: dict[tuple[int, Any], Block] = {}
 
     @classmethod
-    def of(cls, values: Array, starts: Array | None = None) -> "Design":
+    def of(
+        cls, values: Array, starts: Array | None = None, weights: Array | None = None
+    ) -> "Design":
         """The design of columns that are standardised already."""
         width = values.shape[1]
         starts = np.arange(width + 1) if starts is None else starts
-        return cls(DenseMatrix(values), np.arange(width), np.zeros(width), np.ones(width), starts)
+        return cls(
+            DenseMatrix(values), np.arange(width), np.zeros(width), np.ones(width), starts, weights
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Design, (self.matrix, self.columns, self.centre, self.scale, self.starts)
+        return Design, (
+            self.matrix,
+            self.columns,
+            self.centre,
+            self.scale,
+            self.starts,
+            self.weights,
+        )
 
     @property
     def has_groups(self) -> bool:
@@ -141,12 +159,16 @@ class Design:
     def kurtosis(self) -> Array:
         """Of each feature: 3 for a normal column, and about 1/q if a share q of rows vary."""
         sums = self.per_feature(
-            np.concatenate(list(self.map_columns(_fourth_powers, lambda _: ())))
+            np.concatenate(list(self.map_columns(_fourth_powers, lambda _: (self.weights,))))
         )
         for f in np.flatnonzero(self.widths > 1):  # by row lengths, which no recoding changes
             lengths = (self.read(np.arange(*self.starts[f : f + 2])) ** 2).sum(axis=0)
-            sums[f] = lengths.dot(lengths)
-        return self.n_rows * sums
+            sums[f] = self.weighted(lengths).dot(lengths)
+        return self.weighted(np.ones(self.n_rows)).sum() * sums
+
+    def weighted(self, vectors: Array) -> Array:
+        """Times the rows' weights, along the last axis."""
+        return vectors if self.weights is None else vectors * self.weights
 
     def read(self, columns: Array) -> Array:
         """A few columns in double precision, as (column, row)."""
@@ -157,7 +179,7 @@ class Design:
         result = np.empty((len(features), self.n_features), np.float32)
         for span in spans(len(features), CACHED_CELLS // self.n_rows // int(self.widths.max())):
             widths = self.widths[features[span]]
-            values = self.read(self.columns_of(features[span])).astype(np.float32)
+            values = self.weighted(self.read(self.columns_of(features[span]))).astype(np.float32)
             squares = self.correlate(values, workers) ** 2
             if self.has_groups:
                 squares = np.add.reduceat(self.per_feature(squares), np.cumsum(widths) - widths)
@@ -196,8 +218,8 @@ def _correlate(block: Block, vectors: Array) -> Array:
     return block.correlate(vectors)
 
 
-def _fourth_powers(block: Block) -> Array:
-    return block.fourth_powers()
+def _fourth_powers(block: Block, weights: Array | None) -> Array:
+    return block.fourth_powers() if weights is None else weights @ np.square(block.dense() ** 2)
 
 
 def _row_gram(block: Block, variances: Array | None) -> Array:

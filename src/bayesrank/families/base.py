@@ -81,6 +81,9 @@ def joint_log_likelihood(rows: Likelihood, etas: Matrix) -> float:
     return log_likelihood(rows.log_likelihood, rows, etas[0])
 
 
+HEAVY_ROW = 1000  # a weight that would magnify the rounding of single precision
+
+
 def _total_variance(values: Array, weights: Array) -> Array:
     """Over the rows, added up over the outputs."""
     centred = values - (values * weights).sum(axis=2, keepdims=True)
@@ -95,11 +98,16 @@ class Family(ABC):
 
     name: ClassVar[str]
     #: Numbers arrive standardised, and classes as codes from 0.
-    target: ClassVar[Literal["numbers", "binary", "classes", "counts"]]
+    target: ClassVar[Literal["numbers", "binary", "classes", "counts", "ordered", "times"]]
     #: The model's name in a methods paragraph.
     description: ClassVar[str]
     link: ClassVar[Link]
+    #: If not, the sampler still has one, which results leave out.
     has_intercept: ClassVar[bool] = True
+    #: Whether enough features can fit any target perfectly, as their coefficients grow.
+    is_separable: ClassVar[bool] = False
+    #: Of the error, if the target is a coarse view of η plus an error.
+    latent_variance: ClassVar[float] = math.nan
     #: Whether errors are normal with one variance, so that sums of squares say everything.
     is_gaussian: ClassVar[bool] = False
     #: What exp(coefficient) is called, where it means something.
@@ -107,15 +115,27 @@ class Family(ABC):
     default_slab: ClassVar[float] = math.inf
     #: Kernels, by their names in `Likelihood`.
     kernels: ClassVar[dict[str, Any]] = {}
+    #: For heavy rows, if the usual kernel works in single precision.
+    precise_log_likelihood: ClassVar[Any] = None
     #: With noise, the Fisher information about η in a row when σ is 1.
     information: ClassVar[float] = 1.0
 
     def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
         self.y, self.offset = y, offset
         self.n_predictors = 1
+        #: How many observations each row stands for. They add up to a whole number.
         self.weights = np.ones(len(y))
-        #: Codes from 0. Each cluster has a random intercept.
+        #: Codes from 0. Each cluster has a random intercept, and each stratum a free baseline.
         self.clusters: Array | None = None
+        self.strata: Array | None = None
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool((self.weights != 1).any())
+
+    def average(self, values: Array | float) -> float:
+        """Over the observations."""
+        return float((self.weights * values).sum() / self.weights.sum())
 
     @property
     def has_noise(self) -> bool:
@@ -123,17 +143,52 @@ class Family(ABC):
 
     @property
     def has_classes(self) -> bool:
-        return self.target in ("binary", "classes")
+        return self.target in ("binary", "classes", "ordered")
+
+    @property
+    def own_parameter_names(self) -> tuple[str, ...]:
+        return ("noise",) if self.has_noise else ()
 
     @property
     def parameter_names(self) -> tuple[str, ...]:
-        """Of the family's own parameters, which are kept with each draw."""
-        return ("noise",) * self.has_noise + ("cluster_variance",) * (self.clusters is not None)
+        """Of the parameters that are kept with each draw."""
+        return self.own_parameter_names + ("cluster_variance",) * (self.clusters is not None)
 
-    def baseline(self, parameters: Array) -> Array:
-        """(draw, output, row): the prediction without any feature."""
-        eta = self.intercepts()[:, None] + self.offset + np.zeros((len(parameters), 1, len(self.y)))
-        return self.link.mean(eta, parameters)
+    def empty_parameters(self) -> Array:
+        """Good values of the family's own parameters for an empty model."""
+        return np.full(len(self.own_parameter_names), float(self.has_noise))
+
+    def baseline(self) -> Array:
+        """(output, row): the prediction without any feature."""
+        eta = self.intercepts()[:, None] + self.offset + np.zeros((1, 1, len(self.y)))
+        return self.link.mean(eta, self.empty_parameters()[None])[0]
+
+    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
+        """Of predictions for these rows. Higher is better."""
+        return self.link.score(self.y[rows], weights, predicted, baseline)
+
+    def error_variance(self, parameters: Array) -> Array:
+        """For each draw, the variance within a cluster, on the scale of η."""
+        return (
+            parameters[:, 0] if self.has_noise else np.full(len(parameters), self.latent_variance)
+        )
+
+    def cluster_variance(self, parameters: Array) -> Array:
+        return np.zeros(len(parameters)) if self.clusters is None else parameters[:, -1]
+
+    def _resampled_weights(self, rng: np.random.Generator, count: int) -> Array:
+        """A Bayesian bootstrap. With these very rows taken as given, R² looks far too sure."""
+        if self.clusters is None:
+            weights = rng.standard_gamma(self.weights, (count, 1, len(self.y)))
+        else:
+            weights = rng.standard_exponential((count, 1, self.clusters.max() + 1))
+            weights = weights[..., self.clusters] * self.weights
+        return weights / weights.sum(axis=2, keepdims=True)
+
+    def latent_variances(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
+        """`variances` on the scale of η, whose columns are centred."""
+        explained = eta[:, 0] ** 2 @ self.weights / self.weights.sum()
+        return explained, self.error_variance(parameters) + self.cluster_variance(parameters)
 
     def variances(
         self, rng: np.random.Generator, eta: Array, intercepts: Array, parameters: Array
@@ -142,18 +197,27 @@ class Family(ABC):
 
         `eta` is (draw, predictor, row), without the (draw, predictor) intercepts or the offset.
         """
-        mean = self.link.mean(eta + intercepts[..., None] + self.offset, parameters)
-        gained, left = mean - self.baseline(parameters[:1]), self.link.observed(self.y) - mean
-        # A Bayesian bootstrap: with these very rows taken as given, the interval is far too narrow.
-        weights = rng.dirichlet(np.ones(len(self.y)), (len(eta), 1))
-        return _total_variance(gained, weights), _total_variance(left, weights)
+        if self.link.is_ordered or not self.has_intercept:  # such a target has no mean
+            return self.latent_variances(eta, parameters)
+        eta = eta + intercepts[..., None] + self.offset
+        if self.clusters is None:
+            mean = self.link.mean(eta, parameters)
+        else:
+            mean = self.link.mean_over_clusters(eta, parameters[:, :-1], parameters[:, -1:, None])
+        gained, left = mean - self.baseline(), self.link.observed(self.y) - mean
+        weights = self._resampled_weights(rng, len(eta))
+        within = weights[:, 0] @ self.link.scatter(self.y)
+        return _total_variance(gained, weights), _total_variance(left, weights) + within
 
     def likelihood(self, parameters: Array) -> Likelihood:
         """For one chain."""
         y, offset = padded(len(self.y)), padded(len(self.y))
         y[: len(self.y)], offset[: len(self.y)] = self.y, self.offset
         own = np.array(parameters[self.has_noise :], float)
-        return Likelihood(len(self.y), y, offset, self.weights, own, len(own), **self.kernels)
+        kernels = dict(self.kernels)
+        if self.precise_log_likelihood and self.weights.max() > HEAVY_ROW:
+            kernels["log_likelihood"] = self.precise_log_likelihood
+        return Likelihood(len(self.y), y, offset, self.weights, own, len(own), **kernels)
 
     def derivatives(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
         """Without noise: the slopes and curvatures of the log likelihood, each like `eta`."""
@@ -177,6 +241,10 @@ class Family(ABC):
     def scores(self) -> Array:
         """(predictor, row): the direction in which the data pull η from an empty model."""
         return self.y[None]
+
+    def summaries(self) -> Array:
+        """(quantity, row): what imputation needs to know of the target."""
+        return self.scores()
 
     def intercepts(self) -> Array:
         """Good intercepts for an empty model."""

@@ -17,8 +17,12 @@ class Counts(Family):
     default_slab = 2.5
 
     def intercepts(self) -> Array:
-        exposure = np.mean(np.exp(self.offset))
-        return np.array([math.log((self.y.sum() + 0.5) / len(self.y) / exposure)])
+        mean = self.average(self.y) + 0.5 / self.weights.sum()
+        return np.array([math.log(mean / self.average(np.exp(self.offset)))])
+
+    def error_variance(self, parameters: Array) -> Array:
+        """Of a lognormal variable that varies as much as the mean count (Nakagawa et al. 2017)."""
+        return np.full(len(parameters), math.log1p(1 / self.average(self.y)))
 
     def scores(self) -> Array:
         # Square roots even out the variance, so that a few large counts do not decide.

@@ -1,11 +1,15 @@
+import math
+
 import numpy as np
 from scipy.special import expit, logit
 
 from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats
-from bayesrank._native.vector_math import single_exp, single_log1p
+from bayesrank._native.vector_math import single_exp, single_log1p, softplus
+from bayesrank._notes import Note
 from bayesrank.families.base import Family, Likelihood
+from bayesrank.families.dispersion import overdispersion
 from bayesrank.families.links import Logit
 
 
@@ -16,6 +20,14 @@ def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
         log_odds = eta[i] + offset[i]
         wrong = log_odds * (y[i] - 1 if log_odds > 0 else y[i])
         total += weights[i] * (wrong - single_log1p(single_exp(-abs(log_odds))))
+    return total
+
+
+@kernel
+def _precise_log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    y, offset, weights, total = rows.y, rows.offset, rows.weights, 0.0
+    for i in range(rows.size):
+        total += weights[i] * (y[i] * (eta[i] + offset[i]) - softplus(eta[i] + offset[i]))
     return total
 
 
@@ -31,19 +43,36 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
 
 
 class Logistic(Family):
+    """`y` is 0 or 1, or the share of a row's trials that succeeded."""
+
     name = "logistic"
     description = "logistic regression"
     target = "binary"
     link = Logit()
     ratio = "odds_ratio"
     default_slab = 5.0
+    is_separable = True
+    latent_variance = math.pi**2 / 3
+    precise_log_likelihood = _precise_log_likelihood
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
     def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
         return (rng.random(eta.shape[1]) < expit(eta[0] + self.offset)).astype(float)
 
     def intercepts(self) -> Array:
-        return np.array([logit((self.y.sum() + 0.5) / (len(self.y) + 1)) - np.mean(self.offset)])
+        share = (self.y @ self.weights + 0.5) / (self.weights.sum() + 1)
+        return np.array([logit(share) - self.average(self.offset)])
 
     def scores(self) -> Array:
         return (self.y - expit(self.intercepts()[0] + self.offset))[None]
+
+    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
+        if not self.link.scatter(self.y).any():
+            return []
+        chances = expit(etas[:, 0] + self.offset)
+        errors, variances = (
+            self.weights * (self.y - chances),
+            self.weights * chances * (1 - chances),
+        )
+        remedy = "Give cluster (--cluster) a column with a different label for each row."
+        return overdispersion(errors, variances, np.ones(len(self.y)), "binomial", remedy)

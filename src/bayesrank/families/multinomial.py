@@ -54,6 +54,8 @@ class Multinomial(Family):
     target = "classes"
     link = Softmax()
     default_slab = Logistic.default_slab
+    is_separable = True
+    precise_log_likelihood = Logistic.precise_log_likelihood
     kernels = Logistic.kernels | {"focus": _focus, "joint": _joint}
 
     def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
@@ -68,7 +70,7 @@ class Multinomial(Family):
         return (eta + rng.gumbel(size=eta.shape)).argmax(axis=0)
 
     def intercepts(self) -> Array:
-        log_counts = np.log(np.bincount(self.y, minlength=self.n_predictors) + 0.5)
+        log_counts = np.log(np.bincount(self.y, self.weights, self.n_predictors) + 0.5)
         return log_counts - log_counts.mean()
 
     def scores(self) -> Array:

@@ -73,8 +73,11 @@ class NegativeBinomial(Counts):
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives, "update": _update}
 
     @property
-    def parameter_names(self) -> tuple[str, ...]:
+    def own_parameter_names(self) -> tuple[str, ...]:
         return ("log_size",)
+
+    def error_variance(self, parameters: Array) -> Array:
+        return np.log(np.exp(super().error_variance(parameters)) + np.exp(-parameters[:, 0]))
 
     def likelihood(self, parameters: Array) -> Likelihood:
         counts, which = np.unique(self.y, return_inverse=True)
@@ -90,7 +93,7 @@ class NegativeBinomial(Counts):
         return rng.poisson(rng.gamma(size, np.exp(eta[0] + self.offset) / size)).astype(float)
 
     def remarks(self, etas: Array, parameters: Array) -> list[Note]:
-        size = math.exp(parameters.mean())
+        size = math.exp(parameters[:, 0].mean())
         return [
             Note("dispersion", f"The dispersion was learned: variance = mean + mean² / {size:.3g}.")
         ]

@@ -1,14 +1,13 @@
-import math
-
 import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp
-from bayesrank._notes import Note, warning
+from bayesrank._notes import Note
 from bayesrank.families.base import Likelihood
 from bayesrank.families.counts import Counts
+from bayesrank.families.dispersion import overdispersion
 
 
 @kernel
@@ -37,15 +36,6 @@ class Poisson(Counts):
         return rng.poisson(np.exp(eta[0] + self.offset)).astype(float)
 
     def remarks(self, etas: Array, parameters: Array) -> list[Note]:
-        # Pearson's statistic, padded so that one count at a tiny mean cannot dominate.
-        means = self.link.mean(etas + self.offset, parameters)
-        weights = self.weights / (means + 0.5)
-        dispersion = (weights * (self.y - means) ** 2).sum() / (weights * means).sum()
-        if dispersion < 1 + max(0.2, 3.5 * math.sqrt(2 / len(self.y))):
-            return []
-        text = (
-            f"The counts are overdispersed: they vary {dispersion:.1f} times as much as a Poisson "
-            "model allows, so these ranks look surer than they are. Use family='negbin' "
-            "(--family negbin)."
-        )
-        return [warning("overdispersion", text)]
+        means = self.link.mean(etas + self.offset, parameters)[:, 0]
+        remedy = "Use family='negbin' (--family negbin)."
+        return overdispersion(self.y - means, means, self.weights, "Poisson", remedy)

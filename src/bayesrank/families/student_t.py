@@ -28,5 +28,8 @@ class StudentT(Robust):
     kernels = {"draw_weights": _draw_weights}
     information = (DEGREES + 1) / (DEGREES + 3)
 
+    def error_variance(self, parameters: Array) -> Array:
+        return parameters[:, 0] * DEGREES / (DEGREES - 2)
+
     def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
         return eta[0] + math.sqrt(parameters[0]) * rng.standard_t(DEGREES, eta.shape[1])

@@ -8,6 +8,7 @@ from bayesrank._memory import require_memory
 from bayesrank._notes import Notes
 from bayesrank._workers import Workers
 from bayesrank.design import Design
+from bayesrank.design.weighting import Weighting, restandardised
 from bayesrank.features.cleaning import Survey, describe_gaps
 from bayesrank.features.columns import Columns, dense_values
 from bayesrank.features.dataset import Curves, Dataset, Imputed, Terms
@@ -26,8 +27,15 @@ class Assembly:
     """`dense` are the numbers of the columns that are copied out, imputed and encoded."""
 
     def __init__(
-        self, columns: Columns, survey: Survey, roles: Roles, source: Source, nonlinear: bool
+        self,
+        columns: Columns,
+        survey: Survey,
+        roles: Roles,
+        source: Source,
+        nonlinear: bool,
+        weighting: Weighting,
     ) -> None:
+        self.weighting, self.means = weighting, survey.stats.mean.copy()
         self.columns, self.survey, self.names = columns, survey, source.names
         self.n_in_x = source.n_in_x
         is_adjusted = np.isin(survey.numbers, roles.adjust)
@@ -46,7 +54,7 @@ class Assembly:
             Expansion(
                 self.names[j],
                 each,
-                spline_knots(column) if nonlinear and not each else None,
+                spline_knots(column, weighting.weights) if nonlinear and not each else None,
                 columns.others[j].origin if j in columns.others else None,
             )
             for j, each, column in zip(self.dense, levels, self.table.T, strict=True)
@@ -71,7 +79,7 @@ class Assembly:
             features.setdefault(group_of.get(j, self.names[j]), []).append(int(v))
         return features
 
-    def _design_in_place(self, notes: Notes) -> Design:
+    def _design_in_place(self, workers: Workers, notes: Notes) -> Design:
         survey, is_ranked = self.survey, np.isin(self.survey.numbers, self.ranked)
         if (gaps := survey.gaps[is_ranked]).any():
             described = describe_gaps(self.names[self.ranked], gaps, survey.n_rows)
@@ -79,15 +87,19 @@ class Assembly:
             notes.add("imputed", text, self.names[self.ranked[gaps > 0]])
         centre, scale = survey.stats.mean[is_ranked], survey.stats.squares[is_ranked] ** -0.5
         starts = np.arange(len(centre) + 1)
-        return Design(self.columns.matrix, self.columns.slots, centre, scale, starts)
+        design = Design(self.columns.matrix, self.columns.slots, centre, scale, starts)
+        design, self.means[is_ranked] = restandardised(design, self.weighting, workers)
+        return design
 
     def _encoded(self, table: Array, shared: Design | None) -> tuple[Imputed, Array]:
         """One completed table as a design, and the means of the terms of `dense`."""
-        adjusters = encode(table, self.expansions, [self.adjusted] if self.adjusted else [])
+        adjusted = [self.adjusted] if self.adjusted else []
+        adjusters = encode(table, self.expansions, adjusted, self.weighting)
         root, centres = adjusters.values.shape[1] ** 0.5, adjusters.centres
         if shared is None:
-            encoded = encode(table, self.expansions, list(self.features.values()))
-            design, is_linear = Design.of(encoded.values, encoded.starts), encoded.is_linear
+            encoded = encode(table, self.expansions, list(self.features.values()), self.weighting)
+            design = Design.of(encoded.values, encoded.starts, self.weighting.weights)
+            is_linear = encoded.is_linear
             to_terms, centres = encoded.to_terms, centres + encoded.centres
         else:
             design, is_linear = shared, np.ones(shared.n_columns, bool)
@@ -101,7 +113,12 @@ class Assembly:
     ) -> list[Array]:
         if not self.gaps.any():
             return [self.table]
-        tables = impute(self.table, self.n_levels, outcome.family.scores(), seed, workers)
+        known = outcome.family.summaries()
+        if "weights" in outcome.columns:  # they tell of how a row came to be sampled
+            known = np.vstack([known, np.log(outcome.family.weights)])
+        tables = impute(
+            self.table, self.n_levels, known[np.ptp(known, axis=1) > 1e-9], seed, workers
+        )
         notes.add(
             "imputed",
             f"Imputed {describe_gaps(self.names[self.dense], self.gaps, len(self.table))} "
@@ -119,7 +136,7 @@ class Assembly:
         notes: Notes,
     ) -> Dataset:
         """`omitted` columns, such as the target, get no place among the terms."""
-        shared = self._design_in_place(notes) if self.in_place else None
+        shared = self._design_in_place(workers, notes) if self.in_place else None
         tables = self._completed(outcome, seed, workers, notes)
         filler = Filler.fit(tables[0], self.expansions, self.gaps > 0)
         pairs = [self._encoded(tables.pop(0), shared) for _ in range(len(tables))]
@@ -152,7 +169,7 @@ class Assembly:
         used, firsts = self.survey.numbers, np.full(len(counts), -1)
         firsts[used] = (np.cumsum(counts) - counts)[used]
         centres = np.zeros(counts.sum())
-        centres[firsts[used]] = self.survey.stats.mean
+        centres[firsts[used]] = self.means
         centres[np.isin(np.repeat(np.arange(len(counts)), counts), self.dense)] = dense_centres
         expansions = dict(zip(self.dense.tolist(), self.expansions, strict=True))
         return Encoder(self.names, self.n_in_x, firsts, expansions, centres, filler)
@@ -182,10 +199,14 @@ class Assembly:
         grid = np.empty((len(curved), CURVE_POINTS))
         basis = np.empty((*grid.shape, len(KNOT_QUANTILES) - 1))
         for at, v in enumerate(curved):
-            present = self.table[~np.isnan(self.table[:, v]), v]
+            is_present, weights = ~np.isnan(self.table[:, v]), self.weighting.weights
+            present, weights = (
+                self.table[is_present, v],
+                None if weights is None else weights[is_present],
+            )
             grid[at] = np.linspace(present.min(), present.max(), CURVE_POINTS)
             terms = self.expansions[v].terms(np.append(grid[at], present))
-            basis[at] = terms[:CURVE_POINTS] - terms[CURVE_POINTS:].mean(axis=0)
+            basis[at] = terms[:CURVE_POINTS] - np.average(terms[CURVE_POINTS:], 0, weights)
         names = self.names[self.dense[curved]]
         return Curves(names, owners[curved], first_terms[curved], grid, basis)
 

@@ -19,7 +19,7 @@ from bayesrank.features.variable import Variable, days_from_dates, has_padded_co
 MOST_LEVELS = 200
 LEAST_ROWS_TO_GUESS = 10
 LONG_COUNT = 50  # a shorter run from 20, say, may be the settings of an experiment
-_ID_NAME = re.compile(
+ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|[fi]id|eid)|^(index|row|rownames?|unnamed: \d+))$|[a-z]I[dD]$"
     r"|(?i:^(patient|subject|participant|sample|record|case|serial|row)[\W_]?(id|no|nr|number)\.?$)"
 )
@@ -54,7 +54,7 @@ def _is_identifier(name: str, values: Array) -> bool:
         return False
     if (present[0] in (0, 1) or len(present) >= LONG_COUNT) and (np.diff(present) == 1).all():
         return True
-    return bool(_ID_NAME.search(name)) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
+    return bool(ID_NAME.search(name)) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
 
 
 def _reason_to_set_aside(variable: Variable) -> str | None:
@@ -93,7 +93,7 @@ def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes
     kept = np.ones(len(numeric), bool)
     for slot, j in enumerate(numeric):
         name = source.names[j]
-        suspect = counts_up[slot] or name == "row_name" or _ID_NAME.search(name)
+        suspect = counts_up[slot] or name == "row_name" or ID_NAME.search(name)
         if suspect and j not in roles.wanted and _is_identifier(name, values[:, slot] * 1.0):
             notes.about("set_aside", name, "Set aside IDs or row numbers in", KEEP)
             kept[slot] = False
@@ -119,7 +119,7 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
         as_labels = j in roles.categorical or has_padded_codes(column)
         variable = read_variable(column, as_labels, source.place, notes)
         if j in roles.wanted:
-            if j in roles.adjust and variable.levels is None and _ID_NAME.search(variable.name):
+            if j in roles.adjust and variable.levels is None and ID_NAME.search(variable.name):
                 remedy = ". If its values are labels, name it in categorical (--categorical) too."
                 before = "Adjusted for the size of the numbers in"
                 notes.about("labels_as_numbers", variable.name, before, remedy, "warning")

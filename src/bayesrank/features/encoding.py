@@ -8,17 +8,34 @@ from scipy import sparse
 from scipy.interpolate import CubicSpline
 
 from bayesrank._arrays import Array
+from bayesrank.design.weighting import Weighting
 
 KNOT_QUANTILES = (0, 0.25, 0.5, 0.75, 1)
 LEAST_DISTINCT = 10  # for a column to count as continuous
 
 
-def spline_knots(values: Array) -> Array | None:
+def _quantiles(values: Array, weights: Array) -> Array:
+    """For whole weights, those of the values repeated that often."""
+    order = np.argsort(values)
+    ends = np.cumsum(weights[order])
+    places = np.array(KNOT_QUANTILES) * (ends[-1] - 1)
+    below, above = (
+        values[order[np.minimum(np.searchsorted(ends, places // 1 + step, "right"), len(ends) - 1)]]
+        for step in (0, 1)
+    )
+    return below + (above - below) * (places % 1)
+
+
+def spline_knots(values: Array, weights: Array | None = None) -> Array | None:
     present = values[~np.isnan(values)]
     distinct = np.unique(present)
     if len(distinct) < LEAST_DISTINCT:
         return None
-    knots = np.unique(np.quantile(present, KNOT_QUANTILES))
+    if weights is None:
+        knots = np.unique(np.quantile(present, KNOT_QUANTILES))
+    else:
+        inner = _quantiles(present, weights[~np.isnan(values)])[1:-1]
+        knots = np.unique([distinct[0], *inner, distinct[-1]])
     # A pile of ties, such as zeros, would swallow knots.
     return knots if len(knots) == len(KNOT_QUANTILES) else np.quantile(distinct, KNOT_QUANTILES)
 
@@ -56,8 +73,8 @@ class Expansion:
 
 def _orthonormal(terms: Array, is_linear: Array) -> tuple[Array, Array, int]:
     """Columns Q that span the centred terms, T with Q = terms @ T, and how many are linear."""
-    terms = terms - terms.mean(axis=0)
-    units = np.diag(1 / np.linalg.norm(terms, axis=0))
+    lengths = np.linalg.norm(terms, axis=0)
+    units = np.diag(1 / np.where(lengths > 0, lengths, 1))
     basis, transform, n_linear = np.empty((len(terms), 0)), np.empty((len(units), 0)), 0
     for part in (is_linear, ~is_linear):
         n_linear = basis.shape[1]
@@ -82,7 +99,9 @@ class Encoded:
     centres: Array  # the mean of each term of these features, and 0 for the other terms
 
 
-def encode(table: Array, expansions: list[Expansion], features: list[list[int]]) -> Encoded:
+def encode(
+    table: Array, expansions: list[Expansion], features: list[list[int]], weighting: Weighting
+) -> Encoded:
     """`features` lists the variables of each. Terms are numbered through all `expansions`."""
     term_starts = np.cumsum([0] + [len(expansion.term_names) for expansion in expansions])
     most = sum(term_starts[v + 1] - term_starts[v] for members in features for v in members)
@@ -92,9 +111,13 @@ def encode(table: Array, expansions: list[Expansion], features: list[list[int]])
     for members in features:
         ids = np.concatenate([np.arange(term_starts[v], term_starts[v + 1]) for v in members])
         terms = np.hstack([expansions[v].terms(table[:, v]) for v in members])
-        centres[ids] = terms.mean(axis=0)
+        centres[ids] = weighting.mean(terms)
+        raw, terms = terms, weighting.centred(terms)
+        if weighting.strata is not None:  # all that is left of a term that they fix is rounding
+            terms[:, np.abs(terms).max(axis=0) < 1e-10 * np.ptp(raw, axis=0)] = 0
+        terms *= weighting.roots
         if len(ids) == 1:
-            basis = terms - terms.mean()
+            basis = terms
             transform, n_linear = np.array([[1 / np.linalg.norm(basis)]]), 1
             basis *= transform
         else:
@@ -105,7 +128,7 @@ def encode(table: Array, expansions: list[Expansion], features: list[list[int]])
             ]
             basis, transform, n_linear = _orthonormal(terms, np.array(linear))
         first, width = starts[-1], basis.shape[1]
-        values[:, first : first + width] = basis / width**0.5
+        values[:, first : first + width] = basis / weighting.roots / width**0.5
         is_linear[first + n_linear : first + width] = False
         starts.append(first + width)
         lengths += [len(ids)] * width

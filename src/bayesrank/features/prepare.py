@@ -6,12 +6,15 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._errors import InputError, counted, listing
+from bayesrank._memory import require_memory
 from bayesrank._notes import Notes
 from bayesrank._workers import Workers
-from bayesrank.features import cleaning
+from bayesrank.design.weighting import Weighting
+from bayesrank.features import cleaning, strata, study
 from bayesrank.features.assembly import Assembly
 from bayesrank.features.columns import Columns
 from bayesrank.features.dataset import Dataset
+from bayesrank.features.design_effect import allow_for_design
 from bayesrank.features.levels import with_reference
 from bayesrank.features.outcome import make_outcome
 from bayesrank.features.roles import Request
@@ -27,7 +30,7 @@ class Prepared:
 
 def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
     for role, variable in rows.outcome.items():
-        if role != "target" and variable.levels is not None:
+        if role not in ("target", "event", *study.LABEL_ROLES) and variable.levels is not None:
             raise InputError(f"The {role} must be numbers, not {listing(variable.levels[:3])}.")
         cleaning.check_finite(variable, rows.place)
         refused = missing == "error" if role == "target" else missing != "drop"
@@ -41,6 +44,20 @@ def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
         variable = rows.outcome[role]
         reason = f"with no value of {variable.name!r}" if role == "target" else f"with no {role}"
         rows = rows.without_others(np.flatnonzero(~np.isnan(variable.values)), reason, notes)
+    is_empty, reason = study.empty_rows(rows.outcome, rows.place)
+    return rows.without_others(np.flatnonzero(~is_empty), reason, notes)
+
+
+def _expanded(rows: Rows, purpose: str) -> Rows:
+    """With each row repeated as often as its frequency says."""
+    frequency = rows.outcome["frequency"]
+    require_memory(
+        100.0 * frequency.values.sum() * (len(rows.source.names) + 1),
+        f"Repeating the rows as {frequency.name!r} says, {purpose},",
+        "Use fewer rows, or missing='drop' (--missing drop).",
+    )
+    rows = rows.on_rows(np.repeat(np.arange(len(rows.numbers)), frequency.values.astype(int)))
+    rows.outcome["frequency"] = replace(frequency, values=np.ones(len(rows.numbers)))
     return rows
 
 
@@ -51,8 +68,9 @@ def _survey(rows: Rows, workers: Workers, notes: Notes) -> cleaning.Survey:
 
 
 def _cleaned(
-    rows: Rows, missing: str, workers: Workers, notes: Notes
+    rows: Rows, request: Request, workers: Workers, notes: Notes
 ) -> tuple[Rows, cleaning.Survey]:
+    missing = request.missing
     # Cleaning drops columns in place, and the caller's rows serve the folds too.
     rows = _with_whole_outcome(replace(rows, columns=rows.columns.copy()), missing, notes)
     names, survey = rows.source.names, _survey(rows, workers, notes)
@@ -63,6 +81,15 @@ def _cleaned(
         complete = cleaning.complete_rows(rows.columns, survey)
         rows = rows.without_others(complete, f"for {gaps}", notes)
         survey = _survey(rows, workers, notes)
+    before, is_matched = rows, "strata" in rows.outcome and "event" not in rows.outcome
+    if "frequency" in rows.outcome and (is_matched or survey.gaps.any()):
+        rows = _expanded(rows, "for matching" if is_matched else "to impute each")
+    if "strata" in rows.outcome:
+        outcome = make_outcome(rows.outcome, request.family, request.positive, rows.place, Notes())
+        rows = strata.with_informative_strata(rows, outcome.family, notes)
+    survey = survey if rows is before else _survey(rows, workers, notes)
+    if (codes := study.codes(rows.outcome, "strata")) is not None:
+        strata.drop_constant_within(rows, survey, codes, notes)
     cleaning.screen_mostly_missing(rows.columns, survey, names, rows.roles.wanted, notes)
     for j, level in rows.roles.references.items():
         if j in rows.columns.others:
@@ -91,28 +118,34 @@ def _explained_by_adjusters(dataset: Dataset, workers: Workers) -> Array:
     design, adjusters = dataset.imputed[0].design, dataset.imputed[0].adjusters
     if not len(adjusters):
         return np.zeros(design.n_features, bool)
-    return design.per_feature((design.correlate(adjusters, workers) ** 2).sum(0)) > 1 - 1e-9
+    return (
+        design.per_feature((design.correlate(design.weighted(adjusters), workers) ** 2).sum(0))
+        > 1 - 1e-9
+    )
 
 
 def prepare(
     rows: Rows, request: Request, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> Prepared:
-    rows, survey = _cleaned(rows, request.missing, workers, notes)
+    rows, survey = _cleaned(rows, request, workers, notes)
     source, roles = rows.source, rows.roles
     outcome = make_outcome(rows.outcome, request.family, request.positive, rows.place, notes)
     omitted = sorted({*rows.outcome_columns, *roles.unused.intersection(source.annotations)})
+    family = outcome.family
+    weighting = Weighting(family.weights if family.is_weighted else None, family.strata)
+    n_observed = round(family.weights.sum())
     while True:
         if np.isin(survey.numbers, roles.adjust).all():
             causes = [note.text for note in notes if note.kind in ("left_out", "set_aside")]
             raise InputError(" ".join(["There are no features to rank.", *causes]))
-        assembly = Assembly(rows.columns, survey, roles, source, request.nonlinear)
+        assembly = Assembly(rows.columns, survey, roles, source, request.nonlinear, weighting)
         building_notes = Notes()
         dataset = assembly.build(outcome, omitted, seed, workers, building_notes)
         n_adjusters = len(dataset.imputed[0].adjusters)
-        if survey.n_rows < LEAST_ROWS + n_adjusters:
+        if n_observed < LEAST_ROWS + n_adjusters:
             raise InputError(
                 f"Too few rows: adjusting for {counted(n_adjusters, 'column')} needs at least "
-                f"{LEAST_ROWS + n_adjusters:,}, and there are {survey.n_rows:,}. Adjust for fewer."
+                f"{LEAST_ROWS + n_adjusters:,}, and there are {n_observed:,}. Adjust for fewer."
             )
         # The data say nothing about such a feature, so its prior alone would rank it.
         explained = dataset.names[_explained_by_adjusters(dataset, workers)]
@@ -124,4 +157,6 @@ def prepare(
         survey.keep(~np.isin(survey.numbers, gone), rows.columns)
     _note_variables(rows.columns, dataset.adjusted, notes)
     notes.extend(building_notes)
+    if "weights" in outcome.columns and family.is_weighted:
+        allow_for_design(dataset, LEAST_ROWS + n_adjusters, workers, notes)
     return Prepared(dataset, rows, survey)

@@ -23,7 +23,7 @@ class Request:
     missing: str = "impute"
     positive: Any = None
     reference: Any = None
-    #: The parts of the outcome, by role: "target", and "offset" if there is one.
+    #: The parts of the outcome, by role: "target", and any that go with it, such as "offset".
     outcome: dict[str, Any] = field(default_factory=dict)
 
 
@@ -64,6 +64,8 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
         source.notes.about("left_out", source.names[j], "Left out", remedy)
 
     claims = [(f"the {role}", [j]) for role, j in outcomes.items() if j is not None]
+    beside = {j for role, j in outcomes.items() if role not in ("target", "offset")}
+    exclude = [j for j in exclude if j not in beside]  # such a column is not ranked anyway
     claims += [("in adjust", adjust), ("in exclude", exclude)]
     claims += [(f"in the group {name!r}", members) for name, members in groups.items()]
     claimed: dict[int, str] = {}

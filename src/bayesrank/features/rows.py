@@ -6,11 +6,12 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._arrays import Array
-from bayesrank._errors import InputError, counted
+from bayesrank._errors import InputError, counted, listing
 from bayesrank._notes import Notes
 from bayesrank.features.columns import Columns, read_columns
 from bayesrank.features.roles import Request, Roles, resolve_roles
 from bayesrank.features.source import Source
+from bayesrank.features.study import LABEL_ROLES, split_survival_target
 from bayesrank.features.variable import Variable, read_variable
 
 LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
@@ -50,6 +51,18 @@ class Rows:
         return self.on_rows(rows)
 
 
+def _in_order_of_numbers(target: Variable) -> Variable:
+    try:
+        numbers = np.array([*map(float, target.levels or []), np.nan])
+    except ValueError:
+        raise InputError(
+            f"The ordinal family needs to know the order of {listing(target.levels or [])} in "
+            f"{target.name!r}. Make it an ordered pandas Categorical, or on the command line give "
+            "them from lowest to highest in --levels."
+        ) from None
+    return Variable(target.name, numbers[np.nan_to_num(target.values, nan=-1).astype(int)])
+
+
 def _read_target(
     source: Source, column: pd.Series, as_labels: bool, family: str, notes: Notes
 ) -> Variable:
@@ -59,6 +72,9 @@ def _read_target(
         is_few = len(labels) <= min(MOST_CODES, len(column) / 3)
         as_labels |= is_few and all(map(str.isdecimal, labels))
     target = read_variable(column, as_labels, source.place, notes)
+    is_ordered = getattr(column.dtype, "ordered", False)
+    if family == "ordinal" and target.levels not in (None, ["False", "True"]) and not is_ordered:
+        target = _in_order_of_numbers(target)
     is_coded = source.has_genotypes and family == "auto" and target.levels is None
     if is_coded and set(target.values[~np.isnan(target.values)]) == {0, 1, 2}:
         raise InputError(
@@ -75,17 +91,24 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
             f"Too few rows: X has {counted(source.n_rows, 'row')}, and at least {LEAST_ROWS} are "
             "needed."
         )
-    vectors = {role: source.vector(given, role) for role, given in request.outcome.items()}
+    parts = split_survival_target(request.outcome, source.frame.index)
+    vectors = {role: source.vector(given, role) for role, given in parts.items()}
     for role, (column, j) in vectors.items():
-        if role != "target" and j is None and source.column_equal_to(column) is None:
+        if j is not None or (role == "target" and parts is request.outcome):
+            continue
+        if (j := source.column_equal_to(column)) is None:
             vectors[role] = column.rename(source.free_name(str(column.name))), None
+        elif (
+            role != "offset"
+        ):  # values that were taken from X mean that column, which is no feature
+            vectors[role] = column, j
     places = {role: j for role, (_, j) in vectors.items()}
     roles = resolve_roles(source, request, places)
     columns = read_columns(source, roles, notes)
     outcome = {
         role: _read_target(source, column, j in roles.categorical, request.family, notes)
         if role == "target"
-        else read_variable(column, False, source.place, notes)
+        else read_variable(column, role in LABEL_ROLES, source.place, notes)
         for role, (column, j) in vectors.items()
     }
     in_x = [j for j in places.values() if j is not None]

@@ -60,18 +60,19 @@ class Collector(Recorder):
 
     def converted(self, imputation: int, batch: Batch) -> Recorded:
         model, to_extras = self.models[imputation], self.to_extras[imputation]
-        (count, n_predictors, p), first = batch.coefs.shape, int(model.family.has_intercept)
-        extras = batch.fixed[..., first:].reshape(count * n_predictors, -1) @ to_extras[p:]
+        count, n_predictors, p = batch.coefs.shape
+        extras = batch.fixed[..., 1:].reshape(count * n_predictors, -1) @ to_extras[p:]
         if to_extras[:p].nnz:
             extras = extras + batch.coefs.reshape(-1, p) @ to_extras[:p]
         extras = extras.reshape(count, n_predictors, -1)
-        intercepts = batch.fixed[..., :first] / math.sqrt(model.n_rows)
+        intercepts = batch.fixed[..., :1] / math.sqrt(model.n_rows)
         intercepts = intercepts + (extras * self.shifts[imputation]).sum(axis=2, keepdims=True)
         if n_predictors > 1:
             extras = extras - extras.mean(axis=1, keepdims=True)
             intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
         extras = np.ascontiguousarray(extras.transpose(0, 2, 1)).reshape(count, -1)
         effects = effects_of(model.design, batch.coefs)
+        intercepts = intercepts[..., : int(model.family.has_intercept)]
         return Recorded(effects, extras, intercepts.reshape(count, -1))
 
     def add(self, stream: int, batch: Batch) -> None:

@@ -49,8 +49,11 @@ class Neighbours:
         return matrix
 
 
-def _column_gram(block: Block) -> Array:
-    return block.column_gram()
+def _column_gram(block: Block, weights: Array | None) -> Array:
+    if weights is None:
+        return block.column_gram()
+    values = block.dense()
+    return (values.T * weights) @ values
 
 
 def _pairs(design: Design, features: Array, coefs: Array | None, workers: Workers) -> Array:
@@ -64,7 +67,8 @@ def _pairs(design: Design, features: Array, coefs: Array | None, workers: Worker
         np.append(0, np.cumsum(widths)),
     )
     gram = np.zeros((len(columns), len(columns)))
-    for part in chosen.map_rows(_column_gram, lambda _: (), workers):
+    w = design.weights
+    for part in chosen.map_rows(_column_gram, lambda s: (None if w is None else w[s],), workers):
         gram += part
     if coefs is None:
         return np.array([np.abs(gram), gram])

@@ -52,12 +52,12 @@ def _interchangeable(
     columns, widths = design.columns_of(members), design.widths[members]
     values, firsts = design.read(columns), np.cumsum(widths) - widths
     fit = means[:, columns] @ values
-    total = float((fit**2).sum())
+    total = float(design.weighted(fit**2).sum())
     sizes = np.sqrt(np.add.reduceat((means[:, columns] ** 2).sum(axis=0), firsts) / widths)
     # Opposed effects mean that their difference matters. Shrinkage hides that from the deviance.
     if total < (LEAST_AGREEMENT * sizes.sum()) ** 2:
         return np.zeros(len(members), bool), total
-    shares = ((fit @ values.T) ** 2).sum(axis=0) * design.column_widths[columns]
+    shares = ((design.weighted(fit) @ values.T) ** 2).sum(axis=0) * design.column_widths[columns]
     return total - np.add.reduceat(shares, firsts) < INDISTINGUISHABLE * noise, total
 
 

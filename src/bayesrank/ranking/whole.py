@@ -13,6 +13,7 @@ FEWEST, MOST = 40, 1000  # over all streams
 # Draws times coefficients, which are held in memory. R² needs fewer than predictions do.
 CELLS, CELLS_TO_PREDICT = 1_000_000, 20_000_000
 ROW_CELLS = 10_000_000  # draws times rows, which only take time
+CLUSTER_WORK = 4  # how much longer a row takes when it is averaged over clusters
 CHUNK_CELLS = 1 << 22
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
 
@@ -27,7 +28,8 @@ class WholeDraws:
         family, design = model.family, model.design
         cells = CELLS if family.link.is_linear else CELLS_TO_PREDICT
         n_coefficients = family.n_predictors * design.n_columns
-        affordable = min(cells // n_coefficients, ROW_CELLS // design.n_rows, MOST)
+        row_work = design.n_rows * (1 if family.clusters is None else CLUSTER_WORK)
+        affordable = min(cells // n_coefficients, ROW_CELLS // row_work, MOST)
         self.each = math.ceil(max(affordable, FEWEST) / n_streams)
         self._seen = [0] * n_streams
         self._kept: list[dict[int, list[Array]]] = [{} for _ in range(n_streams)]
@@ -56,13 +58,13 @@ def share_explained(
 ) -> Array:
     """R² in each draw: the variance of the fit, over that plus the variance left over."""
     design, family, shares = model.design, model.family, []
-    first, dtype = int(family.has_intercept), batch.coefs.dtype.type
+    dtype = batch.coefs.dtype.type
     for span in spans(len(batch.coefs), CHUNK_CELLS // (design.n_rows * family.n_predictors)):
         coefs = batch.coefs[span].reshape(-1, design.n_columns)
-        eta = batch.fixed[span, :, first:] @ model.fixed[first:]
+        eta = batch.fixed[span, :, 1:] @ model.fixed[1:]
         for part in design.map_columns(_combine, lambda s, b=coefs: (b[:, s],), workers, dtype):  # type: ignore[misc]
             eta += part.reshape(eta.shape)
-        intercepts = batch.fixed[span, :, :first].sum(axis=2) / math.sqrt(model.n_rows)
+        intercepts = batch.fixed[span, :, 0] / math.sqrt(model.n_rows)
         explained, left = family.variances(rng, eta, intercepts, batch.parameters[span])
         shares.append(explained / (explained + left))
     return np.concatenate(shares)

@@ -7,7 +7,7 @@ import pandas as pd
 from bayesrank._arrays import Array
 from bayesrank._notes import Note
 from bayesrank._version import __version__
-from bayesrank.families import FAMILIES
+from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.features.dataset import Curves, Terms
 from bayesrank.ranking.draws import Draws
@@ -27,6 +27,8 @@ class ModelFit:
     r2_high: float | None = None
     heldout: float | None = None
     folds: int | None = None
+    #: Of the variance that the features leave, the part between clusters.
+    cluster_share: float | None = None
 
 
 @dataclass
@@ -62,7 +64,7 @@ class Facts:
 
     @property
     def link(self) -> Link | None:
-        return FAMILIES[self.family].link if self.family in FAMILIES else None
+        return family.link if (family := family_named(self.family)) else None
 
     @property
     def per_class(self) -> bool:
@@ -72,7 +74,8 @@ class Facts:
     @property
     def positive(self) -> str | None:
         """The class whose odds are modelled."""
-        return self.classes[1] if self.classes and not self.per_class else None
+        is_ordered = self.link is not None and self.link.is_ordered
+        return self.classes[1] if self.classes and not (self.per_class or is_ordered) else None
 
 
 @dataclass

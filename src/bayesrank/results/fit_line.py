@@ -12,7 +12,7 @@ def _share(value: float) -> str:
 
 
 def score_name(facts: Facts) -> str:
-    if facts.classes and len(facts.classes) == 2:
+    if facts.per_class and len(facts.classes or ()) == 2:
         return "AUC"
     return "score" if facts.link is None else facts.link.score_name
 
@@ -28,6 +28,8 @@ def fit_line(contents: Contents) -> str:
     interval = f"{100 * facts.level:g}% interval {_share(fit.r2_low)} to {_share(fit.r2_high)}"
     is_vague = fit.r2_high - fit.r2_low > WIDEST_INTERVAL
     line = f"{size}. Variance explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
+    if fit.cluster_share is not None:
+        line += f" Of the rest, {_share(fit.cluster_share)} is between clusters."
     if fit.heldout is not None:
         line += f" Held-out {score_name(facts)}: {fit.heldout:.2f} ({fit.folds} folds)."
     elif is_vague or len(contents.table) >= (facts.n_rows or 0):

@@ -11,7 +11,10 @@ from bayesrank._errors import InputError, counted, listing
 from bayesrank._notes import Notes, warning
 from bayesrank.features.adjusters import value_columns
 from bayesrank.features.encoder import read_numbers
+from bayesrank.features.levels import UNSEEN, level_codes
 from bayesrank.features.source import Source
+from bayesrank.features.study import refuse
+from bayesrank.features.variable import Variable
 from bayesrank.results.contents import Contents
 from bayesrank.results.predictor import Predictor, mean_prediction
 
@@ -66,24 +69,48 @@ def _add_adjusters(source: Source, predictor: Predictor, adjust: Any) -> None:
         source.put((by_name[name] if set(by_name) == set(names) else column).rename(name))
 
 
-def _offset(source: Source, name: str | None, given: Any) -> Array | float:
-    if name is None:
+def _offset(source: Source, predictor: Predictor, role: str, given: Any) -> Array | float:
+    """What the "offset" or the "exposure" adds to η."""
+    if (name := predictor.outcome.get(role)) is None:
         if given is not None:
-            raise InputError("The model was fitted without an offset, so predict cannot take one.")
+            raise InputError(f"The model was fitted without an {role}, so predict cannot take one.")
         return 0.0
     if isinstance(given, Real):
         given = np.full(source.n_rows, float(given))
     if given is None and name not in source.by_name:
         raise InputError(
-            f"The model has an offset, but the new rows have no column {name!r}. Add it, or in "
-            "Python give predict an offset: one value a row, or 0 for none."
+            f"The model has an {role}, but the new rows have no column {name!r}. Add it, or in "
+            f"Python give predict an {role}: one value a row, or {int(role != 'offset')} for none."
         )
-    column = source.vector(name if given is None else given, "offset")[0]
+    column = source.vector(name if given is None else given, role)[0]
     values = read_numbers(column, source)
     if (gaps := np.isnan(values)).any():
         place = source.place(int(gaps.argmax()))
-        raise InputError(f"The offset {column.name!r} has a missing value in {place}. Fill it in.")
-    return values
+        raise InputError(f"The {role} {column.name!r} has a missing value in {place}. Fill it in.")
+    if role == "offset":
+        return values
+    refuse(
+        values < 0, Variable(str(column.name), values), "but it cannot be negative.", source.place
+    )
+    with np.errstate(divide="ignore"):
+        return np.log(values)
+
+
+def _cluster_intercepts(source: Source, predictor: Predictor, notes: Notes) -> tuple[Array, Array]:
+    """Each row's, and whether its cluster is new to the model."""
+    codes, clusters = np.full(source.n_rows, UNSEEN), predictor.clusters
+    if clusters is None:
+        return np.zeros(source.n_rows), codes == UNSEEN
+    if (name := predictor.outcome["cluster"]) in source.by_name:
+        cell_of_row, cells = pd.factorize(source.series(source.by_name[name]))
+        codes = np.array([*level_codes(cells, clusters.labels), UNSEEN])[cell_of_row]
+    if count := int((codes == UNSEEN).sum()):
+        text = (
+            f"For {counted(count, 'row')} with no value of {name!r} that the model saw, the "
+            "prediction is the average over clusters."
+        )
+        notes.add("new_clusters", text, [name])
+    return np.append(clusters.intercepts, 0)[codes], codes == UNSEEN
 
 
 def _note_values_found_by_name(names: list[str], notes: Notes) -> None:
@@ -91,13 +118,13 @@ def _note_values_found_by_name(names: list[str], notes: Notes) -> None:
         text = (
             f"The fit was given {listing(names)} as values, and the new rows' columns of the same "
             "names were used as they are. If those values had been transformed, such as by a "
-            "logarithm, give predict the transformed ones in offset or adjust."
+            "logarithm, give predict the transformed ones in offset, exposure or adjust."
         )
         notes.extend([warning("values_by_name", text, names)])
 
 
 def predict(
-    contents: Contents, X: Any, offset: Any, adjust: Any, notes: Notes
+    contents: Contents, X: Any, offset: Any, adjust: Any, notes: Notes, exposure: Any = None
 ) -> Array | pd.DataFrame:
     predictor, source = predictor_of(contents), Source(X, Notes())
     if not source.n_rows:
@@ -107,16 +134,19 @@ def predict(
     if adjust is not None:
         _add_adjusters(source, predictor, adjust)
     new = predictor.encoder.transform(source, notes)
-    shift = _offset(source, predictor.outcome.get("offset"), offset)
+    shift, is_new = _cluster_intercepts(source, predictor, notes)
+    shift += _offset(source, predictor, "offset", offset)
+    shift += _offset(source, predictor, "exposure", exposure)
     in_x, beside_x = np.split(predictor.encoder.columns, [predictor.encoder.n_in_x])
     by_name = [name for name in beside_x if adjust is None and name in source.by_name]
-    if offset is None and (name := predictor.outcome.get("offset")) and name not in in_x:
-        by_name.append(name)
+    for role, given in (("offset", offset), ("exposure", exposure)):
+        if given is None and (name := predictor.outcome.get(role)) and name not in in_x:
+            by_name.append(name)
     _note_values_found_by_name(by_name, notes)
     link = contents.facts.link
     if link is None:
         raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")
-    mean = mean_prediction(predictor, contents.draws, contents.terms, link, new, shift)
+    mean = mean_prediction(predictor, contents.draws, contents.terms, link, new, shift, is_new)
     if len(mean) <= 2:
         return np.asarray(mean[-1])
     return pd.DataFrame(mean.T, source.frame.index, contents.facts.classes)

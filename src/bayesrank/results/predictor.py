@@ -27,6 +27,12 @@ class Spread:
 
 
 @dataclass
+class Clusters:
+    labels: list[str]
+    intercepts: Array  # posterior means, in the units of η
+
+
+@dataclass
 class Predictor:
     """η = centre + scale × intercept + (terms - their centres) @ coefficients + offset."""
 
@@ -37,6 +43,7 @@ class Predictor:
     parameter_names: list[str]
     means: Array  # the posterior mean of every term's coefficient, in the data's units
     spread: Spread | None = None
+    clusters: Clusters | None = None
 
 
 def term_draws(draws: Draws, terms: Terms, chosen: Array) -> Array | None:
@@ -63,8 +70,9 @@ def mean_prediction(
     link: Link,
     new: NewRows,
     offset: Array | float,
+    is_new_cluster: Array | bool = True,
 ) -> Array:
-    """(output, row): the link's mean, averaged over the posterior."""
+    """(output, row): the link's mean, averaged over the posterior and over new clusters."""
     n_predictors, spread = len(terms.names) // len(predictor.encoder.centres), predictor.spread
     intercepts, parameters = (
         draws.shared[name].reshape(draws.count, -1) for name in ("intercepts", "parameters")
@@ -89,9 +97,15 @@ def mean_prediction(
         return values.reshape(intercepts.size, len(chosen))
 
     offsets, parts = np.broadcast_to(offset, new.source.n_rows), []
-    for rows in spans(len(offsets), max(CHUNK_CELLS // max(intercepts.size, 32), 256)):
+    is_new, outputs = np.broadcast_to(is_new_cluster, len(offsets)), max(parameters.shape[1], 1)
+    for rows in spans(len(offsets), max(CHUNK_CELLS // max(intercepts.size, 32), 256) // outputs):
         eta = predictor.centre + predictor.scale * intercepts[..., None] + offsets[rows]
         for chosen, block in new.blocks(rows):
             eta += block.combine(coefficients(chosen)).reshape(eta.shape)
-        parts.append(link.mean(eta, parameters).mean(axis=0))
+        if predictor.clusters is None:
+            means = link.mean(eta, parameters)
+        else:
+            variances = parameters[:, -1:, None] * is_new[rows]
+            means = link.mean_over_clusters(eta, parameters[:, :-1], variances)
+        parts.append(means.mean(axis=0))
     return np.hstack(parts)

@@ -53,6 +53,8 @@ class Ranking:
         figures |= {"r2_low": fit.r2_low, "r2_high": fit.r2_high}
         if fit.folds:
             figures["heldout"] = fit.heldout
+        if fit.cluster_share is not None:
+            figures["cluster_share"] = fit.cluster_share
         return pd.Series(figures, dtype=float, name="fit")
 
     def effects(self, per: Mapping[str, float] | None = None) -> pd.DataFrame:
@@ -64,19 +66,22 @@ class Ranking:
         """
         return effects(self._contents, per)
 
-    def predict(self, X: Any, *, offset: Any = None, adjust: Any = None) -> Any:
+    def predict(
+        self, X: Any, *, offset: Any = None, adjust: Any = None, exposure: Any = None
+    ) -> Any:
         """The posterior mean of the target, or the probability of the positive class.
 
-        With more than two classes, it is a frame with a column of probabilities for each. Unseen
-        levels and missing values give a `UserWarning`.
+        With more than two classes, it is a frame with a column of probabilities for each. For a Cox
+        model or matched sets, it is the log relative hazard or odds. Unseen levels and missing
+        values give a `UserWarning`.
 
         Parameters
         ----------
         X : new rows, in any form that `rank` takes. Columns are matched by name.
-        offset, adjust : the new rows' values, if `rank` was given values and not columns of X
+        offset, adjust, exposure : the new rows' values, if `rank` was given values and not columns
         """
         notes = Notes()
-        predicted = predict(self._contents, X, offset, adjust, notes)
+        predicted = predict(self._contents, X, offset, adjust, notes, exposure)
         for note in notes:
             warn(note.text, UserWarning, stacklevel=2)
         return predicted

@@ -21,14 +21,14 @@ from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.neighbours import Neighbours
 from bayesrank.ranking.tail import Tail
 from bayesrank.results.contents import Contents, Facts, ModelFit
-from bayesrank.results.predictor import Predictor, Spread
+from bayesrank.results.predictor import Clusters, Predictor, Spread
 
 FACTS = (
     *("order", "level", "converged", "notes", "version", "target", "classes", "n_rows", "family"),
     *("prior", "prior_settings", "adjusted", "imputations", "seed", "exact", "evidence"),
     *("standing_out", "near_copies"),
 )
-FIT = ("events", "r2", "r2_low", "r2_high", "heldout", "folds")
+FIT = ("events", "r2", "r2_low", "r2_high", "heldout", "folds", "cluster_share")
 MODEL = ("outcome", "centre", "scale", "parameter_names")
 ARRAYS = {
     "draws": ("tracked", "ranks", "effects", "extra_ids", "extras", "monitors"),
@@ -39,6 +39,7 @@ ARRAYS = {
     "encoder": ("first_terms", "centres"),
     "filler": ("terms", "predictors", "correlations", "spreads"),
     "spread": ("terms", "intercepts", "parameters"),
+    "clusters": ("intercepts",),
 }
 SHARED = ("intercepts", "parameters")
 
@@ -83,6 +84,8 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
         for j, each in encoder.expansions.items()
     ]
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
+    if predictor.clusters is not None:
+        columns["clusters"] = predictor.clusters.labels
     return _members(predictor, MODEL) | columns
 
 
@@ -110,6 +113,7 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if predictor is not None:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
+        parts["clusters"] = predictor.clusters
     if contents.marks is not None:
         arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
         parts["neighbours"] = contents.marks.neighbours
@@ -160,6 +164,8 @@ def contents_from(
         )
         spread = Spread(**folder("spread")) if "spread/terms" in present else None
         settings = {name: model[name] for name in MODEL}
+        if "clusters" in model:
+            settings["clusters"] = Clusters(model["clusters"], **folder("clusters"))
         return Predictor(encoder, means=array("terms/mean"), spread=spread, **settings)
 
     def marks() -> Marks:

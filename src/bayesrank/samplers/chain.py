@@ -152,7 +152,8 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
     fixed[:, 0] = family.intercepts() * math.sqrt(model.n_rows)
     noise = unit = parameters[0] if family.has_noise else 1.0
     if not family.has_noise:
-        unit = 1 / max(family.derivatives(fixed @ model.fixed, parameters)[1].mean(), 0.01)
+        curvatures = family.derivatives(fixed @ model.fixed, parameters)[1]
+        unit = 1 / max(curvatures.sum(axis=1).mean() / model.n_rows, 0.01)
     plausible = GRID[tables.global_density > tables.global_density.max() - 25]
     log_tau2 = math.log(unit / noise) + 2 * (rng.uniform(-1, 3) - math.log(design.n_features))
     scale = noise * math.exp(np.clip(log_tau2, plausible[0], plausible[-1]))

@@ -11,6 +11,7 @@ from bayesrank._arrays import Array
 from bayesrank._errors import InputError
 from bayesrank._workers import Workers
 from bayesrank.design import Design, compress
+from bayesrank.design.weighting import copied
 from bayesrank.families import Family, Gaussian
 from bayesrank.priors import Prior
 from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
@@ -30,7 +31,7 @@ class Model:
     fixed: Array
     family: Family
     prior: Prior
-    n_rows: int  # of the data; the design has fewer once compressed
+    n_rows: int  # observations, which the design's rows may be weighted or compressed to stand for
     fixed_precisions: Array
     noise_prior: tuple[float, float]  # the shape and scale of an inverse gamma on σ²
     slab: float
@@ -38,8 +39,8 @@ class Model:
 
     @classmethod
     def of(cls, design: Design, adjusters: Array, family: Family, prior: Prior) -> "Model":
-        n = design.n_rows
-        fixed = np.vstack([np.full(n, n**-0.5), adjusters])
+        n = round(family.weights.sum())
+        fixed = np.vstack([np.full(design.n_rows, n**-0.5), adjusters])
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
         noise_prior = (0.0, n * NOISE_FLOOR / 2 * family.has_noise)
         if family.has_noise:
@@ -50,8 +51,13 @@ class Model:
             # A rare variant's standard deviation is far less than its step. Capped for that, three
             # carriers with one outcome would have the largest effect in the data.
             slabs = np.maximum(design.kurtosis() / 3, 1) / (n * slab**2)
-            if family.has_classes:
+            if family.is_separable:
                 prior = prior._for_classes(n, design.n_features)
+        if family.is_gaussian and family.is_weighted and family.clusters is None:
+            # Rows times the roots of their weights need none, so they suit every Gaussian method.
+            roots = np.sqrt(family.weights)
+            design = Design.of(copied(design, lambda rows: rows * roots[:, None]), design.starts)
+            fixed, family = fixed * roots, Gaussian(family.y * roots, n_rows=n)
         return cls(design, fixed, family, prior, n, precisions, noise_prior, slab, slabs)
 
     def compressed(self, workers: Workers) -> "Model":

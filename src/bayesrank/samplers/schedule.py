@@ -201,7 +201,7 @@ class Schedule:
             moves.append(Move(shift_classes, offers, 1, seconds))
         if not family.has_noise:
             moves.append(self._rescale())
-        if family.has_classes and not (self.is_faithful or self.set_size):
+        if family.is_separable and not (self.is_faithful or self.set_size):
             moves.append(self._rescale(everything=True))
         if not self.model.prior._has_local_scales:
             moves.append(Move(redraw_common_scale))

@@ -184,7 +184,8 @@ class Tuner:
         sums = sum(np.array([s.predictor_sums, s.slope_sums, s.curvature_sums]) for s in parts)
         predictors, slopes, curvatures = np.divide(sums, count)
         weights = curvatures + LEAST_WEIGHT
-        self.unit = 1 / max(curvatures[:, : self.shape.n_rows].mean(), 0.02)
+        information = curvatures[:, : self.shape.n_rows].sum(axis=1).mean() / self.model.n_rows
+        self.unit = 1 / max(information, 0.02)
         for chain, part in zip(chains, parts, strict=True):
             part.weights[:], part.response[:] = weights, predictors + slopes / weights
             part.predictor_sums[:] = part.slope_sums[:] = part.curvature_sums[:] = 0

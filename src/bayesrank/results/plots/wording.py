@@ -81,7 +81,8 @@ def predictor_scale(facts: Facts, most: int = 28) -> str:
     if facts.link is None:
         return "the linear predictor"
     target, positive = short(facts.target, most), short(facts.positive, most)
-    return facts.link.scale.format(target=target, positive=positive)
+    scale = facts.link.scale if facts.positive else facts.link.scale.removesuffix(" = {positive}")
+    return scale.format(target=target, positive=positive)
 
 
 def cautions(facts: Facts) -> list[str]:

@@ -1,11 +1,12 @@
 """How the ranking was made, in words fit for a paper."""
 
 from bayesrank._errors import counted
-from bayesrank.families import FAMILIES
+from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.plots.wording import ORDERS, percent
 from bayesrank.results.report.finding import named
+from bayesrank.results.report.study import study_sentences
 
 MOST_ADJUSTED = 100
 
@@ -19,7 +20,7 @@ def summary(contents: Contents) -> str:
 
 def _model(facts: Facts) -> list[str]:
     settings = ", ".join(f"{name} = {value:g}" for name, value in facts.prior_settings.items())
-    model = FAMILIES[facts.family].description if facts.family in FAMILIES else "regression"
+    model = family.description if (family := family_named(facts.family)) else "regression"
     sentences = [
         f"The model for “{facts.target}” was a Bayesian {model}, fitted to {facts.n_rows:,} rows, "
         f"with a {facts.prior} prior{f' ({settings})' if settings else ''} on the coefficients of "
@@ -28,7 +29,8 @@ def _model(facts: Facts) -> list[str]:
     if facts.classes and facts.positive is not None:
         sentences.append(f"The odds are of “{facts.classes[1]}” against “{facts.classes[0]}”.")
     elif facts.classes:
-        sentences.append(f"The classes were {named(facts.classes)}.")
+        kind = "classes" if facts.per_class else "levels, lowest first,"
+        sentences.append(f"The {kind} were {named(facts.classes)}.")
     if facts.adjusted:
         adjusted = named(facts.adjusted, MOST_ADJUSTED)
         sentences.append(f"The model was adjusted for {adjusted}, without shrinkage or rank.")
@@ -49,7 +51,7 @@ def paragraph(contents: Contents) -> str:
     if facts.target is None:
         sentences.append(f"The {draws}, in {chains}, came from another sampler.")
     else:
-        sentences += _model(facts)
+        sentences += _model(facts) + study_sentences(contents)
         if count := len(contents.curves.names):
             sentences.append(
                 f"Natural cubic splines were used for {counted(count, 'continuous variable')}."

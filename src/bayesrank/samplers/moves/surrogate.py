@@ -43,7 +43,8 @@ def expand(chain: Chain, _: int) -> None:
         slope_sums[i] += slopes[i]
         curvature_sums[i] += curvatures[i]
         total += curvatures[i]
-    chain.information = (chain.information if k else 0.0) + total / n / chain.data.n_predictors
+    total /= chain.data.n_observed * chain.data.n_predictors
+    chain.information = (chain.information if k else 0.0) + total
     if surrogate.is_settling:  # a damped Newton step, since far away nothing would be accepted
         chain.working_set.is_current[k] = False
         for i in range(n):

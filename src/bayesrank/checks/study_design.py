@@ -1,0 +1,183 @@
+"""Signs that the study has a design which the model was not told about."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy.special import logsumexp
+
+from bayesrank._notes import Note, warning
+from bayesrank.checks.fitted import Fitted
+from bayesrank.features.columns import ID_NAME
+from bayesrank.features.rows import Rows
+
+LEAST_LABELS, LEAST_REPEATED = 5, 0.05  # the second is a share of the rows
+MANY_LEVELS, FEW_ROWS = 8, 10
+LEAST_GAIN = 10.0  # in log likelihood, from taking the logarithm of an offset
+MOST_NAMED = 3
+
+# These match a name's words, in lower case and joined by spaces.
+_SURVIVAL = r"(os|pfs|dfs|rfs|dss|efs|fu|f|surv|survival|overall|follow ?up|vital|event|death)"
+_UNIT = re.compile(
+    r"(subject|subj|patient|participant|person|individual|animal|mouse|rat|litter|herd|household"
+    r"|cluster|psu|stratum|strata|pair|matched set|match)( ?(id|no|nr|num|number|code))?"
+)
+_TIME = re.compile(
+    rf"({_SURVIVAL} ?)*(time|days|weeks|months|years|duration|tenure)( (to|until|in) .*| \w+s)?"
+    r"|follow ?up|survival|tte|t?stop"
+)
+_STATUS = re.compile(
+    rf"({_SURVIVAL} ?)*(status|stat|event|dead|death|died|deceased|cens|censor|censored|cnsr"
+    r"|relapse|churn)( (event|observed|indicator|flag))?"
+)
+_FREQUENCY = re.compile(r"freq|frequency|fweight|count|counts|n|n obs")
+_WEIGHT = re.compile(
+    r"weights|w|wts|wgt|wght|pw|ipw|iptw|ipcw|sw|pweight|wt(mec|int|saf).*"
+    r"|\w*(final|per|llcp)wg?t"
+    r"|(sampling|sample|survey|design|case|person|final|ipw?|iptw|svy|samp) ?(weights?|wg?t)"
+)
+
+
+def _words(name: str) -> str:
+    return " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)).strip().lower()
+
+
+def _candidates(rows: Rows) -> dict[int, str]:
+    """Columns that are no part of the outcome, with their words. Huge matrices hold only data."""
+    source = rows.source
+    first = source.n_in_matrix if source.n_in_matrix > 5000 else 0
+    numbers = [j for j in range(first, source.n_in_x) if j not in rows.outcome_columns]
+    return {j: _words(source.names[j]) for j in numbers}
+
+
+def _values(rows: Rows, j: int) -> pd.Series:
+    """One for each row in use, however often its frequency repeats it."""
+    return rows.source.series(j).iloc[np.unique(rows.numbers)].dropna()
+
+
+def _repeated_ids(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
+    rows, family = fitted.data.rows, fitted.data.dataset.outcome.family
+    if "cluster" in rows.outcome or ("strata" in rows.outcome and family.has_classes):
+        return
+    for j, words in names.items():
+        name = rows.source.names[j]
+        if not (ID_NAME.search(name) or _UNIT.fullmatch(words)):
+            continue
+        if j in rows.roles.adjust and getattr(rows.columns.others.get(j), "levels", None):
+            continue
+        values = _values(rows, j)
+        if "entry" in rows.outcome:  # one subject's spells are independent, up to its one event
+            values = rows.source.series(j).iloc[np.unique(rows.numbers[family.y > 0])].dropna()
+        count = values.nunique()
+        is_amount = values.dtype.kind == "f" and (values % 1 != 0).any()
+        if LEAST_LABELS <= count <= (1 - LEAST_REPEATED) * len(values) and not is_amount:
+            matched = f" If they are matched sets, use strata={name!r} (--strata)."
+            text = (
+                f"{name!r} looks like an ID, and it repeats: {len(values):,} rows have {count:,} "
+                "values. If rows that share one are related, these ranks look surer than they "
+                f"are. Use cluster={name!r} (--cluster).{matched * (family.target == 'binary')}"
+            )
+            yield warning("repeated_ids", text, [name])
+
+
+def _time_and_status(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
+    rows, target = fitted.data.rows, fitted.data.rows.outcome["target"]
+    if {"event", "exposure", "offset", "trials"} & set(rows.outcome):
+        return
+    count = len(np.unique(target.values))
+    is_time = bool(_TIME.fullmatch(_words(target.name))) and count > 4 and target.levels is None
+    if not is_time and not (_STATUS.fullmatch(_words(target.name)) and count <= 4):
+        return
+    for j, words in names.items():
+        if not (_STATUS if is_time else _TIME).fullmatch(words):
+            continue
+        values, name = _values(rows, j), rows.source.names[j]
+        count = values.nunique()
+        if 2 <= count <= 4 if is_time else count > 4 and values.dtype.kind in "iufm":
+            time, status = (target.name, name) if is_time else (name, target.name)
+            text = (
+                f"{time!r} and {status!r} look like a survival time and its event. If so, this "
+                f"ranking ignores censoring, and neither is a cause of the other: make {time!r} "
+                f"the target, with event={status!r} (--event)."
+            )
+            yield warning("survival_ignored", text, [time, status])
+            return
+
+
+def _weight_columns(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
+    rows = fitted.data.rows
+    if {"weights", "frequency"} & set(rows.outcome):
+        return
+    for j, words in names.items():
+        is_plain = words in ("weight", "wt", "w")
+        if not (is_plain or _WEIGHT.fullmatch(words) or _FREQUENCY.fullmatch(words)):
+            continue
+        values, name = _values(rows, j), rows.source.names[j]
+        is_chosen = j in rows.roles.unused and j not in rows.source.annotations
+        if is_chosen or values.dtype.kind not in "iuf" or values.min() < 0 or values.nunique() < 2:
+            continue
+        # Bodies and cars vary less in weight than sampling weights do.
+        is_uneven = values.std() > values.mean() / 3 or 0.5 < values.mean() < 2
+        if is_plain and (not is_uneven or any("height" in each for each in names.values())):
+            continue
+        is_frequency = _FREQUENCY.fullmatch(words) and not (values % 1 != 0).any()
+        if is_frequency or not _FREQUENCY.fullmatch(words):
+            role, meaning = ("frequency", "counts identical rows")
+            if not is_frequency:
+                role, meaning = ("weights", "holds sampling weights")
+            text = (
+                f"Every row counted once, but {name!r} is named as if it {meaning}. If it does, "
+                f"use {role}={name!r} (--{role})."
+            )
+            yield warning("weights_ignored", text, [name])
+
+
+def _thin_levels(fitted: Fitted) -> Iterator[Note]:
+    rows, family = fitted.data.rows, fitted.data.dataset.outcome.family
+    for j in rows.roles.adjust:
+        variable = rows.columns.others.get(j)
+        count = 0 if variable is None else len(variable.levels or ())
+        each = family.weights.sum() / max(count, 1)
+        if variable is not None and count >= MANY_LEVELS and each < FEW_ROWS:
+            name = variable.name
+            harm = "inflates the other effects"
+            if family.target in ("numbers", "counts"):
+                harm = "leaves only the differences within them"
+            remedy = f"cluster={name!r} (--cluster)"
+            if family.target in ("binary", "times"):
+                remedy = f"strata={name!r} (--strata) for matched sets, or {remedy}"
+            text = (
+                f"Adjusted for {count:,} levels of {name!r}, with about {each:.0f} rows each. A "
+                f"coefficient for each {harm}. Use {remedy} instead."
+            )
+            yield warning("thin_levels", text, [name])
+
+
+def _unlogged_offset(fitted: Fitted) -> Iterator[Note]:
+    outcome = fitted.data.dataset.outcome
+    family, column = outcome.family, outcome.columns.get("offset")
+    if column is None or family.target != "counts" or column.values.min() <= 0:
+        return
+    counts, values = family.y * family.weights, column.values
+    given, logged = (
+        counts @ offset - counts.sum() * logsumexp(offset, b=family.weights)
+        for offset in (outcome.offset, outcome.offset - values + np.log(values))
+    )
+    is_whole = not (values % 1).any() and len(np.unique(values)) > 2
+    if is_whole or logged - given > LEAST_GAIN:
+        sign = "holds whole numbers" if is_whole else "would fit better as its logarithm"
+        text = (
+            f"The offset {column.name!r} {sign}, but it was added on the log scale as it is. If it "
+            f"is a time or a population, use exposure={column.name!r} (--exposure) instead."
+        )
+        yield warning("offset_not_logged", text, [column.name])
+
+
+def check(fitted: Fitted) -> Iterator[Note]:
+    names = _candidates(fitted.data.rows)
+    yield from list(_repeated_ids(fitted, names))[:MOST_NAMED]
+    yield from _time_and_status(fitted, names)
+    yield from list(_weight_columns(fitted, names))[:MOST_NAMED]
+    yield from _thin_levels(fitted)
+    yield from _unlogged_offset(fitted)

@@ -1,0 +1,165 @@
+"""Cox's partial likelihood, with Breslow's rule for ties.
+
+Each time at which a stratum has events is a slot. Slots run backwards in time within a stratum, so
+a row joins the risk set at one slot and leaves at a later one, and a running sum gives every risk
+set's total. The last slot stands for "never".
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import clear
+from bayesrank._native.structs import Floats, padded
+from bayesrank._native.vector_math import exp, log
+from bayesrank.families.base import Likelihood
+from bayesrank.families.concordance import concordance
+from bayesrank.families.conditional import Conditional
+from bayesrank.families.links import RelativeHazard
+
+# Rows of `numbers`: for each row of the data, then for each slot, then the pin.
+RISKS, WIDENING, EVENTS, CARRIES, TOTALS, SPARE, PIN = range(7)
+# Rows of `indices`. The last holds the number of slots, and whether any row enters late.
+JOINS, LEAVES, SIZES = range(3)
+LARGEST = 300.0  # where `exp` stops
+ROUNDING = 1e-13
+
+
+@kernel
+def _sum_risk_sets(rows: Likelihood, eta: Floats) -> float:
+    """Fills RISKS and TOTALS. Gives the sum of η and the offset over the events."""
+    y, offset, weights, n_slots = rows.y, rows.offset, rows.weights, rows.indices[SIZES][0]
+    risks, totals, carries = rows.numbers[RISKS], rows.numbers[TOTALS], rows.numbers[CARRIES]
+    joins, leaves, gone, linear = (
+        rows.indices[JOINS],
+        rows.indices[LEAVES],
+        rows.numbers[SPARE],
+        0.0,
+    )
+    for i in range(rows.size):
+        log_risk = eta[i] + offset[i]
+        risks[i] = weights[i] * exp(log_risk)
+        linear += weights[i] * y[i] * (log_risk if log_risk < LARGEST else LARGEST)
+    clear(totals, n_slots + 1)
+    for i in range(rows.size):
+        totals[joins[i]] += risks[i]
+    joined = left = 0.0
+    for k in range(n_slots):
+        joined = totals[k] = totals[k] + carries[k] * joined
+    if rows.indices[SIZES][1]:
+        clear(gone, n_slots + 1)
+        for i in range(rows.size):
+            gone[leaves[i]] += risks[i]
+        for k in range(n_slots):
+            left = gone[k] + carries[k] * left
+            totals[k] = max(totals[k] - left, ROUNDING * totals[k])
+    return linear
+
+
+@kernel
+def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    linear, total = _sum_risk_sets(rows, eta), 0.0
+    events, totals = rows.numbers[EVENTS], rows.numbers[TOTALS]
+    for k in range(rows.indices[SIZES][0]):
+        total += events[k] * log(totals[k])
+    return linear - total - rows.numbers[PIN][0] * linear * linear / 2
+
+
+@kernel
+def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
+    pull, n_slots = rows.numbers[PIN][0] * _sum_risk_sets(rows, eta), rows.indices[SIZES][0]
+    events, carries, risks = rows.numbers[EVENTS], rows.numbers[CARRIES], rows.numbers[RISKS]
+    hazards, squares = rows.numbers[TOTALS], rows.numbers[SPARE]
+    hazards[n_slots] = squares[n_slots] = 0.0
+    for k in range(n_slots - 1, -1, -1):  # the cumulative hazard, and the same over the totals
+        inverse = 1 / hazards[k]
+        hazards[k] = events[k] * inverse + carries[k + 1] * hazards[k + 1]
+        squares[k] = events[k] * inverse * inverse + carries[k + 1] * squares[k + 1]
+    joins, leaves, widening = rows.indices[JOINS], rows.indices[LEAVES], rows.numbers[WIDENING]
+    for i in range(rows.size):
+        expected = risks[i] * max(hazards[joins[i]] - hazards[leaves[i]], 0.0)
+        own = risks[i] * (risks[i] * (squares[joins[i]] - squares[leaves[i]]))
+        slopes[i] = rows.weights[i] * rows.y[i] * (1 - pull) - expected
+        curvatures[i] = widening[i] * min(max(expected - own, expected / 100), expected)
+
+
+def risk_slots(entry: Array, times: Array, events: Array, strata: Array) -> tuple[Array, ...]:
+    """The stratum of each slot, and the slots at which each row joins and leaves."""
+    distinct, places = np.unique(-np.append(times, entry), return_inverse=True)
+    keys = np.tile(strata, 2) * len(distinct) + places
+    slots = np.unique(keys[: len(times)][events > 0])
+    owners, found = np.append(slots // len(distinct), -1), np.searchsorted(slots, keys)
+    joins, leaves = np.where(owners[found] == np.tile(strata, 2), found, len(slots)).reshape(2, -1)
+    never = joins == leaves
+    return owners[:-1], np.where(never, len(slots), joins), np.where(never, len(slots), leaves)
+
+
+class Cox(Conditional):
+    """`y` is 1 for an event and 0 for a censored row. A row is at risk in (entry, time]."""
+
+    name = "cox"
+    description = "Cox proportional hazards regression (Breslow's ties)"
+    target = "times"
+    link = RelativeHazard()
+    ratio = "hazard_ratio"
+    default_slab = 5.0
+    lacks = "no event at which another row was at risk"
+    latent_variance = math.pi**2 / 6
+    kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
+
+    def __init__(
+        self,
+        y: Array,
+        offset: Array | float = 0.0,
+        strata: Array | None = None,
+        times: Array | None = None,
+        entry: Array | None = None,
+    ) -> None:
+        super().__init__(y, offset, strata)
+        self.times = np.arange(len(y), dtype=float) if times is None else times
+        self.entry = np.full(len(y), -np.inf) if entry is None else entry
+
+    def likelihood(self, parameters: Array) -> Likelihood:
+        n, strata, events = len(self.y), self.stratum_codes, self.y * self.weights
+        owners, joins, leaves = risk_slots(self.entry, self.times, self.y, strata)
+        numbers, indices = padded(PIN + 1, n + 1), np.zeros((SIZES + 1, n), np.int64)
+        # Within a stratum of m rows, centred columns see m / (m - 1) times the diagonal curvature.
+        sizes = np.bincount(strata)[strata]
+        numbers[WIDENING, :n] = sizes / np.maximum(sizes - 1, 1)
+        numbers[EVENTS, : len(owners) + 1] = np.bincount(joins, events, len(owners) + 1)
+        numbers[CARRIES, 1 : len(owners)] = owners[1:] == owners[:-1]
+        numbers[PIN, 0] = self.pin / events.sum()
+        indices[JOINS], indices[LEAVES] = joins, leaves
+        indices[SIZES, :2] = len(owners), (leaves < len(owners)).any()
+        return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
+
+    def intercepts(self) -> Array:
+        return np.array([-self.average(self.y * self.offset) / self.average(self.y)])
+
+    def informative_strata(self) -> Array:
+        owners, joins, leaves = risk_slots(self.entry, self.times, self.y, self.stratum_codes)
+        count, n_strata = len(owners) + 1, self.stratum_codes.max() + 1
+        joined, left = (np.bincount(slots, minlength=count)[:-1] for slots in (joins, leaves))
+        changes = joined - left
+        at_risk = np.cumsum(changes)
+        at_risk -= (at_risk - changes)[np.searchsorted(owners, owners)]
+        return np.bincount(owners, at_risk > 1, n_strata) > 0
+
+    def summaries(self) -> Array:
+        """The event and the cumulative hazard (White and Royston 2009)."""
+        return np.vstack([self.y, self.y - self.scores()[0]])
+
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        """It redraws `times` too. Rows are censored when a third of them are left."""
+        log_times = np.log(rng.standard_exponential(len(self.y))) - eta[0] - self.offset
+        end = np.sort(log_times)[2 * len(self.y) // 3]
+        self.times = np.minimum(log_times, end)
+        return (log_times <= end).astype(float)
+
+    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
+        columns = (each[rows] for each in (self.entry, self.times, self.y, self.stratum_codes))
+        entry, times, events, strata = columns
+        return concordance(predicted[0], entry, times, events, strata, weights)

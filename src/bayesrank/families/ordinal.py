@@ -1,0 +1,210 @@
+"""Proportional odds: P(y ≤ k) = expit(cut k − η).
+
+A row's chance is expit(upper − η) expit(η − lower) (1 − exp(lower − upper)), for the cut points on
+either side of its level. The middle cut point stays at 0, since the intercept does its work.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from bayesrank._arrays import Array
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import clear, copy
+from bayesrank._native.random import Random, accepts, normal, uniform
+from bayesrank._native.structs import Floats, padded
+from bayesrank._native.vector_math import exp, single_exp, single_log1p, softplus
+from bayesrank.families.base import Family, Likelihood
+from bayesrank.families.concordance import concordance_of_levels
+from bayesrank.families.links import CumulativeLogit
+
+# Rows of `numbers`. Level k lies between EDGES k and k + 1, and its gap is their distance.
+LOWER, UPPER, ABOVE, BELOW, EDGES, POWERS, LOG_GAPS, SAVED, MOMENTA, PULLS, RATE = range(11)
+LEVELS, SIZES = range(2)  # rows of `indices`; the second has the count of levels, and the middle
+FAR = 1e6  # the outer edges
+LEAPS = 2
+
+
+@kernel
+def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    offset = rows.offset
+    lower, upper, weights, total = rows.numbers[LOWER], rows.numbers[UPPER], rows.weights, 0.0
+    for i in range(rows.size):
+        over, under = eta[i] + offset[i] - upper[i], lower[i] - eta[i] - offset[i]
+        tails = single_log1p(single_exp(-abs(over))) + single_log1p(single_exp(-abs(under)))
+        total -= weights[i] * ((over if over > 0 else 0.0) + (under if under > 0 else 0.0) + tails)
+    return total
+
+
+@kernel
+def _precise_log_likelihood(rows: Likelihood, eta: Floats) -> float:
+    offset = rows.offset
+    lower, upper, weights, total = rows.numbers[LOWER], rows.numbers[UPPER], rows.weights, 0.0
+    for i in range(rows.size):
+        place = eta[i] + offset[i]
+        total -= weights[i] * (softplus(place - upper[i]) + softplus(lower[i] - place))
+    return total
+
+
+@kernel
+def _fill_tails(rows: Likelihood, eta: Floats, bounds: Floats, sign: float, out: Floats) -> None:
+    """Each row's chance of a level above its own, or with a negative sign below it."""
+    offset = rows.offset
+    for i in range(rows.size):
+        log_odds = sign * (eta[i] + offset[i] - bounds[i])
+        odds = single_exp(-abs(log_odds))
+        out[i] = (np.float32(1) if log_odds > 0 else odds) / (np.float32(1) + odds)
+
+
+@kernel
+def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
+    _fill_tails(rows, eta, rows.numbers[UPPER], 1.0, slopes)
+    _fill_tails(rows, eta, rows.numbers[LOWER], -1.0, curvatures)
+    weights = rows.weights
+    for i in range(rows.size):
+        above, below = slopes[i], curvatures[i]
+        slopes[i] = weights[i] * (below - above)
+        curvatures[i] = weights[i] * (above * (1 - above) + below * (1 - below))
+
+
+@kernel
+def _place_edges(rows: Likelihood) -> float:
+    """From LOG_GAPS. Gives the terms of their log posterior that are free of η."""
+    numbers, levels, total = rows.numbers, rows.indices[LEVELS], 0.0
+    edges, count, middle = numbers[EDGES], rows.indices[SIZES][0], rows.indices[SIZES][1]
+    edges[1] = 0.0
+    for k in range(1, count - 1):
+        log_gap = numbers[LOG_GAPS][k]
+        gap = exp(log_gap)
+        edges[k + 1] = edges[k] + gap
+        total += numbers[POWERS][k] * math.log(-math.expm1(-gap))
+        total += numbers[RATE][1] * log_gap - numbers[RATE][0] * gap
+    shift = edges[middle]
+    for k in range(1, count):
+        edges[k] -= shift
+    lower, upper = numbers[LOWER], numbers[UPPER]
+    for i in range(rows.size):
+        lower[i], upper[i] = edges[levels[i]], edges[levels[i] + 1]
+    return total
+
+
+@kernel
+def _push(rows: Likelihood, eta: Floats, step: float) -> None:
+    """Add the log posterior's slope in each log gap, over the root of its mass, to the momenta."""
+    numbers, levels, weights = rows.numbers, rows.indices[LEVELS], rows.weights
+    pulls, count, middle = numbers[PULLS], rows.indices[SIZES][0], rows.indices[SIZES][1]
+    above, below = numbers[ABOVE], numbers[BELOW]
+    _fill_tails(rows, eta, numbers[UPPER], 1.0, above)
+    _fill_tails(rows, eta, numbers[LOWER], -1.0, below)
+    clear(pulls, count + 1)
+    for i in range(rows.size):
+        pulls[levels[i] + 1] += weights[i] * above[i]
+        pulls[levels[i]] -= weights[i] * below[i]
+    for k in range(2, middle):  # a gap moves every edge that lies beyond it
+        pulls[k] += pulls[k - 1]
+    for k in range(count - 2, middle, -1):
+        pulls[k] += pulls[k + 1]
+    for k in range(1, count - 1):
+        gap, outward = exp(numbers[LOG_GAPS][k]), -pulls[k] if k < middle else pulls[k + 1]
+        slope = gap * (outward + numbers[POWERS][k] / math.expm1(gap) - numbers[RATE][0])
+        numbers[MOMENTA][k] += step * (slope + numbers[RATE][1]) / math.sqrt(numbers[POWERS][k] + 1)
+
+
+@kernel
+def _update(rows: Likelihood, random: Random, eta: Floats) -> None:
+    """A Hamiltonian path in the log gaps, which are nearly independent however many they are."""
+    numbers, count = rows.numbers, rows.indices[SIZES][0]
+    if count < 3:
+        return
+    log_gaps, momenta = numbers[LOG_GAPS], numbers[MOMENTA]
+    copy(numbers[SAVED], log_gaps, count)
+    gain = -_place_edges(rows) - _precise_log_likelihood(rows, eta)
+    for k in range(1, count - 1):
+        momenta[k] = normal(random)
+        gain += momenta[k] * momenta[k] / 2
+    step, own = 0.9 * math.exp(-3 * uniform(random) ** 3), 0.0
+    _push(rows, eta, step / 2)
+    for leap in range(LEAPS):
+        for k in range(1, count - 1):
+            log_gaps[k] += step * momenta[k] / math.sqrt(numbers[POWERS][k] + 1)
+        own = _place_edges(rows)
+        _push(rows, eta, step if leap < LEAPS - 1 else step / 2)
+    gain += own + _precise_log_likelihood(rows, eta)
+    for k in range(1, count - 1):
+        gain -= momenta[k] * momenta[k] / 2
+    if not accepts(random, gain):
+        copy(log_gaps, numbers[SAVED], count)
+        _place_edges(rows)
+    for k in range(1, count):
+        rows.parameters[k - 1] = numbers[EDGES][k]
+
+
+class Ordinal(Family):
+    """The gaps between cut points have independent gamma priors.
+
+    Their shapes add up to at most 3, so that many thin levels do not stretch the scale.
+    """
+
+    name = "ordinal"
+    description = "proportional odds regression"
+    target = "ordered"
+    link = CumulativeLogit()
+    ratio = "odds_ratio"
+    default_slab = 5.0
+    is_separable = True
+    latent_variance = math.pi**2 / 3
+    kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives, "update": _update}
+    precise_log_likelihood = _precise_log_likelihood
+    gap_rate = 0.1
+
+    def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
+        super().__init__(y.astype(np.int64), offset)
+        self.n_levels = int(y.max()) + 1
+        self.gap_shape = min(1.0, 3 / max(self.n_levels - 2, 1))
+        #: Which cut point stays at 0. None is the one nearest to the median.
+        self.middle: int | None = None
+
+    @property
+    def own_parameter_names(self) -> tuple[str, ...]:
+        return tuple(f"cut_{k}" for k in range(1, self.n_levels))
+
+    def _marginal_cuts(self) -> tuple[Array, int]:
+        counts = np.bincount(self.y, self.weights, self.n_levels) + 0.01
+        cuts = logit(np.cumsum(counts)[:-1] / counts.sum())
+        return cuts, int(np.abs(cuts).argmin()) if self.middle is None else self.middle
+
+    def likelihood(self, parameters: Array) -> Likelihood:
+        n, count, cuts = len(self.y), self.n_levels, parameters[: self.n_levels - 1]
+        numbers, indices = padded(RATE + 1, n + count + 1), np.zeros((2, n), np.int64)
+        indices[LEVELS], indices[SIZES, :2] = self.y, (count, self._marginal_cuts()[1] + 1)
+        numbers[EDGES, : count + 1] = edges = np.array([-FAR, *cuts, FAR])
+        numbers[LOWER, :n], numbers[UPPER, :n] = edges[[self.y, self.y + 1]]
+        numbers[POWERS, :count] = np.bincount(self.y, self.weights, count)
+        numbers[LOG_GAPS, 1 : count - 1] = np.log(np.maximum(np.diff(cuts), 1e-100))
+        numbers[RATE, :2] = self.gap_rate, self.gap_shape
+        return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
+
+    def empty_parameters(self) -> Array:
+        cuts, middle = self._marginal_cuts()
+        return np.asarray(cuts - cuts[middle])
+
+    def first_parameters(self, rng: np.random.Generator) -> Array:
+        return self.empty_parameters() * rng.uniform(0.8, 1.6)
+
+    def intercepts(self) -> Array:
+        cuts, middle = self._marginal_cuts()
+        return np.array([-cuts[middle] - self.average(self.offset)])
+
+    def scores(self) -> Array:
+        eta = np.full((1, len(self.y)), self.intercepts()[0])
+        return self.derivatives(eta, self.empty_parameters())[0] / self.weights
+
+    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+        latent = rng.logistic(eta[0] + self.offset)
+        return np.searchsorted(parameters[: self.n_levels - 1], latent).astype(np.int64)
+
+    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
+        expected = np.arange(self.n_levels) @ predicted
+        return concordance_of_levels(expected, self.y[rows], np.zeros(len(rows)), weights)

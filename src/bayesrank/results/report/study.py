@@ -1,0 +1,21 @@
+"""The study's design, in words fit for a paper."""
+
+from bayesrank.results.contents import Contents
+
+_SENTENCES = {
+    "event": "The event was marked by “{}”, and the other rows were censored.",
+    "entry": "Each row was at risk from the time in “{}”.",
+    "strata": "Each stratum of “{}” had its own baseline, which was conditioned away, and "
+    "variances were taken within strata.",
+    "cluster": "Each cluster of “{}” had a normal random intercept, whose variance was learned.",
+    "frequency": "Each row was counted as often as “{}” says.",
+    "trials": "The target was the number of successes among the trials in “{}”.",
+    "exposure": "The logarithm of the exposure “{}” was an offset.",
+    "weights": "Rows were weighted by “{}”, with the weights scaled down by the largest design "
+    "effect among the leading columns.",
+}
+
+
+def study_sentences(contents: Contents) -> list[str]:
+    columns = {} if contents.predictor is None else contents.predictor.outcome
+    return [text.format(columns[role]) for role, text in _SENTENCES.items() if role in columns]

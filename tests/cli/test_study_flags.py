@@ -1,0 +1,43 @@
+"""The flags for a study's design."""
+
+import io
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+QUICK = ("--draws", 400, "--format", "json", "--save", "saved")
+
+
+@pytest.fixture
+def sales(houses):
+    rng = np.random.default_rng(1)
+    frame = houses[["area", "noise", "town"]].assign(
+        days=rng.exponential(np.exp(-houses["area"])).round(4),
+        fate=rng.choice(["sold", "sold", "withdrawn", "listed"], 80),
+        band=pd.cut(houses["price"], 3, labels=["low", "mid", "high"]),
+    )
+    frame.to_csv("sales.csv", index=False)
+    return frame
+
+
+def test_survival(run, sales):
+    flags = ("rank", "sales.csv", "-t", "days", "--event", "fate", "--strata", "town")
+    assert "--positive" in run(*flags).err
+    page = json.loads(run(*flags, "--exclude", "band", "--positive", "sold", *QUICK).out)
+    assert page["fit"]["events"] == (sales["fate"] == "sold").sum()
+    assert page["features"][0]["feature"] == "area"
+    assert page["features"][0]["hazard_ratio_low"] > 1
+    assert run("predict", "saved", "sales.csv").out.startswith("row,log relative hazard\n")
+
+
+def test_levels_order_an_ordinal_target(run, sales):
+    flags = ("rank", "sales.csv", "-t", "band", "--family", "ordinal", "--exclude", "days")
+    assert "--levels" in run(*flags).err
+    assert "lacks 'mid'" in run(*flags, "--levels", "low,high").err
+    page = json.loads(run(*flags, "--levels", "low,mid,high", *QUICK).out)
+    assert page["classes"] == ["low", "mid", "high"]
+    assert page["features"][0]["odds_ratio_low"] > 1
+    chances = pd.read_csv(io.StringIO(run("predict", "saved", "sales.csv").out), index_col=0)
+    assert list(chances) == [f"P(band = {level})" for level in page["classes"]]
