@@ -3,6 +3,7 @@
 import errno
 import importlib.util
 import os
+import subprocess
 import sys
 
 import numba
@@ -95,3 +96,14 @@ def test_new_options_or_constants_are_never_served_old_code(fresh_kernel, capsys
     assert fresh_kernel(FACTOR=3)(2) == 6
     monkeypatch.setitem(_compile.OPTIONS, "fastmath", False)
     assert [messages(fresh_kernel(), capsys) for _ in range(2)] == [1, 0]
+
+
+def test_a_second_process_leaves_kernels_where_this_one_finds_them(tmp_path):
+    module = "bayesrank.samplers.diagnostics"
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    ahead = [sys.executable, "-m", "bayesrank._native.ahead", f"{module}._fill_scores"]
+    subprocess.run(ahead, env=environment, check=True)
+    check = (
+        f"import {module} as m; m._fill_scores.load(); print(m._fill_scores._compiled.cache_hits)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", check], env=environment).strip() == b"1"

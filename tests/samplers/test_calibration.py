@@ -133,6 +133,11 @@ def test_intercepts_that_do_not_follow_the_working_set_fail():
     assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone, spoil=forget) > LIMIT
 
 
+@pytest.mark.parametrize("move", ["stretch", "redraw_large_locals"])
+def test_the_moves_for_separable_classes_alone(move):
+    assert worst_z(Horseshoe(slab=1), "logistic", "whole", retune=lambda t: only(t, move)) < LIMIT
+
+
 @pytest.mark.parametrize("path", ["set", "collapsed"])
 def test_slab_and_expected_count(path):
     assert worst_z(Horseshoe(expected=4, slab=0.4), path=path) < LIMIT

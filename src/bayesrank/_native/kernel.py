@@ -65,41 +65,57 @@ def declare(builder: Any, symbol: str, result: Any, values: list[Any]) -> Any:
     return builder.module.globals.get(symbol) or ir.Function(builder.module, kind, symbol)
 
 
-def _find(module: str, name: str) -> Any:
+def find(module: str, name: str) -> Any:
     return getattr(importlib.import_module(module), name)
 
 
 class Kernel(_Callee):
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._symbol = f"{function.__module__}.{function.__qualname__}"
+        self.symbol = f"{function.__module__}.{function.__qualname__}"
         self._compiled: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _find, (self.function.__module__, self.function.__name__)
+        return find, (self.function.__module__, self.function.__name__)
 
     def _target(self, builder: Any, result: Any, values: list[Any]) -> tuple[Any, list[Any]]:
-        return declare(builder, self._symbol, result, values), values
+        return declare(builder, self.symbol, result, values), values
+
+    @property
+    def is_loaded(self) -> bool:
+        return self._compiled is not None
+
+    def callees(self) -> list["Kernel"]:
+        """The kernels that this one calls by name."""
+        return [value for value in references(self.function) if isinstance(value, Kernel)]
+
+    def _compile(self) -> Any:
+        entry = CacheEntry(self.function, self.signature)
+        build = functools.partial(numba.cfunc, self.signature, **OPTIONS)
+        try:
+            compiled = build(cache=entry.is_usable)(entry.function)
+        except OSError:  # such as a full disk
+            entry.give_up()
+            compiled = build()(entry.function)
+        if not compiled.cache_hits:
+            entry.seal()
+        return compiled
+
+    def compile_only(self) -> None:
+        """Fill the cache, in a process that will never run a kernel."""
+        for callee in self.callees():
+            binding.add_symbol(callee.symbol, 1)
+        self._compile()
 
     def load(self) -> None:
-        """Compile this kernel and those that it calls by name, or read them from the cache."""
+        """Compile this kernel and its callees, or read them from the cache."""
         with lock:
-            if self._compiled is not None:
-                return
-            for value in references(self.function):
-                if isinstance(value, Kernel):
-                    value.load()
-            entry = CacheEntry(self.function, self.signature)
-            build = functools.partial(numba.cfunc, self.signature, **OPTIONS)
-            try:
-                compiled = build(cache=entry.is_usable)(entry.function)
-            except OSError:  # such as a full disk
-                entry.give_up()
-                compiled = build()(entry.function)
-            if not compiled.cache_hits:
-                entry.seal()
-            binding.add_symbol(self._symbol, compiled.address)
-            self._compiled = compiled
+            if not self.is_loaded:
+                for callee in self.callees():
+                    callee.load()
+                compiled = self._compile()
+                binding.add_symbol(self.symbol, compiled.address)
+                self._compiled = compiled
 
     @functools.cached_property
     def address(self) -> int:
@@ -132,7 +148,7 @@ def _address_of(_: Any, callee: Any) -> Any:
     named = callee.typing_key
 
     def generate(context: Any, builder: Any, *_: Any) -> Any:
-        function = declare(builder, named._symbol, ir.VoidType(), [])
+        function = declare(builder, named.symbol, ir.VoidType(), [])
         return builder.ptrtoint(function, ir.IntType(64))
 
     return types.int64(callee), generate

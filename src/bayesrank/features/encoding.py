@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.interpolate import CubicSpline
 
 from bayesrank._arrays import Array
 from bayesrank.design.weighting import Weighting
@@ -64,6 +63,8 @@ class Expansion:
         # Natural cubic splines that are 1 at one inner knot and 0 at every other knot.
         low, width = self.knots[0], self.knots[-1] - self.knots[0]
         heights = np.eye(len(self.knots))[:, 1:-1]
+        from scipy.interpolate import CubicSpline  # slow to import, and seldom needed
+
         bumps = CubicSpline((self.knots - low) / width, heights, bc_type="natural")
         places = (values - low) / width
         inside = np.clip(places, 0, 1)  # beyond the data, curves go on as straight lines

@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._text import number
-from bayesrank._workers import spans
+from bayesrank._workers import SERIAL, Workers, spans
 from bayesrank.features.dataset import Terms
 from bayesrank.ranking.draws import Draws
 from bayesrank.results.contents import Contents
@@ -49,16 +49,24 @@ def lone_terms(owners: Array, n_features: int) -> Array:
 
 
 def coefficient_quantiles(
-    draws: Draws, terms: Terms, features: Array, levels: list[float]
+    draws: Draws, terms: Terms, features: Array, levels: list[float], workers: Workers = SERIAL
 ) -> Array:
     """(level, feature). NaN for a feature with several terms, or whose draws were not kept."""
     lone = lone_terms(terms.feature, draws.n_features)[features]
     result = np.full((len(levels), len(features)), np.nan)
     rows = np.flatnonzero((lone >= 0) & np.isin(features, draws.tracked))
-    for span in spans(len(rows), (1 << 22) // draws.count):
+    places = np.multiply(levels, draws.count - 1)
+    below, above = np.floor(places).astype(int), np.ceil(places).astype(int)
+
+    def of_span(span: slice) -> None:
         values = term_draws(draws, terms, lone[rows[span]])
         assert values is not None
-        result[:, rows[span]] = np.quantile(values, levels, axis=(0, 1))
+        ordered = values.reshape(draws.count, -1).T.copy()
+        ordered.sort(axis=1)  # several times as fast as np.quantile's selection
+        low, high = ordered[:, below], ordered[:, above]
+        result[:, rows[span]] = (low + (places - below) * (high - low)).T
+
+    workers.each(of_span, spans(len(rows), (1 << 18) // draws.count))
     return result
 
 

@@ -80,7 +80,7 @@ def summarise(
     source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
     coef, ratios = estimates.means[source] * unit, {}
     if ratio is not None:
-        ends = coefficient_quantiles(draws, terms, np.arange(len(names)), [tail, 1 - tail])
+        ends = coefficient_quantiles(draws, terms, np.arange(len(names)), [tail, 1 - tail], workers)
         with np.errstate(over="ignore"):
             ratios = dict(
                 zip([ratio, f"{ratio}_low", f"{ratio}_high"], np.exp([coef, *ends]), strict=True)

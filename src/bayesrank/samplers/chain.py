@@ -218,14 +218,12 @@ def _data(model: Model) -> Data:
     )
 
 
-def load(chain: Chain, model: Model, tuning: Tuning) -> None:
-    """Compile what `run` needs. On the main thread, that can be interrupted."""
+def kernels_of(chain: Chain, model: Model, tuning: Tuning) -> list[Kernel]:
+    """Those that `run` reaches by address, or calls itself."""
     with model.design.store() as store:
         parts = [*vars(store).values(), *vars(chain.likelihood).values(), *tuning.program[:, 0]]
     parts += [] if chain.clusters is None else vars(chain.clusters).values()
-    for part in (*parts, iterate):
-        if isinstance(part, Kernel):
-            part.load()
+    return [part for part in (iterate, *parts) if isinstance(part, Kernel)]
 
 
 class Stretch(NamedTuple):

@@ -1,7 +1,7 @@
 """Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021)."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -105,6 +105,9 @@ def _fill_scores(
             by_distance[i] = order[below if is_lower else above]
             below, above = below - is_lower, above + 1 - is_lower
         _normal_scores(distances, by_distance, size, scores, folded[at])
+
+
+KERNELS: list[Any] = [_mixing, _fill_scores]
 
 
 def _series(values: Array, with_tails: bool) -> Array:

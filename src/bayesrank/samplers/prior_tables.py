@@ -17,7 +17,7 @@ STEPS = 128
 GRID = np.arange(-REACH * STEPS, REACH * STEPS + 1) / STEPS
 LAST = len(GRID) - 1
 # λ² is drawn between quantiles, but for the outer ones, where a straight line would be too rough.
-CELLS, TAIL_CELLS = 2048, 48
+CELLS, TAIL_CELLS = 2048, 24
 
 
 @dataclass

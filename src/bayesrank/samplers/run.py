@@ -6,10 +6,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._native.ahead import load_all
 from bayesrank._native.random import Random
 from bayesrank._notes import Note, warning
 from bayesrank._workers import Workers, has_cluster, on_cluster
-from bayesrank.samplers.chain import Stretch, load, new_chain, run, scattered
+from bayesrank.samplers import diagnostics
+from bayesrank.samplers.chain import Stretch, kernels_of, new_chain, run, scattered
 from bayesrank.samplers.convergence import Verdict, judge, leaders
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
@@ -67,8 +69,9 @@ class Chains:
         if has_cluster():
             stretches = iter(on_cluster(run, calls))
         else:
-            for call in calls[: len(tunings)]:
-                load(*call[:3])
+            # Compiling on this thread keeps it interruptible.
+            needed = [each for call in calls[: len(tunings)] for each in kernels_of(*call[:3])]
+            load_all([*needed, *diagnostics.KERNELS], self.workers.count > 1)
             stretches = self.workers.map(lambda call: run(*call), calls)
         for stream, stretch in enumerate(stretches):
             self.chains[stream] = stretch.chain

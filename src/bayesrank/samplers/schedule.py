@@ -12,8 +12,10 @@ from bayesrank.samplers.moves.classes import shift_classes
 from bayesrank.samplers.moves.clusters import move_clusters
 from bayesrank.samplers.moves.collapsed import move_collapsed
 from bayesrank.samplers.moves.direct import move_directly
-from bayesrank.samplers.moves.global_scale import redraw_common_scale, rescale, rescale_everything
+from bayesrank.samplers.moves.given_coefs import redraw_common_scale, redraw_large_locals
+from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
+from bayesrank.samplers.moves.stretch import stretch
 from bayesrank.samplers.moves.surrogate import expand, redraw_weights, update_family
 from bayesrank.samplers.moves.sweep import sweep
 from bayesrank.samplers.moves.working_set import choose_working_set, move_working_set
@@ -27,9 +29,10 @@ OFFERS = 14  # in a visit on the covariance
 FEWEST_COLLAPSED_MOVES = 60
 MOVES_A_COLUMN = 3  # on the tableau, in an iteration
 MOST_BLOCKS = 24
-DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.5  # of the time on the tableau and the sweep
-MOST_SWEEPS, MOST_PARTS = 3, 4
-SCALE_STEPS = 2, 6  # at p = n and at p = 32n
+RESCALES, STRETCHES = 2, 4  # when the surrogate is not faithful
+DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the tableau and the sweep
+MOST_SWEEPS, MOST_PARTS = 2, 4
+SCALE_STEPS = 0.6, 6  # at p = n and at p = 32n
 
 
 class Move(NamedTuple):
@@ -126,11 +129,11 @@ class Schedule:
         is_free = self.is_collapsed or not self.model.family.has_noise
         return min(math.ceil(ratio), MOST_PARTS) if is_free and self.set_size else 1
 
-    def _rescale(self, everything: bool = False) -> Move:
+    def _rescale(self) -> Move:
         passes = self.model.family.n_predictors * cost.row_pass(self.shape.n_rows, 4)
-        steps = 2 if self.is_faithful else 4
+        steps = 2 if self.is_faithful else 3 if self.model.family.has_noise else 4
         return Move(
-            rescale_everything if everything else rescale,
+            rescale,
             steps,
             1,
             steps * passes + self.shape.n_columns * 1e-8,
@@ -200,9 +203,20 @@ class Schedule:
             seconds = shape.n_columns * count * (offers + 2) * 3e-8
             moves.append(Move(shift_classes, offers, 1, seconds))
         if not family.has_noise:
-            moves.append(self._rescale())
+            is_cheap = self.model.prior._has_local_scales and not self.is_faithful
+            given = Move(redraw_large_locals, seconds=count * min(shape.n_columns, 100) * 2e-7)
+            moves += [*[given] * is_cheap, self._rescale()] * (
+                RESCALES if is_cheap and not self.set_size else 1
+            )
         if family.is_separable and not (self.is_faithful or self.set_size):
-            moves.append(self._rescale(everything=True))
+            moves.append(
+                Move(
+                    stretch,
+                    STRETCHES,
+                    1,
+                    STRETCHES * count * cost.row_pass(shape.n_rows, shape.n_columns),
+                )
+            )
         if not self.model.prior._has_local_scales:
             moves.append(Move(redraw_common_scale))
         if "update" in family.kernels:

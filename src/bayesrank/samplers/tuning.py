@@ -34,13 +34,13 @@ MOST_WEIGHT, MOST_MEAN_WEIGHT = 16.0, 4.0
 # Shares of the corrections that should pass.
 BLOCK_ACCEPTANCE, SWEEP_ACCEPTANCE, PATH_ACCEPTANCE = 0.55, 0.7, 0.8
 
-HELD, HELD_WHEN_WIDE = Range(3, 50), Range(3, 300)
+HELD, HIGHEST_WHEN_WIDE = Range(1.5, 25), 300  # the second with noise, at p = 32n
 TABLEAU_MIX = Mix(0.65, 0.2, 0.0, 8, Range(3, 50))
 DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
 PAIR_SHARE = 0.05
-LEADER_SHARE = 12
+LEADER_SHARE = 24
 
 
 def _near_copies(design: Design) -> Array:
@@ -107,8 +107,8 @@ class Tuner:
         each, shared = schedule.per_predictor(), schedule.shared()
         proposals = np.repeat(np.arange(len(self.places), dtype=np.int32), self.places)
         chances, pair = self.places / len(proposals), PAIR_SHARE * (len(self.pairs) > 0)
-        highest = math.exp(by_width(shape, *np.log([HELD.highest, HELD_WHEN_WIDE.highest])))
-        large = Range(HELD.lowest, highest)
+        highest = math.exp(by_width(shape, *np.log([HELD.highest, HIGHEST_WHEN_WIDE])))
+        large = Range(HELD.lowest, highest) if self.model.family.has_noise else HELD
         collapsed = Mix(0.0, 1 - schedule.visit_share - pair, pair, OFFERS, large)
         tableau, direct = replace(TABLEAU_MIX, pair=pair / 2), DIRECT_MIX
         if schedule.set_size:

@@ -18,8 +18,6 @@ from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.solvers.symmetric import add_scaled
 from bayesrank.samplers.state import Chain
 
-COMMON_STEPS = 8
-
 
 @kernel
 def hold(chain: Chain, rate: float) -> float:
@@ -50,16 +48,14 @@ def log_held_prior(chain: Chain, rate: float, factor: float) -> float:
 
 
 @kernel
-def _split_off_held(chain: Chain, moves_fixed: bool) -> float:
-    """Put the part of η that moves in `direction`. Gives Σ precision × β² of what priors cap."""
+def _split_off_held(chain: Chain) -> float:
+    """Put the part of η that moves in `direction`. Gives Σ slab × β² over that part."""
     data, scratch, prior, slot, squares = chain.data, chain.scratch, chain.prior, 0, 0.0
     for k in range(data.n_predictors):
         coefs, count, caps = chain.coefs[k], 0, k * data.n_columns
         for at in range(data.n_fixed):
             j = data.n_columns + at
-            squares += moves_fixed * prior.fixed_precisions[at] * coefs[j] * coefs[j]
-            scratch.columns[count], scratch.amounts[count] = j, -coefs[j]
-            count += not moves_fixed
+            scratch.columns[count], scratch.amounts[count], count = j, -coefs[j], count + 1
         for f in range(data.n_features):
             is_held = scratch.features[slot] == k * data.n_features + f
             slot += is_held
@@ -75,7 +71,7 @@ def _split_off_held(chain: Chain, moves_fixed: bool) -> float:
 
 
 @kernel
-def _log_slab_volume(chain: Chain, scale: float) -> float:
+def log_slab_volume(chain: Chain, scale: float) -> float:
     total, caps = 0.0, chain.scratch.local_values
     for j in range(chain.data.n_predictors * chain.data.n_columns * chain.prior.has_slab):
         total += log(1 + scale * caps[j])
@@ -97,12 +93,12 @@ def _misfit(chain: Chain, root: float) -> float:
 
 
 @kernel
-def _apply(chain: Chain, root: float, moves_fixed: bool) -> None:
+def _apply(chain: Chain, root: float) -> None:
     data, scratch = chain.data, chain.scratch
     for k in range(data.n_predictors):
         add_scaled(chain.eta[k], chain.eta[k], root - 1, scratch.direction[k], data.n_rows)
         coefs = chain.coefs[k]
-        for j in range(data.n_columns + moves_fixed * data.n_fixed):
+        for j in range(data.n_columns):
             coefs[j] *= root
     for slot in range(scratch.n_large):
         k = scratch.features[slot] // data.n_features
@@ -115,15 +111,11 @@ def _apply(chain: Chain, root: float, moves_fixed: bool) -> None:
 
 
 @kernel
-def _rescale(chain: Chain, steps: int, everything: bool) -> None:
+def rescale(chain: Chain, steps: int) -> None:
     data, prior, random = chain.data, chain.prior, chain.random
-    multiple = (
-        draw_multiple(chain, chain.tuning.held)
-        if prior.has_local_scales and not everything
-        else math.inf
-    )
+    multiple = draw_multiple(chain, chain.tuning.held) if prior.has_local_scales else math.inf
     rest = hold(chain, 1 / (multiple * noise_level(chain, chain.scale, chain.noise)))
-    squares, shape = _split_off_held(chain, everything), data.n_observed / 2 + prior.noise_shape
+    squares, shape = _split_off_held(chain), data.n_observed / 2 + prior.noise_shape
     root, noise, height = 1.0, chain.noise, math.nan
     reach = 0.4 if multiple == math.inf else 2 / math.sqrt(chain.scratch.n_large + 1)
     misfit = -chain.log_likelihood
@@ -140,40 +132,9 @@ def _rescale(chain: Chain, steps: int, everything: bool) -> None:
         rate = 1 / (multiple * noise_level(chain, scale, new_noise))
         value = look_up(prior.global_density, math.log(scale / new_noise))
         value += log_held_prior(chain, rate, factor) - rate * rest
-        value += _log_slab_volume(chain, scale) - factor * squares / 2
-        value += everything * data.n_predictors * data.n_fixed * math.log(new_root)
+        value += log_slab_volume(chain, scale) - factor * squares / 2
         value -= shape * math.log(misfit) if data.has_noise else misfit
         if step == 0 or accepts(random, value - height):
             root, noise, height, chain.log_likelihood = new_root, new_noise, value, -misfit
     chain.noise = noise
-    _apply(chain, root, everything)
-
-
-@kernel
-def rescale(chain: Chain, steps: int) -> None:
-    _rescale(chain, steps, False)
-
-
-@kernel
-def rescale_everything(chain: Chain, steps: int) -> None:
-    """Nothing is held, not even the intercept. Sure classes leave the size of η nearly free."""
-    _rescale(chain, steps, True)
-
-
-@kernel
-def redraw_common_scale(chain: Chain, _: int) -> None:
-    """Move the scale given all coefficients, under a prior without local scales."""
-    data, prior, squares = chain.data, chain.prior, 0.0
-    for k in range(data.n_predictors):
-        for f in range(data.n_features):
-            for j in range(data.starts[f], data.starts[f + 1]):
-                squares += chain.coefs[k][j] * chain.coefs[k][j] / prior.units[f]
-                chain.scratch.local_values[k * data.n_columns + j] = prior.slabs[f] * prior.units[f]
-    count, height = data.n_predictors * data.n_columns, math.nan
-    for step in range(COMMON_STEPS + 1):
-        jump = normal(chain.random) * 3 / math.sqrt(count) if step else 0.0
-        scale = chain.scale * math.exp(jump)
-        value = look_up(prior.global_density, math.log(scale / chain.noise))
-        value += _log_slab_volume(chain, scale) - (count * math.log(scale) + squares / scale) / 2
-        if step == 0 or accepts(chain.random, value - height):
-            chain.scale, height = scale, value
+    _apply(chain, root)

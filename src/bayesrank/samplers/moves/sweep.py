@@ -11,14 +11,13 @@ from bayesrank._native.random import accepts, normal, pick, uniform
 from bayesrank.design.stores import add, close_vector, open_vector, product
 from bayesrank.samplers.moves.local_scales import draw_multiple, noise_level, propose
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
-from bayesrank.samplers.prior_tables import draw_local
-from bayesrank.samplers.solvers import NO_FEATURE
+from bayesrank.samplers.prior_tables import draw_local, prior_variance
 from bayesrank.samplers.solvers.cell import (
     DRAWN,
     NEW_VARIANCES,
     draw_cell,
-    list_changes,
     log_evidence,
+    log_gain,
 )
 from bayesrank.samplers.solvers.columns import weighted_gram
 from bayesrank.samplers.state import SWEEP, Chain
@@ -27,12 +26,39 @@ REMARKABLE = 8.0  # a squared z-score above which the prior is a poor proposal f
 
 
 @kernel
-def _update_thoroughly(chain: Chain, f: int, limit: float) -> None:
-    """For a group or a remarkable column. The proposals include the size that the data suggest."""
+def _log_evidence_at(chain: Chain, f: int, d: int, local: float) -> float:
+    cell, variances = chain.scratch.cell, chain.scratch.cell_values[NEW_VARIANCES]
+    variance = prior_variance(chain.prior, f, chain.scale, local)
+    if d == 1:
+        return log_gain(variance, cell[0][0], cell[1][0])
+    for i in range(d):
+        variances[i] = variance
+    return log_evidence(chain, d, variances)
+
+
+@kernel
+def _redraw_thoroughly(chain: Chain, f: int, d: int, limit: float) -> None:
+    """λ², from the feature's cell. The proposals include the size that the data suggest."""
+    cell, local, squares, trace = chain.scratch.cell, chain.local[chain.k], 0.0, 1e-100
+    for i in range(d):
+        squares, trace = squares + cell[d][i] * cell[d][i], trace + cell[i][i]
+    excess = squares * d / trace - d
+    centre = (excess if excess > 1 else 1.0) / (trace * chain.scale * chain.prior.units[f])
+    height = _log_evidence_at(chain, f, d, local[f])
+    for _ in range(1 if d == 1 else 3):
+        new = propose(
+            chain, local[f], pick(chain.random, 3) if d > 1 else 1 + pick(chain.random, 2), centre
+        )
+        value = _log_evidence_at(chain, f, d, new)
+        if new < limit and accepts(chain.random, value - height + chain.scratch.log_odds):
+            local[f], height = new, value
+
+
+@kernel
+def _update_group(chain: Chain, f: int, limit: float) -> None:
     store, cell, coefs = chain.store, chain.scratch.cell, chain.coefs[chain.k]
     first, precision = chain.data.starts[f], 1 / chain.noise
-    d, squares, trace = chain.data.starts[f + 1] - first, 0.0, 1e-100
-    is_orthogonal = d == 1 or not store.is_weighted
+    d, is_orthogonal = chain.data.starts[f + 1] - first, not store.is_weighted
     if not is_orthogonal:
         weighted_gram(chain, shifted(chain.data.every_column, first), d, cell)
     for i in range(d):
@@ -45,23 +71,9 @@ def _update_thoroughly(chain: Chain, f: int, limit: float) -> None:
     for i in range(d + 1):
         for j in range(d if i == d else i + 1):
             cell[i][j] *= precision
-    for i in range(d):
-        squares, trace = squares + cell[d][i] * cell[d][i], trace + cell[i][i]
-    excess = squares * d / trace - d
-    centre = (excess if excess > 1 else 1.0) / (trace * chain.scale * chain.prior.units[f])
-
-    local, variances = chain.local[chain.k], chain.scratch.cell_values[NEW_VARIANCES]
-    list_changes(chain, f, local[f], NO_FEATURE, 0.0)
-    height = log_evidence(chain, d, variances)
-    for _ in range(3):
-        new = propose(chain, local[f], pick(chain.random, 3), centre)
-        list_changes(chain, f, new, NO_FEATURE, 0.0)
-        value = log_evidence(chain, d, variances)
-        if new < limit and accepts(chain.random, value - height + chain.scratch.log_odds):
-            local[f], height = new, value
-    list_changes(chain, f, local[f], NO_FEATURE, 0.0)
-    if log_evidence(chain, d, variances) > -math.inf:
-        draw_cell(chain, d, variances)
+    _redraw_thoroughly(chain, f, d, limit)
+    if _log_evidence_at(chain, f, d, chain.local[chain.k][f]) > -math.inf:
+        draw_cell(chain, d, chain.scratch.cell_values[NEW_VARIANCES])
         for i in range(d):
             drawn = chain.scratch.cell_values[DRAWN][i]
             add(store.add, store, first + i, coefs[first + i] - drawn)
@@ -73,14 +85,14 @@ def _sweep_features(chain: Chain, first: int, stop: int, limit: float) -> None:
     """Forwards or backwards, which makes it reversible. λ² stays below `limit`, or stays put."""
     store, prior, random, starts = chain.store, chain.prior, chain.random, chain.data.starts
     coefs, local, precision = chain.coefs[chain.k], chain.local[chain.k], 1 / chain.noise
-    backwards = uniform(random) < 0.5
+    backwards, cell = uniform(random) < 0.5, chain.scratch.cell
     for visit in range(first, stop):
         f = stop - 1 - visit + first if backwards else visit
         j, scale, slab = starts[f], chain.scale * prior.units[f], prior.slabs[f]
         if not local[f] < limit:
             continue
         if starts[f + 1] > j + 1:
-            _update_thoroughly(chain, f, limit)
+            _update_group(chain, f, limit)
             continue
         fresh = draw_local(random, prior) if prior.has_local_scales else 1.0
         level, jitter = uniform(random), normal(random)
@@ -88,19 +100,21 @@ def _sweep_features(chain: Chain, first: int, stop: int, limit: float) -> None:
         s = store.square * precision
         a += s * coefs[j]
         if a * a > REMARKABLE * s:
-            _update_thoroughly(chain, f, limit)
+            cell[0][0], cell[1][0] = s, a
+            _redraw_thoroughly(chain, f, 1, limit)
             variance = 1 / (1 / (scale * local[f]) + slab + s)
         else:
-            old, new = 1 / (scale * local[f]) + slab, 1 / (scale * fresh) + slab
-            variance, proposed = 1 / (old + s), 1 / (new + s)
-            # The squared Bayes factor is exp(gain) / bar, and exp(gain) is at least 1 + gain.
-            gain, bar = a * a * (proposed - variance), old * variance / (new * proposed)
-            bar *= level * level
-            if fresh < limit and (bar < 1 + gain or bar < math.exp(gain)):
+            old, new = scale * local[f], scale * fresh
+            old_growth, new_growth = 1 + old * (slab + s), 1 + new * (slab + s)
+            variance, proposed = old / old_growth, new / new_growth
+            # The squared Bayes factor is exp(gain) × top / bar, and exp(gain) ≥ 1 + gain.
+            gain, top = a * a * (proposed - variance), old_growth * (1 + new * slab)
+            bar = new_growth * (1 + old * slab) * level * level
+            if fresh < limit and (bar < top * (1 + gain) or bar < top * math.exp(gain)):
                 local[f], variance = fresh, proposed
-            drawn = a * variance + math.sqrt(variance) * jitter
-            add(store.add, store, j, coefs[j] - drawn)
-            coefs[j] = drawn
+        drawn = a * variance + math.sqrt(variance) * jitter
+        add(store.add, store, j, coefs[j] - drawn)
+        coefs[j] = drawn
         if chain.data.has_noise:
             chain.squares[j] = a * variance * a * variance + variance
 

@@ -5,6 +5,7 @@ A cell of d coefficients holds S in the lower triangle of its first d rows, and 
 
 import math
 
+from bayesrank._compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy
 from bayesrank._native.random import normal
@@ -15,6 +16,13 @@ from bayesrank.samplers.state import Chain
 
 # Rows of `Scratch.cell_values`, with an entry for each coefficient.
 OLD_VARIANCES, NEW_VARIANCES, DRAWN = range(3)
+
+
+@inlined
+def log_gain(change: float, precision: float, score: float) -> float:
+    """The log Bayes factor for adding `change` to a prior variance."""
+    growth = 1 + change * precision
+    return (change * score * score / growth - math.log(growth)) / 2
 
 
 @kernel

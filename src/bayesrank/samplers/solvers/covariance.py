@@ -13,7 +13,13 @@ from bayesrank._native.random import accepts, uniform
 from bayesrank._native.structs import Floats, Ints, Matrix
 from bayesrank.samplers.prior_tables import prior_variance
 from bayesrank.samplers.solvers import NO_FEATURE
-from bayesrank.samplers.solvers.cell import NEW_VARIANCES, OLD_VARIANCES, list_changes, log_evidence
+from bayesrank.samplers.solvers.cell import (
+    NEW_VARIANCES,
+    OLD_VARIANCES,
+    list_changes,
+    log_evidence,
+    log_gain,
+)
 from bayesrank.samplers.solvers.columns import read_column
 from bayesrank.samplers.solvers.symmetric import add_outer, add_scaled, dot, multiply, quadratic
 from bayesrank.samplers.state import COLUMNS_A_CHUNK, Chain
@@ -104,13 +110,6 @@ def invert(chain: Chain, multiple: float) -> None:
 
 
 @inlined
-def _log_gain(change: float, precision: float, score: float) -> float:
-    """The log Bayes factor for adding `change` to a prior variance."""
-    growth = 1 + change * precision
-    return (change * score * score / growth - math.log(growth)) / 2
-
-
-@inlined
 def _log_hope(variance: float, precision: float, score: float, other: float, odds: float) -> float:
     """The log chance that a swap gets the O(n²) look. The final odds allow for it.
 
@@ -160,7 +159,7 @@ def _try_pair(
     if not accepts(chain.random, hope):
         return False
     new_precision = quadratic(covariance.inverse, column, n) - own * link * link / left
-    gain = _log_gain(other, new_precision, new_score) - _log_gain(-change, precision, score)
+    gain = log_gain(other, new_precision, new_score) - log_gain(-change, precision, score)
     chain.has_failed |= gain != gain
     if swaps:
         gain += _log_hope(other, new_precision, new_score, score, -odds) - hope
@@ -196,7 +195,7 @@ def try_change(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odd
         read_column(chain, starts[f], 0, n, column)
         precision = quadratic(covariance.inverse, column, n)
         score = dot(column, covariance.vectors[SOLVED_Y], n)
-    gain = _log_gain(change, precision, score)
+    gain = log_gain(change, precision, score)
     chain.has_failed |= gain != gain
     if not accepts(chain.random, gain + log_odds):
         return False
