@@ -208,6 +208,8 @@ def sample_chains(
     wanted = draws or max(FIRST_DRAWS // n_streams, 50) // 2 * 2
     chains.warm_up(wanted)
     log_tau, thin, label, parameters = np.empty((n_streams, 0)), 1, "Sampling", []
+    if not draws:
+        thin = chains.tuners[0].schedule.thin
     while True:
         sink.reserve(wanted, np.sum([tuner.importance for tuner in chains.tuners], axis=0))
         more = wanted - log_tau.shape[1]

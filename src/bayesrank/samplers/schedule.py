@@ -52,7 +52,7 @@ def _set_size(model: Model, shape: cost.Shape) -> int:
     is_tall = shape.n_rows >= 4 * shape.n_columns and not model.family.has_noise
     if shape.n_columns <= (WHOLE_SET_WHEN_TALL if is_tall else WHOLE_SET):
         return 0
-    budget, size = (0.7 if model.family.has_noise else 0.2) * cost.sweep(shape), SMALLEST_SET
+    budget, size = (0.7 if model.family.has_noise else 0.1) * cost.sweep(shape), SMALLEST_SET
     while size < LARGEST_SET and cost.gram(shape.n_rows, size) + cost.tableau(size, size) < budget:
         size += 8
     return size
@@ -125,7 +125,7 @@ class Schedule:
         if self.is_collapsed:
             ratio = (sweep_seconds + cost.spread(self.shape)) / self._round_seconds
         else:
-            ratio = sweep_seconds / cost.tableau(self.size, self.tableau_moves) / 2
+            ratio = sweep_seconds / cost.tableau(self.size, self.tableau_moves) / 1.5
         is_free = self.is_collapsed or not self.model.family.has_noise
         return min(math.ceil(ratio), MOST_PARTS) if is_free and self.set_size else 1
 
@@ -229,6 +229,16 @@ class Schedule:
             sum(m.seconds / m.period for m in ms) for ms in (self.per_predictor(), self.shared())
         )
         return self.model.family.n_predictors * (each + cost.kept_draw(self.shape)) + shared
+
+    @property
+    def thin(self) -> int:
+        """Iterations for each kept draw. With very wide data, keeping one is the dearer part."""
+        keeping = self.model.family.n_predictors * cost.kept_draw(self.shape)
+        return (
+            2
+            if self.set_size and keeping > 0.4 * self.seconds() and not self.model.family.has_noise
+            else 1
+        )
 
     def memory(self) -> float:
         """Of one chain, in bytes."""

@@ -40,7 +40,7 @@ DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
 PAIR_SHARE = 0.05
-LEADER_SHARE = 24
+LONE_SHARE = 0.5  # of the proposals without noise: those that follow each feature's fit alone
 
 
 def _near_copies(design: Design) -> Array:
@@ -95,6 +95,14 @@ class Tuner:
         if is_useful and self.model.prior._is_sparse:
             return _near_copies(self.model.design)
         return np.empty((0, 2), np.int64)
+
+    @cached_property
+    def _lone_promise(self) -> Array:
+        """By rank of correlation with the target, since a rarely proposed feature sticks."""
+        design, scores = self.model.design, self.model.family.scores()
+        fits = design.per_feature((design.correlate(design.weighted(scores)) ** 2).sum(axis=0))
+        promise = 1 / (np.argsort(np.argsort(-fits)) + 5.0) ** 1.3
+        return promise / promise.mean()
 
     @cached_property
     def crowded(self) -> float:
@@ -170,12 +178,16 @@ class Tuner:
         design, shape = self.model.design, self.shape
         count, even = round(2 ** by_width(shape, 1.5, 4.3)), by_width(shape, 0.35, 0.15)
         if not self.schedule.is_collapsed:  # a working set has room for many, and direct moves not
-            count = self.schedule.set_size // (6 if self.model.family.has_noise else LEADER_SHARE)
+            count = self.schedule.set_size // (6 if self.model.family.has_noise else 20) + 1
         weights = np.minimum(self.importance, np.sort(self.importance)[-count:][0]) + 1e-300
-        leaders = np.argsort(-weights)[:NEIGHBOURHOODS]
+        leaders = np.argsort(-weights)[
+            : NEIGHBOURHOODS if self.model.family.has_noise else 2 * count
+        ]
         likeness = np.square(np.square(design.overlaps(leaders)))
         weights = np.maximum(weights, (likeness * (weights[leaders, None] / 2)).max(axis=0))
         shares = (1 - even) * weights / weights.mean() + even
+        if not self.model.family.has_noise:
+            shares = (1 - LONE_SHARE) * shares + LONE_SHARE * self._lone_promise
         self.places = np.ceil(PLACES_A_FEATURE * shares).astype(np.int64)
 
     def _fit_surrogate(self, chains: list[Chain], count: int) -> None:
