@@ -12,7 +12,7 @@ from bayesrank._version import __version__
 
 if TYPE_CHECKING:
     from bayesrank import experiments, priors
-    from bayesrank.api import rank, rank_draws
+    from bayesrank.api import rank, rank_draws, rank_summary
     from bayesrank.results.ranking import Ranking, load
     from bayesrank.selector import BayesianRankSelector
     from bayesrank.tables.plink import read_plink
@@ -28,6 +28,7 @@ __all__ = [
     "priors",
     "rank",
     "rank_draws",
+    "rank_summary",
     "read_plink",
 ]
 
@@ -38,6 +39,7 @@ _HOMES = {
     "load": "results.ranking",
     "rank": "api",
     "rank_draws": "api",
+    "rank_summary": "api",
     "read_plink": "tables.plink",
 }
 

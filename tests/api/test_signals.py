@@ -44,6 +44,11 @@ def test_near_copies_are_one_signal_with_a_sure_rank(ranking):
     assert signals.importance[0] == pytest.approx(joint, rel=1e-4)
 
 
+def test_the_notebook_view_leads_with_signals(ranking):
+    view = ranking._repr_html_()
+    assert view.index("Purity") < view.index("Single features") < view.index("Coefficient")
+
+
 def test_copies_share_one_probability_and_stay_off_the_shortlist(ranking):
     chances = ranking.table.prob_matters
     assert chances[COPIES].sum() == pytest.approx(1, abs=0.01)
@@ -70,6 +75,20 @@ def test_other_priors_and_families_find_the_signal(case):
     ranking = bayesrank.rank(X, y, prior=prior, nonlinear=case == "curves", **QUICK)
     assert members(ranking)[0] == COPIES
     assert members(ranking)[1:] in ([], [["g7"]])
+
+
+@pytest.mark.parametrize("case", ["cox", "ordinal", "poisson", "cluster", "weights"])
+def test_study_designs_find_the_signal(case):
+    (X, signal, noise), rng = data(p=8), np.random.default_rng(1)
+    y, options = {
+        "cox": (rng.exponential(np.exp(-signal)), {"event": rng.random(150) < 0.8}),
+        "ordinal": (pd.qcut(signal + noise, 4), {"family": "ordinal"}),
+        "poisson": (rng.poisson(np.exp(signal / 2)), {"family": "poisson"}),
+        "cluster": (signal + noise + np.arange(150) % 15 / 5, {"cluster": np.arange(150) % 15}),
+        "weights": (signal + noise, {"weights": rng.uniform(100, 300, 150)}),
+    }[case]
+    ranking = bayesrank.rank(X, y, **options, **QUICK)
+    assert members(ranking) == [COPIES, ["g7"]]
 
 
 def test_bounded_memory_gives_the_same_answers(monkeypatch, tmp_path):

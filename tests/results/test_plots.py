@@ -152,7 +152,8 @@ def test_names_stay_text(kind):
     rng = np.random.default_rng(3)
     X = pd.DataFrame(rng.normal(size=(80, 6)), columns=[*ODD_NAMES[1:], ODD_NAMES[0] + "\x1b"])
     y = X @ np.array([5, 5, 5, 0, 5, 5]) + rng.normal(size=80)
-    ranking = bayesrank.rank(X, y.rename(r"$\y$"), nonlinear=kind == "curves", **QUICK)
+    options = QUICK | {"prior": "horseshoe"} if kind == "signals" else QUICK
+    ranking = bayesrank.rank(X, y.rename(r"$\y$"), nonlinear=kind == "curves", **options)
     texts = " ".join(svg_texts(ranking, kind))
     assert all(name in texts for name in ["$x_1$", "[bold]", "=1+1", ODD_NAMES[-1], "<script>al"])
     assert "\\x1b" in texts

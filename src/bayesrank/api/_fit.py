@@ -89,7 +89,8 @@ def fit(
     models, whole = posterior.models, posterior.collector.whole_draws
     fitted = Fitted(prepared, models, sampled, draws, importance, order, rng, workers, whole)
     table = table.assign(prob_matters=fitted.prob_matters[order])
-    notes.extend([*bounded_memory_notes(draws), *run_checks(fitted), *sampled.notes])
+    found = run_checks(fitted, has_rows=not settings.summarised_rows)
+    notes.extend([*bounded_memory_notes(draws), *found, *sampled.notes])
     r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
     model_fit = ModelFit(outcome.n_events, r2, r2_low, r2_high, heldout, n_folds)
     model_fit = with_cluster_share(model_fit, outcome, draws, settings.level, notes)

@@ -22,6 +22,7 @@ from bayesrank.api._sample import Settings
 from bayesrank.families import FAMILIES
 from bayesrank.features.roles import Request
 from bayesrank.priors import _REGISTRY, Prior
+from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking
 from bayesrank.results.summary import ORDERS
 
@@ -47,6 +48,35 @@ def _seed(rng: Any) -> int:
         raise InputError(
             f"rng must be a whole number or a NumPy Generator, not {rng!r}."
         ) from error
+
+
+def checked_settings(
+    prior: str | Prior,
+    order: str,
+    level: float,
+    draws: int | None,
+    chains: int,
+    rng: Any,
+    n_jobs: int | None,
+) -> Settings:
+    check_choice("order", order, ORDERS)
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    return Settings(
+        _prior(prior),
+        order,
+        check_probability("level", level),
+        None if draws is None else check_count("draws", draws, 1),
+        check_count("chains", chains, 1),
+        _seed(rng),
+    )
+
+
+def finished(contents: Contents) -> Ranking:
+    for note in contents.facts.warnings:
+        if note.kind == "not_converged":
+            warnings.warn(note.text, ConvergenceWarning, stacklevel=3)
+    return Ranking(contents)
 
 
 def rank(
@@ -128,20 +158,10 @@ def rank(
         A ValueError that names the column, row or option at fault, and the remedy.
     """
     check_choice("family", family, ["auto", *FAMILIES])
-    check_choice("order", order, ORDERS)
     check_choice("missing", missing, ["impute", "drop", "error"])
     if nonlinear not in (True, False):
         raise InputError(f"nonlinear must be True or False, not {nonlinear!r}.")
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
-    settings = Settings(
-        _prior(prior),
-        order,
-        check_probability("level", level),
-        None if draws is None else check_count("draws", draws, 1),
-        check_count("chains", chains, 1),
-        _seed(rng),
-    )
+    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs)
     beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
     beside_target |= {"cluster": cluster, "weights": weights, "frequency": frequency}
     beside_target |= {"trials": trials, "exposure": exposure}
@@ -161,7 +181,4 @@ def rank(
     with progress_display(progress) as display, working(n_jobs, display) as workers:
         wait_for_cluster(display.say)
         contents = fit(X, names, request, settings, folds, workers)
-    for note in contents.facts.warnings:
-        if note.kind == "not_converged":
-            warnings.warn(note.text, ConvergenceWarning, stacklevel=2)
-    return Ranking(contents)
+    return finished(contents)

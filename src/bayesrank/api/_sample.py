@@ -29,6 +29,8 @@ class Settings:
     draws: int | None
     chains: int
     seed: int
+    #: If the rows were made from summary statistics, how many real ones they stand for.
+    summarised_rows: int | None = None
 
 
 @dataclass
@@ -112,6 +114,8 @@ def sample(
     models = [
         Model.of(each.design, each.adjusters, family, settings.prior) for each in data.imputed
     ]
+    if settings.summarised_rows:
+        models = [model.standing_for(settings.summarised_rows) for model in models]
     n_streams, exact = n_chains * len(models), plan.is_exact(models[0])
     total = settings.draws or (plan.EXACT_DRAWS if exact else None)
     count = None if total is None else math.ceil(total / n_streams)

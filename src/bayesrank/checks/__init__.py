@@ -25,5 +25,10 @@ CHECKS = [
 ]
 
 
-def run_checks(fitted: Fitted) -> list[Note]:
-    return [note for check in CHECKS for note in check(fitted)]
+#: Those that read no single row, and so suit summary statistics.
+CHECKS_WITHOUT_ROWS = [perfect_fit.check, evidence.check, near_copies.check]
+
+
+def run_checks(fitted: Fitted, has_rows: bool = True) -> list[Note]:
+    checks = CHECKS if has_rows else CHECKS_WITHOUT_ROWS
+    return [note for check in checks for note in check(fitted)]

@@ -78,6 +78,7 @@ def rank(
     plot_kind: flags.PlotKind = "ranks",
     effects: flags.Effects = None,
     per: flags.Per = None,
+    signals: flags.Signals = None,
     save: flags.Save = None,
     sheet: flags.Sheet = None,
     na: flags.Na = None,
@@ -97,9 +98,9 @@ def rank(
 ) -> None:
     """Rank the columns of a file by how much of the target they explain."""
     destinations = Destinations(
-        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per)
+        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per), signals
     )
-    destinations.check([*_with_companions(file), groups, pheno, covar])
+    destinations.check([*_with_companions(file), groups, pheno, covar], prior)
     if plot_kind == "curves" and not nonlinear:
         raise InputError("--plot-kind curves needs curved effects. Add --nonlinear.")
 
@@ -167,6 +168,60 @@ def rank(
 
 
 @app.command()
+def rank_summary(
+    file: flags.Scores,
+    ld: flags.Ld,
+    n: flags.Rows,
+    prior: flags.Prior = "horseshoe",
+    expected: flags.Expected = None,
+    slab: flags.Slab = None,
+    order: flags.Order = "importance",
+    level: flags.Level = 0.95,
+    form: flags.Format = None,
+    output: flags.Output = None,
+    top: flags.Top = None,
+    report: flags.Report = None,
+    plot: flags.Plot = None,
+    plot_kind: flags.PlotKind = "ranks",
+    effects: flags.Effects = None,
+    signals: flags.Signals = None,
+    save: flags.Save = None,
+    z_column: flags.ZColumn = None,
+    id_column: flags.IdColumn = None,
+    draws: flags.Draws = None,
+    chains: flags.Chains = 4,
+    seed: flags.Seed = 0,
+    n_jobs: flags.Jobs = None,
+    progress: flags.Progress = True,
+) -> None:
+    """Rank variants from their z-scores and correlations, in place of rows."""
+    destinations = Destinations(
+        form, output, top, report, plot, plot_kind, save, effects, signals=signals
+    )
+    destinations.check([Path(file), ld], prior)
+
+    from bayesrank import api
+    from bayesrank.cli import _summary, _work
+
+    notes: list[str] = []
+    with _work.notes_before_errors(notes), _work.quietly():
+        ranking = api.rank_summary(
+            _summary.read_scores(file, z_column, id_column, notes),
+            _summary.read_correlations(ld, notes),
+            n,
+            prior=_work.prior_from_flags(prior, expected, slab),
+            order=order,
+            level=level,
+            draws=draws,
+            chains=chains,
+            rng=seed,
+            n_jobs=n_jobs,
+            progress=progress,
+        )
+    destinations.deliver(_work.with_reading_notes(ranking, notes))
+
+
+@app.command()
 def demo(
     prior: flags.Prior = "horseshoe",
     seed: flags.Seed = 0,
@@ -178,13 +233,14 @@ def demo(
     plot_kind: flags.PlotKind = "ranks",
     effects: flags.Effects = None,
     per: flags.Per = None,
+    signals: flags.Signals = None,
     save: flags.Save = None,
 ) -> None:
     """Rank ten measurements of 442 diabetes patients by how they predict progression."""
     destinations = Destinations(
-        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per)
+        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per), signals
     )
-    destinations.check([])
+    destinations.check([], prior)
 
     from sklearn.datasets import load_diabetes
 
@@ -208,10 +264,11 @@ def show(
     plot_kind: flags.PlotKind = "ranks",
     effects: flags.Effects = None,
     per: flags.Per = None,
+    signals: flags.Signals = None,
 ) -> None:
     """Print, plot or report a saved ranking."""
     destinations = Destinations(
-        form, output, top, report, plot, plot_kind, None, effects, flags.steps(per)
+        form, output, top, report, plot, plot_kind, None, effects, flags.steps(per), signals
     )
     destinations.check([file])
 

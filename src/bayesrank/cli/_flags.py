@@ -51,6 +51,16 @@ Target = Annotated[
     str, typer.Option("--target", "-t", help="The column to explain, or 'last'.", metavar="COLUMN")
 ]
 
+Scores = Annotated[
+    str, typer.Argument(help="A table of variants with z-scores, or BETA and SE.", metavar="FILE")
+]
+Ld = Annotated[
+    Path, typer.Option(help="Their signed correlations: a square table or .npy.", metavar="FILE")
+]
+Rows = Annotated[int, typer.Option("--n", "-n", help="The rows behind the z-scores.", metavar="N")]
+ZColumn = Annotated[str | None, _flag("Reading", "The z-scores, if not found.", "COLUMN")]
+IdColumn = Annotated[str | None, _flag("Reading", "The variants' names, if not found.", "COLUMN")]
+
 Adjust = Annotated[
     list[str] | None, _columns("Confounders: in the model, but not shrunk or ranked.")
 ]
@@ -112,9 +122,12 @@ Top = Annotated[
 Report = Annotated[Path | None, _flag("Output", "Write an HTML report.", "FILE")]
 Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot.", "FILE")]
 PlotKind = Annotated[
-    str, _flag("Output", "ranks, heatmap, coefficients, curves or traces.", "NAME")
+    str, _flag("Output", "ranks, heatmap, coefficients, curves, traces or signals.", "NAME")
 ]
 Effects = Annotated[Path | None, _flag("Output", "Write every term's effect as CSV.", "FILE")]
+Signals = Annotated[
+    Path | None, _flag("Output", "Write the sets of features that hold an effect as CSV.", "FILE")
+]
 Per = Annotated[
     list[str] | None, _flag("Output", "The unit of an effect, such as age=10.", "COLUMN=STEP")
 ]

@@ -12,7 +12,7 @@ from bayesrank._notes import Notes
 from bayesrank._text import printable
 from bayesrank.cli._output import print_notes
 from bayesrank.cli._streams import print_result
-from bayesrank.results import export
+from bayesrank.results import export, signals
 from bayesrank.results.predict import predict, predictor_of
 from bayesrank.results.ranking import Ranking
 from bayesrank.tables import ReadOptions
@@ -29,6 +29,10 @@ def _write(text: str, file: Path) -> None:
 
 def write_effects(ranking: Ranking, per: dict[str, float], file: Path) -> None:
     _write(export.effects_as_csv(ranking._contents, per, _separator(file)), file)
+
+
+def write_signals(ranking: Ranking, file: Path) -> None:
+    _write(export.frame_as_csv(signals.by_member(ranking._contents), _separator(file)), file)
 
 
 def reading_for(ranking: Ranking, options: ReadOptions) -> ReadOptions:

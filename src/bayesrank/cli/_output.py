@@ -44,8 +44,9 @@ class Destinations:
     save: Path | None
     effects: Path | None = None
     per: dict[str, float] = field(default_factory=dict)
+    signals: Path | None = None
 
-    def check(self, inputs: list[Path | None]) -> None:
+    def check(self, inputs: list[Path | None], prior: str | None = None) -> None:
         """Find every fault before the work, not after it."""
         if self.form is not None:
             check_choice("--format", self.form, FORMATS)
@@ -63,14 +64,20 @@ class Destinations:
             check_choice("--plot-kind", self.plot_kind, KINDS)
         elif self.plot_kind != "ranks":
             raise InputError("--plot-kind needs a file to draw in. Add --plot plot.png.")
-        if self.effects is not None and self.effects.suffix.lower() in (*NOT_TEXT, ".json"):
-            raise InputError(f"--effects cannot write {self.effects}. Name a .csv or .tsv file.")
+        for flag, file in (("--effects", self.effects), ("--signals", self.signals)):
+            if file is not None and file.suffix.lower() in (*NOT_TEXT, ".json"):
+                raise InputError(f"{flag} cannot write {file}. Name a .csv or .tsv file.")
+        if self.signals is not None or self.plot_kind == "signals":
+            from bayesrank.results.signals import require_sparse_prior
+
+            require_sparse_prior(prior)
         if self.per and self.effects is None:
             raise InputError("--per needs --effects: it sets the units of that file.")
         if self.output is None:
             check_stdout()
         taken = {_real(path) for path in inputs if path is not None}
-        for path in filter(None, (self.output, self.report, self.plot, self.save, self.effects)):
+        files = self.output, self.report, self.plot, self.save, self.effects, self.signals
+        for path in filter(None, files):
             check_writable(path)
             if _real(path) in taken:
                 raise InputError(f"Writing {path} would overwrite another file of this run.")
@@ -109,6 +116,11 @@ class Destinations:
 
         write_effects(ranking, self.per, file)
 
+    def _write_signals(self, ranking: "Ranking", file: Path) -> None:
+        from bayesrank.cli._model import write_signals
+
+        write_signals(ranking, file)
+
     def deliver(self, ranking: "Ranking") -> None:
         """Write every output that can be written, and only then report those that cannot."""
         faults: list[str] = []
@@ -134,6 +146,7 @@ class Destinations:
             faults.append("The result went to standard output instead.")
         for write, file in (
             (partial(self._write_effects, ranking), self.effects),
+            (partial(self._write_signals, ranking), self.signals),
             (ranking.report, self.report),
             (partial(self._write_plot, ranking), self.plot),
         ):

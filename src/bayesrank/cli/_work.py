@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any
@@ -29,9 +29,13 @@ def prior_from_flags(name: str, expected: float | None, slab: float | None) -> P
     return _REGISTRY[name](slab=slab, **settings)
 
 
-def rank_quietly(*arguments: Any, **options: Any) -> Ranking:
+def quietly() -> AbstractContextManager[None]:
     """The notes are printed, and they hold the warning too."""
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    return warnings.catch_warnings(action="ignore", category=ConvergenceWarning)
+
+
+def rank_quietly(*arguments: Any, **options: Any) -> Ranking:
+    with quietly():
         return rank(*arguments, **options)
 
 

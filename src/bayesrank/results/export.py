@@ -11,6 +11,7 @@ from bayesrank._text import spreadsheet_safe
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects, steps_of
 from bayesrank.results.schema import facts_as_json, fit_as_json
+from bayesrank.results.signals import signals
 
 
 def frame_as_csv(table: pd.DataFrame, separator: str = ",") -> str:
@@ -47,5 +48,6 @@ def as_json(contents: Contents) -> str:
         "features": table.astype(object).where(table.notna(), None).to_dict("records"),
         "warnings": [note.text for note in facts.warnings],
         "fit": {"rows": facts.n_rows, **fit_as_json(facts.fit)},
+        "signals": contents.marks and signals(contents, facts.level).to_dict("records"),
     }
     return json.dumps(page, indent=2, allow_nan=False) + "\n"

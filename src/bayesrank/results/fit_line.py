@@ -32,6 +32,6 @@ def fit_line(contents: Contents) -> str:
         line += f" Of the rest, {_share(fit.cluster_share)} is between clusters."
     if fit.heldout is not None:
         line += f" Held-out {score_name(facts)}: {fit.heldout:.2f} ({fit.folds} folds)."
-    elif is_vague or len(contents.table) >= (facts.n_rows or 0):
+    elif contents.predictor and (is_vague or len(contents.table) >= (facts.n_rows or 0)):
         line += " Check it with folds=5 (--folds 5)."
     return line

@@ -27,6 +27,11 @@ def predictor_of(contents: Contents) -> Predictor:
             "This ranking was made from another sampler's draws, so it has no model to predict "
             "with. Predict with the library that drew them."
         )
+    if any(note.kind == "summary" for note in contents.facts.notes):
+        raise InputError(
+            "This ranking was made from summary statistics, which lack the variants' means and "
+            "scales. To score people, multiply their standardised variants by the table's coef."
+        )
     raise InputError(
         "This ranking was saved in format 1, which kept no intercept or encoding. To predict, it "
         "must be refitted: run rank again, and save that."

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 
 class Ranking:
-    """Made by `rank`, `rank_draws` and `load`. Rank 1 is the most important feature."""
+    """Made by `rank`, `rank_summary`, `rank_draws` and `load`. Rank 1 is the most important."""
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
@@ -184,7 +184,7 @@ class Ranking:
     def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
-        `kind` is "ranks", "heatmap", "coefficients", "curves" or "traces".
+        `kind` is "ranks", "heatmap", "coefficients", "curves", "traces" or "signals".
         """
         from bayesrank.results.plots import plot
 

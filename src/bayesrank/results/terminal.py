@@ -15,11 +15,13 @@ from bayesrank._text import number, printable
 from bayesrank.results.contents import Contents
 from bayesrank.results.fit_line import fit_line
 from bayesrank.results.ratios import has_steps, ratio_column, readable
+from bayesrank.results.signals import leading_signals
 
 TOP = 20
 BAR_WIDTH = 16
 NARROWEST_LABELS = 34  # the rank, name and interval columns together
 LOG_SCALE_ABOVE = 40  # ranks
+MOST_MEMBERS = 3
 
 
 def _bar(low: int, median: int, high: int, last: int, marks: str) -> str:
@@ -67,11 +69,41 @@ def _renamed_terms(contents: Contents, shown: pd.DataFrame) -> list[str]:
     return [printable(term) for name, term in pairs if term != name]
 
 
+def _new_table(unicode: bool) -> Table:
+    return Table(box=box.SIMPLE_HEAD if unicode else None, show_edge=False, padding=(0, 1, 0, 0))
+
+
+def _lines(table: Table, width: int) -> list[str]:
+    page = io.StringIO()
+    Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
+    return [line.rstrip() for line in page.getvalue().splitlines()]
+
+
+def _signal_lines(contents: Contents, top: int, width: int, unicode: bool) -> list[str]:
+    if (found := leading_signals(contents)) is None:
+        return []
+    table, dash = _new_table(unicode), "–" if unicode else "-"
+    for name in (f"{100 * contents.facts.level:g}% ranks", "prob", "importance"):
+        table.add_column(name, justify="right", no_wrap=True)
+    table.add_column("signal", overflow="fold")
+    for row in found.head(top).to_dict("records"):
+        low, high, members = row["rank_low"], row["rank_high"], row["members"]
+        names = ", ".join(map(printable, members[:MOST_MEMBERS]))
+        if len(members) > 1:
+            names = f"one of {len(members):,}: {names}{', ...' * (len(members) > MOST_MEMBERS)}"
+        ranks = f"{low}{dash}{high}" if high > low else str(low)
+        prob = f"{row['prob']:.2f}" if row["prob"] < 0.995 else ">0.99"
+        table.add_row(ranks, prob, number(row["importance"]), Text(names))
+    hidden = [f"{counted(len(found) - top, 'more signal')} not shown."] * (len(found) > top)
+    heading = "Signals: in each set of correlated features, at least one matters."
+    return [heading, "", *_lines(table, width), *hidden, "", "Single features:", ""]
+
+
 def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool = True) -> str:
     facts, shown = contents.facts, contents.table.head(top)
     last, marks, dash = int(shown["rank_high"].max()), *(("·━●", "–") if unicode else (".=o", "-"))
     figures = _figures(contents, shown, dash)
-    table = Table(box=box.SIMPLE_HEAD if unicode else None, show_edge=False, padding=(0, 1, 0, 0))
+    table = _new_table(unicode)
     table.add_column("rank", justify="right", no_wrap=True)
     table.add_column("feature", overflow="fold", max_width=40)
     table.add_column(f"{100 * facts.level:g}% ranks", justify="right", no_wrap=True)
@@ -92,13 +124,12 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     # Lines that are too long wrap, which is better than numbers cut short.
     fixed = sum(max(map(len, [name, *cells])) + 2 for name, cells in figures.items())
     width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS)
-    page = io.StringIO()
-    Console(file=page, width=width, color_system=None, force_jupyter=False).print(table)
     fit = fit_line(contents) if unicode else fit_line(contents).replace("²", "2")
     lines = [
         *filter(None, [_heading(contents), fit]),
         "",
-        *(line.rstrip() for line in page.getvalue().splitlines()),
+        *_signal_lines(contents, top, width, unicode),
+        *_lines(table, width),
         "",
     ]
     scale = " on a log scale" if last > LOG_SCALE_ABOVE else ""

@@ -66,6 +66,17 @@ class Model:
         family = Gaussian(extra[-1].copy(), n_rows=self.n_rows)
         return replace(self, design=design, fixed=extra[:-1].copy(), family=family)
 
+    def standing_for(self, n_rows: int) -> "Model":
+        """The Gaussian model of `n_rows` rows that have the same correlations as these."""
+        ratio = n_rows / self.n_rows
+        return replace(
+            self,
+            family=Gaussian(self.family.y * math.sqrt(ratio), n_rows=n_rows),
+            n_rows=n_rows,
+            noise_prior=(self.noise_prior[0], self.noise_prior[1] * ratio),
+            slabs=np.full(self.design.n_features, 1 / (n_rows * self.slab**2)),
+        )
+
     @property
     def has_slab(self) -> bool:
         return self.slab < math.inf

@@ -12,7 +12,7 @@ from matplotlib import style
 from bayesrank._errors import check_choice, check_count
 from bayesrank._files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots import coefficients, curves, heatmap, ranks, traces
+from bayesrank.results.plots import coefficients, curves, heatmap, ranks, signals, traces
 from bayesrank.results.plots.canvas import Canvas
 from bayesrank.results.plots.fonts import fit_fonts
 
@@ -22,6 +22,7 @@ _DRAW = {
     "coefficients": coefficients.draw,
     "curves": curves.draw,
     "traces": traces.draw,
+    "signals": signals.draw,
 }
 KINDS = tuple(_DRAW)
 # Without dates and random ids, one ranking always gives the same bytes.

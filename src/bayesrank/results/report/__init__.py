@@ -9,9 +9,11 @@ from bayesrank._files import StrPath, atomic_write, check_writable
 from bayesrank._text import printable
 from bayesrank.results.contents import Contents
 from bayesrank.results.fit_line import fit_line
-from bayesrank.results.report import figures, finding, methods, tables
+from bayesrank.results.report import figures, finding, methods, signals, tables
+from bayesrank.results.signals import leading_signals
 
-NOTEBOOK_ROWS = 15
+NOTEBOOK_ROWS, NOTEBOOK_MEMBERS = 15, 4
+REPORT_MEMBERS = 200
 
 
 def _as_text(value: object) -> Markup:
@@ -38,17 +40,21 @@ def write_report(contents: Contents, path: StrPath) -> None:
     target = contents.facts.target
     title = "Feature ranking" if target is None else f"Feature ranking for {target}"
     template = _templates().get_template("report.html")
+    found = leading_signals(contents)
     page = template.render(
         title=escape(printable(title)),
         summary=methods.summary(contents),
         fit=fit_line(contents),
         finding=finding.describe(contents),
-        figures=figures.figures(contents),
+        figures=figures.figures(contents, found is not None),
+        signals=None
+        if found is None
+        else signals.table(contents, found, len(found), REPORT_MEMBERS),
         table=tables.features(contents),
         terms=tables.terms(contents),
         per_class=contents.facts.per_class,
         notes=[note.text for note in contents.facts.notes],
-        methods=methods.paragraph(contents),
+        methods=methods.paragraph(contents, found is not None),
     )
     with atomic_write(path) as stream:
         stream.write(page.encode())
@@ -56,12 +62,16 @@ def write_report(contents: Contents, path: StrPath) -> None:
 
 def notebook_table(contents: Contents) -> str:
     template = _templates().get_template("notebook.html")
+    found = leading_signals(contents)
     return template.render(
         summary=methods.summary(contents),
         fit=fit_line(contents),
         target=contents.facts.target,
         positive=contents.facts.positive,
         warnings=[note.text for note in contents.facts.warnings],
+        signals=None
+        if found is None
+        else signals.table(contents, found, NOTEBOOK_ROWS, NOTEBOOK_MEMBERS),
         table=tables.compact(contents, NOTEBOOK_ROWS),
         notes=[note.text for note in contents.facts.notes if note.severity != "warning"],
     )

@@ -11,6 +11,11 @@ from bayesrank.results.plots import curves, svg_for_browser
 from bayesrank.results.plots.canvas import USUAL_ROWS
 
 CAPTIONS = {
+    "signals": (
+        "Rank intervals of signals",
+        "Each row is a set of correlated features, named after its likeliest member. The set's "
+        "rank can be sure even where no member's is.",
+    ),
     "ranks": (
         "Rank intervals",
         "How far each feature's rank varies between draws. A long bar means an uncertain place.",
@@ -43,9 +48,10 @@ class Picture(NamedTuple):
     source: Markup
 
 
-def figures(contents: Contents) -> list[Picture]:
+def figures(contents: Contents, has_signals: bool) -> list[Picture]:
     has_order = len(contents.table) > 1
     wanted = {
+        "signals": has_signals,
         "ranks": has_order,
         "heatmap": has_order,
         "coefficients": not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all(),

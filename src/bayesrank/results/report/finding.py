@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._arrays import Array
 from bayesrank._errors import counted
@@ -12,6 +13,7 @@ from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import ORDERS, chance, percent
+from bayesrank.results.signals import leading_signals
 from bayesrank.samplers.convergence import LEADERS
 
 MOST_NAMED = 10
@@ -121,6 +123,39 @@ def _leaders(contents: Contents) -> tuple[str, list[str]]:
     return headline, sentences + _top_sets(contents, ends)
 
 
+def _subject(members: list[str]) -> str:
+    if len(members) == 1:
+        return named(members)
+    return f"At least one of {named(members, MOST_EXAMPLES + (len(members) == MOST_EXAMPLES + 1))}"
+
+
+def _signals(found: pd.DataFrame, level: float) -> list[str]:
+    sentences = []
+    for row in found.head(MOST_NAMED).to_dict("records"):
+        low, high = row["rank_low"], row["rank_high"]
+        ranks = (
+            f"{low:,}" if low == high else f"{low:,} {'or' if high == low + 1 else 'to'} {high:,}"
+        )
+        sentences.append(
+            f"{_subject(row['members'])} matters, with probability {chance(row['prob'])}. "
+            f"{'Its' if len(row['members']) == 1 else 'Their joint'} rank is {ranks} "
+            f"({percent(level)} interval)."
+        )
+    if len(found) > MOST_NAMED:
+        sentences.append(f"The table of signals has {len(found) - MOST_NAMED:,} more.")
+    return sentences
+
+
+def _signal_headline(found: pd.DataFrame) -> str:
+    members = found["members"][0]
+    if found["rank_high"][0] == 1:
+        return f"{_subject(members)} clearly leads."
+    if len(found) == 1:
+        return f"{_subject(members)} matters."
+    total = sum(map(len, found["members"]))
+    return f"There are {len(found):,} signals, among {total:,} features."
+
+
 def _short_of(probability: float, level: float) -> str:
     """Rounding must not lift a probability to the level that it misses."""
     return f"just under {percent(level)}" if round(probability, 2) >= level else chance(probability)
@@ -225,7 +260,12 @@ def describe(contents: Contents) -> Finding:
     elif not contents.has_enough_draws:
         headline = f"With {counted(contents.draws.count, 'draw')}, no order can be relied on."
     else:
-        headline, sections["At the top"] = _leaders(contents)
+        headline, leaders = _leaders(contents)
+        if (found := leading_signals(contents)) is None:
+            sections["At the top"] = leaders
+        else:
+            headline, sections["At the top"] = _signal_headline(found), _signals(found, facts.level)
+            sections["Feature by feature"] = leaders
         headline = headline if facts.converged else f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)
     sections["Can the run be trusted?"] = [

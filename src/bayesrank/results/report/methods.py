@@ -3,6 +3,7 @@
 from bayesrank._errors import counted
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
+from bayesrank.ranking.neighbours import LEAST_CORRELATION
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.plots.wording import ORDERS, percent
 from bayesrank.results.report.finding import named
@@ -41,7 +42,7 @@ def _model(facts: Facts) -> list[str]:
     return sentences
 
 
-def paragraph(contents: Contents) -> str:
+def paragraph(contents: Contents, has_signals: bool = False) -> str:
     facts, draws = contents.facts, counted(contents.draws.count, "draw")
     chains = counted(len(contents.draws.ranks), "chain" if facts.target is None else "Markov chain")
     sentences = [
@@ -67,4 +68,10 @@ def paragraph(contents: Contents) -> str:
         f"{ORDERS[facts.order]}. Intervals are equal-tailed {percent(facts.level)} credible "
         "intervals, and each holds for one feature at a time."
     )
+    if has_signals:
+        sentences.append(
+            "Signals are disjoint sets of features with absolute correlations of at least "
+            f"{LEAST_CORRELATION:g}, each holding an effect with posterior probability "
+            f"{percent(facts.level)} or more, and ranked by their joint importance."
+        )
     return " ".join(sentences)

@@ -122,6 +122,9 @@ def features(contents: Contents) -> Table:
         k = top_size(contents)
         chances = _cells(contents.draws.prob_top(k)[contents.order[: len(shown)]], wording.chance)
         places.append(Column(f"In top {k}", f"The probability of rank {k} or better.", chances))
+        if "prob_matters" in shown:
+            meaning = "The probability of a clear effect. Features that are alike share one."
+            places.append(Column("Matters", meaning, _cells(shown["prob_matters"], wording.chance)))
         tiers = joint.tiers(contents.draws, contents.order, facts.level)[: len(shown)]
         if tiers[-1] > 1 and facts.evidence is not False:
             meaning = (

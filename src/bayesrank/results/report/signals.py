@@ -1,0 +1,38 @@
+"""The report's account of signals."""
+
+import pandas as pd
+
+from bayesrank._text import number
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots.wording import chance, percent
+from bayesrank.results.report.finding import named
+from bayesrank.results.report.tables import Column, Table
+
+
+def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) -> Table:
+    shown = found.head(count)
+    ends = zip(shown["rank_low"], shown["rank_high"], strict=True)
+    columns = [
+        Column(
+            f"{percent(contents.facts.level)} ranks",
+            "Among the signals and the features that are in none, given that it holds an effect.",
+            [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends],
+        ),
+        Column("Size", "", [f"{len(members):,}" for members in shown["members"]]),
+        Column(
+            "Probability", "That at least one member matters.", list(map(chance, shown["prob"]))
+        ),
+        Column(
+            "Purity",
+            "The lowest correlation between two members, without its sign.",
+            [f"{purity:.2f}" for purity in shown["purity"]],
+        ),
+        Column("Importance", "Of the members together.", list(map(number, shown["importance"]))),
+        Column(
+            "Members",
+            "The likeliest first.",
+            [named(members, most_named) for members in shown["members"]],
+            is_text=True,
+        ),
+    ]
+    return Table(columns, len(found))
