@@ -10,6 +10,7 @@ from types import CodeType, FunctionType
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -46,7 +47,7 @@ def _fingerprint(value: Any) -> str:
         return _fingerprint(value.__code__)
     if isinstance(value, CodeType):
         return repr([value.co_code, value.co_names, *map(_fingerprint, value.co_consts)])
-    if isinstance(value, int | float | str | tuple | type | numba.types.Type):
+    if isinstance(value, int | float | np.generic | str | tuple | type | numba.types.Type):
         return repr(value)
     return str(getattr(value, "interface", ""))
 

@@ -21,7 +21,6 @@ from bayesrank._native.lanes import load, repeated, total
 from bayesrank._native.memory import cells_at, shifted
 from bayesrank._native.structs import PADDING, WIDTH, Address, Floats, Ints, ShortInts
 
-NO_MISSING_CODE = 1000  # no int8 equals it
 NEARBY = 8  # columns that a walk through them may skip
 
 
@@ -36,7 +35,6 @@ class Store:
     index_of: Ints = None
     centre: Floats = None
     scale: Floats = None
-    missing_code: int = NO_MISSING_CODE  # in int8 values, it stands for the column's mean
     #: Called with a column whose `index_of` is negative, to bring it into `values`.
     fetch: Address = None
     # Where a sparse store's values are.
@@ -128,8 +126,12 @@ def _standard_read(store: Store, j: int, first: int, count: int, out: Floats) ->
 
 
 @functools.cache
-def _dense_kernels(name: str) -> tuple[Any, Any, Any]:
-    cell, has_codes = np.dtype(name).type, name == "int8"
+def _dense_kernels(name: str, code: int | None) -> tuple[Any, Any, Any]:
+    cell, has_code, missing = np.dtype(name).type, code is not None, np.int8(code or 0)
+
+    @inlined
+    def centred(value: Any, centre: float) -> float:
+        return 0.0 if has_code and value == missing else np.float64(value) - centre
 
     @inlined
     def locate(store: Store, j: int) -> Any:
@@ -139,32 +141,32 @@ def _dense_kernels(name: str) -> tuple[Any, Any, Any]:
 
     @kernel
     def dense_product(store: Store, j: int) -> float:
-        values, centre, code = locate(store, j), store.centre[j], store.missing_code
+        values, centre = locate(store, j), store.centre[j]
         vector, weights, dot, square = store.vector, store.weights, 0.0, 0.0
         if store.is_weighted:
             for i in range(store.n_rows):
-                x = 0.0 if has_codes and values[i] == code else values[i] - centre
+                x = centred(values[i], centre)
                 dot, square = dot + weights[i] * x * vector[i], square + weights[i] * x * x
         else:
             for i in range(store.n_rows):
-                x = 0.0 if has_codes and values[i] == code else values[i] - centre
+                x = centred(values[i], centre)
                 dot, square = dot + x * vector[i], square + x * x
         store.square = square * store.scale[j] * store.scale[j]
         return dot * store.scale[j]
 
     @kernel
     def dense_add(store: Store, j: int, amount: float) -> None:
-        values, centre, code = locate(store, j), store.centre[j], store.missing_code
+        values, centre = locate(store, j), store.centre[j]
         vector, factor = store.vector, amount * store.scale[j]
         for i in range(store.n_rows):
-            vector[i] += 0.0 if has_codes and values[i] == code else factor * (values[i] - centre)
+            vector[i] += factor * centred(values[i], centre)
 
     @kernel
     def dense_read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
-        values, centre, code = shifted(locate(store, j), first), store.centre[j], store.missing_code
+        values, centre = shifted(locate(store, j), first), store.centre[j]
         scale = store.scale[j]
         for i in range(count):
-            out[i] = 0.0 if has_codes and values[i] == code else scale * (values[i] - centre)
+            out[i] = scale * centred(values[i], centre)
 
     return dense_product, dense_add, dense_read
 
@@ -215,11 +217,14 @@ def standard_store(values: Array, n_rows: int) -> Store:
 
 
 def dense_store(
-    values: Array, index_of: Array, centre: Array, scale: Array, missing_code: int = NO_MISSING_CODE
+    values: Array, index_of: Array, centre: Array, scale: Array, missing_code: int | None = None
 ) -> Store:
-    """`values` is (column, row), and contiguous."""
-    kernels, where = _dense_kernels(values.dtype.name), _contiguous(index_of, centre, scale)
-    return Store(*kernels, values.shape[1], values, *where, missing_code)
+    """`values` is (column, row), and contiguous. `missing_code` stands for the column's mean."""
+    kernels, where = (
+        _dense_kernels(values.dtype.name, missing_code),
+        _contiguous(index_of, centre, scale),
+    )
+    return Store(*kernels, values.shape[1], values, *where)
 
 
 def sparse_store(cells: Any, values: Array, index_of: Array, centre: Array, scale: Array) -> Store:

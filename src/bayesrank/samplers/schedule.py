@@ -49,7 +49,7 @@ def by_width(shape: cost.Shape, square: float, wide: float) -> float:
 
 def _set_size(model: Model, shape: cost.Shape) -> int:
     """0 for every column, or else the size that costs a little less than a sweep."""
-    is_tall = shape.n_rows >= 4 * shape.n_columns and not model.family.has_noise
+    is_tall = model.n_rows >= 4 * shape.n_columns and "draw_weights" not in model.family.kernels
     if shape.n_columns <= (WHOLE_SET_WHEN_TALL if is_tall else WHOLE_SET):
         return 0
     budget, size = (0.7 if model.family.has_noise else 0.1) * cost.sweep(shape), SMALLEST_SET
