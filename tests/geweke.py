@@ -15,6 +15,7 @@ from bayesrank._native.random import Random
 from bayesrank._workers import SERIAL
 from bayesrank.design import Design, SparseMatrix
 from bayesrank.families import FAMILIES
+from bayesrank.samplers.adaptive.walks import State, Walks
 from bayesrank.samplers.chain import Point, new_chain, run
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS
@@ -98,15 +99,21 @@ def draw_prior(model, rng):
         model.tau_below = cumulative(tables.global_density)
     scale = quantiles(model.tau_below, rng.random()) * (parameters[0] if family.has_noise else 1)
     local = quantiles(tables.local_below, rng.random((family.n_predictors, len(tables.units))))
-    local = local if tables.has_local_scales else np.ones_like(local)
+    local, large = local if tables.has_local_scales else np.ones_like(local), 1.0
+    if tables.has_indicators:
+        tau2 = scale / (parameters[0] if family.has_noise else 1)
+        large = 1 + local[0, 0] * (1 / tau2 + tables.crowding)
+        chances = 1 / np.arange(1, local.size + 2) ** 2
+        count = rng.choice(len(chances), p=chances / chances.sum())
+        local = np.where(rng.permutation(local.size).reshape(local.shape) < count, large, 1.0)
     coefs = rng.normal(0, np.sqrt(model.prior_variances(scale, local)))
     fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (family.n_predictors, 2))
     if family.clusters is None:
-        return Point(np.hstack([coefs, fixed]), local, scale, parameters)
+        return Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
     spread = rng.standard_exponential()
     intercepts = rng.normal(0, spread, family.clusters.max() + 1)
     return Point(
-        np.hstack([coefs, fixed]), local, scale, np.append(parameters, spread**2), intercepts
+        np.hstack([coefs, fixed]), local, scale, np.append(parameters, spread**2), intercepts, large
     )
 
 
@@ -121,7 +128,12 @@ def own_parameters(model, point):
 def statistics(model, point):
     coefs, fixed, logs = point.coefs[:, :-2], point.coefs[:, -2:], np.log(point.local)
     standard = coefs / np.sqrt(model.prior_variances(point.scale, point.local))
+    extra = []
+    if model.prior._has_indicators:  # a trace of the coefficients breaks the ties
+        logs += 1e-6 * standard[:, model.design.starts[:-1]]
+        extra = [np.log(point.large), (point.local > 1).sum() + 1e-3 * standard[0, 1]]
     return [
+        *extra,
         np.log(point.scale / (point.parameters[0] if model.family.has_noise else 1)),
         *point.parameters,
         logs.mean(),
@@ -142,11 +154,27 @@ def misfit(family, eta, parameters):
     return np.log1p(family.derivatives(eta, parameters)[0] ** 2).sum()
 
 
+def step_on_spectrum(model, point, random, spoil):
+    """The adaptive prior's own sampler, which integrates out all but h, g and the members."""
+    walks, rng = Walks(model, SERIAL), np.random.default_rng(random.words[0])
+    random.words[0] = rng.integers(2**63)
+    walks.weights = PLACES[: model.design.n_features] / PLACES[: model.design.n_features].sum()
+    spoil(walks)
+    h = point.scale / point.parameters[0]
+    state = State(h, h * (point.large - 1), np.flatnonzero(point.local[0] > 1))
+    stretch = walks.walk(state, rng, 1, 1)
+    batch, (h, g, noise) = walks.complete(stretch, rng, np.empty((1, 7))), stretch.scalars[0]
+    coefs, local = np.hstack([batch.coefs[0], batch.fixed[0]]), 1 + batch.included * g / h
+    return Point(coefs, local, h * noise, batch.parameters[0], large=1 + g / h), None
+
+
 def step(model, schedule, tuning, point, random, compressed, spoil):
     """Some iterations from `point`. Gives the next point, and the η that the chain kept."""
     if compressed:
         tables, model = model.tables, model.compressed(SERIAL)
         model.tables = tables  # only to save time
+    if schedule is None:
+        return step_on_spectrum(model, point, random, spoil)
     chain = new_chain(replace(schedule, model=model), point, random)
     if not model.family.has_noise:  # a surrogate that knows nothing of the target
         chain.surrogate.response[:] = np.cos(np.arange(chain.eta.shape[1]))
@@ -155,7 +183,13 @@ def step(model, schedule, tuning, point, random, compressed, spoil):
     spoil(chain)
     chain, batch, *_ = run(chain, model, tuning, 1, ITERATIONS)
     intercepts = 0.0 if chain.clusters is None else chain.clusters.values[INTERCEPTS]
-    return Point(chain.coefs, chain.local, chain.scale, batch.parameters[0], intercepts), chain.eta
+    if model.prior._has_indicators:
+        assert chain.n_included == (chain.local > 1).sum()
+        assert (batch.included[0] == (chain.local > 1).any(axis=0)).all()
+    point = Point(
+        chain.coefs, chain.local, chain.scale, batch.parameters[0], intercepts, chain.large
+    )
+    return point, chain.eta
 
 
 def worst_z(
@@ -178,7 +212,7 @@ def worst_z(
     model = make_model(prior, family, make_design(n, is_sparse, grouped))
     if clustered:  # of unequal sizes, and nearly following the adjuster
         model.family.clusters = np.sqrt(np.arange(n) * 1.5).astype(np.int64)
-    schedule, tuning = make_tuning(model, path)
+    schedule, tuning = (None, None) if path == "spectrum" else make_tuning(model, path)
     tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS
     reference = [statistics(model, draw_prior(model, rng)) for _ in range(n_reference)]
@@ -199,7 +233,7 @@ def worst_z(
             fit_changes[at] += misfit(
                 family, with_intercepts(model, point, after), own_parameters(model, point)
             )
-            if not compressed:
+            if kept is not None and not compressed:
                 drift = kept[:, :n] - after
                 drift -= drift.mean(axis=0) * (len(drift) > 1)  # classes may all shift alike
                 assert np.abs(drift).max() < 1e-4 * (1 + np.abs(after).max())

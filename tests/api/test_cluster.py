@@ -12,7 +12,7 @@ import pytest
 import bayesrank
 from bayesrank import _progress, _workers
 from bayesrank.cli import main
-from bayesrank.samplers import ridge, run
+from bayesrank.samplers import ensemble, ridge
 
 distributed = pytest.importorskip("distributed")
 da = pytest.importorskip("dask.array")
@@ -76,7 +76,7 @@ def test_a_note_says_when_x_had_to_be_gathered():
 
 @pytest.mark.parametrize("with_gaps", [False, True])
 def test_chains_and_imputations_give_the_local_result(cluster, with_gaps, monkeypatch):
-    monkeypatch.setattr(run, "WARM_UP_WINDOWS", (10, 10))
+    monkeypatch.setattr(ensemble, "WARM_UP_WINDOWS", (10, 10))
     X, y = data(30, 6)
     if with_gaps:
         X[::7, 1] = np.nan
@@ -90,7 +90,7 @@ def test_chains_and_imputations_give_the_local_result(cluster, with_gaps, monkey
 
 
 def test_the_scheduler_flag_runs_the_chains_there(cluster, tmp_path, monkeypatch, capsys):
-    monkeypatch.setattr(run, "WARM_UP_WINDOWS", (10, 10))
+    monkeypatch.setattr(ensemble, "WARM_UP_WINDOWS", (10, 10))
     X, y = data(30, 4)
     pd.DataFrame(X, columns=list("abcd")).assign(y=y).to_csv(tmp_path / "data.csv", index=False)
 

@@ -7,7 +7,7 @@ import pytest
 import bayesrank
 from bayesrank.design import matrix
 from bayesrank.ranking import ranks, recorder
-from bayesrank.samplers import run
+from bayesrank.samplers import ensemble
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 
@@ -59,7 +59,7 @@ def test_one_seed_gives_one_result_on_any_number_of_threads(prior, case, monkeyp
     # Small pieces, so that the threads have something to share.
     monkeypatch.setattr(matrix, "TILE_CELLS", 1000)
     monkeypatch.setattr(ranks, "CHUNK_CELLS", 1000)
-    monkeypatch.setattr(run, "WARM_UP_WINDOWS", (10, 10))
+    monkeypatch.setattr(ensemble, "WARM_UP_WINDOWS", (10, 10))
     X, y = data(*{"tall": (3000, 8), "imputed": (40, 6)}.get(case, (30, 300)))
     if case == "imputed":
         X.iloc[::7, 1] = np.nan

@@ -2,19 +2,21 @@
 
 import numpy as np
 import pytest
-from scipy import integrate, stats
+from scipy import integrate, special, stats
 
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random
 from bayesrank._native.structs import Floats
 from bayesrank.design import Design
 from bayesrank.families import Gaussian
-from bayesrank.priors import _REGISTRY, Horseshoe, HorseshoePlus, Lasso, Ridge
+from bayesrank.priors import _REGISTRY, Adaptive, Horseshoe, HorseshoePlus, Lasso, Ridge
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.prior_tables import PriorTables, draw_local
 
 LOGS = np.linspace(-12, 6, 19)
-LOCAL = [prior() for prior in _REGISTRY.values() if prior._has_local_scales]
+LOCAL = [
+    prior() for prior in _REGISTRY.values() if prior._has_local_scales and not prior._has_indicators
+]
 
 
 @kernel
@@ -49,6 +51,19 @@ def test_global_densities(prior, law, power):
 )
 def test_local_densities(prior, law, power):
     np.testing.assert_allclose(prior._local_log_density(LOGS), of_log(law, power))
+
+
+def test_the_adaptive_prior_has_its_stated_laws():
+    prior, logs, counts = Adaptive(), LOGS[LOGS > -1], np.arange(31)
+    assert (
+        np.ptp(prior._global_log_density(logs, 30) - of_log(stats.betaprime(0.25, 1), 1, logs))
+        < 1e-6
+    )
+    np.testing.assert_allclose(
+        prior._local_log_density(logs), of_log(stats.invgamma(0.5, scale=8), 1, logs)
+    )
+    of_one_set = np.exp(np.cumsum([0, *prior._inclusion_log_odds(30)[:-1]]))
+    np.testing.assert_allclose(of_one_set * special.comb(30, counts), 1 / (counts + 1) ** 2)
 
 
 def test_the_horseshoe_plus_is_a_product_of_two_half_cauchys():

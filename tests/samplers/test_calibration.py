@@ -10,13 +10,13 @@ from geweke import LIMIT, PATHS, only, worst_z
 
 from bayesrank._native.kernel import kernel
 from bayesrank.families import FAMILIES
-from bayesrank.priors import _REGISTRY, Horseshoe, Ridge
+from bayesrank.priors import _REGISTRY, Adaptive, Horseshoe, Ridge
 from bayesrank.samplers import chain
 from bayesrank.samplers.moves.surrogate import correct
 from bayesrank.samplers.state import TABLEAU, Chain, Mix, Range
 
 # The default ridge expects effects too small for a few rows to notice.
-PRIORS = {name: _REGISTRY[name]() for name in ("lasso", "horseshoe", "horseshoe+")}
+PRIORS = {name: _REGISTRY[name]() for name in ("lasso", "horseshoe", "horseshoe+", "adaptive")}
 PRIORS["ridge"] = Ridge(shape=2, rate=1)
 ROBUST = ["student_t", "laplace"]
 WITHOUT_NOISE = ["logistic", "multinomial", "poisson", "negbin"]
@@ -141,6 +141,33 @@ def test_the_moves_for_separable_classes_alone(move):
 @pytest.mark.parametrize("path", ["set", "collapsed"])
 def test_slab_and_expected_count(path):
     assert worst_z(Horseshoe(expected=4, slab=0.4), path=path) < LIMIT
+
+
+@pytest.mark.parametrize(
+    ("family", "path", "options"),
+    [
+        ("gaussian", "spectrum", {"is_sparse": True}),
+        ("gaussian", "spectrum", {"grouped": True, "compressed": True}),
+        ("gaussian", "set", {"clustered": True}),
+        ("student_t", "joined", {"grouped": True}),
+        ("logistic", "whole", {}),
+        ("poisson", "set", {}),
+        ("multinomial", "whole", {"grouped": True}),
+    ],
+)
+def test_the_adaptive_prior(family, path, options):
+    assert worst_z(tame(Adaptive(), family), family, path, **options) < LIMIT
+
+
+def test_the_adaptive_prior_with_a_slab_on_the_covariance():
+    assert worst_z(Adaptive(slab=0.4), path="collapsed") < LIMIT
+
+
+@pytest.mark.parametrize("path", ["spectrum", "set"])
+def test_the_wrong_odds_of_inclusion_fail(path, monkeypatch):
+    real = Adaptive._inclusion_log_odds
+    monkeypatch.setattr(Adaptive, "_inclusion_log_odds", lambda *given: real(*given) + 0.7)
+    assert worst_z(Adaptive(), path=path) > LIMIT
 
 
 def test_ridge_with_a_slab_on_the_covariance():

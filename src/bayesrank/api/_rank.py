@@ -119,7 +119,8 @@ def rank(
     ----------
     X : data frame (pandas or Polars), array, sparse matrix, Dask array, or from `read_plink`
     y : the target's values, or the name of its column in X
-    prior : "horseshoe", "horseshoe+", "lasso", "ridge", or an object from `bayesrank.priors`
+    prior : "horseshoe", "horseshoe+", "adaptive", "lasso", "ridge", or an object from
+        `bayesrank.priors`
     family : "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson",
         "negbin", "ordinal" or "cox"
     order : "importance" (posterior mean importance) or "q75" (75th percentile of rank)

@@ -15,10 +15,11 @@ from bayesrank.ranking.draws import Draws
 from bayesrank.results.predictor import Clusters, Predictor, Spread
 from bayesrank.results.summary import Estimates
 from bayesrank.samplers import plan
+from bayesrank.samplers.adaptive.chains import AdaptiveChains
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.outcome import Sampled
 from bayesrank.samplers.ridge import sample_ridge
-from bayesrank.samplers.run import sample_chains
+from bayesrank.samplers.run import Chains, sample_chains
 
 
 @dataclass(frozen=True)
@@ -130,7 +131,8 @@ def sample(
     if exact and count:
         sampled = sample_ridge(models, n_chains, count, seed, collector, workers)
     else:
-        sampled = sample_chains(models, n_chains, count, seed, collector, workers)
+        kind = AdaptiveChains if plan.walks_on_spectrum(models[0]) else Chains
+        sampled = sample_chains(kind(models, n_chains, seed, workers), count, collector)
 
     workers.progress.begin("Summarising", 1)
     draws, estimates = collector.finish(n_chains), _estimates(data, sampled, collector, nonlinear)

@@ -2,6 +2,7 @@
 
 from bayesrank._notes import Note
 from bayesrank.checks import (
+    background,
     day_numbers,
     evidence,
     leaks,
@@ -21,6 +22,7 @@ CHECKS = [
     leaks.check,
     perfect_fit.check,
     evidence.check,
+    background.check,
     near_copies.check,
 ]
 

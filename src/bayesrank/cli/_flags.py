@@ -83,7 +83,7 @@ Reference = Annotated[
     _flag("Columns", "The level that a column's others are compared with.", "COLUMN=LEVEL"),
 ]
 
-Prior = Annotated[str, _flag("Model", "horseshoe, horseshoe+, lasso or ridge.", "NAME")]
+Prior = Annotated[str, _flag("Model", "horseshoe, horseshoe+, adaptive, lasso or ridge.", "NAME")]
 Expected = Annotated[
     float | None, _flag("Model", "A guess at how many features matter (horseshoe priors).", "N")
 ]

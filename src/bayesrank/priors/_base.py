@@ -55,10 +55,21 @@ class Prior(ABC):
         """The prior for a target that enough features can separate, when a slab is in use."""
         return self
 
+    def _global_unit(self, n_rows: int, n_features: int) -> float:
+        """The global density is that of τ² over this."""
+        return 1.0
+
     @abstractmethod
     def _global_log_density(self, log_tau2: Array, n_features: int) -> Array:
         """The log density of log τ², up to a constant."""
 
     def _local_log_density(self, log_lambda2: Array) -> Array:
-        """The log density of log λ². It must integrate to one."""
+        """The log density of log λ². It must integrate to one.
+
+        With indicators, it is that of the large effects' variance over a lone coefficient's noise.
+        """
         return np.zeros_like(log_lambda2)
+
+    def _inclusion_log_odds(self, n_candidates: int) -> Array:
+        """With indicators, the log odds of including a feature, given 0, 1, 2... others."""
+        return np.empty(0)

@@ -102,8 +102,11 @@ def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) 
 
 
 def _bars(model: Model, degrees: Array, standing: Standing) -> Array:
-    """A sparse prior has allowed for the number of features. Any other needs Bonferroni's bar."""
-    if not model.prior._is_sparse:
+    """A sparse prior has allowed for the number of features. Any other needs Bonferroni's bar.
+
+    So does the background of a prior with indicators, which is a ridge.
+    """
+    if not model.prior._is_sparse or model.prior._has_indicators:
         return np.sqrt(standing.noise * standing.thresholds)
     distinct, inverse = np.unique(degrees, return_inverse=True)
     return np.sqrt(standing.noise * chdtri(distinct, FALSE_ALARM))[inverse]
@@ -135,13 +138,14 @@ def find_marks(
     designs = [model.design for model in models]
     neighbours = find_neighbours(designs, coefs, tracked, np.lexsort(keys), workers)
     del coefs
-    if draws.included is not None:
+    bars, chances = _bars(models[0], degrees, standing), np.zeros(draws.n_features)
+    matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
+    marks = Marks(matters.reshape(draws.effects.shape), neighbours)
+    if draws.included is not None:  # among few features, the background can hold strong effects too
         assert draws.inclusion is not None
-        marks, chances = Marks(draws.included, neighbours), draws.inclusion.copy()
+        marks.matters |= draws.included
+        chances = draws.inclusion.copy()
     else:
-        bars, chances = _bars(models[0], degrees, standing), np.zeros(draws.n_features)
-        matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
-        marks = Marks(matters.reshape(draws.effects.shape), neighbours)
         for m in imputations if draws.tail is not None else ():
             whole = whole_draws(m).coefs
             for draw in whole:

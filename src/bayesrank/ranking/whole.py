@@ -6,8 +6,9 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers, spans
+from bayesrank.design import Design
 from bayesrank.design.blocks import Block
-from bayesrank.samplers.model import Batch, Model
+from bayesrank.samplers.model import Batch, Model, class_contrasts
 
 FEWEST, MOST = 40, 1000  # over all streams
 # Draws times coefficients, which are held in memory. R² needs fewer than predictions do.
@@ -40,7 +41,9 @@ class WholeDraws:
         numbers = np.array([*kept, *range(first, self._seen[stream])])
         chosen = numbers[np.argsort(numbers * GOLDEN_RATIO % 1)[: self.each]]
         self._kept[stream] = {
-            i: kept[i] if i < first else [part[i - first].copy() for part in batch[:-1]]
+            i: kept[i]
+            if i < first
+            else [part[i - first].copy() for part in batch if part is not None]
             for i in sorted(chosen.tolist())
         }
 
@@ -53,17 +56,35 @@ def _combine(block: Block, coefs: Array) -> Array:
     return block.combine(coefs)
 
 
+def _fits(design: Design, coefs: Array, workers: Workers) -> Array:
+    """Xβ, from (draw, predictor, column) to (draw, predictor, row)."""
+    flat = coefs.reshape(-1, design.n_columns)
+    parts = design.map_columns(_combine, lambda s: (flat[:, s],), workers, coefs.dtype.type)
+    return sum(parts, np.zeros(1)).reshape(*coefs.shape[:2], -1)
+
+
+def background_share(model: Model, batch: Batch, workers: Workers) -> Array:
+    """In each draw, the variance of the excluded features' fit, over that plus the others'."""
+    assert batch.included is not None
+    design, shares = model.design, []
+    cells = max(design.n_rows, design.n_columns // 8) * model.family.n_predictors
+    for span in spans(len(batch.coefs), CHUNK_CELLS // cells):
+        coefs = class_contrasts(batch.coefs[span])
+        is_large = design.per_column(batch.included[span])[:, None]
+        fits = _fits(design, np.concatenate([coefs * ~is_large, coefs * is_large]), workers)
+        small, large = np.split((fits**2 * model.family.weights).sum(axis=(1, 2)), 2)
+        shares.append(small / (small + large))
+    return np.concatenate(shares)
+
+
 def share_explained(
     model: Model, batch: Batch, rng: np.random.Generator, workers: Workers
 ) -> Array:
     """R² in each draw: the variance of the fit, over that plus the variance left over."""
     design, family, shares = model.design, model.family, []
-    dtype = batch.coefs.dtype.type
     for span in spans(len(batch.coefs), CHUNK_CELLS // (design.n_rows * family.n_predictors)):
-        coefs = batch.coefs[span].reshape(-1, design.n_columns)
         eta = batch.fixed[span, :, 1:] @ model.fixed[1:]
-        for part in design.map_columns(_combine, lambda s, b=coefs: (b[:, s],), workers, dtype):  # type: ignore[misc]
-            eta += part.reshape(eta.shape)
+        eta += _fits(design, batch.coefs[span], workers)
         intercepts = batch.fixed[span, :, 0] / math.sqrt(model.n_rows)
         explained, left = family.variances(rng, eta, intercepts, batch.parameters[span])
         shares.append(explained / (explained + left))

@@ -142,6 +142,7 @@ class Point(NamedTuple):
     scale: float
     parameters: Array
     intercepts: Array | float = 0.0  # of the clusters
+    large: float = 1.0  # the λ² of included features, under a prior with indicators
 
 
 def scattered(model: Model, rng: np.random.Generator) -> Point:
@@ -158,12 +159,15 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
     log_tau2 = math.log(unit / noise) + 2 * (rng.uniform(-1, 3) - math.log(design.n_features))
     scale = noise * math.exp(np.clip(log_tau2, plausible[0], plausible[-1]))
     local = np.ones((family.n_predictors, design.n_features))
-    if tables.has_local_scales:
+    large = 1 + 16 * (unit / scale + tables.crowding)
+    if tables.has_indicators:
+        local[rng.random(local.shape) < min(3 / local.size, 0.5)] = large
+    elif tables.has_local_scales:
         local = quantiles(tables.local_below, rng.random(local.shape))
     coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
     if family.clusters is not None:
         parameters = np.append(parameters, rng.uniform(0.05, 1.5))
-    return Point(np.hstack([coefs, fixed]), local, scale, parameters)
+    return Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
 
 
 def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
@@ -198,6 +202,8 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         squares=np.full(design.n_columns, -1.0),
         tried=np.zeros(N_TALLIES),
         accepted=np.zeros(N_TALLIES),
+        large=point.large,
+        n_included=int((point.local > 1).sum()),
         information=family.information,
     )
 
@@ -239,7 +245,9 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
     """It changes the chain's arrays in place."""
     (count, width), p = chain.coefs.shape, model.design.n_columns
     scalars = np.empty((draws, 4 + chain.likelihood.n_parameters))
-    trace = Trace(np.empty((draws, count * width)), scalars, np.zeros((count, p)), np.zeros(p))
+    local = np.empty((draws, chain.local.size * model.prior._has_indicators))
+    sums = np.zeros((count, p)), np.zeros(p)
+    trace = Trace(np.empty((draws, count * width)), scalars, *sums, local)
     program = np.array([(move.address, *rest) for move, *rest in tuning.program], np.int64)
     with model.design.store() as store:
         parts: Any = {"data": _data(model), "store": store, "prior": model.tables, "trace": trace}
@@ -253,6 +261,7 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
         coefs[..., p:].copy(),
         np.column_stack([np.log(scales / noises) / 2, noises / np.maximum(informations, 1e-12)]),
         scalars[:, [1] * model.family.has_noise + own + [3] * (chain.clusters is not None)],
+        local.reshape(draws, count, -1).max(axis=1) > 1 if local.size else None,
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))
     return Stretch(detached, batch, trace.coef_sums, trace.square_sums)

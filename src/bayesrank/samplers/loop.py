@@ -61,6 +61,10 @@ def iterate(chain: Chain, draws: int, thin: int) -> None:
         _add_to_sums(chain)
         size = data.n_predictors * (data.n_columns + data.n_fixed)
         copy(chain.trace.coefs[done // thin], chain.coefs[0], size)
+        if chain.prior.has_indicators:
+            copy(
+                chain.trace.local[done // thin], chain.local[0], data.n_predictors * data.n_features
+            )
         scalars = chain.trace.scalars[done // thin]
         scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
         scalars[3] = chain.clusters.variance

@@ -84,7 +84,8 @@ class Model:
     @cached_property
     def tables(self) -> PriorTables:
         prior, (n, p) = self.prior, (self.design.n_rows, self.design.n_columns)
-        overall = prior._global_log_density(GRID, self.design.n_features)
+        unit = prior._global_unit(self.n_rows, self.design.n_features)
+        overall = prior._global_log_density(GRID - math.log(unit), self.design.n_features)
         if abs(GRID[overall.argmax()]) > REACH - 20:
             raise InputError(
                 f"{prior!r} puts the overall shrinkage beyond what can be computed. Use settings "
@@ -95,7 +96,8 @@ class Model:
         known = quantiles(below, np.arange(CELLS + 1) / CELLS)
         # All but about n features are too small to be told from noise.
         small = np.minimum(known, quantiles(below, max(1 - n / p, 0))).mean()
-        background = max(p / n - 1, 0) * (small if prior._has_local_scales else 1) / 2
+        is_continuous = prior._has_local_scales and not prior._has_indicators
+        background = max(p / n - 1, 0) * (small if is_continuous else 1) / 2
         return PriorTables(
             overall,
             local,
@@ -109,6 +111,9 @@ class Model:
             self.fixed_precisions,
             *self.noise_prior,
             background,
+            prior._has_indicators,
+            prior._inclusion_log_odds(self.design.n_features * self.family.n_predictors),
+            max(self.design.n_features / self.n_rows, 1.0),
         )
 
     def prior_variances(self, scale: float, local: Array) -> Array:

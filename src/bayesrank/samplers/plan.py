@@ -8,6 +8,8 @@ from bayesrank._notes import Note
 from bayesrank._workers import Workers, has_cluster
 from bayesrank.design.matrix import NATIVE_COPY_BYTES
 from bayesrank.samplers import cost
+from bayesrank.samplers.adaptive.rotated import WHOLE_CELLS
+from bayesrank.samplers.adaptive.walks import effort
 from bayesrank.samplers.model import Model, storage_type
 from bayesrank.samplers.schedule import Schedule
 
@@ -15,6 +17,9 @@ EXACT_DRAWS = 4000
 MOST_COMPRESSED_COLUMNS = 8000  # for a chain, which has no other need of a p × p matrix
 # Iterations a chain, warm-up included, that easy and hard data sets need.
 EASY_RUN, HARD_RUN = 700, 4000
+# For the adaptive prior's own sampler, over all chains: iterations, and products with X for aiming.
+WARM_UP, EASY_WALK, HARD_WALK, AIMED_VECTORS = 600, 2000, 6000, 600
+LARGEST_OFFERED = 20_000  # the side of a matrix to decompose
 # What `ranking.recorder` keeps at most, and what it and the diagnostics need for each draw.
 MOST_CELLS, LEADERS_KEPT, BYTES_A_DRAW = 100_000_000, 50, 200
 
@@ -28,11 +33,17 @@ def is_exact(model: Model) -> bool:
     return model.prior._has_closed_form and _needs_only_products(model) and not model.has_slab
 
 
+def walks_on_spectrum(model: Model) -> bool:
+    """Whether `samplers.adaptive` can stand in for the general sampler."""
+    return model.prior._has_indicators and _needs_only_products(model) and not model.has_slab
+
+
 def _compresses(model: Model) -> bool:
     design, p = model.design, model.design.n_columns
     if not _needs_only_products(model) or design.n_rows <= p + len(model.fixed) + 1:
         return False
-    return is_exact(model) or (p <= MOST_COMPRESSED_COLUMNS and p * p < cost.Shape.of(design).cells)
+    is_needed = is_exact(model) or walks_on_spectrum(model)
+    return is_needed or (p <= MOST_COMPRESSED_COLUMNS and p * p < cost.Shape.of(design).cells)
 
 
 def with_fewest_rows(model: Model, workers: Workers) -> Model:
@@ -71,6 +82,37 @@ def _ridge_seconds(model: Model, draws: int, workers: Workers) -> float:
     )
 
 
+def _adaptive_seconds(model: Model, draws: float, workers: Workers) -> float:
+    """Rotating X and aiming take the place of ridge's exact moments, and a little more."""
+    shape = cost.Shape.of(model.design)
+    shape = shape.square() if shape.n_rows > shape.n_columns else shape
+    passes = 1 if shape.n_rows * shape.n_columns <= WHOLE_CELLS else 4
+    aiming = shape.cells * (passes * shape.n_rows + AIMED_VECTORS) * cost.MULTIPLY_ADD
+    walking = draws * effort(shape).seconds + WARM_UP * effort(shape).walking_seconds
+    return _ridge_seconds(model, 0, workers) + (aiming + walking) / workers.count
+
+
+def _faster_prior(models: list[Model], draws: int | None, seconds: float, workers: Workers) -> str:
+    """An offer of the best prior that would take a small part of this time, if there is one."""
+    model = models[0]
+    side = min(model.design.n_rows, model.design.n_columns)
+    if not _needs_only_products(model) or model.has_slab or side > LARGEST_OFFERED:
+        return ""
+    adaptive = _adaptive_seconds(model, draws or EASY_WALK, workers) * len(models)
+    ridge = _ridge_seconds(model, draws or EXACT_DRAWS, workers) * len(models)
+    if adaptive < seconds / 3:
+        return (
+            f" prior='adaptive' (--prior adaptive) would take about {time_in_words(adaptive)}, and "
+            "finds a few strong features about as well."
+        )
+    if ridge < seconds / 3:
+        return (
+            f" prior='ridge' (--prior ridge) would take about {time_in_words(ridge)}, but is "
+            "worse at finding a few strong features among many."
+        )
+    return ""
+
+
 def announce(models: list[Model], n_chains: int, draws: int | None, workers: Workers) -> list[Note]:
     """Refuse what cannot fit, and warn of what will take long. Gives notes for the result."""
     model, design, n_streams = models[0], models[0].design, n_chains * len(models)
@@ -81,6 +123,13 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
     if is_exact(model):
         memory += _bytes_of_algebra(min(design.n_rows, design.n_columns)) * len(models)
         fast = slow = _ridge_seconds(model, (draws or 0) * n_chains, workers) * len(models)
+    elif walks_on_spectrum(model):
+        side = min(design.n_rows, design.n_columns)
+        rotated = 4.0 * min(side * design.n_columns, WHOLE_CELLS)
+        memory += (_bytes_of_algebra(side) + rotated) * len(models)
+        totals = (draws * n_streams,) * 2 if draws else (EASY_WALK, HARD_WALK)
+        fast, slow = (_adaptive_seconds(model, t / len(models), workers) for t in totals)
+        fast, slow = fast * len(models), slow * len(models)
     else:
         setup = 0.0
         if _compresses(model):
@@ -102,12 +151,7 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
             (draws + 200,) * 2 if draws else (EASY_RUN / len(models) + 100, HARD_RUN / len(models))
         )
         fast, slow = (setup + each * iterations for iterations in runs)
-        ridge = _ridge_seconds(model, EXACT_DRAWS, workers) * len(models)
-        if _needs_only_products(model) and ridge < fast / 3:
-            advice = (
-                f" prior='ridge' (--prior ridge) would take about {time_in_words(ridge)}, but is "
-                "worse at finding a few strong features among many."
-            )
+        advice = _faster_prior(models, draws and draws * n_chains, (fast * slow) ** 0.5, workers)
     work = f"Ranking {design.n_features:,} features on {design.n_rows:,} rows"
     require_memory(memory, work, "Use fewer columns, rows, chains or draws.")
     workers.progress.expect(fast)

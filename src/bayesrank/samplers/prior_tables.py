@@ -38,6 +38,10 @@ class PriorTables:
     noise_floor: float
     #: With more features than rows, the small ones add about this many scales to a row's noise.
     background: float
+    # With indicators, each λ² is 1 or `Chain.large`, and `local_density` is that of log G.
+    has_indicators: bool
+    inclusion_odds: Floats  # the log odds of including a feature, given this many others
+    crowding: float  # a lone coefficient's noise is σ²(1 + crowding × τ²)
 
 
 def cumulative(log_density: Array) -> Array:
@@ -63,6 +67,15 @@ def look_up(table: Floats, x: float) -> float:
 def prior_variance(prior: PriorTables, f: int, scale: float, local: float) -> float:
     raw = scale * local * (prior.units[f] if prior.has_groups else 1.0)
     return raw / (1 + raw * prior.slabs[f]) if prior.has_slab else raw
+
+
+@inlined
+def log_large_prior(prior: PriorTables, large: float, tau2: float) -> float:
+    """The log density of log λ² of the included features. That λ² is 1 + G(1/τ² + crowding)."""
+    if not large > 1:
+        return -math.inf
+    size = math.log((large - 1) / (1 / tau2 + prior.crowding))
+    return look_up(prior.local_density, size) + math.log(large / (large - 1))
 
 
 @kernel

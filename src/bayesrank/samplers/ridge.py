@@ -54,8 +54,8 @@ def _corrections(block: Block, pulls: Array, out: Array | None) -> Array:
     return block.correlate(pulls) if out is None else np.add(out, block.correlate(pulls), out=out)
 
 
-class ExactRidge:
-    """With X = U diag(d) V' after the unshrunk columns are projected out, only τ needs a grid."""
+class Spectrum:
+    """X = U diag(d) V' after the unshrunk columns are projected out, and ridge's draws from it."""
 
     def __init__(self, model: Model, workers: Workers) -> None:
         self.model, self.workers, self.design = model, workers, model.design
@@ -74,6 +74,55 @@ class ExactRidge:
         shape, scale = model.noise_prior
         self.unexplained = float(((y - self.vectors @ self.u) ** 2).sum()) + 2 * scale
         self.degrees = model.n_rows - len(model.fixed) + 2 * shape
+
+    @cached_property
+    def _along_fixed(self) -> Array:
+        return self.design.correlate(self.basis.T, self.workers).T
+
+    def draw_coefs(
+        self, rng: np.random.Generator, tau2: Array, noise: Array, target: Array, coefs: Array
+    ) -> None:
+        """Fill `coefs`: draw from the prior, then correct towards U'y, in two products."""
+        design, count, dtype = self.design, len(coefs), coefs.dtype.type
+        prior_sd, seed = np.sqrt(noise * tau2).astype(dtype), int(rng.integers(2**63))
+        fits = np.zeros((count, design.n_rows))
+        is_remote = design.matrix.is_remote
+
+        def out(span: slice) -> Array | None:
+            """Threads write in place. Other processes have to send their part back."""
+            return None if is_remote else coefs[:, span]
+
+        parts = design.map_columns(
+            _prior_draws, lambda s: ((seed, s.start), prior_sd, out(s)), self.workers, dtype
+        )
+        for span, (draws, fit) in zip(design.spans, parts, strict=True):
+            fits += fit
+            if is_remote:
+                coefs[:, span] = draws
+        sd = np.sqrt(noise)[:, None]
+        gaps = target - fits @ self.vectors - sd * rng.standard_normal((count, len(self.u)))
+        pulls = ((gaps / (self.d2 + 1 / tau2[:, None])) @ self.vectors.T).astype(dtype)
+        steps = design.map_columns(_corrections, lambda s: (pulls, out(s)), self.workers, dtype)
+        for span, step in zip(design.spans, steps, strict=True):
+            if is_remote:
+                coefs[:, span] += step
+
+    def batch(self, rng: np.random.Generator, tau2: Array, noise: Array, coefs: Array) -> Batch:
+        """Draw the unshrunk coefficients that go with these."""
+        errors = np.sqrt(noise)[:, None] * rng.standard_normal((len(coefs), len(self.triangle)))
+        fixed = self.model.family.y @ self.basis + errors
+        if len(self.triangle) > 1:  # the intercept alone is orthogonal to X
+            fixed -= coefs @ self._along_fixed.astype(coefs.dtype)
+        fixed = solve_triangular(self.triangle, fixed.T).T
+        monitors = np.column_stack([np.log(tau2) / 2, noise])
+        return Batch(coefs[:, None], fixed[:, None], monitors, noise[:, None])
+
+
+class ExactRidge(Spectrum):
+    """Only τ needs a grid."""
+
+    def __init__(self, model: Model, workers: Workers) -> None:
+        super().__init__(model, workers)
         self.tau2, self.misfit, self.weights = self._grid()
 
     def _grid(self) -> tuple[Array, Array, Array]:
@@ -115,48 +164,14 @@ class ExactRidge:
             variance += np.where(share < 1 - 1e-10, 1 - share, 0) * (weights @ (noise * self.tau2))
         return mean, variance
 
-    @cached_property
-    def _along_fixed(self) -> Array:
-        return self.design.correlate(self.basis.T, self.workers).T
-
     def draw(self, rng: np.random.Generator, coefs: Array) -> Batch:
-        """Fill `coefs`: draw from the prior, then correct towards the data, in two products."""
-        design, count, dtype = self.design, len(coefs), coefs.dtype.type
-        at = rng.choice(GRID_POINTS, count, p=self.weights)
-        tau2, noise = self.tau2[at], self.misfit[at] / rng.chisquare(self.degrees, count)
-        prior_sd, seed = np.sqrt(noise * tau2).astype(dtype), int(rng.integers(2**63))
-        fits = np.zeros((count, design.n_rows))
-        is_remote = design.matrix.is_remote
-
-        def out(span: slice) -> Array | None:
-            """Threads write in place. Other processes have to send their part back."""
-            return None if is_remote else coefs[:, span]
-
-        parts = design.map_columns(
-            _prior_draws, lambda s: ((seed, s.start), prior_sd, out(s)), self.workers, dtype
-        )
-        for span, (draws, fit) in zip(design.spans, parts, strict=True):
-            fits += fit
-            if is_remote:
-                coefs[:, span] = draws
-        sd = np.sqrt(noise)[:, None]
-        gaps = self.u - fits @ self.vectors - sd * rng.standard_normal((count, len(self.u)))
-        pulls = ((gaps / (self.d2 + 1 / tau2[:, None])) @ self.vectors.T).astype(dtype)
-        steps = design.map_columns(_corrections, lambda s: (pulls, out(s)), self.workers, dtype)
-        for span, step in zip(design.spans, steps, strict=True):
-            if is_remote:
-                coefs[:, span] += step
-        fixed = self.model.family.y @ self.basis + sd * rng.standard_normal(
-            (count, len(self.triangle))
-        )
-        if len(self.triangle) > 1:  # the intercept alone is orthogonal to X
-            fixed -= coefs @ self._along_fixed.astype(dtype)
-        fixed = solve_triangular(self.triangle, fixed.T).T
-        monitors = np.column_stack([np.log(tau2) / 2, noise])
-        return Batch(coefs[:, None], fixed[:, None], monitors, noise[:, None])
+        at = rng.choice(GRID_POINTS, len(coefs), p=self.weights)
+        tau2, noise = self.tau2[at], self.misfit[at] / rng.chisquare(self.degrees, len(coefs))
+        self.draw_coefs(rng, tau2, noise, self.u, coefs)
+        return self.batch(rng, tau2, noise, coefs)
 
 
-def _batch_buffer(model: Model, draws: int) -> Array:
+def batch_buffer(model: Model, draws: int) -> Array:
     """Room for a batch. Each one costs two passes over X, so they are few and of equal size."""
     width = model.design.n_columns
     n_batches = math.ceil(draws / max(1, min(MOST_IN_BATCH, BATCH_CELLS // width)))
@@ -191,7 +206,7 @@ def sample_ridge(
     workers.progress.begin("Drawing", len(models) * n_chains * draws, seconds)
     rng = np.random.default_rng(seed)
     for number, ridge in enumerate(solved):
-        buffer = _batch_buffer(ridge.model, draws)  # the sink copies what it keeps
+        buffer = batch_buffer(ridge.model, draws)  # the sink copies what it keeps
         for stream in range(number, n_chains * len(models), len(models)):
             for span in spans(draws, len(buffer)):
                 sink.add(stream, ridge.draw(rng, buffer[: span.stop - span.start]))

@@ -13,14 +13,13 @@ from bayesrank._workers import Workers, has_cluster, on_cluster
 from bayesrank.samplers import diagnostics
 from bayesrank.samplers.chain import Stretch, kernels_of, new_chain, run, scattered
 from bayesrank.samplers.convergence import Verdict, judge, leaders
-from bayesrank.samplers.diagnostics import diagnose
+from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS, TOTALS
 from bayesrank.samplers.outcome import Sampled, Sink
 from bayesrank.samplers.tuning import Tuner
 
 SETTLING = (8, 4)  # uncorrected iterations. The surrogate starts from the mean of the last
-WARM_UP_WINDOWS = (70, 80, 150, 300, 600)
 FIRST_DRAWS = 2000  # over all chains and imputations
 MOST_KEPT = 12_000  # beyond this, chains are thinned instead of growing
 # The cap on work, in seconds of the cost model, and its bounds in iterations over all chains.
@@ -30,13 +29,18 @@ BATCH_CELLS = 1 << 22
 FAILING_SHARE = 0.01  # of the iterations; fewer numerical failures are a trace
 
 
-class Chains:
-    """`n_chains` chains on each model, kept in step. Stream s is a chain of model s % n_models."""
+class Chains(Ensemble):
+    """The general sampler, which serves every prior and family."""
 
     def __init__(
         self, models: list[Model], n_chains: int, seed: np.random.SeedSequence, workers: Workers
     ) -> None:
-        self.models, self.workers, self.tuners = models, workers, list(map(Tuner, models))
+        super().__init__(models, n_chains, workers)
+        self.tuners = list(map(Tuner, models))
+        self.lanes = self.n_streams if has_cluster() else self.lanes
+        # Few features settle at once, and several imputations are many chains to pay for.
+        if len(models) > 1 and not self.tuners[0].schedule.set_size:
+            self.fewest_windows = 1
         self.chains = []
         for tuner, child in zip(
             self.tuners * n_chains, seed.spawn(n_chains * len(models)), strict=True
@@ -53,12 +57,13 @@ class Chains:
 
     @property
     def seconds(self) -> float:
-        """Of one core, for an iteration of one chain."""
         return max(tuner.schedule.seconds() for tuner in self.tuners)
 
-    def wall_seconds(self, iterations: float) -> float:
-        lanes = len(self.chains) if has_cluster() else min(len(self.chains), self.workers.count)
-        return iterations * self.seconds * len(self.chains) / lanes
+    def first_thin(self) -> int:
+        return self.tuners[0].schedule.thin
+
+    def importance(self) -> Array:
+        return np.sum([tuner.importance for tuner in self.tuners], axis=0)
 
     def _run_all(self, draws: int, thin: int) -> Iterator[tuple[int, Stretch]]:
         tunings = [tuner.tuning() for tuner in self.tuners]
@@ -121,23 +126,9 @@ class Chains:
         self.iterations = self._adapted_at = 0
 
     def warm_up(self, draws: int) -> None:
-        """Discard longer and longer windows until the chains overlap. `draws` are to follow."""
         if not self.models[0].family.has_noise:
             self._settle()
-        n_models, progress = len(self.models), self.workers.progress
-        # Few features settle at once, and several imputations are many chains to pay for.
-        least = 0 if n_models > 1 and not self.tuners[0].schedule.set_size else 1
-        for number, window in enumerate(WARM_UP_WINDOWS):
-            progress.expect(self.wall_seconds(window + draws))
-            progress.begin("Warming up", window * len(self.chains), self.wall_seconds(window))
-            monitors: list[list[Array]] = [[] for _ in self.chains]
-            for stream, batch in self.advance(window, 1, warming_up=True):
-                monitors[stream].append(batch.monitors)
-            traces = np.stack([np.concatenate(parts) for parts in monitors])
-            traces = traces[:, window // 2 * (number == 0) :]
-            rhats = [diagnose(traces[m::n_models]).rhat.max() for m in range(n_models)]
-            if number >= least and np.mean(rhats) < 1.3:
-                break
+        super().warm_up(draws)
         for chain in self.chains:
             chain.failures = 0
             if chain.clusters is not None:
@@ -160,8 +151,24 @@ class Chains:
     def failing_share(self) -> float:
         return sum(chain.failures for chain in self.chains) / self._counted / len(self.models)
 
+    def remarks(self, parameters: Array) -> list[Note]:
+        n_rows = self.models[0].design.n_rows
+        etas = np.array([chain.eta[:, :n_rows] for chain in self.chains])
+        if self.chains[0].clusters is not None:
+            etas[:, 0] += [c.clusters.values[INTERCEPTS, c.clusters.codes] for c in self.chains]
+            parameters = parameters[:, :-1]
+        notes = self.models[0].family.remarks(etas, parameters)
+        if (share := self.failing_share()) > FAILING_SHARE:
+            text = (
+                f"In {share:.0%} of the sampler's iterations a move was refused because it met "
+                "numbers that it could not compute, so part of the posterior may be missing. "
+                "Look for extreme values, and for columns that are exact copies or sums of others."
+            )
+            notes.append(warning("numerical_failures", text))
+        return notes
 
-def _verdict(chains: Chains, sink: Sink, log_tau: Array) -> Verdict:
+
+def _verdict(chains: Ensemble, sink: Sink, log_tau: Array) -> Verdict:
     count = len(chains.models)
     pairs = zip(chains.models, chains.squares(), strict=True)
     traces = sink.traces(leaders(np.sum([m.design.importance(s) for m, s in pairs], axis=0)))
@@ -171,47 +178,17 @@ def _verdict(chains: Chains, sink: Sink, log_tau: Array) -> Verdict:
     )
 
 
-def _notes(chains: Chains, verdict: Verdict, parameters: Array, advice: str) -> list[Note]:
-    n_rows = chains.models[0].design.n_rows
-    etas = np.array([chain.eta[:, :n_rows] for chain in chains.chains])
-    if chains.chains[0].clusters is not None:
-        etas[:, 0] += [c.clusters.values[INTERCEPTS, c.clusters.codes] for c in chains.chains]
-        parameters = parameters[:, :-1]
-    notes = chains.models[0].family.remarks(etas, parameters)
-    if (share := chains.failing_share()) > FAILING_SHARE:
-        text = (
-            f"In {share:.0%} of the sampler's iterations a move was refused because it met numbers "
-            "that it could not compute, so part of the posterior may be missing. Look for extreme "
-            "values, and for columns that are exact copies or sums of others."
-        )
-        notes.append(warning("numerical_failures", text))
-    if not verdict.converged:
-        text = (
-            f"The sampler did not converge, so do not rely on this order yet: "
-            f"{verdict.describe()}. {advice} to run it for longer."
-        )
-        notes.append(warning("not_converged", text))
-    return notes
-
-
-def sample_chains(
-    models: list[Model],
-    n_chains: int,
-    draws: int | None,
-    seed: np.random.SeedSequence,
-    sink: Sink,
-    workers: Workers,
-) -> Sampled:
+def sample_chains(chains: Ensemble, draws: int | None, sink: Sink) -> Sampled:
     """Put `draws` draws in each stream, or as many as convergence needs."""
-    chains, n_streams = Chains(models, n_chains, seed, workers), n_chains * len(models)
+    models, workers, n_streams = chains.models, chains.workers, chains.n_streams
     most_kept = max(min(MOST_KEPT // n_streams, sink.room()), 2 * FIRST_DRAWS // n_streams, 100)
     wanted = draws or max(FIRST_DRAWS // n_streams, 50) // 2 * 2
     chains.warm_up(wanted)
     log_tau, thin, label, parameters = np.empty((n_streams, 0)), 1, "Sampling", []
     if not draws:
-        thin = chains.tuners[0].schedule.thin
+        thin = chains.first_thin()
     while True:
-        sink.reserve(wanted, np.sum([tuner.importance for tuner in chains.tuners], axis=0))
+        sink.reserve(wanted, chains.importance())
         more = wanted - log_tau.shape[1]
         workers.progress.expect(1.1 * (seconds := chains.wall_seconds(more * thin)))
         workers.progress.begin(label, more * thin * n_streams, seconds)
@@ -235,7 +212,13 @@ def sample_chains(
     enough = wanted * thin * n_streams * min(max(verdict.shortfall * 1.5, 2), 10)
     enough = int(float(f"{max(enough, FIRST_DRAWS):.1g}"))
     advice = "Leave draws unset" if draws else f"Set draws={enough} (--draws {enough})"
-    notes = _notes(chains, verdict, np.concatenate(parameters), advice)
+    notes = chains.remarks(np.concatenate(parameters))
+    if not verdict.converged:
+        text = (
+            f"The sampler did not converge, so do not rely on this order yet: "
+            f"{verdict.describe()}. {advice} to run it for longer."
+        )
+        notes.append(warning("not_converged", text))
     return Sampled(
         chains.squares(), chains.means(), None, verdict.converged, notes, chains.cluster_means()
     )

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank.samplers import cost
+from bayesrank.samplers.adaptive.variances import redraw_variances
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.classes import shift_classes
 from bayesrank.samplers.moves.clusters import move_clusters
@@ -219,6 +220,10 @@ class Schedule:
             )
         if not self.model.prior._has_local_scales:
             moves.append(Move(redraw_common_scale))
+        if self.model.prior._has_indicators:
+            moves.append(
+                Move(redraw_variances, seconds=family.n_predictors * shape.n_columns * 2e-8)
+            )
         if "update" in family.kernels:
             moves.append(Move(update_family, seconds=4 * cost.row_pass(shape.n_rows, 0)))
         return moves

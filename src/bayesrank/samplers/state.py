@@ -198,6 +198,7 @@ class Trace:
     scalars: Matrix  # the scale, σ², a row's information, the clusters' variance, and parameters
     coef_sums: Matrix  # per predictor
     square_sums: Floats
+    local: Matrix  # like `coefs`, and only under a prior with indicators
 
 
 @dataclass
@@ -224,6 +225,9 @@ class Chain:
     squares: Floats
     tried: Floats
     accepted: Floats
+    # Under a prior with indicators: the λ² of included features, and how many there are in all.
+    large: float
+    n_included: int
     k: int = 0
     log_likelihood: float = 0.0  # of predictor k, in a family without noise
     information: float = 1.0  # in an average row, when σ is 1

@@ -234,7 +234,8 @@ class Tuner:
                 4.0 if self._crowding > 0.6 else 0.1 * (schedule.set_size > 0)
             )
             self._crowding = 0.8 * min(self._crowding, 2)
-        if schedule.is_collapsed and model.prior._is_sparse and shape.n_columns > 4 * shape.n_rows:
+        has_crowded_modes = model.prior._is_sparse and not model.prior._has_indicators
+        if schedule.is_collapsed and has_crowded_modes and shape.n_columns > 4 * shape.n_rows:
             self._crowded_draws += int((2 * log_taus > math.log(self.crowded)).sum())
             self._draws += log_taus.size
             share = self._crowded_draws / self._draws

@@ -7,7 +7,8 @@ import math
 
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import accepts, normal, pick
-from bayesrank.samplers.prior_tables import draw_local, prior_variance
+from bayesrank.samplers.moves.local_scales import propose
+from bayesrank.samplers.prior_tables import prior_variance
 from bayesrank.samplers.state import Chain
 
 
@@ -51,11 +52,12 @@ def shift_classes(chain: Chain, offers: int) -> None:
         for _ in range(offers if chain.prior.has_local_scales else 0):
             a, b = pick(random, count), pick(random, count)
             old_a, old_b = local[a][f], local[b][f]
-            local[b][f] = old_a
-            local[a][f] = draw_local(random, chain.prior) if a == b else old_b
+            local[b][f], chain.scratch.log_odds = old_a, 0.0
+            local[a][f] = propose(chain, old_a, 0, 0.0) if a == b else old_b
             value = _log_prior(chain, f)
-            if accepts(random, value - height):
+            if accepts(random, value - height + chain.scratch.log_odds):
                 height = value
+                chain.n_included += int(local[a][f] > 1) - int(old_b > 1)
             else:
                 local[a][f], local[b][f] = old_a, old_b
         _log_prior(chain, f)

@@ -69,7 +69,7 @@ def _draw_coefs(chain: Chain) -> None:
 @kernel
 def move_collapsed(chain: Chain, rounds: int) -> None:
     tuning, covariance, count = chain.tuning, chain.covariance, chain.data.n_features
-    scale, noise = chain.scale, chain.noise
+    scale, noise, large, n_included = chain.scale, chain.noise, chain.large, chain.n_included
     chain.tried[COLLAPSED] += 1
     if not _fill_variances(chain) <= ceiling(chain, scale, noise):
         return
@@ -82,6 +82,7 @@ def move_collapsed(chain: Chain, rounds: int) -> None:
         if not multiple > 0:
             copy(chain.local[0], chain.scratch.saved_local, count)
             chain.scale, chain.noise, covariance.updates = scale, noise, MOST_UPDATES
+            chain.large, chain.n_included = large, n_included
             return
         invert(chain, multiple)
         covariance.ceiling = ceiling(chain, chain.scale, chain.noise)

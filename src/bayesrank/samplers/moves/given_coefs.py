@@ -8,7 +8,7 @@ import math
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import accepts, normal, pick
 from bayesrank.samplers.moves.global_scale import log_slab_volume
-from bayesrank.samplers.moves.local_scales import noise_level, propose
+from bayesrank.samplers.moves.local_scales import noise_level, propose, set_local
 from bayesrank.samplers.prior_tables import look_up, prior_variance
 from bayesrank.samplers.state import Chain
 
@@ -34,7 +34,7 @@ def redraw_large_locals(chain: Chain, _: int) -> None:
                 after = prior_variance(prior, f, chain.scale, new)
                 gain = width * math.log(before / after) + squares * (1 / before - 1 / after)
                 if accepts(chain.random, gain / 2 + chain.scratch.log_odds):
-                    local[f] = new
+                    set_local(chain, local, f, new)
 
 
 @kernel

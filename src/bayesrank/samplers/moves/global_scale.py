@@ -13,7 +13,7 @@ from bayesrank._native.random import accepts, gamma, normal, uniform
 from bayesrank._native.vector_math import log
 from bayesrank.families.base import joint_log_likelihood
 from bayesrank.samplers.moves.local_scales import draw_multiple, noise_level
-from bayesrank.samplers.prior_tables import look_up
+from bayesrank.samplers.prior_tables import log_large_prior, look_up
 from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.solvers.symmetric import add_scaled
 from bayesrank.samplers.state import Chain
@@ -21,12 +21,15 @@ from bayesrank.samplers.state import Chain
 
 @kernel
 def hold(chain: Chain, rate: float) -> float:
-    """Hold each λ² of each predictor with chance 1 - exp(-rate × λ²). Gives the sum of the rest."""
+    """Hold each λ² of each predictor with chance 1 - exp(-rate × λ²). Gives the sum of the rest.
+
+    With indicators, exactly the included features are held.
+    """
     scratch, local, count, rest = chain.scratch, chain.local[0], 0, 0.0
     credit = -math.log(uniform(chain.random))
     for at in range(chain.data.n_predictors * chain.data.n_features):
         credit -= rate * local[at]
-        if credit < 0:
+        if local[at] > 1 if chain.prior.has_indicators else credit < 0:
             scratch.features[count], scratch.log_values[count] = at, math.log(local[at])
             count, credit = count + 1, -math.log(uniform(chain.random))
         else:
@@ -36,9 +39,11 @@ def hold(chain: Chain, rate: float) -> float:
 
 
 @kernel
-def log_held_prior(chain: Chain, rate: float, factor: float) -> float:
-    """Of the held log λ², and of their being held, once the scale is times `factor`."""
-    scratch, shift, value, chance = chain.scratch, math.log(factor), 0.0, 1.0
+def log_held_prior(chain: Chain, rate: float, rest: float, factor: float, tau2: float) -> float:
+    """Of the held log λ², and of just those being held, once the scale is times `factor`."""
+    if chain.prior.has_indicators:
+        return log_large_prior(chain.prior, chain.large / factor, tau2)
+    scratch, shift, value, chance = chain.scratch, math.log(factor), -rate * rest, 1.0
     for slot in range(scratch.n_large):
         value += look_up(chain.prior.local_density, scratch.log_values[slot] - shift)
         chance *= -math.expm1(-rate * chain.local[0][scratch.features[slot]] / factor)
@@ -118,6 +123,8 @@ def rescale(chain: Chain, steps: int) -> None:
     squares, shape = _split_off_held(chain), data.n_observed / 2 + prior.noise_shape
     root, noise, height = 1.0, chain.noise, math.nan
     reach = 0.4 if multiple == math.inf else 2 / math.sqrt(chain.scratch.n_large + 1)
+    if prior.has_indicators:  # the held features then say nothing of the scale
+        reach = 4 * math.exp(-2 * uniform(random))
     misfit = -chain.log_likelihood
     for step in range(steps + 1):
         # The first step with noise moves σ² alone.
@@ -131,10 +138,10 @@ def rescale(chain: Chain, steps: int) -> None:
         scale = chain.scale * factor
         rate = 1 / (multiple * noise_level(chain, scale, new_noise))
         value = look_up(prior.global_density, math.log(scale / new_noise))
-        value += log_held_prior(chain, rate, factor) - rate * rest
+        value += log_held_prior(chain, rate, rest, factor, scale / new_noise)
         value += log_slab_volume(chain, scale) - factor * squares / 2
         value -= shape * math.log(misfit) if data.has_noise else misfit
         if step == 0 or accepts(random, value - height):
             root, noise, height, chain.log_likelihood = new_root, new_noise, value, -misfit
-    chain.noise = noise
+    chain.noise, chain.large = noise, chain.large / (root * root)
     _apply(chain, root)

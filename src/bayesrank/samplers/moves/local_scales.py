@@ -9,7 +9,7 @@ import math
 from bayesrank._compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import normal, pick, uniform
-from bayesrank._native.structs import Address
+from bayesrank._native.structs import Address, Floats
 from bayesrank.samplers.prior_tables import draw_local, look_up
 from bayesrank.samplers.solvers import NO_FEATURE, try_change
 from bayesrank.samplers.state import Chain, Mix, Range
@@ -29,9 +29,26 @@ def draw_multiple(chain: Chain, large: Range) -> float:
     return large.lowest * (large.highest / large.lowest) ** uniform(chain.random)
 
 
+@inlined
+def flip(chain: Chain, now: float) -> float:
+    """With indicators, the other λ². It sets `log_odds`."""
+    odds, count = chain.prior.inclusion_odds, chain.n_included
+    chain.scratch.log_odds = -odds[count - 1] if now > 1 else odds[count]
+    return 1.0 if now > 1 else chain.large
+
+
+@inlined
+def set_local(chain: Chain, local: Floats, f: int, new: float) -> None:
+    """Only a prior with indicators reads the count."""
+    chain.n_included += int(new > 1) - int(local[f] > 1)
+    local[f] = new
+
+
 @kernel
 def propose(chain: Chain, now: float, kind: int, centre: float) -> float:
     """A λ² from the prior (0), near `now` (1), or near `centre` (2). It sets `log_odds`."""
+    if chain.prior.has_indicators:
+        return flip(chain, now)
     table, random, scratch = chain.prior.local_density, chain.random, chain.scratch
     scratch.log_odds = 0.0
     if not chain.prior.has_local_scales:
@@ -78,7 +95,7 @@ def _offer(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odds: f
         if new_f > scratch.threshold:
             scratch.features[scratch.n_large] = f
             scratch.n_large += 1
-        local[f] = new_f
+        set_local(chain, local, f, new_f)
         f, new_f, g = g, new_g, NO_FEATURE
     return True
 
@@ -92,6 +109,11 @@ def _birth_or_death(chain: Chain) -> None:
     if count == 0:
         return
     f = _pick_feature(chain) if is_birth else scratch.features[pick(random, count)]
+    if chain.prior.has_indicators:
+        new, odds = flip(chain, local[f]), _log_chance(chain, f) + math.log(count)
+        if (new > 1) == is_birth:
+            _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds + (-odds if is_birth else odds))
+        return
     level = uniform(random)
     new = threshold / level / level if is_birth else draw_local(random, chain.prior)
     large, small = (new, local[f]) if is_birth else (local[f], new)
@@ -135,6 +157,14 @@ def _move_pair(chain: Chain) -> None:
     """
     random, local = chain.random, chain.local[chain.k]
     pair = chain.tuning.pairs[pick(random, chain.tuning.n_pairs)]
+    if chain.prior.has_indicators:  # both come, or both go
+        now, count = local[pair[0]], chain.n_included
+        new, odds = flip(chain, now), chain.scratch.log_odds
+        if (now > 1) == (local[pair[1]] > 1) and odds > -math.inf:
+            table = chain.prior.inclusion_odds
+            odds += -table[count - 2] if now > 1 else table[count + 1]
+            _offer(chain, pair[0], new, pair[1], new, odds)
+        return
     first, second = draw_local(random, chain.prior), draw_local(random, chain.prior)
     if uniform(random) < 0.5:
         first = chain.scratch.threshold * math.exp(PAIR_SPAN * uniform(random))
@@ -150,6 +180,7 @@ def move_local_scales(chain: Chain, solver: Address, mix: Mix, count: int, in_se
     scratch, local, work = chain.scratch, chain.local[chain.k], chain.working_set
     chain.solver, scratch.in_working_set, scratch.loaded = solver, in_set, NO_FEATURE
     threshold = draw_multiple(chain, mix.large) * noise_level(chain, chain.scale, chain.noise)
+    threshold = 1.0 if chain.prior.has_indicators else threshold
     features, n_large = work.features if in_set else chain.data.every_column, 0
     for slot in range(work.n_features if in_set else chain.data.n_features):
         if local[features[slot]] > threshold:

@@ -124,7 +124,8 @@ def _walk(chain: Chain, steps: int, redraws_multiple: bool) -> float:
         if kind == 0:  # σ² may be pinned down, or free over orders of magnitude
             new_noise *= math.exp(normal(random) * math.exp(2.2 - 3 * uniform(random)))
         elif kind > 0:
-            new_factor *= math.exp(normal(random) * 2.5 / math.sqrt(scratch.n_large + 1))
+            count = int(30 * uniform(random) ** 3) if prior.has_indicators else scratch.n_large
+            new_factor *= math.exp(normal(random) * 2.5 / math.sqrt(count + 1))
         if kind == 2:  # σ² gives way to the small features
             new_noise -= like_noise * (new_factor - factor)
             odds = math.log(noise / new_noise) if new_noise > 0 else math.nan
@@ -140,7 +141,7 @@ def _walk(chain: Chain, steps: int, redraws_multiple: bool) -> float:
         )
         value += look_up(prior.global_density, math.log(scale / new_noise))
         rate = 1 / (multiple * noise_level(chain, scale, new_noise))
-        value += log_held_prior(chain, rate, new_factor) - rate * rest
+        value += log_held_prior(chain, rate, rest, new_factor, scale / new_noise)
         value += math.log(crowding_weight(chain, scale / new_noise))
         if step == 0 or accepts(random, value - height + odds):
             factor, noise, height, misfit = new_factor, new_noise, value, new_misfit
@@ -150,6 +151,7 @@ def _walk(chain: Chain, steps: int, redraws_multiple: bool) -> float:
     for slot in range(scratch.n_large):
         local[scratch.features[slot]] /= factor
         covariance.summed[scratch.features[slot]] /= factor
+    chain.large /= factor
     common = misfit / gamma(random, shape) if redraws_multiple else 1.0
     chain.scale, chain.noise = chain.scale * factor * common, noise * common
     return common if height == height else math.nan
@@ -159,7 +161,7 @@ def _walk(chain: Chain, steps: int, redraws_multiple: bool) -> float:
 def rescale_marginally(chain: Chain, may_move: bool) -> float:
     """Gives what `_walk` gives. With a slab, it is 0 if the move was undone."""
     prior, scale, noise, count = chain.prior, chain.scale, chain.noise, chain.data.n_features
-    if not may_move or (prior.has_slab and not prior.has_local_scales):
+    if not may_move or (prior.has_slab and (prior.has_indicators or not prior.has_local_scales)):
         return _walk(chain, 0, False)
     copy(chain.scratch.local_values, chain.local[0], count if prior.has_slab else 0)
     before = _change_to_uncapped(chain, True)

@@ -10,7 +10,7 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import accepts, normal, uniform
 from bayesrank.families.base import joint_log_likelihood
-from bayesrank.samplers.prior_tables import look_up, prior_variance
+from bayesrank.samplers.prior_tables import log_large_prior, look_up, prior_variance
 from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.state import Chain
 
@@ -32,6 +32,9 @@ def stretch(chain: Chain, steps: int) -> None:
             combine(chain, data.every_column, shifted(changes, k * p), p, trial[k])
         proposed = joint_log_likelihood(chain.likelihood, trial)
         odds = look_up(prior.global_density, here + jump) - look_up(prior.global_density, here)
+        if prior.has_indicators:
+            odds += log_large_prior(prior, chain.large, scale)
+            odds -= log_large_prior(prior, chain.large, chain.scale)
         if accepts(chain.random, proposed - fit + odds):
             chain.scale, fit = scale, proposed
             for k in range(data.n_predictors):

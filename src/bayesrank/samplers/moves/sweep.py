@@ -9,7 +9,13 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import clear, copy, shifted
 from bayesrank._native.random import accepts, normal, pick, uniform
 from bayesrank.design.stores import add, close_vector, open_vector, product
-from bayesrank.samplers.moves.local_scales import draw_multiple, noise_level, propose
+from bayesrank.samplers.moves.local_scales import (
+    draw_multiple,
+    flip,
+    noise_level,
+    propose,
+    set_local,
+)
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.prior_tables import draw_local, prior_variance
 from bayesrank.samplers.solvers.cell import (
@@ -51,7 +57,8 @@ def _redraw_thoroughly(chain: Chain, f: int, d: int, limit: float) -> None:
         )
         value = _log_evidence_at(chain, f, d, new)
         if new < limit and accepts(chain.random, value - height + chain.scratch.log_odds):
-            local[f], height = new, value
+            set_local(chain, local, f, new)
+            height = value
 
 
 @kernel
@@ -94,8 +101,12 @@ def _sweep_features(chain: Chain, first: int, stop: int, limit: float) -> None:
         if starts[f + 1] > j + 1:
             _update_group(chain, f, limit)
             continue
-        fresh = draw_local(random, prior) if prior.has_local_scales else 1.0
-        level, jitter = uniform(random), normal(random)
+        if prior.has_indicators:
+            fresh = flip(chain, local[f])
+            level = math.exp(-chain.scratch.log_odds)
+        else:
+            fresh, level = draw_local(random, prior) if prior.has_local_scales else 1.0, 1.0
+        level, jitter = level * uniform(random), normal(random)
         a = product(store.product, store, j) * precision
         s = store.square * precision
         a += s * coefs[j]
@@ -111,7 +122,8 @@ def _sweep_features(chain: Chain, first: int, stop: int, limit: float) -> None:
             gain, top = a * a * (proposed - variance), old_growth * (1 + new * slab)
             bar = new_growth * (1 + old * slab) * level * level
             if fresh < limit and (bar < top * (1 + gain) or bar < top * math.exp(gain)):
-                local[f], variance = fresh, proposed
+                set_local(chain, local, f, fresh)
+                variance = proposed
         drawn = a * variance + math.sqrt(variance) * jitter
         add(store.add, store, j, coefs[j] - drawn)
         coefs[j] = drawn
@@ -141,6 +153,7 @@ def sweep(chain: Chain, _: int) -> None:
         j, width = data.starts[first], data.starts[stop] - data.starts[first]
         copy(scratch.saved_coefs, shifted(coefs, j), width)
         copy(scratch.saved_local, shifted(local, first), stop - first)
+        n_included = chain.n_included
         fill_residual(chain)
         copy(trial, scratch.residual, data.n_rows)
         open_vector(chain.store, trial, surrogate.weights[chain.k], surrogate.is_weighted)
@@ -151,4 +164,5 @@ def sweep(chain: Chain, _: int) -> None:
         if not correct(chain, SWEEP, 0.0):
             copy(shifted(coefs, j), scratch.saved_coefs, width)
             copy(shifted(local, first), scratch.saved_local, stop - first)
+            chain.n_included = n_included
         first, stop = stop, stop + tuning.sweep_chunk

@@ -10,7 +10,7 @@ from bayesrank._native.kernel import address_of, by_address, kernel
 from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import uniform
 from bayesrank._native.structs import Address
-from bayesrank.samplers.moves.local_scales import move_local_scales, noise_level
+from bayesrank.samplers.moves.local_scales import move_local_scales, noise_level, set_local
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.solvers.columns import combine, correlate, weighted_gram
 from bayesrank.samplers.solvers.tableau import (
@@ -79,7 +79,7 @@ def _save_or_restore(chain: Chain, saves: bool) -> None:
         if saves:
             kept[slot] = local[work.features[slot]]
         else:
-            local[work.features[slot]] = kept[slot]
+            set_local(chain, local, work.features[slot], kept[slot])
 
 
 @kernel

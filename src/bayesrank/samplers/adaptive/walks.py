@@ -1,0 +1,207 @@
+"""One model's part in the Gaussian sampler: its walks, what aims them, and what they add up to."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._native.random import Random
+from bayesrank._native.structs import WIDTH, padded, padded_copy
+from bayesrank._workers import Workers
+from bayesrank.samplers import cost
+from bayesrank.samplers.adaptive.aim import View
+from bayesrank.samplers.adaptive.rotated import Rotated
+from bayesrank.samplers.adaptive.state import CHANCES, EXCESS, N_SUMS, VISITS, Path, Problem, Walker
+from bayesrank.samplers.adaptive.walk import walk
+from bayesrank.samplers.model import Batch, Model
+from bayesrank.samplers.ridge import Spectrum
+
+# Proposals are spread evenly, by the chance of being included, and by the root of that chance.
+EVEN_SHARE, CHANCE_SHARE, ROOT_SHARE = 0.15, 0.45, 0.4
+MOST_CHANCE = 0.2  # a surer feature needs no more proposals
+FEWEST_ROUNDS, MOST_ROUNDS = 3, 24  # in an iteration
+
+
+class State(NamedTuple):
+    """A chain between iterations. Every coefficient, and σ², is integrated out."""
+
+    h: float
+    g: float
+    members: Array  # the features with a large effect, in order
+
+
+class Stretch(NamedTuple):
+    """Consecutive draws of a chain, but for the background's coefficients."""
+
+    scalars: Array  # (draw, 3): h, g and σ²
+    residuals: Array  # (draw, rotated row)
+    # An entry for each large effect in each draw.
+    draws: Array
+    columns: Array
+    effects: Array
+    features: Array
+    # Sums for the features of the pool.
+    pooled: Array
+    sums: Array
+    baseline_sum: float
+
+    def state(self, draw: int) -> State:
+        h, g, _ = self.scalars[draw].tolist()
+        return State(h, g, np.unique(self.features[self.draws == draw]))
+
+
+class Effort(NamedTuple):
+    """Of one iteration."""
+
+    rounds: int
+    moves: int  # in a round
+    walking_seconds: float
+    seconds: float  # with the draw of every coefficient
+
+
+def effort(shape: cost.Shape, count: float = 8) -> Effort:
+    """With `count` members. The moves get about as long as the draw, so that few are needed."""
+    n, moves = min(shape.n_rows, shape.n_columns), round(30 + 5 * count)
+    a_column = cost.PROPOSAL + (count + 4) * n * cost.CELL + count**2 * cost.CELL
+    a_round = (1.6 * moves + 3 * count) * a_column + 6 * n * cost.ROW
+    a_draw = cost.ridge_draws(shape, 1) + 4 * n * shape.n_rows * cost.MULTIPLY_ADD
+    rounds = min(max(round(0.7 * a_draw / a_round), FEWEST_ROUNDS), MOST_ROUNDS)
+    return Effort(rounds, moves, rounds * a_round, rounds * a_round + a_draw)
+
+
+class Walks:
+    def __init__(self, model: Model, workers: Workers) -> None:
+        self.model, self.design = model, model.design
+        self.spectrum = spectrum = Spectrum(model, workers)
+        self.rotated, tables = Rotated(spectrum), model.tables
+        self.problem = Problem(
+            len(spectrum.u),
+            self.design.n_columns,
+            padded_copy(spectrum.d2),
+            padded_copy(spectrum.u),
+            spectrum.unexplained,
+            spectrum.degrees,
+            tables.global_density,
+            tables.local_density,
+            tables.inclusion_odds,
+            tables.crowding,
+        )
+        # The most members that the prior allows, and one more that is only looked at.
+        self._capacity = int(np.sort(self.design.widths)[-len(tables.inclusion_odds) :].sum())
+        count = self.design.n_features
+        self.chances, self.weights = np.zeros(count), np.full(count, 1 / count)
+        self.effort = effort(cost.Shape.of(self.design))
+        self.forget()
+
+    def forget(self) -> None:
+        """Start the sums afresh."""
+        self._sums = np.zeros((N_SUMS, self.design.n_features))
+        self._baseline_sum, self._iterations, self._drawn = 0.0, 0, 0
+        self._coef_sums, self._square_sums = np.zeros((2, self.design.n_columns))
+
+    def scattered(self, rng: np.random.Generator) -> State:
+        """A start with a random background, from none to most of the variance."""
+        h = math.exp(rng.uniform(-7, 1)) * self.model.n_rows / self.design.n_features
+        g = math.exp(rng.uniform(2, 5)) * (1 + h * self.problem.crowding)
+        return State(h, g, np.empty(0, np.int64))
+
+    def walk(self, state: State, rng: np.random.Generator, draws: int, thin: int) -> Stretch:
+        pooled, pool = self.rotated.pool(self.weights, state.members, rng)
+        n, room, count = max(self.problem.n_rows, 1), self._capacity + WIDTH, len(state.members)
+        members, is_member = np.zeros(room, np.int64), np.zeros(len(pooled), np.int64)
+        members[:count] = np.searchsorted(pooled, state.members)
+        is_member[members[:count]] = True
+        sizes, columns = np.zeros(draws, np.int64), np.empty((draws, room), np.int64)
+        path = Path(np.empty((draws, 3)), sizes, columns, np.empty((draws, room)), padded(draws, n))
+        walker = Walker(
+            Random.of(int(rng.integers(2**63))),
+            self.problem,
+            pool,
+            path,
+            state.h,
+            state.g,
+            count,
+            members,
+            is_member,
+            size=0,
+            columns=np.zeros(room, np.int64),
+            factor=np.empty((room, room)),
+            solved=np.zeros(room),
+            weights=padded(n),
+            weighted=padded(n),
+            sums=np.zeros((N_SUMS, len(pooled))),
+        )
+        walk(walker, draws, self.effort.rounds * thin, self.effort.moves)
+        kept = np.nonzero(np.arange(sizes.max()) < sizes[:, None])
+        slots = np.searchsorted(pool.starts, columns[kept], "right") - 1
+        return Stretch(
+            path.scalars,
+            path.residuals[:, : self.problem.n_rows],
+            kept[0],
+            self.design.starts[pooled[slots]] + columns[kept] - pool.starts[slots],
+            path.effects[kept],
+            pooled[slots],
+            pooled,
+            walker.sums,
+            walker.baseline_sum,
+        )
+
+    def count(self, stretch: Stretch) -> None:
+        """A feature that is only sometimes in the pool is there more often when included."""
+        is_always = self.rotated.chances(self.weights)[stretch.pooled] == 1
+        self._sums[:, stretch.pooled] += stretch.sums * is_always
+        self._baseline_sum += stretch.baseline_sum
+        self._iterations += len(stretch.scalars)
+
+    def complete(self, stretch: Stretch, rng: np.random.Generator, coefs: Array) -> Batch:
+        """Fill `coefs` with the background's draws, as ridge does, and add the large effects."""
+        h, _, noise = stretch.scalars.T
+        self.spectrum.draw_coefs(rng, h, noise, stretch.residuals, coefs)
+        coefs[stretch.draws, stretch.columns] += stretch.effects
+        included = np.zeros((len(coefs), self.design.n_features), bool)
+        included[stretch.draws, stretch.features] = True
+        self._coef_sums += coefs.sum(axis=0)
+        if self.design.has_groups:
+            self._square_sums += np.einsum("ij,ij->j", coefs, coefs)
+        self._drawn += len(coefs)
+        return self.spectrum.batch(rng, h, noise, coefs)._replace(included=included)
+
+    def aim(self, states: list[State]) -> None:
+        """Look at every feature from these states, of all chains at once, and tune the walks."""
+        design, sums, n = self.design, self._sums, self.problem.n_rows
+        columns = [design.columns_of(state.members) for state in states]
+        every = np.unique(np.concatenate(columns))
+        values = self.rotated.read(every)[:, :n].astype(float)
+        views = [
+            View.of(self.problem, h, g, len(members), own, values[np.searchsorted(every, own)])
+            for (h, g, members), own in zip(states, columns, strict=True)
+        ]
+        chances, excess = design.per_feature(self.rotated.aim(views))
+        chances = np.maximum(chances / len(views), sums[CHANCES] / (sums[VISITS] + len(views)))
+        sums[VISITS] += len(views)
+        sums[EXCESS] += excess
+        self.chances = (self.chances + np.nan_to_num(chances)) / 2
+        capped = np.minimum(self.chances, MOST_CHANCE) + 1e-30
+        self.weights = EVEN_SHARE / len(capped) + CHANCE_SHARE * capped / capped.sum()
+        self.weights += ROOT_SHARE * np.sqrt(capped) / np.sqrt(capped).sum()
+        size = float(np.mean(list(map(len, columns))))
+        self.effort = effort(cost.Shape.of(design), size)
+
+    def means(self) -> Array:
+        return self._coef_sums[None] / self._drawn
+
+    def _lone_squares(self) -> Array:
+        baseline = self._baseline_sum / self._iterations
+        return np.maximum(baseline + self._sums[EXCESS] / self._sums[VISITS], 1e-3 * baseline)
+
+    def squares(self) -> Array:
+        """A lone column's is a mean of conditional means, which has far less noise than draws."""
+        is_lone = self.design.column_widths == 1
+        lone = self.design.per_column(self._lone_squares())
+        return np.where(is_lone, lone, self._square_sums / self._drawn)
+
+    def importance(self) -> Array:
+        """Before there are draws. It also favours the features that could replace a member."""
+        squares = self._lone_squares()
+        return squares + self.chances * squares.max()
