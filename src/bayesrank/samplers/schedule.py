@@ -130,6 +130,12 @@ class Schedule:
         is_free = self.is_collapsed or not self.model.family.has_noise
         return min(math.ceil(ratio), MOST_PARTS) if is_free and self.set_size else 1
 
+    @property
+    def _rarity(self) -> int:
+        """The more rows for each column, the less a faithful surrogate needs checking."""
+        rows_a_column = self.shape.n_rows / self.shape.n_columns
+        return min(max(round(rows_a_column / 1000), 1), 6) if self.is_faithful else 1
+
     def _rescale(self) -> Move:
         passes = self.model.family.n_predictors * cost.row_pass(self.shape.n_rows, 4)
         steps = 2 if self.is_faithful else 3 if self.model.family.has_noise else 4
@@ -176,7 +182,7 @@ class Schedule:
             )
             return [*moves, *[self._rescale(), a_sweep][: 2 - is_needless] * sweeps]
         path = 5 * cost.row_pass(n, size if not self.set_size else size / 3)
-        moves.append(Move(move_hamiltonian, 1, 8 if self.is_faithful else 1, path))
+        moves.append(Move(move_hamiltonian, 1, 8 * self._rarity if self.is_faithful else 1, path))
         if self.is_faithful:
             return moves + [a_sweep] * (self.set_size > 0)
         if not self.set_size:
@@ -193,7 +199,7 @@ class Schedule:
     def per_predictor(self) -> list[Move]:
         moves = self._collapsed_moves() if self.is_collapsed else self._working_set_moves()
         if not self.model.family.has_noise:
-            return [Move(expand, seconds=2 * cost.row_pass(self.shape.n_rows, 2)), *moves]
+            return [Move(expand, self._rarity, 1, 2 * cost.row_pass(self.shape.n_rows, 2)), *moves]
         latent = Move(redraw_weights, seconds=self.shape.n_rows * 4e-8)
         return [latent, *moves] if "draw_weights" in self.model.family.kernels else moves
 

@@ -17,7 +17,7 @@ ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
 
 
 # Places in `Chain.tried` and `Chain.accepted`.
-SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE, N_TALLIES = range(7)
+SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE, EXPANSIONS, N_TALLIES = range(8)
 
 
 @dataclass

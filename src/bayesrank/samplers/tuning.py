@@ -17,6 +17,7 @@ from bayesrank.samplers.schedule import OFFERS, Schedule, by_width
 from bayesrank.samplers.state import (
     CLUSTERS,
     COLLAPSED,
+    EXPANSIONS,
     HAMILTONIAN,
     SWEEP,
     TABLEAU,
@@ -161,7 +162,7 @@ class Tuner:
         if self.model.family.has_noise:
             self._plan_collapsed_rounds(chains, log_taus, accepted[COLLAPSED], tried[COLLAPSED])
         else:
-            self._fit_surrogate(chains, log_taus.size)
+            self._fit_surrogate(chains, tried[EXPANSIONS])
             if not chains[0].surrogate.is_settling:
                 self._set_lengths(tried, accepted)
         if schedule.set_size:
@@ -190,7 +191,7 @@ class Tuner:
             shares = (1 - LONE_SHARE) * shares + LONE_SHARE * self._lone_promise
         self.places = np.ceil(PLACES_A_FEATURE * shares).astype(np.int64)
 
-    def _fit_surrogate(self, chains: list[Chain], count: int) -> None:
+    def _fit_surrogate(self, chains: list[Chain], count: float) -> None:
         """Match each row's mean slope and curvature."""
         parts = [chain.surrogate for chain in chains]
         sums = sum(np.array([s.predictor_sums, s.slope_sums, s.curvature_sums]) for s in parts)

@@ -9,7 +9,7 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy
 from bayesrank._native.random import accepts
 from bayesrank.families.base import derivatives, draw_weights, focus, log_likelihood, update
-from bayesrank.samplers.state import Chain
+from bayesrank.samplers.state import EXPANSIONS, Chain
 
 LEAST_WEIGHT = 1e-7
 LONGEST_STEP = 2.0  # that a settling row asks of η
@@ -28,13 +28,16 @@ def update_family(chain: Chain, _: int) -> None:
 
 
 @kernel
-def expand(chain: Chain, _: int) -> None:
-    """Turn to predictor k, and note the likelihood's derivatives there."""
+def expand(chain: Chain, period: int) -> None:
+    """Turn to predictor k, and once in a period note the likelihood's derivatives there."""
     rows, surrogate, k, n = chain.likelihood, chain.surrogate, chain.k, chain.data.n_rows
     eta, slopes, curvatures = chain.eta[k], chain.scratch.slopes, chain.scratch.curvatures
     if rows.focus:
         focus(rows.focus, rows, chain.eta, k)
     chain.log_likelihood = log_likelihood(rows.log_likelihood, rows, eta)
+    if chain.iterations % period:
+        return
+    chain.tried[EXPANSIONS] += k == 0
     derivatives(rows.derivatives, rows, eta, slopes, curvatures)
     predictor_sums, slope_sums = surrogate.predictor_sums[k], surrogate.slope_sums[k]
     curvature_sums, offset, total = surrogate.curvature_sums[k], rows.offset, 0.0
