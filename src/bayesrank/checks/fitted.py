@@ -8,6 +8,7 @@ import numpy as np
 
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers
+from bayesrank.checks.independent import variance_inflation
 from bayesrank.checks.screen import Screen
 from bayesrank.features.prepare import Prepared
 from bayesrank.ranking.draws import Draws
@@ -51,7 +52,9 @@ class Fitted:
 
     @cached_property
     def standing(self) -> Standing:
-        return stand_out(self.draws, self.degrees, self.importance, self.models[0].n_rows)
+        model = self.models[0]
+        inflation = variance_inflation(model, self.draws, self.workers)
+        return stand_out(self.draws, self.degrees, self.importance, model.n_rows, inflation)
 
     @cached_property
     def _marked(self) -> tuple[Marks, Array]:

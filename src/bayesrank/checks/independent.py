@@ -5,8 +5,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._workers import Workers
 from bayesrank.design import Design
+from bayesrank.design.blocks import Block
 from bayesrank.design.weighting import Weighting, copied
+from bayesrank.ranking.draws import Draws
 from bayesrank.samplers.model import Model
 
 VARIANCE_RATIOS = np.append(0, np.geomspace(1e-6, 1e8, 141))  # between clusters, over within
@@ -92,3 +95,22 @@ def independent(model: Model) -> Linear:
     roots = np.sqrt(family.weights)
     design = Design.of(copied(design, lambda values: values * roots[:, None]), design.starts)
     return replace(linear, design=design, fixed=model.fixed * roots, scores=linear.scores * roots)
+
+
+def _between_squares(block: Block, clusters: Weighting, factors: Array) -> Array:
+    return factors @ clusters.stratum_means(block.dense()) ** 2
+
+
+def variance_inflation(model: Model, draws: Draws, workers: Workers) -> Array:
+    """For each feature, how many times as uncertain clusters make its coefficient.
+
+    The part of a column that lies between clusters competes with their intercepts.
+    """
+    family, design = model.family, model.design
+    if family.clusters is None:
+        return np.ones(design.n_features)
+    ratio = np.median(draws.shared["parameters"][..., -1] / draws.monitors[..., 1])
+    sizes = np.bincount(family.clusters, family.weights)
+    parts = Weighting(family.weights, family.clusters), sizes * (1 - 1 / (1 + ratio * sizes))
+    lost = np.concatenate(list(design.map_columns(_between_squares, lambda _: parts, workers)))
+    return 1 / np.maximum(1 - design.per_feature(lost), 1e-12)

@@ -109,7 +109,7 @@ def _bars(model: Model, degrees: Array, standing: Standing) -> Array:
     if not model.prior._is_sparse or model.prior._has_indicators:
         return np.sqrt(standing.noise * standing.thresholds)
     distinct, inverse = np.unique(degrees, return_inverse=True)
-    return np.sqrt(standing.noise * chdtri(distinct, FALSE_ALARM))[inverse]
+    return np.sqrt(standing.noise * standing.inflation * chdtri(distinct, FALSE_ALARM)[inverse])
 
 
 def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:

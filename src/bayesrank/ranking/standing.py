@@ -26,12 +26,13 @@ class Standing(NamedTuple):
     n_features: int  # the posterior median number of features that stand out
     noise: float  # the sampling variance of a lone coefficient, counting small features as noise
     thresholds: Array  # for each feature, on importance / noise
+    inflation: Array | float = 1.0  # of each feature's noise by clusters. The thresholds include it
 
 
-def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int) -> Standing:
+def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int, inflation: Array | float = 1.0) -> Standing:
     """In a draw, a feature stands out if its importance would pass a Bonferroni test."""
     distinct, inverse = np.unique(degrees, return_inverse=True)
-    thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse]
+    thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse] * inflation
     step = max(1, min(draws.count * len(draws.tracked) // MOST_CELLS, draws.count // 200))
     squares = draws.effects.reshape(draws.count, -1)[::step].astype(float) ** 2
     untracked = max(importance.sum() - importance[draws.tracked].sum(), 0)
@@ -42,7 +43,7 @@ def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int) -> S
         if np.allclose(previous, noise, rtol=0.01, atol=0):
             break
     count = np.quantile(passed.sum(axis=1), 0.5, method="inverted_cdf")
-    return Standing(int(count), float(np.median(noise)), thresholds)
+    return Standing(int(count), float(np.median(noise)), thresholds, inflation)
 
 
 def _interchangeable(
