@@ -1,6 +1,6 @@
 """Whether study designs give honest answers, and what they cost.
 
-python benchmarks/designs.py {clusters,weights,cox,speed} [--replicates N]
+python benchmarks/designs.py {clusters,weights,cox,cox-short,speed} [--replicates N]
 
 `clusters` needs BAYESRANK_DATA, and `cox` needs scikit-survival.
 """
@@ -8,6 +8,7 @@ python benchmarks/designs.py {clusters,weights,cox,speed} [--replicates N]
 import argparse
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -19,6 +20,8 @@ from sklearn.linear_model import LinearRegression, LogisticRegression
 import bayesrank
 from bayesrank.experiments import logistic_data, top_x
 
+SHORT = {"draws": 600, "chains": 2, "n_jobs": 1}  # enough for a few features
+
 
 def has_note(ranking, words):
     return any(words in text for text in ranking.warnings)
@@ -29,16 +32,16 @@ def clusters(replicates):
     visits = pd.read_csv(data_file("studies/pbcseq.csv"))
     patient = pd.factorize(visits["id"])[0]
     print("| Target | `cluster` | No evidence | Warned of the ID | Any `prob_matters` over 0.9 |")
-    for name, y in {"log bilirubin": np.log(visits["bili"]), "edema": visits["edema"] > 0}.items():
-        for cluster in ("id", None):
-            counts = np.zeros(3, int)
-            for seed in range(replicates):
-                noise = np.random.default_rng(seed).normal(size=(patient.max() + 1, 10))
-                X = pd.DataFrame(noise[patient]).add_prefix("noise").assign(id=visits["id"])
-                ranking = bayesrank.rank(X, y, cluster=cluster, rng=seed)
-                said = has_note(ranking, "no evidence"), has_note(ranking, "cluster='id'")
-                counts += [*said, (ranking.table["prob_matters"] > 0.9).any()]
-            print(f"| {name} | {cluster} | {' | '.join(map(str, counts))} |", flush=True)
+    targets = {"log bilirubin": np.log(visits["bili"]), "edema": visits["edema"] > 0}
+    for name, cluster in (("log bilirubin", "id"), ("log bilirubin", None), ("edema", "id")):
+        counts = np.zeros(3, int)
+        for seed in range(replicates):
+            noise = np.random.default_rng(seed).normal(size=(patient.max() + 1, 10))
+            X = pd.DataFrame(noise[patient]).add_prefix("noise").assign(id=visits["id"])
+            ranking = bayesrank.rank(X, targets[name], cluster=cluster, rng=seed, **SHORT)
+            said = has_note(ranking, "no evidence"), has_note(ranking, "cluster='id'")
+            counts += [*said, (ranking.table["prob_matters"] > 0.9).any()]
+        print(f"| {name} | {cluster} | {' | '.join(map(str, counts))} |", flush=True)
 
 
 def population(family, rng):
@@ -58,21 +61,18 @@ def population(family, rng):
 
 def weights(replicates):
     """Samples of about 1,000."""
-    print("| Family | Method | Coverage of each coefficient | Posterior SD over the real spread |")
+    print("| Family | Coverage of each coefficient | Posterior SD over the real spread |")
     for family in ("gaussian", "logistic"):
-        rng = np.random.default_rng(0)
+        rng, tables = np.random.default_rng(0), []
         X, y, truth, chances = population(family, rng)
-        tables = {"weights": [], "unweighted": []}
         for seed in range(replicates):
             kept = rng.random(len(y)) < 1000 * chances / chances.sum()
-            for method, given in (("weights", 1 / chances[kept]), ("unweighted", None)):
-                ranking = bayesrank.rank(X[kept], y[kept], weights=given, draws=1000, rng=seed)
-                tables[method].append(ranking.effects()[["low", "high", "estimate", "sd"]])
-        for method, each in tables.items():
-            low, high, estimate, sd = np.transpose(each, (2, 0, 1))
-            covered = ((low <= truth) & (truth <= high)).mean(axis=0)
-            spread = (sd.mean(axis=0) / estimate.std(axis=0))[:3]
-            print(f"| {family} | {method} | {covered.round(2)} | {spread.round(2)} |", flush=True)
+            ranking = bayesrank.rank(X[kept], y[kept], weights=1 / chances[kept], rng=seed, **SHORT)
+            tables.append(ranking.effects()[["low", "high", "estimate", "sd"]])
+        low, high, estimate, sd = np.transpose(tables, (2, 0, 1))
+        covered = ((low <= truth) & (truth <= high)).mean(axis=0)
+        spread = (sd.mean(axis=0) / estimate.std(axis=0))[:3]
+        print(f"| {family} | {covered.round(2)} | {spread.round(2)} |", flush=True)
 
 
 def survival_times(eta, rng):
@@ -98,19 +98,22 @@ def cox_screening(X, y):
     return (X - means)[events].sum(axis=0) ** 2 / (squares - means**2)[events].sum(axis=0)
 
 
-def cox(replicates):
+def cox(replicates, **options):
     """Function III's effects on the log hazard, in 400 rows and 1,000 columns."""
     found, converged = {"bayesrank": [], "Cox lasso path": [], "univariate screening": []}, 0
     for seed in range(replicates):
         rng = np.random.default_rng(seed)
         data = logistic_data("III", rng=rng)
         y = survival_times(data.X @ data.coef, rng)
-        ranking = bayesrank.rank(data.X, y, rng=seed)
+        start = time.process_time()
+        ranking = bayesrank.rank(data.X, y, rng=seed, n_jobs=1, progress=False, **options)
+        taken = time.process_time() - start
         ours = ranking.table["importance"][[f"x{j}" for j in range(data.X.shape[1])]].to_numpy()
         scores = ours, cox_lasso_path(data.X, y), cox_screening(data.X, y)
         for places, score in zip(found.values(), scores, strict=True):
             places.append(top_x(score, data.true, rng=rng))
         converged += ranking.converged
+        print(seed, [each[-1] for each in found.values()], f"{taken:.0f} s", flush=True)
     print("| Method | True five on top | Median TopX |")
     for name, places in found.items():
         print(f"| {name} | {places.count(5)} of {replicates} | {np.median(places):g} |")
@@ -119,11 +122,12 @@ def cox(replicates):
 
 def seconds(X, y, replicates, **options):
     """The median over seeds of a default run on one core, once compiled."""
-    bayesrank.rank(X, y, draws=8, rng=0, **options)
+    few = {name: given[:200] if name == "cluster" else given for name, given in options.items()}
+    bayesrank.rank(X[:200], y[:200], draws=8, chains=1, rng=0, progress=False, **few)
     times = []
     for seed in range(replicates):
         start = time.process_time()
-        ranking = bayesrank.rank(X, y, rng=seed, n_jobs=1, **options)
+        ranking = bayesrank.rank(X, y, rng=seed, n_jobs=1, progress=False, **options)
         times.append(time.process_time() - start if ranking.converged else np.inf)
     return np.median(times)
 
@@ -157,7 +161,7 @@ def speed(replicates):
 
 def main():
     parts = {"clusters": (clusters, 40), "weights": (weights, 200), "cox": (cox, 40)}
-    parts["speed"] = speed, 3
+    parts |= {"cox-short": (partial(cox, draws=200, chains=2), 40), "speed": (speed, 3)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=list(parts))
     parser.add_argument("--replicates", type=int)

@@ -126,11 +126,13 @@ class Levels(ordinal.Ordinal):
 
     def __init__(self, n):
         super().__init__(np.arange(n) % 6, np.linspace(-0.5, 1, n))
-        self.middle = 2
+
+    def _marginal_cuts(self):
+        return np.arange(5.0), np.array([0.1, 0.1, 0.2, 0.4, 0.2])
 
     def first_parameters(self, rng):
         cuts = np.append(0, np.cumsum(rng.gamma(self.gap_shape, 1 / 0.7, 4)))
-        return cuts - cuts[self.middle]
+        return cuts - cuts @ self._marginal_cuts()[1]
 
 
 @pytest.mark.parametrize("path", ["whole", "set"])

@@ -1,14 +1,15 @@
 """Proportional odds: P(y ≤ k) = expit(cut k − η).
 
 A row's chance is expit(upper − η) expit(η − lower) (1 − exp(lower − upper)), for the cut points on
-either side of its level. The middle cut point stays at 0, since the intercept does its work.
+either side of its level. A weighted mean of the cut points stays at 0, since the intercept does its
+work. Its weights make the intercept nearly independent of the gaps between them.
 """
 
 import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
@@ -16,13 +17,13 @@ from bayesrank._native.memory import clear, copy
 from bayesrank._native.random import Random, accepts, normal, uniform
 from bayesrank._native.structs import Floats, padded
 from bayesrank._native.vector_math import exp, single_exp, single_log1p, softplus
-from bayesrank.families.base import Family, Likelihood
+from bayesrank.families.base import Family, Likelihood, log_likelihood
 from bayesrank.families.concordance import concordance_of_levels
 from bayesrank.families.links import CumulativeLogit
 
 # Rows of `numbers`. Level k lies between EDGES k and k + 1, and its gap is their distance.
-LOWER, UPPER, ABOVE, BELOW, EDGES, POWERS, LOG_GAPS, SAVED, MOMENTA, PULLS, RATE = range(11)
-LEVELS, SIZES = range(2)  # rows of `indices`; the second has the count of levels, and the middle
+LOWER, UPPER, ABOVE, BELOW, EDGES, POWERS, LOG_GAPS, SAVED, MOMENTA, PULLS, SHARES, RATE = range(12)
+LEVELS, SIZES = range(2)  # rows of `indices`; the second has the count of levels
 FAR = 1e6  # the outer edges
 LEAPS = 2
 
@@ -73,15 +74,15 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
 def _place_edges(rows: Likelihood) -> float:
     """From LOG_GAPS. Gives the terms of their log posterior that are free of η."""
     numbers, levels, total = rows.numbers, rows.indices[LEVELS], 0.0
-    edges, count, middle = numbers[EDGES], rows.indices[SIZES][0], rows.indices[SIZES][1]
+    edges, count, shift = numbers[EDGES], rows.indices[SIZES][0], 0.0
     edges[1] = 0.0
     for k in range(1, count - 1):
         log_gap = numbers[LOG_GAPS][k]
         gap = exp(log_gap)
         edges[k + 1] = edges[k] + gap
+        shift += numbers[SHARES][k + 1] * edges[k + 1]
         total += numbers[POWERS][k] * math.log(-math.expm1(-gap))
         total += numbers[RATE][1] * log_gap - numbers[RATE][0] * gap
-    shift = edges[middle]
     for k in range(1, count):
         edges[k] -= shift
     lower, upper = numbers[LOWER], numbers[UPPER]
@@ -94,7 +95,7 @@ def _place_edges(rows: Likelihood) -> float:
 def _push(rows: Likelihood, eta: Floats, step: float) -> None:
     """Add the log posterior's slope in each log gap, over the root of its mass, to the momenta."""
     numbers, levels, weights = rows.numbers, rows.indices[LEVELS], rows.weights
-    pulls, count, middle = numbers[PULLS], rows.indices[SIZES][0], rows.indices[SIZES][1]
+    pulls, count, total, outward = numbers[PULLS], rows.indices[SIZES][0], 0.0, 0.0
     above, below = numbers[ABOVE], numbers[BELOW]
     _fill_tails(rows, eta, numbers[UPPER], 1.0, above)
     _fill_tails(rows, eta, numbers[LOWER], -1.0, below)
@@ -102,12 +103,11 @@ def _push(rows: Likelihood, eta: Floats, step: float) -> None:
     for i in range(rows.size):
         pulls[levels[i] + 1] += weights[i] * above[i]
         pulls[levels[i]] -= weights[i] * below[i]
-    for k in range(2, middle):  # a gap moves every edge that lies beyond it
-        pulls[k] += pulls[k - 1]
-    for k in range(count - 2, middle, -1):
-        pulls[k] += pulls[k + 1]
-    for k in range(1, count - 1):
-        gap, outward = exp(numbers[LOG_GAPS][k]), -pulls[k] if k < middle else pulls[k + 1]
+    for k in range(1, count):
+        total += pulls[k]
+    for k in range(count - 2, 0, -1):  # a gap raises the edges above it, and their mean is undone
+        outward += pulls[k + 1] - numbers[SHARES][k + 1] * total
+        gap = exp(numbers[LOG_GAPS][k])
         slope = gap * (outward + numbers[POWERS][k] / math.expm1(gap) - numbers[RATE][0])
         numbers[MOMENTA][k] += step * (slope + numbers[RATE][1]) / math.sqrt(numbers[POWERS][k] + 1)
 
@@ -120,7 +120,7 @@ def _update(rows: Likelihood, random: Random, eta: Floats) -> None:
         return
     log_gaps, momenta = numbers[LOG_GAPS], numbers[MOMENTA]
     copy(numbers[SAVED], log_gaps, count)
-    gain = -_place_edges(rows) - _precise_log_likelihood(rows, eta)
+    gain = -_place_edges(rows) - log_likelihood(rows.log_likelihood, rows, eta)
     for k in range(1, count - 1):
         momenta[k] = normal(random)
         gain += momenta[k] * momenta[k] / 2
@@ -131,7 +131,7 @@ def _update(rows: Likelihood, random: Random, eta: Floats) -> None:
             log_gaps[k] += step * momenta[k] / math.sqrt(numbers[POWERS][k] + 1)
         own = _place_edges(rows)
         _push(rows, eta, step if leap < LEAPS - 1 else step / 2)
-    gain += own + _precise_log_likelihood(rows, eta)
+    gain += own + log_likelihood(rows.log_likelihood, rows, eta)
     for k in range(1, count - 1):
         gain -= momenta[k] * momenta[k] / 2
     if not accepts(random, gain):
@@ -163,22 +163,23 @@ class Ordinal(Family):
         super().__init__(y.astype(np.int64), offset)
         self.n_levels = int(y.max()) + 1
         self.gap_shape = min(1.0, 3 / max(self.n_levels - 2, 1))
-        #: Which cut point stays at 0. None is the one nearest to the median.
-        self.middle: int | None = None
 
     @property
     def own_parameter_names(self) -> tuple[str, ...]:
         return tuple(f"cut_{k}" for k in range(1, self.n_levels))
 
-    def _marginal_cuts(self) -> tuple[Array, int]:
+    def _marginal_cuts(self) -> tuple[Array, Array]:
+        """Without features, and each one's share of the mean that stays at 0."""
         counts = np.bincount(self.y, self.weights, self.n_levels) + 0.01
         cuts = logit(np.cumsum(counts)[:-1] / counts.sum())
-        return cuts, int(np.abs(cuts).argmin()) if self.middle is None else self.middle
+        shares = expit(cuts) * expit(-cuts) * (counts[:-1] + counts[1:])
+        return cuts, shares / shares.sum()
 
     def likelihood(self, parameters: Array) -> Likelihood:
         n, count, cuts = len(self.y), self.n_levels, parameters[: self.n_levels - 1]
         numbers, indices = padded(RATE + 1, n + count + 1), np.zeros((2, n), np.int64)
-        indices[LEVELS], indices[SIZES, :2] = self.y, (count, self._marginal_cuts()[1] + 1)
+        indices[LEVELS], indices[SIZES, 0] = self.y, count
+        numbers[SHARES, 1:count] = self._marginal_cuts()[1]
         numbers[EDGES, : count + 1] = edges = np.array([-FAR, *cuts, FAR])
         numbers[LOWER, :n], numbers[UPPER, :n] = edges[[self.y, self.y + 1]]
         numbers[POWERS, :count] = np.bincount(self.y, self.weights, count)
@@ -187,15 +188,15 @@ class Ordinal(Family):
         return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
 
     def empty_parameters(self) -> Array:
-        cuts, middle = self._marginal_cuts()
-        return np.asarray(cuts - cuts[middle])
+        cuts, shares = self._marginal_cuts()
+        return np.asarray(cuts - cuts @ shares)
 
     def first_parameters(self, rng: np.random.Generator) -> Array:
         return self.empty_parameters() * rng.uniform(0.8, 1.6)
 
     def intercepts(self) -> Array:
-        cuts, middle = self._marginal_cuts()
-        return np.array([-cuts[middle] - self.average(self.offset)])
+        cuts, shares = self._marginal_cuts()
+        return np.array([-cuts @ shares - self.average(self.offset)])
 
     def scores(self) -> Array:
         eta = np.full((1, len(self.y)), self.intercepts()[0])
