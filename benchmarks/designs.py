@@ -132,10 +132,10 @@ def seconds(X, y, replicates, **options):
     return np.median(times)
 
 
-def speed(replicates):
+def speed(replicates, shapes=((1000, 30), (20_000, 30), (400, 1000))):
     """Five effects from 1 down to 0.2, among independent columns."""
     print("| Data | Model | CPU seconds | Over the first |")
-    for n, p in ((1000, 30), (20_000, 30), (400, 1000)):
+    for n, p in shapes:
         rng = np.random.default_rng(0)
         X = rng.normal(size=(n, p))
         eta = X[:, :5] @ np.linspace(1, 0.2, 5)

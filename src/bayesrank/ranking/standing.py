@@ -29,7 +29,9 @@ class Standing(NamedTuple):
     inflation: Array | float = 1.0  # of each feature's noise by clusters. The thresholds include it
 
 
-def stand_out(draws: Draws, degrees: Array, importance: Array, n_rows: int, inflation: Array | float = 1.0) -> Standing:
+def stand_out(
+    draws: Draws, degrees: Array, importance: Array, n_rows: int, inflation: Array | float = 1.0
+) -> Standing:
     """In a draw, a feature stands out if its importance would pass a Bonferroni test."""
     distinct, inverse = np.unique(degrees, return_inverse=True)
     thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse] * inflation
