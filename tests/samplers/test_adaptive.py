@@ -66,7 +66,10 @@ def errors(kind, shape, model=None, calls=4):
     """The largest error in a probability, in a mean over its sd, and in a mean square's log."""
     chains = kind([model or model_of(shape)], 4, np.random.SeedSequence(0), SERIAL)
     chains.warm_up(0)
-    batches = [b.included for _ in range(calls) for _, b in chains.advance(4000 // calls, 1, False)]
+    thin = 5 if kind is Chains else 1  # its iterations do less
+    batches = [
+        b.included for _ in range(calls) for _, b in chains.advance(4000 // calls, thin, False)
+    ]
     chances, means, squares = enumerated(shape)
     return (
         np.abs(np.vstack(batches).mean(axis=0) - chances).max(),

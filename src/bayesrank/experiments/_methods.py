@@ -30,6 +30,7 @@ class Method:
 OURS = (
     Method({"default": "Default (horseshoe)"}, posterior_ranks),
     Method({"horseshoe+": "Horseshoe+ prior"}, partial(posterior_ranks, prior="horseshoe+")),
+    Method({"adaptive": "Adaptive prior"}, partial(posterior_ranks, prior="adaptive")),
     Method({"lasso": "Lasso prior"}, partial(posterior_ranks, prior="lasso")),
     Method({"ridge": "Ridge prior"}, partial(posterior_ranks, prior="ridge")),
     Method(
