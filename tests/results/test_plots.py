@@ -84,12 +84,20 @@ def test_heatmap_counts_the_ranks_of_the_draws(spread):
 def test_effects_are_per_standard_deviation_and_their_text_per_unit(frame):
     ranking = bayesrank.rank(frame.assign(y=frame.y - frame.dose**2), "y", **QUICK)
     ax = drawn(ranking, "coefficients")
-    assert row_labels(ax) == ["grams", "site", "site[b]", "site[c]", "sex[male]", "dose"]
+    assert row_labels(ax) == [
+        "grams",
+        "site",
+        "site[b] vs a",
+        "site[c] vs a",
+        "sex[male] vs female",
+        "dose",
+    ]
     expected = [-0.003 * frame.grams.std(), 0.5, 0]
     np.testing.assert_allclose(ax.lines[0].get_xdata(), expected, atol=0.03)
     numbers = [float(text.split()[0]) for text in beside(ax) if text]
     np.testing.assert_allclose(numbers, [-0.003, 0, 4, 1, 0], atol=0.05)
     assert numbers[0] == pytest.approx(-0.003, rel=0.01)
+    np.testing.assert_allclose(ax.lines[1].get_xdata(), [0, 4], atol=0.05)
     size = 4 * (frame.site == "c").std()
     np.testing.assert_allclose(ax.patches[0].get_bbox().intervalx, [-size, size], rtol=0.02)
 

@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 
 import numpy as np
 import pandas as pd
@@ -196,3 +197,28 @@ def test_the_notebook_table_keeps_names_and_notes_as_text(page, odd):
     assert set(ODD_NAMES) < set(page.locator("td").all_text_contents())
     assert page.locator("li").all_text_contents() == odd.notes
     assert "$x_1$" not in odd._repr_html_()  # or a notebook would typeset it
+
+
+def test_the_page_names_references_and_suits_a_phone(page, odd, tmp_path):
+    page.set_viewport_size({"width": 390, "height": 800})
+    show(page, odd, tmp_path)
+    assert "“<u>a” for “site”" in page.inner_text("#references")
+    assert "“<b>female” for “<i>sex”" in page.inner_text("#references")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+    assert min(page.evaluate("[...document.images].map(i => i.width / i.naturalWidth)")) > 0.8
+    page.evaluate("document.getElementById('features').parentNode.scrollLeft = 9999")
+    assert page.locator("#features td:nth-child(1)").first.bounding_box()["x"] < 0
+    assert page.locator("#features td:nth-child(2)").first.bounding_box()["x"] >= 0
+
+
+@pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")
+def test_a_printed_table_repeats_its_headings(page, tmp_path):
+    show(page, from_means(np.linspace(5, 0, 150), 120)[1], tmp_path)
+    page.click("#more")
+    page.pdf(path=tmp_path / "report.pdf")
+    text = subprocess.check_output(
+        ["pdftotext", "-layout", tmp_path / "report.pdf", "-"], text=True
+    )
+    sheets = [each for each in text.split("\f") if re.search(r"(?m)^ *\d+ +x\d+ +\d+–", each)]
+    assert len(sheets) > 2
+    assert all("Importance" in sheet for sheet in sheets)

@@ -49,16 +49,25 @@ def plot(contents: Contents, kind: str = "ranks", top: int | None = None, ax: An
 
 
 def _rendered(
-    contents: Contents, kind: str, top: int | None, suffix: str, notes: list[str] | None
+    contents: Contents,
+    kind: str,
+    top: int | None,
+    suffix: str,
+    notes: list[str] | None,
+    is_narrow: bool = False,
 ) -> bytes:
     """With `notes`, fonts are found for the text. Without, that is left to a browser."""
     stream = io.BytesIO()
     with mpl.rc_context(_FILE_SETTINGS), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
-        figure = np.ravel(_draw(contents, kind, top, Canvas(None, use_pyplot=False)))[0].figure
+        canvas = Canvas(None, use_pyplot=False, is_narrow=is_narrow)
+        figure = np.ravel(_draw(contents, kind, top, canvas))[0].figure
         if notes is not None:
             notes += fit_fonts(figure)
-        figure.savefig(stream, format=suffix[1:], dpi=DOTS_AN_INCH, metadata=_METADATA[suffix])
+        box = "tight" if is_narrow else None  # an axis's label can be wider than a phone
+        figure.savefig(
+            stream, format=suffix[1:], dpi=DOTS_AN_INCH, bbox_inches=box, metadata=_METADATA[suffix]
+        )
     return stream.getvalue()
 
 
@@ -73,7 +82,9 @@ def write_plot(contents: Contents, kind: str, top: int | None, path: StrPath) ->
     return notes
 
 
-def svg_for_browser(contents: Contents, kind: str) -> bytes:
+def svg_for_browser(
+    contents: Contents, kind: str, top: int | None = None, is_narrow: bool = False
+) -> bytes:
     """Text stays text, since a browser has fonts for scripts that Matplotlib lacks."""
     with style.context(["default", {"svg.fonttype": "none"}]):
-        return _rendered(contents, kind, None, ".svg", None)
+        return _rendered(contents, kind, top, ".svg", None, is_narrow)

@@ -1,6 +1,7 @@
 """Find or make the axes to draw on, and put users' text on them as text."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,6 +20,7 @@ LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 FONT_SIZE = 9.0
 ROUND_STEPS = [1, 2, 5, 10]  # between ticks
 WIDTH, ROW_HEIGHT, PANEL_HEIGHT = 8.5, 0.26, 2.2  # inches
+NARROW_WIDTH, NARROW_LABEL, NARROW_TITLE = 4.0, 20, 48  # inches, letters, letters
 USUAL_ROWS, MOST_ROWS, MOST_PANELS = 20, 100, 24
 
 
@@ -30,6 +32,11 @@ def row_count(top: int | None, available: int) -> int:
 class Canvas:
     given: Any  # axes, an array of them, or None
     use_pyplot: bool
+    is_narrow: bool = False  # for a phone
+
+    def _wrapped(self, text: str, width: int) -> str:
+        lines = text.split("\n")
+        return "\n".join(textwrap.fill(line, width) for line in lines) if self.is_narrow else text
 
     def _given_axes(self) -> list[Axes]:
         axes = list(np.ravel(self.given))
@@ -42,15 +49,20 @@ class Canvas:
 
     def _figure(self, height: float) -> Figure:
         if not self.use_pyplot:
-            return Figure((WIDTH, height), layout="constrained")
+            return Figure((NARROW_WIDTH if self.is_narrow else WIDTH, height), layout="constrained")
         from matplotlib import pyplot
 
         return pyplot.figure(figsize=(WIDTH, height), layout="constrained")
 
     def rows(self, labels: Sequence[str], title: str) -> tuple[Axes, float]:
         """Axes with a row for each label, the first on top, and the font size that fits a row."""
+        labels = [self._wrapped(label, NARROW_LABEL) for label in labels]
+        title = self._wrapped(title, NARROW_TITLE)
         if self.given is None:
-            height = 1.5 + 0.2 * title.count("\n") + ROW_HEIGHT * max(len(labels), 2)
+            row = ROW_HEIGHT + 0.1 * max((label.count("\n") for label in labels), default=0)
+            height = (
+                1.5 + 0.4 * self.is_narrow + 0.2 * title.count("\n") + row * max(len(labels), 2)
+            )
             ax, size = self._figure(height).add_subplot(), FONT_SIZE
         else:
             ax, *others = self._given_axes()
@@ -75,7 +87,8 @@ class Canvas:
 
     def panels(self, titles: Sequence[str], title: str, columns: int) -> Array:
         """A flat array of axes. One given Axes is divided if it must hold several panels."""
-        count, columns = len(titles), min(columns, len(titles))
+        count, columns = len(titles), 1 if self.is_narrow else min(columns, len(titles))
+        title = self._wrapped(title, NARROW_TITLE)
         rows, titles = math.ceil(count / columns), list(titles)
         if self.given is None:
             figure = self._figure(0.9 + PANEL_HEIGHT * rows)
@@ -106,6 +119,7 @@ class Canvas:
         """Below a figure of our own, where it hides nothing, and inside the caller's axes."""
         handles, blanks = [handle for handle, _ in entries], ["-"] * len(entries)
         if self.given is None:
+            columns = 1 if self.is_narrow else columns
             place: Any = "outside lower center"
             legend = ax.figure.legend(
                 handles, blanks, loc=place, ncols=columns, frameon=False, fontsize=FONT_SIZE - 1

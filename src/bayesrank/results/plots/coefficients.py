@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesrank._arrays import Array
 from bayesrank.results.contents import Contents
+from bayesrank.results.levels import Level, strongest, term_levels
 from bayesrank.results.plots import estimates, wording
 from bayesrank.results.plots.canvas import (
     BLUE,
@@ -26,6 +27,7 @@ from bayesrank.results.ratios import has_steps, ratio_column, readable
 
 MOST_TERMS = 6  # listed for one feature
 USUAL_LINES = 40
+NAME_LENGTH = 32
 
 
 class Line(NamedTuple):
@@ -34,6 +36,7 @@ class Line(NamedTuple):
     effect: Estimate | None = None
     size: float | None = None  # of several terms together
     is_part: bool = False  # of the feature above
+    contrast: Estimate | None = None  # of a level with its reference
 
 
 def _text(contents: Contents, values: Estimate) -> str:
@@ -49,7 +52,22 @@ def _class_effects(contents: Contents, terms: Array, sizes: Array) -> list[Estim
     return [estimates.estimate(each * spread.T, contents.facts.level) for each in values.T]
 
 
-def _lines(contents: Contents, place: int) -> list[Line]:
+def _against(level: Level) -> str:
+    return f" vs {wording.short(level.reference, 14)}"
+
+
+def _part_label(contents: Contents, term: int, level: Level | None) -> str:
+    """A long name gives way to the level and the class, which tell the lines apart."""
+    label, ending = str(contents.terms.names[term]), ""
+    if contents.facts.per_class and (classes := contents.facts.classes):
+        own = classes[term % len(classes)]
+        label, ending = label.removesuffix(f":{own}"), f":{wording.short(own, 16)}"
+    if level:
+        label, ending = level.column, f"[{wording.short(level.level, 20)}]{ending}{_against(level)}"
+    return wording.short(label, max(8, NAME_LENGTH - len(ending))) + ending if ending else label
+
+
+def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Line]:
     feature, row = contents.order[place], contents.table.iloc[place]
     name, names = str(row.name), contents.terms.names
     effects = estimates.standard_effects(contents, feature)
@@ -61,6 +79,8 @@ def _lines(contents: Contents, place: int) -> list[Line]:
         assert values is not None
         term = str(names[terms[0]])  # it names the level that a sign is about
         label = term if term.startswith(name) else f"{name}: {term}"
+        if terms[0] in levels:
+            label = _part_label(contents, terms[0], levels[terms[0]])
         effect = estimates.estimate(effects, contents.facts.level)
         if ratio_column(contents) is None:
             return [Line(label, _text(contents, values._replace(centre=row["coef"])), effect)]
@@ -70,15 +90,19 @@ def _lines(contents: Contents, place: int) -> list[Line]:
 
     straight = estimates.without_splines(contents, terms)
     remarks = ["see its curve"] * (len(straight) < len(terms))
-    remarks += [f"{MOST_TERMS} of {len(straight):,} terms:"] * (len(straight) > MOST_TERMS)
+    remarks += [f"strongest {MOST_TERMS} of {len(straight):,} terms:"] * (
+        len(straight) > MOST_TERMS
+    )
     lines = [Line(name, "; ".join(remarks), size=math.sqrt(row["importance"]))]
     is_one_column = len(terms) == estimates.class_count(contents)
     by_class = _class_effects(contents, terms, effects) if is_one_column else None
-    for at, term in enumerate(straight[:MOST_TERMS]):
+    for term in strongest(contents, straight, MOST_TERMS):
         values = estimates.coefficient(contents, term)
         assert values is not None
-        part = by_class[at] if by_class else None
-        lines.append(Line(str(names[term]), _text(contents, values), part, is_part=True))
+        level = levels.get(term)
+        part = by_class[term - terms[0]] if by_class and not level else None
+        label, text = _part_label(contents, term, level), _text(contents, values)
+        lines.append(Line(label, text, part, is_part=True, contrast=values if level else None))
     return lines
 
 
@@ -89,6 +113,11 @@ def _marks(ax: Axes, lines: list[Line], level: str, font_size: float) -> list[tu
         bars = ax.hlines(rows, lows, highs, BLUE, linewidth=1.3)
         (dots,) = ax.plot(means, rows, "o", color=BLUE, ms=0.6 * font_size)
         entries.append(((bars, dots), f"effect of one standard deviation (mean, {level} interval)"))
+    if contrasts := [(at, *line.contrast) for at, line in enumerate(lines) if line.contrast]:
+        rows, centres, lows, highs = np.transpose(contrasts)
+        bars = ax.hlines(rows, lows, highs, COLOURS[2], linewidth=1.3)
+        (dots,) = ax.plot(centres, rows, "s", color=COLOURS[2], ms=0.55 * font_size)
+        entries.append(((bars, dots), f"a level against its reference ({level} interval)"))
     if sized := [(at, line.size) for at, line in enumerate(lines) if line.size is not None]:
         # On both sides of zero: a mark on one side would read as a significant, positive effect.
         rows, sizes = np.transpose(sized)
@@ -101,10 +130,14 @@ def _marks(ax: Axes, lines: list[Line], level: str, font_size: float) -> list[tu
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     facts, count = contents.facts, 0
     lines: list[Line] = []
+    levels = term_levels(contents)
     while count < row_count(top, len(contents.table)) and (top or len(lines) < USUAL_LINES):
-        lines += _lines(contents, count)
+        lines += _lines(contents, count, levels)
         count += 1
-    labels = wording.short_names((line.label for line in lines), 32)
+    labels = wording.short_names((line.label for line in lines), NAME_LENGTH)
+    for at, line in enumerate(lines):
+        if line.contrast or (line.is_part and facts.per_class):  # already shortened, piece by piece
+            labels[at] = wording.short(line.label, 2 * NAME_LENGTH)
     ax, size = canvas.rows(labels, wording.heading(contents, "Effects", count))
     for label, line in zip(ax.get_yticklabels(), lines, strict=True):
         if line.is_part:
@@ -119,6 +152,10 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     against = ",\nagainst the mean of all classes" if estimates.class_count(contents) > 1 else ""
     ax.set_xlabel(f"Change in {scale}{against}", fontsize=FONT_SIZE, **LITERAL)
 
+    if entries:
+        canvas.legend(ax, entries, columns=2)
+    if canvas.is_narrow:  # the report's tables have the numbers
+        return ax
     beside = ax.secondary_yaxis("right")
     beside.set_ticks(range(len(lines)), [line.text for line in lines], fontsize=0.9 * size)
     beside.tick_params(length=0, pad=8)
@@ -129,6 +166,4 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
         ax.annotate(
             header, (1, 1), (8, 2), "axes fraction", "offset points", size=0.9 * size, va="bottom"
         )
-    if entries:
-        canvas.legend(ax, entries)
     return ax

@@ -66,7 +66,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     title += wording.cautions(facts)
     if len(classes) < len(strongest):
         title.append(f"Only the {len(classes)} of {len(strongest)} classes that vary most.")
-    columns = 2 if len(shown) == 4 else 3
+    columns = 1 if canvas.is_narrow else 2 if len(shown) == 4 else 3
     panels = canvas.panels([_title(contents, curve) for curve in shown], "\n".join(title), columns)
     low, high = bands[:, classes].min(), bands[:, classes].max()
     names = wording.short_names(curves.names[shown], 28)

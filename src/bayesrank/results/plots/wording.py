@@ -65,6 +65,13 @@ def short_names(names: Iterable[object], most: int = NAME_LENGTH) -> list[str]:
     return labels
 
 
+def named(names: Iterable[object], most: int = 10) -> str:
+    every = list(names)
+    words = [f"“{name}”" for name in every[:most]]
+    words += [f"{len(every) - most:,} more"] * (len(every) > most)
+    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
+
+
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
 

@@ -9,7 +9,7 @@ from bayesrank._files import StrPath, atomic_write, check_writable
 from bayesrank._text import printable
 from bayesrank.results.contents import Contents
 from bayesrank.results.fit_line import fit_line
-from bayesrank.results.report import figures, finding, methods, signals, tables
+from bayesrank.results.report import figures, finding, methods, opening, signals, tables
 from bayesrank.results.signals import leading_signals
 
 NOTEBOOK_ROWS, NOTEBOOK_MEMBERS = 15, 4
@@ -45,6 +45,9 @@ def write_report(contents: Contents, path: StrPath) -> None:
         title=escape(printable(title)),
         summary=methods.summary(contents),
         fit=fit_line(contents),
+        directions=opening.directions(contents),
+        context=opening.context(contents),
+        references=opening.references(contents),
         finding=finding.describe(contents),
         figures=figures.figures(contents, found is not None),
         signals=None
@@ -54,6 +57,7 @@ def write_report(contents: Contents, path: StrPath) -> None:
         terms=tables.terms(contents),
         per_class=contents.facts.per_class,
         notes=[note.text for note in contents.facts.notes],
+        citation=methods.CITATION,
         methods=methods.paragraph(contents, found is not None),
     )
     with atomic_write(path) as stream:

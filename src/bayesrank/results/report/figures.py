@@ -10,6 +10,7 @@ from bayesrank.results.contents import Contents
 from bayesrank.results.plots import curves, svg_for_browser
 from bayesrank.results.plots.canvas import USUAL_ROWS
 
+NARROW_TOP = {"heatmap": 6, "traces": 2}
 CAPTIONS = {
     "signals": (
         "Rank intervals of signals",
@@ -26,9 +27,9 @@ CAPTIONS = {
     ),
     "coefficients": (
         "Effects",
-        "The marks share one scale, so they can be compared. The numbers on the right cannot: "
-        "each is for one unit of its column, or for a level against the level that is not listed. "
-        "All hold the other features fixed, and are shrunk by the prior.",
+        "Round dots are for one standard deviation of a feature, so they can be compared. Squares "
+        "compare a level with its reference, named after “vs”. Printed numbers are for one unit or "
+        "one level. All hold the other features fixed, and are pulled towards zero by the prior.",
     ),
     "curves": (
         "Effect curves",
@@ -46,6 +47,16 @@ class Picture(NamedTuple):
     title: str
     caption: str
     source: Markup
+    narrow_source: Markup
+
+
+def _source(contents: Contents, kind: str, is_narrow: bool) -> Markup:
+    top = NARROW_TOP.get(kind) if is_narrow else None
+    if kind == "curves":  # every curve that the plot of effects points to
+        pointed_to = np.isin(contents.curves.feature, contents.order[:USUAL_ROWS]).sum()
+        top = max(int(pointed_to), curves.USUAL_PANELS)
+    encoded = base64.b64encode(svg_for_browser(contents, kind, top, is_narrow)).decode()
+    return Markup(f"data:image/svg+xml;base64,{encoded}")
 
 
 def figures(contents: Contents, has_signals: bool) -> list[Picture]:
@@ -60,9 +71,9 @@ def figures(contents: Contents, has_signals: bool) -> list[Picture]:
     }
     pictures = []
     for kind in filter(wanted.get, CAPTIONS):
-        encoded = base64.b64encode(svg_for_browser(contents, kind)).decode()
         title, caption = CAPTIONS[kind]
         if kind == "traces" and contents.facts.imputations > 1:
             caption += " All may shift together at a new imputation, which is no fault."
-        pictures.append(Picture(title, caption, Markup(f"data:image/svg+xml;base64,{encoded}")))
+        wide, narrow = (_source(contents, kind, is_narrow) for is_narrow in (False, True))
+        pictures.append(Picture(title, caption, wide, narrow))
     return pictures

@@ -1,6 +1,5 @@
 """The finding in plain words. Each sentence states a number that was computed for it."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -12,7 +11,7 @@ from bayesrank._errors import counted
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.wording import ORDERS, chance, percent
+from bayesrank.results.plots.wording import ORDERS, chance, named, percent
 from bayesrank.results.signals import leading_signals
 from bayesrank.samplers.convergence import LEADERS
 
@@ -26,13 +25,6 @@ class Finding:
     headline: str
     warnings: list[str]
     sections: dict[str, list[str]]
-
-
-def named(names: Iterable[object], most: int = MOST_NAMED) -> str:
-    every = list(names)
-    words = [f"“{name}”" for name in every[:most]]
-    words += [f"{len(every) - most:,} more"] * (len(every) > most)
-    return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
 def top_size(contents: Contents) -> int:
@@ -218,7 +210,8 @@ def _convergence(contents: Contents) -> str:
     which = "" if len(checked) == len(contents.table) else f" among the {LEADERS} most important"
     return (
         f"{verdict} The worst R-hat{which} is {checked['rhat'].max():.3f}, and the "
-        f"fewest effective draws are {checked['ess'].min():,.0f}."
+        f"fewest effective draws are {checked['ess'].min():,.0f}. R-hat is near 1 when separate "
+        "runs of the sampler agree, and effective draws count how many independent ones they equal."
     )
 
 
@@ -233,7 +226,7 @@ def _evidence(contents: Contents) -> list[str]:
         return ["Pure noise often fits as well. That does not prove that no feature has an effect."]
     sentences = ["There is evidence that at least one feature is related to the target."]
     if facts.standing_out == 0:
-        sentences.append("In a typical draw, though, no single feature stands out from the noise.")
+        sentences.append("No single feature stands out from the noise, though.")
         prior = _REGISTRY.get(str(facts.prior))
         if prior and not prior._has_local_scales and len(contents.table) > (facts.n_rows or 0):
             sentences.append(
@@ -243,7 +236,7 @@ def _evidence(contents: Contents) -> list[str]:
     elif facts.standing_out is not None:
         verb = "stands" if facts.standing_out == 1 else "stand"
         sentences.append(
-            f"In a typical draw {counted(facts.standing_out, 'feature')} {verb} out from the "
+            f"Typically {counted(facts.standing_out, 'feature')} {verb} out from the "
             "noise. The order of the rest may be chance."
         )
     return [" ".join(sentences)]
@@ -269,8 +262,8 @@ def describe(contents: Contents) -> Finding:
         headline = headline if facts.converged else f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)
     sections["Can the run be trusted?"] = [
-        _convergence(contents),
         *_evidence(contents),
+        _convergence(contents),
         "All probabilities assume that the model and its prior suit the data.",
     ]
     return Finding(headline, warnings, {name: text for name, text in sections.items() if text})

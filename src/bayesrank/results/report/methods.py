@@ -5,11 +5,16 @@ from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.ranking.neighbours import LEAST_CORRELATION
 from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.plots.wording import ORDERS, percent
-from bayesrank.results.report.finding import named
+from bayesrank.results.plots.wording import ORDERS, named, percent
+from bayesrank.results.report.conduct import convergence_sentences, data_sentences
 from bayesrank.results.report.study import study_sentences
 
 MOST_ADJUSTED = 100
+CITATION = (
+    "Makalic, E. and Schmidt, D. F. (2011). A simple Bayesian algorithm for feature ranking in "
+    "high dimensional regression problems. In AI 2011: Advances in Artificial Intelligence, "
+    "Lecture Notes in Computer Science 7106, pages 223–230. Springer."
+)
 
 
 def summary(contents: Contents) -> str:
@@ -37,7 +42,9 @@ def _model(facts: Facts) -> list[str]:
         sentences.append(f"The model was adjusted for {adjusted}, without shrinkage or rank.")
     if facts.imputations > 1:
         sentences.append(
-            f"Missing values were imputed {facts.imputations} times, and the draws were pooled."
+            f"Missing values were imputed {facts.imputations} times by chained equations that "
+            "included the outcome, with predictive mean matching for numbers and linear "
+            "discriminants for labels, and the draws were pooled."
         )
     return sentences
 
@@ -52,7 +59,7 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
     if facts.target is None:
         sentences.append(f"The {draws}, in {chains}, came from another sampler.")
     else:
-        sentences += _model(facts) + study_sentences(contents)
+        sentences += data_sentences(contents) + _model(facts) + study_sentences(contents)
         if count := len(contents.curves.names):
             sentences.append(
                 f"Natural cubic splines were used for {counted(count, 'continuous variable')}."
@@ -60,8 +67,7 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
         each = " for each imputation" * (facts.imputations > 1)
         how = "independently" if facts.exact else f"from {chains}{each}"
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")
-    if not facts.converged:
-        sentences.append("The draws did not pass the convergence checks.")
+    sentences += convergence_sentences(contents)
     importance = (facts.link or Link).importance
     sentences.append(
         f"In each draw, features were ranked by importance: {importance}. The list is ordered by "

@@ -4,8 +4,7 @@ import pandas as pd
 
 from bayesrank._text import number
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.wording import chance, percent
-from bayesrank.results.report.finding import named
+from bayesrank.results.plots.wording import chance, named, percent
 from bayesrank.results.report.tables import Column, Table
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from bayesrank._text import number, printable
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
+from bayesrank.results.levels import strongest, term_levels
 from bayesrank.results.plots import estimates, wording
 from bayesrank.results.ratios import has_steps, ratio_column, readable
 from bayesrank.results.report.finding import top_size
@@ -149,16 +150,23 @@ def terms(contents: Contents) -> Table | None:
     several = contents.order[contents.table["coef"].isna().to_numpy()]
     wanted = estimates.without_splines(contents, np.flatnonzero(np.isin(owners, several)))
     kept = wanted[np.isin(owners[wanted], contents.draws.tracked)]
-    rows = []
-    for term in kept[np.argsort(place[owners[kept]], kind="stable")[:MOST_TERMS]]:
+    rows, levels = [], term_levels(contents)
+    kept = kept[np.argsort(place[owners[kept]], kind="stable")]
+    if len(kept) > MOST_TERMS:  # the feature at the cut keeps its strongest terms
+        is_cut = owners[kept] == owners[kept[MOST_TERMS]]
+        start = int(np.argmax(is_cut))
+        kept = np.append(kept[:start], strongest(contents, kept[is_cut], MOST_TERMS - start))
+    for term in kept:
         name = contents.table.index[place[owners[term]]]
         values = estimates.coefficient(contents, term)
         assert values is not None
         centre, low, high = estimates.printed(contents, values)
-        rows.append((name, contents.terms.names[term], centre, f"{low} to {high}"))
+        against = levels[term].reference if term in levels else ""
+        rows.append((name, contents.terms.names[term], centre, f"{low} to {high}", against))
     if not rows:
         return None
     quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
     titles = "Feature", "Term", quantity, f"{wording.percent(contents.facts.level)} interval"
     columns = [Column(t, "", [row[at] for row in rows], at < 2) for at, t in enumerate(titles)]
-    return Table(columns, len(wanted))
+    columns.append(Column("Against", "", [row[-1] for row in rows], is_text=True))
+    return _filled(columns, len(wanted))

@@ -1,0 +1,39 @@
+"""Which level a term is about, and what it is compared with."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank.results.contents import Contents
+
+
+class Level(NamedTuple):
+    column: str
+    level: str
+    reference: str
+
+
+def term_levels(contents: Contents) -> dict[int, Level]:
+    """By term. Empty for a ranking that did not keep its model."""
+    if contents.predictor is None:
+        return {}
+    encoder, found = contents.predictor.encoder, {}
+    classes = len(contents.terms.names) // len(encoder.centres)
+    for j, each in encoder.expansions.items():
+        if not each.levels or encoder.first_terms[j] < 0:
+            continue
+        for at, level in enumerate(each.levels[1:], int(encoder.first_terms[j])):
+            for term in range(at * classes, (at + 1) * classes):
+                found[term] = Level(str(encoder.columns[j]), level, each.levels[0])
+    return found
+
+
+def strongest(contents: Contents, terms: Array, count: int) -> Array:
+    """The terms furthest from zero in standard deviations, which have no unit, in their order."""
+    if len(terms) <= count:
+        return terms
+    values = contents.term_draws(terms)
+    assert values is not None
+    distance = np.abs(values.mean(axis=(0, 1))) / (values.std(axis=(0, 1)) + np.finfo(float).tiny)
+    return terms[np.sort(np.argsort(-distance, kind="stable")[:count])]

@@ -1,0 +1,52 @@
+"""What was done to the data, and how the run went, in words fit for a paper."""
+
+import re
+
+import numpy as np
+
+from bayesrank._errors import counted
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots.wording import named
+from bayesrank.samplers.convergence import LEADERS
+
+MOST_COLUMNS = 30
+DATA_NOTES = ("dropped_rows", "set_aside", "left_out", "imputed")
+
+
+def _as_reported(note: str) -> str:
+    """A note says what was done and may go on to advise. A paper wants only the first part."""
+    masked = re.sub(r"'[^']*'", lambda name: "x" * len(name[0]), note)  # a name can hold a stop
+    end = re.search(r"\. [A-Z]|, so intervals|\.?$", masked)
+    assert end is not None
+    return f"We {note[0].lower()}{note[1 : end.start()]}."
+
+
+def data_sentences(contents: Contents) -> list[str]:
+    facts, sentences = contents.facts, []
+    for note in (note for kind in DATA_NOTES for note in facts.notes if note.kind == kind):
+        sentences.append(_as_reported(note.text))
+        if any(repr(name) not in note.text for name in note.columns):
+            sentences.append(f"Those columns were {named(note.columns, MOST_COLUMNS)}.")
+    if facts.fit.events is not None:
+        events = round(facts.fit.events)
+        sentences.append(f"There {'was' if events == 1 else 'were'} {counted(events, 'event')}.")
+    return sentences
+
+
+def convergence_sentences(contents: Contents) -> list[str]:
+    facts, sentences = contents.facts, []
+    checked = contents.table.nlargest(LEADERS, "importance")[["rhat", "ess"]]
+    if not facts.exact and np.isfinite(checked.to_numpy()).all():
+        sentences.append(
+            f"For the {counted(len(checked), 'leading feature')}, R-hat was at most "
+            f"{checked['rhat'].max():.3f} and the effective sample size at least "
+            f"{checked['ess'].min():,.0f}."
+        )
+    if not facts.converged:
+        sentences.append("The draws did not pass the convergence checks.")
+    if facts.evidence is False:
+        sentences.append(
+            "There was no evidence that any feature was related to the outcome, so the order may "
+            "be chance."
+        )
+    return sentences

@@ -1,0 +1,119 @@
+"""Which way the leading features act, by how much, and what the model allowed for."""
+
+import numpy as np
+
+from bayesrank._text import number
+from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.fit_line import WIDEST_INTERVAL
+from bayesrank.results.levels import Level, strongest, term_levels
+from bayesrank.results.plots import estimates
+from bayesrank.results.plots.wording import named, percent
+from bayesrank.results.ratios import ratio_column, readable
+from bayesrank.results.signals import leading_signals
+
+MOST_DESCRIBED = 5
+
+
+def _outcome(contents: Contents, term: int, is_up: bool) -> str:
+    facts, way = contents.facts, "higher" if is_up else "lower"
+    target, ratio = f"“{facts.target}”", ratio_column(contents)
+    if facts.per_class and facts.classes:
+        label = facts.classes[term % len(facts.classes)]
+        return f"{way} odds of {target} being “{label}”, against the average class"
+    if ratio == "hazard_ratio":
+        return f"a {way} hazard, so the event tended to come {'sooner' if is_up else 'later'}"
+    if facts.link is not None and facts.link.is_ordered:
+        return f"{way} odds of a higher level of {target}"
+    if ratio == "odds_ratio":
+        return f"{way} odds of {target}" + f" being “{facts.positive}”" * bool(facts.positive)
+    return f"a {way} rate of {target}" if ratio else f"{way} {target}"
+
+
+def _direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
+    feature, name = contents.order[place], str(contents.table.index[place])
+    terms = estimates.terms_of(contents, feature)
+    straight = estimates.without_splines(contents, terms)
+    if feature not in contents.draws.tracked:
+        return f"The direction of “{name}” is unknown, as its draws were not kept."
+    if len(straight) < len(terms):
+        return f"“{name}” was allowed a curved effect: see its curve under Plots."
+    term = int(strongest(contents, terms, 1)[0])
+    values, label = estimates.coefficient(contents, term), str(contents.terms.names[term])
+    assert values is not None
+    (centre, low, high), step = estimates.printed(contents, values), "1"
+    if len(terms) == 1 and ratio_column(contents):
+        centre, low, high, step = readable(contents, place + 1)[place]
+    elif len(terms) == 1:
+        centre = number(contents.table["coef"].iloc[place])
+    if contents.facts.per_class and contents.facts.classes:
+        classes = contents.facts.classes
+        label = label.removesuffix(f":{classes[term % len(classes)]}")
+
+    level = levels.get(term)
+    is_column = contents.predictor is not None and label in contents.predictor.encoder.columns
+    plain = "change in log odds" if contents.facts.per_class else "difference"
+    quantity = (ratio_column(contents) or plain).replace("_", " ")
+    unit = "" if level or not is_column else " per unit" if step == "1" else f" per {step} units"
+    figures = f"{quantity} {centre}{unit}, {percent(contents.facts.level)} interval {low} to {high}"
+    lead = f"The clearest of the {len(terms):,} terms of “{name}”: " * (len(terms) > 1)
+    if values.low <= 0 <= values.high:
+        about = f"“{label}”" + (f" against “{level.reference}”" if level else "")
+        text = f"the direction of {about} is uncertain"
+    elif level:
+        text = (
+            f"compared with “{level.reference}”, rows where “{level.column}” is “{level.level}” "
+            f"had {_outcome(contents, term, values.low > 0)}"
+        )
+    else:
+        subject = f"higher “{label}”" if is_column else f"the term “{label}”"
+        text = f"{subject} went with {_outcome(contents, term, values.low > 0)}"
+    return f"{lead}{text if lead else text[0].upper() + text[1:]} ({figures})."
+
+
+def directions(contents: Contents) -> list[str]:
+    """Nothing where the order may be chance, or where a coefficient's meaning is unknown."""
+    facts = contents.facts
+    if facts.target is None or facts.evidence is False or not contents.has_enough_draws:
+        return []
+    names, levels = contents.table.index, term_levels(contents)
+    if (found := leading_signals(contents)) is None:
+        sets = [[name] for name in names[:MOST_DESCRIBED]]
+    else:
+        sets = list(found["members"][:MOST_DESCRIBED])
+    return [
+        _direction(contents, int(np.argmax(names == members[0])), levels)
+        if len(members) == 1
+        else f"At least one of {named(members, 3)} matters. They are too alike to say which, so "
+        "no one of them has a sure effect of its own."
+        for members in sets
+    ]
+
+
+def _explained(facts: Facts) -> list[str]:
+    fit = facts.fit
+    if fit.r2 is None or fit.r2_low is None or fit.r2_high is None or facts.evidence is False:
+        return []
+    if fit.r2_high - fit.r2_low > WIDEST_INTERVAL:
+        return ["How much of the variation the model explains is unclear."]
+    share = "over 99%" if fit.r2 >= 0.995 else f"about {fit.r2:.0%}"
+    return [f"In these rows, the model explains {share} of the variation in the outcome."]
+
+
+def context(contents: Contents) -> list[str]:
+    facts, sentences = contents.facts, []
+    if directions(contents):
+        sentences.append(
+            "Each effect holds the other features fixed. An interval is the range that holds the "
+            f"true value with probability {percent(facts.level)}, if the model is right."
+        )
+        if ratio := ratio_column(contents):
+            article = "An" if ratio[0] == "o" else "A"
+            sentences.append(f"{article} {ratio.replace('_', ' ')} of 1 means no effect.")
+    if facts.adjusted:
+        sentences.append(f"The model was adjusted for {named(facts.adjusted)}.")
+    return sentences + _explained(facts)
+
+
+def references(contents: Contents) -> list[str]:
+    by_column = {level.column: level.reference for level in term_levels(contents).values()}
+    return [f"“{reference}” for “{column}”" for column, reference in by_column.items()]

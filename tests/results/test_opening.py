@@ -1,0 +1,44 @@
+import numpy as np
+import pandas as pd
+import pytest
+from matplotlib.figure import Figure
+
+import bayesrank
+from bayesrank.results.report import methods, opening, tables
+
+QUICK = {"prior": "ridge", "rng": 0, "n_jobs": 1, "draws": 200, "chains": 2}
+pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("positive", ["died", "lived"])
+def test_the_direction_follows_the_sign_and_the_positive_class(sign, positive):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": rng.normal(size=300), "sex": rng.choice(["f", "m"], 300)})
+    died = sign * (2 * X.dose - 2 * (X.sex == "m") + 1) + rng.logistic(size=300) > 0
+    X["fate"] = np.where(died, "died", "lived")
+    dose, sex = opening.directions(bayesrank.rank(X, "fate", positive=positive, **QUICK)._contents)
+    up, down = ("higher", "lower") if (sign > 0) == (positive == "died") else ("lower", "higher")
+    assert f"Higher “dose” went with {up} odds of “fate” being “{positive}”" in dose
+    assert f"with “f”, rows where “sex” is “m” had {down} odds of “fate” being “{positive}”" in sex
+
+
+def test_the_strongest_level_survives_every_cut(monkeypatch):
+    rng = np.random.default_rng(1)
+    X = pd.DataFrame({"site": rng.choice(list("abcdefghijkz"), 400), "x": rng.normal(size=400)})
+    ranking = bayesrank.rank(X, rng.normal(size=400) - 4 * (X.site == "z"), **QUICK)
+    ax = ranking.plot("coefficients", ax=Figure().add_subplot())
+    assert "site[z] vs a" in [label.get_text() for label in ax.get_yticklabels()]
+    assert "“site” is “z” had lower" in opening.directions(ranking._contents)[0]
+    monkeypatch.setattr(tables, "MOST_TERMS", 1)
+    assert [(row[1], row[-1]) for row in tables.terms(ranking._contents).rows] == [("site[z]", "a")]
+
+
+def test_noise_gets_no_direction_and_methods_tell_what_was_done():
+    frame = pd.DataFrame(np.random.default_rng(2).normal(size=(100, 3)), columns=["a", "b", "y"])
+    frame.loc[:2, "y"], frame.loc[10:19, "a"], frame["St. Mary"] = np.nan, np.nan, 1.0
+    contents = bayesrank.rank(frame, "y", **QUICK)._contents
+    assert opening.directions(contents) == []
+    text = methods.paragraph(contents)
+    for part in ["We dropped 3 rows", "column 'St. Mary'.", "chained equations", "no evidence"]:
+        assert part in text
