@@ -13,6 +13,7 @@ from bayesrank._version import __version__
 if TYPE_CHECKING:
     from bayesrank import experiments, priors
     from bayesrank.api import rank, rank_draws, rank_summary
+    from bayesrank.results.comparison import compare
     from bayesrank.results.ranking import Ranking, load
     from bayesrank.selector import BayesianRankSelector
     from bayesrank.tables.plink import read_plink
@@ -23,6 +24,7 @@ __all__ = [
     "InputError",
     "Ranking",
     "__version__",
+    "compare",
     "experiments",
     "load",
     "priors",
@@ -36,6 +38,7 @@ __all__ = [
 _HOMES = {
     "BayesianRankSelector": "selector",
     "Ranking": "results.ranking",
+    "compare": "results.comparison",
     "load": "results.ranking",
     "rank": "api",
     "rank_draws": "api",

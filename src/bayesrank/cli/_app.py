@@ -9,6 +9,7 @@ from bayesrank._errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
 from bayesrank.cli import _study as study
+from bayesrank.cli._compare import compare
 from bayesrank.cli._output import NOT_TEXT, Destinations, print_notes
 
 app = typer.Typer(
@@ -275,6 +276,9 @@ def show(
     from bayesrank.results.ranking import load
 
     destinations.deliver(load(file))
+
+
+app.command()(compare)
 
 
 @app.command()

@@ -31,8 +31,12 @@ def write_effects(ranking: Ranking, per: dict[str, float], file: Path) -> None:
     _write(export.effects_as_csv(ranking._contents, per, _separator(file)), file)
 
 
+def write_frame(frame: pd.DataFrame, file: Path) -> None:
+    _write(export.frame_as_csv(frame, _separator(file)), file)
+
+
 def write_signals(ranking: Ranking, file: Path) -> None:
-    _write(export.frame_as_csv(signals.by_member(ranking._contents), _separator(file)), file)
+    write_frame(signals.by_member(ranking._contents), file)
 
 
 def reading_for(ranking: Ranking, options: ReadOptions) -> ReadOptions:

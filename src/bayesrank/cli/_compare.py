@@ -1,0 +1,47 @@
+"""The command `bayesrank compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from bayesrank._errors import InputError
+from bayesrank._files import atomic_write
+from bayesrank.cli._output import Destinations, print_notes
+from bayesrank.cli._streams import print_result
+
+
+def compare(
+    files: Annotated[list[Path], typer.Argument(help="Files that --save wrote.", metavar="SAVED")],
+    level: Annotated[float, typer.Option(help="How sure a move must be.")] = 0.95,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write every row to a .csv or .tsv file.")
+    ] = None,
+    plot: Annotated[Path | None, typer.Option(help="Draw to a .png, .svg or .pdf file.")] = None,
+) -> None:
+    """Put saved rankings side by side, and say which features really moved."""
+    if len(set(files)) < max(len(files), 2):
+        raise InputError("compare needs two or more different files: bayesrank compare A B.")
+    if output is not None and output.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"compare cannot write {output}. Name a .csv or .tsv file.")
+    Destinations(None, output, None, None, plot, "ranks", None).check([*files])
+
+    from bayesrank.cli._model import write_frame
+    from bayesrank.results import comparison
+    from bayesrank.results.ranking import load
+
+    labels = [file.stem for file in files]
+    labels = labels if len(set(labels)) == len(files) else list(map(str, files))
+    result = comparison.compare(dict(zip(labels, map(load, files), strict=True)), level=level)
+    if output is None:
+        print_result(f"{result}\n", is_data=False)
+    else:
+        print_notes(result.warnings)
+        write_frame(result.table, output)
+    if plot is not None:
+        from matplotlib.figure import Figure
+
+        figure = Figure((8.5, 7), layout="constrained")
+        result.plot(ax=figure.add_subplot())
+        with atomic_write(plot) as stream:
+            figure.savefig(stream, format=plot.suffix[1:].lower(), dpi=200)

@@ -1,0 +1,163 @@
+"""Rankings side by side, and the features whose place really differs."""
+
+from collections.abc import Mapping
+from itertools import combinations
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError, check_count, check_probability
+from bayesrank._text import printable
+from bayesrank.ranking.draws import find
+from bayesrank.results.contents import Contents
+from bayesrank.results.ranking import Ranking
+
+SHOWN = 20
+
+
+class _Side:
+    """One ranking's draws for the features that every ranking has."""
+
+    def __init__(self, contents: Contents, shared: pd.Index) -> None:
+        self.contents, draws = contents, contents.draws
+        self.features = contents.order[contents.table.index.get_indexer(shared)]
+        self.slots = find(draws.tracked, self.features)
+        self.n_own = draws.n_features - len(shared)
+        is_own = ~np.isin(draws.tracked, self.features)
+        self.own_ranks = draws.pooled_ranks[:, is_own]
+        # The draws take a feature's spread as known, but it varies between samples of rows.
+        error = (2 * contents.facts.n_rows) ** -0.5 if contents.facts.n_rows else 0
+        self.spreads = np.random.default_rng(0).lognormal(0, error, draws.count)
+
+    def rank_bounds(self, at: int) -> tuple[Array, Array]:
+        """Among the shared features, so that an extra feature moves no other."""
+        best, worst = self.contents.draws.rank_bounds(self.features[at])
+        unseen = self.n_own - self.own_ranks.shape[1]
+        above = [(self.own_ranks < ranks[:, None]).sum(axis=1) for ranks in (best, worst)]
+        return best - above[0] - unseen, worst - above[1]
+
+    def sizes(self, at: int) -> Array:
+        effects = self.contents.draws.effects[..., self.slots[at]].ravel()
+        return np.abs(effects.astype(float)) * self.contents.effect_unit * self.spreads
+
+
+def _prob_below(first: Array, second: Array) -> float:
+    """That a draw of the first is less than an independent draw of the second."""
+    return float(np.searchsorted(np.sort(first), second).mean() / len(first))
+
+
+def _prob_higher(first: _Side, second: _Side, at: int) -> float:
+    """That the feature ranks higher in the first, and not just because others fell."""
+    chance = _prob_below(first.rank_bounds(at)[1], second.rank_bounds(at)[0])
+    one, other = first.contents.facts, second.contents.facts
+    is_one_scale = (one.target, one.family) == (other.target, other.family)
+    if is_one_scale and min(first.slots[at], second.slots[at]) >= 0:
+        chance = min(chance, _prob_below(second.sizes(at), first.sizes(at)))
+    return chance
+
+
+def _changes(rankings: dict[str, Contents], shared: pd.Index, level: float) -> pd.DataFrame:
+    sides = {label: _Side(contents, shared) for label, contents in rankings.items()}
+    pairs = [(a, b) for pair in combinations(sides, 2) for a, b in (pair, pair[::-1])]
+    chances = np.zeros((len(shared), len(pairs)))
+    for at in np.flatnonzero(np.any([side.slots >= 0 for side in sides.values()], axis=0)):
+        chances[at] = [_prob_higher(sides[a], sides[b], int(at)) for a, b in pairs]
+    best = chances.max(axis=1)
+    moved = best >= 1 - (1 - level) / len(pairs)
+    words = np.array([f"higher in {a} than in {b}" for a, b in pairs])[chances.argmax(axis=1)]
+    columns = {"prob_moved": best, "moved": moved, "change": np.where(moved, words, "")}
+    return pd.DataFrame(columns, shared)
+
+
+class Comparison:
+    """Made by `compare`. It has a `table`, the features that `moved`, and `warnings`."""
+
+    def __init__(self, rankings: dict[str, Contents], level: float) -> None:
+        self._rankings = rankings
+        parts = [
+            contents.table[["rank", "rank_low", "rank_high"]].add_suffix(f"[{label}]")
+            for label, contents in rankings.items()
+        ]
+        table = pd.concat(parts, axis=1).astype("Int64").rename_axis("feature")
+        places = table[[f"rank[{label}]" for label in rankings]].astype(float)
+        is_shared = places.notna().all(axis=1)
+        if not is_shared.any():
+            raise InputError("The rankings share no feature. Features are matched by name.")
+        table = table.join(_changes(rankings, table.index[is_shared], level))
+        table["moved"] = table["moved"].eq(True)
+        table.loc[~is_shared, "change"] = [
+            "only in " + ", ".join(np.array(list(rankings))[has])
+            for has in places[~is_shared].notna().to_numpy()
+        ]
+        self.table: pd.DataFrame = table.iloc[
+            np.argsort(places.min(axis=1).to_numpy(), kind="stable")
+        ]
+        self.moved: list[str] = list(self.table.index[self.table["moved"]])
+        self.warnings: list[str] = [
+            f"{label}: {note.text}"
+            for label, contents in rankings.items()
+            for note in contents.facts.warnings
+        ]
+
+    def _shown(self, top: int) -> pd.DataFrame:
+        return self.table[(np.arange(len(self.table)) < top) | self.table["moved"]]
+
+    def plot(self, *, top: int = SHOWN, ax: Any = None) -> Any:
+        """Draw each ranking's rank intervals together, and return the axes.
+
+        Parameters
+        ----------
+        top : int
+            How many leading features to draw. Those that moved are drawn too.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, on a new figure.
+        """
+        from bayesrank.results.plots import paired
+
+        return paired.plot(self._shown(check_count("top", top, 1)), self._rankings, ax)
+
+    def __repr__(self) -> str:
+        shown, cells = self._shown(SHOWN), {}
+        for label in self._rankings:
+            ranks = shown[[f"{name}[{label}]" for name in ("rank", "rank_low", "rank_high")]]
+            cells[printable(label)] = [
+                "absent" if pd.isna(rank) else f"{rank} ({low}-{high})"
+                for rank, low, high in ranks.itertuples(index=False)
+            ]
+        frame = pd.DataFrame(cells, [printable(name) for name in shown.index])
+        frame.insert(len(cells), "change", list(map(printable, shown["change"])), True)
+        count = self.table["prob_moved"].notna().sum()
+        lines = [f"{len(self.moved):,} of {count:,} shared features moved.", frame.to_string()]
+        lines.append(
+            f"Ranks and their intervals, for {len(shown):,} of {len(self.table):,} features."
+        )
+        return "\n".join(lines + [f"Warning for {printable(text)}" for text in self.warnings])
+
+
+def compare(*rankings: Ranking | Mapping[str, Ranking], level: float = 0.95) -> Comparison:
+    """Put rankings side by side, and say which features really moved.
+
+    Parameters
+    ----------
+    *rankings : Ranking, or one dict of them
+        Two or more. A dict's keys are their labels, which are otherwise A, B and so on.
+    level : float
+        How sure a move must be. The doubt, 1 - level, is shared among all pairs and directions.
+
+    Returns
+    -------
+    Comparison
+        With a `table`, the list `moved`, `warnings` and `plot()`.
+    """
+    given: dict[str, Any] = {chr(ord("A") + at): each for at, each in enumerate(rankings)}
+    if len(rankings) == 1 and isinstance(rankings[0], Mapping):
+        given = {str(label): each for label, each in rankings[0].items()}
+    if len(given) < 2 or not all(isinstance(each, Ranking) for each in given.values()):
+        raise InputError("compare needs two or more rankings: compare(a, b), or a dict of them.")
+    for label, each in given.items():
+        if not each._contents.has_enough_draws:
+            raise InputError(f"Ranking {label!r} has too few draws to compare. Rank with more.")
+    contents = {label: each._contents for label, each in given.items()}
+    return Comparison(contents, check_probability("level", level))

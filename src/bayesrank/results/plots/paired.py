@@ -1,0 +1,40 @@
+"""The rank intervals of several rankings, feature by feature."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import wording
+from bayesrank.results.plots.canvas import COLOURS, MOST_ROWS, Canvas
+from bayesrank.results.plots.fonts import fit_fonts
+from bayesrank.results.plots.ranks import rank_axis
+
+MARKERS = "osD^v"
+
+
+def plot(table: pd.DataFrame, rankings: dict[str, Contents], given: Any) -> Axes:
+    table, canvas = table.head(MOST_ROWS), Canvas(given, use_pyplot=True)
+    remarks = np.where(table["moved"], " (moved)", np.where(table["change"], " (not in all)", ""))
+    labels = [a + b for a, b in zip(wording.short_names(table.index), remarks, strict=True)]
+    title = ["Median ranks and their intervals"]
+    for label, contents in rankings.items():
+        title += [f"{wording.short(label)}: {text}" for text in wording.cautions(contents.facts)]
+    ax, size = canvas.rows(labels, "\n".join(title))
+    entries, last = [], 1
+    for at, (label, contents) in enumerate(rankings.items()):
+        own, colour = contents.table.reindex(table.index), COLOURS[at % len(COLOURS)]
+        rows = np.arange(len(table)) + 0.7 * ((at + 0.5) / len(rankings) - 0.5)
+        bars = ax.hlines(rows, own["rank_low"], own["rank_high"], colour, linewidth=1.3)
+        medians, marker = own["rank_median"].to_numpy(), MARKERS[at % len(MARKERS)]
+        (dots,) = ax.plot(medians, rows, marker, color=colour, ms=0.5 * size)
+        entries.append(((bars, dots), wording.short(label)))
+        last = max(last, int(own["rank_high"].fillna(1).max()))
+    rank_axis(ax, last)
+    canvas.legend(ax, entries)
+    for note in fit_fonts(np.ravel(np.array([ax]))[0].figure):
+        warnings.warn(note, stacklevel=3)
+    return ax
