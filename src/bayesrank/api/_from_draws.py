@@ -78,14 +78,25 @@ def rank_draws(
 
     Parameters
     ----------
-    draws : a (draw, feature) or (chain, draw, feature) array, a data frame, or the output of
-        ArviZ, PyMC, Bambi, NumPyro or CmdStanPy
-    names : the features' names, if the draws and X do not carry them
-    X : the model's columns. Without it, the draws must be for standardised features.
-    order, level : as in `rank`
-    variable : which of a model's variables holds the coefficients, if that is not clear, or a
-        list of the scalars and vectors to rank together
-    groups : {"name": [columns]}; each group gets one rank
+    draws : array-like or posterior
+        A (draw, feature) or (chain, draw, feature) array, a data frame, or the output of ArviZ,
+        PyMC, Bambi, NumPyro or CmdStanPy.
+    names : list of str, optional
+        The features' names, if the draws and X do not carry them.
+    X : table or matrix
+        The model's columns. Without it, the draws must be for standardised features.
+    order, level : optional
+        As in `rank`.
+    variable : str or list of str, optional
+        Which of a model's variables holds the coefficients, if that is not clear, or a list of the
+        scalars and vectors to rank together.
+    groups : dict, optional
+        {"name": [columns]}; each group gets one rank.
+
+    Returns
+    -------
+    Ranking
+        The table of ranks, with its notes, effects, plots and report.
     """
     check_choice("order", order, ORDERS)
     level, notes = check_probability("level", level), Notes()

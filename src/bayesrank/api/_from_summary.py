@@ -45,12 +45,22 @@ def rank_summary(
 
     Parameters
     ----------
-    z : each variant's estimate over its standard error, from a regression on it alone. An array,
-        or a Series or dict by name.
-    ld : the variants' signed correlations, best from the same people. An array, or a frame by name.
-    n : the number of rows behind the z-scores
-    names : the variants' names, if neither z nor ld carries them
-    prior, order, level, draws, chains, rng, n_jobs, progress : as in `rank`
+    z : array-like
+        Each variant's estimate over its standard error, from a regression on it alone. An array, or
+        a Series or dict by name.
+    ld : array-like
+        The variants' signed correlations, best from the same people. An array, or a frame by name.
+    n : int
+        The number of rows behind the z-scores.
+    names : list of str, optional
+        The variants' names, if neither z nor ld carries them.
+    prior, order, level, draws, chains, rng, n_jobs, progress : optional
+        As in `rank`.
+
+    Returns
+    -------
+    Ranking
+        The table of ranks, with its notes, effects, plots and report.
 
     Raises
     ------

@@ -62,7 +62,8 @@ class Ranking:
 
         Parameters
         ----------
-        per : {"column": step}, for effects of that increase instead of one unit
+        per : dict, optional
+            {"column": step}, for effects of that increase instead of one unit.
         """
         return effects(self._contents, per)
 
@@ -77,8 +78,10 @@ class Ranking:
 
         Parameters
         ----------
-        X : new rows, in any form that `rank` takes. Columns are matched by name.
-        offset, adjust, exposure : the new rows' values, if `rank` was given values and not columns
+        X : table or matrix
+            New rows, in any form that `rank` takes. Columns are matched by name.
+        offset, adjust, exposure : optional
+            The new rows' values, if `rank` was given values and not columns.
         """
         notes = Notes()
         predicted = predict(self._contents, X, offset, adjust, notes, exposure)
@@ -120,12 +123,26 @@ class Ranking:
         return int(self._contents.order[names.get_loc(str(feature))])
 
     def prob_top(self, k: int) -> pd.Series:
-        """For each feature, the probability that it is among the `k` most important."""
+        """For each feature, the probability that it is among the `k` most important.
+
+        Parameters
+        ----------
+        k : int
+            How many of the first places count.
+        """
         chances = self._contents.draws.prob_top(check_count("k", k, 1))
         return self._series(chances[self._contents.order], f"prob_top_{k}")
 
     def prob_outranks(self, first: str, second: str) -> float:
-        """The probability that `first` is more important than `second`."""
+        """The probability that `first` is more important than `second`.
+
+        Parameters
+        ----------
+        first : str
+            A feature's name.
+        second : str
+            Another feature's name.
+        """
         chance = self._contents.draws.prob_outranks(self._number(first), self._number(second))
         if chance is None:
             raise self._discarded(f"Comparing {first!r} with {second!r}")
@@ -137,6 +154,13 @@ class Ranking:
         """Rank intervals that all hold at once with probability `level`.
 
         They cover the `top` leaders, or every feature. The fewer they cover, the narrower they are.
+
+        Parameters
+        ----------
+        top : int, optional
+            How many leading features to include.
+        level : float, optional
+            The probability required. By default, the ranking's own level.
         """
         contents = self._contents
         features = contents.order[: None if top is None else check_count("top", top, 1)]
@@ -149,7 +173,15 @@ class Ranking:
         return pd.DataFrame({"rank_low": low, "rank_high": high}, table.index)
 
     def top_set(self, k: int, *, level: float | None = None) -> list[str]:
-        """The fewest leaders that include all of the true top `k` with probability `level`."""
+        """The fewest leaders that include all of the true top `k` with probability `level`.
+
+        Parameters
+        ----------
+        k : int
+            How many of the first places count.
+        level : float, optional
+            The probability required. By default, the ranking's own level.
+        """
         contents, k = self._contents, check_count("k", k, 1)
         size = joint.top_set_size(contents.draws, contents.order, k, self._level(level))
         if size is None:
@@ -160,6 +192,11 @@ class Ranking:
         """Each feature's tier, from 1. Order within a tier is uncertain.
 
         A tier ends where, with probability `level`, everything above outranks everything below.
+
+        Parameters
+        ----------
+        level : float, optional
+            The probability required. By default, the ranking's own level.
         """
         contents = self._contents
         return self._series(joint.tiers(contents.draws, contents.order, self._level(level)), "tier")
@@ -170,6 +207,11 @@ class Ranking:
         A row is one set, best first: its `members`, likeliest first; `prob`, that one of them
         matters; `purity`, their lowest correlation; their joint `importance`; and the set's rank
         among the signals and the remaining features, given that it holds an effect.
+
+        Parameters
+        ----------
+        level : float, optional
+            The probability required. By default, the ranking's own level.
         """
         return signals.signals(self._contents, self._level(level))
 
@@ -178,6 +220,11 @@ class Ranking:
 
         The rate is the list's mean of 1 - `prob_matters`, so it assumes the model and its prior.
         Features that stand in for one another share one probability: see `signals` for those.
+
+        Parameters
+        ----------
+        fdr : float
+            The expected share of the list that may not matter.
         """
         return signals.shortlist(self._contents, check_probability("fdr", fdr, 0.1))
 
@@ -185,19 +232,40 @@ class Ranking:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
         `kind` is "ranks", "heatmap", "coefficients", "curves", "traces" or "signals".
+
+        Parameters
+        ----------
+        kind : str
+            Which plot to draw.
+        top : int, optional
+            How many leading features to include.
+        ax : matplotlib.axes.Axes, optional
+            Where to draw. By default, on a new figure.
         """
         from bayesrank.results.plots import plot
 
         return plot(self._contents, kind, top, ax)
 
     def report(self, path: StrPath) -> None:
-        """Write one self-contained HTML page."""
+        """Write one self-contained HTML page.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+        """
         from bayesrank.results.report import write_report
 
         write_report(self._contents, path)
 
     def save(self, path: StrPath) -> None:
-        """Write a file that `load` and `bayesrank show` open."""
+        """Write a file that `load` and `bayesrank show` open.
+
+        Parameters
+        ----------
+        path : str or path-like
+            The file.
+        """
         storage.write(self._contents, path)
 
     def to_arviz(self) -> Any:
@@ -219,5 +287,11 @@ class Ranking:
 
 
 def load(path: StrPath) -> Ranking:
-    """Open a ranking that `Ranking.save` wrote, in this release or any earlier one."""
+    """Open a ranking that `Ranking.save` wrote, in this release or any earlier one.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+    """
     return Ranking(storage.read(path))

@@ -84,6 +84,15 @@ def read_plink(
 
     `phenotypes` and `covariates` are files or frames with a column IID, and FID where needed.
     Without `phenotypes`, the .fam file's is there as "phenotype". Covariates are adjusted for.
+
+    Parameters
+    ----------
+    path : str or path-like
+        The file.
+    phenotypes : path or data frame, optional
+        Traits, one row a sample.
+    covariates : path or data frame, optional
+        Columns to adjust for, one row a sample.
     """
     return read_genotypes(path, phenotypes, covariates, ReadOptions())
 
