@@ -56,6 +56,15 @@ def _features_of_columns(ranking: Ranking) -> Array:
     return np.append(np.argsort(contents.order), -1)[features]
 
 
+def _paired_columns(ranking: Ranking, chosen: Any, rows: Array) -> list[int]:
+    """Those of the chosen pairs, unless they are adjusted."""
+    assert ranking._contents.predictor is not None
+    pairs = [pair for pair in ranking._contents.predictor.encoder.pairs if pair.name in chosen]
+    return [
+        j for pair in pairs for side in pair.sides for j in side if j < len(rows) and rows[j] >= 0
+    ]
+
+
 class BayesianRankSelector(SelectorMixin, BaseEstimator):
     """Select the features that `bayesrank.rank` puts first.
 
@@ -72,9 +81,9 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
     prior, family, order, level, draws, chains, nonlinear, n_jobs
         As in `bayesrank.rank`. Three or more classes coded as numbers need family="multinomial".
         A structured target of events and times, as in scikit-survival, gives a Cox model.
-    adjust, groups
+    adjust, groups, interactions
         As in `bayesrank.rank`. Adjusted columns are never selected. A group counts as one feature,
-        and is selected whole.
+        and is selected whole. So does a pair, which selects the columns of both its sides.
     random_state : int, RandomState or None
 
     Attributes
@@ -99,6 +108,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         adjust: Any = (),
         groups: Mapping[Any, Any] | None = None,
         fdr: float | None = None,
+        interactions: Any = False,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -113,6 +123,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self.adjust = adjust
         self.groups = groups
         self.fdr = fdr
+        self.interactions = interactions
 
     def fit(self, X: Any, y: Any) -> Self:
         if isinstance(self.k, str) and self.k != "auto":
@@ -157,6 +168,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         else:
             chosen = _standing_out(self.ranking_) if count is None else list(table.index[:count])
         self._support = np.append(table.index.isin(chosen), False)[rows]
+        self._support[_paired_columns(self.ranking_, chosen, rows)] = True
         return self
 
     def transform(self, X: Any) -> Any:

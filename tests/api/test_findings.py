@@ -99,7 +99,9 @@ def test_a_feature_that_separates_the_classes_is_an_alarm(rng, labels, leak):
         "finer levels": y + np.where(X.b > 0, "+", "-"),
     }[leak]
     (warning,) = (
-        text for text in finding.describe(rank(X, y, draws=20)._contents).warnings if "'a'" in text
+        text
+        for text in finding.describe(rank(X, y, draws=20)._contents).warnings
+        if "'a'. If" in text
     )
     assert "'a'. If such a feature is derived from the target" in warning
     assert (SEPARATES in warning) == (leak != "finer levels")  # which is a copy of the target

@@ -161,6 +161,7 @@ def test_names_stay_text(kind):
     X = pd.DataFrame(rng.normal(size=(80, 6)), columns=[*ODD_NAMES[1:], ODD_NAMES[0] + "\x1b"])
     y = X @ np.array([5, 5, 5, 0, 5, 5]) + rng.normal(size=80)
     options = QUICK | {"prior": "horseshoe"} if kind == "signals" else QUICK
+    options = options | {"interactions": kind == "pairs" and [(5, 0), (1, 2), (4, 3)]}
     ranking = bayesrank.rank(X, y.rename(r"$\y$"), nonlinear=kind == "curves", **options)
     texts = " ".join(svg_texts(ranking, kind))
     assert all(name in texts for name in ["$x_1$", "[bold]", "=1+1", ODD_NAMES[-1], "<script>al"])

@@ -10,6 +10,7 @@ from bayesrank._notes import Notes
 from bayesrank._workers import Workers
 from bayesrank.api._clusters import with_cluster_share
 from bayesrank.api._folds import assign_folds, heldout_score
+from bayesrank.api._pairs import add_pairs
 from bayesrank.api._sample import Posterior, Settings, sample
 from bayesrank.checks import Fitted, run_checks
 from bayesrank.families import FAMILIES, Gaussian
@@ -48,7 +49,8 @@ def _explained(
 def fit(
     X: Any, names: Any, request: Request, settings: Settings, folds: Any, workers: Workers
 ) -> Contents:
-    imputing, sampling, checking, dealing, folding = np.random.SeedSequence(settings.seed).spawn(5)
+    seeds = np.random.SeedSequence(settings.seed).spawn(6)
+    imputing, sampling, checking, dealing, folding, searching = seeds
     notes = Notes()
     rows = read_rows(Source(X, notes, names), request, notes)
     _require_memory(rows, request, settings)
@@ -70,6 +72,8 @@ def fit(
         n_folds = held.shape[0]
         heldout = heldout_score(rows, prepared, held, request, settings, folding, workers, notes)
 
+    prepared, evidence = add_pairs(prepared, request, settings, searching, workers, notes)
+    data = prepared.dataset
     posterior = sample(data, settings, request.nonlinear, sampling, workers, notes)
     model, draws, sampled = posterior.models[0], posterior.draws, posterior.sampled
     effect_unit = outcome.spread / math.sqrt(model.n_rows)
@@ -88,6 +92,7 @@ def fit(
     importance, rng = posterior.estimates.importances.mean(axis=0), np.random.default_rng(checking)
     models, whole = posterior.models, posterior.collector.whole_draws
     fitted = Fitted(prepared, models, sampled, draws, importance, order, rng, workers, whole)
+    fitted.evidence = evidence
     table = table.assign(prob_matters=fitted.prob_matters[order])
     found = run_checks(fitted, has_rows=not settings.summarised_rows)
     notes.extend([*bounded_memory_notes(draws), *found, *sampled.notes])

@@ -12,6 +12,7 @@ from bayesrank._arrays import Array
 from bayesrank._errors import InputError, check_count
 from bayesrank._notes import Notes, warning
 from bayesrank._workers import Workers
+from bayesrank.api._pairs import add_pairs
 from bayesrank.api._sample import Settings, sample
 from bayesrank.features import study
 from bayesrank.features.outcome import Outcome
@@ -115,11 +116,12 @@ def heldout_score(
     given = replace(given, roles=replace(given.roles, references={}))
     copies, parts, unsettled = study.copies(outcome.columns), [], 0
     for fold, child in enumerate(seed.spawn(count)):
-        left_out, (imputing, sampling) = held_out[[fold]].toarray()[0], child.spawn(2)
+        left_out, (imputing, sampling, searching) = held_out[[fold]].toarray()[0], child.spawn(3)
         workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
             training = _training_rows(given, numbers, copies - left_out)
             part = prepare(training, request, imputing, workers, Notes())
+            part = add_pairs(part, request, settings, searching, workers, Notes())[0]
             fit = sample(part.dataset, settings, request.nonlinear, sampling, workers, Notes())
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error

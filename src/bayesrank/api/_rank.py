@@ -20,6 +20,7 @@ from bayesrank._workers import wait_for_cluster, working
 from bayesrank.api._fit import fit
 from bayesrank.api._sample import Settings
 from bayesrank.families import FAMILIES
+from bayesrank.features.pairs import checked_pairs
 from bayesrank.features.roles import Request
 from bayesrank.priors import _REGISTRY, Prior
 from bayesrank.results.contents import Contents
@@ -95,6 +96,7 @@ def rank(
     categorical: Any = (),
     keep: Any = (),
     nonlinear: bool = False,
+    interactions: bool | Sequence[tuple[Any, Any]] = False,
     offset: Any = None,
     event: Any = None,
     entry: Any = None,
@@ -134,6 +136,8 @@ def rank(
     categorical : columns to treat as labels even though they hold numbers
     keep : columns to rank even though they look like IDs, dates or free text
     nonlinear : whether each continuous feature may have a curved effect
+    interactions : True searches pairs of features, and ranks those found as features named
+        "a × b". Or a list of the pairs to include, such as [("age", "dose")].
     offset : values, or a column's name, added to the linear predictor: log(exposure) for counts
     event : 1 where the time y ended in the event, and 0 where it was censored. It implies "cox".
         This and the next seven are a column's name, or one value a row.
@@ -144,7 +148,7 @@ def rank(
     frequency : how many identical rows each row stands for
     trials : the number of trials, whose successes y counts
     exposure : for counts, the time or population at risk. Its logarithm is the offset.
-    missing : "impute", "drop" or "error"
+    missing : "impute", "indicator" (a column is ranked with its gap), "drop" or "error"
     positive : which of the target's two labels is the positive class, or which code is the event
     reference : {"column": level}; the level that the column's other levels are compared with
     folds : also score the model on held-out rows, in this many folds. Or each row's fold.
@@ -159,7 +163,7 @@ def rank(
         A ValueError that names the column, row or option at fault, and the remedy.
     """
     check_choice("family", family, ["auto", *FAMILIES])
-    check_choice("missing", missing, ["impute", "drop", "error"])
+    check_choice("missing", missing, ["impute", "indicator", "drop", "error"])
     if nonlinear not in (True, False):
         raise InputError(f"nonlinear must be True or False, not {nonlinear!r}.")
     settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs)
@@ -174,6 +178,7 @@ def rank(
         categorical=categorical,
         keep=keep,
         nonlinear=bool(nonlinear),
+        interactions=checked_pairs(interactions),
         missing=missing,
         positive=positive,
         reference=reference,

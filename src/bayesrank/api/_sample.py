@@ -113,7 +113,8 @@ def sample(
 ) -> Posterior:
     family, n_chains = data.outcome.family, settings.chains
     models = [
-        Model.of(each.design, each.adjusters, family, settings.prior) for each in data.imputed
+        Model.of(each.design, each.adjusters, family, settings.prior, data.prior_odds)
+        for each in data.imputed
     ]
     if settings.summarised_rows:
         models = [model.standing_for(settings.summarised_rows) for model in models]

@@ -10,16 +10,18 @@ from scipy.special import gammaln, logsumexp
 
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers
-from bayesrank.checks.independent import Linear, independent
+from bayesrank.checks.independent import Linear
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.weighting import Weighting
-from bayesrank.samplers.model import Model
 
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
 LEAST_BAYES_FACTOR = 2.0
 CANDIDATES, MOST_CHOSEN = 200, 16
-NOISE_TARGETS, MOST_BEATING = 199, 3  # a test at the 2% level
+# Targets of noise, and how many may do as well as the real one: a test at the 2% level.
+USUAL_TEST = (199, 3)
+# A table with copied rows may hold near-copies too, which look like many weak effects. So, 1%.
+STRICT_TEST = (999, 9)
 
 
 def _log_bayes_factor(fit: Array, width: Array | int, degrees: int) -> Array:
@@ -99,6 +101,7 @@ def _beats_noise(
     basis: Array,
     observed: float,
     sizes: Array | None,
+    test: tuple[int, int],
     rng: np.random.Generator,
     workers: Workers,
 ) -> bool:
@@ -106,10 +109,10 @@ def _beats_noise(
 
     `sizes` are the rows' own errors, if those differ in variance. Noise then changes their signs.
     """
-    design, beating = model.design, 0
-    batch = max(1, min(NOISE_TARGETS, (1 << 24) // design.n_rows))
-    for done in range(0, NOISE_TARGETS, batch):
-        noise = rng.standard_normal((min(batch, NOISE_TARGETS - done), design.n_rows))
+    design, beating, (n_targets, most_beating) = model.design, 0, test
+    batch = max(1, min(USUAL_TEST[0], (1 << 24) // design.n_rows))
+    for done in range(0, n_targets, batch):
+        noise = rng.standard_normal((min(batch, n_targets - done), design.n_rows))
         noise = noise if sizes is None else np.sign(noise) * sizes
         if model.strata is not None:
             noise = Weighting(strata=model.strata).centred(noise.T).T
@@ -119,7 +122,7 @@ def _beats_noise(
             lengths += rng.chisquare(model.n_rows - design.n_rows, len(noise))
         unit = (noise / np.sqrt(lengths)[:, None]).astype(np.float32)
         beating += int((_summed_squares(design, unit, workers) >= observed).sum())
-        if beating > MOST_BEATING:
+        if beating > most_beating:
             return False
     return True
 
@@ -127,8 +130,8 @@ def _beats_noise(
 class Screen:
     """The correlations of every column with the target, after adjusting."""
 
-    def __init__(self, model: Model, workers: Workers, has_sampling_weights: bool = False) -> None:
-        self.model, self.workers = independent(model), workers
+    def __init__(self, model: Linear, workers: Workers, has_sampling_weights: bool) -> None:
+        self.model, self.workers, self.test = model, workers, USUAL_TEST
         self.has_sampling_weights, design = has_sampling_weights, self.model.design
         self.basis = np.linalg.qr(self.model.fixed.T)[0]
         targets = self.model.scores - (self.model.scores @ self.basis) @ self.basis.T
@@ -149,4 +152,4 @@ class Screen:
             return True
         observed = float((self.along**2).sum(axis=1).mean())
         sizes = np.linalg.norm(self.targets, axis=0) if self.has_sampling_weights else None
-        return _beats_noise(self.model, self.basis, observed, sizes, rng, self.workers)
+        return _beats_noise(self.model, self.basis, observed, sizes, self.test, rng, self.workers)

@@ -68,6 +68,8 @@ def rank(
     slab: flags.Slab = None,
     family: flags.Family = "auto",
     nonlinear: flags.Nonlinear = False,
+    interactions: flags.Interactions = False,
+    pair: flags.Pair = None,
     order: flags.Order = "importance",
     level: flags.Level = 0.95,
     folds: flags.Folds = None,
@@ -104,6 +106,10 @@ def rank(
     destinations.check([*_with_companions(file), groups, pheno, covar], prior)
     if plot_kind == "curves" and not nonlinear:
         raise InputError("--plot-kind curves needs curved effects. Add --nonlinear.")
+    if plot_kind == "pairs" and not (interactions or pair):
+        raise InputError("--plot-kind pairs needs interactions. Add --interactions or --pair.")
+    if interactions and pair:
+        raise InputError("--interactions searches for pairs, and --pair names them. Use one.")
 
     from bayesrank.cli import _input
     from bayesrank.tables import ReadOptions
@@ -148,6 +154,7 @@ def rank(
             categorical=data.columns(categorical),
             keep=data.columns(keep),
             nonlinear=nonlinear,
+            interactions=interactions or [data.pair(given) for given in pair or ()],
             offset=offset,
             event=event,
             entry=entry,

@@ -74,7 +74,7 @@ Groups = Annotated[
 Offset = Annotated[
     str | None, _flag("Columns", "Added to the predictor: log(exposure) for counts.", "COLUMN")
 ]
-Missing = Annotated[str, _flag("Columns", "impute, drop (the rows) or error.", "NAME")]
+Missing = Annotated[str, _flag("Columns", "impute, indicator, drop (the rows) or error.", "NAME")]
 Positive = Annotated[
     str | None, _flag("Columns", "The positive class, or the event's code.", "LABEL")
 ]
@@ -100,6 +100,12 @@ Family = Annotated[
     ),
 ]
 Nonlinear = Annotated[bool, _flag("Model", "Allow curved effects.", NO_VALUE, "--nonlinear")]
+Interactions = Annotated[
+    bool, _flag("Model", "Search pairs of features for interactions.", NO_VALUE, "--interactions")
+]
+Pair = Annotated[
+    list[str] | None, _flag("Model", "Rank this interaction, with no search. Repeatable.", "A,B")
+]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
 Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]
 Folds = Annotated[int | None, _flag("Model", "Also score on held-out rows, in K folds.", "K")]
@@ -122,7 +128,7 @@ Top = Annotated[
 Report = Annotated[Path | None, _flag("Output", "Write an HTML report.", "FILE")]
 Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot.", "FILE")]
 PlotKind = Annotated[
-    str, _flag("Output", "ranks, heatmap, coefficients, curves, traces or signals.", "NAME")
+    str, _flag("Output", "ranks, heatmap, coefficients, curves, pairs, traces or signals.", "NAME")
 ]
 Effects = Annotated[Path | None, _flag("Output", "Write every term's effect as CSV.", "FILE")]
 Signals = Annotated[

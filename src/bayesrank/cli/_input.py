@@ -45,6 +45,15 @@ class Input:
         parts = ([given] if folded(given) in self._known else _split(given) for given in flag or ())
         return [name for part in parts for name in part]
 
+    def pair(self, given: str) -> tuple[str, str]:
+        """Split at the comma that leaves two names, should a name have commas too."""
+        cuts = [
+            (given[:k].strip(), given[k + 1 :].strip()) for k, c in enumerate(given) if c == ","
+        ]
+        if not cuts:
+            raise InputError(f"--pair needs two columns, such as age,dose, not {given!r}.")
+        return max(cuts, key=lambda cut: sum(folded(name) in self._known for name in cut))
+
     def groups(self, path: Path) -> dict[str, Any]:
         try:
             text = normalised(load(str(path)), None, Log()).decode()

@@ -70,6 +70,12 @@ class Design:
             self.weights,
         )
 
+    def on_rows(self, rows: Array) -> "Design":
+        """Standardised as before, so its columns no longer have unit length."""
+        matrix = self.matrix.keep_rows(rows)
+        weights = None if self.weights is None else self.weights[rows]
+        return Design(matrix, self.columns, self.centre, self.scale, self.starts, weights)
+
     @property
     def has_groups(self) -> bool:
         return self.n_columns > self.n_features

@@ -17,7 +17,7 @@ from bayesrank.features.encoding import KNOT_QUANTILES, Expansion, encode, splin
 from bayesrank.features.filling import Filler
 from bayesrank.features.impute import IMPUTATIONS, impute
 from bayesrank.features.outcome import Outcome
-from bayesrank.features.roles import Roles
+from bayesrank.features.roles import Request, Roles
 from bayesrank.features.source import Source
 
 CURVE_POINTS = 41
@@ -32,19 +32,23 @@ class Assembly:
         survey: Survey,
         roles: Roles,
         source: Source,
-        nonlinear: bool,
+        request: Request,
         weighting: Weighting,
     ) -> None:
+        nonlinear, marks_gaps = request.nonlinear, request.missing == "indicator"
         self.weighting, self.means = weighting, survey.stats.mean.copy()
         self.columns, self.survey, self.names = columns, survey, source.names
         self.n_in_x = source.n_in_x
         is_adjusted = np.isin(survey.numbers, roles.adjust)
         self.ranked = survey.numbers[~is_adjusted]
-        has_gaps = survey.gaps[~is_adjusted].any() and not columns.matrix.mean_fills_gaps
+        has_gaps = survey.gaps[~is_adjusted].any() and (
+            marks_gaps or not columns.matrix.mean_fills_gaps
+        )
         all_plain = len(self.ranked) == len(columns.plain)
         self.in_place = all_plain and not (has_gaps or nonlinear or roles.groups)
         is_dense = is_adjusted | (not self.in_place)
         self.dense, self.gaps = survey.numbers[is_dense], survey.gaps[is_dense]
+        self.marked, self.gaps = self.gaps * marks_gaps, self.gaps * (not marks_gaps)
         self.adjusted = np.flatnonzero(is_adjusted[is_dense]).tolist()
         levels = [columns.others[j].levels if j in columns.others else None for j in self.dense]
         self.n_levels = np.array([len(each or ()) for each in levels], int)
@@ -59,6 +63,8 @@ class Assembly:
             )
             for j, each, column in zip(self.dense, levels, self.table.T, strict=True)
         ]
+        for v in np.flatnonzero(self.marked):
+            self.expansions[v].fill = 0.0 if levels[v] else float(np.nanmean(self.table[:, v]))
         self.features = {} if self.in_place else self._features(roles)
 
     def _require_memory(self, nonlinear: bool) -> None:
@@ -106,11 +112,18 @@ class Assembly:
             to_terms = sparse.csr_array((shared.n_columns, adjusters.to_terms.shape[1]))
         to_terms = sparse.vstack([to_terms, adjusters.to_terms * root], format="csr")
         shift = np.zeros(len(centres))
-        return Imputed(design, adjusters.values.T * root, to_terms, is_linear, shift), centres
+        gappy = np.flatnonzero(self.gaps)
+        filled = {int(self.dense[v]): table[np.isnan(self.table[:, v]), v] for v in gappy}
+        fixed = adjusters.values.T * root
+        return Imputed(design, fixed, to_terms, is_linear, shift, filled), centres
 
     def _completed(
         self, outcome: Outcome, seed: np.random.SeedSequence, workers: Workers, notes: Notes
     ) -> list[Array]:
+        if self.marked.any():
+            described = describe_gaps(self.names[self.dense], self.marked, len(self.table))
+            text = f"Marked {described}. Each such column's effect includes that of its gap."
+            notes.add("gaps_marked", text, self.names[self.dense[self.marked > 0]])
         if not self.gaps.any():
             return [self.table]
         known = outcome.family.summaries()
@@ -162,7 +175,10 @@ class Assembly:
         if outcome.family.link.per_class:
             extra_owners = _for_each_class(terms, imputed, extra_owners, outcome.classes or [])
         adjusted = [self.expansions[v].name for v in self.adjusted]
-        return Dataset(names, outcome, encoder, imputed, terms, extra_owners, curves, adjusted)
+        odds = np.ones(len(names))
+        return Dataset(
+            names, outcome, encoder, imputed, terms, extra_owners, curves, adjusted, odds
+        )
 
     def _encoder(self, counts: Array, dense_centres: Array, filler: Filler) -> Encoder:
         """`counts` has the number of terms of every column."""
@@ -205,7 +221,7 @@ class Assembly:
                 None if weights is None else weights[is_present],
             )
             grid[at] = np.linspace(present.min(), present.max(), CURVE_POINTS)
-            terms = self.expansions[v].terms(np.append(grid[at], present))
+            terms = self.expansions[v].terms(np.append(grid[at], present))[:, : basis.shape[2]]
             basis[at] = terms[:CURVE_POINTS] - np.average(terms[CURVE_POINTS:], 0, weights)
         names = self.names[self.dense[curved]]
         return Curves(names, owners[curved], first_terms[curved], grid, basis)

@@ -20,7 +20,8 @@ MOST_LEVELS = 200
 LEAST_ROWS_TO_GUESS = 10
 LONG_COUNT = 50  # a shorter run from 20, say, may be the settings of an experiment
 ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|[fi]id|eid)|^(index|row|rownames?|unnamed: \d+))$|[a-z]I[dD]$"
+    r"(?i:(^|[\W_])(id|[efip]id|u?subj?id|pa?tid)|^(index|row|rownames?|unnamed: \d+))$"
+    r"|[a-z]I[dD]$"
     r"|(?i:^(patient|subject|participant|sample|record|case|serial|row)[\W_]?(id|no|nr|number)\.?$)"
 )
 KEEP = ". To rank such a column, name it in keep (--keep)."

@@ -20,6 +20,13 @@ class Imputed:
     to_extras: Any  # sparse: see `Collector`
     is_linear: Array  # for each column of the design
     shift: Array  # see `Collector`
+    filled: dict[int, Array]  # by column, the values that were put in its gaps
+
+    @property
+    def fixed(self) -> Array:
+        """The unshrunk (column, row): the intercept's, of unit length, then the adjusters."""
+        ones = np.ones(self.design.n_rows)
+        return np.vstack([ones / self.design.weighted(ones).sum() ** 0.5, self.adjusters])
 
 
 @dataclass
@@ -65,3 +72,5 @@ class Dataset:
     extra_owners: Array
     curves: Curves
     adjusted: list[str]
+    #: Each feature's prior odds of a large effect, relative to an ordinary feature's.
+    prior_odds: Array

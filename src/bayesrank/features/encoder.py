@@ -1,7 +1,8 @@
 """Replay a fit's encoding on new rows. No row's terms depend on another row, or on the target."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from bayesrank.features.columns import matrix_of_frame
 from bayesrank.features.encoding import Expansion
 from bayesrank.features.filling import Filler
 from bayesrank.features.levels import UNSEEN, level_codes
+from bayesrank.features.pair_terms import Pair, products
 from bayesrank.features.source import Source
 from bayesrank.features.variable import Variable, days_from_dates, read_variable
 from bayesrank.tables.missing import AMONG_LABELS
@@ -82,6 +84,7 @@ class Encoder:
     expansions: dict[int, Expansion]  # by column, ascending. Any other column is one term, as it is
     centres: Array  # each term's mean
     filler: Filler
+    pairs: list[Pair] = field(default_factory=list)  # their terms come after all the columns'
 
     @property
     def n_terms(self) -> Array:
@@ -94,6 +97,20 @@ class Encoder:
         counts = self.n_terms[columns]
         firsts = np.repeat(self.first_terms[columns] - (np.cumsum(counts) - counts), counts)
         return firsts + np.arange(len(firsts))
+
+    def gap_terms(self) -> Array:
+        """Those that mark where a column is missing."""
+        marked = [j for j, each in self.expansions.items() if each.fill is not None]
+        return self.first_terms[marked] + self.n_terms[marked] - 1
+
+    def side_terms(self) -> list[list[Array]]:
+        """For each pair, the terms of its two sides."""
+        return [[self.terms_of(np.array(side)) for side in pair.sides] for pair in self.pairs]
+
+    def pair_terms(self) -> list[Array]:
+        counts = [len(first) * len(second) for first, second in self.side_terms()]
+        starts = len(self.centres) - sum(counts) + np.cumsum([0, *counts])
+        return [np.arange(*ends) for ends in pairwise(starts)]
 
     def _find(self, source: Source) -> Array:
         """Where each column that the model reads is in `source`."""
@@ -128,7 +145,7 @@ class Encoder:
             centred[:, span] = expansion.terms(values) - centres[span]
             if expansion.levels is not None:
                 centred[values == UNSEEN, span] = 0
-            if (gaps := np.isnan(values)).any():
+            if expansion.fill is None and (gaps := np.isnan(values)).any():
                 centred[gaps, span] = np.nan
                 _note_gaps(expansion.name, notes)
         return self.filler.fill(centred)
@@ -159,7 +176,8 @@ class Encoder:
         terms = self.terms_of(np.array(list(self.expansions), int))
         expanded = self._expanded(source, places, terms, notes)
         plain = list(self._plain(source, places))
-        return NewRows(source, self.centres, terms, expanded, plain, notes)
+        pairs = list(zip(self.pair_terms(), self.side_terms(), strict=True))
+        return NewRows(source, self.centres, terms, expanded, plain, pairs, notes)
 
 
 @dataclass
@@ -169,6 +187,7 @@ class NewRows:
     expanded_terms: Array
     expanded: Array
     plain: list[_Plain]
+    pairs: list[tuple[Array, list[Array]]]  # the terms of each, and those of its sides
     notes: Notes
 
     def _checked(self, cells: Any, names: Array) -> Any:
@@ -184,6 +203,17 @@ class NewRows:
 
     def blocks(self, rows: slice) -> Iterator[tuple[Array, Block]]:
         """Some terms' numbers and their centred values, until all that the model uses are given."""
+        wanted = [term for _, sides in self.pairs for side in sides for term in side]
+        values: dict[int, Array] = {}
+        for terms, block in self._column_blocks(rows):
+            yield terms, block
+            if len(at := np.flatnonzero(np.isin(terms, wanted))):
+                values.update(zip(terms[at], block.dense()[:, at].T, strict=True))
+        for own, sides in self.pairs:
+            first, second = (np.column_stack([values[t] for t in side]) for side in sides)
+            yield own, DenseBlock(products(first, second) - self.centres[own])
+
+    def _column_blocks(self, rows: slice) -> Iterator[tuple[Array, Block]]:
         yield self.expanded_terms, DenseBlock(self.expanded[rows])
         for part in self.plain:
             for span in part.matrix.column_spans(part.slots):

@@ -1,6 +1,6 @@
 """Expand variables into terms (dummies, spline pieces), and orthonormalise each feature's terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -47,15 +47,28 @@ class Expansion:
     levels: list[str] | None = None
     knots: Array | None = None
     origin: str | None = None  # the date from which days are counted
+    fill: float | None = None  # what stands in a gap, if the last term marks the gaps
 
     @property
     def term_names(self) -> list[str]:
+        if self.fill is not None:
+            return [*replace(self, fill=None).term_names, f"{self.name}[is missing]"]
         if self.levels is not None:
             return [f"{self.name}[{level}]" for level in self.levels[1:]]
         inner = 0 if self.knots is None else len(self.knots) - 2
         return [self.name] + [f"{self.name}[knot {k + 1}]" for k in range(inner)]
 
+    @property
+    def is_linear(self) -> list[bool]:
+        """For each term, whether it is other than a piece of a curve."""
+        pieces = range(1, 0 if self.knots is None else len(self.knots) - 1)
+        return [k not in pieces for k in range(len(self.term_names))]
+
     def terms(self, values: Array) -> Array:
+        if self.fill is not None:
+            gaps = np.isnan(values)
+            known = replace(self, fill=None).terms(np.where(gaps, self.fill, values))
+            return np.column_stack([known, gaps])
         if self.levels is not None:
             return (values[:, None] == np.arange(1, len(self.levels))).astype(float)
         if self.knots is None:
@@ -72,7 +85,7 @@ class Expansion:
         return np.column_stack([values, heights])
 
 
-def _orthonormal(terms: Array, is_linear: Array) -> tuple[Array, Array, int]:
+def orthonormal(terms: Array, is_linear: Array) -> tuple[Array, Array, int]:
     """Columns Q that span the centred terms, T with Q = terms @ T, and how many are linear."""
     lengths = np.linalg.norm(terms, axis=0)
     units = np.diag(1 / np.where(lengths > 0, lengths, 1))
@@ -122,12 +135,8 @@ def encode(
             transform, n_linear = np.array([[1 / np.linalg.norm(basis)]]), 1
             basis *= transform
         else:
-            linear = [
-                k == 0 or expansions[v].knots is None
-                for v in members
-                for k in range(term_starts[v + 1] - term_starts[v])
-            ]
-            basis, transform, n_linear = _orthonormal(terms, np.array(linear))
+            linear = [each for v in members for each in expansions[v].is_linear]
+            basis, transform, n_linear = orthonormal(terms, np.array(linear))
         first, width = starts[-1], basis.shape[1]
         values[:, first : first + width] = basis / weighting.roots / width**0.5
         is_linear[first + n_linear : first + width] = False

@@ -16,9 +16,14 @@ from bayesrank.features.columns import Columns
 from bayesrank.features.dataset import Dataset
 from bayesrank.features.design_effect import allow_for_design
 from bayesrank.features.levels import with_reference
+from bayesrank.features.one_class import set_aside_one_class
 from bayesrank.features.outcome import make_outcome
 from bayesrank.features.roles import Request
 from bayesrank.features.rows import LEAST_ROWS, Rows
+
+# With less than this share of its variance left by the adjusters, a feature's effect is so
+# uncertain that doubt alone would give it a high mean importance. Its prior odds fall in step.
+LITTLE_LEFT = 0.2
 
 
 @dataclass
@@ -26,6 +31,7 @@ class Prepared:
     dataset: Dataset
     rows: Rows  # those that were kept, with the columns that were kept
     survey: cleaning.Survey
+    left_by_adjusters: Array  # the share of each feature's variance
 
 
 def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
@@ -76,13 +82,14 @@ def _cleaned(
     names, survey = rows.source.names, _survey(rows, workers, notes)
     if survey.gaps.any() and missing == "error":
         cleaning.refuse_gaps(rows.columns, survey, names, rows.place)
+    set_aside_one_class(rows, survey, notes)
     if survey.gaps.any() and missing == "drop":
         gaps = cleaning.describe_gaps(names[survey.numbers], survey.gaps, survey.n_rows)
         complete = cleaning.complete_rows(rows.columns, survey)
         rows = rows.without_others(complete, f"for {gaps}", notes)
         survey = _survey(rows, workers, notes)
     before, is_matched = rows, "strata" in rows.outcome and "event" not in rows.outcome
-    if "frequency" in rows.outcome and (is_matched or survey.gaps.any()):
+    if "frequency" in rows.outcome and (is_matched or (survey.gaps.any() and missing == "impute")):
         rows = _expanded(rows, "for matching" if is_matched else "to impute each")
     if "strata" in rows.outcome:
         outcome = make_outcome(rows.outcome, request.family, request.positive, rows.place, Notes())
@@ -90,7 +97,8 @@ def _cleaned(
     survey = survey if rows is before else _survey(rows, workers, notes)
     if (codes := study.codes(rows.outcome, "strata")) is not None:
         strata.drop_constant_within(rows, survey, codes, notes)
-    cleaning.screen_mostly_missing(rows.columns, survey, names, rows.roles.wanted, notes)
+    if missing != "indicator":
+        cleaning.screen_mostly_missing(rows.columns, survey, names, rows.roles.wanted, notes)
     for j, level in rows.roles.references.items():
         if j in rows.columns.others:
             rows.columns.others[j] = with_reference(rows.columns.others[j], level)
@@ -114,14 +122,12 @@ def _note_variables(columns: Columns, adjusted: list[str], notes: Notes) -> None
         notes.add("adjusted", text, adjusted)
 
 
-def _explained_by_adjusters(dataset: Dataset, workers: Workers) -> Array:
+def _left_by_adjusters(dataset: Dataset, workers: Workers) -> Array:
     design, adjusters = dataset.imputed[0].design, dataset.imputed[0].adjusters
     if not len(adjusters):
-        return np.zeros(design.n_features, bool)
-    return (
-        design.per_feature((design.correlate(design.weighted(adjusters), workers) ** 2).sum(0))
-        > 1 - 1e-9
-    )
+        return np.ones(design.n_features)
+    along = design.correlate(design.weighted(adjusters), workers)
+    return 1 - design.per_feature((along**2).sum(axis=0))
 
 
 def prepare(
@@ -136,9 +142,11 @@ def prepare(
     n_observed = round(family.weights.sum())
     while True:
         if np.isin(survey.numbers, roles.adjust).all():
-            causes = [note.text for note in notes if note.kind in ("left_out", "set_aside")]
+            causes = [
+                note.text for note in notes if note.kind in ("left_out", "set_aside", "one_class")
+            ]
             raise InputError(" ".join(["There are no features to rank.", *causes]))
-        assembly = Assembly(rows.columns, survey, roles, source, request.nonlinear, weighting)
+        assembly = Assembly(rows.columns, survey, roles, source, request, weighting)
         building_notes = Notes()
         dataset = assembly.build(outcome, omitted, seed, workers, building_notes)
         n_adjusters = len(dataset.imputed[0].adjusters)
@@ -148,7 +156,8 @@ def prepare(
                 f"{LEAST_ROWS + n_adjusters:,}, and there are {n_observed:,}. Adjust for fewer."
             )
         # The data say nothing about such a feature, so its prior alone would rank it.
-        explained = dataset.names[_explained_by_adjusters(dataset, workers)]
+        left = _left_by_adjusters(dataset, workers)
+        explained = dataset.names[left < 1e-9]
         if not len(explained):
             break
         gone = [j for name in explained for j in roles.groups.get(name) or [source.find(name, "")]]
@@ -159,4 +168,5 @@ def prepare(
     notes.extend(building_notes)
     if "weights" in outcome.columns and family.is_weighted:
         allow_for_design(dataset, LEAST_ROWS + n_adjusters, workers, notes)
-    return Prepared(dataset, rows, survey)
+    odds = np.minimum(left / LITTLE_LEFT, 1)
+    return Prepared(replace(dataset, prior_odds=odds), rows, survey, left)

@@ -20,6 +20,7 @@ class Request:
     categorical: Any = ()
     keep: Any = ()
     nonlinear: bool = False
+    interactions: Any = False  # True, False or a list of pairs
     missing: str = "impute"
     positive: Any = None
     reference: Any = None

@@ -17,6 +17,7 @@ from bayesrank._notes import Log, Notes, from_reader
 from bayesrank.design import DaskMatrix, DenseMatrix, GenotypeMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.features.frames import as_pandas, library_of
+from bayesrank.features.row_labels import is_reordered
 from bayesrank.tables.annotated import Annotated, from_anndata
 from bayesrank.tables.names import numbered_repeats
 from bayesrank.tables.options import folded
@@ -252,10 +253,13 @@ class Source:
         index = self.frame.index
         if labels.equals(index):
             return
-        if labels.is_unique and labels.isin(index).all():
+        if is_reordered(labels, index):
+            strays = labels.to_flat_index().symmetric_difference(index.to_flat_index(), sort=False)
+            but = f", but for {listing(list(strays), 4)}, to be mended first" * (len(strays) > 0)
             raise InputError(
-                f"X and the {role} have the same row labels in different orders. Use .loc[X.index] "
-                f"on the {role} to pair them by label, or .to_numpy() to pair them by position."
+                f"X and the {role} have the same row labels in different orders{but}. Use "
+                f".loc[X.index] on the {role} to pair them by label, or .to_numpy() to pair them "
+                "by position."
             )
         self.notes.add(
             "paired_by_position",

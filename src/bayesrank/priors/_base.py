@@ -17,7 +17,7 @@ class Prior(ABC):
     """β_j ~ N(0, σ²τ²λ_j²) on centred unit-length columns. A subclass gives τ and λ their laws.
 
     `slab` softly caps the prior standard deviation of a feature's effect. It is per standard
-    deviation of the feature (or a longer step, if few rows vary), in standard deviations of a
+    deviation of the feature (or another step, if it is rare or skewed), in standard deviations of a
     numeric target, or in log odds or log rate. None leaves it to the family, and `math.inf`
     switches it off.
     """
@@ -31,6 +31,8 @@ class Prior(ABC):
     _is_sparse: ClassVar[bool] = False
     #: True if each draw says exactly which features have a large effect, in `Batch.included`.
     _has_indicators: ClassVar[bool] = False
+    #: True if a large effect stays unshrunk however small its prior scale is.
+    _has_cauchy_tails: ClassVar[bool] = False
     #: True if, with Gaussian errors and no slab, draws come from one eigendecomposition.
     _has_closed_form: ClassVar[bool] = False
     #: λ² of a feature with d columns is divided by d to this power.

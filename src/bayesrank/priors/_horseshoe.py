@@ -28,6 +28,7 @@ class Horseshoe(Prior):
 
     name = "horseshoe"
     _is_sparse = True
+    _has_cauchy_tails = True
     # Data rule out less of the tail of a wide feature, which would otherwise lead among noise.
     _width_power = 0.75
 

@@ -57,6 +57,12 @@ def steps_of(contents: Contents, per: Any) -> Array:
         ):
             raise InputError(f"per needs a number other than 0 for {str(name)!r}, not {step!r}.")
         steps[chosen] = float(step)
+    if contents.predictor is not None:
+        encoder = contents.predictor.encoder
+        by_term = steps.reshape(len(encoder.centres), -1)
+        by_term[encoder.gap_terms()] = 1
+        for own, (first, second) in zip(encoder.pair_terms(), encoder.side_terms(), strict=True):
+            by_term[own] = np.outer(by_term[first, 0], by_term[second, 0]).reshape(-1, 1)
     return steps
 
 

@@ -231,7 +231,7 @@ class Ranking:
     def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
-        `kind` is "ranks", "heatmap", "coefficients", "curves", "traces" or "signals".
+        `kind` is "ranks", "heatmap", "coefficients", "curves", "pairs", "traces" or "signals".
 
         Parameters
         ----------

@@ -16,6 +16,7 @@ from bayesrank.features.dataset import Curves, Terms
 from bayesrank.features.encoder import Encoder
 from bayesrank.features.encoding import Expansion
 from bayesrank.features.filling import Filler
+from bayesrank.features.pair_terms import Pair
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.neighbours import Neighbours
@@ -30,6 +31,7 @@ FACTS = (
 )
 FIT = ("events", "r2", "r2_low", "r2_high", "heldout", "folds", "cluster_share")
 MODEL = ("outcome", "centre", "scale", "parameter_names")
+PAIR = ("name", "sides", "values")
 ARRAYS = {
     "draws": ("tracked", "ranks", "effects", "extra_ids", "extras", "monitors"),
     "tail": ("leaders", "edges", "counts"),
@@ -80,12 +82,14 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
             "levels": each.levels,
             "knots": None if each.knots is None else each.knots.tolist(),
             "origin": each.origin,
+            "fill": each.fill,
         }
         for j, each in encoder.expansions.items()
     ]
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
     if predictor.clusters is not None:
         columns["clusters"] = predictor.clusters.labels
+    columns["pairs"] = [_members(pair, PAIR) for pair in encoder.pairs]
     return _members(predictor, MODEL) | columns
 
 
@@ -142,7 +146,9 @@ def _facts(manifest: dict[str, Any]) -> Facts:
 
 def _expansion(saved: dict[str, Any], columns: Array) -> Expansion:
     knots = None if saved["knots"] is None else np.array(saved["knots"])
-    return Expansion(columns[saved["column"]], saved["levels"], knots, saved["origin"])
+    return Expansion(
+        columns[saved["column"]], saved["levels"], knots, saved["origin"], saved.get("fill")
+    )
 
 
 def contents_from(
@@ -160,6 +166,7 @@ def contents_from(
             model["n_in_x"],
             expansions={each["column"]: _expansion(each, columns) for each in model["expansions"]},
             filler=Filler(**folder("filler")),
+            pairs=[Pair(**{k: each[k] for k in PAIR}) for each in model.get("pairs", ())],
             **folder("encoder"),
         )
         spread = Spread(**folder("spread")) if "spread/terms" in present else None

@@ -15,6 +15,7 @@ from bayesrank.design.weighting import copied
 from bayesrank.families import Family, Gaussian
 from bayesrank.priors import Prior
 from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
+from bayesrank.samplers.slab import squared_steps
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
@@ -36,9 +37,18 @@ class Model:
     noise_prior: tuple[float, float]  # the shape and scale of an inverse gamma on σ²
     slab: float
     slabs: Array  # what the slab adds to each feature's prior precision
+    #: Each feature's prior odds of a large effect, relative to an ordinary feature's.
+    odds: Array | float = 1.0
 
     @classmethod
-    def of(cls, design: Design, adjusters: Array, family: Family, prior: Prior) -> "Model":
+    def of(
+        cls,
+        design: Design,
+        adjusters: Array,
+        family: Family,
+        prior: Prior,
+        odds: Array | float = 1.0,
+    ) -> "Model":
         n = round(family.weights.sum())
         fixed = np.vstack([np.full(design.n_rows, n**-0.5), adjusters])
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
@@ -48,9 +58,7 @@ class Model:
         slab = family.default_slab if prior.slab is None else prior.slab
         slabs = np.zeros(design.n_features)
         if slab < math.inf:
-            # A rare variant's standard deviation is far less than its step. Capped for that, three
-            # carriers with one outcome would have the largest effect in the data.
-            slabs = np.maximum(design.kurtosis() / 3, 1) / (n * slab**2)
+            slabs = squared_steps(design, family.scores()) / (n * slab**2)
             if family.is_separable:
                 prior = prior._for_classes(n, design.n_features)
         if family.is_gaussian and family.is_weighted and family.clusters is None:
@@ -58,7 +66,7 @@ class Model:
             roots = np.sqrt(family.weights)
             design = Design.of(copied(design, lambda rows: rows * roots[:, None]), design.starts)
             fixed, family = fixed * roots, Gaussian(family.y * roots, n_rows=n)
-        return cls(design, fixed, family, prior, n, precisions, noise_prior, slab, slabs)
+        return cls(design, fixed, family, prior, n, precisions, noise_prior, slab, slabs, odds)
 
     def compressed(self, workers: Workers) -> "Model":
         """The same Gaussian posterior on about p rows, so that draws stop costing O(n)."""
@@ -98,14 +106,17 @@ class Model:
         small = np.minimum(known, quantiles(below, max(1 - n / p, 0))).mean()
         is_continuous = prior._has_local_scales and not prior._has_indicators
         background = max(p / n - 1, 0) * (small if is_continuous else 1) / 2
+        units = self.design.widths**-prior._width_power
+        if prior._has_cauchy_tails:  # under which the odds of a large effect go with the scale
+            units = units * np.square(self.odds)
         return PriorTables(
             overall,
             local,
             below,
             known,
             prior._has_local_scales,
-            self.design.widths**-prior._width_power,
-            self.design.has_groups,
+            units,
+            self.design.has_groups or bool((units != 1).any()),
             self.slabs,
             self.has_slab,
             self.fixed_precisions,

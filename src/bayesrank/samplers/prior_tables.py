@@ -30,7 +30,7 @@ class PriorTables:
     local_quantiles: Floats
     has_local_scales: bool
     units: Floats
-    has_groups: bool
+    has_groups: bool  # or any other cause of units that are not 1
     slabs: Floats
     has_slab: bool
     fixed_precisions: Floats  # of the unshrunk columns

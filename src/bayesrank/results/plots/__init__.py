@@ -12,7 +12,7 @@ from matplotlib import style
 from bayesrank._errors import check_choice, check_count
 from bayesrank._files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots import coefficients, curves, heatmap, ranks, signals, traces
+from bayesrank.results.plots import coefficients, curves, heatmap, pairs, ranks, signals, traces
 from bayesrank.results.plots.canvas import Canvas
 from bayesrank.results.plots.fonts import fit_fonts
 
@@ -21,6 +21,7 @@ _DRAW = {
     "heatmap": heatmap.draw,
     "coefficients": coefficients.draw,
     "curves": curves.draw,
+    "pairs": pairs.draw,
     "traces": traces.draw,
     "signals": signals.draw,
 }

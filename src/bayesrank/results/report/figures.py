@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots import curves, svg_for_browser
+from bayesrank.results.plots import curves, pairs, svg_for_browser
 from bayesrank.results.plots.canvas import USUAL_ROWS
 
 NARROW_TOP = {"heatmap": 6, "traces": 2}
@@ -35,6 +35,11 @@ CAPTIONS = {
         "Effect curves",
         "Each variable's effect over its observed range, relative to its average effect, with the "
         "other features held fixed. The panels share one vertical scale.",
+    ),
+    "pairs": (
+        "Interactions",
+        "What two columns do together, main effects included, with the other features held fixed. "
+        "Without an interaction, the lines of a panel would be parallel.",
     ),
     "traces": (
         "Traces",
@@ -67,6 +72,7 @@ def figures(contents: Contents, has_signals: bool) -> list[Picture]:
         "heatmap": has_order,
         "coefficients": not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all(),
         "curves": len(curves.drawable(contents)) > 0,
+        "pairs": len(pairs.drawable(contents)) > 0,
         "traces": not contents.facts.exact and contents.draws.count > 1,
     }
     pictures = []

@@ -40,6 +40,8 @@ def _model(facts: Facts) -> list[str]:
     if facts.adjusted:
         adjusted = named(facts.adjusted, MOST_ADJUSTED)
         sentences.append(f"The model was adjusted for {adjusted}, without shrinkage or rank.")
+    if any(note.kind == "gaps_marked" for note in facts.notes):
+        sentences.append("Each incomplete column had an indicator of its missing values.")
     if facts.imputations > 1:
         sentences.append(
             f"Missing values were imputed {facts.imputations} times by chained equations that "
@@ -47,6 +49,17 @@ def _model(facts: Facts) -> list[str]:
             "discriminants for labels, and the draws were pooled."
         )
     return sentences
+
+
+def _pairs(contents: Contents) -> list[str]:
+    pairs = contents.predictor.encoder.pairs if contents.predictor else []
+    names = named([pair.name for pair in pairs], MOST_ADJUSTED) if pairs else "none"
+    if any(note.kind == "interactions" for note in contents.facts.notes):
+        return [
+            "Pairs of features were searched for interactions, allowing for their number, and "
+            f"those found were ranked as features: {names}."
+        ]
+    return [f"These interactions were ranked as features: {names}."] if pairs else []
 
 
 def paragraph(contents: Contents, has_signals: bool = False) -> str:
@@ -64,6 +77,7 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
             sentences.append(
                 f"Natural cubic splines were used for {counted(count, 'continuous variable')}."
             )
+        sentences += _pairs(contents)
         each = " for each imputation" * (facts.imputations > 1)
         how = "independently" if facts.exact else f"from {chains}{each}"
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")

@@ -1,0 +1,107 @@
+"""How often clean data get a warning, and the share of a default run that the checks take.
+
+python benchmarks/checks.py alarms [--replicates 100] [--families gaussian logistic] [--seed 0]
+python benchmarks/checks.py time [--only million]
+"""
+
+import argparse
+import time
+import warnings
+from collections import Counter
+from unittest import mock
+
+import numpy as np
+from scipy.special import expit
+
+import bayesrank
+from bayesrank.api import _fit
+from bayesrank.checks import Fitted
+
+FAMILIES = ["gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin"]
+SHAPES = {"tall": (300, 10), "wide": (80, 200)}
+TIMED = {
+    "small": ("gaussian", 442, 10, "horseshoe"),
+    "wide": ("gaussian", 100, 1000, "horseshoe"),
+    "square": ("gaussian", 500, 200, "horseshoe"),
+    "tall": ("gaussian", 500_000, 30, "horseshoe"),
+    "logistic": ("logistic", 20_000, 30, "horseshoe"),
+    "classes": ("multinomial", 1000, 50, "horseshoe"),
+    "million": ("gaussian", 100, 1_000_000, "ridge"),
+}
+# These are about the length of the run or the strength of the effects, and not about a flaw.
+NO_ALARM = {"not_converged", "no_evidence"}
+
+
+def clean_data(family, n, p, rng):
+    """Correlated normal columns, a fifth of them made yes or no, and three effects."""
+    X = rng.standard_normal((n, p), np.float32)
+    X[:, 1:] += X[:, :-1] / 2
+    X[:, ::5] = 2 * (X[:, ::5] > 0.6)
+    eta = X[:, rng.choice(p, 3, replace=False)] @ [1.0, -0.7, 0.4]
+    targets = {
+        "gaussian": lambda: eta + rng.normal(size=n),
+        "student_t": lambda: eta + rng.standard_t(5, n),
+        "laplace": lambda: eta + rng.laplace(size=n),
+        "logistic": lambda: rng.random(n) < expit(1.5 * eta - 1),
+        "multinomial": lambda: (np.outer(eta, [-1, 0, 1]) + rng.gumbel(size=(n, 3))).argmax(1),
+        "poisson": lambda: rng.poisson(np.exp(1 + eta / 2)),
+        "negbin": lambda: rng.poisson(rng.gamma(2, np.exp(1 + eta / 2) / 2)),
+    }
+    return X, {"y": targets[family](), "family": family}
+
+
+def alarms(options):
+    for family in options.families:
+        for shape, (n, p) in SHAPES.items():
+            kinds, warned = Counter(), 0
+            for at in range(options.replicates):
+                rng = np.random.default_rng([options.seed, FAMILIES.index(family), n, at])
+                X, outcome = clean_data(family, n, p, rng)
+                ranking = bayesrank.rank(X, **outcome, draws=200, chains=1, rng=rng, n_jobs=1)
+                found = {note.kind for note in ranking._contents.facts.warnings}
+                kinds.update(found - {"not_converged"})
+                warned += bool(found - NO_ALARM)
+            print(f"{family} {shape}: {warned} of {options.replicates}", dict(kinds), flush=True)
+
+
+def seconds(family, n, p, prior):
+    """Of a default run, and of its checks without the test for evidence, which the table needs."""
+    spent, run_checks = [], _fit.run_checks
+
+    def timed(fitted: Fitted):
+        assert fitted.has_evidence in (True, False)
+        del fitted.repeats
+        start = time.perf_counter()
+        notes = run_checks(fitted)
+        spent.append(time.perf_counter() - start)
+        return notes
+
+    X, outcome = clean_data(family, n, p, np.random.default_rng(0))
+    with mock.patch.object(_fit, "run_checks", timed):
+        start = time.perf_counter()
+        bayesrank.rank(X, **outcome, prior=prior, rng=0)
+        return time.perf_counter() - start - spent[0], spent[0]
+
+
+def times(options):
+    for name in options.only or TIMED:
+        family, n, p, prior = TIMED[name]
+        seconds(family, 100, 5, prior)  # load the compiled code
+        rest, checks = seconds(family, n, p, prior)
+        print(f"{family} {n:,} × {p:,}: {checks:.3f} s on {rest:.2f} s, {checks / rest:.1%}")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("what", choices=["alarms", "time"])
+    parser.add_argument("--replicates", type=int, default=100)
+    parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
+    parser.add_argument("--only", nargs="+", choices=TIMED)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    warnings.simplefilter("ignore", bayesrank.ConvergenceWarning)
+    {"alarms": alarms, "time": times}[options.what](options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,94 @@
+"""A leader whose place rests on a few rows, such as those of a rare level."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._notes import Note, warning
+from bayesrank.checks.fitted import Fitted
+from bayesrank.checks.small_model import SmallModel
+
+LEADERS, MOST_NOTES, MOST_ROWS = 10, 3, 3
+LEAST_SIGNAL = 2.0  # the square of a leader's effect, in standard errors
+MOST_LEFT = 0.25  # of the importance, without the rows
+# Among n ordinary rows, the most helpful one adds about log(n) / √n standard errors to an effect.
+BEYOND_CHANCE = 1.5
+
+
+class _Rows:
+    """What each row does for each coefficient, to first order."""
+
+    def __init__(self, model: SmallModel) -> None:
+        self.model = model
+        self.slopes, curvatures = model.derivatives()
+        self.inverses = np.linalg.inv(model.hessians(curvatures))
+        #: One of the rows that a weight stands for is this share of it.
+        self.single = 1 / np.maximum(model.weights, 1)
+        leverages = [((each @ model.columns) * model.columns).sum(0) for each in self.inverses]
+        self.stretch = self.single / np.maximum(1 - self.single * curvatures * leverages, 0.05)
+
+    def signal(self, feature: int) -> float:
+        """The square of the feature's effect in standard errors, for each of its columns."""
+        own = np.flatnonzero(self.model.owners == feature)
+        coefs, covariances = self.model.coefs[:, own], self.inverses[:, own[:, None], own]
+        return float((coefs * np.linalg.solve(covariances, coefs[..., None])[..., 0]).mean())
+
+    def shares(self, feature: int) -> Array:
+        """The share of the feature's importance that would go with each row."""
+        model, own = self.model, self.model.owners == feature
+        effect = model.effect(feature)
+        effect = effect - effect.mean(axis=0) * (len(effect) > 1)
+        pulls = (effect * model.weights) @ model.columns[own].T
+        moves = np.einsum("ki,kij->kj", pulls, self.inverses[:, own]) @ model.columns
+        squares = (effect**2).sum(axis=0) * model.weights
+        through_coefs = 2 * model.class_share * (moves * self.slopes * self.stretch).sum(axis=0)
+        return (squares * self.single + through_coefs) / max(squares.sum(), 1e-300)
+
+
+def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float] | None:
+    """The fewest rows without which little is left, and the importance that is."""
+    signal = max(fitted.importance[feature] / fitted.noise, rows.signal(feature))
+    if signal < LEAST_SIGNAL:
+        return None
+    model, shares = rows.model, rows.shares(feature)
+    n_rows, before = len(shares), model.importance(model.effect(feature))
+    most = int(np.clip(n_rows // 15, 1, MOST_ROWS))
+    helpful = np.argsort(-shares)[:most]
+    if shares[helpful].sum() < (1 - MOST_LEFT) / 2:
+        return None
+    by_chance = BEYOND_CHANCE * math.log(n_rows) / math.sqrt(n_rows)
+    for count in range(1, most + 1):
+        kept = np.ones(n_rows)
+        kept[helpful[:count]] -= rows.single[helpful[:count]]
+        left = model.importance(model.refitted(kept).effect(feature), kept) / max(before, 1e-300)
+        lost = math.sqrt(signal) * (1 - math.sqrt(left))
+        if left < MOST_LEFT and lost > count * by_chance:
+            return np.sort(model.rows[helpful[:count]]), left * fitted.importance[feature]
+    return None
+
+
+def check(fitted: Fitted) -> Iterator[Note]:
+    model, said = fitted.small_model, 0
+    leaders = fitted.order[: LEADERS if fitted.has_evidence else 1]
+    # Where most draws rank a feature far down, its interval already says not to trust its place.
+    is_placed = [np.median(fitted.draws.rank_bounds(f)[1]) <= LEADERS for f in leaders]
+    rows = _Rows(model)
+    for place in np.flatnonzero(np.isin(leaders, model.owners) & is_placed):
+        if said == MOST_NOTES or not (found := _resting_on(fitted, rows, leaders[place])):
+            continue
+        few, left = found
+        others = np.delete(fitted.importance, leaders[place])
+        fallen = 1 + int((others > left).sum())
+        if fallen < place + 3 and left > LEAST_SIGNAL * fitted.noise:
+            continue
+        name, them = fitted.names[leaders[place]], "it" if len(few) == 1 else "them"
+        result = f"rank about {fallen:,}" if fallen > place + 1 else "have no clear effect"
+        text = (
+            f"The place of {name!r}, rank {place + 1}, rests on {fitted.places(few)}. Without "
+            f"{them}, it would {result}. Check {them} for errors, merge a rare level with another, "
+            f"or rank again without {them} and report both."
+        )
+        said += 1
+        yield warning("influence", text, [name])

@@ -1,0 +1,27 @@
+"""An effect far beyond the slab is one that the data want larger than the prior allows."""
+
+from collections.abc import Iterator
+
+from bayesrank._errors import listing
+from bayesrank._notes import Note, warning
+from bayesrank.checks import leaks
+from bayesrank.checks.fitted import Fitted
+
+BINDING = 2.0  # in standard deviations of the slab
+
+
+def check(fitted: Fitted) -> Iterator[Note]:
+    model = fitted.models[0]
+    # A contrast of two classes has twice the variance of one coefficient.
+    squares = fitted.importance * model.slabs / min(model.family.n_predictors, 2)
+    names = list(fitted.names[fitted.order[squares[fitted.order] > BINDING**2]])
+    # No slab is wide enough for a feature that separates the classes, and it has its own warning.
+    leaking = {name for note in leaks.check(fitted) for name in note.columns} if names else set()
+    if names := [name for name in names if name not in leaking]:
+        text = (
+            f"The slab of {model.slab:g} holds back the effect of {listing(names)}: the data ask "
+            "for more than the prior allows, so the coefficient and importance may be too small. "
+            f"Transform a skewed column, or give the prior slab={4 * model.slab:g} "
+            f"(--slab {4 * model.slab:g})."
+        )
+        yield warning("slab", text, names)

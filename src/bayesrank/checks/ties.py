@@ -1,0 +1,35 @@
+"""A robust family takes a target's commonest value for the truth, and the rest for outliers."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._notes import Note, warning
+from bayesrank.checks.fitted import Fitted
+
+
+def tied_rows(fitted: Fitted) -> Array:
+    """Those with the median, if they are most rows and the family is robust. Otherwise none."""
+    family = fitted.data.dataset.outcome.family
+    if family.has_noise and not family.is_gaussian:
+        rows = np.flatnonzero(family.y == np.quantile(family.y, 0.5, method="lower"))
+        if family.weights[rows].sum() > family.weights.sum() / 2:
+            return rows
+    return np.empty(0, int)
+
+
+def check(fitted: Fitted) -> Iterator[Note]:
+    if not len(rows := tied_rows(fitted)):
+        return
+    outcome = fitted.data.dataset.outcome
+    values = outcome.columns["target"].values
+    value = f"{values[rows[0]]:.7g}"
+    are_counts = values.min() >= 0 and not (values % 1).any()
+    text = (
+        f"{outcome.name!r} is {value} in {len(rows):,} of {len(values):,} rows. The "
+        f"{outcome.family.name} family takes the others for outliers, so effects collapse towards "
+        "zero and this order may mean nothing. Use family='gaussian' (--family gaussian)"
+        f"{', or negbin for counts' * are_counts}, or rank whether it is {value} with 'logistic'."
+    )
+    yield warning("tied_target", text, [outcome.name])

@@ -1,0 +1,141 @@
+"""What each leading pair does: one side's effect, at a few values of the other."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesrank._arrays import Array
+from bayesrank._errors import InputError
+from bayesrank.features.encoder import Encoder
+from bayesrank.features.pair_terms import Pair, products
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import wording
+from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, LITERAL, Canvas
+from bayesrank.results.plots.curves import DASHES
+from bayesrank.results.plots.estimates import class_count
+
+USUAL_PANELS, MOST_LINES, MOST_LEVELS, POINTS = 4, 4, 12, 41
+
+
+class _Side(NamedTuple):
+    column: int
+    values: Array  # or codes
+    labels: list[str] | None  # of the levels
+
+
+def _sides(encoder: Encoder, pair: Pair) -> tuple[_Side, _Side]:
+    """The one with more values goes along the axis, and the other gets a line for a few of its."""
+    sides = []
+    for (j,), values in zip(pair.sides, pair.values, strict=True):
+        levels = encoder.expansions[j].levels if j in encoder.expansions else None
+        sides.append(_Side(j, np.array(values or range(len(levels or ())), float), levels))
+    along, across = sorted(sides, key=lambda side: -len(np.unique(side.values)))
+    grid, lines = np.unique(along.values), np.unique(across.values)
+    if not along.labels and len(grid) > MOST_LINES:
+        grid = np.linspace(grid[0], grid[-1], POINTS)
+    if not across.labels and len(lines) > MOST_LINES:
+        lines = np.unique(np.quantile(across.values, [1 / 12, 0.5, 11 / 12], method="nearest"))
+    return (
+        along._replace(values=grid[:MOST_LEVELS] if along.labels else grid),
+        across._replace(values=lines[: len(COLOURS)]),
+    )
+
+
+def _centred(encoder: Encoder, column: int, values: Array) -> tuple[Array, Array]:
+    """The column's terms, and their (point, term) values."""
+    ids, expansion = encoder.terms_of(np.array([column])), encoder.expansions.get(column)
+    return ids, (expansion.terms(values) if expansion else values[:, None]) - encoder.centres[ids]
+
+
+def _draws(contents: Contents, at: int) -> tuple[_Side, _Side, Array, int] | None:
+    """The sides, the (draw, line, point) joint effect, and the class for which it varies most."""
+    assert contents.predictor is not None
+    encoder, classes = contents.predictor.encoder, class_count(contents)
+    pair, own = encoder.pairs[at], encoder.pair_terms()[at]
+    along, across = _sides(encoder, pair)
+    grids = np.meshgrid(along.values, across.values)
+    values = {along.column: grids[0].ravel(), across.column: grids[1].ravel()}
+    (ids, first), (more, second) = (_centred(encoder, j, values[j]) for (j,) in pair.sides)
+    product = products(first, second) - encoder.centres[own]
+    terms = np.concatenate([ids, more, own])
+    means = contents.predictor.means.reshape(-1, classes)[own]
+    k = int((product @ means).var(axis=0).argmax())
+    if (coefs := contents.term_draws(terms * classes + k)) is None:
+        return None
+    heights = coefs.reshape(-1, len(terms)) @ np.hstack([first, second, product]).T
+    return along, across, heights.reshape(-1, *grids[0].shape), k
+
+
+def drawable(contents: Contents) -> list[int]:
+    """The pairs of two single columns whose draws were kept, best first."""
+    if contents.predictor is None:
+        return []
+    encoder, classes = contents.predictor.encoder, class_count(contents)
+    places, first = np.argsort(contents.order), len(contents.order) - len(encoder.pairs)
+    found = []
+    for at, pair in enumerate(encoder.pairs):
+        columns = np.concatenate(pair.sides)
+        owners = np.append(
+            contents.terms.feature[encoder.first_terms[columns] * classes], first + at
+        )
+        if len(columns) == 2 and np.isin(owners[owners >= 0], contents.draws.tracked).all():
+            found.append(at)
+    return sorted(found, key=lambda at: places[first + at])
+
+
+def _panel(contents: Contents, at: int, ax: Any) -> None:
+    assert contents.predictor is not None
+    facts, names, drawn = contents.facts, contents.predictor.encoder.columns, _draws(contents, at)
+    assert drawn is not None
+    (along, across, heights, k), tail = drawn, (1 - facts.level) / 2
+    means, (lows, highs) = heights.mean(axis=0), np.quantile(heights, [tail, 1 - tail], axis=0)
+    ax.axhline(0, color=GREY, linewidth=0.6)
+    lines = []
+    for line, (mean, low, high) in enumerate(zip(means, lows, highs, strict=True)):
+        style = {"color": COLOURS[line], "linestyle": DASHES[line % len(DASHES)]}
+        if len(along.values) == POINTS:
+            ax.fill_between(along.values, low, high, color=COLOURS[line], alpha=0.18, linewidth=0)
+            lines += ax.plot(along.values, mean, **style)
+        else:
+            places = np.arange(len(mean)) + 0.06 * (line - (len(means) - 1) / 2)
+            ax.vlines(places, low, high, color=COLOURS[line])
+            lines += ax.plot(places, mean, marker="o", markersize=4, **style)
+    if len(along.values) != POINTS:
+        slanted = {"rotation": 30, "ha": "right"} if len(along.values) > MOST_LINES else {}
+        ax.set_xticks(range(len(along.values)), _labels(along), **LITERAL, **slanted)
+    legend = ax.legend(lines, ["-"] * len(lines), fontsize=FONT_SIZE - 2, framealpha=0.7)
+    # Set afterwards, since Matplotlib drops labels that start with an underscore.
+    for text, label in zip(legend.get_texts(), _labels(across), strict=True):
+        text.set(text=f"{wording.short(names[across.column], 18)} = {label}", **LITERAL)
+    ax.set_xlabel(wording.short(names[along.column], 28), fontsize=FONT_SIZE, **LITERAL)
+    scale = wording.predictor_scale(facts, 14)
+    if class_count(contents) > 1:
+        scale = f"the log odds of {wording.short((facts.classes or [])[k], 14)}"
+    ax.set_ylabel(f"Joint effect on\n{scale}", fontsize=FONT_SIZE - 1, **LITERAL)
+
+
+def _labels(side: _Side) -> list[str]:
+    if side.labels:
+        return wording.short_names([side.labels[int(code)] for code in side.values], 14)
+    return [f"{float(f'{value:.4g}'):g}" for value in side.values]
+
+
+def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
+    if not (available := drawable(contents)):
+        raise InputError(
+            "This ranking has no pair of two columns to draw. Pairs need interactions=True "
+            "(--interactions), and its note says which were found. Or plot 'coefficients'."
+        )
+    assert contents.predictor is not None
+    pairs = contents.predictor.encoder.pairs
+    shown = available[: canvas.panel_count(top, USUAL_PANELS, len(available))]
+    extent = f": {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else ""
+    level = wording.percent(contents.facts.level)
+    title = [f"Pairs with their main effects, and pointwise {level} intervals{extent}"]
+    names = [pairs[at].name for at in shown]
+    ranks = contents.table["rank"]
+    titles = [f"Rank {ranks[name]:,}: {wording.short(name)}" for name in names]
+    panels = canvas.panels(titles, "\n".join(title + wording.cautions(contents.facts)), 2)
+    for ax, at in zip(panels, shown, strict=True):
+        _panel(contents, at, ax)
+    return canvas.returned(panels)
