@@ -91,11 +91,12 @@ def test_study_designs_find_the_signal(case):
     assert members(ranking) == [COPIES, ["g7"]]
 
 
-def test_bounded_memory_gives_the_same_answers(monkeypatch, tmp_path):
+@pytest.mark.parametrize("prior", ["horseshoe", "adaptive"])
+def test_bounded_memory_gives_the_same_answers(monkeypatch, tmp_path, prior):
     monkeypatch.setattr(recorder, "EXACT_CELLS", 1000)
     monkeypatch.setattr(recorder, "TRACKED_CELLS", 1)
     X, signal, noise = data(p=70)
-    bayesrank.rank(X, signal + noise, **QUICK).save(tmp_path / "saved")
+    bayesrank.rank(X, signal + noise, prior=prior, **QUICK).save(tmp_path / "saved")
     ranking = bayesrank.load(tmp_path / "saved")
     assert "To bound memory" in " ".join(ranking.notes)
     assert members(ranking) == [COPIES, ["g7"]]

@@ -60,6 +60,14 @@ def test_the_horseshoe_agrees_with_the_rows_and_not_with_a_wrong_n():
         summary.predict(X)
 
 
+@pytest.mark.parametrize("prior", ["horseshoe", "adaptive"])
+def test_rounded_statistics_of_more_variants_than_rows_give_the_signal(prior):
+    z, ld, n = statistics(*study(150, 200))
+    options = {"prior": prior, "draws": 400, "chains": 1, "rng": 0}
+    ranking = bayesrank.rank_summary(z.round(2), ld.round(3), n, **options)
+    assert {"rs5", "rs6"} <= set(ranking.signals().members[0])
+
+
 def test_names_pair_the_variants():
     z, ld, n = statistics(*study())
     expected = bayesrank.rank_summary(z, ld, n, **RIDGE).table
