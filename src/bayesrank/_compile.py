@@ -25,11 +25,9 @@ lock = threading.RLock()
 _listeners: list[Callable[[], None]] = []
 
 
-@functools.cache
-def _toolkit() -> bytes:
-    """The code that generates instructions for everything else."""
-    sources = sorted(Path(__file__).parent.glob("_native/*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).digest()
+# The code that generates instructions for everything else. It is read at import, so that an upgrade
+# under a running process cannot file the old machine code under the new digest.
+_TOOLKIT = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("_native/*.py"))))
 
 
 def references(function: Any) -> Iterator[Any]:
@@ -64,7 +62,7 @@ class CacheEntry:
         options = {k: sorted(v) if isinstance(v, set) else v for k, v in OPTIONS.items()}
         parts = [function.__qualname__, options, signature]
         parts += map(_fingerprint, [function, *references(function)])
-        self.digest = hashlib.sha256(_toolkit() + repr(parts).encode()).hexdigest()[:12]
+        self.digest = hashlib.sha256(_TOOLKIT + repr(parts).encode()).hexdigest()[:12]
         self.function = FunctionType(
             function.__code__, function.__globals__, closure=function.__closure__
         )
