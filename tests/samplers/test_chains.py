@@ -140,3 +140,17 @@ def test_numerical_failures_are_counted_and_warned_of(monkeypatch):
 
     monkeypatch.setattr(tuning.Tuner, "_fit_surrogate", with_a_hole)
     assert len(failure_notes()) == 1
+
+
+def test_the_working_set_has_room_when_every_feature_is_a_group():
+    rng = np.random.default_rng(0)
+    blocks = [np.linalg.qr(unit_columns(rng.normal(size=(300, 8))))[0] for _ in range(200)]
+    X = np.hstack(blocks) / 8**0.5
+    y = 40 * X[:, 0] + rng.normal(size=300)
+    design = Design.of(X, np.arange(0, 1601, 8))
+    chains, _ = sample(Model.of(design, np.empty((0, 300)), Gaussian(y / y.std()), Horseshoe()), 5)
+    sizes = []
+    for _ in range(20):
+        list(chains.advance(1, 1, warming_up=False))
+        sizes.append(chains.chains[0].working_set.n_features)
+    assert np.mean(np.array(sizes) > 0) > 0.7

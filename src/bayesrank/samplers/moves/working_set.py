@@ -18,6 +18,7 @@ from bayesrank.samplers.solvers.tableau import (
     COEFS,
     SAVED_ABSORBED,
     SAVED_COEFS,
+    base_rate,
     open_tableau,
     redraw_absorbed,
     try_change,
@@ -40,7 +41,7 @@ def choose_working_set(chain: Chain, _: int) -> None:
     """Take each feature with chance 1 - exp(-base - rate × λ²), or all of them.
 
     A hard threshold on λ² would forbid crossing it. This soft one only tilts the prior, which the
-    solver allows for. The base is half of the set's size times the chance of being proposed.
+    solver allows for.
     """
     data, work, tuning, local = chain.data, chain.working_set, chain.tuning, chain.local[chain.k]
     rate = 1 / noise_level(chain, chain.scale, chain.noise)
@@ -50,7 +51,7 @@ def choose_working_set(chain: Chain, _: int) -> None:
     for f in range(data.n_features):
         if tuning.set_size:
             credit = credit if credit > 0 else -math.log(uniform(chain.random))
-            credit -= tuning.set_size * tuning.chances[f] / 2 + rate * local[f]
+            credit -= base_rate(chain, f) + rate * local[f]
         if credit <= 0:
             width = data.starts[f + 1] - data.starts[f]
             if size + width > work.capacity:  # then only the unshrunk columns move this time

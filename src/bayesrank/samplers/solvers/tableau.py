@@ -122,10 +122,17 @@ def redraw_absorbed(chain: Chain) -> None:
         )
 
 
+@inlined
+def base_rate(chain: Chain, f: int) -> float:
+    """Offers that ignore λ² fill half of the set, whose size counts columns."""
+    width = chain.data.starts[f + 1] - chain.data.starts[f]
+    return chain.tuning.set_size * chain.tuning.chances[f] / (2 * width)
+
+
 @kernel
 def _log_chance_chosen(chain: Chain, f: int, new: float) -> float:
     """How a new λ² changes the chance that f is in the set. See `moves.working_set`."""
-    base = chain.tuning.set_size * chain.tuning.chances[f] / 2
+    base = base_rate(chain, f)
     rate, old = chain.working_set.rate, chain.local[chain.k][f]
     return math.log(math.expm1(-base - rate * new) / math.expm1(-base - rate * old))
 
