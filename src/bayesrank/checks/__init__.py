@@ -47,7 +47,7 @@ CHECKS = [
 
 
 #: Those that read no single row, and so suit summary statistics.
-CHECKS_WITHOUT_ROWS = [perfect_fit.check, evidence.check, near_copies.check]
+CHECKS_WITHOUT_ROWS = [perfect_fit.check, evidence.check, background.check, near_copies.check]
 
 
 def run_checks(fitted: Fitted, has_rows: bool = True) -> list[Note]:
