@@ -7,6 +7,7 @@ from flawed_data import features, notes_of, quick, target, warned
 from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import expit
+from sklearn.datasets import load_diabetes
 
 from bayesrank import InputError
 from bayesrank.priors import Horseshoe
@@ -75,6 +76,11 @@ def test_an_exposure_with_two_cases(family, rng):
     (note,) = notes_of(quick(X, y, family=family, draws=1000), "influence")
     assert note.columns == ("exposed",)
     assert "row 5 and row 70" in note.text
+
+
+def test_the_doubtful_end_of_a_short_list_rests_on_no_rows():
+    frame = load_diabetes(as_frame=True, scaled=False).frame
+    assert not notes_of(quick(frame, "target", draws=1000), "influence")
 
 
 def test_a_common_exposure_with_the_same_effect_is_left_alone(rng):

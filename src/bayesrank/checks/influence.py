@@ -73,7 +73,8 @@ def check(fitted: Fitted) -> Iterator[Note]:
     model, said = fitted.small_model, 0
     leaders = fitted.order[: LEADERS if fitted.has_evidence else 1]
     # Where most draws rank a feature far down, its interval already says not to trust its place.
-    is_placed = [np.median(fitted.draws.rank_bounds(f)[1]) <= LEADERS for f in leaders]
+    lowest = min(LEADERS, math.ceil(len(fitted.order) / 2))
+    is_placed = [np.median(fitted.draws.rank_bounds(f)[1]) <= lowest for f in leaders]
     rows = _Rows(model)
     for place in np.flatnonzero(np.isin(leaders, model.owners) & is_placed):
         if said == MOST_NOTES or not (found := _resting_on(fitted, rows, leaders[place])):

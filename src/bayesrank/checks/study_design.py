@@ -53,7 +53,9 @@ def _candidates(rows: Rows) -> dict[int, str]:
 
 def _values(rows: Rows, j: int) -> pd.Series:
     """One for each row in use, however often its frequency repeats it."""
-    return rows.source.series(j).iloc[np.unique(rows.numbers)].dropna()
+    values = rows.source.series(j).iloc[np.unique(rows.numbers)].dropna()
+    # Plain numbers, whether they were held as objects, by Arrow or with a mask.
+    return pd.Series(values.to_numpy(), values.index).infer_objects()
 
 
 def _repeated_ids(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
