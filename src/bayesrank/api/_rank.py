@@ -119,43 +119,80 @@ def rank(
 
     Parameters
     ----------
-    X : data frame (pandas or Polars), array, sparse matrix, Dask array, or from `read_plink`
-    y : the target's values, or the name of its column in X
-    prior : "horseshoe", "horseshoe+", "adaptive", "lasso", "ridge", or an object from
-        `bayesrank.priors`
-    family : "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson",
-        "negbin", "ordinal" or "cox"
-    order : "importance" (posterior mean importance) or "q75" (75th percentile of rank)
-    level : the probability that an interval holds
-    draws : kept draws over all chains. None takes as many as convergence needs.
-    chains : how many independent chains check each other
-    groups : {"name": [columns]}; each group gets one rank
-    adjust : columns that are in the model, but neither shrunk nor ranked. Or their values: one
-        a row, or a frame of several.
-    exclude : columns to leave out
-    categorical : columns to treat as labels even though they hold numbers
-    keep : columns to rank even though they look like IDs, dates or free text
-    nonlinear : whether each continuous feature may have a curved effect
-    interactions : True searches pairs of features, and ranks those found as features named
-        "a × b". Or a list of the pairs to include, such as [("age", "dose")].
-    offset : values, or a column's name, added to the linear predictor: log(exposure) for counts
-    event : 1 where the time y ended in the event, and 0 where it was censored. It implies "cox".
-        This and the next seven are a column's name, or one value a row.
-    entry : the time from which a row is at risk
-    strata : a baseline for each label, conditioned away: for "cox", or matched sets of two classes
-    cluster : a random intercept for each label
-    weights : sampling or inverse-probability weights. Intervals allow for their design effect.
-    frequency : how many identical rows each row stands for
-    trials : the number of trials, whose successes y counts
-    exposure : for counts, the time or population at risk. Its logarithm is the offset.
-    missing : "impute", "indicator" (a column is ranked with its gap), "drop" or "error"
-    positive : which of the target's two labels is the positive class, or which code is the event
-    reference : {"column": level}; the level that the column's other levels are compared with
-    folds : also score the model on held-out rows, in this many folds. Or each row's fold.
-    names : the names of an array's columns
-    rng : a seed or NumPy Generator. One seed gives one result, whatever `n_jobs` is.
-    n_jobs : threads to use. None is every core.
-    progress : whether to report on standard error. None shows bars only on a terminal.
+    X : table or matrix
+        Data frame (pandas or Polars), array, sparse matrix, Dask array, or from `read_plink`.
+    y : str or array-like
+        The target's values, or the name of its column in X.
+    prior : str or Prior
+        "horseshoe", "horseshoe+", "adaptive", "lasso", "ridge", or an object from
+        `bayesrank.priors`.
+    family : str
+        "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin",
+        "ordinal" or "cox".
+    order : str
+        "importance" (posterior mean importance) or "q75" (75th percentile of rank).
+    level : float
+        The probability that an interval holds.
+    draws : int, optional
+        Kept draws over all chains. None takes as many as convergence needs.
+    chains : int
+        How many independent chains check each other.
+    groups : dict, optional
+        {"name": [columns]}; each group gets one rank.
+    adjust : list of str, or array-like
+        Columns that are in the model, but neither shrunk nor ranked. Or their values: one a row, or
+        a frame of several.
+    exclude : list of str, optional
+        Columns to leave out.
+    categorical : list of str, optional
+        Columns to treat as labels even though they hold numbers.
+    keep : list of str, optional
+        Columns to rank even though they look like IDs, dates or free text.
+    nonlinear : bool
+        Whether each continuous feature may have a curved effect.
+    interactions : bool or list of pairs
+        True searches pairs of features, and ranks those found as features named "a × b". Or a list
+        of the pairs to include, such as [("age", "dose")].
+    offset : str or array-like
+        Values, or a column's name, added to the linear predictor: log(exposure) for counts.
+    event : str or array-like
+        1 where the time y ended in the event, and 0 where it was censored. It implies "cox". This
+        and the next seven are a column's name, or one value a row.
+    entry : str or array-like
+        The time from which a row is at risk.
+    strata : str or array-like
+        A baseline for each label, conditioned away: for "cox", or matched sets of two classes.
+    cluster : str or array-like
+        A random intercept for each label.
+    weights : str or array-like
+        Sampling or inverse-probability weights. Intervals allow for their design effect.
+    frequency : str or array-like
+        How many identical rows each row stands for.
+    trials : str or array-like
+        The number of trials, whose successes y counts.
+    exposure : str or array-like
+        For counts, the time or population at risk. Its logarithm is the offset.
+    missing : str
+        "impute", "indicator" (a column is ranked with its gap), "drop" or "error".
+    positive : label, optional
+        Which of the target's two labels is the positive class, or which code is the event.
+    reference : dict, optional
+        {"column": level}; the level that the column's other levels are compared with.
+    folds : int or array-like, optional
+        Also score the model on held-out rows, in this many folds. Or each row's fold.
+    names : list of str, optional
+        The names of an array's columns.
+    rng : int or numpy.random.Generator, optional
+        A seed or NumPy Generator. One seed gives one result, whatever `n_jobs` is.
+    n_jobs : int, optional
+        Threads to use. None is every core.
+    progress : bool, optional
+        Whether to report on standard error. None shows bars only on a terminal.
+
+    Returns
+    -------
+    Ranking
+        The table of ranks, with its notes, effects, plots and report.
 
     Raises
     ------
