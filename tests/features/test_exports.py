@@ -50,8 +50,8 @@ def test_a_spreadsheets_day_numbers(rank, frame, rng, noted, name, low, high, is
 def test_the_negative_class(negative, positive):
     for levels in ([negative, positive], [positive, negative]):
         codes, classes = _classes(
-        Variable("y", np.arange(20) % 2, levels), True, None, np.ones(20), Notes()
-    )
+            Variable("y", np.arange(20) % 2, levels), True, None, np.ones(20), Notes()
+        )
         assert classes == [negative, positive]
         assert codes[0] == (levels[0] == positive)
 
