@@ -1,12 +1,15 @@
 PYTHON ?= python3
 
-.PHONY: demo test lint lowest
+.PHONY: demo test quick lint lowest
 
 demo: .venv-demo/installed
 	.venv-demo/bin/bayesrank demo
 
 test: .venv-test/installed
 	.venv-test/bin/pytest -n auto
+
+quick: .venv-test/installed
+	.venv-test/bin/pytest -n auto -m "not slow"
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

@@ -5,6 +5,32 @@ import pytest
 
 from bayesrank.samplers import schedule
 
+# Folders and files that take over ten seconds, mostly in sampling, compiling or a browser.
+SLOW = (
+    "api/test_adaptive_prior.py",
+    "api/test_cluster.py",
+    "api/test_designs.py",
+    "api/test_findings.py",
+    "api/test_summary.py",
+    "checks/",
+    "design/test_contract.py",
+    "experiments/",
+    "families/test_study_families.py",
+    "features/test_groups.py",
+    "ranking/test_joint.py",
+    "results/test_plots.py",
+    "results/test_report.py",
+    "results/test_storage.py",
+    "samplers/",
+    "test_compile.py",
+    "test_docs.py",
+)
+
+
+def pytest_itemcollected(item):
+    if item.nodeid.removeprefix("tests/").startswith(SLOW):
+        item.add_marker(pytest.mark.slow)
+
 
 @pytest.fixture(scope="session")
 def data_dir():
