@@ -71,7 +71,7 @@ class Design:
         )
 
     def on_rows(self, rows: Array) -> "Design":
-        """Standardised as before, so its columns no longer have unit length."""
+        """Keeps the centres and scales of all rows, so its columns do not have unit length."""
         matrix = self.matrix.keep_rows(rows)
         weights = None if self.weights is None else self.weights[rows]
         return Design(matrix, self.columns, self.centre, self.scale, self.starts, weights)

@@ -34,7 +34,7 @@ class Variable:
     origin: str | None = None  # the date from which `values` count days
 
     def on_rows(self, rows: Array | None) -> "Variable":
-        """Levels that no longer occur are dropped."""
+        """Levels that these rows lack are dropped."""
         values = self.values if rows is None else self.values[rows]
         if self.levels is None:
             return replace(self, values=values)
