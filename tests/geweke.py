@@ -17,6 +17,7 @@ from bayesrank.design import Design, SparseMatrix
 from bayesrank.families import FAMILIES
 from bayesrank.samplers.adaptive.walks import State, Walks
 from bayesrank.samplers.chain import Point, new_chain, run
+from bayesrank.samplers.cluster_summary import summarise
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS
 from bayesrank.samplers.prior_tables import cumulative, quantiles
@@ -168,8 +169,30 @@ def step_on_spectrum(model, point, random, spoil):
     return Point(coefs, local, h * noise, batch.parameters[0], large=1 + g / h), None
 
 
+def step_on_summary(model, schedule, tuning, point, random, spoil):
+    """The clusters that became zero keep only their length, so their direction is drawn anew."""
+    summary, rng = summarise(model, SERIAL), np.random.default_rng(random.words[0])
+    summary.model.tables, rotated = model.tables, []
+    for members, _, rotation in summary.rotations:
+        rotated += list(seen := point.intercepts[members] @ rotation)
+        hidden = np.linalg.norm(point.intercepts[members] - rotation @ seen)
+        rotated += [hidden] * (len(members) > len(seen))
+    point = point._replace(intercepts=np.array(rotated))
+    point, _ = step(summary.model, schedule, tuning, point, random, False, spoil)
+    intercepts = summary.original_intercepts(point.intercepts)
+    for members, span, rotation in summary.rotations:
+        if len(members) > rotation.shape[1]:
+            direction = rng.normal(size=len(members))
+            direction -= rotation @ (direction @ rotation)
+            length = point.intercepts[span.stop]
+            intercepts[members] += length * direction / np.linalg.norm(direction)
+    return point._replace(intercepts=intercepts), None
+
+
 def step(model, schedule, tuning, point, random, compressed, spoil):
     """Some iterations from `point`. Gives the next point, and the η that the chain kept."""
+    if compressed and model.family.clusters is not None:
+        return step_on_summary(model, schedule, tuning, point, random, spoil)
     if compressed:
         tables, model = model.tables, model.compressed(SERIAL)
         model.tables = tables  # only to save time
@@ -209,9 +232,12 @@ def worst_z(
     """The largest departure from the prior, in standard errors."""
     rng, random = np.random.default_rng(seed), Random.of(seed)
     n = 7 if path in ("collapsed", "joined") and not compressed else 14
+    # Of unequal sizes, and nearly following the adjuster. A summary needs many of one size.
+    sizes = [1] * 13 + [2] * 18 + [4] if compressed else [1, 2, 3, 5, 3]
+    n = sum(sizes) if clustered and compressed else n
     model = make_model(prior, family, make_design(n, is_sparse, grouped))
-    if clustered:  # of unequal sizes, and nearly following the adjuster
-        model.family.clusters = np.sqrt(np.arange(n) * 1.5).astype(np.int64)
+    if clustered:
+        model.family.clusters = np.repeat(np.arange(len(sizes)), sizes)[:n]
     schedule, tuning = (None, None) if path == "spectrum" else make_tuning(model, path)
     tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS

@@ -7,6 +7,7 @@ from scipy.special import expit
 
 import bayesrank
 from bayesrank.api import _folds
+from bayesrank.samplers import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 QUICK = {"draws": 400, "chains": 2, "rng": 0}
@@ -68,6 +69,22 @@ def test_known_clusters_get_their_intercepts_and_new_ones_the_average(tmp_path):
         new = ranking.predict(frame.assign(who="stranger"))
     assert np.corrcoef(new, truth)[0, 1] < 0.7
     assert new.mean() == pytest.approx(y.mean(), abs=0.025)
+
+
+def test_a_summary_of_the_rows_gives_what_the_rows_give(monkeypatch):
+    frame, y, _, options = visits("gaussian")
+    frame.loc[::50, "dose"] = np.nan
+    kept = np.random.default_rng(0).random(480) < 0.93  # so that sizes differ
+    frame, y, options = frame[kept], y[kept], options | {"draws": 2000}
+    rankings = []
+    for summarises in (True, False):
+        monkeypatch.setattr(plan, "summarises_clusters", lambda _, answer=summarises: answer)
+        rankings.append(bayesrank.rank(frame, y, **options))
+    few, many = rankings
+    assert few.fit["cluster_share"] == pytest.approx(many.fit["cluster_share"], abs=0.01)
+    assert few.effects()["sd"]["dose"] == pytest.approx(many.effects()["sd"]["dose"], rel=0.1)
+    complete = frame.dropna()
+    assert few.predict(complete) == pytest.approx(many.predict(complete), abs=0.04 * y.std())
 
 
 def test_folds_keep_clusters_whole(monkeypatch):

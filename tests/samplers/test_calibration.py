@@ -12,6 +12,7 @@ from bayesrank._native.kernel import kernel
 from bayesrank.families import FAMILIES
 from bayesrank.priors import _REGISTRY, Adaptive, Horseshoe, Ridge
 from bayesrank.samplers import chain
+from bayesrank.samplers.moves.clusters import COUNTS
 from bayesrank.samplers.moves.surrogate import correct
 from bayesrank.samplers.state import TABLEAU, Chain, Mix, Range
 
@@ -120,6 +121,18 @@ def test_sparse_columns(family, path):
 )
 def test_random_intercepts(family, path):
     assert worst_z(Horseshoe(), family, path, clustered=True) < LIMIT
+
+
+@pytest.mark.parametrize("path", ["whole", "set"])
+def test_random_intercepts_on_a_summary_of_the_rows(path):
+    assert worst_z(Horseshoe(), path=path, clustered=True, compressed=True, grouped=True) < LIMIT
+
+
+def test_a_summary_that_forgets_how_many_clusters_a_row_stands_for_fails():
+    def forget(chain):
+        chain.clusters.values[COUNTS] = 1
+
+    assert worst_z(Horseshoe(), clustered=True, compressed=True, spoil=forget) > LIMIT
 
 
 def test_intercepts_that_do_not_follow_the_working_set_fail():

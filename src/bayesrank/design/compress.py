@@ -21,18 +21,22 @@ def square_root(gram: Array) -> Array:
     return rows
 
 
-def compress(design: Design, extra: Array, workers: Workers = SERIAL) -> tuple[Design, Array]:
-    """A design of at most p + len(extra) rows, and the rows of `extra` to go with it.
-
-    Least squares sees only inner products of columns, and one pass finds them all.
-    """
+def inner_products(design: Design, extra: Array, workers: Workers = SERIAL) -> Array:
+    """Of the design's columns and then the rows of `extra`, in one pass."""
     p, size = design.n_columns, design.n_columns + len(extra)
-    lengths = np.linalg.norm(extra, axis=1)[:, None]
-    extra = extra / lengths
     gram = np.zeros((size, size))
     for inner, cross in design.map_rows(_products, lambda rows: (extra[:, rows],), workers):
         gram[:p, :p] += inner
         gram[:p, p:] += cross.T
-    gram[p:, p:] = extra @ extra.T
-    rows = square_root(gram)
+    gram[p:, :p], gram[p:, p:] = gram[:p, p:].T, extra @ extra.T
+    return gram
+
+
+def compress(design: Design, extra: Array, workers: Workers = SERIAL) -> tuple[Design, Array]:
+    """A design of at most p + len(extra) rows, and the rows of `extra` to go with it.
+
+    Least squares sees only inner products of columns.
+    """
+    p, lengths = design.n_columns, np.linalg.norm(extra, axis=1)[:, None]
+    rows = square_root(inner_products(design, extra / lengths, workers))
     return Design.of(rows[:, :p], design.starts), rows[:, p:].T * lengths

@@ -95,14 +95,13 @@ def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> 
     codes = np.ascontiguousarray(model.family.clusters, np.int64)
     count, placed = int(codes.max()) + 1, rows.y if model.family.has_noise else rows.offset
     base, values = placed.copy(), np.zeros((clusters.N_VALUES, count))
-    values[clusters.INTERCEPTS] = point.intercepts
+    values[clusters.INTERCEPTS], values[clusters.COUNTS] = point.intercepts, model.cluster_counts
     placed[: len(codes)] += values[clusters.INTERCEPTS, codes] * (
         -1 if model.family.has_noise else 1
     )
     sums, kernels = np.zeros((capacity, count)), (clusters.integrate_out, clusters.follow)
-    return Clusters(
-        count, codes, base, point.parameters[-1], values, sums, _square(capacity), *kernels
-    )
+    variance, gram = point.parameters[-1], _square(capacity)
+    return Clusters(count, len(codes), codes, base, variance, values, sums, gram, *kernels)
 
 
 def _scratch(model: Model, widest: int) -> Scratch:

@@ -39,6 +39,8 @@ class Model:
     slabs: Array  # what the slab adds to each feature's prior precision
     #: Each feature's prior odds of a large effect, relative to an ordinary feature's.
     odds: Array | float = 1.0
+    #: How many clusters each one stands for. See `cluster_summary`.
+    cluster_counts: Array | float = 1.0
 
     @classmethod
     def of(

@@ -7,7 +7,7 @@ from bayesrank._memory import require_memory, size_in_words
 from bayesrank._notes import Note
 from bayesrank._workers import Workers, has_cluster
 from bayesrank.design.matrix import NATIVE_COPY_BYTES
-from bayesrank.samplers import cost
+from bayesrank.samplers import cluster_summary, cost
 from bayesrank.samplers.adaptive.rotated import WHOLE_CELLS
 from bayesrank.samplers.adaptive.walks import effort
 from bayesrank.samplers.model import Model, storage_type
@@ -44,6 +44,14 @@ def _compresses(model: Model) -> bool:
         return False
     is_needed = is_exact(model) or walks_on_spectrum(model)
     return is_needed or (p <= MOST_COMPRESSED_COLUMNS and p * p < cost.Shape.of(design).cells)
+
+
+def summarises_clusters(model: Model) -> bool:
+    family, p = model.family, model.design.n_columns
+    if not family.is_gaussian or family.clusters is None or family.is_weighted:
+        return False
+    halves = 2 * cluster_summary.count_rows(model) * p < cost.Shape.of(model.design).cells
+    return halves and p <= MOST_COMPRESSED_COLUMNS
 
 
 def with_fewest_rows(model: Model, workers: Workers) -> Model:
@@ -135,6 +143,9 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
         if _compresses(model):
             setup, shape = cost.compression(shape) * len(models) / workers.count, shape.square()
             memory += _bytes_of_algebra(design.n_columns) * len(models)
+        elif summarises_clusters(model):
+            setup, rows = cost.compression(shape) * len(models), cluster_summary.count_rows(model)
+            shape = cost.Shape(rows, shape.n_columns, rows * shape.n_columns)
         elif design.matrix.is_remote:
             text = (
                 "A Markov chain reads every column at every step, so X was brought to the chains. "

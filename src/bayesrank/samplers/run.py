@@ -10,7 +10,7 @@ from bayesrank._native.ahead import load_all
 from bayesrank._native.random import Random
 from bayesrank._notes import Note, warning
 from bayesrank._workers import Workers, has_cluster, on_cluster
-from bayesrank.samplers import diagnostics
+from bayesrank.samplers import cluster_summary, diagnostics, plan
 from bayesrank.samplers.chain import Stretch, kernels_of, new_chain, run, scattered
 from bayesrank.samplers.convergence import Verdict, judge, leaders
 from bayesrank.samplers.ensemble import Ensemble
@@ -35,6 +35,10 @@ class Chains(Ensemble):
     def __init__(
         self, models: list[Model], n_chains: int, seed: np.random.SeedSequence, workers: Workers
     ) -> None:
+        self._summaries = []
+        if plan.summarises_clusters(models[0]):
+            self._summaries = [cluster_summary.summarise(model, workers) for model in models]
+            models = [summary.model for summary in self._summaries]
         super().__init__(models, n_chains, workers)
         self.tuners = list(map(Tuner, models))
         self.lanes = self.n_streams if has_cluster() else self.lanes
@@ -144,20 +148,24 @@ class Chains(Ensemble):
         if self.chains[0].clusters is None:
             return None
         totals = np.array([chain.clusters.values[TOTALS] for chain in self.chains])
-        return list(
-            totals.reshape(-1, len(self.models), totals.shape[1]).sum(axis=0) / self._counted
-        )
+        means = totals.reshape(-1, len(self.models), totals.shape[1]).sum(axis=0) / self._counted
+        if self._summaries:
+            return [s.original_intercepts(m) for s, m in zip(self._summaries, means, strict=True)]
+        return list(means)
 
     def failing_share(self) -> float:
         return sum(chain.failures for chain in self.chains) / self._counted / len(self.models)
 
-    def remarks(self, parameters: Array) -> list[Note]:
+    def _remarks_of_family(self, parameters: Array) -> list[Note]:
         n_rows = self.models[0].design.n_rows
         etas = np.array([chain.eta[:, :n_rows] for chain in self.chains])
         if self.chains[0].clusters is not None:
             etas[:, 0] += [c.clusters.values[INTERCEPTS, c.clusters.codes] for c in self.chains]
             parameters = parameters[:, :-1]
-        notes = self.models[0].family.remarks(etas, parameters)
+        return self.models[0].family.remarks(etas, parameters)
+
+    def remarks(self, parameters: Array) -> list[Note]:
+        notes = [] if self._summaries else self._remarks_of_family(parameters)
         if (share := self.failing_share()) > FAILING_SHARE:
             text = (
                 f"In {share:.0%} of the sampler's iterations a move was refused because it met "

@@ -152,7 +152,8 @@ class Clusters:
     """See `moves.clusters`."""
 
     count: int
-    codes: Ints  # for each row
+    n_rows: int  # the first rows, as any others are in no cluster
+    codes: Ints  # for each of them
     base: Floats  # the offset, or with noise the target, without the intercepts
     variance: float
     values: Matrix

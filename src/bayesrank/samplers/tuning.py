@@ -50,7 +50,8 @@ def _near_copies(design: Design) -> Array:
     for run in spans(len(lone), MOST_COMPARED**2 // max(len(lone), MOST_COMPARED)):
         values = design.read(design.starts[lone[run]]).astype(np.float32)
         for span in spans(len(values), 256):
-            likeness, own = np.abs(values[span] @ values.T), np.arange(span.start, span.stop)
+            weighted = design.weighted(values[span]).astype(np.float32)
+            likeness, own = np.abs(weighted @ values.T), np.arange(span.start, span.stop)
             likeness[own - span.start, own] = 0
             found = lone[run][np.column_stack([own, likeness.argmax(axis=1)])]
             pairs.append(found[likeness.max(axis=1) > PAIRED_ABOVE])

@@ -3,6 +3,8 @@
 Other moves see the intercepts as part of the offset, or with noise as taken off the target. That
 alone would freeze any feature that varies mostly between clusters. So the working set integrates
 them out, and they follow its changes. All costs are linear in the number of clusters.
+
+A cluster whose rows are all zero can stand for several. Its intercept is then the length of theirs.
 """
 
 import math
@@ -18,7 +20,7 @@ from bayesrank.samplers.solvers.columns import read_column
 from bayesrank.samplers.state import CLUSTER_VARIANCE, CLUSTERS, ROWS_A_CHUNK, TABLEAU, Chain
 
 # Rows of `Clusters.values`, with an entry for each cluster.
-INTERCEPTS, TOTALS, WEIGHTS, PULLS, STEPS, MOMENTA, SLOPES, N_VALUES = range(8)
+INTERCEPTS, TOTALS, WEIGHTS, PULLS, STEPS, MOMENTA, SLOPES, COUNTS, N_VALUES = range(9)
 VARIANCE_STEPS, MOST_LEAPS = 3, 8
 
 
@@ -26,14 +28,14 @@ VARIANCE_STEPS, MOST_LEAPS = 3, 8
 def _sum_by_cluster(chain: Chain, values: Floats, is_weighted: bool, out: Floats) -> None:
     codes, weights = chain.clusters.codes, chain.surrogate.weights[0]
     clear(out, chain.clusters.count)
-    for i in range(chain.data.n_rows):
+    for i in range(chain.clusters.n_rows):
         out[codes[i]] += weights[i] * values[i] if is_weighted else values[i]
 
 
 @kernel
 def _add_steps(chain: Chain, sign: float, out: Floats) -> None:
     codes, steps = chain.clusters.codes, chain.clusters.values[STEPS]
-    for i in range(chain.data.n_rows):
+    for i in range(chain.clusters.n_rows):
         out[i] += sign * steps[codes[i]]
 
 
@@ -49,7 +51,7 @@ def _accept_steps(chain: Chain, tally: int, log_odds: float) -> bool:
     for c in range(clusters.count):
         intercepts[c] += clusters.values[STEPS][c]
     out, sign = (rows.y, -1.0) if chain.data.has_noise else (rows.offset, 1.0)
-    for i in range(chain.data.n_rows):
+    for i in range(clusters.n_rows):
         out[i] = base[i] + sign * intercepts[codes[i]]
     copy(chain.surrogate.response[0], out, chain.data.n_rows * chain.data.has_noise)
     return True
@@ -74,7 +76,7 @@ def integrate_out(chain: Chain) -> None:
     for c in range(clusters.count):  # the steps to the intercepts' conditional means
         roots[c] = 1 / math.sqrt(values[WEIGHTS][c] + ratio)
         steps[c] = (steps[c] - ratio * values[INTERCEPTS][c]) * roots[c] * roots[c]
-    for i in range(n):
+    for i in range(clusters.n_rows):
         scratch.residual[i] -= weights[i] * steps[clusters.codes[i]]
     for at in range(work.size):
         copy(clusters.gram[at], work.gram[at], at + 1)
@@ -108,10 +110,11 @@ def follow(chain: Chain) -> bool:
 def _log_marginal(chain: Chain, variance: float) -> float:
     """Of the log variance, with the intercepts integrated out. Its root is exponential(1)."""
     weights, pulls = chain.clusters.values[WEIGHTS], chain.clusters.values[PULLS]
+    counts = chain.clusters.values[COUNTS]
     share, total = variance / chain.noise, math.log(variance) - 2 * math.sqrt(variance)
     for c in range(chain.clusters.count):
         growth = 1 + share * weights[c]
-        total += pulls[c] * pulls[c] * (share / chain.noise) / growth - log(growth)
+        total += pulls[c] * pulls[c] * (share / chain.noise) / growth - counts[c] * log(growth)
     return total / 2
 
 
@@ -193,8 +196,11 @@ def _turn(chain: Chain, angle: float) -> float:
 def _move_intercepts(chain: Chain) -> None:
     """Split Hamiltonian Monte Carlo (Shahbaba et al. 2014). With noise, it is an exact draw."""
     clusters, angle, leaps = chain.clusters, math.pi / 2, 1
+    counts, momenta, random = clusters.values[COUNTS], clusters.values[MOMENTA], chain.random
+    clear(clusters.values[STEPS], clusters.count)
     for c in range(clusters.count):
-        clusters.values[STEPS][c], clusters.values[MOMENTA][c] = 0.0, normal(chain.random)
+        is_lone = counts[c] == 1
+        momenta[c] = normal(random) if is_lone else math.sqrt(2 * gamma(random, counts[c] / 2))
     is_exact, energy = chain.data.has_noise or chain.surrogate.is_settling, _turn(chain, 0.0)
     if not is_exact:
         angle = chain.tuning.cluster_step * (1 - uniform(chain.random) / 3)
@@ -212,7 +218,7 @@ def _move_intercepts(chain: Chain) -> None:
 
 @kernel
 def move_clusters(chain: Chain, _: int) -> None:
-    clusters, random, squares = chain.clusters, chain.random, 0.0
+    clusters, random, squares, count = chain.clusters, chain.random, 0.0, 0.0
     intercepts, pulls = clusters.values[INTERCEPTS], clusters.values[PULLS]
     fill_residual(chain)
     _sum_by_cluster(chain, chain.scratch.residual, True, pulls)
@@ -222,8 +228,8 @@ def move_clusters(chain: Chain, _: int) -> None:
     _move_intercepts(chain)
     for c in range(clusters.count):
         clusters.values[TOTALS][c] += intercepts[c]
-        squares += intercepts[c] * intercepts[c]
-    if clusters.count > 1:  # and the variance given the intercepts
-        variance = squares / 2 / gamma(random, (clusters.count - 1) / 2)
+        squares, count = squares + intercepts[c] * intercepts[c], count + clusters.values[COUNTS][c]
+    if count > 1:  # and the variance given the intercepts
+        variance = squares / 2 / gamma(random, (count - 1) / 2)
         if variance > 0 and accepts(random, math.sqrt(clusters.variance) - math.sqrt(variance)):
             clusters.variance = variance
