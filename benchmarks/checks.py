@@ -18,6 +18,7 @@ from bayesrank.api import _fit
 from bayesrank.checks import Fitted
 
 FAMILIES = ["gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin"]
+FAMILIES += ["ordinal", "cox"]
 SHAPES = {"tall": (300, 10), "wide": (80, 200)}
 TIMED = {
     "small": ("gaussian", 442, 10, "horseshoe"),
@@ -46,8 +47,14 @@ def clean_data(family, n, p, rng):
         "multinomial": lambda: (np.outer(eta, [-1, 0, 1]) + rng.gumbel(size=(n, 3))).argmax(1),
         "poisson": lambda: rng.poisson(np.exp(1 + eta / 2)),
         "negbin": lambda: rng.poisson(rng.gamma(2, np.exp(1 + eta / 2) / 2)),
+        "ordinal": lambda: np.digitize(rng.logistic(eta), [-1.5, 0, 1.5]),
+        "cox": lambda: rng.exponential(np.exp(-eta)),
     }
-    return X, {"y": targets[family](), "family": family}
+    outcome = {"y": targets[family](), "family": family}
+    if family == "cox":
+        ends = rng.exponential(3, n)
+        outcome |= {"y": np.minimum(outcome["y"], ends), "event": outcome["y"] <= ends}
+    return X, outcome
 
 
 def alarms(options):

@@ -160,6 +160,9 @@ def step_on_spectrum(model, point, random, spoil):
     walks, rng = Walks(model, SERIAL), np.random.default_rng(random.words[0])
     random.words[0] = rng.integers(2**63)
     walks.weights = PLACES[: model.design.n_features] / PLACES[: model.design.n_features].sum()
+    walks.pairs = np.array(
+        [[2, 3], [2, 4], [3, 4]] if model.design.has_groups else [[0, 2], [1, 3]]
+    )
     spoil(walks)
     h = point.scale / point.parameters[0]
     state = State(h, h * (point.large - 1), np.flatnonzero(point.local[0] > 1))

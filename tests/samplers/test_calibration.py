@@ -183,6 +183,18 @@ def test_the_wrong_odds_of_inclusion_fail(path, monkeypatch):
     assert worst_z(Adaptive(), path=path) > LIMIT
 
 
+def test_the_moves_that_hold_the_large_effects_alone():
+    def alone(walks):
+        walks.effort = walks.effort._replace(rounds=1, steps=0, moves=0, held_moves=150)
+
+    def with_wrong_degrees(walks):
+        alone(walks)
+        walks.problem.degrees += 4
+
+    assert worst_z(Adaptive(), path="spectrum", spoil=alone) < LIMIT
+    assert worst_z(Adaptive(), path="spectrum", spoil=with_wrong_degrees) > LIMIT
+
+
 def test_ridge_with_a_slab_on_the_covariance():
     assert worst_z(replace(PRIORS["ridge"], slab=0.4), path="collapsed") < LIMIT
 

@@ -13,7 +13,7 @@ from bayesrank._compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.lanes import load, repeated, store, total, totals
 from bayesrank._native.memory import cells_at, shifted
-from bayesrank._native.structs import PADDING, WIDTH
+from bayesrank._native.structs import PADDING, WIDTH, Floats
 from bayesrank._native.vector_math import log
 from bayesrank.samplers.adaptive.state import Walker
 
@@ -98,25 +98,34 @@ def log_gain(walker: Walker, first: int) -> float:
 
 
 @kernel
-def rebuild(walker: Walker) -> float:
-    """Factorise afresh for the present h and g. Gives the log likelihood."""
+def reweigh(walker: Walker) -> float:
+    """Find D, and what follows from it alone, for the present h. Gives its log determinant."""
     problem, weights, h = walker.problem, walker.weights, walker.background
-    eigenvalues, target, volume, squares, fitted = (
-        problem.eigenvalues,
-        problem.target,
-        0.0,
-        0.0,
-        0.0,
-    )
+    eigenvalues, target = problem.eigenvalues, problem.target
+    volume = squares = fitted = 0.0
     for i in range(problem.n_rows):
         weight = weights[i] = 1 / (1 + h * eigenvalues[i])
         volume, squares = volume + log(weight), squares + weight * target[i] * target[i]
         fitted += h * eigenvalues[i] * weight
-    walker.null_misfit, walker.size = problem.unexplained + squares, 0
+    walker.null_misfit = problem.unexplained + squares
     walker.spread = h * (1 - fitted / problem.n_columns)
+    return volume
+
+
+@kernel
+def rebuild(walker: Walker) -> float:
+    """Factorise afresh for the present h and g. Gives the log likelihood."""
+    volume, degrees, walker.size = reweigh(walker), walker.problem.degrees, 0
     for slot in range(walker.n_members):
         append(walker, walker.members[slot])
-    return (volume - problem.degrees * math.log(walker.null_misfit)) / 2 + log_gain(walker, 0)
+    return (volume - degrees * math.log(walker.null_misfit)) / 2 + log_gain(walker, 0)
+
+
+@kernel
+def subtract_effect(walker: Walker, residual: Floats, j: int, effect: float) -> None:
+    values, amount = column(walker, j), repeated(-effect)
+    for i in range(0, walker.problem.n_rows, WIDTH):
+        store(residual, i, load(residual, i) + amount * load(values, i))
 
 
 @inlined

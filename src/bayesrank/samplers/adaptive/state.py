@@ -50,6 +50,21 @@ class Path:
 
 
 @dataclass
+class Held:
+    """A draw of the members' effects b, for the moves that hold them."""
+
+    effects: Floats  # for each column of the pool. Only the members' mean anything
+    residual: Floats  # r, the target less those effects
+    pairs: IntMatrix  # of correlated lone features that are in every pool
+    n_pairs: int
+    misfit: float = 0.0  # r'Dr + b'b/g, and what is unexplained
+    # Of the column that was looked at last: x'Dx, x'Dr and its log Bayes factor.
+    precision: float = 0.0
+    score: float = 0.0
+    gain: float = 0.0
+
+
+@dataclass
 class Walker:
     """With D = (I + hXX')⁻¹ and Z the included columns, `factor` is the root of Z'DZ + I/g."""
 
@@ -57,6 +72,7 @@ class Walker:
     problem: Problem
     pool: Pool
     path: Path
+    held: Held
     background: float  # h
     large: float  # g
     n_members: int

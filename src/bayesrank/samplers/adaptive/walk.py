@@ -4,37 +4,28 @@ import math
 
 from bayesrank._compile import inlined
 from bayesrank._native.kernel import kernel
-from bayesrank._native.lanes import load, repeated, store, total
 from bayesrank._native.memory import copy
 from bayesrank._native.random import accepts, gamma, normal, pick, uniform
-from bayesrank._native.structs import WIDTH
 from bayesrank.samplers.adaptive.factor import (
     append,
-    column,
     log_gain,
-    mean_square,
     misfit,
     move_to_end,
     rebuild,
+    subtract_effect,
 )
-from bayesrank.samplers.adaptive.state import CHANCES, EXCESS, VISITS, Walker
-from bayesrank.samplers.prior_tables import look_up
+from bayesrank.samplers.adaptive.given_effects import move_given_effects
+from bayesrank.samplers.adaptive.proposals import (
+    log_scale_prior,
+    propose_feature,
+    propose_scales,
+    record,
+)
+from bayesrank.samplers.adaptive.state import Walker
 
 SWAP_SHARE = 0.12  # of the moves. Births and deaths share the rest equally
-OFFERS = 8  # in a swap, that get the full look
-SCALE_STEPS = 4  # in a round
-
-
-@kernel
-def _propose(walker: Walker) -> int:
-    level, low, high = uniform(walker.random), -1, walker.pool.n_features - 1
-    while high - low > 1:
-        middle = (low + high) >> 1
-        if walker.pool.cumulative[middle] < level:
-            low = middle
-        else:
-            high = middle
-    return high
+OFFERS = 8  # in a swap
+WIDEST_JUMP = 9.0  # of log h
 
 
 @inlined
@@ -44,19 +35,15 @@ def _baseline(walker: Walker, size: int) -> float:
 
 @kernel
 def _record(walker: Walker, f: int, first: int, log_odds: float, baseline: float) -> None:
-    """Add up what is expected of f, whose columns are last, given the other members."""
-    chance, sums = 1 / (1 + math.exp(-log_odds)), walker.sums
-    root, h, g = walker.factor[first][first], walker.background, walker.large
-    precision, score, left = root * root - 1 / g, walker.solved[first] * root, misfit(walker, first)
-    square = mean_square(precision, score, left, chance, h, g, walker.problem.degrees)
-    sums[VISITS][f] += 1
-    sums[CHANCES][f] += chance
-    sums[EXCESS][f] += square - baseline
+    """f's columns are last."""
+    root, degrees = walker.factor[first][first], walker.problem.degrees
+    precision, score = root * root - 1 / walker.large, walker.solved[first] * root
+    record(walker, f, precision, score, misfit(walker, first), degrees, log_odds, baseline)
 
 
 @kernel
 def _birth(walker: Walker) -> None:
-    f, count, first = _propose(walker), walker.n_members, walker.size
+    f, count, first = propose_feature(walker), walker.n_members, walker.size
     baseline, odds = _baseline(walker, first), walker.problem.inclusion_odds
     if walker.is_member[f]:
         first = move_to_end(walker, f)
@@ -84,29 +71,15 @@ def _death(walker: Walker) -> None:
 
 
 @kernel
-def _likeness(walker: Walker, f: int, g: int) -> float:
-    """The squared correlation of two features' first columns, if they are of unit length."""
-    x, y = column(walker, walker.pool.starts[f]), column(walker, walker.pool.starts[g])
-    sums = repeated(0.0)
-    for i in range(0, walker.problem.n_rows, WIDTH):
-        sums = sums + load(x, i) * load(y, i)
-    return total(sums) * total(sums)
-
-
-@kernel
 def _swap(walker: Walker) -> None:
-    """Offer one member's place to several others in turn.
-
-    Among many members, most offers are to features that could not stand in for this one. So a
-    chance that is the same both ways, and costs O(n), decides which get the full look.
-    """
+    """Offer one member's place to several others in turn."""
     slot, rarity = pick(walker.random, walker.n_members), walker.pool.log_rarity
-    f, stretch = walker.members[slot], 1 + walker.n_members // 6
+    f = walker.members[slot]
     first = move_to_end(walker, f)
     height = log_gain(walker, first) + rarity[f]
-    for _ in range(OFFERS * stretch):
-        g, level = _propose(walker), uniform(walker.random) - 1 / (stretch * stretch)
-        if walker.is_member[g] or (level > 0 and level > 4 * _likeness(walker, f, g)):
+    for _ in range(OFFERS):
+        g = propose_feature(walker)
+        if walker.is_member[g]:
             continue
         walker.size = first
         append(walker, g)
@@ -118,61 +91,49 @@ def _swap(walker: Walker) -> None:
 
 
 @kernel
-def _log_scale_prior(walker: Walker, h: float, g: float) -> float:
-    problem = walker.problem
-    size = math.log(g / (1 + h * problem.crowding))
-    return look_up(problem.global_density, math.log(h)) + look_up(problem.size_density, size)
-
-
-@kernel
-def _move_scales(walker: Walker) -> None:
-    """Move h with g held, h with g's size over the noise held, or g alone."""
-    random, crowding, h, g = walker.random, walker.problem.crowding, walker.background, walker.large
-    height, is_current = rebuild(walker) + _log_scale_prior(walker, h, g), True
-    for _ in range(SCALE_STEPS):
-        # The data may pin h down, or leave it free over orders of magnitude.
-        kind, jump = pick(random, 3), normal(random) * math.exp(2.2 - 3.5 * uniform(random))
-        new_h, new_g = h * math.exp(jump), g
-        if kind == 1:
-            new_g *= (1 + new_h * crowding) / (1 + h * crowding)
-        elif kind == 2:
-            new_h, new_g = h, g * math.exp(normal(random) * 3 / math.sqrt(walker.n_members + 1))
-        walker.background, walker.large = new_h, new_g
-        value = rebuild(walker) + _log_scale_prior(walker, new_h, new_g)
-        is_current = accepts(random, value - height)
+def _move_scales(walker: Walker, steps: int) -> None:
+    """It leaves the factor up to date, even with no steps."""
+    h, g = walker.background, walker.large
+    height, is_current = rebuild(walker) + log_scale_prior(walker), True
+    for _ in range(steps):
+        propose_scales(walker, h, g, WIDEST_JUMP)
+        value = rebuild(walker) + log_scale_prior(walker)
+        is_current = accepts(walker.random, value - height)
         if is_current:
-            h, g, height = new_h, new_g, value
+            h, g, height = walker.background, walker.large, value
     walker.background, walker.large = h, g
     if not is_current:
         rebuild(walker)
 
 
 @kernel
-def _keep(walker: Walker, draw: int) -> None:
-    """Draw σ², and then the large effects."""
-    problem, path, size = walker.problem, walker.path, walker.size
+def _draw_effects(walker: Walker, draw: int) -> None:
+    """Draw σ², and then the large effects. They go to this row of the path, and to `held`."""
+    problem, path, size, held = walker.problem, walker.path, walker.size, walker.held
     noise = misfit(walker, size) / (2 * gamma(walker.random, problem.degrees / 2))
-    scalars, effects, residual = path.scalars[draw], path.effects[draw], path.residuals[draw]
+    scalars, effects = path.scalars[draw], path.effects[draw]
     scalars[0], scalars[1], scalars[2] = walker.background, walker.large, noise
     path.sizes[draw] = size
     copy(path.columns[draw], walker.columns, size)
-    copy(residual, problem.target, problem.n_rows)
+    copy(held.residual, problem.target, problem.n_rows)
     for at in range(size - 1, -1, -1):
         value = walker.solved[at] + math.sqrt(noise) * normal(walker.random)
         for later in range(at + 1, size):
             value -= walker.factor[later][at] * effects[later]
-        effects[at] = value / walker.factor[at][at]
-        values, amount = column(walker, walker.columns[at]), repeated(-effects[at])
-        for i in range(0, problem.n_rows, WIDTH):
-            store(residual, i, load(residual, i) + amount * load(values, i))
+        held.effects[walker.columns[at]] = effects[at] = value / walker.factor[at][at]
+        subtract_effect(walker, held.residual, walker.columns[at], effects[at])
+    copy(path.residuals[draw], held.residual, problem.n_rows)
 
 
 @kernel
-def walk(walker: Walker, draws: int, rounds: int, moves: int) -> None:
-    """For each draw, make `rounds` of the scales' steps and then `moves` of the members."""
+def walk(walker: Walker, draws: int, rounds: int, steps: int, moves: int, held_moves: int) -> None:
+    """A round has `held_moves` given the effects, `steps` of the scales, and `moves` of members."""
+    rebuild(walker)
+    _draw_effects(walker, 0)
     for draw in range(draws):
         for _ in range(rounds):
-            _move_scales(walker)
+            move_given_effects(walker, held_moves)
+            _move_scales(walker, steps)
             for _move in range(moves):
                 kind = uniform(walker.random)
                 if kind < (1 - SWAP_SHARE) / 2:
@@ -182,4 +143,4 @@ def walk(walker: Walker, draws: int, rounds: int, moves: int) -> None:
                 elif walker.n_members:
                     _swap(walker)
             walker.baseline_sum += _baseline(walker, walker.size) / rounds
-        _keep(walker, draw)
+            _draw_effects(walker, draw)

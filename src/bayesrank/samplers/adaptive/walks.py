@@ -12,7 +12,16 @@ from bayesrank._workers import Workers
 from bayesrank.samplers import cost
 from bayesrank.samplers.adaptive.aim import View
 from bayesrank.samplers.adaptive.rotated import Rotated
-from bayesrank.samplers.adaptive.state import CHANCES, EXCESS, N_SUMS, VISITS, Path, Problem, Walker
+from bayesrank.samplers.adaptive.state import (
+    CHANCES,
+    EXCESS,
+    N_SUMS,
+    VISITS,
+    Held,
+    Path,
+    Problem,
+    Walker,
+)
 from bayesrank.samplers.adaptive.walk import walk
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.ridge import Spectrum
@@ -20,7 +29,10 @@ from bayesrank.samplers.ridge import Spectrum
 # Proposals are spread evenly, by the chance of being included, and by the root of that chance.
 EVEN_SHARE, CHANCE_SHARE, ROOT_SHARE = 0.15, 0.45, 0.4
 MOST_CHANCE = 0.2  # a surer feature needs no more proposals
-FEWEST_ROUNDS, MOST_ROUNDS = 3, 24  # in an iteration
+MOST_ROUNDS = 24  # in an iteration
+# Beyond this many members, moves that hold the effects take over from those that cost O(nk).
+FEW_MEMBERS, MOST_HELD_MOVES = 12, 4000
+MOST_PAIRED, PAIRED_ABOVE = 200, 0.6  # the likeliest features, and a correlation between two
 
 
 class State(NamedTuple):
@@ -55,19 +67,25 @@ class Effort(NamedTuple):
     """Of one iteration."""
 
     rounds: int
-    moves: int  # in a round
+    # In a round, as `walk` names them.
+    steps: int
+    moves: int
+    held_moves: int
     walking_seconds: float
     seconds: float  # with the draw of every coefficient
 
 
 def effort(shape: cost.Shape, count: float = 8) -> Effort:
     """With `count` members. The moves get about as long as the draw, so that few are needed."""
-    n, moves = min(shape.n_rows, shape.n_columns), round(30 + 5 * count)
+    n, share = min(shape.n_rows, shape.n_columns), min(FEW_MEMBERS / max(count, 1), 1)
+    steps, moves = round(4 * share**2), round((30 + 5 * min(count, FEW_MEMBERS)) * share**0.5)
+    held_moves = min(round(20 + 0.5 * count**2), MOST_HELD_MOVES)
     a_column = cost.PROPOSAL + (count + 4) * n * cost.CELL + count**2 * cost.CELL
-    a_round = (1.6 * moves + 3 * count) * a_column + 6 * n * cost.ROW
+    a_round = (1.6 * moves + (steps + 2) * count / 2) * a_column + (steps + 2) * n * cost.ROW
+    a_round += 1.2 * held_moves * (cost.PROPOSAL + 2 * n * cost.CELL)
     a_draw = cost.ridge_draws(shape, 1) + 4 * n * shape.n_rows * cost.MULTIPLY_ADD
-    rounds = min(max(round(0.7 * a_draw / a_round), FEWEST_ROUNDS), MOST_ROUNDS)
-    return Effort(rounds, moves, rounds * a_round, rounds * a_round + a_draw)
+    rounds = min(max(round(0.7 * a_draw / a_round), math.ceil(3 * share)), MOST_ROUNDS)
+    return Effort(rounds, steps, moves, held_moves, rounds * a_round, rounds * a_round + a_draw)
 
 
 class Walks:
@@ -91,6 +109,7 @@ class Walks:
         self._capacity = int(np.sort(self.design.widths)[-len(tables.inclusion_odds) :].sum())
         count = self.design.n_features
         self.chances, self.weights = np.zeros(count), np.full(count, 1 / count)
+        self.pairs = np.empty((0, 2), np.int64)
         self.effort = effort(cost.Shape.of(self.design))
         self.forget()
 
@@ -112,6 +131,7 @@ class Walks:
         members, is_member = np.zeros(room, np.int64), np.zeros(len(pooled), np.int64)
         members[:count] = np.searchsorted(pooled, state.members)
         is_member[members[:count]] = True
+        pairs = self.pairs
         sizes, columns = np.zeros(draws, np.int64), np.empty((draws, room), np.int64)
         path = Path(np.empty((draws, 3)), sizes, columns, np.empty((draws, room)), padded(draws, n))
         walker = Walker(
@@ -119,6 +139,7 @@ class Walks:
             self.problem,
             pool,
             path,
+            Held(np.zeros(pool.starts[-1]), padded(n), pooled.searchsorted(pairs), len(pairs)),
             state.h,
             state.g,
             count,
@@ -132,7 +153,8 @@ class Walks:
             weighted=padded(n),
             sums=np.zeros((N_SUMS, len(pooled))),
         )
-        walk(walker, draws, self.effort.rounds * thin, self.effort.moves)
+        rounds, steps, moves, held_moves, *_ = self.effort
+        walk(walker, draws, rounds * thin, steps, moves, held_moves)
         kept = np.nonzero(np.arange(sizes.max()) < sizes[:, None])
         slots = np.searchsorted(pool.starts, columns[kept], "right") - 1
         return Stretch(
@@ -186,7 +208,14 @@ class Walks:
         self.weights = EVEN_SHARE / len(capped) + CHANCE_SHARE * capped / capped.sum()
         self.weights += ROOT_SHARE * np.sqrt(capped) / np.sqrt(capped).sum()
         size = float(np.mean(list(map(len, columns))))
-        self.effort = effort(cost.Shape.of(design), size)
+        self.pairs, self.effort = self._likely_pairs(), effort(cost.Shape.of(design), size)
+
+    def _likely_pairs(self) -> Array:
+        is_fit = (self.rotated.chances(self.weights) == 1) & (self.design.widths == 1)
+        likely = np.flatnonzero(is_fit)
+        likely = np.sort(likely[np.argsort(-self.chances[likely], kind="stable")[:MOST_PAIRED]])
+        values = self.rotated.read(self.design.starts[likely])
+        return likely[np.argwhere(np.triu(np.abs(values @ values.T) > PAIRED_ABOVE, 1))]
 
     def means(self) -> Array:
         return self._coef_sums[None] / self._drawn
