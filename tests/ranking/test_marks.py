@@ -8,7 +8,8 @@ from bayesrank.design import Design
 from bayesrank.ranking import recorder
 from bayesrank.ranking.marks import Marks, mark, shortlisted
 from bayesrank.ranking.neighbours import find_neighbours
-from bayesrank.ranking.signals import find_sets, find_signals
+from bayesrank.ranking.sets import find_sets
+from bayesrank.ranking.signals import find_signals
 
 
 def design_with(count, pairs):
@@ -47,7 +48,18 @@ def sets_of(counts, design, level=0.95):
     """`counts` says in how many draws each combination of features is marked."""
     rows = [np.isin(np.arange(design.n_features), key) for key in counts]
     matters = np.repeat(rows, list(counts.values()), axis=0)
-    return [s.tolist() for s in find_sets(Marks(matters[None], neighbours(design)), level)]
+    marks = Marks(matters[None], neighbours(design), np.ones(design.n_features))
+    return [s.tolist() for s in find_sets(np.zeros(matters.shape), marks, level)]
+
+
+@pytest.mark.parametrize(
+    ("r", "shared", "expected"),
+    [(0.9, [0.9, 0.9], [[0, 1]]), (-0.9, [0.9, -0.9], [[0, 1]]), (0.9, [0.9, -0.9], [])],
+)
+def test_a_joint_effect_counts_in_draws_where_no_member_is_marked(r, shared, expected):
+    effects = np.repeat([[3, 0], [0, 3], shared], [45, 35, 20], axis=0)
+    marks = Marks(effects[None] > 2, neighbours(design_with(2, {(0, 1): r})), np.full(2, 1.6))
+    assert [s.tolist() for s in find_sets(effects, marks, 0.95)] == expected
 
 
 def test_a_set_is_as_small_as_the_level_allows():
@@ -119,7 +131,7 @@ def test_indicators_and_ranks_of_sets_survive_bounded_memory(monkeypatch, bounde
     assert draws.inclusion == pytest.approx((effects > 1).mean(axis=0))
 
     near = neighbours(design_with(80, {(0, 1): 0.9}), draws.tracked)
-    signals = find_signals(draws, Marks(draws.included, near), 0.95)
+    signals = find_signals(draws, Marks(draws.included, near, np.ones(len(draws.tracked))), 0.95)
     assert [s.members.tolist() for s in signals] == [[2], [0, 1], [3]]
     assert [s.importance for s in signals] == pytest.approx([49, 25, 9], rel=1e-3)
     assert [(s.ranks[0], s.ranks[2]) for s in signals] == [(1, 1), (2, 3), (3, 4)]

@@ -9,14 +9,14 @@ from bayesrank._errors import listing
 from bayesrank._notes import Note
 from bayesrank.checks.fitted import Fitted
 from bayesrank.ranking.marks import tracked_slots
-from bayesrank.ranking.signals import find_sets
+from bayesrank.ranking.sets import find_sets, holds_effect
 
 MOST_NOTES = 5
 SURE = 0.95
 
 
-def _claim(fitted: Fitted, slots: Array, signals: list[Array]) -> str:
-    if fitted.marks.prob_any(slots) >= SURE:
+def _claim(fitted: Fitted, effects: Array, slots: Array, signals: list[Array]) -> str:
+    if holds_effect(effects, fitted.marks, slots).mean() >= SURE:
         return "at least one of them matters, and the data cannot say which"
     for signal in signals:
         if np.isin(signal, slots).any():
@@ -29,9 +29,10 @@ def _claim(fitted: Fitted, slots: Array, signals: list[Array]) -> str:
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    signals = find_sets(fitted.marks, SURE) if fitted.near_copies else []
+    effects = fitted.draws.effects.reshape(fitted.draws.count, -1)
+    signals = find_sets(effects, fitted.marks, SURE) if fitted.near_copies else []
     for members in fitted.near_copies[:MOST_NOTES]:
-        claim = _claim(fitted, tracked_slots(fitted.draws, members), signals)
+        claim = _claim(fitted, effects, tracked_slots(fitted.draws, members), signals)
         names = tuple(fitted.names[members])
         text = f"These features are near-copies: {claim}: {listing(names)}."
         yield Note("near_copies", text, names)

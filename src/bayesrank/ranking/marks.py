@@ -9,6 +9,7 @@ from scipy.special import chdtri
 from bayesrank._arrays import Array
 from bayesrank._compile import compiled
 from bayesrank._workers import Workers, spans
+from bayesrank.priors import Prior
 from bayesrank.ranking.collector import effects_of
 from bayesrank.ranking.draws import Draws, find
 from bayesrank.ranking.neighbours import IDENTICAL, Neighbours, find_neighbours
@@ -17,19 +18,19 @@ from bayesrank.samplers.model import Batch, Model
 
 CHUNK_CELLS = 1 << 20
 LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
+# A set must pass its bar in nearly all draws, which is a test in itself. So its bar is lower.
+SET_FALSE_ALARM = 0.1
 
 
 @dataclass
 class Marks:
     matters: Array  # (chain, draw, tracked feature), true or false
     neighbours: Neighbours
+    bars: Array  # for each tracked feature, on the joint effect of a set that has it
 
     @property
     def pooled(self) -> Array:
         return self.matters.reshape(-1, self.matters.shape[-1])
-
-    def prob_any(self, slots: Array) -> float:
-        return float(self.pooled[:, slots].any(axis=1).mean())
 
 
 @compiled
@@ -101,15 +102,20 @@ def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) 
     return matters
 
 
-def _bars(model: Model, degrees: Array, standing: Standing) -> Array:
-    """A sparse prior has allowed for the number of features. Any other needs Bonferroni's bar.
-
-    So does the background of a prior with indicators, which is a ridge.
-    """
-    if not model.prior._is_sparse or model.prior._has_indicators:
-        return np.sqrt(standing.noise * standing.thresholds)
+def _bars(degrees: Array, standing: Standing, false_alarm: float) -> Array:
     distinct, inverse = np.unique(degrees, return_inverse=True)
-    return np.sqrt(standing.noise * standing.inflation * chdtri(distinct, FALSE_ALARM)[inverse])
+    return np.sqrt(standing.noise * standing.inflation * chdtri(distinct, false_alarm)[inverse])
+
+
+def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
+    """For a feature and for a set. Only a sparse prior has allowed for the number of features.
+
+    Indicators say which features matter, so an effect in their background must be beyond doubt.
+    """
+    strict = FALSE_ALARM / n_features
+    if not prior._is_sparse:
+        return strict, strict
+    return strict if prior._has_indicators else FALSE_ALARM, SET_FALSE_ALARM
 
 
 def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
@@ -138,9 +144,10 @@ def find_marks(
     designs = [model.design for model in models]
     neighbours = find_neighbours(designs, coefs, tracked, np.lexsort(keys), workers)
     del coefs
-    bars, chances = _bars(models[0], degrees, standing), np.zeros(draws.n_features)
+    alarms, chances = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
+    bars, set_bars = (_bars(degrees, standing, alarm) for alarm in alarms)
     matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
-    marks = Marks(matters.reshape(draws.effects.shape), neighbours)
+    marks = Marks(matters.reshape(draws.effects.shape), neighbours, set_bars[tracked])
     if draws.included is not None:  # among few features, the background can hold strong effects too
         assert draws.inclusion is not None
         marks.matters |= draws.included

@@ -120,6 +120,7 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
         parts["clusters"] = predictor.clusters
     if contents.marks is not None:
         arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
+        arrays["marks/bars"] = contents.marks.bars
         parts["neighbours"] = contents.marks.neighbours
     for folder, part in parts.items():
         if part is not None:
@@ -178,7 +179,7 @@ def contents_from(
     def marks() -> Marks:
         neighbours = Neighbours(**folder("neighbours"))
         matters = np.unpackbits(array("marks/matters"), axis=-1, count=len(neighbours.starts) - 1)
-        return Marks(matters.view(bool), neighbours)
+        return Marks(matters.view(bool), neighbours, array("marks/bars"))
 
     index = pd.Index(np.array(manifest["features"], object), name="feature")
     tail = Tail(**folder("tail")) if len(array("draws/tracked")) < len(index) else None
