@@ -3,7 +3,7 @@
     python benchmarks/harder.py [--replicates N] [--only DESIGN ...] [--methods NAME ...]
 
 BAYESRANK_DATA names the folder that holds wide/riboflavin.csv.gz and wide/mice.npz.
-millipede and abess take part where they are installed.
+susieR, millipede and abess take part where they are installed.
 """
 
 import argparse
@@ -12,14 +12,15 @@ import zlib
 
 import numpy as np
 import pandas as pd
-from harder_designs import DESIGNS, SNR
+from harder_designs import AUTHORS_DESIGNS, DESIGNS, SNR
 from harder_methods import NAMES, warmed_up
 from joblib import Parallel, delayed
 from peers import PEER_NAMES, installed_peers
 
-from bayesrank.experiments._methods import timed_fit
+from bayesrank.experiments._methods import LABELS, timed_fit
 from bayesrank.experiments._scores import ranks_of
 
+EVERY_DESIGN = DESIGNS | AUTHORS_DESIGNS
 LEGEND = f"""\
 SNR is {SNR} unless stated. ± is a standard error over data sets. TopX is the worst rank of a true
 feature. "In top k" is the share of the k true features that rank in the first k. "Coverage" is how
@@ -51,11 +52,11 @@ def measure(data, scores, rng):
 def run_replicate(name, replicate, wanted, seed):
     stream = np.random.SeedSequence(seed, spawn_key=(zlib.crc32(name.encode()), replicate))
     for_data, for_methods, for_ties = (int(word) for word in stream.generate_state(3))
-    data = DESIGNS[name].draw(np.random.default_rng(for_data))
+    data = EVERY_DESIGN[name].draw(np.random.default_rng(for_data))
     return [
         {"design": name, "replicate": replicate, "method": method.labels[key]}
         | measure(data, scores, for_ties)
-        for method in warmed_up(wanted, DESIGNS[name].nonlinear)
+        for method in warmed_up(wanted, EVERY_DESIGN[name].nonlinear)
         for key, scores in timed_fit(method, data.X, data.y, for_methods).items()
         if key in wanted
     ]
@@ -86,12 +87,21 @@ def markdown(results):
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
+def adaptive_against_the_better(results):
+    top_x = results.pivot(index="replicate", columns="method", values="top_x")
+    adaptive, *rivals = (LABELS[name] for name in ("adaptive", "default", "ridge"))
+    if not {adaptive, *rivals} <= set(top_x):
+        return ""
+    difference = top_x[adaptive] - top_x[top_x[rivals].mean().idxmin()]
+    return f"\nTopX, adaptive less the better of horseshoe and ridge: {with_error(difference, 1)}\n"
+
+
 def parse_arguments():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--replicates", type=int, default=4, help="data sets a design (default 4)")
-    parser.add_argument("--only", nargs="+", choices=list(DESIGNS), default=list(DESIGNS))
+    parser.add_argument("--replicates", type=int, default=20, help="data sets a design (20)")
+    parser.add_argument("--only", nargs="+", choices=list(EVERY_DESIGN), default=list(DESIGNS))
     parser.add_argument("--methods", nargs="+", choices=NAMES, default=NAMES)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--n-jobs", type=int, default=-1)
@@ -109,7 +119,7 @@ def main():
         for name in sorted(peers.difference(*(peer.labels for peer in installed_peers()))):
             print(f"\nSkipped {name}: it is not installed.")
     for name in arguments.only:
-        design = DESIGNS[name]
+        design = EVERY_DESIGN[name]
         if not design.available():
             print(f"\nSkipped {name}: set BAYESRANK_DATA to a folder that holds {design.file}.")
             continue
@@ -123,7 +133,8 @@ def main():
             print(f"{name}: {done} of {arguments.replicates}", file=sys.stderr)
         if rows:
             print(f"\n### {name}\n\n{design.description}. Data sets: {arguments.replicates}.\n")
-            print(markdown(pd.DataFrame(rows)), flush=True)
+            results = pd.DataFrame(rows)
+            print(markdown(results), adaptive_against_the_better(results), sep="\n", flush=True)
 
 
 if __name__ == "__main__":

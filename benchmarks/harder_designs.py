@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -115,4 +115,18 @@ DESIGNS = {
     "mice": Design("Real linked genotypes, 300 × 1,000, 10 planted", mice, "wide/mice.npz"),
     "dense": Design("All effects Gaussian, 300 × 300; the 30 largest count as true", dense),
     "nonlinear": Design("Friedman #1, 200 × 200, 5 true, noise sd 1", friedman, nonlinear=True),
+}
+
+
+def authors(function, snr, rng):
+    return linear_data(function, snr=snr, rng=rng)
+
+
+# They are run only by name. `bayesrank experiments` has them too, but cannot run the peers.
+AUTHORS_DESIGNS = {
+    f"{function}-{snr}": Design(
+        f"Function {function}, 50 × 100, SNR {snr}", partial(authors, function, snr)
+    )
+    for function in ("I", "II", "III")
+    for snr in (1, 8)
 }

@@ -9,6 +9,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
+from r_samplers import is_installed
+from susie_peer import susie_fits
 
 from bayesrank.experiments._methods import Method
 from bayesrank.experiments._scores import Scores, unit_columns
@@ -49,16 +51,21 @@ def abess(X, y, rng):
     return Scores(score)
 
 
+def susie(X, y, rng):
+    """Posterior inclusion probabilities. Its time includes starting R."""
+    return Scores(susie_fits([(X, y)])[0].chances)
+
+
 _PEERS = {
     "millipede": ("NormalLikelihoodVariableSelector", millipede),
     "abess": ("LinearRegression", abess),
 }
-PEER_NAMES = tuple(_PEERS)
+PEER_NAMES = (*_PEERS, "susieR")
 
 
 def installed_peers():
     """The peers that can run here. This imports them, so that no timing includes an import."""
-    found = []
+    found = [Method({"susieR": "susieR"}, susie)] if is_installed("susieR") else []
     for name, (needed, fit) in _PEERS.items():
         try:
             module = importlib.import_module(name)

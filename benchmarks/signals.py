@@ -16,7 +16,7 @@ import signals_designs as designs
 from r_samplers import is_installed
 from scipy import stats
 from sklearn.linear_model import LassoCV
-from susie_peer import susie_sets
+from susie_peer import susie_fits
 
 import bayesrank
 
@@ -77,7 +77,8 @@ def planted(arguments):
         ranks = {"Coverage": f"{np.mean(covered):.1%}", "Median width": f"{np.median(widths):g}"}
         rows.append(set_scores(prior, traits, found) | ranks)
     if arguments.peers and is_installed("susieR"):
-        rows.append(set_scores("susieR", traits, susie_sets(traits)))
+        fits = susie_fits((data.X, data.y) for data in traits)
+        rows.append(set_scores("susieR", traits, [fit.sets for fit in fits]))
     show(f"95% signals on {len(traits)} traits with {designs.EFFECTS} effects each", rows)
 
 
