@@ -12,7 +12,7 @@ from bayesrank._workers import Workers
 from bayesrank.checks.independent import independent, variance_inflation, without_rows
 from bayesrank.checks.repeats import repeated_rows
 from bayesrank.checks.residuals import Residuals
-from bayesrank.checks.screen import STRICT_TEST, Screen
+from bayesrank.checks.screen import Screen
 from bayesrank.checks.small_model import SmallModel, small_model
 from bayesrank.features.pairs import feature_terms
 from bayesrank.features.prepare import Prepared
@@ -69,7 +69,6 @@ class Fitted:
             whole = replace(self.models[0], design=data.design, fixed=data.fixed, family=family)
             distinct = without_rows(independent(whole), copies, self.workers)
             screen = Screen(distinct, self.workers, screen.has_sampling_weights)
-            screen.test = STRICT_TEST
         return screen.has_evidence(self.sampled.squares[0], self.rng)
 
     @cached_property

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from bayesrank._arrays import Array
-from bayesrank._workers import Workers
+from bayesrank._workers import Workers, spans
 from bayesrank.checks.independent import Linear
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
@@ -18,10 +18,8 @@ from bayesrank.design.weighting import Weighting
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
 LEAST_BAYES_FACTOR = 2.0
 CANDIDATES, MOST_CHOSEN = 200, 16
-# Targets of noise, and how many may do as well as the real one: a test at the 2% level.
-USUAL_TEST = (199, 3)
-# A table with copied rows may hold near-copies too, which look like many weak effects. So, 1%.
-STRICT_TEST = (999, 9)
+# A test at about 1%: at most 9 of 999 targets of noise do as well, or none of the first 199.
+FIRST_TARGETS, TARGETS, MOST_BEATING = 199, 999, 9
 
 
 def _log_bayes_factor(fit: Array, width: Array | int, degrees: int) -> Array:
@@ -101,7 +99,6 @@ def _beats_noise(
     basis: Array,
     observed: float,
     sizes: Array | None,
-    test: tuple[int, int],
     rng: np.random.Generator,
     workers: Workers,
 ) -> bool:
@@ -109,10 +106,9 @@ def _beats_noise(
 
     `sizes` are the rows' own errors, if those differ in variance. Noise then changes their signs.
     """
-    design, beating, (n_targets, most_beating) = model.design, 0, test
-    batch = max(1, min(USUAL_TEST[0], (1 << 24) // design.n_rows))
-    for done in range(0, n_targets, batch):
-        noise = rng.standard_normal((min(batch, n_targets - done), design.n_rows))
+    design, beating = model.design, 0
+    for span in spans(TARGETS, min(FIRST_TARGETS, (1 << 24) // design.n_rows)):
+        noise = rng.standard_normal((span.stop - span.start, design.n_rows))
         noise = noise if sizes is None else np.sign(noise) * sizes
         if model.strata is not None:
             noise = Weighting(strata=model.strata).centred(noise.T).T
@@ -122,16 +118,16 @@ def _beats_noise(
             lengths += rng.chisquare(model.n_rows - design.n_rows, len(noise))
         unit = (noise / np.sqrt(lengths)[:, None]).astype(np.float32)
         beating += int((_summed_squares(design, unit, workers) >= observed).sum())
-        if beating > most_beating:
-            return False
-    return True
+        if beating > MOST_BEATING or (not beating and span.stop >= FIRST_TARGETS):
+            break
+    return beating <= MOST_BEATING
 
 
 class Screen:
     """The correlations of every column with the target, after adjusting."""
 
     def __init__(self, model: Linear, workers: Workers, has_sampling_weights: bool) -> None:
-        self.model, self.workers, self.test = model, workers, USUAL_TEST
+        self.model, self.workers = model, workers
         self.has_sampling_weights, design = has_sampling_weights, self.model.design
         self.basis = np.linalg.qr(self.model.fixed.T)[0]
         targets = self.model.scores - (self.model.scores @ self.basis) @ self.basis.T
@@ -152,4 +148,4 @@ class Screen:
             return True
         observed = float((self.along**2).sum(axis=1).mean())
         sizes = np.linalg.norm(self.targets, axis=0) if self.has_sampling_weights else None
-        return _beats_noise(self.model, self.basis, observed, sizes, self.test, rng, self.workers)
+        return _beats_noise(self.model, self.basis, observed, sizes, rng, self.workers)
