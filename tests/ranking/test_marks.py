@@ -62,6 +62,12 @@ def test_a_joint_effect_counts_in_draws_where_no_member_is_marked(r, shared, exp
     assert [s.tolist() for s in find_sets(effects, marks, 0.95)] == expected
 
 
+def test_a_share_of_a_marked_copys_effect_does_not_count():
+    effects = np.repeat([[20, 3], [3, 20]], 50, axis=0)
+    marks = Marks(effects[None] > 10, neighbours(design_with(2, {(0, 1): 0.999})), np.full(2, 1.6))
+    assert [s.tolist() for s in find_sets(effects, marks, 0.95)] == [[0, 1]]
+
+
 def test_a_set_is_as_small_as_the_level_allows():
     design = design_with(4, {(0, 1): 0.9, (0, 2): 0.9, (1, 2): 0.9})
     counts = {(1, 3): 70, (0, 3): 26, (2,): 4}

@@ -23,6 +23,19 @@ def test_the_direction_follows_the_sign_and_the_positive_class(sign, positive):
     assert f"with “f”, rows where “sex” is “m” had {down} odds of “fate” being “{positive}”" in sex
 
 
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_signal_has_the_whole_effect_in_the_unit_of_its_likeliest_member(sign):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(300, 3)), columns=["up", "down", "other"])
+    X["down"] = -10 * (X.up + 0.01 * X.down)
+    y = sign * 2 * X.up + rng.normal(size=300)
+    ranking = bayesrank.rank(X, y, **QUICK | {"prior": "horseshoe", "draws": 600})
+    first, text = ranking.signals()["members"][0][0], opening.directions(ranking._contents)[0]
+    expected = sign * {"up": 2, "down": -0.2}[first]
+    assert f"higher “{first}” went with {'higher' if expected > 0 else 'lower'}" in text
+    assert float(text.split("difference ")[1].split()[0]) == pytest.approx(expected, rel=0.1)
+
+
 def test_the_strongest_level_survives_every_cut(monkeypatch):
     rng = np.random.default_rng(1)
     X = pd.DataFrame({"site": rng.choice(list("abcdefghijkz"), 400), "x": rng.normal(size=400)})

@@ -211,6 +211,16 @@ def test_the_page_names_references_and_suits_a_phone(page, odd, tmp_path):
     assert page.locator("#features td:nth-child(2)").first.bounding_box()["x"] >= 0
 
 
+def test_a_phone_shows_the_members_of_a_signal(page, tmp_path):
+    X = np.random.default_rng(0).normal(size=(100, 3))
+    X[:, 1] = X[:, 0]
+    page.set_viewport_size({"width": 390, "height": 800})
+    show(page, bayesrank.rank(X, 3 * X[:, 0] + X[:, 2] ** 3, rng=0), tmp_path)
+    members = page.locator("#signals td.text").first
+    assert {"“x0”", "“x1”"} < set(members.inner_text().split())
+    assert members.bounding_box()["x"] + members.bounding_box()["width"] <= 390
+
+
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")
 def test_a_printed_table_repeats_its_headings(page, tmp_path):
     show(page, from_means(np.linspace(5, 0, 150), 120)[1], tmp_path)

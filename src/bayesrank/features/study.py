@@ -192,8 +192,8 @@ def events(column: Variable, positive: Any, notes: Notes) -> Array:
     else:
         code = find_level(positive, levels, column.name, "positive")
     others = [level for level in levels if level != levels[code]]
-    censored = f"Rows with {listing(others)} are" if others else "No row is"
-    text = f"The event is {column.name!r} = {levels[code]!r}. {censored} censored."
+    censored = f"Rows with {listing(others)} were" if others else "No row was"
+    text = f"The event was {column.name!r} = {levels[code]!r}. {censored} censored."
     notes.add("positive_class", text, [column.name])
     return (column.values == code).astype(float)
 

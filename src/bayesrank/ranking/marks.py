@@ -18,8 +18,7 @@ from bayesrank.samplers.model import Batch, Model
 
 CHUNK_CELLS = 1 << 20
 LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
-# A set must pass its bar in nearly all draws, which is a test in itself. So its bar is lower.
-SET_FALSE_ALARM = 0.1
+ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
 
 
 @dataclass
@@ -110,12 +109,13 @@ def _bars(degrees: Array, standing: Standing, false_alarm: float) -> Array:
 def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
     """For a feature and for a set. Only a sparse prior has allowed for the number of features.
 
-    Indicators say which features matter, so an effect in their background must be beyond doubt.
+    With indicators, the background is a ridge, which spreads an effect thinly and shrinks it hard.
+    One feature in it must be beyond doubt, but a set must pass in nearly every draw anyway.
     """
     strict = FALSE_ALARM / n_features
-    if not prior._is_sparse:
-        return strict, strict
-    return strict if prior._has_indicators else FALSE_ALARM, SET_FALSE_ALARM
+    if prior._has_indicators:
+        return strict, ONE_STANDARD_ERROR
+    return (FALSE_ALARM, FALSE_ALARM) if prior._is_sparse else (strict, strict)
 
 
 def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:

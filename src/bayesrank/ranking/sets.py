@@ -1,12 +1,16 @@
 """Search for small sets of correlated features that each hold an effect.
 
 A set holds one in a draw if a member is marked, or if the members' joint effect passes the highest
-of their bars. `effects` are (draw, feature), and features go by their place in `Draws.tracked`.
+of their bars and outweighs every marked neighbour. Without that last rule, a small share of a
+near-copy's large effect would pass for an effect of its own.
+
+`effects` are (draw, feature), and features go by their place in `Draws.tracked`.
 """
 
 import numpy as np
 
 from bayesrank._arrays import Array
+from bayesrank._compile import compiled
 from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.neighbours import IDENTICAL
 
@@ -20,8 +24,26 @@ def joint_importance(effects: Array, marks: Marks, members: Array) -> Array:
     return np.maximum((own @ near.among(members, near.alignments) * own).sum(axis=1), 0)
 
 
+@compiled
+def _raise_to_rivals(
+    sizes: Array, is_marked: Array, starts: Array, others: Array, hurdles: Array
+) -> None:
+    """All are (feature, draw). A feature's hurdle rises to the size of any marked neighbour."""
+    for k in range(sizes.shape[0]):
+        for d in range(sizes.shape[1]):
+            if is_marked[k, d]:
+                for j in others[starts[k] : starts[k + 1]]:
+                    hurdles[j, d] = max(hurdles[j, d], sizes[k, d])
+
+
 def holds_effect(effects: Array, marks: Marks, members: Array) -> Array:
-    passes = joint_importance(effects, marks, members) > marks.bars[members].max(initial=0) ** 2
+    if not len(members):
+        return np.zeros(len(effects), bool)
+    near = marks.neighbours
+    rivals = np.unique(np.concatenate([near.others[near.span(member)] for member in members]))
+    largest = np.abs(effects[:, rivals]).max(axis=1, where=marks.pooled[:, rivals], initial=0)
+    hurdles = np.maximum(largest, marks.bars[members].max()) ** 2
+    passes = joint_importance(effects, marks, members) > hurdles
     return passes | marks.pooled[:, members].any(axis=1)
 
 
@@ -32,6 +54,16 @@ class _Search:
         self.is_free = np.ones(effects.shape[1], bool)
         bars = marks.bars.astype(effects.dtype)
         alone = marks.pooled | (effects > bars) | (effects < -bars)
+        # The arrays that follow are (linked feature, draw), as few features have neighbours.
+        self._linked = linked = np.flatnonzero(np.diff(self.near.starts))
+        self._effects, self._marked = effects.T[linked].astype(np.float32), marks.pooled.T[linked]
+        self._hurdles = np.repeat(bars[linked, None].astype(np.float32), len(effects), axis=1)
+        if len(linked):
+            sizes = np.abs(self._effects)
+            starts = np.append(self.near.starts[linked], len(self.near.others))
+            others = np.searchsorted(linked, self.near.others)
+            _raise_to_rivals(sizes, self._marked, starts, others, self._hurdles)
+            alone[:, linked] = (self._marked | (sizes > self._hurdles)).T
         self.counts = alone.sum(axis=0)
         self._packed = np.ascontiguousarray(np.packbits(alone, axis=0).T)
 
@@ -51,18 +83,18 @@ class _Search:
         if covered >= self.needed or len(options) == 1:
             return members, covered >= self.needed
         # These are (option, draw), for the draws in which no member is marked yet.
-        effects, marked = self.effects.T[options], self.marks.pooled.T[options]
+        rows = np.searchsorted(self._linked, options)
+        effects, marked, hurdles = self._effects[rows], self._marked[rows], self._hurdles[rows] ** 2
         rises, joint = effects**2, np.zeros(len(self.effects))  # what an option adds, and to what
-        bars = self.marks.bars[options]
         while covered < self.needed:
             span, is_open = self.near.span(members[-1]), ~marked[at]
             kept = np.flatnonzero(np.isin(options, self.near.others[span]))
             last, joint = effects[at, is_open], (joint + rises[at])[is_open]
-            options, bars = options[kept], np.maximum(bars[kept], bars[at])
+            options, hurdles = options[kept], np.maximum(hurdles[kept], hurdles[at])[:, is_open]
             effects, marked, rises = (part[kept][:, is_open] for part in (effects, marked, rises))
             pairs = span.start + np.searchsorted(self.near.others[span], options)
             rises += 2 * self.near.alignments[pairs, None] * effects * last
-            missed = (~marked & (joint + rises <= bars[:, None] ** 2)).sum(axis=1)
+            missed = (~marked & (joint + rises <= hurdles)).sum(axis=1)
             if len(self.effects) - missed.min(initial=len(self.effects)) <= covered:
                 return members, False
             at = int(missed.argmin())

@@ -1,6 +1,7 @@
 """Find or make the axes to draw on, and put users' text on them as text."""
 
 import math
+import re
 import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -35,7 +36,8 @@ class Canvas:
     is_narrow: bool = False  # for a phone
 
     def _wrapped(self, text: str, width: int) -> str:
-        lines = text.split("\n")
+        # A term's class follows a colon, which is a better place to break than mid-word.
+        lines = re.sub(r":(?=\S)", ": ", text).split("\n")
         return "\n".join(textwrap.fill(line, width) for line in lines) if self.is_narrow else text
 
     def _given_axes(self) -> list[Axes]:

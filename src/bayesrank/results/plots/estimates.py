@@ -46,13 +46,16 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
     return values if len(terms_of(contents, feature)) == 1 else np.abs(values)
 
 
-def coefficient(contents: Contents, term: int) -> Estimate | None:
-    """In the data's units. A ratio's centre is the median: exp(mean) can miss its interval."""
-    values = contents.term_draws(np.array([term]))
-    if values is None:
-        return None
+def centred(contents: Contents, values: Array) -> Estimate:
+    """A ratio's centre is the median, since exp(mean) can miss its interval."""
     result = estimate(values, contents.facts.level)
     return result._replace(centre=float(np.median(values))) if ratio_column(contents) else result
+
+
+def coefficient(contents: Contents, term: int) -> Estimate | None:
+    """In the data's units."""
+    values = contents.term_draws(np.array([term]))
+    return None if values is None else centred(contents, values)
 
 
 def printed(contents: Contents, values: Estimate) -> list[str]:

@@ -72,6 +72,13 @@ def named(names: Iterable[object], most: int = 10) -> str:
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
+def some_of(members: list[str]) -> str:
+    """The subject of a sentence about a signal."""
+    if len(members) == 1:
+        return named(members)
+    return f"At least one of {named(members, 4 if len(members) == 4 else 3)}"
+
+
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
 

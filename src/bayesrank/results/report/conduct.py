@@ -27,6 +27,11 @@ def data_sentences(contents: Contents) -> list[str]:
         sentences.append(_as_reported(note.text))
         if any(repr(name) not in note.text for name in note.columns):
             sentences.append(f"Those columns were {named(note.columns, MOST_COLUMNS)}.")
+    if facts.imputations > 1:
+        sentences.append(
+            "Imputation was by chained equations that included the outcome, with predictive mean "
+            "matching for numbers and linear discriminants for labels."
+        )
     if facts.fit.events is not None:
         events = round(facts.fit.events)
         sentences.append(f"There {'was' if events == 1 else 'were'} {counted(events, 'event')}.")

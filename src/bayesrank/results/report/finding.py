@@ -11,7 +11,7 @@ from bayesrank._errors import counted
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.wording import ORDERS, chance, named, percent
+from bayesrank.results.plots.wording import ORDERS, chance, named, percent, some_of
 from bayesrank.results.signals import leading_signals
 from bayesrank.samplers.convergence import LEADERS
 
@@ -115,12 +115,6 @@ def _leaders(contents: Contents) -> tuple[str, list[str]]:
     return headline, sentences + _top_sets(contents, ends)
 
 
-def _subject(members: list[str]) -> str:
-    if len(members) == 1:
-        return named(members)
-    return f"At least one of {named(members, MOST_EXAMPLES + (len(members) == MOST_EXAMPLES + 1))}"
-
-
 def _signals(found: pd.DataFrame, level: float) -> list[str]:
     sentences = []
     for row in found.head(MOST_NAMED).to_dict("records"):
@@ -129,23 +123,29 @@ def _signals(found: pd.DataFrame, level: float) -> list[str]:
             f"{low:,}" if low == high else f"{low:,} {'or' if high == low + 1 else 'to'} {high:,}"
         )
         sentences.append(
-            f"{_subject(row['members'])} matters, with probability {chance(row['prob'])}. "
-            f"{'Its' if len(row['members']) == 1 else 'Their joint'} rank is {ranks} "
+            f"{some_of(row['members'])} has an effect, with probability {chance(row['prob'])}. "
+            f"If so, {'its' if len(row['members']) == 1 else 'their joint'} rank is {ranks} "
             f"({percent(level)} interval)."
         )
     if len(found) > MOST_NAMED:
         sentences.append(f"The table of signals has {len(found) - MOST_NAMED:,} more.")
+    sentences.append(
+        "Each of these is a signal: one feature, or several correlated ones, with an effect. A "
+        "signal takes one place in these ranks, so they differ from those of single features."
+    )
     return sentences
 
 
 def _signal_headline(found: pd.DataFrame) -> str:
     members = found["members"][0]
     if found["rank_high"][0] == 1:
-        return f"{_subject(members)} clearly leads."
+        return f"{some_of(members)} clearly leads."
     if len(found) == 1:
-        return f"{_subject(members)} matters."
-    total = sum(map(len, found["members"]))
-    return f"There are {len(found):,} signals, among {total:,} features."
+        return f"{some_of(members)} matters."
+    lone = [members[0] for members in found["members"] if len(members) == 1]
+    sets = counted(len(found) - len(lone), "set") + " of correlated features"
+    subject = f"{named(lone, MOST_EXAMPLES)}, and {sets}," if lone else sets
+    return f"{subject} stand out."
 
 
 def _short_of(probability: float, level: float) -> str:

@@ -42,12 +42,6 @@ def _model(facts: Facts) -> list[str]:
         sentences.append(f"The model was adjusted for {adjusted}, without shrinkage or rank.")
     if any(note.kind == "gaps_marked" for note in facts.notes):
         sentences.append("Each incomplete column had an indicator of its missing values.")
-    if facts.imputations > 1:
-        sentences.append(
-            f"Missing values were imputed {facts.imputations} times by chained equations that "
-            "included the outcome, with predictive mean matching for numbers and linear "
-            "discriminants for labels, and the draws were pooled."
-        )
     return sentences
 
 

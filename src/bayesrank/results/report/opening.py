@@ -1,13 +1,17 @@
 """Which way the leading features act, by how much, and what the model allowed for."""
 
-import numpy as np
+import pandas as pd
 
+from bayesrank._arrays import Array
 from bayesrank._text import number
+from bayesrank.ranking.draws import find
+from bayesrank.ranking.sets import holds_effect
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.fit_line import WIDEST_INTERVAL
 from bayesrank.results.levels import Level, strongest, term_levels
 from bayesrank.results.plots import estimates
-from bayesrank.results.plots.wording import named, percent
+from bayesrank.results.plots.estimates import Estimate
+from bayesrank.results.plots.wording import named, percent, some_of
 from bayesrank.results.ratios import ratio_column, readable
 from bayesrank.results.signals import leading_signals
 
@@ -29,21 +33,27 @@ def _outcome(contents: Contents, term: int, is_up: bool) -> str:
     return f"a {way} rate of {target}" if ratio else f"{way} {target}"
 
 
-def _direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
+def _direction(
+    contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
+) -> str:
+    """`joint` replaces the feature's own coefficient. The sentence starts in lower case."""
     feature, name = contents.order[place], str(contents.table.index[place])
     terms = estimates.terms_of(contents, feature)
     straight = estimates.without_splines(contents, terms)
     if feature not in contents.draws.tracked:
-        return f"The direction of “{name}” is unknown, as its draws were not kept."
+        return f"the direction of “{name}” is unknown, as its draws were not kept."
     if len(straight) < len(terms):
         return f"“{name}” was allowed a curved effect: see its curve under Plots."
     term = int(strongest(contents, terms, 1)[0])
-    values, label = estimates.coefficient(contents, term), str(contents.terms.names[term])
+    values, label = joint or estimates.coefficient(contents, term), str(contents.terms.names[term])
     assert values is not None
     (centre, low, high), step = estimates.printed(contents, values), "1"
     if len(terms) == 1 and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
-    elif len(terms) == 1:
+        if joint:
+            scaled = Estimate(*(value * float(step) for value in joint))
+            centre, low, high = estimates.printed(contents, scaled)
+    elif len(terms) == 1 and not joint:
         centre = number(contents.table["coef"].iloc[place])
     if contents.facts.per_class and contents.facts.classes:
         classes = contents.facts.classes
@@ -55,10 +65,13 @@ def _direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
     quantity = (ratio_column(contents) or plain).replace("_", " ")
     unit = "" if level or not is_column else " per unit" if step == "1" else f" per {step} units"
     figures = f"{quantity} {centre}{unit}, {percent(contents.facts.level)} interval {low} to {high}"
-    lead = f"The clearest of the {len(terms):,} terms of “{name}”: " * (len(terms) > 1)
-    if values.low <= 0 <= values.high:
-        about = f"“{label}”" + (f" against “{level.reference}”" if level else "")
-        text = f"the direction of {about} is uncertain"
+    if values.low <= 0 <= values.high and level:
+        text = (
+            f"it is uncertain which way rows where “{level.column}” is “{level.level}” differ from "
+            f"those where it is “{level.reference}”"
+        )
+    elif values.low <= 0 <= values.high:
+        text = f"the direction of “{label}” is uncertain"
     elif level:
         text = (
             f"compared with “{level.reference}”, rows where “{level.column}” is “{level.level}” "
@@ -67,7 +80,34 @@ def _direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
     else:
         subject = f"higher “{label}”" if is_column else f"the term “{label}”"
         text = f"{subject} went with {_outcome(contents, term, values.low > 0)}"
-    return f"{lead}{text if lead else text[0].upper() + text[1:]} ({figures})."
+    choice = f" That is the clearest of the {len(terms):,} effects of “{name}”." * (len(terms) > 1)
+    return f"{text} ({figures}).{choice}"
+
+
+def _joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
+    """Of the first feature, if it took over the others' effects, in the draws that have one."""
+    terms = [estimates.terms_of(contents, feature) for feature in features]
+    if contents.marks is None or max(map(len, terms)) > 1:
+        return None
+    draws, marks, near = contents.draws, contents.marks, contents.marks.neighbours
+    effects, slots = draws.effects.reshape(draws.count, -1), find(draws.tracked, features)
+    own, coefs = effects[:, slots].astype(float), contents.term_draws(terms[0])
+    assert coefs is not None
+    unit = coefs.ravel() @ own[:, 0] / (own[:, 0] @ own[:, 0])
+    values = unit * own @ near.among(slots, near.alignments)[0]
+    return estimates.centred(contents, values[holds_effect(effects, marks, slots)])
+
+
+def _described(contents: Contents, members: list[str], levels: dict[int, Level]) -> str:
+    places = contents.table.index.get_indexer(pd.Index(members))
+    if len(members) == 1:
+        text = _direction(contents, places[0], levels)
+        return text[0].upper() + text[1:]
+    text = f"{some_of(members)} matters, and they are too alike to say which."
+    if joint := _joint_coefficient(contents, contents.order[places]):
+        direction = _direction(contents, places[0], levels, joint)
+        text += f" With “{members[0]}” standing for them all, {direction}"
+    return text
 
 
 def directions(contents: Contents) -> list[str]:
@@ -80,13 +120,7 @@ def directions(contents: Contents) -> list[str]:
         sets = [[name] for name in names[:MOST_DESCRIBED]]
     else:
         sets = list(found["members"][:MOST_DESCRIBED])
-    return [
-        _direction(contents, int(np.argmax(names == members[0])), levels)
-        if len(members) == 1
-        else f"At least one of {named(members, 3)} matters. They are too alike to say which, so "
-        "no one of them has a sure effect of its own."
-        for members in sets
-    ]
+    return [_described(contents, members, levels) for members in sets]
 
 
 def _explained(facts: Facts) -> list[str]:

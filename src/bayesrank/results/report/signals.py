@@ -17,9 +17,17 @@ def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) 
             "Among the signals and the features that are in none, given that it holds an effect.",
             [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends],
         ),
+        Column(
+            "Members",
+            "The likeliest first.",
+            [named(members, most_named) for members in shown["members"]],
+            is_text=True,
+        ),
         Column("Size", "", [f"{len(members):,}" for members in shown["members"]]),
         Column(
-            "Probability", "That at least one member matters.", list(map(chance, shown["prob"]))
+            "Probability",
+            "That at least one member has an effect.",
+            list(map(chance, shown["prob"])),
         ),
         Column(
             "Purity",
@@ -27,11 +35,5 @@ def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) 
             [f"{purity:.2f}" for purity in shown["purity"]],
         ),
         Column("Importance", "Of the members together.", list(map(number, shown["importance"]))),
-        Column(
-            "Members",
-            "The likeliest first.",
-            [named(members, most_named) for members in shown["members"]],
-            is_text=True,
-        ),
     ]
     return Table(columns, len(found))

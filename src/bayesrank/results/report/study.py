@@ -3,7 +3,6 @@
 from bayesrank.results.contents import Contents
 
 _SENTENCES = {
-    "event": "The event was marked by “{}”, and the other rows were censored.",
     "entry": "Each row was at risk from the time in “{}”.",
     "strata": "Each stratum of “{}” had its own baseline, which was conditioned away, and "
     "variances were taken within strata.",
@@ -18,4 +17,8 @@ _SENTENCES = {
 
 def study_sentences(contents: Contents) -> list[str]:
     columns = {} if contents.predictor is None else contents.predictor.outcome
-    return [text.format(columns[role]) for role, text in _SENTENCES.items() if role in columns]
+    # Only the note knows the event's code.
+    notes = [note for note in contents.facts.notes if note.kind == "positive_class"]
+    events = [note.text for note in notes if "event" in columns]
+    others = [text.format(columns[role]) for role, text in _SENTENCES.items() if role in columns]
+    return events + others
