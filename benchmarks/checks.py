@@ -1,6 +1,7 @@
 """How often clean data get a warning, and the share of a default run that the checks take.
 
 python benchmarks/checks.py alarms [--replicates 100] [--families gaussian logistic] [--seed 0]
+python benchmarks/checks.py evidence [--replicates 100]
 python benchmarks/checks.py time [--only million]
 """
 
@@ -16,6 +17,7 @@ from scipy.special import expit
 import bayesrank
 from bayesrank.api import _fit
 from bayesrank.checks import Fitted
+from bayesrank.experiments import linear_data
 
 FAMILIES = ["gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin"]
 FAMILIES += ["ordinal", "cox"]
@@ -71,15 +73,30 @@ def alarms(options):
             print(f"{family} {shape}: {warned} of {options.replicates}", dict(kinds), flush=True)
 
 
+def evidence(options):
+    """The test for evidence ignores the prior, so the quickest one will do."""
+
+    def count(datasets):
+        rankings = (bayesrank.rank(X, y, prior="ridge", draws=100, rng=0) for X, y in datasets)
+        return f"{sum(r._contents.facts.evidence is False for r in rankings)} of {len(datasets)}"
+
+    rng, replicates = np.random.default_rng(options.seed), range(options.replicates)
+    for n, p in ((50, 100), (20, 3), (200, 10)):
+        noise = [(rng.normal(size=(n, p)), rng.normal(size=n)) for _ in replicates]
+        print(f"No evidence in pure noise, {n} × {p}: {count(noise)}", flush=True)
+    made = [linear_data("I", snr=8, rng=rng) for _ in replicates]
+    print(f"No evidence in Function I at SNR 8: {count([(data.X, data.y) for data in made])}")
+
+
 def seconds(family, n, p, prior):
     """Of a default run, and of its checks without the test for evidence, which the table needs."""
     spent, run_checks = [], _fit.run_checks
 
-    def timed(fitted: Fitted):
+    def timed(fitted: Fitted, has_rows):
         assert fitted.has_evidence in (True, False)
         del fitted.repeats
         start = time.perf_counter()
-        notes = run_checks(fitted)
+        notes = run_checks(fitted, has_rows)
         spent.append(time.perf_counter() - start)
         return notes
 
@@ -93,21 +110,21 @@ def seconds(family, n, p, prior):
 def times(options):
     for name in options.only or TIMED:
         family, n, p, prior = TIMED[name]
-        seconds(family, 100, 5, prior)  # load the compiled code
+        seconds(family, min(n, 1000), min(p, 1000), prior)  # load the compiled code
         rest, checks = seconds(family, n, p, prior)
         print(f"{family} {n:,} × {p:,}: {checks:.3f} s on {rest:.2f} s, {checks / rest:.1%}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("what", choices=["alarms", "time"])
+    parser.add_argument("what", choices=["alarms", "evidence", "time"])
     parser.add_argument("--replicates", type=int, default=100)
     parser.add_argument("--families", nargs="+", choices=FAMILIES, default=FAMILIES)
     parser.add_argument("--only", nargs="+", choices=TIMED)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
     warnings.simplefilter("ignore", bayesrank.ConvergenceWarning)
-    {"alarms": alarms, "time": times}[options.what](options)
+    {"alarms": alarms, "evidence": evidence, "time": times}[options.what](options)
 
 
 if __name__ == "__main__":

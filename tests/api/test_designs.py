@@ -65,7 +65,7 @@ def test_each_design_works_with_everything_else(name, tmp_path):
     assert "None" not in str(loaded)
 
 
-@pytest.mark.parametrize("prior", ["horseshoe+", "lasso", "ridge"])
+@pytest.mark.parametrize("prior", ["horseshoe+", "lasso", "ridge", "adaptive"])
 @pytest.mark.parametrize("name", ["stratified", "ordinal", "matched", "weights"])
 def test_each_prior_on_a_sparse_matrix(name, prior):
     frame, outcomes = study()
@@ -109,6 +109,16 @@ def test_frequency_is_exact_for_ridge(nonlinear):
     expanded = bayesrank.rank(frame.loc[rows], outcomes["number"][rows], **options)
     columns = ["importance", "coef", "coef_sd"]
     pd.testing.assert_frame_equal(counted.table[columns], expanded.table[columns], rtol=1e-6)
+
+
+@pytest.mark.parametrize("spread", [0, 1])
+def test_trials_are_overdispersed_or_not_whatever_their_frequency(spread):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"a": rng.integers(3, size=2000), "size": 10})
+    rows["hits"] = rng.binomial(10, expit(rows["a"] - 1 + spread * rng.normal(size=2000)))
+    table = rows.value_counts().rename("copies").reset_index()
+    ranking = bayesrank.rank(table, "hits", trials="size", frequency="copies", **QUICK)
+    assert any("overdispersed" in text for text in ranking.warnings) == bool(spread)
 
 
 def test_a_table_of_millions_gives_its_odds_ratio():

@@ -125,6 +125,8 @@ class Family(ABC):
         self.n_predictors = 1
         #: How many observations each row stands for. They add up to a whole number.
         self.weights = np.ones(len(y))
+        #: How many identical rows of a plain table each stands for. `weights` include these.
+        self.copies = np.ones(len(y))
         #: Codes from 0. Each cluster has a random intercept, and each stratum a free baseline.
         self.clusters: Array | None = None
         self.strata: Array | None = None

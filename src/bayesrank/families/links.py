@@ -25,6 +25,7 @@ class Link(ABC):
     #: Whether every class has a predictor, and so a coefficient for each column.
     per_class: ClassVar[bool] = False
     is_ordered: ClassVar[bool] = False
+    has_events: ClassVar[bool] = False
 
     @abstractmethod
     def mean(self, eta: Array, parameters: Array) -> Array:
@@ -52,7 +53,7 @@ class Link(ABC):
         return np.zeros(len(y))
 
     def events(self, y: Array) -> float | None:
-        return None
+        return float(y.sum()) if self.has_events else None
 
 
 class Identity(Link):
@@ -73,6 +74,7 @@ class Logit(Link):
 
     scale = "the log odds of {target} = {positive}"
     score_name = "AUC"
+    has_events = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return expit(eta)
@@ -85,9 +87,6 @@ class Logit(Link):
 
     def scatter(self, y: Array) -> Array:
         return y * (1 - y)
-
-    def events(self, y: Array) -> float:
-        return float(y.sum())
 
 
 class Softmax(Link):
@@ -113,6 +112,7 @@ class Softmax(Link):
 
 class Log(Link):
     scale = "the log rate of {target}"
+    has_events = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return np.exp(np.minimum(eta, 300))
@@ -127,9 +127,6 @@ class Log(Link):
             for mean in (predicted[0], baseline[0])
         )
         return float(1 - fitted / empty)
-
-    def events(self, y: Array) -> float:
-        return float(y.sum())
 
 
 class CumulativeLogit(Link):
@@ -146,13 +143,10 @@ class CumulativeLogit(Link):
 class _Relative(Link):
     """There is no baseline, so a prediction is η itself, which is 0 for the average row."""
 
-    is_linear = True
+    is_linear = has_events = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return eta
-
-    def events(self, y: Array) -> float:
-        return float(y.sum())
 
 
 class RelativeHazard(_Relative):

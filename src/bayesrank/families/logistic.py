@@ -69,10 +69,7 @@ class Logistic(Family):
     def remarks(self, etas: Array, parameters: Array) -> list[Note]:
         if not self.link.scatter(self.y).any():
             return []
-        chances = expit(etas[:, 0] + self.offset)
-        errors, variances = (
-            self.weights * (self.y - chances),
-            self.weights * chances * (1 - chances),
-        )
+        chances, trials = expit(etas[:, 0] + self.offset), self.weights / self.copies
+        errors, variances = trials * (self.y - chances), trials * chances * (1 - chances)
         remedy = "Give cluster (--cluster) a column with a different label for each row."
-        return overdispersion(errors, variances, np.ones(len(self.y)), "binomial", remedy)
+        return overdispersion(errors, variances, self.copies, "binomial", remedy)

@@ -222,6 +222,7 @@ def make_outcome(
         )
     outcome = _coded(columns, target, family, positive, place, notes)
     outcome.family.weights = study.row_weights(columns)
+    outcome.family.copies = study.copies(columns)
     outcome.family.clusters = study.codes(columns, "cluster")
     if "cluster" in columns:
         study.check_clusters(columns, outcome.family, notes)
