@@ -136,3 +136,14 @@ def test_the_selector_selects_by_false_discovery_rate():
     assert list(selector.fit(X, signal + noise).get_feature_names_out()) == ["g7"]
     with pytest.raises(InputError, match="Give only one"):
         selector.set_params(k=2).fit(X, signal + noise)
+
+
+@pytest.mark.parametrize("prior", ["adaptive", "lasso", "horseshoe"])
+@pytest.mark.parametrize("gap", [0, 0.01, 0.05])
+def test_copies_whose_coefficients_only_cancel_are_no_signal(prior, gap):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 12))
+    X[:, 1] = X[:, 0] + gap * X[:, 1]
+    y = X[:, 2:].sum(axis=1) + rng.normal(size=2000)
+    found = bayesrank.rank(X, y, prior=prior, **QUICK).signals(0.8)
+    assert sorted(found["members"]) == sorted([f"x{j}"] for j in range(2, 12))

@@ -118,6 +118,12 @@ def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
     return (FALSE_ALARM, FALSE_ALARM) if prior._is_sparse else (strict, strict)
 
 
+def _prior_spread(model: Model, draws: Draws) -> float:
+    """στ. Near-copies with no effect have coefficients this large, which cancel."""
+    noise = draws.shared["parameters"][..., 0] if model.family.has_noise else 1.0
+    return float(np.median(np.exp(draws.monitors[..., 0]) * np.sqrt(noise)))
+
+
 def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
     """Identical features have one chance, whichever of them the draws happened to favour."""
     is_copy = neighbours.correlations >= IDENTICAL
@@ -146,6 +152,7 @@ def find_marks(
     del coefs
     alarms, chances = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
     bars, set_bars = (_bars(degrees, standing, alarm) for alarm in alarms)
+    set_bars = np.maximum(set_bars, _prior_spread(models[0], draws))
     matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
     marks = Marks(matters.reshape(draws.effects.shape), neighbours, set_bars[tracked])
     if draws.included is not None:  # among few features, the background can hold strong effects too

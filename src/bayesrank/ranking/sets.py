@@ -126,13 +126,16 @@ def find_sets(effects: Array, marks: Marks, level: float) -> list[Array]:
     seeds = np.flatnonzero(can_grow | (counts >= search.needed))
     seeds = seeds[np.argsort(-counts[seeds], kind="stable")]
     while len(seeds):
-        grown, (is_tried, is_held) = [], np.zeros((2, len(counts)), bool)
+        grown: list[Array] = []
+        is_tried, is_held = np.zeros((2, len(counts)), bool)
         for seed in seeds.tolist():
             if not is_tried[seed]:
                 members, is_enough = search.grow(seed)
                 if is_enough:
-                    grown.append(search.trimmed(members))
-                    members = [seed, *grown[-1]]
+                    chosen = search.trimmed(members)
+                    # An identical column that joins can cancel a joint effect.
+                    is_enough = holds_effect(effects, marks, chosen).sum() >= search.needed
+                    grown, members = grown + [chosen] * int(is_enough), [seed, *chosen]
                 is_tried[members] = True
                 is_held[members] |= is_enough
         for chosen in sorted(grown, key=len):

@@ -179,7 +179,9 @@ def contents_from(
     def marks() -> Marks:
         neighbours = Neighbours(**folder("neighbours"))
         matters = np.unpackbits(array("marks/matters"), axis=-1, count=len(neighbours.starts) - 1)
-        return Marks(matters.view(bool), neighbours, array("marks/bars"))
+        no_bars = np.full(matters.shape[-1], np.inf)
+        bars = array("marks/bars") if "marks/bars" in present else no_bars
+        return Marks(matters.view(bool), neighbours, bars)
 
     index = pd.Index(np.array(manifest["features"], object), name="feature")
     tail = Tail(**folder("tail")) if len(array("draws/tracked")) < len(index) else None

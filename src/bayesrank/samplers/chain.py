@@ -100,8 +100,9 @@ def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> 
         -1 if model.family.has_noise else 1
     )
     sums, kernels = np.zeros((capacity, count)), (clusters.integrate_out, clusters.follow)
+    sizes = count, float(values[clusters.COUNTS].sum()), len(codes)
     variance, gram = point.parameters[-1], _square(capacity)
-    return Clusters(count, len(codes), codes, base, variance, values, sums, gram, *kernels)
+    return Clusters(*sizes, codes, base, variance, values, sums, gram, *kernels)
 
 
 def _scratch(model: Model, widest: int) -> Scratch:

@@ -15,6 +15,7 @@ from bayesrank.samplers.schedule import Schedule
 
 EXACT_DRAWS = 4000
 MOST_COMPRESSED_COLUMNS = 8000  # for a chain, which has no other need of a p × p matrix
+MOST_CLUSTER_MEANS = 1 << 26
 # Iterations a chain, warm-up included, that easy and hard data sets need.
 EASY_RUN, HARD_RUN = 700, 4000
 # For the adaptive prior's own sampler, over all chains: iterations, and products with X for aiming.
@@ -46,12 +47,18 @@ def _compresses(model: Model) -> bool:
     return is_needed or (p <= MOST_COMPRESSED_COLUMNS and p * p < cost.Shape.of(design).cells)
 
 
+def _cluster_means(model: Model) -> int:
+    """Their cells, which a summary holds densely a few times over."""
+    assert model.family.clusters is not None
+    return (int(model.family.clusters.max()) + 1) * (model.design.n_columns + len(model.fixed))
+
+
 def summarises_clusters(model: Model) -> bool:
     family, p = model.family, model.design.n_columns
     if not family.is_gaussian or family.clusters is None or family.is_weighted:
         return False
     halves = 2 * cluster_summary.count_rows(model) * p < cost.Shape.of(model.design).cells
-    return halves and p <= MOST_COMPRESSED_COLUMNS
+    return halves and p <= MOST_COMPRESSED_COLUMNS and _cluster_means(model) <= MOST_CLUSTER_MEANS
 
 
 def with_fewest_rows(model: Model, workers: Workers) -> Model:
@@ -146,6 +153,9 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
         elif summarises_clusters(model):
             setup, rows = cost.compression(shape) * len(models), cluster_summary.count_rows(model)
             shape = cost.Shape(rows, shape.n_columns, rows * shape.n_columns)
+            memory += _bytes_of_algebra(shape.n_columns) + 8.0 * _cluster_means(model) * (
+                len(models) + 3
+            )
         elif design.matrix.is_remote:
             text = (
                 "A Markov chain reads every column at every step, so X was brought to the chains. "

@@ -152,6 +152,7 @@ class Clusters:
     """See `moves.clusters`."""
 
     count: int
+    total: float  # of the clusters that those stand for
     n_rows: int  # the first rows, as any others are in no cluster
     codes: Ints  # for each of them
     base: Floats  # the offset, or with noise the target, without the intercepts

@@ -106,7 +106,7 @@ def _described(contents: Contents, members: list[str], levels: dict[int, Level])
     text = f"{some_of(members)} matters, and they are too alike to say which."
     if joint := _joint_coefficient(contents, contents.order[places]):
         direction = _direction(contents, places[0], levels, joint)
-        text += f" With “{members[0]}” standing for them all, {direction}"
+        text += f" If so, and with “{members[0]}” standing for them all, {direction}"
     return text
 
 

@@ -75,11 +75,14 @@ class Effort(NamedTuple):
     seconds: float  # with the draw of every coefficient
 
 
-def effort(shape: cost.Shape, count: float = 8) -> Effort:
-    """With `count` members. The moves get about as long as the draw, so that few are needed."""
-    n, share = min(shape.n_rows, shape.n_columns), min(FEW_MEMBERS / max(count, 1), 1)
+def effort(shape: cost.Shape, count: float = 8, lone: float = 8) -> Effort:
+    """The members have `count` columns, and `lone` of them have just one.
+
+    The moves get about as long as the draw, so that few draws are needed.
+    """
+    n, share = min(shape.n_rows, shape.n_columns), min(FEW_MEMBERS / max(lone, 1), 1)
     steps, moves = round(4 * share**2), round((30 + 5 * min(count, FEW_MEMBERS)) * share**0.5)
-    held_moves = min(round(20 + 0.5 * count**2), MOST_HELD_MOVES)
+    held_moves = min(round(20 + 0.5 * lone**2), MOST_HELD_MOVES)
     a_column = cost.PROPOSAL + (count + 4) * n * cost.CELL + count**2 * cost.CELL
     a_round = (1.6 * moves + (steps + 2) * count / 2) * a_column + (steps + 2) * n * cost.ROW
     a_round += 1.2 * held_moves * (cost.PROPOSAL + 2 * n * cost.CELL)
@@ -208,7 +211,8 @@ class Walks:
         self.weights = EVEN_SHARE / len(capped) + CHANCE_SHARE * capped / capped.sum()
         self.weights += ROOT_SHARE * np.sqrt(capped) / np.sqrt(capped).sum()
         size = float(np.mean(list(map(len, columns))))
-        self.pairs, self.effort = self._likely_pairs(), effort(cost.Shape.of(design), size)
+        lone = float(np.mean([(design.widths[state.members] == 1).sum() for state in states]))
+        self.pairs, self.effort = self._likely_pairs(), effort(cost.Shape.of(design), size, lone)
 
     def _likely_pairs(self) -> Array:
         is_fit = (self.rotated.chances(self.weights) == 1) & (self.design.widths == 1)

@@ -124,7 +124,7 @@ def _move_variance(chain: Chain) -> None:
     clusters, random, values = chain.clusters, chain.random, chain.clusters.values
     variance, height = clusters.variance, _log_marginal(chain, clusters.variance)
     for _ in range(VARIANCE_STEPS):
-        reach = 4 * clusters.count ** (-0.5 * math.sqrt(uniform(random)))
+        reach = 4 * clusters.total ** (-0.5 * math.sqrt(uniform(random)))
         proposed = variance * math.exp(reach * normal(random))
         value = _log_marginal(chain, proposed)
         if accepts(random, value - height):
@@ -218,7 +218,7 @@ def _move_intercepts(chain: Chain) -> None:
 
 @kernel
 def move_clusters(chain: Chain, _: int) -> None:
-    clusters, random, squares, count = chain.clusters, chain.random, 0.0, 0.0
+    clusters, random, squares = chain.clusters, chain.random, 0.0
     intercepts, pulls = clusters.values[INTERCEPTS], clusters.values[PULLS]
     fill_residual(chain)
     _sum_by_cluster(chain, chain.scratch.residual, True, pulls)
@@ -228,8 +228,8 @@ def move_clusters(chain: Chain, _: int) -> None:
     _move_intercepts(chain)
     for c in range(clusters.count):
         clusters.values[TOTALS][c] += intercepts[c]
-        squares, count = squares + intercepts[c] * intercepts[c], count + clusters.values[COUNTS][c]
-    if count > 1:  # and the variance given the intercepts
-        variance = squares / 2 / gamma(random, (count - 1) / 2)
+        squares += intercepts[c] * intercepts[c]
+    if clusters.total > 1:  # and the variance given the intercepts
+        variance = squares / 2 / gamma(random, (clusters.total - 1) / 2)
         if variance > 0 and accepts(random, math.sqrt(clusters.variance) - math.sqrt(variance)):
             clusters.variance = variance
