@@ -143,7 +143,8 @@ def _signal_headline(found: pd.DataFrame) -> str:
     if len(found) == 1:
         return f"{some_of(members)} matters."
     lone = [members[0] for members in found["members"] if len(members) == 1]
-    sets = counted(len(found) - len(lone), "set") + " of correlated features"
+    count = len(found) - len(lone)
+    sets = f"{'a set' if count == 1 else counted(count, 'set')} of correlated features"
     subject = f"{named(lone, MOST_EXAMPLES)}, and {sets}," if lone else sets
     return f"{subject} stand out."
 
@@ -235,10 +236,10 @@ def _evidence(contents: Contents) -> list[str]:
             )
     elif facts.standing_out is not None:
         verb = "stands" if facts.standing_out == 1 else "stand"
-        sentences.append(
-            f"Typically {counted(facts.standing_out, 'feature')} {verb} out from the "
-            "noise. The order of the rest may be chance."
-        )
+        count = counted(facts.standing_out, "feature")
+        sentences.append(f"Typically {count} {verb} out from the noise.")
+        if facts.standing_out < len(contents.table) - 1:
+            sentences.append("The order of the rest may be chance.")
     return [" ".join(sentences)]
 
 

@@ -103,7 +103,7 @@ def _described(contents: Contents, members: list[str], levels: dict[int, Level])
     if len(members) == 1:
         text = _direction(contents, places[0], levels)
         return text[0].upper() + text[1:]
-    text = f"{some_of(members)} matters, and they are too alike to say which."
+    text = f"{some_of(members)} matters. They are correlated, so it is not sure which."
     if joint := _joint_coefficient(contents, contents.order[places]):
         direction = _direction(contents, places[0], levels, joint)
         text += f" If so, and with “{members[0]}” standing for them all, {direction}"
