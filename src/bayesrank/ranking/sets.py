@@ -91,7 +91,8 @@ class _Search:
             kept = np.flatnonzero(np.isin(options, self.near.others[span]))
             last, joint = effects[at, is_open], (joint + rises[at])[is_open]
             options, hurdles = options[kept], np.maximum(hurdles[kept], hurdles[at])[:, is_open]
-            effects, marked, rises = (part[kept][:, is_open] for part in (effects, marked, rises))
+            cells = np.ix_(kept, np.flatnonzero(is_open))
+            effects, marked, rises = effects[cells], marked[cells], rises[cells]
             pairs = span.start + np.searchsorted(self.near.others[span], options)
             rises += 2 * self.near.alignments[pairs, None] * effects * last
             missed = (~marked & (joint + rises <= hurdles)).sum(axis=1)

@@ -58,7 +58,9 @@ def summarise(model: Model, workers: Workers) -> ClusterSummary:
     )
     within = square_root(inner_products(design, extra, workers) - (means.T * sizes) @ means)
 
-    rows, weights, counts, rotations = [], [], [], []
+    rows, rotations = [], []
+    weights: list[int] = []
+    counts: list[int] = []
     for size in np.unique(sizes):
         members = np.flatnonzero(sizes == size)
         rotation, kept = np.linalg.qr(means[members])
