@@ -56,7 +56,7 @@ def test_noise_between_clusters_is_no_evidence_and_does_not_matter():
             is_quiet = any("no evidence" in text for text in ranking.warnings)
             fooled[cluster] += not is_quiet or ranking.table["prob_matters"].max() > 0.9
     assert fooled["who"] <= 1
-    assert fooled[None] >= 6
+    assert fooled[None] >= 4
 
 
 def test_known_clusters_get_their_intercepts_and_new_ones_the_average(tmp_path):

@@ -38,6 +38,14 @@ def test_clean_data_get_no_warning(design):
     assert not warned(quick(X, **outcome(design, X.a - X.b / 2, rng)))
 
 
+def test_a_feature_of_whole_clusters_does_not_rest_on_single_rows():
+    for seed in range(1, 7):
+        rng = np.random.default_rng(seed)
+        X = features(rng, 450, 8)
+        X["b"] = X.b.to_numpy()[::6].repeat(6)
+        assert not notes_of(quick(X, **outcome("cluster", X.a - X.b / 2, rng)), "influence")
+
+
 @pytest.mark.parametrize("design", DESIGNS)
 def test_a_product_is_named_and_then_ranked(design):
     rng = np.random.default_rng(0)

@@ -50,6 +50,8 @@ class _Rows:
 def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float] | None:
     """The fewest rows without which little is left, and the importance that is."""
     signal = max(fitted.importance[feature] / fitted.noise, rows.signal(feature))
+    # The small model holds the clusters' intercepts, and so is too sure of what varies with them.
+    signal /= np.broadcast_to(fitted.standing.inflation, len(fitted.order))[feature]
     if signal < LEAST_SIGNAL:
         return None
     model, shares = rows.model, rows.shares(feature)
