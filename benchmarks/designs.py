@@ -1,6 +1,6 @@
 """Whether study designs give honest answers, and what they cost.
 
-python benchmarks/designs.py {clusters,weights,cox,cox-short,speed} [--replicates N]
+python benchmarks/designs.py {clusters,weights,cox,speed} [--replicates N]
 
 `clusters` needs BAYESRANK_DATA, and `cox` needs scikit-survival.
 """
@@ -8,7 +8,6 @@ python benchmarks/designs.py {clusters,weights,cox,cox-short,speed} [--replicate
 import argparse
 import time
 import warnings
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -98,7 +97,7 @@ def cox_screening(X, y):
     return (X - means)[events].sum(axis=0) ** 2 / (squares - means**2)[events].sum(axis=0)
 
 
-def cox(replicates, **options):
+def cox(replicates):
     """Function III's effects on the log hazard, in 400 rows and 1,000 columns."""
     found, converged = {"bayesrank": [], "Cox lasso path": [], "univariate screening": []}, 0
     for seed in range(replicates):
@@ -106,7 +105,7 @@ def cox(replicates, **options):
         data = logistic_data("III", rng=rng)
         y = survival_times(data.X @ data.coef, rng)
         start = time.process_time()
-        ranking = bayesrank.rank(data.X, y, rng=seed, n_jobs=1, progress=False, **options)
+        ranking = bayesrank.rank(data.X, y, rng=seed, n_jobs=1, progress=False)
         taken = time.process_time() - start
         ours = ranking.table["importance"][[f"x{j}" for j in range(data.X.shape[1])]].to_numpy()
         scores = ours, cox_lasso_path(data.X, y), cox_screening(data.X, y)
@@ -161,7 +160,7 @@ def speed(replicates, shapes=((1000, 30), (20_000, 30), (400, 1000))):
 
 def main():
     parts = {"clusters": (clusters, 40), "weights": (weights, 200), "cox": (cox, 40)}
-    parts |= {"cox-short": (partial(cox, draws=200, chains=2), 40), "speed": (speed, 3)}
+    parts |= {"speed": (speed, 3)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=list(parts))
     parser.add_argument("--replicates", type=int)
