@@ -71,6 +71,16 @@ def test_each_move_of_a_local_scale_on_each_solver(solver, mix):
     assert in_bulk(solver, mix) < LIMIT
 
 
+def test_visits_that_search_for_near_copies():
+    mix = replace(MIXES["visits"], search=10)
+
+    def alone(tuning):
+        tuning = replace(tuning, tableau_mix=mix, block_moves=30)
+        return only(tuning, "choose_working_set", "move_working_set")
+
+    assert worst_z(Horseshoe(expected=3), path="set", retune=alone) < LIMIT
+
+
 @pytest.mark.parametrize(
     ("family", "path"),
     [(family, path) for family in ROBUST + WITHOUT_NOISE for path in ("whole", "set")]

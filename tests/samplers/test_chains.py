@@ -12,6 +12,7 @@ from bayesrank.design import Design
 from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.priors import Horseshoe
 from bayesrank.samplers import run, schedule, tuning
+from bayesrank.samplers.convergence import Verdict
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
 
@@ -96,6 +97,23 @@ def test_draws_do_not_depend_on_slices(monkeypatch):
     monkeypatch.setattr(run, "BATCH_CELLS", 1000)
     for expected, got in zip(whole[:4], sample(make_model(), 200)[1], strict=False):
         np.testing.assert_allclose(got, expected, rtol=1e-12)
+
+
+@pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
+@pytest.mark.parametrize(("rhat", "fewest", "most"), [(1.02, 10_000, 10_500), (3.0, 3000, 4000)])
+def test_a_hopeless_run_stops_long_before_the_cap(rhat, fewest, most, monkeypatch):
+    monkeypatch.setattr(run, "CAP_BOUNDS", (3000, 10_000))
+    monkeypatch.setattr(run, "judge", lambda *_: Verdict(rhat, 1000))
+    X = np.random.default_rng(0).normal(size=(50, 4))
+    ranking = bayesrank.rank(X[:, 1:], X[:, 0], rng=0)
+    assert not ranking.converged
+    assert fewest <= ranking._contents.draws.count <= most
+
+
+def test_the_global_scale_mixes_beside_a_working_set():
+    chains, batch = sample(make_model(n=200, p=1000), 4000)
+    assert chains.tuners[0].schedule.relies_on_chosen_set
+    assert diagnose(batch.monitors[None, :, :1]).ess[0] > 100
 
 
 @pytest.mark.parametrize(("spread", "stays"), [(0.1, True), (1e-5, False)])

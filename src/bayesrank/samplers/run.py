@@ -25,6 +25,7 @@ MOST_KEPT = 12_000  # beyond this, chains are thinned instead of growing
 # The cap on work, in seconds of the cost model, and its bounds in iterations over all chains.
 WORK_CAP = 1200.0
 CAP_BOUNDS = (12_000, 400_000)
+HOPELESS = 10  # caps. A run that seems to need more stops at the lower bound
 BATCH_CELLS = 1 << 22
 FAILING_SHARE = 0.01  # of the iterations; fewer numerical failures are a trace
 
@@ -186,9 +187,17 @@ def _verdict(chains: Ensemble, sink: Sink, log_tau: Array) -> Verdict:
     )
 
 
+def _cap(chains: Ensemble, needed: float) -> float:
+    """The most iterations for a chain that seems to need so many."""
+    fewest, most = CAP_BOUNDS[0] * len(chains.models), CAP_BOUNDS[1]
+    cap = float(np.clip(WORK_CAP / chains.seconds, fewest, most))
+    is_hopeless = needed * chains.n_streams > HOPELESS * cap
+    return (min(cap, fewest) if is_hopeless else cap) / chains.n_streams
+
+
 def sample_chains(chains: Ensemble, draws: int | None, sink: Sink) -> Sampled:
     """Put `draws` draws in each stream, or as many as convergence needs."""
-    models, workers, n_streams = chains.models, chains.workers, chains.n_streams
+    workers, n_streams = chains.workers, chains.n_streams
     most_kept = max(min(MOST_KEPT // n_streams, sink.room()), 2 * FIRST_DRAWS // n_streams, 100)
     wanted = draws or max(FIRST_DRAWS // n_streams, 50) // 2 * 2
     chains.warm_up(wanted)
@@ -207,8 +216,7 @@ def sample_chains(chains: Ensemble, draws: int | None, sink: Sink) -> Sampled:
             parameters.append(batch.parameters)
         log_tau = np.hstack([log_tau, [np.concatenate(parts) for parts in new]])
         verdict = _verdict(chains, sink, log_tau)
-        cap = np.clip(WORK_CAP / chains.seconds, CAP_BOUNDS[0] * len(models), CAP_BOUNDS[1])
-        cap /= n_streams
+        cap = _cap(chains, wanted * thin * verdict.shortfall)
         if draws or verdict.converged or wanted * thin >= cap:
             break
         # R-hat is noisy, so growth is in modest steps that can stop early.

@@ -26,12 +26,14 @@ WHOLE_SET, WHOLE_SET_WHEN_TALL = 160, 500
 SMALLEST_SET, LARGEST_SET = 64, 400
 # Up to the first, collapsed rounds replace the working set. Up to the second, they join it.
 MOST_COLLAPSED_ROWS, MOST_COVARIANCE_ROWS = 160, 4000
+RAREST_ROUND = 200  # iterations apart. Rarer ones cost time and memory, and hardly help to mix
 OFFERS = 14  # in a visit on the covariance
 FEWEST_COLLAPSED_MOVES = 60
 MOVES_A_COLUMN = 3  # on the tableau, in an iteration
 MOST_BLOCKS = 24
 RESCALES, STRETCHES = 2, 4  # when the surrogate is not faithful
 DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the tableau and the sweep
+RESCALE_SHARE, MOST_RESCALES = 0.12, 4  # on each side of the sweep, beside a chosen working set
 MOST_SWEEPS, MOST_PARTS = 2, 4
 SCALE_STEPS = 0.6, 6  # at p = n and at p = 32n
 
@@ -90,6 +92,11 @@ class Schedule:
         return self.is_collapsed or (fits and is_wide)
 
     @property
+    def relies_on_chosen_set(self) -> bool:
+        """For numbers, with too many rows for collapsed rounds and too many columns for one set."""
+        return self.model.family.has_noise and self.set_size > 0 and not self.is_collapsed
+
+    @property
     def size(self) -> int:
         return (self.set_size or self.shape.n_columns) + len(self.model.fixed)
 
@@ -139,12 +146,8 @@ class Schedule:
     def _rescale(self) -> Move:
         passes = self.model.family.n_predictors * cost.row_pass(self.shape.n_rows, 4)
         steps = 2 if self.is_faithful else 3 if self.model.family.has_noise else 4
-        return Move(
-            rescale,
-            steps,
-            1,
-            steps * passes + self.shape.n_columns * 1e-8,
-        )
+        steps += self.relies_on_chosen_set
+        return Move(rescale, steps, 1, steps * passes + self.shape.n_columns * 1e-8)
 
     def _collapsed_moves(self) -> list[Move]:
         """Sweeps are cheap, and do well while p is near n. Wider data need the rounds more."""
@@ -174,9 +177,15 @@ class Schedule:
         if self.collapsed_share:
             seconds = self._round_seconds + cost.spread(shape) + cost.sweep(shape)
             budget = self.collapsed_share * (work + gram + a_sweep.seconds)
-            moves.append(Move(move_collapsed, 1, math.ceil(seconds / budget), seconds))
+            if (period := math.ceil(seconds / budget)) <= RAREST_ROUND or self.collapsed_share > 1:
+                moves.append(Move(move_collapsed, 1, period, seconds))
+        sweeps = min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS)
+        if self.relies_on_chosen_set:
+            # Each holds other features, so several move the scale much further than one long one.
+            budget, one = RESCALE_SHARE * (work + gram + a_sweep.seconds), self._rescale()
+            rescales = [one] * min(math.ceil(budget / one.seconds), MOST_RESCALES)
+            return [*moves, *rescales, *[a_sweep] * sweeps, *rescales]
         if family.has_noise:
-            sweeps = min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS)
             is_needless = not self.set_size and a_sweep.seconds > 2 * cost.tableau(
                 size, self.block_moves
             )

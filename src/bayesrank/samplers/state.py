@@ -51,6 +51,8 @@ class Mix:
     pair: float
     offers: int  # in a visit
     large: Range
+    #: A visit makes this many times as many offers, but the extra ones go only to near-copies.
+    search: int = 1
 
 
 @dataclass

@@ -36,7 +36,9 @@ MOST_WEIGHT, MOST_MEAN_WEIGHT = 16.0, 4.0
 BLOCK_ACCEPTANCE, SWEEP_ACCEPTANCE, PATH_ACCEPTANCE = 0.55, 0.7, 0.8
 
 HELD, HIGHEST_WHEN_WIDE = Range(1.5, 25), 300  # the second with noise, at p = 32n
+HELD_BESIDE_CHOSEN_SET = Range(0.3, 6)
 TABLEAU_MIX = Mix(0.65, 0.2, 0.0, 8, Range(3, 50))
+CHOSEN_SET_MIX = replace(TABLEAU_MIX, search=10)  # with noise
 DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
@@ -123,6 +125,8 @@ class Tuner:
         tableau, direct = replace(TABLEAU_MIX, pair=pair / 2), DIRECT_MIX
         if schedule.set_size:
             tableau, direct = TABLEAU_MIX, WIDE_DIRECT_MIX
+        if schedule.relies_on_chosen_set:
+            tableau, large = CHOSEN_SET_MIX, HELD_BESIDE_CHOSEN_SET
         if not self.model.prior._has_local_scales:
             tableau = direct = REDRAWS_ONLY
         return Tuning(

@@ -124,12 +124,12 @@ def _birth_or_death(chain: Chain) -> None:
 
 
 @kernel
-def _visit(chain: Chain, offers: int) -> None:
+def _visit(chain: Chain, mix: Mix) -> None:
     """Resize one large λ², and offer it to small features. Correlated ones swap in one step."""
     scratch, local = chain.scratch, chain.local[chain.k]
     f = scratch.features[pick(chain.random, scratch.n_large)]
-    for _ in range(offers):
-        if uniform(chain.random) < RESIZE_SHARE:
+    for _ in range(mix.offers * mix.search):
+        if uniform(chain.random) * mix.search < RESIZE_SHARE:
             new = propose(chain, local[f], 1, 0.0)
             if new > scratch.threshold:
                 _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds)
@@ -198,4 +198,4 @@ def move_local_scales(chain: Chain, solver: Address, mix: Mix, count: int, in_se
         elif kind < mix.resize + mix.birth_or_death + mix.pair:
             _move_pair(chain)
         elif scratch.n_large:
-            _visit(chain, mix.offers)
+            _visit(chain, mix)

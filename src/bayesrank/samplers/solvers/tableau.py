@@ -182,7 +182,9 @@ def _is_worth_trying(chain: Chain, f: int, g: int) -> bool:
         for j in range(second, second + other):
             product = gram[i][j] if i > j else gram[j][i]
             overlap += product * product / (gram[i][i] * gram[j][j])
-    return uniform(chain.random) * (width + other) < 0.2 * (width + other == 2) + 6 * overlap
+    search, mean = chain.tuning.tableau_mix.search, 2 * overlap / (width + other)
+    chance = 0.1 * (width + other == 2) + 3 * mean
+    return uniform(chain.random) * search < chance + (search - 1) * mean * mean
 
 
 @kernel
