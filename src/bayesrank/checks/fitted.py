@@ -19,7 +19,7 @@ from bayesrank.features.prepare import Prepared
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.marks import Marks, find_marks
 from bayesrank.ranking.standing import Standing, near_copies, stand_out
-from bayesrank.samplers.model import Batch, Model, class_contrasts
+from bayesrank.samplers.model import NOISE_FLOOR, Batch, Model, class_contrasts
 from bayesrank.samplers.outcome import Sampled
 
 # A term that the model lacks is worth a warning at this share of the greatest importance.
@@ -97,11 +97,22 @@ class Fitted:
         return Residuals(self.small_model)
 
     @cached_property
-    def noise(self) -> float:
-        """The sampling variance of a lone coefficient, counting small features as noise."""
+    def inflation(self) -> Array:
+        """How many times as uncertain clusters make each feature's coefficient."""
+        return variance_inflation(self.models[0], self.draws, self.workers)
+
+    @cached_property
+    def noise(self) -> Array:
+        """Each feature's sampling variance if it were alone, counting small features as noise."""
         model = self.small_model
         by_curvature = model.weights.sum() / max(model.derivatives()[1].mean(0).sum(), 1e-300)
-        return max(float(np.median(self.draws.monitors[..., 1])), by_curvature)
+        return max(float(np.median(self.draws.monitors[..., 1])), by_curvature) * self.inflation
+
+    @cached_property
+    def is_perfect(self) -> bool:
+        """Whether the fit leaves no noise."""
+        variance = np.median(self.draws.monitors[..., 1])
+        return self.models[0].family.has_noise and bool(variance < 100 * NOISE_FLOOR)
 
     @cached_property
     def is_clear(self) -> Array:
@@ -122,9 +133,8 @@ class Fitted:
 
     @cached_property
     def standing(self) -> Standing:
-        model = self.models[0]
-        inflation = variance_inflation(model, self.draws, self.workers)
-        return stand_out(self.draws, self.degrees, self.importance, model.n_rows, inflation)
+        n_rows = self.models[0].n_rows
+        return stand_out(self.draws, self.degrees, self.importance, n_rows, self.inflation)
 
     @cached_property
     def _marked(self) -> tuple[Marks, Array]:

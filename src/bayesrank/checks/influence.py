@@ -49,9 +49,9 @@ class _Rows:
 
 def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float] | None:
     """The fewest rows without which little is left, and the importance that is."""
-    signal = max(fitted.importance[feature] / fitted.noise, rows.signal(feature))
     # The small model holds the clusters' intercepts, and so is too sure of what varies with them.
-    signal /= np.broadcast_to(fitted.standing.inflation, len(fitted.order))[feature]
+    in_small_model = rows.signal(feature) / fitted.inflation[feature]
+    signal = max(fitted.importance[feature] / fitted.noise[feature], in_small_model)
     if signal < LEAST_SIGNAL:
         return None
     model, shares = rows.model, rows.shares(feature)
@@ -72,6 +72,8 @@ def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
+    if fitted.is_perfect:  # with no errors, what a row does cannot be measured
+        return
     model, said = fitted.small_model, 0
     leaders = fitted.order[: LEADERS if fitted.has_evidence else 1]
     # Where most draws rank a feature far down, its interval already says not to trust its place.
@@ -84,7 +86,7 @@ def check(fitted: Fitted) -> Iterator[Note]:
         few, left = found
         others = np.delete(fitted.importance, leaders[place])
         fallen = 1 + int((others > left).sum())
-        if fallen < place + 3 and left > LEAST_SIGNAL * fitted.noise:
+        if fallen < place + 3 and left > LEAST_SIGNAL * fitted.noise[leaders[place]]:
             continue
         name, them = fitted.names[leaders[place]], "it" if len(few) == 1 else "them"
         result = f"rank about {fallen:,}" if fallen > place + 1 else "have no clear effect"

@@ -2,17 +2,13 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from bayesrank._notes import Note, warning
 from bayesrank.checks.fitted import Fitted
 from bayesrank.checks.ties import tied_rows
-from bayesrank.samplers.model import NOISE_FLOOR
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    variance = np.median(fitted.draws.monitors[..., 1])
-    if fitted.models[0].family.has_noise and variance < 100 * NOISE_FLOOR:
+    if fitted.is_perfect:
         if len(tied_rows(fitted)) or (len(fitted.repeats[0]) and not fitted.has_evidence):
             return  # their own warnings name the cause
         text = "The features fit the target perfectly, with no noise left over."

@@ -26,11 +26,11 @@ class Standing(NamedTuple):
     n_features: int  # the posterior median number of features that stand out
     noise: float  # the sampling variance of a lone coefficient, counting small features as noise
     thresholds: Array  # for each feature, on importance / noise
-    inflation: Array | float = 1.0  # of each feature's noise by clusters. The thresholds include it
+    inflation: Array  # of each feature's noise by clusters. The thresholds include it
 
 
 def stand_out(
-    draws: Draws, degrees: Array, importance: Array, n_rows: int, inflation: Array | float = 1.0
+    draws: Draws, degrees: Array, importance: Array, n_rows: int, inflation: Array
 ) -> Standing:
     """In a draw, a feature stands out if its importance would pass a Bonferroni test."""
     distinct, inverse = np.unique(degrees, return_inverse=True)
