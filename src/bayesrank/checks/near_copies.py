@@ -30,7 +30,8 @@ def _claim(fitted: Fitted, effects: Array, slots: Array, signals: list[Array]) -
 
 def check(fitted: Fitted) -> Iterator[Note]:
     effects = fitted.draws.effects.reshape(fitted.draws.count, -1)
-    signals = find_sets(effects, fitted.marks, SURE) if fitted.near_copies else []
+    has_signals = fitted.near_copies and fitted.models[0].prior._can_select()
+    signals = find_sets(effects, fitted.marks, SURE) if has_signals else []
     for members in fitted.near_copies[:MOST_NOTES]:
         claim = _claim(fitted, effects, tracked_slots(fitted.draws, members), signals)
         names = tuple(fitted.names[members])

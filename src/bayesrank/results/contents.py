@@ -1,6 +1,7 @@
 """Everything that a ranking holds, which is also everything that is saved."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from bayesrank.families.links import Link
 from bayesrank.features.dataset import Curves, Terms
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.marks import Marks
+from bayesrank.ranking.signals import Signal, find_signals
 from bayesrank.results.predictor import Predictor, term_draws
 
 FEWEST_DRAWS = 100
@@ -94,6 +96,17 @@ class Contents:
     def has_enough_draws(self) -> bool:
         """Whether it means anything that an event happened in a share `level` of the draws."""
         return self.draws.count >= max(FEWEST_DRAWS, 1 / (1 - self.facts.level))
+
+    @cached_property
+    def _signals_by_level(self) -> dict[float, list[Signal]]:
+        return {}
+
+    def signals(self, level: float) -> list[Signal]:
+        """The search is slow, and a report asks for it several times."""
+        assert self.marks is not None
+        if level not in self._signals_by_level:
+            self._signals_by_level[level] = find_signals(self.draws, self.marks, level)
+        return self._signals_by_level[level]
 
     def term_draws(self, terms: Array) -> Array | None:
         """(chain, draw, term) in the data's units, or None if any of them was not kept."""

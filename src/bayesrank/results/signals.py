@@ -6,7 +6,6 @@ import pandas as pd
 from bayesrank._errors import InputError
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking.marks import shortlisted
-from bayesrank.ranking.signals import find_signals
 from bayesrank.results.contents import Contents
 
 COLUMNS = {
@@ -51,7 +50,7 @@ def signals(contents: Contents, level: float) -> pd.DataFrame:
         raise _unmarked(contents, "Finding signals")
     has_evidence = contents.facts.evidence is not False
     rows, names = [], contents.table.index.to_numpy()[np.argsort(contents.order)]
-    for signal in find_signals(contents.draws, contents.marks, level) if has_evidence else ():
+    for signal in contents.signals(level) if has_evidence else ():
         importance, (low, median, high) = signal.importance * contents.effect_unit**2, signal.ranks
         members = list(names[signal.members])
         rows.append((members, signal.prob, signal.purity, importance, low, high, median))
