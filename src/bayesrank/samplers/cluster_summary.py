@@ -8,13 +8,13 @@ a few then become zero, and one row stands for those. docs/moves.md has the deri
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy import sparse
 
 from bayesrank._arrays import Array
 from bayesrank._workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import inner_products, square_root
+from bayesrank.design.weighting import Weighting
 from bayesrank.families import Gaussian
 from bayesrank.samplers.model import Model
 
@@ -42,8 +42,8 @@ def count_rows(model: Model) -> int:
     return int(np.minimum(of_each_size, width + 1).sum() + min(width, within))
 
 
-def _means(block: Block, averager: sparse.csr_array) -> Array:
-    return np.asarray(averager @ block.dense())
+def _means(block: Block, clusters: Weighting) -> Array:
+    return clusters.stratum_means(block.dense())
 
 
 def summarise(model: Model, workers: Workers) -> ClusterSummary:
@@ -52,9 +52,12 @@ def summarise(model: Model, workers: Workers) -> ClusterSummary:
     sizes, extra = np.bincount(codes), np.vstack([model.fixed, model.family.y])
     lengths = np.append(np.ones(p), np.linalg.norm(extra, axis=1))
     extra = extra / lengths[p:, None]
-    averager = sparse.csr_array((1 / sizes[codes], (codes, np.arange(len(codes)))))
+    clusters = Weighting(strata=codes)
     means = np.hstack(
-        [*design.map_columns(_means, lambda _: (averager,), workers), averager @ extra.T]
+        [
+            *design.map_columns(_means, lambda _: (clusters,), workers),
+            clusters.stratum_means(extra.T),
+        ]
     )
     within = square_root(inner_products(design, extra, workers) - (means.T * sizes) @ means)
 
