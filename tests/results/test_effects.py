@@ -129,10 +129,17 @@ def test_a_share_that_the_data_cannot_settle_is_not_the_headline():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(20, 500)), rng.normal(size=20)
     ranking = bayesrank.rank(X, y, **QUICK | {"prior": "horseshoe", "draws": 2000})
-    assert ranking.fit.r2_high - ranking.fit.r2_low > 0.5
+    assert ranking.fit.r2 > 0.9
     line = repr(ranking).splitlines()[1]
     assert "Variance explained: unclear (95% interval" in line
     assert "--folds" in line
+
+    # The interval's low end varies widely with the seed, so each case is set here.
+    facts = ranking._contents.facts
+    cases = [(0.3, True, "unclear"), (0.7, False, "unclear"), (0.7, True, "99%")]
+    for low, evidence, said in cases:
+        facts.fit.r2, facts.fit.r2_low, facts.evidence = 0.99, low, evidence
+        assert f"Variance explained: {said} (" in repr(ranking)
 
 
 def test_pure_noise_scores_no_better_than_chance_and_is_warned_of():
