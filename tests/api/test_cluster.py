@@ -68,6 +68,16 @@ def test_ridge_leaves_x_on_the_workers(cluster, shape, chunks, tmp_path, monkeyp
     pd.testing.assert_frame_equal(ranking.table[exact], local[exact], rtol=1e-7)
 
 
+def test_the_adaptive_prior_on_a_cluster_agrees_with_memory(cluster, tmp_path):
+    (X, y), options = data(40, 3000), {"prior": "adaptive", "draws": 1000, "rng": 0}
+    local = bayesrank.rank(X, y, **options).table
+    with distributed.Client(cluster):
+        ranking = bayesrank.rank(in_zarr(X, (40, 1000), tmp_path), y, **options)
+    assert not any("gathered" in note or "brought" in note for note in ranking.notes)
+    assert list(ranking.table.index[:2]) == ["x0", "x1"]
+    np.testing.assert_allclose(ranking.table.coef[:2], local.coef[:2], rtol=0.05)
+
+
 def test_a_note_says_when_x_had_to_be_gathered():
     X, y = data(30, 5)
     ranking = bayesrank.rank(da.from_array(X), y, groups={"g": [0, 1]}, **RIDGE)

@@ -54,6 +54,14 @@ def test_the_command_joins_shuffled_files_by_id(bed, tmp_path, monkeypatch, caps
     assert_same(table, rank(COUNTS.assign(age=PEOPLE.age), PEOPLE.height, adjust="age").table)
 
 
+def test_the_adaptive_prior_agrees_with_a_table(bed):
+    options = {"prior": "adaptive", "draws": None}
+    table = rank(read_plink(bed(), phenotypes=HEIGHTS), **options).table
+    assert list(table.index[:2]) == ["rs3", "rs7"]
+    expected = rank(COUNTS, PEOPLE.height, **options).table
+    np.testing.assert_allclose(table.coef[:2], expected.coef[:2], rtol=0.05)
+
+
 def test_mismatches_are_reported(bed):
     stranger = pd.DataFrame({"IID": ["x9"], "height": [1.0]})
     ranking = rank(
