@@ -13,11 +13,11 @@ from bayesrank.ranking.sets import find_sets, holds_effect
 
 MOST_NOTES = 5
 SURE = 0.95
+ONE_MATTERS = "at least one of them matters, and the data cannot say which"
 
 
-def _claim(fitted: Fitted, effects: Array, slots: Array, signals: list[Array]) -> str:
-    if holds_effect(effects, fitted.marks, slots).mean() >= SURE:
-        return "at least one of them matters, and the data cannot say which"
+def _claim(fitted: Fitted, slots: Array, signals: list[Array]) -> str:
+    """For near-copies that are not sure to hold an effect by themselves."""
     for signal in signals:
         if np.isin(signal, slots).any():
             others = fitted.names[fitted.draws.tracked[signal[~np.isin(signal, slots)]]]
@@ -30,10 +30,13 @@ def _claim(fitted: Fitted, effects: Array, slots: Array, signals: list[Array]) -
 
 def check(fitted: Fitted) -> Iterator[Note]:
     effects = fitted.draws.effects.reshape(fitted.draws.count, -1)
-    has_signals = fitted.near_copies and fitted.models[0].prior._can_select()
-    signals = find_sets(effects, fitted.marks, SURE) if has_signals else []
-    for members in fitted.near_copies[:MOST_NOTES]:
-        claim = _claim(fitted, effects, tracked_slots(fitted.draws, members), signals)
+    named = fitted.near_copies[:MOST_NOTES]
+    slots = [tracked_slots(fitted.draws, members) for members in named]
+    are_sure = [holds_effect(effects, fitted.marks, each).mean() >= SURE for each in slots]
+    needs_signals = not all(are_sure) and fitted.models[0].prior._can_select()
+    signals = find_sets(effects, fitted.marks, SURE) if needs_signals else []
+    for members, each, is_sure in zip(named, slots, are_sure, strict=True):
+        claim = ONE_MATTERS if is_sure else _claim(fitted, each, signals)
         names = tuple(fitted.names[members])
         text = f"These features are near-copies: {claim}: {listing(names)}."
         yield Note("near_copies", text, names)

@@ -36,6 +36,33 @@ def _raise_to_rivals(
                     hurdles[j, d] = max(hurdles[j, d], sizes[k, d])
 
 
+@compiled
+def _count_misses(
+    linked: tuple[Array, Array, Array],
+    options: Array,
+    alignments: Array,
+    last: Array,
+    joint: Array,
+    hurdle: Array,
+    rises: Array,
+) -> Array:
+    """For each option, the draws in which the set would hold no effect with it.
+
+    `rises` is what each would add to `joint`. It is updated here for the last member's effects.
+    """
+    all_effects, all_marked, all_hurdles = linked
+    misses = np.zeros(len(options), np.int64)
+    for at, row in enumerate(options):
+        effects, marked, own, rise = all_effects[row], all_marked[row], all_hurdles[row], rises[row]
+        twice, count = np.float32(2 * alignments[at]), np.int32(0)
+        for d in range(len(last)):
+            rise[d] += twice * effects[d] * last[d]
+            higher = own[d] if own[d] > hurdle[d] else hurdle[d]
+            count += np.int32((joint[d] + rise[d] <= higher * higher) & ~marked[d])
+        misses[at] = count
+    return misses
+
+
 def holds_effect(effects: Array, marks: Marks, members: Array) -> Array:
     if not len(members):
         return np.zeros(len(effects), bool)
@@ -58,6 +85,7 @@ class _Search:
         self._linked = linked = np.flatnonzero(np.diff(self.near.starts))
         self._effects, self._marked = effects.T[linked].astype(np.float32), marks.pooled.T[linked]
         self._hurdles = np.repeat(bars[linked, None].astype(np.float32), len(effects), axis=1)
+        self._rises = np.empty_like(self._effects)
         if len(linked):
             sizes = np.abs(self._effects)
             starts = np.append(self.near.starts[linked], len(self.near.others))
@@ -79,27 +107,28 @@ class _Search:
     def grow(self, seed: int) -> tuple[list[int], bool]:
         """Keep adding the neighbour of all members that covers most draws. Was that enough?"""
         members, options = [seed], np.append(seed, self._options(seed))
-        covered, at = self.counts[seed], 0
+        covered = self.counts[seed]
         if covered >= self.needed or len(options) == 1:
             return members, covered >= self.needed
-        # These are (option, draw), for the draws in which no member is marked yet.
         rows = np.searchsorted(self._linked, options)
-        effects, marked, hurdles = self._effects[rows], self._marked[rows], self._hurdles[rows] ** 2
-        rises, joint = effects**2, np.zeros(len(self.effects))  # what an option adds, and to what
+        self._rises[rows] = self._effects[rows] ** 2
+        row, linked = rows[0], (self._effects, self._marked, self._hurdles)
+        joint, hurdle = np.zeros((2, len(self.effects)), np.float32)
         while covered < self.needed:
-            span, is_open = self.near.span(members[-1]), ~marked[at]
-            kept = np.flatnonzero(np.isin(options, self.near.others[span]))
-            last, joint = effects[at, is_open], (joint + rises[at])[is_open]
-            options, hurdles = options[kept], np.maximum(hurdles[kept], hurdles[at])[:, is_open]
-            cells = np.ix_(kept, np.flatnonzero(is_open))
-            effects, marked, rises = effects[cells], marked[cells], rises[cells]
+            joint += self._rises[row]
+            joint[self._marked[row]] = np.inf  # such a draw stays covered
+            np.maximum(hurdle, self._hurdles[row], out=hurdle)
+            span = self.near.span(members[-1])
+            is_kept = np.isin(options, self.near.others[span])
+            options, rows = options[is_kept], rows[is_kept]
             pairs = span.start + np.searchsorted(self.near.others[span], options)
-            rises += 2 * self.near.alignments[pairs, None] * effects * last
-            missed = (~marked & (joint + rises <= hurdles)).sum(axis=1)
+            state = self._effects[row], joint, hurdle, self._rises
+            missed = _count_misses(linked, rows, self.near.alignments[pairs], *state)
             if len(self.effects) - missed.min(initial=len(self.effects)) <= covered:
                 return members, False
             at = int(missed.argmin())
-            members, covered = [*members, int(options[at])], len(self.effects) - missed[at]
+            members, row = [*members, int(options[at])], rows[at]
+            covered = len(self.effects) - missed[at]
         return members, True
 
     def trimmed(self, members: list[int]) -> Array:
