@@ -116,6 +116,19 @@ def test_the_global_scale_mixes_beside_a_working_set():
     assert diagnose(batch.monitors[None, :, :1]).ess[0] > 100
 
 
+def test_warm_up_foresees_the_leaders_among_many_features():
+    """Only the features that it picks keep their draws when memory is bounded."""
+    rng = np.random.default_rng(0)
+    X, noise = unit_columns(rng.normal(size=(200, 4000))), rng.normal(size=200)
+    y = 30 * X[:, 0] + noise
+    model = Model.of(Design.of(X), np.empty((0, 200)), Gaussian(y / y.std()), Horseshoe())
+    chains = run.Chains([model], 2, np.random.SeedSequence(0), SERIAL)
+    chains.warm_up(100)
+    likeliest = [0, *np.argsort(-np.abs(noise @ X))[:19]]
+    assert np.isin(likeliest, np.argsort(-chains.importance())[:100]).all()
+    assert not np.isin(likeliest, np.argsort(-chains.tuners[0].importance)[:100]).all()
+
+
 @pytest.mark.parametrize(("spread", "stays"), [(0.1, True), (1e-5, False)])
 def test_the_tableau_takes_over_a_fit_that_is_too_exact(spread, stays):
     model = make_model(n=40, p=30, spread=spread)

@@ -43,7 +43,7 @@ class Verdict(NamedTuple):
     def describe(self) -> str:
         """The checks that failed."""
         if np.isnan(self.rhat + self.imputation_rhat):
-            return "there are too few draws of the leading features to check"
+            return "too few draws of the leading features were kept to check"
         failures = {
             "the leading features have": _failures(self.rhat, self.ess, MOST_RHAT, LEAST_ESS),
             "the overall shrinkage has": _failures(

@@ -26,6 +26,7 @@ MOST_KEPT = 12_000  # beyond this, chains are thinned instead of growing
 WORK_CAP = 1200.0
 CAP_BOUNDS = (12_000, 400_000)
 HOPELESS = 10  # caps. A run that seems to need more stops at the lower bound
+SLOPE_FADING = 0.97
 BATCH_CELLS = 1 << 22
 FAILING_SHARE = 0.01  # of the iterations; fewer numerical failures are a trace
 
@@ -59,6 +60,8 @@ class Chains(Ensemble):
         self._recent_squares: list[Array] = [np.zeros(1) for _ in models]
         self._coef_sums: list[Array] = [np.zeros(1) for _ in models]
         self._square_sums: list[Array] = [np.zeros(1) for _ in models]
+        # Of the log likelihood in each row, fading so that the first iterations hardly count.
+        self._slope_sums: list[Array] = [np.zeros(1) for _ in models]
 
     @property
     def seconds(self) -> float:
@@ -68,7 +71,17 @@ class Chains(Ensemble):
         return self.tuners[0].schedule.thin
 
     def importance(self) -> Array:
-        return np.sum([tuner.importance for tuner in self.tuners], axis=0)
+        """By a feature's place so far, or by its fit to the mean residual if that is better.
+
+        Among very many features, one that will lead may not have been large yet.
+        """
+        so_far = np.sum([tuner.importance for tuner in self.tuners], axis=0)
+        designs = [model.design for model in self.models]
+        fits = sum(
+            design.per_feature((design.correlate(slopes) ** 2).sum(axis=0))
+            for design, slopes in zip(designs, self._slope_sums, strict=True)
+        )
+        return np.maximum(np.argsort(np.argsort(so_far)), np.argsort(np.argsort(fits)))
 
     def _run_all(self, draws: int, thin: int) -> Iterator[tuple[int, Stretch]]:
         tunings = [tuner.tuning() for tuner in self.tuners]
@@ -88,6 +101,9 @@ class Chains(Ensemble):
             m = stream % len(tunings)
             self._recent_squares[m] = self._recent_squares[m] + stretch.square_sums
             self._recent_log_taus[m].append(stretch.batch.monitors[:, 0].repeat(thin))
+            surrogate, n_rows = stretch.chain.surrogate, self.models[m].design.n_rows
+            slopes = (surrogate.weights * (surrogate.response - stretch.chain.eta))[:, :n_rows]
+            self._slope_sums[m] = SLOPE_FADING * self._slope_sums[m] + slopes
             yield stream, stretch
         self.iterations += draws * thin
 
