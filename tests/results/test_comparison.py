@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -28,6 +30,21 @@ def test_a_planted_effect_moves_and_those_that_it_passes_do_not():
     assert not {"x0", "x1", "x2"} & set(result.moved)
     ax = result.plot(ax=Figure().add_subplot())
     assert "x19 (moved)" in [label.get_text() for label in ax.get_yticklabels()]
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_result_is_a_frame_of_each_rankings_ranks():
+    rankings = dict(zip(["women", "men"], halves(0, planted=4), strict=True))
+    result, names = bayesrank.compare(rankings), ["rank", "rank_low", "rank_high"]
+    assert isinstance(result, pd.DataFrame)
+    assert list(result.columns) == [(label, name) for label in rankings for name in names]
+    for label, ranking in rankings.items():
+        expected = ranking.table.loc[result.index, names]
+        pd.testing.assert_frame_equal(result[label], expected, check_dtype=False)
+    assert result.loc["x19", ("men", "rank")] == 1
+    assert type(result.head(2).copy()) is pd.DataFrame
+    assert "x19" in result.to_csv()
+    assert pickle.loads(pickle.dumps(result)).moved == result.moved
 
 
 def test_the_command_shows_a_feature_that_one_ranking_lacks(tmp_path):

@@ -15,6 +15,7 @@ from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking
 
 SHOWN = 20
+RANK_COLUMNS = ["rank", "rank_low", "rank_high"]
 
 
 class _Side:
@@ -71,17 +72,25 @@ def _changes(rankings: dict[str, Contents], shared: pd.Index, level: float) -> p
     return pd.DataFrame(columns, shared)
 
 
-class Comparison:
-    """Made by `compare`. It has a `table`, the features that `moved`, and `warnings`."""
+class Comparison(pd.DataFrame):
+    """Made by `compare`: a frame of ranks whose columns are (label, rank | rank_low | rank_high).
+
+    It also has the features that `moved`, `warnings`, and a `table` that adds the evidence for
+    each move. Frames that are derived from it are plain ones.
+    """
+
+    _metadata = ["_rankings", "table", "moved", "warnings"]  # noqa: RUF012
 
     def __init__(self, rankings: dict[str, Contents], level: float) -> None:
+        parts = {label: contents.table[RANK_COLUMNS] for label, contents in rankings.items()}
+        ranks = pd.concat(parts, axis=1).astype("Int64").rename_axis("feature")
+        places = ranks[[(label, "rank") for label in rankings]].astype(float)
+        order = np.argsort(places.min(axis=1).to_numpy(), kind="stable")
+        ranks, places = ranks.iloc[order], places.iloc[order]
+        super().__init__(ranks)  # type: ignore[call-arg]
         self._rankings = rankings
-        parts = [
-            contents.table[["rank", "rank_low", "rank_high"]].add_suffix(f"[{label}]")
-            for label, contents in rankings.items()
-        ]
-        table = pd.concat(parts, axis=1).astype("Int64").rename_axis("feature")
-        places = table[[f"rank[{label}]" for label in rankings]].astype(float)
+        headings = [f"{name}[{label}]" for label in rankings for name in RANK_COLUMNS]
+        table = ranks.set_axis(headings, axis=1)
         is_shared = places.notna().all(axis=1)
         if not is_shared.any():
             raise InputError("The rankings share no feature. Features are matched by name.")
@@ -91,9 +100,7 @@ class Comparison:
             "only in " + ", ".join(np.array(list(rankings))[has])
             for has in places[~is_shared].notna().to_numpy()
         ]
-        self.table: pd.DataFrame = table.iloc[
-            np.argsort(places.min(axis=1).to_numpy(), kind="stable")
-        ]
+        self.table: pd.DataFrame = table
         self.moved: list[str] = list(self.table.index[self.table["moved"]])
         self.warnings: list[str] = [
             f"{label}: {note.text}"
@@ -104,7 +111,7 @@ class Comparison:
     def _shown(self, top: int) -> pd.DataFrame:
         return self.table[(np.arange(len(self.table)) < top) | self.table["moved"]]
 
-    def plot(self, *, top: int = SHOWN, ax: Any = None) -> Any:
+    def plot(self, *, top: int = SHOWN, ax: Any = None) -> Any:  # type: ignore[override]
         """Draw each ranking's rank intervals together, and return the axes.
 
         Parameters
@@ -118,10 +125,13 @@ class Comparison:
 
         return paired.plot(self._shown(check_count("top", top, 1)), self._rankings, ax)
 
+    def _repr_html_(self) -> None:
+        """Notebooks then show the text, which has the moves and the warnings."""
+
     def __repr__(self) -> str:
         shown, cells = self._shown(SHOWN), {}
         for label in self._rankings:
-            ranks = shown[[f"{name}[{label}]" for name in ("rank", "rank_low", "rank_high")]]
+            ranks = shown[[f"{name}[{label}]" for name in RANK_COLUMNS]]
             cells[printable(label)] = [
                 "absent" if pd.isna(rank) else f"{rank} ({low}-{high})"
                 for rank, low, high in ranks.itertuples(index=False)
@@ -149,7 +159,8 @@ def compare(*rankings: Ranking | Mapping[str, Ranking], level: float = 0.95) -> 
     Returns
     -------
     Comparison
-        With a `table`, the list `moved`, `warnings` and `plot()`.
+        A frame indexed by feature, whose columns are (label, rank | rank_low | rank_high). It also
+        has a `table` of moves, the list `moved`, `warnings` and `plot()`.
     """
     given: dict[str, Any] = {chr(ord("A") + at): each for at, each in enumerate(rankings)}
     if len(rankings) == 1 and isinstance(rankings[0], Mapping):
