@@ -21,6 +21,9 @@ from measuring import measure
 from mixing import pair, rates
 
 import bayesrank
+from bayesrank.design import Design
+from bayesrank.families import FAMILIES
+from bayesrank.samplers.slab import squared_steps
 
 # our draws, and NUTS's warm-up and draws
 CASES = {"breast-cancer": (20_000, 1000, 4000), "logistic-20k": (8000, 400, 1000)}
@@ -58,8 +61,12 @@ def run_case(name, arguments):
     settings = {"family": "logistic", "rng": arguments.seed, "n_jobs": 1, "progress": False}
     bayesrank.rank(X, y, draws=40, chains=1, **settings)  # compiles
     run = measure(lambda: bayesrank.rank(X, y, draws=draws, **settings))
+    centred = X - X.mean(axis=0)
+    design = Design.of(centred / np.linalg.norm(centred, axis=0))
+    steps = squared_steps(design, FAMILIES["logistic"](y).scores())
+    lengths = {"warm_up": warm_up, "draws": nuts_draws, "seed": arguments.seed}
     seconds, theirs, diverging = run_nuts(
-        arguments.python, X=X, y=y, warm_up=warm_up, draws=nuts_draws, seed=arguments.seed
+        arguments.python, X=X, y=y, squared_steps=steps, **lengths
     )
     ours = run.result.coef_draws
     our_rates, their_rates = rates(ours, run.cpu_seconds), rates(theirs, seconds)

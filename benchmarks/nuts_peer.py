@@ -16,11 +16,11 @@ from numpyro.infer import NUTS
 SLAB, INTERCEPT_SD = 5.0, 100.0
 
 
-def horseshoe(X, y):
-    """The model of docs/method.md, non-centred, and each column's standard deviation."""
+def horseshoe(X, y, squared_steps):
+    """The model of docs/method.md, non-centred. The slab caps the effect of each column's step."""
     n, p = X.shape
     standard = (X - X.mean(axis=0)) / X.std(axis=0)
-    slab_precisions = np.maximum((standard**4).mean(axis=0) / 3, 1) / SLAB**2
+    slab_precisions = squared_steps / SLAB**2
     expected = n / 10
     tau_scale = expected / (p - expected) if expected < p / 2 else 1.0
 
@@ -42,9 +42,8 @@ def main(problem_file, result_file):
     numpyro.enable_x64()
     problem = np.load(problem_file)
     warm_up, draws = int(problem["warm_up"]), int(problem["draws"])
-    kernel = NUTS(
-        horseshoe(problem["X"], problem["y"]), target_accept_prob=float(problem["accept"])
-    )
+    model = horseshoe(problem["X"], problem["y"], problem["squared_steps"])
+    kernel = NUTS(model, target_accept_prob=float(problem["accept"]))
     first = kernel.init(jax.random.PRNGKey(int(problem["seed"])), warm_up, None, (), {})
 
     def step(state, _):
