@@ -129,6 +129,18 @@ def test_warm_up_foresees_the_leaders_among_many_features():
     assert not np.isin(likeliest, np.argsort(-chains.tuners[0].importance)[:100]).all()
 
 
+def test_an_offset_does_not_pass_for_a_residual_in_foreseeing_the_leaders():
+    rng = np.random.default_rng(0)
+    X, offset = unit_columns(rng.normal(size=(200, 2000))), 1 + rng.normal(size=200)
+    means = np.exp(offset + 10 * X[:, 0])
+    y = rng.poisson(means) * 1.0
+    family = FAMILIES["poisson"](y, offset)
+    model = Model.of(Design.of(X), np.empty((0, 200)), family, Horseshoe())
+    chains = run.Chains([model], 2, np.random.SeedSequence(0), SERIAL)
+    chains.warm_up(100)
+    assert np.corrcoef(chains._slope_sums[0][0], y - means)[0, 1] > 0.6
+
+
 @pytest.mark.parametrize(("spread", "stays"), [(0.1, True), (1e-5, False)])
 def test_the_tableau_takes_over_a_fit_that_is_too_exact(spread, stays):
     model = make_model(n=40, p=30, spread=spread)

@@ -17,6 +17,7 @@ from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS, TOTALS
 from bayesrank.samplers.outcome import Sampled, Sink
+from bayesrank.samplers.state import Chain
 from bayesrank.samplers.tuning import Tuner
 
 SETTLING = (8, 4)  # uncorrected iterations. The surrogate starts from the mean of the last
@@ -29,6 +30,14 @@ HOPELESS = 10  # caps. A run that seems to need more stops at the lower bound
 SLOPE_FADING = 0.97
 BATCH_CELLS = 1 << 22
 FAILING_SHARE = 0.01  # of the iterations; fewer numerical failures are a trace
+
+
+def _slopes(chain: Chain, model: Model) -> Array:
+    """Of the log likelihood, as (predictor, row), up to a factor."""
+    part, n_rows = chain.surrogate, model.design.n_rows
+    if model.family.has_noise:
+        return (part.weights * (part.response - chain.eta))[:, :n_rows]
+    return part.slope_sums[:, :n_rows]
 
 
 class Chains(Ensemble):
@@ -101,8 +110,7 @@ class Chains(Ensemble):
             m = stream % len(tunings)
             self._recent_squares[m] = self._recent_squares[m] + stretch.square_sums
             self._recent_log_taus[m].append(stretch.batch.monitors[:, 0].repeat(thin))
-            surrogate, n_rows = stretch.chain.surrogate, self.models[m].design.n_rows
-            slopes = (surrogate.weights * (surrogate.response - stretch.chain.eta))[:, :n_rows]
+            slopes = _slopes(stretch.chain, self.models[m])
             self._slope_sums[m] = SLOPE_FADING * self._slope_sums[m] + slopes
             yield stream, stretch
         self.iterations += draws * thin
