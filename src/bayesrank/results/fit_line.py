@@ -26,8 +26,8 @@ def fit_line(contents: Contents) -> str:
     if fit.events is not None:
         size += f", {counted(round(fit.events), 'event')}"
     interval = f"{100 * facts.level:g}% interval {_share(fit.r2_low)} to {_share(fit.r2_high)}"
-    lowest = 0.0 if facts.evidence is False and fit.r2 > WIDEST_INTERVAL else fit.r2_low
-    is_vague = fit.r2_high - lowest > WIDEST_INTERVAL
+    fits_noise = facts.evidence is False and fit.r2 > WIDEST_INTERVAL
+    is_vague = fits_noise or fit.r2_high - fit.r2_low > WIDEST_INTERVAL
     line = f"{size}. Variance explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
     if fit.cluster_share is not None:
         line += f" Of the rest, {_share(fit.cluster_share)} is between clusters."
