@@ -12,15 +12,12 @@ from collections import Counter
 from unittest import mock
 
 import numpy as np
-from scipy.special import expit
+from clean_data import FAMILIES, clean_data
 
 import bayesrank
 from bayesrank.api import _fit
-from bayesrank.checks import Fitted
 from bayesrank.experiments import linear_data
 
-FAMILIES = ["gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin"]
-FAMILIES += ["ordinal", "cox"]
 SHAPES = {"tall": (300, 10), "wide": (80, 200)}
 TIMED = {
     "small": ("gaussian", 442, 10, "horseshoe"),
@@ -35,37 +32,13 @@ TIMED = {
 NO_ALARM = {"not_converged", "no_evidence"}
 
 
-def clean_data(family, n, p, rng):
-    """Correlated normal columns, a fifth of them made yes or no, and three effects."""
-    X = rng.standard_normal((n, p), np.float32)
-    X[:, 1:] += X[:, :-1] / 2
-    X[:, ::5] = 2 * (X[:, ::5] > 0.6)
-    eta = X[:, rng.choice(p, 3, replace=False)] @ [1.0, -0.7, 0.4]
-    targets = {
-        "gaussian": lambda: eta + rng.normal(size=n),
-        "student_t": lambda: eta + rng.standard_t(5, n),
-        "laplace": lambda: eta + rng.laplace(size=n),
-        "logistic": lambda: rng.random(n) < expit(1.5 * eta - 1),
-        "multinomial": lambda: (np.outer(eta, [-1, 0, 1]) + rng.gumbel(size=(n, 3))).argmax(1),
-        "poisson": lambda: rng.poisson(np.exp(1 + eta / 2)),
-        "negbin": lambda: rng.poisson(rng.gamma(2, np.exp(1 + eta / 2) / 2)),
-        "ordinal": lambda: np.digitize(rng.logistic(eta), [-1.5, 0, 1.5]),
-        "cox": lambda: rng.exponential(np.exp(-eta)),
-    }
-    outcome = {"y": targets[family](), "family": family}
-    if family == "cox":
-        ends = rng.exponential(3, n)
-        outcome |= {"y": np.minimum(outcome["y"], ends), "event": outcome["y"] <= ends}
-    return X, outcome
-
-
 def alarms(options):
     for family in options.families:
         for shape, (n, p) in SHAPES.items():
             kinds, warned = Counter(), 0
             for at in range(options.replicates):
                 rng = np.random.default_rng([options.seed, FAMILIES.index(family), n, at])
-                X, outcome = clean_data(family, n, p, rng)
+                X, _, outcome = clean_data(family, n, p, rng)
                 ranking = bayesrank.rank(X, **outcome, draws=200, chains=1, rng=rng, n_jobs=1)
                 found = {note.kind for note in ranking._contents.facts.warnings}
                 kinds.update(found - {"not_converged"})
@@ -89,18 +62,16 @@ def evidence(options):
 
 
 def seconds(family, n, p, prior):
-    """Of a default run, and of its checks without the test for evidence, which the table needs."""
+    """Of a default run, and of its checks."""
     spent, run_checks = [], _fit.run_checks
 
-    def timed(fitted: Fitted, has_rows):
-        assert fitted.has_evidence in (True, False)
-        del fitted.repeats
+    def timed(fitted, has_rows):
         start = time.perf_counter()
         notes = run_checks(fitted, has_rows)
         spent.append(time.perf_counter() - start)
         return notes
 
-    X, outcome = clean_data(family, n, p, np.random.default_rng(0))
+    X, _, outcome = clean_data(family, n, p, np.random.default_rng(0))
     with mock.patch.object(_fit, "run_checks", timed):
         start = time.perf_counter()
         bayesrank.rank(X, **outcome, prior=prior, rng=0)

@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrank._forecast import time_in_words
-from bayesrank._memory import size_in_words
+from bayesrank._support.forecast import time_in_words
+from bayesrank._support.memory import size_in_words
 from bayesrank.design import Design
 from bayesrank.families import Gaussian
 from bayesrank.priors import Horseshoe

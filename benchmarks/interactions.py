@@ -55,7 +55,7 @@ def boosted_order(X, y, rng):
 
 def trial(design, rng, with_boosting):
     X, y, true = design(rng)
-    options = {"nonlinear": design is friedman, "draws": DRAWS, "chains": 2, "rng": 0, "n_jobs": 1}
+    options = {"draws": DRAWS, "chains": 2, "rng": 0, "n_jobs": 1}
     ranking = bayesrank.rank(X, y, interactions=True, **options)
     order, pair = list(ranking.table.index), f"x{true[0]} × x{true[1]}"
     result = {"pairs": sum("×" in name for name in order)}
@@ -66,7 +66,11 @@ def trial(design, rng, with_boosting):
     else:
         result["a pair in shortlist"] = any("×" in name for name in ranking.shortlist(0.1))
         result["TopX"] = top_x(order, true)
-        plain = bayesrank.rank(X, y, **options).table.index if result["pairs"] else order
+        plain = (
+            bayesrank.rank(X, y, interactions=False, **options).table.index
+            if result["pairs"]
+            else order
+        )
         result["TopX without"] = top_x(plain, true)
     if with_boosting:
         result["boosting's TopX"] = top_x(boosted_order(X, y, rng), true)

@@ -17,7 +17,7 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from bayesrank.tables import read_table
+from bayesrank.read.files import read_table
 
 SHAPES = {"wide": (100, 50_000), "long": (1_000_000, 10)}
 READERS = {"pandas": pd.read_csv, "bayesrank": read_table}

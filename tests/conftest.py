@@ -22,6 +22,7 @@ SLOW = (
     "results/test_report.py",
     "results/test_storage.py",
     "samplers/",
+    "terms/",
     "test_compile.py",
     "test_docs.py",
 )

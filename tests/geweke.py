@@ -12,7 +12,7 @@ import numpy as np
 from scipy import sparse
 
 from bayesrank._native.random import Random
-from bayesrank._workers import SERIAL
+from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design, SparseMatrix
 from bayesrank.families import FAMILIES
 from bayesrank.samplers.adaptive.walks import State, Walks

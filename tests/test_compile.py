@@ -9,11 +9,11 @@ import sys
 import numba
 import pytest
 
-from bayesrank import _compile
-from bayesrank._progress import COMPILING, progress_display
+from bayesrank._native import compile as _compile
+from bayesrank._support.progress import COMPILING, progress_display
 
 SOURCE = """
-from bayesrank._compile import compiled, inlined
+from bayesrank._native.compile import compiled, inlined
 from bayesrank._native.kernel import kernel
 
 FACTOR = 2

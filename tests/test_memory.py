@@ -2,7 +2,7 @@
 
 import pytest
 
-from bayesrank import _memory
+from bayesrank._support import memory as _memory
 
 MB = 10**6
 

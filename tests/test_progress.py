@@ -7,10 +7,10 @@ from types import SimpleNamespace
 import numba
 import pytest
 
-from bayesrank import _progress
-from bayesrank._forecast import Forecast
-from bayesrank._progress import progress_display
-from bayesrank._workers import working
+from bayesrank._support import progress as _progress
+from bayesrank._support.forecast import Forecast
+from bayesrank._support.progress import progress_display
+from bayesrank._support.workers import working
 
 
 class Run:

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from bayesrank import _workers
-from bayesrank._workers import Workers, single_threaded_blas, working
+from bayesrank._support import workers as _workers
+from bayesrank._support.workers import Workers, single_threaded_blas, working
 
 
 class Library:

@@ -7,16 +7,16 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from bayesrank._errors import ConvergenceWarning, InputError
+from bayesrank._support.errors import ConvergenceWarning, InputError
 from bayesrank._version import __version__
 
 if TYPE_CHECKING:
     from bayesrank import experiments, priors
     from bayesrank.api import rank, rank_draws, rank_summary
+    from bayesrank.read.files.plink import read_plink
     from bayesrank.results.comparison import compare
     from bayesrank.results.ranking import Ranking, load
     from bayesrank.selector import BayesianRankSelector
-    from bayesrank.tables.plink import read_plink
 
 __all__ = [
     "BayesianRankSelector",
@@ -43,7 +43,7 @@ _HOMES = {
     "rank": "api",
     "rank_draws": "api",
     "rank_summary": "api",
-    "read_plink": "tables.plink",
+    "read_plink": "read.files.plink",
 }
 
 

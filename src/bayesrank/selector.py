@@ -10,17 +10,18 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, check_count, check_probability
+from bayesrank._support import defaults
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, check_count, check_probability
 from bayesrank.api import rank
-from bayesrank.features.frames import library_of
-from bayesrank.features.rows import LEAST_ROWS
 from bayesrank.priors import Prior
-from bayesrank.results.ranking import Ranking
+from bayesrank.read.frames import library_of
+from bayesrank.read.rows import LEAST_ROWS
+from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.ranking import Ranking, contents_of
 
 
-def _standing_out(ranking: Ranking) -> list[str]:
-    facts = ranking._contents.facts
+def _standing_out(ranking: Ranking, facts: Facts) -> list[str]:
     if not facts.evidence or not facts.standing_out:
         return []
     # Near-copies share one place, so the best of them stands for them all.
@@ -45,9 +46,8 @@ def _as_categorical(y: Any, kind: pd.CategoricalDtype) -> pd.Categorical:
     return pd.Categorical(y, dtype=kind if kind.ordered else None)
 
 
-def _features_of_columns(ranking: Ranking) -> Array:
+def _features_of_columns(contents: Contents) -> Array:
     """For each column of X, its feature's row in the table, or -1."""
-    contents = ranking._contents
     assert contents.predictor is not None
     encoder = contents.predictor.encoder
     per_column = len(contents.terms.names) // len(encoder.centres)
@@ -56,13 +56,13 @@ def _features_of_columns(ranking: Ranking) -> Array:
     return np.append(np.argsort(contents.order), -1)[features]
 
 
-def _paired_columns(ranking: Ranking, chosen: Any, rows: Array) -> list[int]:
+def _paired_columns(contents: Contents, chosen: Any, rows: Array) -> list[int]:
     """Those of the chosen pairs, unless they are adjusted."""
-    assert ranking._contents.predictor is not None
-    pairs = [pair for pair in ranking._contents.predictor.encoder.pairs if pair.name in chosen]
-    return [
-        j for pair in pairs for side in pair.sides for j in side if j < len(rows) and rows[j] >= 0
+    assert contents.predictor is not None
+    pairs = [
+        pair for pair in contents.predictor.encoder.pairs if pair.is_ranked and pair.name in chosen
     ]
+    return [j for pair in pairs for j in pair.columns if j < len(rows) and rows[j] >= 0]
 
 
 class BayesianRankSelector(SelectorMixin, BaseEstimator):
@@ -83,7 +83,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         A structured target of events and times, as in scikit-survival, gives a Cox model.
     adjust, groups, interactions
         As in `bayesrank.rank`. Adjusted columns are never selected. A group counts as one feature,
-        and is selected whole. So does a pair, which selects the columns of both its sides.
+        and is selected whole. So does a pair that is ranked, which selects both its sides.
     random_state : int, RandomState or None
 
     Attributes
@@ -96,19 +96,19 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self,
         k: int | str = "auto",
         *,
-        prior: str | Prior = "horseshoe",
-        family: str = "auto",
-        order: str = "importance",
-        level: float = 0.95,
+        prior: str | Prior = defaults.PRIOR,
+        family: str = defaults.FAMILY,
+        order: str = defaults.ORDER,
+        level: float = defaults.LEVEL,
         draws: int | None = None,
-        chains: int = 4,
-        nonlinear: bool = False,
+        chains: int = defaults.CHAINS,
+        nonlinear: Any = defaults.NONLINEAR,
         n_jobs: int | None = None,
         random_state: Any = None,
         adjust: Any = (),
         groups: Mapping[Any, Any] | None = None,
         fdr: float | None = None,
-        interactions: Any = False,
+        interactions: Any = defaults.INTERACTIONS,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -161,14 +161,17 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
             progress=False,
             **settings,
         )
-        table, rows = self.ranking_.table, _features_of_columns(self.ranking_)
+        contents = contents_of(self.ranking_)
+        table, rows = contents.table, _features_of_columns(contents)
         self.feature_importances_ = np.append(table["importance"], 0.0)[rows]
         if fdr is not None:
             chosen = self.ranking_.shortlist(fdr)
+        elif count is None:
+            chosen = _standing_out(self.ranking_, contents.facts)
         else:
-            chosen = _standing_out(self.ranking_) if count is None else list(table.index[:count])
+            chosen = list(table.index[:count])
         self._support = np.append(table.index.isin(chosen), False)[rows]
-        self._support[_paired_columns(self.ranking_, chosen, rows)] = True
+        self._support[_paired_columns(contents, chosen, rows)] = True
         return self
 
     def transform(self, X: Any) -> Any:

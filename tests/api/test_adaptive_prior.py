@@ -6,7 +6,7 @@ import pytest
 from scipy import sparse
 
 import bayesrank
-from bayesrank._workers import Progress, Workers
+from bayesrank._support.workers import Progress, Workers
 from bayesrank.design import Design
 from bayesrank.families import Gaussian
 from bayesrank.priors import Adaptive, Horseshoe

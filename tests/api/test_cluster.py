@@ -10,7 +10,8 @@ import pandas as pd
 import pytest
 
 import bayesrank
-from bayesrank import _progress, _workers
+from bayesrank._support import progress as _progress
+from bayesrank._support import workers as _workers
 from bayesrank.cli import main
 from bayesrank.samplers import ensemble, ridge
 

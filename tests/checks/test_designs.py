@@ -47,12 +47,13 @@ def test_a_feature_of_whole_clusters_does_not_rest_on_single_rows():
 
 
 @pytest.mark.parametrize("design", DESIGNS)
-def test_a_product_is_named_and_then_ranked(design):
+def test_a_product_counts_for_its_columns_or_is_ranked(design):
     rng = np.random.default_rng(0)
     X = features(rng, 600, 8) + 1
     eta = 0.8 * (X.a - 1) * (X.d - 1) + X.c / 3
     given = outcome(design, eta, rng)
-    assert notes_of(quick(X, **given), "interaction")[0].columns == ("a", "d")
+    table = quick(X, **given).table
+    assert set(table.index[:2]) == set(table.index[table["partners"] > 0]) == {"a", "d"}
     ranking = quick(X, **given, interactions=True)
     assert ranking.table.index[0] == "a × d"
     slope = 1.2 if design in ("ordinal", "matched") else 0.8

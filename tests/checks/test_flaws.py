@@ -186,8 +186,9 @@ def test_a_product_and_a_curve_are_told_apart(family, rng):
     X = features(rng, 600, 12)
     X["e"] = 0.8 * X.d + 0.6 * X.e  # so that d × e looks much like d²
     ranking = quick(X, target(family, 0.6 * X.a * X.x9 + X.c / 2 - X.d**2 / 2, rng), family=family)
-    assert notes_of(ranking, "interaction")[0].columns == ("a", "x9")
-    assert notes_of(ranking, "curve")[0].columns == ("d",)
+    table = ranking.table
+    assert set(table.index[table["partners"] > 0]) == {"a", "x9"}
+    assert table.index[table["curve"] > 0][0] == "d"
 
 
 def test_unequal_variances_are_no_misfit():
@@ -195,19 +196,15 @@ def test_unequal_variances_are_no_misfit():
         rng = np.random.default_rng(seed)
         X = features(rng, 500)
         y = X.a / 3 + (0.2 + abs(X.a * X.b)) * rng.normal(size=500)
-        assert not {"curve", "interaction"} & warned(quick(X, y, prior="ridge"))
+        assert not notes_of(quick(X, y, prior="ridge"), "added_terms")
 
 
-def test_codes_for_labels_get_a_note(rng):
-    codes = {name: rng.integers(1, 6, 90) for name in ["Site", "race_code", "studyCentre"]}
-    amounts = {name: rng.integers(1, 6, 90) for name in ["visits", "n_site", "days_in_hospital"]}
-    ids = {name: rng.permutation(900)[:90] for name in ["pid", "PID2", "SUBJID", "lipid"]}
-    X = pd.DataFrame(codes | amounts | ids).rename(columns={"PID2": "PID"})
-    ranking = quick(X, rng.normal(size=90), prior="ridge", adjust="Site")
-    assert notes_of(ranking, "codes_as_numbers")[0].columns == tuple(codes)
+def test_names_of_ids_are_told_from_words_that_end_like_them(rng):
+    X = pd.DataFrame(
+        {name: rng.permutation(900)[:90] for name in ["pid", "PID", "SUBJID", "lipid"]}
+    )
+    ranking = quick(X, rng.normal(size=90), prior="ridge")
     assert notes_of(ranking, "set_aside")[0].columns == ("pid", "PID", "SUBJID")
-    ranking = quick(X, rng.normal(size=90), prior="ridge", categorical=list(codes))
-    assert not notes_of(ranking, "codes_as_numbers")
 
 
 @pytest.mark.parametrize("stray", ["s999", "s7"])

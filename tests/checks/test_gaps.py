@@ -31,11 +31,12 @@ def test_values_that_fall_in_the_large_class_by_luck_are_kept(rng):
 
 
 @pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
-def test_a_gap_that_predicts_is_named_and_can_be_ranked(family, rng):
+def test_a_gap_that_predicts_is_ranked_with_its_column(family, rng):
     X, gap = features(rng, 400), rng.random(400) < 0.3
     y = target(family, 1.5 * gap + X.c / 3, rng)
     X.loc[gap, "d"] = X.loc[rng.random(400) < 0.3, "b"] = np.nan
-    assert notes_of(quick(X, y, family=family), "gap_predicts")[0].columns == ("d",)
+    table = quick(X, y, family=family).table
+    assert list(table.index[table["gap"] > 0]) == [table.index[0]] == ["d"]
     ranking = quick(X, y, family=family, missing="indicator")
     assert ranking.table.index[0] == "d"
     assert not warned(ranking)

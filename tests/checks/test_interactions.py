@@ -11,8 +11,8 @@ from sklearn.datasets import make_friedman1
 
 import bayesrank
 from bayesrank import InputError
-from bayesrank.api import _pairs
 from bayesrank.cli import main
+from bayesrank.terms.search import choose, pool
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_additive_data_rarely_give_a_pair_and_noise_gives_no_evidence():
 
 
 def test_a_pair_that_was_searched_for_is_shrunk_more_than_one_that_was_named(rng, monkeypatch):
-    monkeypatch.setattr(_pairs, "MOST_CHANCE", 1.0)
+    monkeypatch.setattr(choose, "CHANCE_WHEN_ASKED", 1.0)
     X = features(rng, 300, 60)
     noise, product = rng.normal(size=300), (X.d * X.e).to_numpy()
     noise -= product * (product @ noise) / (product @ product)
@@ -115,8 +115,8 @@ def test_classes_are_predicted_from_a_pair_and_folds_search_for_themselves(rng):
 
 
 def test_among_too_many_features_it_searches_fewer_and_says_which(rng, monkeypatch):
-    monkeypatch.setattr(_pairs, "MOST_COLUMNS", 20)
-    monkeypatch.setattr(_pairs, "FEWEST_COLUMNS", 20)
+    monkeypatch.setattr(pool, "MOST_WHEN_ASKED", 20)
+    monkeypatch.setattr(pool, "FEWEST_WHEN_ASKED", 20)
     X = features(rng, 500, 150)
     ranking = quick(X, target("gaussian", 2 * X.x70 * X.x140, rng), interactions=True)
     (note,) = notes_of(ranking, "interactions_limited")
@@ -135,8 +135,8 @@ def test_the_plot_shows_each_levels_slope(rng, tmp_path):
     ranking.save(tmp_path / "r")
     loaded = bayesrank.load(tmp_path / "r").plot("pairs", ax=Figure().add_subplot())
     np.testing.assert_array_equal(loaded.lines[2].get_xydata(), ax.lines[2].get_xydata())
-    with pytest.raises(InputError, match="interactions=True"):
-        quick(X, truth, prior="ridge").plot("pairs")
+    with pytest.raises(InputError, match="no pair"):
+        quick(X, truth, prior="ridge", interactions=False).plot("pairs")
 
 
 @pytest.mark.parametrize(
@@ -146,7 +146,7 @@ def test_the_plot_shows_each_levels_slope(rng, tmp_path):
         (("a", "b"), "list of pairs"),
         ([("a", "b", "c")], "list of pairs"),
         ([("a", "aa")], "no column 'aa'"),
-        ([("a", "a")], "nonlinear=True"),
+        ([("a", "a")], "name it in nonlinear"),
         ([("a", "y")], "'y', which is not in the model"),
         ([("u", "v")], "'u × v' is constant"),
     ],

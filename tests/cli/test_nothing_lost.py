@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-import bayesrank
 from bayesrank.cli import _work
 
 needs_full_disk = pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs /dev/full")
@@ -60,7 +59,7 @@ def test_a_result_that_cannot_be_written_is_printed(rank):
 
 
 def test_a_fault_in_the_report_does_not_cost_the_plot(rank, monkeypatch):
-    monkeypatch.setattr(bayesrank.Ranking, "report", lambda *_: 1 / 0)
+    monkeypatch.setattr("bayesrank.results.report.write_report", lambda *_: 1 / 0)
     code, _, err = rank("--report", "out.html", "--plot", "out.svg")
     assert code == 2
     assert "Cannot write out.html: ZeroDivisionError" in err

@@ -10,13 +10,13 @@ from scipy import sparse
 import bayesrank
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Matrix, padded, padded_copy
-from bayesrank._notes import Notes
-from bayesrank._workers import working
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import working
 from bayesrank.design import Design, compress, dask_matrix, design, genotypes, matrix, scan
 from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.design.stores import Store, add, close_vector, open_vector, product, read
-from bayesrank.features.source import Source
+from bayesrank.read.source import Source
 from bayesrank.samplers import schedule
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")

@@ -5,7 +5,7 @@ from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import Lasso
 from sklearn.tree import DecisionTreeRegressor
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 from bayesrank.experiments import METHODS, _forest, apply_methods, linear_data, top_x
 from bayesrank.experiments._hall_miller import explained_variance, spline_basis
 from bayesrank.experiments._methods import BASELINES

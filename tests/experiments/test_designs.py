@@ -4,7 +4,7 @@ from scipy.special import expit
 from scipy.stats import chisquare
 from sklearn.linear_model import PoissonRegressor
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 from bayesrank.experiments import friedman_data, linear_data, logistic_data, poisson_data
 
 FUNCTIONS = ["I", "II", "III"]

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesrank
-from bayesrank._errors import ConvergenceWarning, InputError
+from bayesrank._support.errors import ConvergenceWarning, InputError
 from bayesrank.experiments import _forest, run_experiments
 from bayesrank.experiments._real_data import read_crime
 from bayesrank.experiments._simulation import summarise

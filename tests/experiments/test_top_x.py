@@ -3,7 +3,7 @@ import pytest
 from scipy.special import comb
 from scipy.stats import chisquare
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 from bayesrank.experiments import top_x
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from bayesrank._notes import Notes
-from bayesrank.features.frames import as_pandas
-from bayesrank.features.outcome import _classes
-from bayesrank.features.variable import Variable
+from bayesrank._support.notes import Notes
+from bayesrank.read.frames import as_pandas
+from bayesrank.read.outcome import _classes
+from bayesrank.read.variable import Variable
 
 
 def test_padded_codes_are_categories(rank, frame, rng):

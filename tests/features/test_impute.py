@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesrank._workers import SERIAL, Progress, working
-from bayesrank.features import impute
-from bayesrank.features.impute_models import match
-from bayesrank.features.impute_table import WeightedTable
+from bayesrank._support.workers import SERIAL, Progress, working
+from bayesrank.terms.impute import chained as impute
+from bayesrank.terms.impute.models import match
+from bayesrank.terms.impute.table import WeightedTable
 
 EFFECTS = np.array([1, 0, 0.5])
 

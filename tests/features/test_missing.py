@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.datasets import load_diabetes
 
-from bayesrank.features import impute
+from bayesrank.terms.impute import chained as impute
 
 
 def test_rows_with_no_target_are_dropped(rank, frame, noted):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import bayesrank
-from bayesrank._workers import SERIAL
+from bayesrank._support.workers import SERIAL
 from bayesrank.ranking import recorder
 from bayesrank.ranking.tail import RELATIVE_ERROR, Tail
 from bayesrank.samplers import ridge

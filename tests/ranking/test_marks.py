@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from bayesrank._workers import SERIAL
-from bayesrank.design import Design
+from bayesrank._support.workers import SERIAL
+from bayesrank.design import Credit, Design
 from bayesrank.ranking import recorder
 from bayesrank.ranking.marks import Marks, mark, shortlisted
 from bayesrank.ranking.neighbours import find_neighbours
@@ -23,7 +23,9 @@ def design_with(count, pairs):
 
 def neighbours(design, tracked=None, coefs=None):
     tracked = np.arange(design.n_features) if tracked is None else tracked
-    return find_neighbours([design], [coefs], tracked, np.arange(len(tracked)), SERIAL)
+    return find_neighbours(
+        [design], Credit(design.n_features), [coefs], tracked, np.arange(len(tracked)), SERIAL
+    )
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,19 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy import stats
 
-from bayesrank._workers import working
-from bayesrank.ranking.ranks import rank_effects, rank_scores
+from bayesrank._support.workers import working
+from bayesrank.measure.effect import in_order_of_importance
+from bayesrank.ranking.ranks import rank_rows, rank_scores
+
+rank_effects = partial(rank_rows, key=in_order_of_importance)
+
+
+def test_signed_importances_rank_from_the_highest():
+    values = np.array([[-3.0, 0.0, 1e-30, -1e-30, 3e38, -3e38, 2.0]])
+    assert rank_rows(values).tolist() == [[6, 4, 3, 5, 1, 7, 2]]
 
 
 def test_the_authors_example():

@@ -11,13 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.text import Text
 
 import bayesrank
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 from bayesrank.ranking import recorder
 from bayesrank.results.plots import KINDS, svg_for_browser
 from bayesrank.results.plots.wording import chance, short_names
 from bayesrank.results.ratios import ratio_number
 
-pytestmark = pytest.mark.filterwarnings("ignore::bayesrank._errors.ConvergenceWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::bayesrank._support.errors.ConvergenceWarning")
 
 ODD_NAMES = ["<script>alert(1)</script>", "$x_1$", "[bold]", "=1+1", "_leading", r"$\nonsense{$"]
 QUICK = {"prior": "ridge", "rng": 0, "n_jobs": 1, "draws": 400}

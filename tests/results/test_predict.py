@@ -216,7 +216,7 @@ def test_bounded_memory_predicts_as_all_the_draws_do(family, tolerance, monkeypa
     expected = bayesrank.rank(X, y, family=family, **options).predict(X)
     for name in ("EXACT_CELLS", "TRACKED_CELLS", "FEWEST_TRACKED"):
         monkeypatch.setattr(recorder, name, 5)
-    monkeypatch.setattr("bayesrank.ranking.whole.MOST", 200)
+    monkeypatch.setattr("bayesrank.sample.whole.MOST", 200)
     bounded = bayesrank.rank(X, y, family=family, **options)
     assert bounded._contents.draws.tail is not None
     assert np.abs(bounded.predict(X) - expected).mean() < tolerance

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from bayesrank._workers import SERIAL
+from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
 from bayesrank.families import Gaussian
 from bayesrank.priors import Adaptive

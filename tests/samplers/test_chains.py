@@ -7,7 +7,7 @@ import pytest
 from scipy import special, stats
 
 import bayesrank
-from bayesrank._workers import SERIAL
+from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
 from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.priors import Horseshoe

@@ -1,6 +1,6 @@
 import pytest
 
-from bayesrank.tables import ReadOptions, read_table
+from bayesrank.read.files import ReadOptions, read_table
 
 
 @pytest.fixture

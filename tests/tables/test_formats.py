@@ -10,7 +10,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 
 TABLE = {"dose": [0.0, -200.0, 0.1, None], "arm": [" a", "é", "", "a"]}
 

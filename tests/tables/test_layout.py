@@ -5,8 +5,8 @@ import sys
 
 import pytest
 
-from bayesrank._errors import InputError
-from bayesrank.tables import read_table
+from bayesrank._support.errors import InputError
+from bayesrank.read.files import read_table
 
 CLEAN = {"a": [1.5, 3, 5], "b": ["u", "v", "u"], "y": [9, 4, 6]}
 BODY = "1.5,u,9\n3,v,4\n5,u,6\n"

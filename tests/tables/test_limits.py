@@ -8,9 +8,9 @@ import zipfile
 import openpyxl
 import pytest
 
-from bayesrank import _memory
-from bayesrank._errors import InputError
-from bayesrank.tables import delimited, source
+from bayesrank._support import memory as _memory
+from bayesrank._support.errors import InputError
+from bayesrank.read.files import delimited, source
 
 MILLION_BYTES = gzip.compress(b"0,0\n" * 250_000)
 

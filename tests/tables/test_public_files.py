@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayesrank.tables import ReadOptions, read_table
+from bayesrank.read.files import ReadOptions, read_table
 
 
 @pytest.mark.parametrize(

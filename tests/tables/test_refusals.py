@@ -5,8 +5,8 @@ import gzip
 import numpy as np
 import pytest
 
-from bayesrank._errors import InputError
-from bayesrank.tables import read_table
+from bayesrank._support.errors import InputError
+from bayesrank.read.files import read_table
 
 TEXT = "a,b,y\n1,u,9\n3,v,4\n5,u,6\n"
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 
 GENES = "".join(f"g{j},{j}.5,2,{-j}\n" for j in range(12))
 SERIES = """!Series_title\t"A study"

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 
 
 @pytest.fixture

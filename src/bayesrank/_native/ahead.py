@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from bayesrank._compile import CacheEntry
+from bayesrank._native.compile import CacheEntry
 from bayesrank._native.kernel import Kernel, find
 
 LEAST_MISSING = 15  # kernels, to be worth another process's start

@@ -16,7 +16,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from bayesrank._compile import OPTIONS, CacheEntry, Function, lock, references
+from bayesrank._native.compile import OPTIONS, CacheEntry, Function, lock, references
 from bayesrank._native.structs import Arguments, native_type
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats, Words
+from bayesrank._support.arrays import Array
 
 # Marsaglia and Tsang's ziggurat (2000): layers of equal area under the normal density.
 LAYERS, LAST_EDGE, LAYER_AREA = 256, 3.6541528853610088, 0.00492867323399

@@ -15,7 +15,7 @@ import numpy as np
 from numba import types
 from numba.extending import models, register_model
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 
 WIDTH = 4  # doubles that one instruction works on
 PADDING = 2 * WIDTH

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 
 LOG_TWO = math.log(2)
 ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from bayesrank._errors import InputError, listing
+from bayesrank._support.errors import InputError, listing
 
 FAMILY_PARAMETERS = ("sigma", "alpha", "kappa", "nu", "lam", "psi")
 # Group-specific terms have a bar, as in 1|site, and so do their spreads.

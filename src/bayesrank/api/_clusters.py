@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrank._notes import Notes
-from bayesrank.features.outcome import Outcome
+from bayesrank._support.notes import Notes
 from bayesrank.ranking.draws import Draws
+from bayesrank.read.outcome import Outcome
 from bayesrank.results.contents import ModelFit
 
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError
-from bayesrank._notes import Notes
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
+from bayesrank._support.notes import Notes
 from bayesrank.design.compress import square_root
-from bayesrank.features.roles import Request, resolve_roles
-from bayesrank.features.source import Source
+from bayesrank.read.roles import Request, resolve_roles
+from bayesrank.read.source import Source
 
 
 def _members(groups: Any, names: Array, notes: Notes) -> dict[str, list[int]]:

@@ -1,28 +1,34 @@
-"""Data in, the contents of a ranking out. Each step reads only what the earlier ones gave."""
+"""Data in, the contents of a ranking out. Each stage reads only what the earlier ones gave."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
-from bayesrank._notes import Notes
-from bayesrank._workers import Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import Workers
 from bayesrank.api._clusters import with_cluster_share
 from bayesrank.api._folds import assign_folds, heldout_score
-from bayesrank.api._pairs import add_pairs
-from bayesrank.api._sample import Posterior, Settings, sample
+from bayesrank.api._infer import Settings, curved_shares, infer
 from bayesrank.checks import Fitted, run_checks
 from bayesrank.families import FAMILIES, Gaussian
-from bayesrank.features.frames import library_of
-from bayesrank.features.prepare import prepare
-from bayesrank.features.roles import Request
-from bayesrank.features.rows import Rows, read_rows
-from bayesrank.features.source import Source
-from bayesrank.ranking.whole import share_explained
+from bayesrank.measure.explained import share_explained
+from bayesrank.ranking.answer import conclude
+from bayesrank.ranking.evidence import screens
+from bayesrank.ranking.posterior import Posterior
+from bayesrank.read.frames import library_of
+from bayesrank.read.roles import Request
+from bayesrank.read.rows import Rows, read_rows
+from bayesrank.read.source import Source
+from bayesrank.read.table import clean
+from bayesrank.results.added import added_columns, additions
 from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.summary import bounded_memory_notes, summarise
 from bayesrank.samplers import plan
+from bayesrank.terms.dataset import Dataset
+from bayesrank.terms.prepare import prepare
 
 
 def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
@@ -38,7 +44,7 @@ def _explained(
 ) -> list[float]:
     """The median R², and the ends of its interval."""
     shares = [
-        share_explained(model, posterior.collector.whole_draws(imputation), rng, workers)
+        share_explained(model, posterior.whole_draws(imputation), rng, workers)
         for imputation, model in enumerate(posterior.models)
     ]
     levels = [0.5, (1 - level) / 2, (1 + level) / 2]
@@ -46,54 +52,79 @@ def _explained(
     return list(np.quantile(np.concatenate(shares), levels, method="weibull").tolist())
 
 
+def _evidence(
+    data: Dataset, posterior: Posterior, copies: Array, rng: np.random.Generator, workers: Workers
+) -> tuple[bool, Array]:
+    """Whether any feature matters, and the share of the target's variance that each has alone.
+
+    Terms that were picked from many would pass for evidence, so they bring their own verdict.
+    """
+    model, first = posterior.models[0], data.imputed[0]
+    whole = replace(model, design=first.design, fixed=first.fixed, family=data.outcome.family)
+    tested = np.flatnonzero(~data.parts_where(lambda added: added.is_chosen))
+    screen, distinct = screens(
+        model, whole, tested, copies, "weights" in data.outcome.columns, workers
+    )
+    squares = posterior.sampled.squares[0][model.design.columns_of(tested)]
+    alone = np.zeros(model.design.n_features)
+    alone[tested] = screen.fits.mean(axis=0)
+    return data.has_evident_terms or distinct.has_evidence(squares, rng), alone[: len(data.names)]
+
+
 def fit(
     X: Any, names: Any, request: Request, settings: Settings, folds: Any, workers: Workers
 ) -> Contents:
-    seeds = np.random.SeedSequence(settings.seed).spawn(6)
-    imputing, sampling, checking, dealing, folding, searching = seeds
-    notes = Notes()
+    choosing, sampling, checking, dealing, folding = np.random.SeedSequence(settings.seed).spawn(5)
+    notes, rng = Notes(), np.random.default_rng(checking)
     rows = read_rows(Source(X, notes, names), request, notes)
     _require_memory(rows, request, settings)
-    prepared = prepare(rows, request, imputing, workers, notes)
-    data, outcome, family = (
-        prepared.dataset,
-        prepared.dataset.outcome,
-        prepared.dataset.outcome.family,
-    )
+    clean_table = clean(rows, request, workers, notes)
+    prepared = prepare(clean_table, request, choosing, workers, notes)
+    data, outcome = prepared.dataset, clean_table.outcome
     if library_of(X) == "dask" and not data.imputed[0].design.matrix.is_remote:
         notes.add(
             "gathered",
-            "X was gathered in this process, because groups, categories, splines and imputation "
-            "need a dense copy. Plain numbers, with missing='drop', stay where they are.",
+            "X was gathered in this process, because groups, categories and imputation need a "
+            "dense copy. Plain numbers, with missing='drop', stay where they are.",
         )
     heldout = n_folds = None
     if folds is not None:  # first, so that a fold's draws are gone before the main ones come
-        held = assign_folds(folds, prepared, np.random.default_rng(dealing), notes)
+        held = assign_folds(folds, clean_table, np.random.default_rng(dealing), notes)
         n_folds = held.shape[0]
-        heldout = heldout_score(rows, prepared, held, request, settings, folding, workers, notes)
+        heldout = heldout_score(rows, clean_table, held, request, settings, folding, workers, notes)
 
-    prepared, evidence = add_pairs(prepared, request, settings, searching, workers, notes)
-    data = prepared.dataset
-    posterior = sample(data, settings, request.nonlinear, sampling, workers, notes)
+    posterior, estimates, predictor = infer(data, settings, sampling, workers, notes)
     model, draws, sampled = posterior.models[0], posterior.draws, posterior.sampled
-    effect_unit = outcome.spread / math.sqrt(model.n_rows)
+    if request.nonlinear not in ("auto", False):
+        estimates.nonlinear = curved_shares(data, posterior)
+    effect_unit, family = outcome.spread / math.sqrt(model.n_rows), outcome.family
     table, order = summarise(
         draws,
-        posterior.estimates,
+        estimates,
         data.names,
         effect_unit,
         data.terms,
         settings.order,
         settings.level,
-        posterior.exact,
+        sampled.is_exact,
         family.ratio,
         workers,
     )
-    importance, rng = posterior.estimates.importances.mean(axis=0), np.random.default_rng(checking)
-    models, whole = posterior.models, posterior.collector.whole_draws
-    fitted = Fitted(prepared, models, sampled, draws, importance, order, rng, workers, whole)
-    fitted.evidence = evidence
-    table = table.assign(prob_matters=fitted.prob_matters[order])
+    has_evidence, alone = _evidence(data, posterior, clean_table.repeats[0], rng, workers)
+    answer = conclude(posterior, order, has_evidence, workers)
+    added = added_columns(additions(data.encoder, data.terms, data.names), len(order))
+    later = {"prob_matters": answer.prob_matters} | added
+    table = table.assign(**{name: values[order] for name, values in later.items()})
+
+    fitted = Fitted(
+        clean_table,
+        data,
+        posterior,
+        answer,
+        prepared.left_by_adjusters,
+        alone,
+        workers,
+    )
     found = run_checks(fitted, has_rows=not settings.summarised_rows)
     notes.extend([*bounded_memory_notes(draws), *found, *sampled.notes])
     r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
@@ -116,13 +147,13 @@ def fit(
         adjusted=data.adjusted,
         imputations=len(posterior.models),
         seed=settings.seed,
-        exact=posterior.exact,
-        evidence=fitted.has_evidence,
-        standing_out=fitted.standing.n_features,
-        near_copies=[list(data.names[members]) for members in fitted.near_copies],
+        exact=sampled.is_exact,
+        evidence=has_evidence,
+        standing_out=answer.standing.n_features,
+        near_copies=[list(data.names[members]) for members in answer.near_copies],
         fit=model_fit,
     )
-    marks = fitted.marks if settings.prior._can_select() else None
+    marks = answer.marks if settings.prior._can_select() else None
     return Contents(
-        table, order, draws, effect_unit, data.terms, data.curves, facts, posterior.predictor, marks
+        table, order, draws, effect_unit, data.terms, data.curves, facts, predictor, marks
     )

@@ -8,18 +8,19 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, check_count
-from bayesrank._notes import Notes, warning
-from bayesrank._workers import Workers
-from bayesrank.api._pairs import add_pairs
-from bayesrank.api._sample import Settings, sample
-from bayesrank.features import study
-from bayesrank.features.outcome import Outcome
-from bayesrank.features.prepare import Prepared, prepare
-from bayesrank.features.roles import Request
-from bayesrank.features.rows import LEAST_ROWS, Rows
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, check_count
+from bayesrank._support.notes import Notes, warning
+from bayesrank._support.workers import Workers
+from bayesrank.api._infer import Settings, infer
+from bayesrank.read import study
+from bayesrank.read.outcome import Outcome
+from bayesrank.read.roles import Request
+from bayesrank.read.rows import LEAST_ROWS, Rows
+from bayesrank.read.table import Table, clean
 from bayesrank.results.predictor import mean_prediction
+from bayesrank.terms.new_rows import NewRows
+from bayesrank.terms.prepare import prepare
 
 SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs to compare
 
@@ -48,8 +49,8 @@ def _dealt(count: int, outcome: Outcome, rng: np.random.Generator) -> Array:
     return (np.argsort(order) % count)[units]
 
 
-def _labelled(folds: Any, data: Prepared, notes: Notes) -> Array:
-    labels, outcome = data.rows.source.vector(folds, "list of folds")[0], data.dataset.outcome
+def _labelled(folds: Any, data: Table, notes: Notes) -> Array:
+    labels, outcome = data.rows.source.vector(folds, "list of folds")[0], data.outcome
     fold_of = pd.factorize(labels.iloc[data.rows.numbers])[0]
     if fold_of.min() < 0 or fold_of.max() < 1:
         raise InputError("folds needs a label for every row, and two or more different ones.")
@@ -64,12 +65,12 @@ def _labelled(folds: Any, data: Prepared, notes: Notes) -> Array:
     return fold_of
 
 
-def assign_folds(folds: Any, data: Prepared, rng: np.random.Generator, notes: Notes) -> Any:
+def assign_folds(folds: Any, data: Table, rng: np.random.Generator, notes: Notes) -> Any:
     """A sparse (fold, row) array of the copies of each row in use that each fold holds out.
 
     `folds` is a number, or a label for each row of X.
     """
-    outcome = data.dataset.outcome
+    outcome = data.outcome
     copies, is_count = (
         study.copies(outcome.columns),
         isinstance(folds, Integral) or not np.ndim(folds),
@@ -101,7 +102,7 @@ def _training_rows(given: Rows, numbers: Array, copies: Array) -> Rows:
 
 def heldout_score(
     given: Rows,
-    data: Prepared,
+    data: Table,
     held_out: Any,
     request: Request,
     settings: Settings,
@@ -109,32 +110,30 @@ def heldout_score(
     workers: Workers,
     notes: Notes,
 ) -> float:
-    """One score for the predictions of all folds together. `given` is from before `prepare`."""
-    outcome, numbers, count = data.dataset.outcome, data.rows.numbers, held_out.shape[0]
+    """One score for the predictions of all folds together. `given` is from before `clean`."""
+    outcome, numbers, count = data.outcome, data.rows.numbers, held_out.shape[0]
     family, request = outcome.family, replace(request, family=outcome.family.name)
     # A reference level changes no prediction, and a fold may lack it.
     given = replace(given, roles=replace(given.roles, references={}))
     copies, parts, unsettled = study.copies(outcome.columns), [], 0
     for fold, child in enumerate(seed.spawn(count)):
-        left_out, (imputing, sampling, searching) = held_out[[fold]].toarray()[0], child.spawn(3)
+        left_out, (choosing, sampling) = held_out[[fold]].toarray()[0], child.spawn(2)
         workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
             training = _training_rows(given, numbers, copies - left_out)
-            part = prepare(training, request, imputing, workers, Notes())
-            part = add_pairs(part, request, settings, searching, workers, Notes())[0]
-            fit = sample(part.dataset, settings, request.nonlinear, sampling, workers, Notes())
+            table = clean(training, request, workers, Notes())
+            part = prepare(table, request, choosing, workers, Notes()).dataset
+            posterior, _, predictor = infer(part, settings, sampling, workers, Notes())
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error
         held = np.flatnonzero(left_out)
-        rows = fit.predictor.encoder.transform(given.source.on_rows(numbers[held]), Notes())
+        rows = NewRows(predictor.encoder, given.source.on_rows(numbers[held]), Notes())
         offset = outcome.offset[held]
-        mean = mean_prediction(
-            fit.predictor, fit.draws, part.dataset.terms, family.link, rows, offset
-        )
+        mean = mean_prediction(predictor, posterior.draws, part.terms, family.link, rows, offset)
         if family.has_noise:  # to the scale of `family.y`
             mean = (mean - offset - outcome.centre) / outcome.spread
         parts.append((held, (family.weights * left_out / copies)[held], mean))
-        unsettled += not fit.sampled.converged
+        unsettled += not posterior.sampled.converged
     workers.progress.repeat(1)
     if unsettled:
         text = f"{unsettled} of {count} folds did not converge, so the held-out score is rough."

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, listing, suggestion
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, listing, suggestion
 from bayesrank.api._bambi import common_terms, is_bambi
-from bayesrank.features.frames import as_pandas
+from bayesrank.read.frames import as_pandas
 
 USUAL_NAMES = ("coef", "coefs", "coefficients", "beta", "betas", "b", "w", "weights")
 _ELEMENT = re.compile(r"(.+)(?:\[(\d+)\]|\.(\d+))")  # beta[1], or beta.1 in CmdStan's own files

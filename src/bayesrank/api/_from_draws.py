@@ -6,24 +6,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, check_choice, check_probability, listing
-from bayesrank._notes import Notes, from_reader, warning
-from bayesrank._workers import Workers, spans, working
+from bayesrank._support import defaults
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, check_choice, check_probability, listing
+from bayesrank._support.notes import Notes, from_reader, warning
+from bayesrank._support.workers import Workers, spans, working
 from bayesrank.api._bambi import with_indicators
 from bayesrank.api._draw_groups import Features
 from bayesrank.api._foreign import coefficient_draws
 from bayesrank.design import DenseMatrix, scan
 from bayesrank.design.blocks import as_dense
-from bayesrank.features.dataset import Curves, Terms
-from bayesrank.features.frames import as_pandas
-from bayesrank.features.source import Source, array_names, checked_names
 from bayesrank.ranking.recorder import Recorder
+from bayesrank.read.frames import as_pandas
+from bayesrank.read.inputs import array_names
+from bayesrank.read.source import Source, checked_names
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.ranking import Ranking
 from bayesrank.results.summary import ORDERS, Estimates, bounded_memory_notes, summarise
-from bayesrank.samplers.convergence import judge, leaders
+from bayesrank.samplers.convergence import judge
 from bayesrank.samplers.model import storage_type
+from bayesrank.terms.dataset import Curves, Terms
 
 BLOCK_CELLS = 1 << 22
 
@@ -69,8 +71,8 @@ def rank_draws(
     *,
     names: Sequence[str] | None = None,
     X: Any = None,
-    order: str = "importance",
-    level: float = 0.95,
+    order: str = defaults.ORDER,
+    level: float = defaults.LEVEL,
     variable: str | Sequence[str] | None = None,
     groups: Mapping[Any, Any] | None = None,
 ) -> Ranking:
@@ -144,7 +146,7 @@ def rank_draws(
             effects = features.effects(values[block] * factors)
             recorder.record(block[0], effects, extras, np.nan, {})
 
-        verdict = judge(recorder.traces(leaders(importance)))
+        verdict = judge(recorder.traces(importance))
         if not verdict.converged:
             text = (
                 f"These draws may not have converged: {verdict.describe()}. Run the sampler longer."
@@ -152,7 +154,7 @@ def rank_draws(
             notes.extend([warning("not_converged", text)])
         source = features.owners.copy()
         source[others] = n_features + np.arange(len(others))
-        terms = Terms(known, source, 1 / scales, features.owners, np.zeros(count, bool))
+        terms = Terms(known, source, 1 / scales, features.owners, *np.zeros((2, count), bool))
         estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
         kept, unit = recorder.finish(n_chains), float(unit)
         table, best_first = summarise(

@@ -7,18 +7,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import check_count
-from bayesrank._memory import require_memory
-from bayesrank._notes import Notes
-from bayesrank._progress import progress_display
-from bayesrank._workers import wait_for_cluster, working
+from bayesrank._support import defaults
+from bayesrank._support.errors import check_count
+from bayesrank._support.memory import require_memory
+from bayesrank._support.notes import Notes
+from bayesrank._support.progress import progress_display
+from bayesrank._support.workers import wait_for_cluster, working
 from bayesrank.api._fit import fit
 from bayesrank.api._rank import checked_settings, finished
-from bayesrank.features.roles import Request
-from bayesrank.features.rows import LEAST_ROWS
-from bayesrank.features.summary_rows import rows_from_statistics
-from bayesrank.features.summary_statistics import read_statistics
 from bayesrank.priors import Prior
+from bayesrank.read.roles import Request
+from bayesrank.read.rows import LEAST_ROWS
+from bayesrank.read.summary.rows import rows_from_statistics
+from bayesrank.read.summary.statistics import read_statistics
 from bayesrank.results.ranking import Ranking
 
 SQUARE_MATRICES = 8
@@ -30,11 +31,11 @@ def rank_summary(
     n: int,
     *,
     names: Sequence[str] | None = None,
-    prior: str | Prior = "horseshoe",
-    order: str = "importance",
-    level: float = 0.95,
+    prior: str | Prior = defaults.PRIOR,
+    order: str = defaults.ORDER,
+    level: float = defaults.LEVEL,
     draws: int | None = None,
-    chains: int = 4,
+    chains: int = defaults.CHAINS,
     rng: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
@@ -81,7 +82,12 @@ def rank_summary(
     with progress_display(progress) as display, working(n_jobs, display) as workers:
         wait_for_cluster(display.say)
         X, y = rows_from_statistics(scores, matrix, n, known, notes)
-        request = Request(family="gaussian", outcome={"target": pd.Series(y, name="trait")})
+        request = Request(
+            "gaussian",
+            nonlinear=False,
+            interactions=False,
+            outcome={"target": pd.Series(y, name="trait")},
+        )
         settings = replace(settings, summarised_rows=n)
         contents = fit(np.asfortranarray(X), known, request, settings, None, workers)
     facts = replace(contents.facts, n_rows=n, notes=[*notes, *contents.facts.notes])

@@ -1,28 +1,28 @@
-"""`rank`: check the options, then pass the data down the layers."""
+"""`rank`: check the options, then pass the data through the stages."""
 
 import secrets
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 
-from bayesrank._errors import (
+from bayesrank._support import defaults
+from bayesrank._support.errors import (
     ConvergenceWarning,
     InputError,
     check_choice,
     check_count,
     check_probability,
 )
-from bayesrank._progress import progress_display
-from bayesrank._workers import wait_for_cluster, working
+from bayesrank._support.progress import progress_display
+from bayesrank._support.workers import wait_for_cluster, working
 from bayesrank.api._fit import fit
-from bayesrank.api._sample import Settings
+from bayesrank.api._infer import Settings
 from bayesrank.families import FAMILIES
-from bayesrank.features.pairs import checked_pairs
-from bayesrank.features.roles import Request
 from bayesrank.priors import _REGISTRY, Prior
+from bayesrank.read.roles import Request
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking
 from bayesrank.results.summary import ORDERS
@@ -49,6 +49,32 @@ def _seed(rng: Any) -> int:
         raise InputError(
             f"rng must be a whole number or a NumPy Generator, not {rng!r}."
         ) from error
+
+
+def _is_list(given: Any) -> bool:
+    return isinstance(given, Iterable) and not isinstance(given, str)
+
+
+def _checked_curves(given: Any) -> Any:
+    if _is_list(given):
+        return list(given)
+    if given not in ("auto", True, False):
+        raise InputError(
+            f"nonlinear must be 'auto', True, False or a list of columns, not {given!r}."
+        )
+    return given if given == "auto" else bool(given)
+
+
+def _checked_pairs(given: Any) -> Any:
+    if not _is_list(given) and given in ("auto", True, False, None):
+        return given if given == "auto" else bool(given)
+    pairs = [tuple(p) if _is_list(p) else () for p in (given if _is_list(given) else [given])]
+    if any(len(pair) != 2 for pair in pairs):
+        raise InputError(
+            "interactions must be 'auto', True, False or a list of pairs such as "
+            f"[('age', 'dose')], not {given!r}."
+        )
+    return pairs
 
 
 def checked_settings(
@@ -84,19 +110,19 @@ def rank(
     X: Any,
     y: Any,
     *,
-    prior: str | Prior = "horseshoe",
-    family: str = "auto",
-    order: str = "importance",
-    level: float = 0.95,
+    prior: str | Prior = defaults.PRIOR,
+    family: str = defaults.FAMILY,
+    order: str = defaults.ORDER,
+    level: float = defaults.LEVEL,
     draws: int | None = None,
-    chains: int = 4,
+    chains: int = defaults.CHAINS,
     groups: Mapping[Any, Any] | None = None,
     adjust: Any = (),
     exclude: Any = (),
     categorical: Any = (),
     keep: Any = (),
-    nonlinear: bool = False,
-    interactions: bool | Sequence[tuple[Any, Any]] = False,
+    nonlinear: bool | str | Sequence[Any] = defaults.NONLINEAR,
+    interactions: bool | str | Sequence[tuple[Any, Any]] = defaults.INTERACTIONS,
     offset: Any = None,
     event: Any = None,
     entry: Any = None,
@@ -106,7 +132,7 @@ def rank(
     frequency: Any = None,
     trials: Any = None,
     exposure: Any = None,
-    missing: str = "impute",
+    missing: str = defaults.MISSING,
     positive: Any = None,
     reference: Mapping[Any, Any] | None = None,
     folds: Any = None,
@@ -148,11 +174,12 @@ def rank(
         Columns to treat as labels even though they hold numbers.
     keep : list of str, optional
         Columns to rank even though they look like IDs, dates or free text.
-    nonlinear : bool
-        Whether each continuous feature may have a curved effect.
-    interactions : bool or list of pairs
-        True searches pairs of features, and ranks those found as features named "a × b". Or a list
-        of the pairs to include, such as [("age", "dose")].
+    nonlinear : "auto", bool or list of str
+        "auto" gives a column a curve, a term for each level or a term for its gap where the data
+        show one. True curves every continuous column, and a list just those. False adds nothing.
+    interactions : "auto", bool or list of pairs
+        "auto" adds the pairs that the data show, and counts each towards both of its columns. True
+        ranks them as features named "a × b", as does a list such as [("age", "dose")].
     offset : str or array-like
         Values, or a column's name, added to the linear predictor: log(exposure) for counts.
     event : str or array-like
@@ -201,8 +228,6 @@ def rank(
     """
     check_choice("family", family, ["auto", *FAMILIES])
     check_choice("missing", missing, ["impute", "indicator", "drop", "error"])
-    if nonlinear not in (True, False):
-        raise InputError(f"nonlinear must be True or False, not {nonlinear!r}.")
     settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs)
     beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
     beside_target |= {"cluster": cluster, "weights": weights, "frequency": frequency}
@@ -214,8 +239,8 @@ def rank(
         exclude=exclude,
         categorical=categorical,
         keep=keep,
-        nonlinear=bool(nonlinear),
-        interactions=checked_pairs(interactions),
+        nonlinear=_checked_curves(nonlinear),
+        interactions=_checked_pairs(interactions),
         missing=missing,
         positive=positive,
         reference=reference,

@@ -1,16 +1,13 @@
 """One file a check. Each reads the data or the fit, changes neither, and gives typed notes."""
 
-from bayesrank._notes import Note
+from bayesrank._support.notes import Note
 from bayesrank.checks import (
     background,
-    coded_labels,
     day_numbers,
     determined,
     evidence,
-    gaps,
     influence,
     leaks,
-    misfit,
     missing_codes,
     near_copies,
     outliers,
@@ -28,16 +25,13 @@ CHECKS = [
     study_design.check,
     missing_codes.check,
     day_numbers.check,
-    coded_labels.check,
     outliers.check_columns,
     outliers.check_target,
     repeated_rows.check,
     ties.check,
-    gaps.check,
     determined.check,
     influence.check,
     slab.check,
-    misfit.check,
     leaks.check,
     perfect_fit.check,
     evidence.check,

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._notes import Note, warning
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.ranking.whole import background_share
+from bayesrank.measure.explained import background_share
 
 THIN_ABOVE = 0.75  # the background's median share
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    if not fitted.models[0].prior._has_indicators or not fitted.has_evidence:
+    if not fitted.posterior.models[0].prior._has_indicators or not fitted.answer.has_evidence:
         return
     shares = [
-        background_share(model, fitted.whole_draws(m), fitted.workers)
-        for m, model in enumerate(fitted.models)
+        background_share(model, fitted.posterior.whole_draws(m), fitted.workers)
+        for m, model in enumerate(fitted.posterior.models)
     ]
     share, low, high = np.quantile(np.concatenate(shares), [0.5, 0.025, 0.975], method="weibull")
     yield Note(
@@ -25,7 +25,7 @@ def check(fitted: Fitted) -> Iterator[Note]:
         f"{high:.0%}) is a background that is spread over all of them. The rest is from effects "
         "that stand above it.",
     )
-    if share > THIN_ABOVE and not fitted.standing.n_features:
+    if share > THIN_ABOVE and not fitted.answer.standing.n_features:
         yield warning(
             "thin_signal",
             "The signal is spread thinly over many features, and none stands out. Together they "

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bayesrank._notes import Note, Notes
+from bayesrank._support.notes import Note, Notes
 from bayesrank.checks.fitted import Fitted
-from bayesrank.features.columns import dense_values
+from bayesrank.read.columns import dense_values
 
 EXCEL_ORIGIN = np.datetime64("1899-12-30")
 RECENT = (36526, 49310)  # 2000 to 2035: few other quantities lie wholly between these
@@ -17,7 +17,7 @@ MOST_COLUMNS_READ = 50
 
 
 def check(fitted: Fitted) -> Iterable[Note]:
-    rows, survey, notes = fitted.data.rows, fitted.data.survey, Notes()
+    rows, survey, notes = fitted.table.rows, fitted.table.survey, Notes()
     low, high = survey.stats.low, survey.stats.high
     suspects = [
         (j, is_named)

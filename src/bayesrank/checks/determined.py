@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._errors import listing
-from bayesrank._notes import Note
+from bayesrank._support.errors import listing
+from bayesrank._support.notes import Note
 from bayesrank.checks.fitted import Fitted
 
 MOST_LEFT = 0.1  # of its variance, after adjusting
@@ -14,13 +14,15 @@ LEADERS = 3
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    left = fitted.data.left_by_adjusters
-    is_unclear = fitted.importance * left < CLEAR * fitted.noise * fitted.degrees
-    features = fitted.order[((left < MOST_LEFT) & is_unclear)[fitted.order]]
+    left = fitted.left_by_adjusters
+    is_unclear = (
+        fitted.posterior.importance * left < CLEAR * fitted.noise * fitted.posterior.degrees
+    )
+    features = fitted.answer.order[((left < MOST_LEFT) & is_unclear)[fitted.answer.order]]
     if not len(features):
         return
-    names, adjusted = list(fitted.names[features]), fitted.data.dataset.adjusted
-    leads = features[0] in fitted.order[: int(np.clip(len(left) // 3, 1, LEADERS))]
+    names, adjusted = list(fitted.data.names[features]), fitted.data.adjusted
+    leads = features[0] in fitted.answer.order[: int(np.clip(len(left) // 3, 1, LEADERS))]
     text = (
         f"Cannot judge {listing(names)}: the adjusted columns ({listing(adjusted, 4)}) leave "
         f"only {100 * left[features].max():.2g}% of the variance, too little to show an effect. "

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from bayesrank._notes import Note, warning
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    if not fitted.has_evidence:
+    if not fitted.answer.has_evidence:
         yield warning(
             "no_evidence",
             "There is no evidence that any feature matters: pure noise often fits as well, so this "

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note, warning
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.checks.small_model import SmallModel
+from bayesrank.checks.small_model import columns_of
+from bayesrank.quickfit.model import QuickModel
 
 LEADERS, MOST_NOTES, MOST_ROWS = 10, 3, 3
 LEAST_SIGNAL = 2.0  # the square of a leader's effect, in standard errors
@@ -17,10 +18,14 @@ MOST_LEFT = 0.25  # of the importance, without the rows
 BEYOND_CHANCE = 1.5
 
 
-class _Rows:
-    """What each row does for each coefficient, to first order."""
+def _effect(model: QuickModel, own: Array) -> Array:
+    return model.coefs[:, own] @ model.columns[own]
 
-    def __init__(self, model: SmallModel) -> None:
+
+class _Rows:
+    """What each row does for each coefficient, to first order. `own` are a feature's columns."""
+
+    def __init__(self, model: QuickModel) -> None:
         self.model = model
         self.slopes, curvatures = model.derivatives()
         self.inverses = np.linalg.inv(model.hessians(curvatures))
@@ -29,16 +34,15 @@ class _Rows:
         leverages = [((each @ model.columns) * model.columns).sum(0) for each in self.inverses]
         self.stretch = self.single / np.maximum(1 - self.single * curvatures * leverages, 0.05)
 
-    def signal(self, feature: int) -> float:
+    def signal(self, own: Array) -> float:
         """The square of the feature's effect in standard errors, for each of its columns."""
-        own = np.flatnonzero(self.model.owners == feature)
         coefs, covariances = self.model.coefs[:, own], self.inverses[:, own[:, None], own]
         return float((coefs * np.linalg.solve(covariances, coefs[..., None])[..., 0]).mean())
 
-    def shares(self, feature: int) -> Array:
+    def shares(self, own: Array) -> Array:
         """The share of the feature's importance that would go with each row."""
-        model, own = self.model, self.model.owners == feature
-        effect = model.effect(feature)
+        model = self.model
+        effect = _effect(model, own)
         effect = effect - effect.mean(axis=0) * (len(effect) > 1)
         pulls = (effect * model.weights) @ model.columns[own].T
         moves = np.einsum("ki,kij->kj", pulls, self.inverses[:, own]) @ model.columns
@@ -49,13 +53,16 @@ class _Rows:
 
 def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float] | None:
     """The fewest rows without which little is left, and the importance that is."""
+    wanted = columns_of(fitted.data, feature)
+    if len(own := np.flatnonzero(np.isin(rows.model.origins, wanted))) < len(wanted):
+        return None
     # The small model holds the clusters' intercepts, and so is too sure of what varies with them.
-    in_small_model = rows.signal(feature) / fitted.inflation[feature]
-    signal = max(fitted.importance[feature] / fitted.noise[feature], in_small_model)
+    in_small_model = rows.signal(own) / fitted.answer.standing.inflation[feature]
+    signal = max(fitted.posterior.importance[feature] / fitted.noise[feature], in_small_model)
     if signal < LEAST_SIGNAL:
         return None
-    model, shares = rows.model, rows.shares(feature)
-    n_rows, before = len(shares), model.importance(model.effect(feature))
+    model, shares = rows.model, rows.shares(own)
+    n_rows, before = len(shares), model.importance(_effect(model, own))
     most = int(np.clip(n_rows // 15, 1, MOST_ROWS))
     helpful = np.argsort(-shares)[:most]
     if shares[helpful].sum() < (1 - MOST_LEFT) / 2:
@@ -64,10 +71,10 @@ def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float
     for count in range(1, most + 1):
         kept = np.ones(n_rows)
         kept[helpful[:count]] -= rows.single[helpful[:count]]
-        left = model.importance(model.refitted(kept).effect(feature), kept) / max(before, 1e-300)
+        left = model.importance(_effect(model.refitted(kept), own), kept) / max(before, 1e-300)
         lost = math.sqrt(signal) * (1 - math.sqrt(left))
         if left < MOST_LEFT and lost > count * by_chance:
-            return np.sort(model.rows[helpful[:count]]), left * fitted.importance[feature]
+            return np.sort(model.rows[helpful[:count]]), left * fitted.posterior.importance[feature]
     return None
 
 
@@ -75,20 +82,20 @@ def check(fitted: Fitted) -> Iterator[Note]:
     if fitted.is_perfect:  # with no errors, what a row does cannot be measured
         return
     model, said = fitted.small_model, 0
-    leaders = fitted.order[: LEADERS if fitted.has_evidence else 1]
+    leaders = fitted.answer.order[: LEADERS if fitted.answer.has_evidence else 1]
     # Where most draws rank a feature far down, its interval already says not to trust its place.
-    lowest = min(LEADERS, math.ceil(len(fitted.order) / 2))
-    is_placed = [np.median(fitted.draws.rank_bounds(f)[1]) <= lowest for f in leaders]
+    lowest = min(LEADERS, math.ceil(len(fitted.answer.order) / 2))
+    is_placed = [np.median(fitted.posterior.draws.rank_bounds(f)[1]) <= lowest for f in leaders]
     rows = _Rows(model)
-    for place in np.flatnonzero(np.isin(leaders, model.owners) & is_placed):
+    for place in np.flatnonzero(is_placed):
         if said == MOST_NOTES or not (found := _resting_on(fitted, rows, leaders[place])):
             continue
         few, left = found
-        others = np.delete(fitted.importance, leaders[place])
+        others = np.delete(fitted.posterior.importance, leaders[place])
         fallen = 1 + int((others > left).sum())
         if fallen < place + 3 and left > LEAST_SIGNAL * fitted.noise[leaders[place]]:
             continue
-        name, them = fitted.names[leaders[place]], "it" if len(few) == 1 else "them"
+        name, them = fitted.data.names[leaders[place]], "it" if len(few) == 1 else "them"
         result = f"rank about {fallen:,}" if fallen > place + 1 else "have no clear effect"
         text = (
             f"The place of {name!r}, rank {place + 1}, rests on {fitted.places(few)}. Without "

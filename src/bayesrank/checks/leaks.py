@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._errors import listing
-from bayesrank._notes import Note, warning
+from bayesrank._support.errors import listing
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
 from bayesrank.checks.separation import separating
 
@@ -15,16 +15,18 @@ SUSPECTS = 20  # features checked for separation, from each of two orders
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    model, fits = fitted.models[0], fitted.screen.fits.mean(axis=0)
-    spare = model.n_rows - len(model.fixed) - model.design.widths >= LEAST_SPARE_ROWS
+    model, fits = fitted.posterior.models[0], fitted.fits_alone
+    spare = model.n_rows - len(model.fixed) - model.design.widths[: len(fits)] >= LEAST_SPARE_ROWS
     copies = np.flatnonzero(spare & (fits > COPY_OF_TARGET))
     leaks = [("copy_of_target", "All but a copy of the target", copies)]
     if model.family.has_classes and not model.family.link.scatter(model.family.y).any():
-        suspects = np.setdiff1d([fitted.order[:SUSPECTS], np.argsort(-fits)[:SUSPECTS]], copies)
+        suspects = np.setdiff1d(
+            [fitted.answer.order[:SUSPECTS], np.argsort(-fits)[:SUSPECTS]], copies
+        )
         found = separating(model.design, model.family.y.astype(int), suspects)
         leaks.append(("separation", "Enough alone to separate the classes perfectly", found))
     for kind, fault, features in leaks:
-        if names := list(fitted.names[features]):
+        if names := list(fitted.data.names[features]):
             text = (
                 f"{fault}: {listing(names)}. If such a feature is derived from the target, it "
                 "hides the others: name it in exclude (--exclude)."

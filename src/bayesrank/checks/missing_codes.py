@@ -4,10 +4,10 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note, Notes
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, Notes
 from bayesrank.checks.fitted import Fitted
-from bayesrank.features.columns import dense_values
+from bayesrank.read.columns import dense_values
 
 _REPEATED_DIGITS = [float(digit * count) for digit in "789" for count in range(2, 8)]
 HIGH_CODES = (*_REPEATED_DIGITS, 99.9, 999.9, 9999.9)
@@ -38,7 +38,7 @@ def _check(name: str, values: Array, notes: Notes) -> None:
 
 
 def check(fitted: Fitted) -> Iterable[Note]:
-    rows, survey, notes = fitted.data.rows, fitted.data.survey, Notes()
+    rows, survey, notes = fitted.table.rows, fitted.table.survey, Notes()
     columns, names, target = rows.columns, rows.source.names, rows.outcome["target"]
     if target.levels is None:
         _check(target.name, target.values, notes)

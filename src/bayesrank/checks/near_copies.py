@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._errors import listing
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import listing
+from bayesrank._support.notes import Note
 from bayesrank.checks.fitted import Fitted
 from bayesrank.ranking.marks import tracked_slots
 from bayesrank.ranking.sets import find_sets, holds_effect
@@ -20,7 +20,9 @@ def _claim(fitted: Fitted, slots: Array, signals: list[Array]) -> str:
     """For near-copies that are not sure to hold an effect by themselves."""
     for signal in signals:
         if np.isin(signal, slots).any():
-            others = fitted.names[fitted.draws.tracked[signal[~np.isin(signal, slots)]]]
+            others = fitted.data.names[
+                fitted.posterior.draws.tracked[signal[~np.isin(signal, slots)]]
+            ]
             return (
                 f"one of them matters, or else a correlated feature ({listing(list(others), 3)}), "
                 "and the data cannot say which"
@@ -29,17 +31,19 @@ def _claim(fitted: Fitted, slots: Array, signals: list[Array]) -> str:
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    effects = fitted.draws.effects.reshape(fitted.draws.count, -1)
-    named = fitted.near_copies[:MOST_NOTES]
-    slots = [tracked_slots(fitted.draws, members) for members in named]
-    are_sure = [holds_effect(effects, fitted.marks, each).mean() >= SURE for each in slots]
-    needs_signals = not all(are_sure) and fitted.models[0].prior._can_select()
-    signals = find_sets(effects, fitted.marks, SURE) if needs_signals else []
+    effects = fitted.posterior.draws.effects.reshape(fitted.posterior.draws.count, -1)
+    named = fitted.answer.near_copies[:MOST_NOTES]
+    slots = [tracked_slots(fitted.posterior.draws, members) for members in named]
+    are_sure = [holds_effect(effects, fitted.answer.marks, each).mean() >= SURE for each in slots]
+    needs_signals = not all(are_sure) and fitted.posterior.models[0].prior._can_select()
+    signals = find_sets(effects, fitted.answer.marks, SURE) if needs_signals else []
     for members, each, is_sure in zip(named, slots, are_sure, strict=True):
         claim = ONE_MATTERS if is_sure else _claim(fitted, each, signals)
-        names = tuple(fitted.names[members])
+        names = tuple(fitted.data.names[members])
         text = f"These features are near-copies: {claim}: {listing(names)}."
         yield Note("near_copies", text, names)
-    if others := tuple(fitted.names[members[0]] for members in fitted.near_copies[MOST_NOTES:]):
+    if others := tuple(
+        fitted.data.names[members[0]] for members in fitted.answer.near_copies[MOST_NOTES:]
+    ):
         text = f"These leading features have near-copies too: {listing(others, 20)}."
         yield Note("near_copies", text, others)

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import betainc
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note, warning
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.features.columns import dense_values
+from bayesrank.quickfit.residuals import Residuals
+from bayesrank.read.columns import dense_values
 
 MOSTLY = 0.5
+WORTH_SAYING = 0.05  # of the greatest importance
 MOST_COLUMNS_READ, MOST_NOTES, LEAST_OTHERS = 50, 3, 8
 MOST_CHANCE = 1e-3
 # A skewed column's largest value is often twice the next, and more in the worst of many columns.
@@ -20,7 +22,7 @@ FAR_ERROR = 6.0  # in standard deviations of the other errors
 
 def _suspects(fitted: Fitted) -> Array:
     """Columns with an extreme that no normal column would have. The survey knows without a pass."""
-    survey = fitted.data.survey
+    survey = fitted.table.survey
     present, mean, squares, low, high = survey.stats
     shares = np.maximum(high - mean, mean - low) ** 2 / squares * present / (present - 1 + 1e-9)
     at = np.flatnonzero((shares > MOSTLY) & (present > LEAST_OTHERS))
@@ -33,13 +35,16 @@ def _suspects(fitted: Fitted) -> Array:
 def _hides_an_effect(fitted: Fitted, values: Array, row: int, count: int) -> bool:
     others = np.nan_to_num(values - np.nanmedian(values))
     others[row] = 0
-    chance, importance = fitted.residuals.gain(others[None, fitted.small_model.rows])
-    return chance * count < MOST_CHANCE and fitted.would_matter(importance)
+    chance, importance, *_ = Residuals(fitted.small_model).gain(
+        others[None, fitted.small_model.rows]
+    )
+    is_large = importance > WORTH_SAYING * fitted.posterior.importance.max()
+    return chance * count < MOST_CHANCE and bool(is_large)
 
 
 def check_columns(fitted: Fitted) -> Iterator[Note]:
-    rows, suspects, said = fitted.data.rows, _suspects(fitted), 0
-    far = FAR_BEYOND_NEXT * len(fitted.data.survey.numbers) ** (1 / 3)
+    rows, suspects, said = fitted.table.rows, _suspects(fitted), 0
+    far = FAR_BEYOND_NEXT * len(fitted.table.survey.numbers) ** (1 / 3)
     for j in suspects:
         if said == MOST_NOTES or (j in rows.columns.others and rows.columns.others[j].levels):
             continue
@@ -76,11 +81,13 @@ def _far_out(errors: Array, weights: Array) -> Array:
 
 
 def check_target(fitted: Fitted) -> Iterator[Note]:
-    model, target = fitted.small_model, fitted.data.rows.outcome["target"]
+    model, target = fitted.small_model, fitted.table.rows.outcome["target"]
     if not model.family.is_gaussian or len(model.rows) <= 2 * LEAST_OTHERS:
         return
     far = _far_out(model.errors, model.weights)
-    if not len(far) and model.design.n_columns > len(model.rows) / 2:  # some column will fit it
+    if (
+        not len(far) and fitted.data.imputed[0].design.n_columns > len(model.rows) / 2
+    ):  # some column will fit it
         far = _far_out(model.family.y[model.rows], model.weights)
     if len(far := np.sort(model.rows[far])):
         values = ", ".join(f"{value:.7g}" for value in target.values[far])

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from bayesrank._errors import counted
-from bayesrank._notes import Note, warning
+from bayesrank._support.errors import counted
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
 
 MOST_NAMED = 8
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    (copies, originals), place = fitted.repeats, fitted.data.rows.place
+    (copies, originals), place = fitted.table.repeats, fitted.table.rows.place
     if len(copies):
         pairs = zip(copies[:MOST_NAMED], originals, strict=False)
         named = ", ".join(f"{place(copy)} = {place(original)}" for copy, original in pairs)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.design import Design
 
 MOST_BY_CHANCE = 1e-3  # the chance that any feature would separate shuffled classes

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from bayesrank._errors import listing
-from bayesrank._notes import Note, warning
+from bayesrank._support.errors import listing
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks import leaks
 from bayesrank.checks.fitted import Fitted
 
@@ -11,10 +11,11 @@ BINDING = 2.0  # in standard deviations of the slab
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    model = fitted.models[0]
+    model = fitted.posterior.models[0]
     # A contrast of two classes has twice the variance of one coefficient.
-    squares = fitted.importance * model.slabs / min(model.family.n_predictors, 2)
-    names = list(fitted.names[fitted.order[squares[fitted.order] > BINDING**2]])
+    squares = model.design.importance(fitted.posterior.sampled.squares[0]) * model.slabs
+    is_bound = fitted.data.credit.totals(squares / min(model.family.n_predictors, 2) > BINDING**2)
+    names = list(fitted.data.names[fitted.answer.order[is_bound[fitted.answer.order]]])
     # No slab is wide enough for a feature that separates the classes, and it has its own warning.
     leaking = {name for note in leaks.check(fitted) for name in note.columns} if names else set()
     if names := [name for name in names if name not in leaking]:

@@ -7,10 +7,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import logsumexp
 
-from bayesrank._notes import Note, warning
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.features.columns import ID_NAME
-from bayesrank.features.rows import Rows
+from bayesrank.read.columns import ID_NAME
+from bayesrank.read.rows import Rows
 
 LEAST_LABELS, LEAST_REPEATED = 5, 0.05  # the second is a share of the rows
 MANY_LEVELS, FEW_ROWS = 8, 10
@@ -59,7 +59,7 @@ def _values(rows: Rows, j: int) -> pd.Series:
 
 
 def _repeated_ids(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
-    rows, family = fitted.data.rows, fitted.data.dataset.outcome.family
+    rows, family = fitted.table.rows, fitted.data.outcome.family
     if "cluster" in rows.outcome or ("strata" in rows.outcome and family.has_classes):
         return
     for j, words in names.items():
@@ -84,7 +84,7 @@ def _repeated_ids(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
 
 
 def _time_and_status(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
-    rows, target = fitted.data.rows, fitted.data.rows.outcome["target"]
+    rows, target = fitted.table.rows, fitted.table.rows.outcome["target"]
     if {"event", "exposure", "offset", "trials"} & set(rows.outcome):
         return
     count = len(np.unique(target.values))
@@ -108,7 +108,7 @@ def _time_and_status(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
 
 
 def _weight_columns(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
-    rows = fitted.data.rows
+    rows = fitted.table.rows
     if {"weights", "frequency"} & set(rows.outcome):
         return
     for j, words in names.items():
@@ -136,7 +136,7 @@ def _weight_columns(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
 
 
 def _thin_levels(fitted: Fitted) -> Iterator[Note]:
-    rows, family = fitted.data.rows, fitted.data.dataset.outcome.family
+    rows, family = fitted.table.rows, fitted.data.outcome.family
     for j in rows.roles.adjust:
         variable = rows.columns.others.get(j)
         count = 0 if variable is None else len(variable.levels or ())
@@ -157,7 +157,7 @@ def _thin_levels(fitted: Fitted) -> Iterator[Note]:
 
 
 def _unlogged_offset(fitted: Fitted) -> Iterator[Note]:
-    outcome = fitted.data.dataset.outcome
+    outcome = fitted.data.outcome
     family, column = outcome.family, outcome.columns.get("offset")
     if column is None or family.target != "counts" or column.values.min() <= 0:
         return
@@ -177,7 +177,7 @@ def _unlogged_offset(fitted: Fitted) -> Iterator[Note]:
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    names = _candidates(fitted.data.rows)
+    names = _candidates(fitted.table.rows)
     yield from list(_repeated_ids(fitted, names))[:MOST_NAMED]
     yield from _time_and_status(fitted, names)
     yield from list(_weight_columns(fitted, names))[:MOST_NAMED]

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note, warning
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
 
 
 def tied_rows(fitted: Fitted) -> Array:
     """Those with the median, if they are most rows and the family is robust. Otherwise none."""
-    family = fitted.data.dataset.outcome.family
+    family = fitted.data.outcome.family
     if family.has_noise and not family.is_gaussian:
         rows = np.flatnonzero(family.y == np.quantile(family.y, 0.5, method="lower"))
         if family.weights[rows].sum() > family.weights.sum() / 2:
@@ -22,7 +22,7 @@ def tied_rows(fitted: Fitted) -> Array:
 def check(fitted: Fitted) -> Iterator[Note]:
     if not len(rows := tied_rows(fitted)):
         return
-    outcome = fitted.data.dataset.outcome
+    outcome = fitted.data.outcome
     values = outcome.columns["target"].values
     value = f"{values[rows[0]]:.7g}"
     are_counts = values.min() >= 0 and not (values % 1).any()

@@ -3,8 +3,8 @@
 import sys
 from typing import NoReturn
 
-from bayesrank._errors import InputError
-from bayesrank._text import printable
+from bayesrank._support.errors import InputError
+from bayesrank._support.text import printable
 from bayesrank.cli._interrupt import INTERRUPTED, prompt_interrupts, stop
 from bayesrank.cli._streams import dependable_streams
 

@@ -5,12 +5,14 @@ from typing import Annotated
 
 import typer
 
-from bayesrank._errors import InputError
+from bayesrank._support import defaults
+from bayesrank._support.errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
 from bayesrank.cli import _study as study
 from bayesrank.cli._compare import compare
-from bayesrank.cli._output import NOT_TEXT, Destinations, print_notes
+from bayesrank.cli._output import NOT_TEXT, Destinations
+from bayesrank.cli._streams import print_notes
 
 app = typer.Typer(
     add_completion=False,
@@ -51,7 +53,7 @@ def rank(
     keep: flags.Keep = None,
     groups: flags.Groups = None,
     offset: flags.Offset = None,
-    missing: flags.Missing = "impute",
+    missing: flags.Missing = defaults.MISSING,
     positive: flags.Positive = None,
     reference: flags.Reference = None,
     event: study.Event = None,
@@ -63,15 +65,16 @@ def rank(
     trials: study.Trials = None,
     exposure: study.Exposure = None,
     levels: study.Levels = None,
-    prior: flags.Prior = "horseshoe",
+    prior: flags.Prior = defaults.PRIOR,
     expected: flags.Expected = None,
     slab: flags.Slab = None,
-    family: flags.Family = "auto",
-    nonlinear: flags.Nonlinear = False,
-    interactions: flags.Interactions = False,
+    family: flags.Family = defaults.FAMILY,
+    nonlinear: flags.Nonlinear = None,
+    curve: flags.Curve = None,
+    interactions: flags.Interactions = None,
     pair: flags.Pair = None,
-    order: flags.Order = "importance",
-    level: flags.Level = 0.95,
+    order: flags.Order = defaults.ORDER,
+    level: flags.Level = defaults.LEVEL,
     folds: flags.Folds = None,
     form: flags.Format = None,
     output: flags.Output = None,
@@ -93,7 +96,7 @@ def rank(
     pheno: flags.Pheno = None,
     covar: flags.Covar = None,
     draws: flags.Draws = None,
-    chains: flags.Chains = 4,
+    chains: flags.Chains = defaults.CHAINS,
     seed: flags.Seed = 0,
     n_jobs: flags.Jobs = None,
     progress: flags.Progress = True,
@@ -104,15 +107,19 @@ def rank(
         form, output, top, report, plot, plot_kind, save, effects, flags.steps(per), signals
     )
     destinations.check([*_with_companions(file), groups, pheno, covar], prior)
-    if plot_kind == "curves" and not nonlinear:
-        raise InputError("--plot-kind curves needs curved effects. Add --nonlinear.")
-    if plot_kind == "pairs" and not (interactions or pair):
-        raise InputError("--plot-kind pairs needs interactions. Add --interactions or --pair.")
-    if interactions and pair:
-        raise InputError("--interactions searches for pairs, and --pair names them. Use one.")
+    for kind, switch, flag, is_on, named in (
+        ("curves", "nonlinear", "--curve", nonlinear, curve),
+        ("pairs", "interactions", "--pair", interactions, pair),
+    ):
+        if plot_kind == kind and is_on is False:
+            raise InputError(f"--plot-kind {kind} has nothing to draw with --no-{switch}.")
+        if named and is_on is not None:
+            raise InputError(
+                f"--{'no-' * (not is_on)}{switch} and {flag} both choose the {kind}. Use one."
+            )
 
     from bayesrank.cli import _input
-    from bayesrank.tables import ReadOptions
+    from bayesrank.read.files import ReadOptions
 
     references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
     labels = _input.every_reading(exclude, categorical, list(references))
@@ -153,8 +160,10 @@ def rank(
             exclude=data.columns(exclude),
             categorical=data.columns(categorical),
             keep=data.columns(keep),
-            nonlinear=nonlinear,
-            interactions=interactions or [data.pair(given) for given in pair or ()],
+            nonlinear=data.columns(curve)
+            or (defaults.NONLINEAR if nonlinear is None else nonlinear),
+            interactions=list(map(data.pair, pair or ()))
+            or (defaults.INTERACTIONS if interactions is None else interactions),
             offset=offset,
             event=event,
             entry=entry,
@@ -172,7 +181,7 @@ def rank(
             n_jobs=n_jobs,
             progress=progress,
         )
-    destinations.deliver(_work.with_reading_notes(ranking, data.notes))
+    destinations.deliver(_work.contents_with_notes(ranking, data.notes))
 
 
 @app.command()
@@ -180,11 +189,11 @@ def rank_summary(
     file: flags.Scores,
     ld: flags.Ld,
     n: flags.Rows,
-    prior: flags.Prior = "horseshoe",
+    prior: flags.Prior = defaults.PRIOR,
     expected: flags.Expected = None,
     slab: flags.Slab = None,
-    order: flags.Order = "importance",
-    level: flags.Level = 0.95,
+    order: flags.Order = defaults.ORDER,
+    level: flags.Level = defaults.LEVEL,
     form: flags.Format = None,
     output: flags.Output = None,
     top: flags.Top = None,
@@ -197,7 +206,7 @@ def rank_summary(
     z_column: flags.ZColumn = None,
     id_column: flags.IdColumn = None,
     draws: flags.Draws = None,
-    chains: flags.Chains = 4,
+    chains: flags.Chains = defaults.CHAINS,
     seed: flags.Seed = 0,
     n_jobs: flags.Jobs = None,
     progress: flags.Progress = True,
@@ -226,12 +235,12 @@ def rank_summary(
             n_jobs=n_jobs,
             progress=progress,
         )
-    destinations.deliver(_work.with_reading_notes(ranking, notes))
+    destinations.deliver(_work.contents_with_notes(ranking, notes))
 
 
 @app.command()
 def demo(
-    prior: flags.Prior = "horseshoe",
+    prior: flags.Prior = defaults.PRIOR,
     seed: flags.Seed = 0,
     form: flags.Format = None,
     output: flags.Output = None,
@@ -252,13 +261,14 @@ def demo(
 
     from sklearn.datasets import load_diabetes
 
-    from bayesrank.cli._work import rank_quietly
+    from bayesrank.cli._work import contents_with_notes, rank_quietly
 
     frame = load_diabetes(scaled=False, as_frame=True).frame
     frame = frame.rename(columns={"target": "progression"})
-    destinations.deliver(
-        rank_quietly(frame, "progression", prior=prior, family="gaussian", rng=seed, progress=True)
+    ranking = rank_quietly(
+        frame, "progression", prior=prior, family="gaussian", rng=seed, progress=True
     )
+    destinations.deliver(contents_with_notes(ranking, []))
 
 
 @app.command()
@@ -280,9 +290,9 @@ def show(
     )
     destinations.check([file])
 
-    from bayesrank.results.ranking import load
+    from bayesrank.results import storage
 
-    destinations.deliver(load(file))
+    destinations.deliver(storage.read(file))
 
 
 app.command()(compare)
@@ -309,17 +319,17 @@ def predict(
     inputs = [saved, *_with_companions(file), pheno, covar]
     Destinations("csv", output, None, None, None, "ranks", None).check(inputs)
 
-    from bayesrank.cli import _input, _model
-    from bayesrank.results.ranking import load
-    from bayesrank.tables import ReadOptions
+    from bayesrank.cli import _input, _predict
+    from bayesrank.read.files import ReadOptions
+    from bayesrank.results import storage
 
-    ranking = load(saved)
+    contents = storage.read(saved)
     reading = ReadOptions(
         sheet, tuple(na or ()), sep, decimal, encoding, header, transpose=transpose
     )
-    data = _input.read(file, _model.reading_for(ranking, reading), pheno, covar)
+    data = _input.read(file, _predict.reading_for(contents, reading), pheno, covar)
     print_notes(data.notes)
-    _model.write_predictions(ranking, data.table, output)
+    _predict.write_predictions(contents, data.table, output)
 
 
 @app.command()

@@ -5,10 +5,10 @@ from typing import Annotated
 
 import typer
 
-from bayesrank._errors import InputError
-from bayesrank._files import atomic_write
-from bayesrank.cli._output import Destinations, print_notes
-from bayesrank.cli._streams import print_result
+from bayesrank._support.errors import InputError
+from bayesrank._support.files import atomic_write
+from bayesrank.cli._output import Destinations
+from bayesrank.cli._streams import print_notes, print_result, separator_for, write_text
 
 
 def compare(
@@ -26,8 +26,7 @@ def compare(
         raise InputError(f"compare cannot write {output}. Name a .csv or .tsv file.")
     Destinations(None, output, None, None, plot, "ranks", None).check([*files])
 
-    from bayesrank.cli._model import write_frame
-    from bayesrank.results import comparison
+    from bayesrank.results import comparison, export
     from bayesrank.results.ranking import load
 
     labels = [file.stem for file in files]
@@ -37,7 +36,7 @@ def compare(
         print_result(f"{result}\n", is_data=False)
     else:
         print_notes(result.warnings)
-        write_frame(result.table, output)
+        write_text(export.frame_as_csv(result.table, separator_for(output)), output)
     if plot is not None:
         from matplotlib.figure import Figure
 

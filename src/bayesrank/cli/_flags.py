@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 import typer
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 
 NO_VALUE = ""  # Typer would show "<bool>", which invites "--nonlinear true"
 
@@ -99,9 +99,20 @@ Family = Annotated[
         "NAME",
     ),
 ]
-Nonlinear = Annotated[bool, _flag("Model", "Allow curved effects.", NO_VALUE, "--nonlinear")]
+Nonlinear = Annotated[
+    bool | None,
+    _flag("Model", "Curve every number, or none. Default: where the data show it.", NO_VALUE),
+]
+Curve = Annotated[
+    list[str] | None, _flag("Model", "Curve just these columns. Repeatable.", "COLUMN")
+]
 Interactions = Annotated[
-    bool, _flag("Model", "Search pairs of features for interactions.", NO_VALUE, "--interactions")
+    bool | None,
+    _flag(
+        "Model",
+        "Rank pairs as features, or fit none. Default: count them with their columns.",
+        NO_VALUE,
+    ),
 ]
 Pair = Annotated[
     list[str] | None, _flag("Model", "Rank this interaction, with no search. Repeatable.", "A,B")

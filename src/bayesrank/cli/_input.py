@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bayesrank._errors import InputError, counted, listing
-from bayesrank._notes import Log
-from bayesrank.tables import ReadOptions
-from bayesrank.tables.annotated import read_h5ad, read_with_phenotypes
-from bayesrank.tables.encoding import normalised
-from bayesrank.tables.options import folded
-from bayesrank.tables.source import load
+from bayesrank._support.errors import InputError, counted, listing
+from bayesrank._support.notes import Log
+from bayesrank.read.files import ReadOptions
+from bayesrank.read.files.annotated import read_h5ad, read_with_phenotypes
+from bayesrank.read.files.encoding import normalised
+from bayesrank.read.files.options import folded
+from bayesrank.read.files.source import load
 
 # Any other family wants numbers or an order, so a labelled target gives it its codes.
 FAMILIES_OF_LABELS = ("auto", "logistic", "multinomial")
@@ -101,7 +101,7 @@ def read(file: str, options: ReadOptions, pheno: Path | None, covar: Path | None
     if not file.endswith((".bed", ".h5ad")):
         data = read_with_phenotypes(file, pheno, covar, options)
     else:
-        from bayesrank.tables.plink import read_genotypes  # which loads the compiler
+        from bayesrank.read.files.plink import read_genotypes  # which loads the compiler
 
         reader = read_genotypes if file.endswith(".bed") else read_h5ad
         data = reader(file, pheno, covar, replace(options, transpose=False))

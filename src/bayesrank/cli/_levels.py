@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import InputError, listing
-from bayesrank._notes import Notes
-from bayesrank.features.levels import UNSEEN, level_codes
-from bayesrank.features.source import Source
-from bayesrank.features.variable import read_variable
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.notes import Notes
+from bayesrank.read.levels import UNSEEN, level_codes
+from bayesrank.read.source import Source
+from bayesrank.read.variable import read_variable
 
 
 def with_ordered_target(table: Any, target: str, flag: list[str], family: str) -> Any:

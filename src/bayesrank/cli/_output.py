@@ -9,23 +9,24 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from bayesrank._errors import InputError, check_choice, check_count
-from bayesrank._files import atomic_write, check_writable
-from bayesrank._text import printable
-from bayesrank.cli._streams import check_stdout, print_result
+from bayesrank._support.errors import InputError, check_choice, check_count
+from bayesrank._support.files import check_writable
+from bayesrank._support.text import printable
+from bayesrank.cli._streams import (
+    check_stdout,
+    print_notes,
+    print_result,
+    separator_for,
+    write_text,
+)
 
 if TYPE_CHECKING:
-    from bayesrank.results.ranking import Ranking
+    from bayesrank.results.contents import Contents
 
 FORMATS = ("table", "csv", "json")
 FORMAT_OF_SUFFIX = {".csv": "csv", ".tsv": "csv", ".json": "json"}
 NOT_TEXT = (".xlsx", ".xls", ".parquet", ".html", ".png", ".svg", ".pdf", ".gz")
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
-
-
-def print_notes(notes: list[str]) -> None:
-    for note in notes:
-        print(f"Note: {printable(note)}", file=sys.stderr)
 
 
 def _real(path: Path) -> str:
@@ -83,46 +84,51 @@ class Destinations:
                 raise InputError(f"Writing {path} would overwrite another file of this run.")
             taken.add(_real(path))
 
-    def _result(self, ranking: "Ranking", form: str, file: Path | None) -> str:
+    def _result(self, contents: "Contents", form: str, file: Path | None) -> str:
         from bayesrank.results import export, terminal
 
-        suffix = "" if file is None else file.suffix.lower()
         if form == "csv":
-            return export.as_csv(ranking._contents, "\t" if suffix == ".tsv" else ",")
+            return export.as_csv(contents, separator_for(file))
         if form == "json":
-            return export.as_json(ranking._contents)
+            return export.as_json(contents)
         on_screen = file is None and sys.stdout.isatty()
         width = max(shutil.get_terminal_size().columns, 76) if on_screen else 120
         unicode = file is not None or (sys.stdout.encoding or "").lower().startswith("utf")
-        return terminal.as_text(ranking._contents, self.top or terminal.TOP, width, unicode) + "\n"
+        return terminal.as_text(contents, self.top or terminal.TOP, width, unicode) + "\n"
 
-    def _write_result(self, ranking: "Ranking", file: Path | None) -> None:
+    def _write_result(self, contents: "Contents", file: Path | None) -> None:
         suffix = "" if self.output is None else self.output.suffix.lower()
         form = self.form or FORMAT_OF_SUFFIX.get(suffix, "table")
-        result = self._result(ranking, form, file)
+        result = self._result(contents, form, file)
         if file is None:
             print_result(result, is_data=form != "table")
         else:
-            with atomic_write(file) as stream:
-                stream.write(result.encode(errors="backslashreplace"))
+            write_text(result, file)
 
-    def _write_plot(self, ranking: "Ranking", file: Path) -> None:
+    def _write_plot(self, contents: "Contents", file: Path) -> None:
         from bayesrank.results.plots import write_plot
 
-        print_notes(write_plot(ranking._contents, self.plot_kind, self.top, file))
+        print_notes(write_plot(contents, self.plot_kind, self.top, file))
 
-    def _write_effects(self, ranking: "Ranking", file: Path) -> None:
-        from bayesrank.cli._model import write_effects
+    def _write_effects(self, contents: "Contents", file: Path) -> None:
+        from bayesrank.results.export import effects_as_csv
 
-        write_effects(ranking, self.per, file)
+        write_text(effects_as_csv(contents, self.per, separator_for(file)), file)
 
-    def _write_signals(self, ranking: "Ranking", file: Path) -> None:
-        from bayesrank.cli._model import write_signals
+    def _write_signals(self, contents: "Contents", file: Path) -> None:
+        from bayesrank.results import export, signals
 
-        write_signals(ranking, file)
+        write_text(export.frame_as_csv(signals.by_member(contents), separator_for(file)), file)
 
-    def deliver(self, ranking: "Ranking") -> None:
+    def _write_report(self, contents: "Contents", file: Path) -> None:
+        from bayesrank.results.report import write_report
+
+        write_report(contents, file)
+
+    def deliver(self, contents: "Contents") -> None:
         """Write every output that can be written, and only then report those that cannot."""
+        from bayesrank.results import storage
+
         faults: list[str] = []
 
         def attempt(write: Callable[[Any], object], file: Path | None) -> bool:
@@ -139,16 +145,16 @@ class Destinations:
             return True
 
         if self.save is not None:  # first, since the rest can be remade from it
-            attempt(ranking.save, self.save)
-        print_notes(ranking.notes)
-        write_result = partial(self._write_result, ranking)
+            attempt(partial(storage.write, contents), self.save)
+        print_notes([note.text for note in contents.facts.notes])
+        write_result = partial(self._write_result, contents)
         if not attempt(write_result, self.output) and self.output and attempt(write_result, None):
             faults.append("The result went to standard output instead.")
         for write, file in (
-            (partial(self._write_effects, ranking), self.effects),
-            (partial(self._write_signals, ranking), self.signals),
-            (ranking.report, self.report),
-            (partial(self._write_plot, ranking), self.plot),
+            (partial(self._write_effects, contents), self.effects),
+            (partial(self._write_signals, contents), self.signals),
+            (partial(self._write_report, contents), self.report),
+            (partial(self._write_plot, contents), self.plot),
         ):
             if file is not None:
                 attempt(write, file)

@@ -4,10 +4,12 @@ import contextlib
 import os
 import sys
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any, TextIO
 
-from bayesrank._errors import InputError
-from bayesrank._text import printable
+from bayesrank._support.errors import InputError
+from bayesrank._support.files import atomic_write
+from bayesrank._support.text import printable
 
 
 def _discard(stream: TextIO) -> None:
@@ -68,3 +70,17 @@ def print_result(text: str, *, is_data: bool) -> None:
     except OSError as error:
         _discard(sys.stdout)
         raise InputError(f"Cannot write to standard output: {error.strerror}.") from error
+
+
+def print_notes(notes: list[str]) -> None:
+    for note in notes:
+        print(f"Note: {printable(note)}", file=sys.stderr)
+
+
+def separator_for(file: Path | None) -> str:
+    return "\t" if file is not None and file.suffix.lower() == ".tsv" else ","
+
+
+def write_text(text: str, file: Path) -> None:
+    with atomic_write(file) as stream:
+        stream.write(text.encode(errors="backslashreplace"))

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import InputError, listing, suggestion
-from bayesrank.features.source import array_names
-from bayesrank.tables import ReadOptions, read_table
+from bayesrank._support.errors import InputError, listing, suggestion
+from bayesrank.read.files import ReadOptions, read_table
+from bayesrank.read.inputs import array_names
 
 # As programs for association studies write them, in lower case and without punctuation.
 IDS = ("snp", "rsid", "id", "variant", "variantid", "snpid", "marker", "markername", "name")

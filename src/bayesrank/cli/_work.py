@@ -9,14 +9,15 @@ from typing import Any
 
 import joblib
 
-from bayesrank._errors import ConvergenceWarning, InputError, check_choice, import_extra
-from bayesrank._notes import from_reader
-from bayesrank._progress import progress_display
-from bayesrank._workers import wait_for_cluster
+from bayesrank._support.errors import ConvergenceWarning, InputError, check_choice, import_extra
+from bayesrank._support.notes import from_reader
+from bayesrank._support.progress import progress_display
+from bayesrank._support.workers import wait_for_cluster
 from bayesrank.api import rank
-from bayesrank.cli._output import print_notes
+from bayesrank.cli._streams import print_notes
 from bayesrank.priors import _REGISTRY, Prior
-from bayesrank.results.ranking import Ranking
+from bayesrank.results.contents import Contents
+from bayesrank.results.ranking import Ranking, contents_of
 
 CONNECT_SECONDS = 10
 
@@ -39,12 +40,12 @@ def rank_quietly(*arguments: Any, **options: Any) -> Ranking:
         return rank(*arguments, **options)
 
 
-def with_reading_notes(ranking: Ranking, sentences: list[str]) -> Ranking:
+def contents_with_notes(ranking: Ranking, sentences: list[str]) -> Contents:
     """What was guessed while reading the file comes first."""
-    contents, said = ranking._contents, set(ranking.notes)
+    contents, said = contents_of(ranking), set(ranking.notes)
     first = from_reader(text for text in dict.fromkeys(sentences) if text not in said)
     facts = replace(contents.facts, notes=first + contents.facts.notes)
-    return Ranking(replace(contents, facts=facts))
+    return replace(contents, facts=facts)
 
 
 @contextmanager

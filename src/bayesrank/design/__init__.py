@@ -1,6 +1,7 @@
 """Dense, sparse, genotype and Dask matrices, standardised on the fly behind one protocol."""
 
 from bayesrank.design.compress import compress
+from bayesrank.design.credit import Credit
 from bayesrank.design.dask_matrix import DaskMatrix
 from bayesrank.design.design import Design
 from bayesrank.design.genotypes import GenotypeMatrix
@@ -10,6 +11,7 @@ from bayesrank.design.sparse import SparseMatrix
 
 __all__ = [
     "ColumnStats",
+    "Credit",
     "DaskMatrix",
     "DenseMatrix",
     "Design",

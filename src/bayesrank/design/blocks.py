@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 
 
 @dataclass
@@ -23,6 +23,10 @@ class DenseBlock:
     def correlate(self, vectors: Array) -> Array:
         """X'v for each row v of `vectors`."""
         return vectors @ self.values
+
+    def correlate_squares(self, vectors: Array) -> Array:
+        """The same with every cell squared."""
+        return vectors @ self.values**2
 
     def row_gram(self, variances: Array | None = None) -> Array:
         """X diag(variances) X'."""
@@ -53,6 +57,10 @@ class SparseBlock:
 
     def correlate(self, vectors: Array) -> Array:
         return vectors @ self.values - vectors.sum(axis=-1, keepdims=True) * self.shift
+
+    def correlate_squares(self, vectors: Array) -> Array:
+        stored = vectors @ self.values.power(2) - 2 * self.shift * (vectors @ self.values)
+        return stored + vectors.sum(axis=-1, keepdims=True) * self.shift**2
 
     def row_gram(self, variances: Array | None = None) -> Array:
         weights = np.ones_like(self.shift) if variances is None else variances

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.linalg import lapack
 
-from bayesrank._arrays import Array
-from bayesrank._workers import SERIAL, Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers
 from bayesrank.design.blocks import Block
 from bayesrank.design.design import Design
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import Workers, cluster_threads, single_threaded_blas, spans
-from bayesrank.design.matrix import TILE_CELLS, Matrix, Result, Tile, as_slice
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, cluster_threads, single_threaded_blas, spans
+from bayesrank.design.matrix import TILE_CELLS, DenseMatrix, Matrix, Result, Tile, as_slice
 
 TILES_A_THREAD = 8  # in flight, which bounds the results that wait to be fetched
 MOST_CELLS = 8 * TILE_CELLS
@@ -42,12 +42,18 @@ class DaskMatrix(Matrix):
     def __init__(self, values: Any) -> None:
         self.values = values
         self.shape = values.shape
+        self._sample: tuple[Array, Matrix] | None = None
 
     def read(self, rows: slice, columns: Array) -> Array:
         return np.asarray(self.values[rows][:, as_slice(columns)].compute())
 
-    def keep_rows(self, rows: Array) -> "DaskMatrix":
-        return DaskMatrix(self.values[rows])
+    def keep_rows(self, rows: Array) -> Matrix:
+        """A small sample is fetched, once, as it will be read several times."""
+        if 10 * len(rows) > self.shape[0] or len(rows) * self.shape[1] > MOST_CELLS:
+            return DaskMatrix(self.values[rows])
+        if self._sample is None or not np.array_equal(self._sample[0], rows):
+            self._sample = rows, DenseMatrix(np.asarray(self.values[rows].compute()))
+        return self._sample[1]
 
     def row_spans(self, n_columns: int) -> list[slice]:
         return _within_chunks(np.cumsum(self.values.chunks[0]), max(64, MOST_CELLS // n_columns))

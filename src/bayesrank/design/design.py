@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.structs import padded
-from bayesrank._workers import SERIAL, Workers, spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers, spans
 from bayesrank.design.blocks import Block, standardise
 from bayesrank.design.matrix import NATIVE_COPY_BYTES, DenseMatrix, Matrix, Result
 from bayesrank.design.stores import Store, Streaming, standard_store
@@ -75,6 +75,13 @@ class Design:
         matrix = self.matrix.keep_rows(rows)
         weights = None if self.weights is None else self.weights[rows]
         return Design(matrix, self.columns, self.centre, self.scale, self.starts, weights)
+
+    def of_features(self, features: Array) -> "Design":
+        if np.array_equal(features, np.arange(self.n_features)):
+            return self
+        chosen, starts = self.columns_of(features), np.append(0, np.cumsum(self.widths[features]))
+        where = self.columns[chosen], self.centre[chosen], self.scale[chosen]
+        return Design(self.matrix, *where, starts, self.weights)
 
     @property
     def has_groups(self) -> bool:
@@ -152,6 +159,11 @@ class Design:
         parts = self.map_columns(_correlate, lambda _: (vectors,), workers, vectors.dtype.type)
         return np.concatenate(list(parts), axis=-1)
 
+    def combine(self, coefs: Array, workers: Workers = SERIAL) -> Array:
+        """Xβ for each row β of `coefs`, multiplied in their precision."""
+        parts = self.map_columns(_combine, lambda s: (coefs[:, s],), workers, coefs.dtype.type)
+        return sum(parts, np.zeros(1))
+
     def row_gram(self, variances: Array | None = None, workers: Workers = SERIAL) -> Array:
         """X diag(variances) X'."""
         parts = self.map_columns(
@@ -205,7 +217,7 @@ class Design:
     @cached_property
     def _whole_store(self) -> Store | None:
         store, count = self.matrix.store(self.columns, self.centre, self.scale), self.n_columns
-        if store is None and (4 * self.n_rows * count <= NATIVE_COPY_BYTES or self.has_groups):
+        if store is None and 4 * self.n_rows * count <= NATIVE_COPY_BYTES:
             return standard_store(self._in_single_precision(slice(0, count)), self.n_rows)
         return store
 
@@ -222,6 +234,10 @@ class Design:
 
 def _correlate(block: Block, vectors: Array) -> Array:
     return block.correlate(vectors)
+
+
+def _combine(block: Block, coefs: Array) -> Array:
+    return block.combine(coefs)
 
 
 def _fourth_powers(block: Block, weights: Array | None) -> Array:

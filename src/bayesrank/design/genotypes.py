@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.design.matrix import NATIVE_COPY_BYTES, Matrix
 from bayesrank.design.stores import Store, dense_store
 

@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import Workers, spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, spans
 from bayesrank.design.stores import Store, dense_store
 
 Result = TypeVar("Result")
@@ -38,6 +38,10 @@ class Matrix(ABC):
 
     def store(self, columns: Array, centre: Array, scale: Array) -> Store | None:
         """The columns for compiled code, or None if they must be read a tile at a time."""
+        return None
+
+    def n_stored(self) -> int | None:
+        """How many cells are held, if not all are."""
         return None
 
     def row_spans(self, n_columns: int) -> list[slice]:

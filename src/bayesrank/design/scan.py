@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from bayesrank._arrays import Array
-from bayesrank._workers import SERIAL, Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers
 from bayesrank.design.matrix import Matrix
 
 

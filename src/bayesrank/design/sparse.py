@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayesrank._arrays import Array
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.design.matrix import TILE_CELLS, Matrix, as_slice
 from bayesrank.design.stores import Store, sparse_store
 
@@ -26,6 +26,9 @@ class SparseMatrix(Matrix):
 
     def keep_rows(self, rows: Array) -> "SparseMatrix":
         return SparseMatrix(self.values[rows])
+
+    def n_stored(self) -> int:
+        return int(self.values.nnz)
 
     def _cells_a_tile(self) -> int:
         density = self.values.nnz / max(1, self.shape[0] * self.shape[1])

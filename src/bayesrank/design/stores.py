@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import inlined
 from bayesrank._native import lanes
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import by_address, kernel
 from bayesrank._native.lanes import load, repeated, total
 from bayesrank._native.memory import cells_at, shifted
-from bayesrank._native.structs import PADDING, WIDTH, Address, Floats, Ints, ShortInts
+from bayesrank._native.structs import PADDING, WIDTH, Address, Floats, Ints, Matrix, ShortInts
+from bayesrank._support.arrays import Array
 
 NEARBY = 8  # columns that a walk through them may skip
 
@@ -41,6 +41,12 @@ class Store:
     is_sparse: bool = False
     rows: ShortInts = None
     starts: Ints = None
+    # In a store with added columns: the kernels for its own, and the rest as (column, row).
+    own_product: Address = None
+    own_add: Address = None
+    own_read: Address = None
+    n_own: int = 0
+    more: Matrix = None
     # The open vector.
     vector: Floats = None
     weights: Floats = None

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from bayesrank._arrays import Array
-from bayesrank._memory import require_memory
-from bayesrank._workers import SERIAL, Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.memory import require_memory
+from bayesrank._support.workers import SERIAL, Workers
 from bayesrank.design.blocks import Block
 from bayesrank.design.design import CACHED_CELLS, Design
 from bayesrank.design.matrix import DenseMatrix
@@ -36,7 +36,9 @@ class Weighting:
         return sparse.csr_array((shares, (self.strata, np.arange(len(shares)))))
 
     def mean(self, values: Array) -> Array:
-        return np.asarray(np.average(values, axis=0, weights=self.weights))
+        if self.weights is None:
+            return values.mean(axis=0)
+        return self.weights @ values / self.weights.sum()
 
     def stratum_means(self, values: Array) -> Array:
         """(stratum, column)"""

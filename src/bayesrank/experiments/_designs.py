@@ -10,7 +10,7 @@ from math import sqrt
 import numpy as np
 from scipy.special import expit
 
-from bayesrank._errors import InputError, check_choice, check_count
+from bayesrank._support.errors import InputError, check_choice, check_count
 from bayesrank.experiments._scores import Floats, Integers, Seed
 
 FUNCTIONS = ("I", "II", "III")

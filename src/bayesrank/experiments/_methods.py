@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
-from bayesrank._errors import InputError, check_choice
+from bayesrank._support.errors import InputError, check_choice
 from bayesrank.experiments._forest import random_forest
 from bayesrank.experiments._hall_miller import hall_miller
 from bayesrank.experiments._lasso_path import lasso_path
@@ -34,8 +34,15 @@ OURS = (
     Method({"lasso": "Lasso prior"}, partial(posterior_ranks, prior="lasso")),
     Method({"ridge": "Ridge prior"}, partial(posterior_ranks, prior="ridge")),
     Method(
-        {"authors": "Authors' (ridge, q75)"},
-        partial(posterior_ranks, prior="ridge", order="q75", draws=10_000),
+        {"authors": "Authors' (straight ridge, q75)"},
+        partial(
+            posterior_ranks,
+            prior="ridge",
+            order="q75",
+            draws=10_000,
+            nonlinear=False,
+            interactions=False,
+        ),
     ),
 )
 BASELINES = (

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 import bayesrank
-from bayesrank._errors import ConvergenceWarning
+from bayesrank._support.errors import ConvergenceWarning
 from bayesrank.experiments._scores import Floats, Scores
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.stats import rankdata
 from sklearn.datasets import load_diabetes
 
-from bayesrank._errors import InputError, listing
-from bayesrank._files import StrPath
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.files import StrPath
 from bayesrank.experiments._methods import apply_methods
 
 COMPARED = ("default", "authors", "hall_miller", "hall_miller_spline", "forest_permutation")

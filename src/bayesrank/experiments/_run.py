@@ -8,8 +8,8 @@ import pandas as pd
 from joblib import Parallel, delayed
 from matplotlib.figure import Figure
 
-from bayesrank._errors import ConvergenceWarning, InputError, check_count, counted
-from bayesrank._files import StrPath, atomic_write, check_writable
+from bayesrank._support.errors import ConvergenceWarning, InputError, check_count, counted
+from bayesrank._support.files import StrPath, atomic_write, check_writable
 from bayesrank.experiments._designs import FUNCTIONS
 from bayesrank.experiments._methods import chosen_methods
 from bayesrank.experiments._plots import box_plots, rank_comparison

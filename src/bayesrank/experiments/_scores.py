@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import by_address, kernel
 from bayesrank._native.random import Random
 from bayesrank._native.structs import Address, Floats, IntMatrix, Matrix, padded
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank.families.links import Link
 
 
@@ -159,6 +159,10 @@ class Family(ABC):
     def empty_parameters(self) -> Array:
         """Good values of the family's own parameters for an empty model."""
         return np.full(len(self.own_parameter_names), float(self.has_noise))
+
+    def fitted_parameters(self, eta: Array, parameters: Array) -> Array:
+        """Without noise: better values of the family's own parameters, given η."""
+        return parameters
 
     def baseline(self) -> Array:
         """(output, row): the prediction without any feature."""

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats, Ints
+from bayesrank._support.arrays import Array
 
 
 @kernel

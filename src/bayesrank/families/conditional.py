@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family
 
 

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family
 from bayesrank.families.links import Log
 

@@ -10,11 +10,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import clear
 from bayesrank._native.structs import Floats, padded
 from bayesrank._native.vector_math import exp, log
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Likelihood
 from bayesrank.families.concordance import concordance
 from bayesrank.families.conditional import Conditional

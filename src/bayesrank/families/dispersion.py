@@ -2,8 +2,8 @@
 
 import math
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note, warning
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, warning
 
 
 def overdispersion(

@@ -2,10 +2,10 @@ import math
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random, normal, uniform
 from bayesrank._native.structs import Floats
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Likelihood
 from bayesrank.families.robust import Robust
 

@@ -6,7 +6,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import expit, softmax, xlogy
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(14)
 

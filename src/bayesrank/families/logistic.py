@@ -3,11 +3,11 @@ import math
 import numpy as np
 from scipy.special import expit, logit
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import single_exp, single_log1p, softplus
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank.families.base import Family, Likelihood
 from bayesrank.families.dispersion import overdispersion
 from bayesrank.families.links import Logit

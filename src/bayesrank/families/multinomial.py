@@ -2,10 +2,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats, Matrix
 from bayesrank._native.vector_math import log, single_exp
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Likelihood
 from bayesrank.families.links import Softmax
 from bayesrank.families.logistic import Logistic

@@ -3,12 +3,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random, accepts, normal, uniform
 from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp, softplus
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank.families.base import Likelihood
 from bayesrank.families.counts import Counts
 
@@ -84,6 +84,13 @@ class NegativeBinomial(Counts):
         tally = np.array([counts, np.bincount(which, self.weights)], float)
         sizes = np.array([[len(counts)]], np.int64)
         return replace(super().likelihood(parameters), numbers=tally, indices=sizes)
+
+    def fitted_parameters(self, eta: Array, parameters: Array) -> Array:
+        """By moments, with each row weighted by the inverse of its squared error's variance."""
+        mean = self.link.mean(eta + self.offset, parameters)[0]
+        weights = self.weights / (1 + mean * math.exp(-parameters[0])) ** 2
+        excess = weights @ ((self.y - mean) ** 2 - mean) / (weights @ mean**2)
+        return -np.log(np.clip([excess], 1e-6, 100))
 
     def first_parameters(self, rng: np.random.Generator) -> Array:
         return -2 * np.log(rng.standard_exponential(1))

@@ -11,12 +11,12 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import expit, logit
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import clear, copy
 from bayesrank._native.random import Random, accepts, normal, uniform
 from bayesrank._native.structs import Floats, padded
 from bayesrank._native.vector_math import exp, single_exp, single_log1p, softplus
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Likelihood, log_likelihood
 from bayesrank.families.concordance import concordance_of_levels
 from bayesrank.families.links import CumulativeLogit
@@ -190,6 +190,13 @@ class Ordinal(Family):
     def empty_parameters(self) -> Array:
         cuts, shares = self._marginal_cuts()
         return np.asarray(cuts - cuts @ shares)
+
+    def fitted_parameters(self, eta: Array, parameters: Array) -> Array:
+        """A Newton step towards the cuts below which as many rows are expected as were seen."""
+        chances = expit(parameters[: self.n_levels - 1, None] - eta - self.offset)
+        seen = np.cumsum(np.bincount(self.y, self.weights, self.n_levels))[:-1]
+        steps = (seen - chances @ self.weights) / ((chances * (1 - chances)) @ self.weights + 1e-9)
+        return np.sort(parameters[: self.n_levels - 1] + np.clip(steps, -2, 2))
 
     def first_parameters(self, rng: np.random.Generator) -> Array:
         return self.empty_parameters() * rng.uniform(0.8, 1.6)

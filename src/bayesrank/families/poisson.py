@@ -1,10 +1,10 @@
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank.families.base import Likelihood
 from bayesrank.families.counts import Counts
 from bayesrank.families.dispersion import overdispersion

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family
 from bayesrank.families.links import Identity
 

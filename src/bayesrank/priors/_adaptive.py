@@ -3,7 +3,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.priors._base import Prior
 
 # The background's share of the variance is a uniform variable to this power, so it is often tiny.

@@ -8,8 +8,8 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 
 
 @dataclass(frozen=True)

@@ -3,8 +3,8 @@ from typing import Self
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 from bayesrank.priors._base import Prior
 
 ROWS_A_FEATURE = 10

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.priors._horseshoe import Horseshoe
 
 

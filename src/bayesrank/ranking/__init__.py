@@ -1,1 +1,1 @@
-"""Draws to importances to ranks to summaries, a block of draws at a time."""
+"""Stage 6: importances become ranks, signals and the shortlist."""

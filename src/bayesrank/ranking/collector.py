@@ -5,22 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import Workers
-from bayesrank.design import Design
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Credit
+from bayesrank.measure.effect import effects_of
 from bayesrank.ranking.recorder import Recorder
-from bayesrank.ranking.whole import WholeDraws
-from bayesrank.samplers.model import Batch, Model, class_contrasts, storage_type
-
-
-def effects_of(design: Design, coefs: Array) -> Array:
-    """(draw, feature) from (draw, predictor, column): √importance, signed for a lone column."""
-    if coefs.shape[1] == 1 and not design.has_groups:
-        return coefs[:, 0]
-    effects = np.sqrt(design.importance((class_contrasts(coefs) ** 2).sum(axis=1)))
-    if coefs.shape[1] == 1:
-        effects = np.where(design.widths == 1, coefs[:, 0, design.starts[:-1]], effects)
-    return effects.astype(coefs.dtype)
+from bayesrank.sample.whole import WholeDraws
+from bayesrank.samplers.model import Batch, Model, storage_type
 
 
 class Recorded(NamedTuple):
@@ -41,6 +32,7 @@ class Collector(Recorder):
     def __init__(
         self,
         models: list[Model],
+        credit: Credit,
         to_extras: list[Any],
         shifts: list[Array],
         owners: Array,
@@ -54,9 +46,9 @@ class Collector(Recorder):
         )
         widths = {"intercepts": n_intercepts, "parameters": len(family.parameter_names)}
         indicators = models[0].prior._has_indicators
-        super().__init__(n_streams, design.n_features, owners, dtype, workers, widths, indicators)
+        super().__init__(n_streams, credit.n_features, owners, dtype, workers, widths, indicators)
         self.models, self.to_extras, self.shifts = models, to_extras, shifts
-        self.whole = WholeDraws(n_streams, models[0])
+        self.credit, self.whole = credit, WholeDraws(n_streams, models[0])
 
     def converted(self, imputation: int, batch: Batch) -> Recorded:
         model, to_extras = self.models[imputation], self.to_extras[imputation]
@@ -71,15 +63,22 @@ class Collector(Recorder):
             extras = extras - extras.mean(axis=1, keepdims=True)
             intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
         extras = np.ascontiguousarray(extras.transpose(0, 2, 1)).reshape(count, -1)
-        effects = effects_of(model.design, batch.coefs)
+        effects = effects_of(model.design, self.credit, batch.coefs)
         intercepts = intercepts[..., : int(model.family.has_intercept)]
         return Recorded(effects, extras, intercepts.reshape(count, -1))
 
     def add(self, stream: int, batch: Batch) -> None:
         effects, extras, intercepts = self.converted(stream % len(self.models), batch)
         shared = {"intercepts": intercepts, "parameters": batch.parameters}
-        self.record(stream, effects, extras, batch.monitors, shared, batch.included)
+        included = None if batch.included is None else self.credit.totals(batch.included)
+        self.record(stream, effects, extras, batch.monitors, shared, included)
         self.whole.add(stream, batch)
+
+    def reserve(self, draws: int, importance: Array) -> None:
+        super().reserve(draws, self.credit.totals(importance))
+
+    def traces(self, importance: Array) -> Array:
+        return super().traces(self.credit.totals(importance))
 
     def whole_draws(self, imputation: int) -> Batch:
         return self.whole.of(slice(imputation, None, len(self.models)))

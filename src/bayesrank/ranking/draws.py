@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import SERIAL, Workers, spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers, spans
 from bayesrank.ranking.tail import Tail
 
 

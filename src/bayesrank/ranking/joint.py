@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.ranking.draws import Draws, find
 
 CHUNK_CELLS = 1 << 20

@@ -1,20 +1,20 @@
 """Mark, in each draw, the features that matter. docs/signals.md states the rule."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import chdtri
 
-from bayesrank._arrays import Array
-from bayesrank._compile import compiled
-from bayesrank._workers import Workers, spans
+from bayesrank._native.compile import compiled
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, spans
+from bayesrank.measure.effect import effects_of
 from bayesrank.priors import Prior
-from bayesrank.ranking.collector import effects_of
 from bayesrank.ranking.draws import Draws, find
 from bayesrank.ranking.neighbours import IDENTICAL, Neighbours, find_neighbours
+from bayesrank.ranking.posterior import Posterior
 from bayesrank.ranking.standing import FALSE_ALARM, Standing
-from bayesrank.samplers.model import Batch, Model
+from bayesrank.samplers.model import Model
 
 CHUNK_CELLS = 1 << 20
 LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
@@ -132,23 +132,17 @@ def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
     return totals / (1 + np.bincount(owners, minlength=count))
 
 
-def find_marks(
-    models: list[Model],
-    draws: Draws,
-    whole_draws: Callable[[int], Batch],
-    importance: Array,
-    degrees: Array,
-    standing: Standing,
-    workers: Workers,
-) -> tuple[Marks, Array]:
+def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tuple[Marks, Array]:
     """The marks of the tracked features, and for every feature the probability that it matters."""
+    models, credit, draws = posterior.models, posterior.credit, posterior.draws
+    degrees, whole_draws = posterior.degrees, posterior.whole_draws
     tracked, imputations = draws.tracked, range(len(models))
-    keys = [-importance[tracked]]
+    keys = [-posterior.importance[tracked]]
     if draws.included is not None:
         keys.append(-draws.included.sum(axis=(0, 1)))
     coefs = [whole_draws(m).coefs if degrees.max() > 1 else None for m in imputations]
     designs = [model.design for model in models]
-    neighbours = find_neighbours(designs, coefs, tracked, np.lexsort(keys), workers)
+    neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
     alarms, chances = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
     bars, set_bars = (_bars(degrees, standing, alarm) for alarm in alarms)
@@ -163,7 +157,7 @@ def find_marks(
         for m in imputations if draws.tail is not None else ():
             whole = whole_draws(m).coefs
             for draw in whole:
-                passes = np.abs(effects_of(designs[m], draw[None])[0]) > bars
+                passes = np.abs(effects_of(designs[m], credit, draw[None])[0]) > bars
                 chances += passes / (len(whole) * len(models))
     counts = marks.pooled.sum(axis=0, dtype=np.uint32)
     chances[tracked] = _shared_by_copies(counts / draws.count, neighbours)

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import Workers
-from bayesrank.design import Design
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Credit, Design
 from bayesrank.design.blocks import Block
-from bayesrank.ranking.collector import effects_of
+from bayesrank.measure.effect import effects_of
 from bayesrank.samplers.model import class_contrasts
 
 LEAST_CORRELATION = 0.5
@@ -56,37 +56,43 @@ def _column_gram(block: Block, weights: Array | None) -> Array:
     return (values.T * weights) @ values
 
 
-def _pairs(design: Design, features: Array, coefs: Array | None, workers: Workers) -> Array:
-    """Correlations and alignments, as (2, feature, feature)."""
-    columns, widths = design.columns_of(features), design.widths[features]
-    chosen = Design(
-        design.matrix,
-        design.columns[columns],
-        design.centre[columns],
-        design.scale[columns],
-        np.append(0, np.cumsum(widths)),
-    )
-    gram = np.zeros((len(columns), len(columns)))
-    w = design.weights
+def _pairs(
+    design: Design, credit: Credit, features: Array, coefs: Array | None, workers: Workers
+) -> Array:
+    """Correlations and alignments, as (2, feature, feature).
+
+    A pair is left out, as its two features would otherwise seem to stand in for each other.
+    """
+    more = [
+        (part, np.searchsorted(features, owners).tolist())
+        for part, owners in enumerate(credit.added, credit.n_features)
+        if len(owners) == 1 and owners[0] in features
+    ]
+    parts = np.array([*features, *(part for part, _ in more)])
+    chosen, among = design.of_features(parts), Credit(len(features), [at for _, at in more])
+    gram, w = np.zeros((chosen.n_columns,) * 2), design.weights
     for part in chosen.map_rows(_column_gram, lambda s: (None if w is None else w[s],), workers):
         gram += part
     if coefs is None:
         return np.array([np.abs(gram), gram])
 
     def by_feature(matrix: Array) -> Array:
-        return chosen.per_feature(chosen.per_feature(matrix).T)
+        return among.totals(chosen.per_feature(among.totals(chosen.per_feature(matrix)).T))
 
     # An effect of several coefficients has no sign, so the angle between two is their mean angle.
-    coefs = coefs[..., columns].astype(float)
-    effects = effects_of(chosen, coefs)
-    turned = class_contrasts(coefs) * chosen.per_column(np.sign(effects))[:, None]
-    turned, sizes = turned.reshape(-1, len(columns)), np.abs(effects)
+    effects = effects_of(design, credit, coefs)[:, features].astype(float)
+    signs = np.sign(effects)[:, [*range(len(features)), *(at for _, (at,) in more)]]
+    turned = class_contrasts(coefs[..., design.columns_of(parts)].astype(float))
+    turned = (turned * chosen.per_column(signs)[:, None]).reshape(-1, chosen.n_columns)
+    sizes, widths = np.abs(effects), among.totals(chosen.widths)
     alignments = by_feature(gram * (turned.T @ turned)) / np.maximum(sizes.T @ sizes, 1e-300)
-    return np.array([np.sqrt(by_feature(gram**2) * np.minimum.outer(widths, widths)), alignments])
+    shared = by_feature(gram**2 * np.outer(chosen.column_widths, chosen.column_widths))
+    return np.array([np.sqrt(shared / np.maximum.outer(widths, widths)), alignments])
 
 
 def find_neighbours(
     designs: list[Design],
+    credit: Credit,
     coefs: list[Array | None],
     tracked: Array,
     priority: Array,
@@ -96,11 +102,11 @@ def find_neighbours(
 
     `coefs` are draws (draw, predictor, column), or None if every feature has one coefficient.
     """
-    affordable = np.cumsum(designs[0].widths[tracked[priority]]) <= MOST_COLUMNS
+    affordable = np.cumsum(credit.totals(designs[0].widths)[tracked[priority]]) <= MOST_COLUMNS
     slots = np.sort(priority[: max(1, np.count_nonzero(affordable))])
     pairs = np.zeros((2, len(slots), len(slots)), np.float32)
     for design, each in zip(designs, coefs, strict=True) if len(slots) > 1 else ():
-        pairs += _pairs(design, tracked[slots], each, workers) / len(designs)
+        pairs += _pairs(design, credit, tracked[slots], each, workers) / len(designs)
     first, second = np.nonzero(np.triu(pairs[0] >= LEAST_CORRELATION, 1))
     first, second = np.append(first, second), np.append(second, first)
     order = np.lexsort([second, first])

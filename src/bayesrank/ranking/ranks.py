@@ -1,13 +1,16 @@
 """Rank the features within each draw."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import compiled, inlined
-from bayesrank._workers import SERIAL, Workers, spans
+from bayesrank._native.compile import compiled, inlined
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers, spans
 
 CHUNK_CELLS = 1 << 17
 COLUMN_BITS = 30
+LARGEST_SIZE = 0x7FFFFFFF  # the bits of a single-precision number, without its sign
 LAST_KEY = (1 << 32) - 1  # keeps every key among the bit patterns of ordinary doubles
 
 
@@ -17,10 +20,12 @@ def rank_type(n_features: int) -> type:
 
 @compiled
 def _pack(bits: Array, keys: Array) -> None:
-    """Keys that sort by falling size and carry their column, as sorting beats an argsort."""
+    """Keys that sort by falling value and carry their column, as sorting beats an argsort."""
     for b in range(bits.shape[0]):
         for j in range(bits.shape[1]):
-            keys[b, j] = (LAST_KEY - np.int64(bits[b, j] & 0x7FFFFFFF)) << COLUMN_BITS | j
+            size = np.int64(bits[b, j] & LARGEST_SIZE)
+            signed = -size if bits[b, j] > LARGEST_SIZE else size
+            keys[b, j] = (LAST_KEY - LARGEST_SIZE - signed) << COLUMN_BITS | j
 
 
 @inlined
@@ -33,7 +38,7 @@ def _scramble(x: np.uint64) -> np.uint64:
 
 @compiled
 def _unpack(keys: Array, first_draw: int, ranks: Array) -> None:
-    """Shuffle each run of equal sizes, so that position decides nothing, and write the ranks."""
+    """Shuffle each run of equal values, so that position decides nothing, and write the ranks."""
     for b in range(keys.shape[0]):
         row, start = keys[b], 0
         salt = _scramble(np.uint64(first_draw + b + 1))
@@ -48,18 +53,23 @@ def _unpack(keys: Array, first_draw: int, ranks: Array) -> None:
             ranks[b, row[i] & (1 << COLUMN_BITS) - 1] = i + 1
 
 
-def rank_effects(effects: Array, first_draw: int = 0, workers: Workers = SERIAL) -> Array:
-    """Rank 1 for the largest |effect| in each row. `first_draw` numbers the rows, to seed ties."""
-    ranks: Array = np.empty(effects.shape, rank_type(effects.shape[1]))
+def rank_rows(
+    values: Array,
+    first_draw: int = 0,
+    workers: Workers = SERIAL,
+    key: Callable[[Array], Array] = np.asarray,
+) -> Array:
+    """Rank 1 for the highest `key` in each row. `first_draw` numbers the rows, to seed ties."""
+    ranks: Array = np.empty(values.shape, rank_type(values.shape[1]))
 
     def of_span(span: slice) -> None:
-        chunk = np.ascontiguousarray(effects[span], np.float32)
+        chunk = np.ascontiguousarray(key(values[span]), np.float32)
         keys = np.empty(chunk.shape, np.int64)
         _pack(chunk.view(np.uint32), keys)
         keys.view(np.float64).sort(axis=1)  # the same order, by faster instructions
         _unpack(keys, first_draw + span.start, ranks[span])
 
-    workers.each(of_span, spans(len(effects), CHUNK_CELLS // effects.shape[1]))
+    workers.each(of_span, spans(len(values), CHUNK_CELLS // values.shape[1]))
     return ranks
 
 

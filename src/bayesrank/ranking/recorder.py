@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import compiled
-from bayesrank._workers import Workers, spans
+from bayesrank._native.compile import compiled
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, spans
+from bayesrank.measure.effect import in_order_of_importance
 from bayesrank.ranking.draws import Draws, find
-from bayesrank.ranking.ranks import rank_effects, rank_type
+from bayesrank.ranking.ranks import rank_rows, rank_type
 from bayesrank.ranking.tail import Tail
+from bayesrank.samplers.convergence import leaders
 
 EXACT_CELLS = 100_000_000  # draws times coefficients
 TRACKED_CELLS = 20_000_000
@@ -115,12 +117,15 @@ class Recorder:
         if kept.included is not None:
             kept.included = kept.included[..., tracked]
 
+    def _ranks(self, effects: Array, first_draw: int) -> Array:
+        return rank_rows(effects, first_draw, self.workers, in_order_of_importance)
+
     def _summarise(self, stream: int, first: int, effects: Array) -> None:
         kept = self.draws
         assert kept.tail is not None
         for span in spans(len(effects), RANKED_CELLS // self.n_features):
             start = first + span.start
-            ranks = rank_effects(effects[span], (stream << 32) + start, self.workers)
+            ranks = self._ranks(effects[span], (stream << 32) + start)
             kept.ranks[stream, start : start + len(ranks)] = ranks[:, kept.tracked]
             kept.tail.add(stream, start, ranks, self.workers)
             del ranks  # before the next ones are made
@@ -167,8 +172,8 @@ class Recorder:
         self.filled = [count // 2 for count in self.filled]
         return True
 
-    def traces(self, features: Array) -> Array:
-        slots = find(self.draws.tracked, features)
+    def traces(self, importance: Array) -> Array:
+        slots = find(self.draws.tracked, leaders(importance))
         return np.where(slots >= 0, self.draws.effects[..., slots], np.nan)
 
     def finish(self, n_chains: int) -> Draws:
@@ -179,7 +184,7 @@ class Recorder:
             return values.reshape(n_chains, sum(self.filled) // n_chains, values.shape[-1])
 
         if kept.tail is None:
-            ranks = rank_effects(kept.effects.reshape(-1, self.n_features), 0, self.workers)
+            ranks = self._ranks(kept.effects.reshape(-1, self.n_features), 0)
             tail = None
         else:
             ranks = kept.ranks

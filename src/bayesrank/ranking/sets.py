@@ -9,8 +9,8 @@ near-copy's large effect would pass for an effect of its own.
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import compiled
+from bayesrank._native.compile import compiled
+from bayesrank._support.arrays import Array
 from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.neighbours import IDENTICAL
 

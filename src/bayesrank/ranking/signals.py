@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.marks import CHUNK_CELLS, Marks
 from bayesrank.ranking.sets import find_sets, holds_effect, joint_importance

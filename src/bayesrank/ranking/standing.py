@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtri
 
-from bayesrank._arrays import Array
-from bayesrank._workers import Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.ranking.draws import Draws
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import compiled
-from bayesrank._workers import Workers, spans
+from bayesrank._native.compile import compiled
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, spans
 
 RELATIVE_ERROR = 0.02
 FEATURES_A_TASK = 1024

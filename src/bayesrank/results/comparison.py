@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, check_count, check_probability
-from bayesrank._text import printable
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, check_count, check_probability
+from bayesrank._support.text import printable
 from bayesrank.ranking.draws import find
 from bayesrank.results.contents import Contents
-from bayesrank.results.ranking import Ranking
+from bayesrank.results.ranking import Ranking, contents_of
 
 SHOWN = 20
 RANK_COLUMNS = ["rank", "rank_low", "rank_high"]
@@ -167,8 +167,8 @@ def compare(*rankings: Ranking | Mapping[str, Ranking], level: float = 0.95) -> 
         given = {str(label): each for label, each in rankings[0].items()}
     if len(given) < 2 or not all(isinstance(each, Ranking) for each in given.values()):
         raise InputError("compare needs two or more rankings: compare(a, b), or a dict of them.")
-    for label, each in given.items():
-        if not each._contents.has_enough_draws:
+    contents = {label: contents_of(each) for label, each in given.items()}
+    for label, each in contents.items():
+        if not each.has_enough_draws:
             raise InputError(f"Ranking {label!r} has too few draws to compare. Rank with more.")
-    contents = {label: each._contents for label, each in given.items()}
     return Comparison(contents, check_probability("level", level))

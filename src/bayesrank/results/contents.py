@@ -3,18 +3,21 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank._version import __version__
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
-from bayesrank.features.dataset import Curves, Terms
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.signals import Signal, find_signals
+from bayesrank.results.added import Additions, additions
 from bayesrank.results.predictor import Predictor, term_draws
+from bayesrank.terms.added import Added
+from bayesrank.terms.dataset import Curves, Terms
 
 FEWEST_DRAWS = 100
 
@@ -107,6 +110,23 @@ class Contents:
         if level not in self._signals_by_level:
             self._signals_by_level[level] = find_signals(self.draws, self.marks, level)
         return self._signals_by_level[level]
+
+    @property
+    def added(self) -> list[Added]:
+        """The curves, levels, gaps and pairs of a ranking that kept its model."""
+        return [] if self.predictor is None else self.predictor.encoder.added
+
+    @cached_property
+    def additions(self) -> dict[int, Additions]:
+        """By feature, for those that have any."""
+        if self.predictor is None:
+            return {}
+        names = self.table.index.to_numpy()[np.argsort(self.order)]
+        return additions(self.predictor.encoder, self.terms, names)
+
+    def added_to(self, place: int) -> str:
+        """In words, for that row of the table."""
+        return str(self.additions.get(self.order[place], ""))
 
     def term_draws(self, terms: Array) -> Array | None:
         """(chain, draw, term) in the data's units, or None if any of them was not kept."""

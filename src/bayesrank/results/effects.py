@@ -8,30 +8,36 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, suggestion
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, suggestion
+from bayesrank._support.workers import spans
+from bayesrank.read.files.options import folded
 from bayesrank.results.contents import Contents
+from bayesrank.results.levels import term_levels
 from bayesrank.results.ratios import ratio_column
-from bayesrank.tables.options import folded
+from bayesrank.terms.added import Pair
 
 CHUNK_CELLS = 1 << 22
 
 
 def _origins(contents: Contents) -> tuple[Array, Array]:
-    """For each term, its column's name, and its reference level or None."""
-    names = contents.terms.names
+    """For each term, the name of its column or pair, and its reference level or None."""
+    names, references = contents.terms.names.copy(), np.full(len(contents.terms.names), None)
+    for term, level in term_levels(contents).items():
+        names[term], references[term] = level.column, level.reference
     if contents.predictor is None:  # the names are all that such a ranking knows of its columns
-        return names, np.full(len(names), None)
+        return names, references
     encoder = contents.predictor.encoder
-    count, used = len(names) // len(encoder.centres), np.flatnonzero(encoder.first_terms >= 0)
-    levels = np.full(len(encoder.columns) + 1, None)  # the last is for the columns left out
-    for j, expansion in encoder.expansions.items():
-        levels[j] = expansion.levels[0] if expansion.levels else None
-    column = np.full(len(encoder.centres), -1)
-    column[encoder.terms_of(used)] = used.repeat(encoder.n_terms[used])
-    column = column.repeat(count)
-    return np.where(column < 0, names, encoder.columns[column]), levels[column]
+    by_term, used = (
+        names.reshape(len(encoder.centres), -1),
+        np.flatnonzero(encoder.first_terms >= 0),
+    )
+    by_term[encoder.first_terms[used]] = encoder.columns[used, None]
+    for each in encoder.added:
+        by_term[each.terms] = (
+            each.name if isinstance(each, Pair) else encoder.columns[each.columns[0]]
+        )
+    return names, references
 
 
 def steps_of(contents: Contents, per: Any) -> Array:
@@ -48,7 +54,7 @@ def steps_of(contents: Contents, per: Any) -> Array:
         if not chosen.any():
             hint = suggestion(name, columns[in_model])
             raise InputError(f"per names {str(name)!r}, which is no column of the model. {hint}")
-        if pd.notna(references[chosen]).any():
+        if pd.notna(references[chosen & ~contents.terms.is_added]).any():
             raise InputError(f"per names {str(name)!r}, which has levels and so no unit.")
         if (
             isinstance(step, bool)
@@ -58,11 +64,12 @@ def steps_of(contents: Contents, per: Any) -> Array:
             raise InputError(f"per needs a number other than 0 for {str(name)!r}, not {step!r}.")
         steps[chosen] = float(step)
     if contents.predictor is not None:
-        encoder = contents.predictor.encoder
-        by_term = steps.reshape(len(encoder.centres), -1)
-        by_term[encoder.gap_terms()] = 1
-        for own, (first, second) in zip(encoder.pair_terms(), encoder.side_terms(), strict=True):
-            by_term[own] = np.outer(by_term[first, 0], by_term[second, 0]).reshape(-1, 1)
+        by_term = steps.reshape(len(contents.predictor.encoder.centres), -1)
+        for each in contents.added:  # a pair comes after its sides
+            sides = (
+                [by_term[side, 0] for side in each.side_terms] if isinstance(each, Pair) else [1, 1]
+            )
+            by_term[each.terms] = np.outer(*sides).reshape(-1, 1)
     return steps
 
 
@@ -79,8 +86,11 @@ def effects(contents: Contents, per: Any = None) -> pd.DataFrame:
         figures[3, kept[span]] = values.std(axis=(0, 1))
     (median, low, high, sd), (columns, references) = figures, _origins(contents)
     features = contents.table.index.to_numpy()[np.argsort(contents.order)]
+    goes_by_origin = terms.feature < 0
+    for pair in contents.predictor.encoder.pairs if contents.predictor else ():
+        goes_by_origin |= columns == pair.name
     table = {
-        "feature": np.where(terms.feature < 0, columns, features[terms.feature]),
+        "feature": np.where(goes_by_origin, columns, features[terms.feature]),
         "reference": references,
         "adjusted": adjusted,
         "estimate": median,

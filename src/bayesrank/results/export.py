@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._text import spreadsheet_safe
+from bayesrank._support.text import spreadsheet_safe
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects, steps_of
 from bayesrank.results.schema import facts_as_json, fit_as_json

@@ -1,6 +1,6 @@
 """How well the model fits, in one line."""
 
-from bayesrank._errors import counted
+from bayesrank._support.errors import counted
 from bayesrank.results.contents import Contents, Facts
 
 # Enough features can fit any noise. The median may then be 99%, and must not be the headline.

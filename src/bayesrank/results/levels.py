@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
+from bayesrank.terms.added import Levels
 
 
 class Level(NamedTuple):
@@ -20,12 +21,20 @@ def term_levels(contents: Contents) -> dict[int, Level]:
         return {}
     encoder, found = contents.predictor.encoder, {}
     classes = len(contents.terms.names) // len(encoder.centres)
-    for j, each in encoder.expansions.items():
-        if not each.levels or encoder.first_terms[j] < 0:
-            continue
-        for at, level in enumerate(each.levels[1:], int(encoder.first_terms[j])):
+    columns = [
+        (j, encoder.terms_of([j]), each.levels)
+        for j, each in encoder.expansions.items()
+        if each.levels
+    ]
+    columns += [
+        (e.column, e.terms, [f"{e.values[0]:.15g}", *e.labels])
+        for e in encoder.added
+        if isinstance(e, Levels)
+    ]
+    for j, terms, (reference, *levels) in columns:
+        for at, level in zip(terms, levels, strict=True):
             for term in range(at * classes, (at + 1) * classes):
-                found[term] = Level(str(encoder.columns[j]), level, each.levels[0])
+                found[term] = Level(str(encoder.columns[j]), level, reference)
     return found
 
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, counted, listing
-from bayesrank._notes import Notes, warning
-from bayesrank.features.adjusters import value_columns
-from bayesrank.features.encoder import read_numbers
-from bayesrank.features.levels import UNSEEN, level_codes
-from bayesrank.features.source import Source
-from bayesrank.features.study import refuse
-from bayesrank.features.variable import Variable
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, counted, listing
+from bayesrank._support.notes import Notes, warning
+from bayesrank.read.adjusters import value_columns
+from bayesrank.read.levels import UNSEEN, level_codes
+from bayesrank.read.source import Source
+from bayesrank.read.study import refuse
+from bayesrank.read.variable import Variable
 from bayesrank.results.contents import Contents
 from bayesrank.results.predictor import Predictor, mean_prediction
+from bayesrank.terms.new_rows import NewRows, read_numbers
 
 
 def predictor_of(contents: Contents) -> Predictor:
@@ -138,7 +138,7 @@ def predict(
         _name_by_position(source, predictor)
     if adjust is not None:
         _add_adjusters(source, predictor, adjust)
-    new = predictor.encoder.transform(source, notes)
+    new = NewRows(predictor.encoder, source, notes)
     shift, is_new = _cluster_intercepts(source, predictor, notes)
     shift += _offset(source, predictor, "offset", offset)
     shift += _offset(source, predictor, "exposure", exposure)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.families.links import Link
-from bayesrank.features.dataset import Terms
-from bayesrank.features.encoder import Encoder, NewRows
 from bayesrank.ranking.draws import Draws, find
+from bayesrank.terms.dataset import Terms
+from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.new_rows import NewRows
 
 CHUNK_CELLS = 1 << 22
 

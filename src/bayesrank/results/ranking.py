@@ -8,10 +8,10 @@ from warnings import warn
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError, check_count, check_probability, suggestion
-from bayesrank._files import StrPath
-from bayesrank._notes import Notes
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, check_count, check_probability, suggestion
+from bayesrank._support.files import StrPath
+from bayesrank._support.notes import Notes
 from bayesrank.ranking import joint
 from bayesrank.results import signals, storage
 from bayesrank.results.contents import Contents
@@ -284,6 +284,11 @@ class Ranking:
         from bayesrank.results.report import notebook_table
 
         return notebook_table(self._contents)
+
+
+def contents_of(ranking: Ranking) -> Contents:
+    """For the rest of the package, which takes a ranking from its user and works on this."""
+    return ranking._contents
 
 
 def load(path: StrPath) -> Ranking:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._text import number
-from bayesrank._workers import SERIAL, Workers, spans
-from bayesrank.features.dataset import Terms
+from bayesrank._support.arrays import Array
+from bayesrank._support.text import number
+from bayesrank._support.workers import SERIAL, Workers, spans
 from bayesrank.ranking.draws import Draws
 from bayesrank.results.contents import Contents
 from bayesrank.results.predictor import term_draws
+from bayesrank.terms.dataset import Terms
 
 LARGEST_PER_UNIT = 1e4  # beyond this a smaller step is used, if the feature's spread has one
 LARGEST_SHOWN = 1e6
@@ -40,9 +40,10 @@ def ratio_number(value: float) -> str:
     return f"{value:.{min(1 - math.floor(math.log10(distance)), 8)}f}"
 
 
-def lone_terms(owners: Array, n_features: int) -> Array:
-    """For each feature its term, or -1 if it has several. `owners` has each term's feature."""
-    owned = np.flatnonzero(owners >= 0)
+def lone_terms(terms: Terms, n_features: int) -> Array:
+    """For each feature its term, or -1 if it has several. Any that the data added aside."""
+    owners = terms.feature
+    owned = np.flatnonzero((owners >= 0) & ~terms.is_added)
     lone = np.empty(n_features, int)
     lone[owners[owned]] = owned
     return np.where(np.bincount(owners[owned], minlength=n_features) == 1, lone, -1)
@@ -52,7 +53,7 @@ def coefficient_quantiles(
     draws: Draws, terms: Terms, features: Array, levels: list[float], workers: Workers = SERIAL
 ) -> Array:
     """(level, feature). NaN for a feature with several terms, or whose draws were not kept."""
-    lone = lone_terms(terms.feature, draws.n_features)[features]
+    lone = lone_terms(terms, draws.n_features)[features]
     result = np.full((len(levels), len(features)), np.nan)
     rows = np.flatnonzero((lone >= 0) & np.isin(features, draws.tracked))
     places = np.multiply(levels, draws.count - 1)
@@ -78,12 +79,12 @@ def readable(contents: Contents, count: int) -> list[Ratio]:
     shown, tail = contents.table.head(count), (1 - contents.facts.level) / 2
     levels = [0.5, tail, 1 - tail]
     logs = coefficient_quantiles(contents.draws, contents.terms, contents.order[:count], levels)
-    terms = lone_terms(contents.terms.feature, len(contents.table))[contents.order[:count]]
+    terms = lone_terms(contents.terms, len(contents.table))[contents.order[:count]]
     is_level = contents.terms.names[terms] != shown.index.to_numpy()
     is_level |= contents.terms.is_yes_no[terms]
     is_extreme = (np.abs(logs) > math.log(LARGEST_PER_UNIT)).any(axis=0)
     with np.errstate(all="ignore"):
-        spreads = np.sqrt(shown["importance"]) / np.hypot(shown["coef"], shown["coef_sd"])
+        spreads = contents.effect_unit / contents.terms.unit[terms]
         powers = np.minimum(np.round(np.log10(np.asarray(spreads))), 0)
         steps = np.where(is_extreme & ~is_level & np.isfinite(powers), 10**powers, 1)
         ratios = np.exp(logs * steps).T

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from bayesrank._errors import InputError
+from bayesrank._support.errors import InputError
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking.marks import shortlisted
 from bayesrank.results.contents import Contents

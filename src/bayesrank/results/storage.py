@@ -7,13 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._errors import InputError
-from bayesrank._files import StrPath, atomic_write
-from bayesrank._memory import require_memory, size_in_words
+from bayesrank._support.errors import InputError
+from bayesrank._support.files import StrPath, atomic_write
+from bayesrank._support.memory import require_memory, size_in_words
 from bayesrank.results import schema
 from bayesrank.results.contents import Contents
+from bayesrank.results.migration import migrate
 
-FORMAT, VERSION = "bayesrank", 2
+FORMAT, VERSION = "bayesrank", 3
 MANIFEST = "manifest.json"
 MOST_BYTES, MOST_MANIFEST_BYTES = 16 * 10**9, 500 * 10**6  # expanded
 
@@ -30,15 +31,20 @@ def write(contents: Contents, path: StrPath) -> None:
                 np.lib.format.write_array(member, values, allow_pickle=False)
 
 
-def _contents(archive: zipfile.ZipFile, manifest: dict[str, Any]) -> Contents:
-    def array(name: str) -> Any:
-        with archive.open(f"{name}.npy") as member:
-            values = np.lib.format.read_array(member, allow_pickle=False)
-            member.read()  # reaching the end checks the checksum
-        return values
+class _Arrays(dict[str, Any]):
+    """Each is read when it is first wanted, so a member that is not known is never parsed."""
 
-    present = {name.removesuffix(".npy") for name in archive.namelist()}
-    return schema.contents_from(manifest, present, array)
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive, self._members = archive, set(archive.namelist())
+
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or f"{name}.npy" in self._members
+
+    def __missing__(self, name: str) -> Any:
+        with self._archive.open(f"{name}.npy") as member:
+            self[name] = np.lib.format.read_array(member, allow_pickle=False)
+            member.read()  # reaching the end checks the checksum
+        return self[name]
 
 
 def _check_size(archive: zipfile.ZipFile, file: Path) -> None:
@@ -71,7 +77,8 @@ def read(path: StrPath) -> Contents:
                     f"{file} is in format {manifest['format_version']}, from a newer bayesrank. "
                     f"This one reads up to format {VERSION}: upgrade it."
                 )
-            return _contents(archive, manifest)
+            migrate(manifest, arrays := _Arrays(archive))
+            return schema.contents_from(manifest, arrays)
     except InputError:
         raise
     except Exception as error:  # zipfile and NumPy raise almost anything on damaged bytes

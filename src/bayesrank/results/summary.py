@@ -5,15 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note
-from bayesrank._workers import Workers
-from bayesrank.features.dataset import Terms
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
+from bayesrank._support.workers import Workers
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.ranks import rank_scores
 from bayesrank.ranking.tail import RELATIVE_ERROR
 from bayesrank.results.ratios import coefficient_quantiles, lone_terms
 from bayesrank.samplers.diagnostics import diagnose
+from bayesrank.terms.dataset import Terms
 
 ORDERS = ("importance", "q75")
 
@@ -76,7 +76,7 @@ def summarise(
         keys.insert(0, np.argsort(np.argsort(names)))
     order = np.lexsort(keys)
     rhat, ess, error = _diagnostics(draws, estimates.importances, exact, workers)
-    lone = lone_terms(terms.feature, len(names))
+    lone = lone_terms(terms, len(names))
     source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
     coef, ratios = estimates.means[source] * unit, {}
     if ratio is not None:

@@ -10,15 +10,15 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from bayesrank._errors import counted
-from bayesrank._text import number, printable
+from bayesrank._support.errors import counted
+from bayesrank._support.text import number, printable
 from bayesrank.results.contents import Contents
 from bayesrank.results.fit_line import fit_line
 from bayesrank.results.ratios import has_steps, ratio_column, readable
 from bayesrank.results.signals import leading_signals
 
 TOP = 20
-BAR_WIDTH = 16
+BAR_WIDTH, ADDED_WIDTH = 16, 20
 NARROWEST_LABELS = 34  # the rank, name and interval columns together
 LOG_SCALE_ABOVE = 40  # ranks
 MOST_MEMBERS = 3
@@ -110,8 +110,11 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     table.add_column("", no_wrap=True)
     for name in figures:
         table.add_column(name, justify="right", no_wrap=True)
-    for name, row, *cells in zip(
-        shown.index, shown.to_dict("records"), *figures.values(), strict=True
+    added = [printable(contents.added_to(place)) for place in range(len(shown))]
+    if has_added := any(added):
+        table.add_column("added", overflow="fold", min_width=ADDED_WIDTH, max_width=2 * ADDED_WIDTH)
+    for place, (name, row, *cells) in enumerate(
+        zip(shown.index, shown.to_dict("records"), *figures.values(), strict=True)
     ):
         low, high = row["rank_low"], row["rank_high"]
         table.add_row(
@@ -120,10 +123,11 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
             f"{low}{dash}{high}" if high > low else str(low),
             _bar(low, row["rank_median"], high, last, marks),
             *cells,
+            *[Text(added[place])] * has_added,
         )
     # Lines that are too long wrap, which is better than numbers cut short.
     fixed = sum(max(map(len, [name, *cells])) + 2 for name, cells in figures.items())
-    width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS)
+    width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS + (ADDED_WIDTH + 2) * has_added)
     fit = fit_line(contents) if unicode else fit_line(contents).replace("²", "2")
     lines = [
         *filter(None, [_heading(contents), fit]),
@@ -136,6 +140,10 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     lines.append(f"Bars run from rank 1 to {last:,}{scale}; {marks[2]} is the median rank.")
     if terms := _renamed_terms(contents, shown):
         lines.append(f"Effects are those of {', '.join(terms)}.")
+    if has_added and shown["coef"][list(map(bool, added))].notna().any():
+        lines.append(
+            "Where terms were added, importance includes them and the effect is an average."
+        )
     if ratio_column(contents) in figures:
         lines.append("Ratios are posterior medians.")
     if "per" in figures:

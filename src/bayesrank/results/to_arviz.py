@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._errors import import_extra
+from bayesrank._support.errors import import_extra
 from bayesrank.results.contents import Contents
 
 

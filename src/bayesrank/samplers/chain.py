@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import Kernel
 from bayesrank._native.random import Random
 from bayesrank._native.structs import PADDING, WIDTH, padded, padded_copy
+from bayesrank._support.arrays import Array
 from bayesrank.families.base import Likelihood
 from bayesrank.samplers.loop import iterate
 from bayesrank.samplers.model import Batch, Model, storage_type

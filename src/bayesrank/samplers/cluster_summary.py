@@ -9,8 +9,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import inner_products, square_root

@@ -6,7 +6,7 @@ not reproduce a result.
 
 from typing import NamedTuple
 
-from bayesrank.design import Design, SparseMatrix
+from bayesrank.design import Design
 
 MULTIPLY_ADD = 5e-11  # in a large matrix product
 CELL = 2e-10  # of a matrix, in one product with a column
@@ -26,8 +26,8 @@ class Shape(NamedTuple):
     @classmethod
     def of(cls, design: Design) -> "Shape":
         cells = float(design.n_rows * design.n_columns)
-        if isinstance(design.matrix, SparseMatrix):
-            cells = min(4.0 * design.matrix.values.nnz, cells)
+        if (stored := design.matrix.n_stored()) is not None:
+            cells = min(4.0 * stored, cells)
         return cls(design.n_rows, design.n_columns, cells)
 
     def square(self) -> "Shape":

@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from bayesrank._arrays import Array
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import shifted
 from bayesrank._native.structs import Floats, IntMatrix, Ints, Matrix
-from bayesrank._workers import SERIAL, Workers, spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers, spans
 
 LEAST_DRAWS = 8  # in a chain
 MOST_LAGS = 4000

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note
-from bayesrank._workers import Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
+from bayesrank._support.workers import Workers
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError
-from bayesrank._workers import Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
+from bayesrank._support.workers import Workers
 from bayesrank.design import Design, compress
 from bayesrank.design.weighting import copied
 from bayesrank.families import Family, Gaussian

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from bayesrank._arrays import Array
-from bayesrank._notes import Note
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank.samplers.model import Batch
 
 
@@ -22,8 +22,8 @@ class Sink(Protocol):
     def room(self) -> int:
         """How many draws a stream can be kept in full."""
 
-    def traces(self, features: Array) -> Array:
-        """(stream, draw, feature) effects, with NaN for a feature that was not kept."""
+    def traces(self, importance: Array) -> Array:
+        """(stream, draw, leader) effects, with NaN for a leader that was not kept."""
 
 
 @dataclass
@@ -38,3 +38,7 @@ class Sampled:
     notes: list[Note] = field(default_factory=list)
     #: Each cluster's posterior mean intercept.
     cluster_means: list[Array] | None = None
+
+    @property
+    def is_exact(self) -> bool:
+        return self.variances is not None

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from bayesrank._forecast import ANNOUNCED_ABOVE, time_in_words
-from bayesrank._memory import require_memory, size_in_words
-from bayesrank._notes import Note
-from bayesrank._workers import Workers, has_cluster
+from bayesrank._support.forecast import ANNOUNCED_ABOVE, time_in_words
+from bayesrank._support.memory import require_memory, size_in_words
+from bayesrank._support.notes import Note
+from bayesrank._support.workers import Workers, has_cluster
 from bayesrank.design.matrix import NATIVE_COPY_BYTES
 from bayesrank.samplers import cluster_summary, cost
 from bayesrank.samplers.adaptive.rotated import WHOLE_CELLS

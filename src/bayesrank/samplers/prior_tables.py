@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random, uniform
 from bayesrank._native.structs import Floats
+from bayesrank._support.arrays import Array
 
 # Log densities are tabulated on this grid. A smooth one is interpolated to about 1e-5.
 REACH = 80

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 from scipy.linalg import solve_triangular
 
-from bayesrank._arrays import Array
-from bayesrank._compile import compiled
-from bayesrank._errors import InputError
-from bayesrank._workers import Workers, spans
+from bayesrank._native.compile import compiled
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
+from bayesrank._support.workers import Workers, spans
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import square_root
 from bayesrank.samplers import cost

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.ahead import load_all
 from bayesrank._native.random import Random
-from bayesrank._notes import Note, warning
-from bayesrank._workers import Workers, has_cluster, on_cluster
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, warning
+from bayesrank._support.workers import Workers, has_cluster, on_cluster
 from bayesrank.samplers import cluster_summary, diagnostics, plan
 from bayesrank.samplers.chain import Stretch, kernels_of, new_chain, run, scattered
-from bayesrank.samplers.convergence import Verdict, judge, leaders
+from bayesrank.samplers.convergence import Verdict, judge
 from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS, TOTALS
@@ -204,7 +204,7 @@ class Chains(Ensemble):
 def _verdict(chains: Ensemble, sink: Sink, log_tau: Array) -> Verdict:
     count = len(chains.models)
     pairs = zip(chains.models, chains.squares(), strict=True)
-    traces = sink.traces(leaders(np.sum([m.design.importance(s) for m, s in pairs], axis=0)))
+    traces = sink.traces(np.sum([m.design.importance(s) for m, s in pairs], axis=0))
     n_chains = len(traces) // count
     return judge(
         traces.reshape(n_chains, -1, traces.shape[-1]), log_tau.reshape(n_chains, -1), count

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from bayesrank._arrays import Array
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.design import Design
 
 HEAVY_TAILED = 6.0  # a kurtosis
@@ -47,7 +47,7 @@ def squared_steps(design: Design, scores: Array) -> Array:
     least = ndtri(MOST_CHANCE / 2 / design.n_features / len(scores)) ** 2
     for span in spans(len(heavy), max(CHUNK_CELLS // design.n_rows, 1)):
         features = heavy[span]
-        values = design.read(design.starts[features])  # a spline's first column is its variable
+        values = design.read(design.starts[features])
         steps, evidence = _bulk(values, scores)
         for at in np.flatnonzero(evidence > least):
             f, width = features[at], design.widths[features[at]]

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.design import Design
 from bayesrank.samplers import cost
 from bayesrank.samplers.model import Model

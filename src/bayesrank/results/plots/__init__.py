@@ -9,8 +9,8 @@ import matplotlib as mpl
 import numpy as np
 from matplotlib import style
 
-from bayesrank._errors import check_choice, check_count
-from bayesrank._files import StrPath, atomic_write
+from bayesrank._support.errors import check_choice, check_count
+from bayesrank._support.files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import coefficients, curves, heatmap, pairs, ranks, signals, traces
 from bayesrank.results.plots.canvas import Canvas

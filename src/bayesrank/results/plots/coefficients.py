@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import Level, strongest, term_levels
 from bayesrank.results.plots import estimates, wording
@@ -73,8 +73,11 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
     effects = estimates.standard_effects(contents, feature)
     if effects is None:
         return [Line(name, "draws not kept")]
-    terms = estimates.terms_of(contents, feature)
-    if len(terms) == 1:
+    terms, added = estimates.terms_of(contents, feature), contents.added_to(place)
+    size, remark = math.sqrt(row["importance"]), wording.short(added, 30)
+    if len(coded := estimates.added_levels(contents, feature)):
+        terms = coded
+    elif len(terms) == 1:
         values = estimates.coefficient(contents, terms[0])
         assert values is not None
         term = str(names[terms[0]])  # it names the level that a sign is about
@@ -83,18 +86,25 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
             label = _part_label(contents, terms[0], levels[terms[0]])
         effect = estimates.estimate(effects, contents.facts.level)
         if ratio_column(contents) is None:
-            return [Line(label, _text(contents, values._replace(centre=row["coef"])), effect)]
-        ratio = readable(contents, place + 1)[place]
-        step = f" per {ratio.step}" * has_steps([ratio])
-        return [Line(label, f"{ratio.median} ({ratio.low} to {ratio.high}){step}", effect)]
+            text = _text(contents, values._replace(centre=row["coef"]))
+        else:
+            ratio = readable(contents, place + 1)[place]
+            step = f" per {ratio.step}" * has_steps([ratio])
+            text = f"{ratio.median} ({ratio.low} to {ratio.high}){step}"
+        if not added:
+            return [Line(label, text, effect)]
+        return [
+            Line(name, remark, size=size),
+            Line("on average" if label == name else label, text, effect, is_part=True),
+        ]
 
     straight = estimates.without_splines(contents, terms)
-    remarks = ["see its curve"] * (len(straight) < len(terms))
+    remarks = ["see its curve"] if len(straight) < len(terms) else [remark] * bool(added)
     remarks += [f"strongest {MOST_TERMS} of {len(straight):,} terms:"] * (
         len(straight) > MOST_TERMS
     )
-    lines = [Line(name, "; ".join(remarks), size=math.sqrt(row["importance"]))]
-    is_one_column = len(terms) == estimates.class_count(contents)
+    lines = [Line(name, "; ".join(remarks), size=size)]
+    is_one_column = len(terms) == estimates.class_count(contents) and not added
     by_class = _class_effects(contents, terms, effects) if is_one_column else None
     for term in strongest(contents, straight, MOST_TERMS):
         values = estimates.coefficient(contents, term)

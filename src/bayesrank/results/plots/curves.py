@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
 from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, LITERAL, ROUND_STEPS, Canvas
@@ -26,7 +26,7 @@ def drawable(contents: Contents) -> Array:
 def _bands(contents: Contents, curve: int) -> Array:
     """(class, mean or low or high, point)."""
     basis, classes = contents.curves.basis[curve], class_count(contents)
-    pieces = contents.curves.first_term[curve] + np.arange(basis.shape[1])
+    pieces = contents.curves.terms[curve]
     tail, bands = (1 - contents.facts.level) / 2, []
     for k in range(classes):
         coefs = contents.term_draws(pieces * classes + k)
@@ -49,8 +49,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     facts, curves, available = contents.facts, contents.curves, drawable(contents)
     if not len(curves.names):
         raise InputError(
-            "This ranking has no curves. They need nonlinear=True (--nonlinear) and a continuous "
-            "feature. Rank again with that, or plot 'coefficients'."
+            "This ranking has no curves. To give every continuous feature one, rank again with "
+            "nonlinear=True (--nonlinear). Or plot 'coefficients'."
         )
     if not len(available):
         raise InputError(
@@ -75,8 +75,20 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
         lines = []
         for style, (mean, *ends) in enumerate(bands[at, classes]):
             colour, dash = COLOURS[style], DASHES[style % len(DASHES)]
-            ax.fill_between(curves.grid[curve], *ends, color=colour, alpha=0.18, linewidth=0)
-            lines += ax.plot(curves.grid[curve], mean, color=colour, linestyle=dash)
+            if len(np.unique(grid := curves.grid[curve])) < len(grid):  # a point for each level
+                ax.vlines(grid, *ends, color=colour)
+                lines += ax.plot(
+                    grid,
+                    mean,
+                    color=colour,
+                    linestyle=dash,
+                    linewidth=0.6,
+                    marker="o",
+                    markersize=4,
+                )
+            else:
+                ax.fill_between(grid, *ends, color=colour, alpha=0.18, linewidth=0)
+                lines += ax.plot(grid, mean, color=colour, linestyle=dash)
         # One scale for all panels, so that a negligible effect looks flat.
         ax.set_ylim(low - 0.04 * (high - low), high + 0.04 * (high - low))
         ax.xaxis.set_major_locator(MaxNLocator(5, steps=ROUND_STEPS))

@@ -4,11 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._text import number
+from bayesrank._support.arrays import Array
+from bayesrank._support.text import number
 from bayesrank.ranking.draws import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.ratios import ratio_column, ratio_number
+from bayesrank.terms.added import Curve, Levels, Pair
 
 
 class Estimate(NamedTuple):
@@ -28,13 +29,35 @@ def class_count(contents: Contents) -> int:
 
 
 def terms_of(contents: Contents, feature: int) -> Array:
-    return np.flatnonzero(contents.terms.feature == feature)
+    """Without those that the data added."""
+    return np.flatnonzero((contents.terms.feature == feature) & ~contents.terms.is_added)
+
+
+def added_levels(contents: Contents, feature: int) -> Array:
+    """The terms that the data gave to the levels of a feature's numbers."""
+    terms = np.flatnonzero(contents.terms.feature == feature)
+    levels = [term for each in contents.added if isinstance(each, Levels) for term in each.terms]
+    return terms[np.isin(terms // class_count(contents), levels)]
 
 
 def without_splines(contents: Contents, terms: Array) -> Array:
-    """The coefficients of a curve's pieces mean nothing one at a time."""
-    pieces = contents.curves.first_term[:, None] + np.arange(contents.curves.basis.shape[2])
-    return terms[~np.isin(terms // class_count(contents), pieces)]
+    """The coefficients of a curve's pieces mean nothing one at a time, nor do their products.
+
+    Beside a curve that the data added, the column's own term is its average slope, and stays.
+    """
+    pieces, classes = set(contents.curves.terms.ravel().tolist()), class_count(contents)
+    for each in contents.added:
+        if isinstance(each, Pair):
+            bends = [t for curve in contents.added if isinstance(curve, Curve) for t in curve.terms]
+            pieces.update(
+                each.terms if np.isin(np.concatenate(each.side_terms), bends).any() else ()
+            )
+        elif isinstance(each, Levels):
+            pieces.difference_update(each.terms)
+    for own in contents.curves.terms:
+        if contents.terms.is_added[own[1] * classes]:
+            pieces.discard(own[0])
+    return terms[~np.isin(terms // classes, list(pieces))]
 
 
 def standard_effects(contents: Contents, feature: int) -> Array | None:
@@ -42,8 +65,11 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
     (slot,) = find(contents.draws.tracked, np.array([feature]))
     if slot < 0:
         return None
-    values = contents.draws.effects[..., slot].astype(float) * contents.effect_unit
-    return values if len(terms_of(contents, feature)) == 1 else np.abs(values)
+    if len(terms := terms_of(contents, feature)) > 1:
+        return np.abs(contents.draws.effects[..., slot].astype(float)) * contents.effect_unit
+    values = contents.term_draws(terms)
+    assert values is not None
+    return values[..., 0] * (contents.effect_unit / contents.terms.unit[terms[0]])
 
 
 def centred(contents: Contents, values: Array) -> Estimate:

@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib import font_manager
 from matplotlib.text import Text
 
-from bayesrank._errors import listing
+from bayesrank._support.errors import listing
 
 
 def _lacking(letters: set[str], path: str) -> set[str]:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.canvas import FONT_SIZE, GREY, LITERAL, ROUND_STEPS, Canvas, row_count
 from bayesrank.results.plots.wording import chance, heading, short_names

@@ -4,15 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
-from bayesrank._errors import InputError
-from bayesrank.features.encoder import Encoder
-from bayesrank.features.pair_terms import Pair, products
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
 from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, LITERAL, Canvas
 from bayesrank.results.plots.curves import DASHES
 from bayesrank.results.plots.estimates import class_count
+from bayesrank.terms.added import Pair
+from bayesrank.terms.encoder import Encoder
 
 USUAL_PANELS, MOST_LINES, MOST_LEVELS, POINTS = 4, 4, 12, 41
 
@@ -41,46 +41,34 @@ def _sides(encoder: Encoder, pair: Pair) -> tuple[_Side, _Side]:
     )
 
 
-def _centred(encoder: Encoder, column: int, values: Array) -> tuple[Array, Array]:
-    """The column's terms, and their (point, term) values."""
-    ids, expansion = encoder.terms_of(np.array([column])), encoder.expansions.get(column)
-    return ids, (expansion.terms(values) if expansion else values[:, None]) - encoder.centres[ids]
-
-
 def _draws(contents: Contents, at: int) -> tuple[_Side, _Side, Array, int] | None:
     """The sides, the (draw, line, point) joint effect, and the class for which it varies most."""
     assert contents.predictor is not None
     encoder, classes = contents.predictor.encoder, class_count(contents)
-    pair, own = encoder.pairs[at], encoder.pair_terms()[at]
+    pair = encoder.pairs[at]
     along, across = _sides(encoder, pair)
-    grids = np.meshgrid(along.values, across.values)
+    grids, both = np.meshgrid(along.values, across.values), encoder.of_columns(set(pair.columns))
     values = {along.column: grids[0].ravel(), across.column: grids[1].ravel()}
-    (ids, first), (more, second) = (_centred(encoder, j, values[j]) for (j,) in pair.sides)
-    product = products(first, second) - encoder.centres[own]
-    terms = np.concatenate([ids, more, own])
-    means = contents.predictor.means.reshape(-1, classes)[own]
-    k = int((product @ means).var(axis=0).argmax())
+    terms, points = both.held, both.terms_at(values, values, grids[0].size)
+    means = contents.predictor.means.reshape(-1, classes)[pair.terms]
+    k = int((points[:, both.places(pair.terms)] @ means).var(axis=0).argmax())
     if (coefs := contents.term_draws(terms * classes + k)) is None:
         return None
-    heights = coefs.reshape(-1, len(terms)) @ np.hstack([first, second, product]).T
+    heights = coefs.reshape(-1, len(terms)) @ points.T
     return along, across, heights.reshape(-1, *grids[0].shape), k
 
 
 def drawable(contents: Contents) -> list[int]:
-    """The pairs of two single columns whose draws were kept, best first."""
+    """The pairs of two single columns whose draws were kept: the best or the surest first."""
     if contents.predictor is None:
         return []
-    encoder, classes = contents.predictor.encoder, class_count(contents)
-    places, first = np.argsort(contents.order), len(contents.order) - len(encoder.pairs)
-    found = []
+    encoder, places = contents.predictor.encoder, {}
     for at, pair in enumerate(encoder.pairs):
-        columns = np.concatenate(pair.sides)
-        owners = np.append(
-            contents.terms.feature[encoder.first_terms[columns] * classes], first + at
-        )
-        if len(columns) == 2 and np.isin(owners[owners >= 0], contents.draws.tracked).all():
-            found.append(at)
-    return sorted(found, key=lambda at: places[first + at])
+        terms = np.array([*encoder.terms_of(pair.columns), *pair.terms]) * class_count(contents)
+        owners = contents.terms.feature[terms]
+        if len(pair.columns) == 2 and np.isin(owners[owners >= 0], contents.draws.tracked).all():
+            places[at] = list(contents.table.index).index(pair.name) if pair.is_ranked else at
+    return sorted(places, key=lambda at: places[at])
 
 
 def _panel(contents: Contents, at: int, ax: Any) -> None:
@@ -123,8 +111,8 @@ def _labels(side: _Side) -> list[str]:
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     if not (available := drawable(contents)):
         raise InputError(
-            "This ranking has no pair of two columns to draw. Pairs need interactions=True "
-            "(--interactions), and its note says which were found. Or plot 'coefficients'."
+            "This ranking has no pair of two columns to draw. To fit one, name it in interactions "
+            "(--pair). Or plot 'coefficients'."
         )
     assert contents.predictor is not None
     pairs = contents.predictor.encoder.pairs
@@ -132,9 +120,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     extent = f": {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else ""
     level = wording.percent(contents.facts.level)
     title = [f"Pairs with their main effects, and pointwise {level} intervals{extent}"]
-    names = [pairs[at].name for at in shown]
-    ranks = contents.table["rank"]
-    titles = [f"Rank {ranks[name]:,}: {wording.short(name)}" for name in names]
+    names, ranks = [pairs[at].name for at in shown], contents.table["rank"]
+    titles = [(f"Rank {ranks[n]:,}: " if n in ranks else "") + wording.short(n) for n in names]
     panels = canvas.panels(titles, "\n".join(title + wording.cautions(contents.facts)), 2)
     for ax, at in zip(panels, shown, strict=True):
         _panel(contents, at, ax)

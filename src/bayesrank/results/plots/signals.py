@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesrank._errors import InputError, counted
+from bayesrank._support.errors import InputError, counted
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.canvas import BLUE, FONT_SIZE, Canvas, row_count
 from bayesrank.results.plots.ranks import rank_axis

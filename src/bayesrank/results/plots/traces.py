@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import estimates, wording
 from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, ROUND_STEPS, Canvas

@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from bayesrank._text import printable
+from bayesrank._support.text import printable
 from bayesrank.results.contents import Contents, Facts
 
 NAME_LENGTH = 36

@@ -5,8 +5,8 @@ from functools import cache
 import jinja2
 from markupsafe import Markup, escape
 
-from bayesrank._files import StrPath, atomic_write, check_writable
-from bayesrank._text import printable
+from bayesrank._support.files import StrPath, atomic_write, check_writable
+from bayesrank._support.text import printable
 from bayesrank.results.contents import Contents
 from bayesrank.results.fit_line import fit_line
 from bayesrank.results.report import figures, finding, methods, opening, signals, tables

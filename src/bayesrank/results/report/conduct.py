@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from bayesrank._errors import counted
+from bayesrank._support.errors import counted
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import named
 from bayesrank.samplers.convergence import LEADERS

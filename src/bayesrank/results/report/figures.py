@@ -70,7 +70,8 @@ def figures(contents: Contents, has_signals: bool) -> list[Picture]:
         "signals": has_signals,
         "ranks": has_order,
         "heatmap": has_order,
-        "coefficients": not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all(),
+        "coefficients": bool(contents.terms.is_added.any())
+        or not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all(),
         "curves": len(curves.drawable(contents)) > 0,
         "pairs": len(pairs.drawable(contents)) > 0,
         "traces": not contents.facts.exact and contents.draws.count > 1,

@@ -6,8 +6,8 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._errors import counted
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import counted
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents

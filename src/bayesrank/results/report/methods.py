@@ -1,13 +1,17 @@
 """How the ranking was made, in words fit for a paper."""
 
-from bayesrank._errors import counted
+import numpy as np
+
+from bayesrank._support.errors import counted
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.ranking.neighbours import LEAST_CORRELATION
 from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.plots.estimates import class_count
 from bayesrank.results.plots.wording import ORDERS, named, percent
 from bayesrank.results.report.conduct import convergence_sentences, data_sentences
 from bayesrank.results.report.study import study_sentences
+from bayesrank.terms.added import Pair
 
 MOST_ADJUSTED = 100
 CITATION = (
@@ -45,15 +49,55 @@ def _model(facts: Facts) -> list[str]:
     return sentences
 
 
-def _pairs(contents: Contents) -> list[str]:
-    pairs = contents.predictor.encoder.pairs if contents.predictor else []
-    names = named([pair.name for pair in pairs], MOST_ADJUSTED) if pairs else "none"
+_ADDED = {
+    "curve": "natural cubic splines for",
+    "levels": "a term for each level of",
+    "gap": "an indicator of missing values in",
+}
+
+
+def _terms(contents: Contents) -> list[str]:
+    chosen = [
+        e for e in contents.added if e.is_chosen and not (isinstance(e, Pair) and e.is_ranked)
+    ]
+    columns = contents.predictor.encoder.columns if contents.predictor else np.empty(0)
+    sentences = []
+    asked = sum(
+        not contents.terms.is_added[own[1] * class_count(contents)] for own in contents.curves.terms
+    )
+    if asked:
+        sentences.append(f"Natural cubic splines were used for {counted(asked, 'variable')}.")
+    names = {
+        kind: dict.fromkeys(columns[e.columns[0]] for e in chosen if e.kind == kind)
+        for kind in _ADDED
+    }
+    parts = [f"{_ADDED[kind]} {named(own, MOST_ADJUSTED)}" for kind, own in names.items() if own]
+    if pairs := [each.name for each in chosen if isinstance(each, Pair)]:
+        parts.append(
+            f"the interactions {named(pairs, MOST_ADJUSTED)}, each counted towards both of "
+            "its variables"
+        )
+    if parts:
+        sentences.append(
+            "Further terms were chosen by score tests that allowed for the number of candidates: "
+            f"{'; '.join(parts)}. The coefficient of such a variable is its average effect."
+        )
+    ranked = [each.name for each in contents.added if isinstance(each, Pair) and each.is_ranked]
     if any(note.kind == "interactions" for note in contents.facts.notes):
-        return [
-            "Pairs of features were searched for interactions, allowing for their number, and "
-            f"those found were ranked as features: {names}."
-        ]
-    return [f"These interactions were ranked as features: {names}."] if pairs else []
+        found = (
+            f"those found were ranked as features: {named(ranked, MOST_ADJUSTED)}"
+            if ranked
+            else "none was found"
+        )
+        sentences.append(
+            f"Pairs of features were searched for interactions, allowing for their number, "
+            f"and {found}."
+        )
+    elif ranked:
+        sentences.append(
+            f"These interactions were ranked as features: {named(ranked, MOST_ADJUSTED)}."
+        )
+    return sentences
 
 
 def paragraph(contents: Contents, has_signals: bool = False) -> str:
@@ -67,11 +111,7 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
         sentences.append(f"The {draws}, in {chains}, came from another sampler.")
     else:
         sentences += data_sentences(contents) + _model(facts) + study_sentences(contents)
-        if count := len(contents.curves.names):
-            sentences.append(
-                f"Natural cubic splines were used for {counted(count, 'continuous variable')}."
-            )
-        sentences += _pairs(contents)
+        sentences += _terms(contents)
         each = " for each imputation" * (facts.imputations > 1)
         how = "independently" if facts.exact else f"from {chains}{each}"
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")

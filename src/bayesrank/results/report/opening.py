@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from bayesrank._arrays import Array
-from bayesrank._text import number
+from bayesrank._support.arrays import Array
+from bayesrank._support.text import number
 from bayesrank.ranking.draws import find
 from bayesrank.ranking.sets import holds_effect
 from bayesrank.results.contents import Contents, Facts
@@ -33,6 +33,14 @@ def _outcome(contents: Contents, term: int, is_up: bool) -> str:
     return f"a {way} rate of {target}" if ratio else f"{way} {target}"
 
 
+def _shapes(contents: Contents, feature: int) -> str:
+    """Sentences on the curve, the gap and the partners of a feature."""
+    kinds, partners = contents.additions.get(feature, ([], []))
+    text = " Its effect is curved: see its curve under Plots." * ("curve" in kinds)
+    text += " Whether it is missing matters too." * ("gap" in kinds)
+    return text + (f" Its effect depends on {named(partners)}." if partners else "")
+
+
 def _direction(
     contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
 ) -> str:
@@ -44,16 +52,19 @@ def _direction(
         return f"the direction of “{name}” is unknown, as its draws were not kept."
     if len(straight) < len(terms):
         return f"“{name}” was allowed a curved effect: see its curve under Plots."
+    if len(coded := estimates.added_levels(contents, feature)):
+        terms = coded
     term = int(strongest(contents, terms, 1)[0])
     values, label = joint or estimates.coefficient(contents, term), str(contents.terms.names[term])
     assert values is not None
     (centre, low, high), step = estimates.printed(contents, values), "1"
-    if len(terms) == 1 and ratio_column(contents):
+    is_lone = len(terms) == 1 and not len(coded)
+    if is_lone and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
         if joint:
             scaled = Estimate(*(value * float(step) for value in joint))
             centre, low, high = estimates.printed(contents, scaled)
-    elif len(terms) == 1 and not joint:
+    elif is_lone and not joint:
         centre = number(contents.table["coef"].iloc[place])
     if contents.facts.per_class and contents.facts.classes:
         classes = contents.facts.classes
@@ -81,13 +92,15 @@ def _direction(
         subject = f"higher “{label}”" if is_column else f"the term “{label}”"
         text = f"{subject} went with {_outcome(contents, term, values.low > 0)}"
     choice = f" That is the clearest of the {len(terms):,} effects of “{name}”." * (len(terms) > 1)
-    return f"{text} ({figures}).{choice}"
+    shapes = _shapes(contents, feature)
+    return f"{'on average, ' * bool(shapes and not len(coded))}{text} ({figures}).{choice}{shapes}"
 
 
 def _joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
     """Of the first feature, if it took over the others' effects, in the draws that have one."""
     terms = [estimates.terms_of(contents, feature) for feature in features]
-    if contents.marks is None or max(map(len, terms)) > 1:
+    has_added = any(feature in contents.additions for feature in features)
+    if contents.marks is None or max(map(len, terms)) > 1 or has_added:
         return None
     draws, marks, near = contents.draws, contents.marks, contents.marks.neighbours
     effects, slots = draws.effects.reshape(draws.count, -1), find(draws.tracked, features)

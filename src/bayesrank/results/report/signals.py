@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from bayesrank._text import number
+from bayesrank._support.text import number
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import chance, named, percent
 from bayesrank.results.report.tables import Column, Table

@@ -6,12 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from bayesrank._text import number, printable
+from bayesrank._support.text import number, printable
 from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import strongest, term_levels
 from bayesrank.results.plots import estimates, wording
-from bayesrank.results.ratios import has_steps, ratio_column, readable
+from bayesrank.results.ratios import has_steps, lone_terms, ratio_column, readable
 from bayesrank.results.report.finding import top_size
 
 MOST_FEATURES = 25_000  # about 2.5 MB
@@ -49,9 +49,7 @@ def _intervals(lows: list[str], highs: list[str]) -> list[str]:
 
 def _lone_levels(contents: Contents, count: int) -> Column:
     """An odds ratio for "sex" means nothing until it says which sex."""
-    shown, owners = contents.table.head(count), contents.terms.feature
-    term_of = np.zeros(len(contents.table), int)
-    term_of[owners[owners >= 0]] = np.flatnonzero(owners >= 0)
+    shown, term_of = contents.table.head(count), lone_terms(contents.terms, len(contents.table))
     rows = zip(
         shown.index,
         contents.terms.names[term_of[contents.order[:count]]],
@@ -83,6 +81,9 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
         shares = _cells(shown["nonlinear"], "{:.0%}".format)
         meaning = "The non-linear share of the importance. It says little of a weak feature."
         columns.append(Column("Curved", meaning, shares))
+    meaning = "What the feature has beyond a straight line. Its coefficient is then an average."
+    added = [printable(contents.added_to(place)) for place in range(len(shown))]
+    columns.append(Column("Added", meaning, added, is_text=True))
     columns.append(_lone_levels(contents, count))
     unit = (
         "for one unit of the feature, or for the named level against the other. It is blank for a "
@@ -148,7 +149,10 @@ def terms(contents: Contents) -> Table | None:
     """The coefficients that the main table leaves blank, for the first features that have them."""
     owners, place = contents.terms.feature, np.argsort(contents.order)
     several = contents.order[contents.table["coef"].isna().to_numpy()]
-    wanted = estimates.without_splines(contents, np.flatnonzero(np.isin(owners, several)))
+    wanted = estimates.without_splines(
+        contents,
+        np.flatnonzero(np.isin(owners, several) | (contents.terms.is_added & (owners >= 0))),
+    )
     kept = wanted[np.isin(owners[wanted], contents.draws.tracked)]
     rows, levels = [], term_levels(contents)
     kept = kept[np.argsort(place[owners[kept]], kind="stable")]

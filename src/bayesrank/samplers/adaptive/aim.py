@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import expit
 
-from bayesrank._arrays import Array
+from bayesrank._support.arrays import Array
 from bayesrank.samplers.adaptive.factor import mean_square
 from bayesrank.samplers.adaptive.state import Problem
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.ahead import load_all
-from bayesrank._workers import Workers, spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, spans
 from bayesrank.samplers import diagnostics
 from bayesrank.samplers.adaptive.walk import walk
 from bayesrank.samplers.adaptive.walks import State, Stretch, Walks

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.lanes import load, repeated, store, total, totals
 from bayesrank._native.memory import cells_at, shifted

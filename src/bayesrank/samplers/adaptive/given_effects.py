@@ -6,7 +6,7 @@ supply them. The background and σ² stay integrated out, and only lone columns 
 
 import math
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.lanes import load, repeated, total
 from bayesrank._native.random import accepts, gamma, normal, pick, uniform

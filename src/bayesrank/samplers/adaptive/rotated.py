@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.structs import padded
-from bayesrank._workers import spans
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
 from bayesrank.design.blocks import Block
 from bayesrank.samplers.adaptive.aim import View, aim
 from bayesrank.samplers.adaptive.state import Pool

@@ -2,7 +2,7 @@
 
 import math
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy
 from bayesrank._native.random import accepts, gamma, normal, pick, uniform

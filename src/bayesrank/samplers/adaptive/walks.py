@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from bayesrank._arrays import Array
 from bayesrank._native.random import Random
 from bayesrank._native.structs import WIDTH, padded, padded_copy
-from bayesrank._workers import Workers
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
 from bayesrank.samplers import cost
 from bayesrank.samplers.adaptive.aim import View
 from bayesrank.samplers.adaptive.rotated import Rotated

@@ -6,7 +6,7 @@ threshold: they are born, die, change size, and trade places with small ones.
 
 import math
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import normal, pick, uniform
 from bayesrank._native.structs import Address, Floats

@@ -5,7 +5,7 @@ A cell of d coefficients holds S in the lower triangle of its first d rows, and 
 
 import math
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy
 from bayesrank._native.random import normal

@@ -6,7 +6,7 @@ triangles, on which LAPACK is faster, and `inverse` is whole.
 
 import math
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import OUR_UPPER, TRANSPOSED, clear, copy, dpotri, dsyrk
 from bayesrank._native.random import accepts, uniform

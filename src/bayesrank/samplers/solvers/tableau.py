@@ -9,7 +9,7 @@ their posterior mean. A proposal costs O(1), and an accepted change to a large f
 
 import math
 
-from bayesrank._compile import inlined
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import OUR_LOWER, clear, copy, dpotrf, shifted
 from bayesrank._native.random import accepts, normal, uniform

@@ -1,0 +1,10 @@
+"""The defaults of `rank`, for the selector and the command too, which must import little."""
+
+PRIOR = "horseshoe"
+FAMILY = "auto"
+ORDER = "importance"
+LEVEL = 0.95
+CHAINS = 4
+NONLINEAR = "auto"
+INTERACTIONS = "auto"
+MISSING = "impute"

@@ -1,0 +1,48 @@
+"""The work of `bayesrank predict`."""
+
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from bayesrank._support.notes import Notes
+from bayesrank._support.text import printable
+from bayesrank.cli._streams import print_notes, print_result, separator_for, write_text
+from bayesrank.read.files import ReadOptions
+from bayesrank.results import export
+from bayesrank.results.contents import Contents
+from bayesrank.results.predict import predict, predictor_of
+
+
+def reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
+    """The model, not the new file, decides which columns hold labels."""
+    predictor = predictor_of(contents)
+    encoder, offsets = predictor.encoder, [*map(predictor.outcome.get, ("offset", "exposure"))]
+    unread = tuple(name for name in encoder.columns[encoder.first_terms < 0] if name not in offsets)
+    levels = tuple(each.name for each in encoder.expansions.values() if each.levels is not None)
+    return replace(options, as_text=unread, verbatim=levels, keep_empty=True)
+
+
+def write_predictions(contents: Contents, table: Any, file: Path | None) -> None:
+    facts, notes = contents.facts, Notes()
+    predicted = predict(contents, table, None, None, notes)
+    index = getattr(table, "samples", table).index
+    if isinstance(predicted, pd.DataFrame):
+        frame = predicted.rename(columns=lambda label: f"P({facts.target} = {label})")
+    else:
+        name = f"P({facts.target} = {facts.classes[1]})" if facts.classes else facts.target
+        if "trials" in predictor_of(contents).outcome:
+            name = f"P({facts.target})"
+        name = (facts.link and facts.link.prediction) or name
+        frame = pd.DataFrame({name: predicted}, index)
+    if isinstance(index, pd.RangeIndex):
+        frame = frame.rename_axis("row")
+    print_notes([note.text for note in (*facts.warnings, *notes)])
+    text = export.frame_as_csv(frame, separator_for(file))
+    if file is None:
+        print_result(text, is_data=True)
+    else:
+        write_text(text, file)
+        print(f"Wrote {printable(file)}", file=sys.stderr)

@@ -1,1 +1,0 @@
-"""A table becomes standardised columns, their groups and their names."""

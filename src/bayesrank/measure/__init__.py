@@ -1,0 +1,1 @@
+"""Stage 5: coefficients become importances. Each measure is one file."""

@@ -1,0 +1,1 @@
+"""A model that is fitted in milliseconds, and tests of what it lacks."""

@@ -1,0 +1,175 @@
+"""A penalised regression on a few columns, fitted by Newton's method.
+
+It needs only a family's slopes and curvatures, so it serves every family.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.design import Design
+from bayesrank.design.weighting import Weighting
+from bayesrank.families import Family
+from bayesrank.samplers.model import ADJUSTED_SD, NOISE_FLOOR
+
+# A Gaussian fit reads its rows only once, so a quick fit of all of them would cost as much.
+SAMPLED_ROWS, FEWEST_ROWS, REMOTE_SHARE = 10_000, 300, 12
+MOST_STEPS, DONE = 25, 0.05  # the deviance that another step would gain
+SETTLING_PASSES = 6
+CLUSTER_VARIANCES = np.geomspace(1e-6, 1e2, 41)
+
+
+@dataclass
+class QuickModel:
+    """η = rest + the clusters' intercepts + coefs @ columns, on some or all of the rows."""
+
+    family: Family
+    parameters: Array
+    rows: Array
+    weights: Array  # how many rows each stands for
+    columns: Array  # (column, row)
+    origins: Array  # each column's number in the design, or -1
+    precisions: Array
+    coefs: Array  # (predictor, column)
+    rest: Array | float = 0.0  # (predictor, row)
+    noise: float = 1.0  # the variance of the errors, if the family has them
+    intercepts: Array | float = 0.0  # for each row, that of its cluster
+    cluster_variance: float = 0.0
+
+    @classmethod
+    def empty(cls, family: Family, fixed: Array, rows: Array, weights: Array) -> "QuickModel":
+        """Not yet fitted. `fixed` has every row of the intercept's column, then the adjusters'."""
+        coefs = np.zeros((family.n_predictors, len(fixed)))
+        coefs[:, 0] = family.intercepts() / fixed[0, 0]
+        precisions = np.full(len(fixed), 1 / (weights.sum() * ADJUSTED_SD**2))
+        parameters, origins = family.empty_parameters(), np.full(len(fixed), -1)
+        return cls(family, parameters, rows, weights, fixed[:, rows], origins, precisions, coefs)
+
+    @property
+    def eta(self) -> Array:
+        return self.rest + self.intercepts + self.coefs @ self.columns
+
+    @property
+    def errors(self) -> Array:
+        """Of a numeric target."""
+        return self.family.y[self.rows] - self.eta[0]
+
+    @property
+    def class_share(self) -> float:
+        """K classes have only K - 1 free predictors."""
+        return 1 - 1 / len(self.coefs) if len(self.coefs) > 1 else 1.0
+
+    def derivatives(self, eta: Array | None = None) -> tuple[Array, Array]:
+        """The slopes and curvatures of the log likelihood, as (predictor, row)."""
+        eta = self.eta if eta is None else eta
+        if self.family.has_noise:  # a robust family pulls in its outliers, as Huber's loss does
+            precisions = self.weights[None] / self.noise
+            return precisions * self.family.typical(self.family.y[self.rows] - eta[0]), precisions
+        slopes, curvatures = self.family.derivatives(eta, self.parameters)
+        return slopes, np.maximum(curvatures, 1e-12)
+
+    def hessians(self, curvatures: Array) -> Array:
+        """(predictor, column, column)"""
+        grams = (each @ each.T for each in (self.columns * np.sqrt(c) for c in curvatures))
+        # Identical columns in a perfect fit would swamp the precisions.
+        return np.array([g + np.diag(self.precisions + 1e-12 * np.diag(g)) for g in grams])
+
+    def refitted(self, kept: Array | float = 1.0) -> "QuickModel":
+        """With the best coefficients. `kept` is the share of each row that stays in."""
+        model, inverses = self, None
+        for _ in range(MOST_STEPS):
+            slopes, curvatures = model.derivatives()
+            gradient = (slopes * kept) @ self.columns.T - self.precisions * model.coefs
+            if inverses is not None and np.einsum("ki,kij,kj", gradient, inverses, gradient) < DONE:
+                break
+            if inverses is None or not self.family.has_noise:
+                inverses = np.linalg.inv(model.hessians(curvatures * kept))
+            step = self.class_share * np.einsum("kij,kj->ki", inverses, gradient)
+            if not self.family.has_noise:  # a long step on a log scale overshoots
+                reach = 2 + np.abs(model.coefs @ self.columns) / 2
+                step /= max(1, (np.abs(step @ self.columns) / reach).max())
+            model = replace(model, coefs=model.coefs + step)
+        return model
+
+    def with_noise(self, used: float = 0.0) -> "QuickModel":
+        """With the variance of its errors, of which the clusters have `used` so many."""
+        if not self.family.has_noise:
+            return self
+        variance = np.average(self.family.typical(self.errors) ** 2, weights=self.weights)
+        left = max(1 - used / self.weights.sum(), 0.01)
+        return replace(self, noise=max(float(variance) / left, NOISE_FLOOR))
+
+    def _with_intercepts(self, clusters: Array) -> "QuickModel":
+        """The likeliest variance between clusters, and their intercepts under it."""
+        slopes, curvatures = (np.bincount(clusters, each[0]) for each in self.derivatives())
+        steps = slopes / curvatures
+        means = np.bincount(clusters, self.intercepts + np.zeros(len(clusters))) / np.bincount(
+            clusters
+        )
+        means += (
+            steps
+            if self.family.has_noise
+            else np.clip(steps, -1 - 1 / curvatures, 1 + 1 / curvatures)
+        )
+        spreads = CLUSTER_VARIANCES[:, None] + 1 / curvatures
+        best = (np.log(spreads) + means**2 / spreads).sum(axis=1).argmin()
+        variance, shares = CLUSTER_VARIANCES[best], CLUSTER_VARIANCES[best] / spreads[best]
+        model = replace(self, intercepts=(shares * means)[clusters], cluster_variance=variance)
+        return model.with_noise(shares.sum())
+
+    def settled(self) -> "QuickModel":
+        """Refitted, with the noise, the family's parameters and the clusters' intercepts too."""
+        model, family = self.refitted(), self.family
+        has_parameters = len(self.parameters) > family.has_noise
+        for _ in range(SETTLING_PASSES if has_parameters or family.clusters is not None else 0):
+            model = replace(model, parameters=family.fitted_parameters(model.eta, model.parameters))
+            if family.clusters is not None:
+                model = model._with_intercepts(family.clusters)
+            model = model.refitted()
+        return model.with_noise() if family.clusters is None else model
+
+    def centred(self, terms: Array) -> Array:
+        """(term, row), within any strata."""
+        return Weighting(self.weights, self.family.strata).centred(terms.T).T
+
+    def with_columns(self, columns: Array, origins: Array | int = -1) -> "QuickModel":
+        """Not yet refitted. The new (column, row) are centred, and are hardly shrunk."""
+        precisions = np.maximum(columns**2 @ self.weights, 1e-300) / self.weights.sum()
+        return replace(
+            self,
+            columns=np.vstack([self.columns, columns]),
+            origins=np.append(self.origins, np.broadcast_to(origins, len(columns))),
+            precisions=np.append(
+                self.precisions, precisions / self.family.default_slab**2 + precisions * 1e-4
+            ),
+            coefs=np.hstack([self.coefs, np.zeros((len(self.coefs), len(columns)))]),
+        )
+
+    def importance(self, effect: Array, kept: Array | float = 1.0) -> float:
+        """Of a (predictor, row) part of η, on the scale of the draws."""
+        weights = self.weights * kept
+        effect = effect - (effect @ weights / weights.sum())[:, None]
+        if len(effect) > 1:
+            effect = (effect - effect.mean(axis=0)) * math.sqrt(2 / (len(effect) - 1))
+        return float((effect**2).sum(axis=0) @ weights)
+
+
+def rows_for(design: Design, family: Family) -> tuple[Array, Array]:
+    """Rows that are enough for a quick fit, and their weights.
+
+    Of very many, they are the target's extremes and others that are spread evenly.
+    """
+    n = design.n_rows
+    # Little of a matrix on a cluster is to be fetched.
+    count = min(SAMPLED_ROWS, n // REMOTE_SHARE) if design.matrix.is_remote else SAMPLED_ROWS
+    if not (family.is_gaussian and family.clusters is None and n > 2 * count > FEWEST_ROWS):
+        return np.arange(n), family.weights
+    # Steps of an irrational size cannot fall in with any period of the rows.
+    is_taken, ends = np.arange(n) * math.sqrt(2) % 1 < count / n, count // 100 + 3
+    extremes = np.argpartition(family.y, [ends, n - ends])[np.r_[:ends, -ends:0]]
+    is_taken[extremes] = False
+    counts = is_taken * (n - len(extremes)) / is_taken.sum()
+    counts[extremes] = 1
+    return np.flatnonzero(counts), (family.weights * counts)[counts > 0]

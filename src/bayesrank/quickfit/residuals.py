@@ -1,0 +1,126 @@
+"""Would some more terms improve a quick model? A score test that odd rows cannot pass alone.
+
+Rows are whitened first, so that every family and design becomes ordinary least squares.
+"""
+
+import copy
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import fdtrc
+
+from bayesrank._support.arrays import Array
+from bayesrank.design.weighting import Weighting
+from bayesrank.quickfit.model import QuickModel
+
+NOTHING_NEW = 1e-7  # the share of a term that the model's columns leave unexplained
+
+
+class Gain(NamedTuple):
+    chance: float = 1.0  # of as good a fit if the terms had no effect
+    importance: float = 0.0  # on the scale of the draws
+    square: float = 0.0  # about χ² with `degrees`, if they had none
+    degrees: int = 0
+
+
+def _orthonormal(terms: Array, others: Array | None = None, is_symmetric: bool = False) -> Array:
+    """The part of (term, row) that the orthonormal `others` lack."""
+    terms = terms / np.maximum(np.linalg.norm(terms, axis=1, keepdims=True), 1e-150)
+    if others is not None:
+        terms = terms - (terms @ others.T) @ others
+    sizes, axes = np.linalg.eigh(terms @ terms.T)
+    sizes, axes = sizes[sizes > NOTHING_NEW], axes[:, sizes > NOTHING_NEW]
+    # The symmetric root keeps each row close to its own term, so that classes can be compared.
+    return ((axes / np.sqrt(sizes)) @ axes.T if is_symmetric else (axes / np.sqrt(sizes)).T) @ terms
+
+
+class Residuals:
+    """Lists and first axes go by predictor. `errors` are whitened, and orthogonal to `bases`."""
+
+    def __init__(self, model: QuickModel) -> None:
+        self.model, family = model, model.family
+        slopes, self.curvatures = model.derivatives()
+        self.roots, self.copies = np.sqrt(self.curvatures), family.copies[model.rows]
+        self._clusters = None
+        if family.clusters is not None:
+            self._clusters = Weighting(self.curvatures[0], family.clusters)
+            sizes = np.bincount(family.clusters, self.curvatures[0])
+            self._shares = 1 - (1 + model.cluster_variance * sizes[:, None]) ** -0.5
+        working = slopes / self.curvatures + model.intercepts
+        self.errors = np.vstack([self.whitened(each[None], k) for k, each in enumerate(working)])
+        self.bases = [np.empty((0, len(model.rows)))] * len(slopes)
+        self.leverages = np.zeros(slopes.shape)
+        self._take_in(model.columns)  # what shrinkage left of the model's own effects is no misfit
+
+    def whitened(self, terms: Array, k: int) -> Array:
+        if (clusters := self._clusters) is not None:
+            terms = terms - (self._shares * clusters.stratum_means(terms.T))[clusters.strata].T
+        return terms * self.roots[k].astype(terms.dtype, copy=False)
+
+    def _take_in(self, terms: Array) -> None:
+        new = [_orthonormal(self.whitened(terms, k), old) for k, old in enumerate(self.bases)]
+        self.bases = list(map(np.vstack, zip(self.bases, new, strict=True)))
+        self.errors = self.errors - [(b @ e) @ b for b, e in zip(new, self.errors, strict=True)]
+        self.leverages = self.leverages + [np.einsum("ij,ij->j", each, each) for each in new]
+
+    def after(self, terms: Array) -> "Residuals":
+        """With these (term, row) in the model too, to first order."""
+        later = copy.copy(self)
+        later._take_in(self.model.centred(terms))
+        return later
+
+    @property
+    def slopes(self) -> Array:
+        """Of the log likelihood."""
+        return self.errors * self.roots
+
+    def dispersion(self, errors: Array, used: float) -> float:
+        """The variance of whitened errors, from which `used` degrees of freedom were taken."""
+        count = self.copies.sum()
+        mean = (self.curvatures * errors**2 / self.copies).sum() / self.curvatures.sum()
+        mean *= count / max(count - used, 1)
+        return max(float(mean), 1e-12 if self.model.family.has_noise else 1)
+
+    def _combined(self, scores: Array) -> float:
+        """χ² from (predictor, term) normal scores. Classes' scores are correlated and dependent."""
+        if len(scores) == 1:
+            return float((scores**2).sum())
+        slopes = self.slopes
+        unit = slopes / np.maximum(np.linalg.norm(slopes, axis=1), 1e-150)[:, None]
+        sizes, axes = np.linalg.eigh(unit @ unit.T)
+        return float(((axes.T @ scores)[1:] ** 2).sum(axis=1) @ (1 / np.maximum(sizes[1:], 0.05)))
+
+    def gain(self, terms: Array) -> Gain:
+        """Of adding (term, row) to the model.
+
+        The scores' variance is the larger of the model's and the rows' own (HC3). So neither
+        unequal variances nor a few outliers look like an effect.
+        """
+        terms, several = self.model.centred(terms), len(self.bases) > 1
+        new = [_orthonormal(self.whitened(terms, k), b, several) for k, b in enumerate(self.bases)]
+        scores = np.array([each @ errors for each, errors in zip(new, self.errors, strict=True)])
+        fits = np.array([score @ each for score, each in zip(scores, new, strict=True)])
+        own = np.array([np.einsum("ij,ij->j", each, each) for each in new])
+        width, used = round(own.sum(axis=1).max()), (self.leverages + own).sum(axis=1).max()
+        spare, total = self.copies.sum() - used, float((scores**2).sum())
+        if not width or spare < 3 or not total > 0:
+            return Gain()
+        left = self.errors - fits
+        stretched = left / np.maximum(1 - (self.leverages + own) / self.copies, 0.05)
+        # A row that the terms fit by itself has no error left to show its variance.
+        squares = stretched**2 + (own / self.copies * self.errors) ** 2
+        variance = max(self.dispersion(left, used), (squares * fits**2 / self.copies).sum() / total)
+        if self._clusters is not None:
+            codes = np.asarray(self._clusters.strata)
+            sums = np.bincount(codes, (left * fits)[0])
+            variance = max(variance, sums @ sums / total * len(sums) / (len(sums) - 1))
+            # What lies between clusters is judged by as few observations as there are clusters.
+            between = np.bincount(codes, (fits * self.roots)[0]) ** 2
+            between = (between / np.bincount(codes, self.curvatures[0])).sum() / total
+            spare = 1 / (between**2 / max(len(sums) - 2 - width, 1) + (1 - between) ** 2 / spare)
+        degrees, square = width * max(len(scores) - 1, 1), self._combined(scores) / variance
+        importance = self.model.importance(fits / self.roots * self.model.class_share)
+        if not self.model.family.has_noise:  # rows that say nothing can have any fit
+            typical = self.curvatures.sum() / self.model.weights.sum() / len(scores)
+            importance = min(importance, total / typical)
+        return Gain(float(fdtrc(degrees, spare, square / degrees)), importance, square, degrees)

@@ -1,0 +1,1 @@
+"""Stage 1: a file or a frame becomes typed, clean columns and an outcome."""

@@ -1,0 +1,73 @@
+"""What the user may say about a file."""
+
+from dataclasses import dataclass
+
+from bayesrank._support.errors import InputError
+
+SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
+DECIMAL_WORDS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The reading flags as typed. None means that the file decides."""
+
+    sheet: str | None = None
+    na: tuple[str, ...] = ()
+    sep: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    header: str | None = None
+    as_text: tuple[str, ...] = ()  # columns of labels, whose cells need not be numbers
+    verbatim: tuple[str, ...] = ()  # columns of IDs, which stay as written: 007 is not 7
+    target: str | None = None  # helps to find the sheet and the header
+    target_as_codes: bool = False  # a labelled target keeps its numbers
+    transpose: bool = False
+    keep_empty: bool = False  # a few new rows may all lack a column's value
+
+
+def separator(options: ReadOptions) -> str | None:
+    """The character that --sep stands for."""
+    if options.sep is None:
+        return None
+    character = SEPARATOR_WORDS.get(options.sep.lower(), options.sep)
+    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+        raise InputError(
+            f"--sep cannot be {options.sep!r}. Give one ASCII character, "
+            "or tab, space, comma or semicolon."
+        )
+    return character
+
+
+def decimal_mark(options: ReadOptions) -> str | None:
+    """The character that --decimal stands for."""
+    if options.decimal is None:
+        return None
+    if options.decimal.lower() not in DECIMAL_WORDS:
+        raise InputError(f"--decimal cannot be {options.decimal!r}. Give '.' or ','.")
+    return DECIMAL_WORDS[options.decimal.lower()]
+
+
+def header_line(options: ReadOptions) -> int | None:
+    """The line that --header names, counted from 1, or 0 for "none"."""
+    if options.header is None:
+        return None
+    word = options.header.strip().lower()
+    if word == "none":
+        return 0
+    if not word.isdecimal() or int(word) < 1:
+        raise InputError(
+            f"--header cannot be {options.header!r}. Give the line that holds the column names, "
+            "counted from 1, or 'none'."
+        )
+    return int(word)
+
+
+def folded(name: object) -> str:
+    """A column name as it is compared with the user's."""
+    return " ".join(str(name).split()).casefold()
+
+
+def label_names(options: ReadOptions) -> set[str]:
+    """The folded names of the columns that hold labels."""
+    return {folded(name) for name in (*options.as_text, *options.verbatim)}

@@ -1,0 +1,151 @@
+"""Parquet, Stata, SPSS, SAS and ARFF, which store each column's name and type."""
+
+import io
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support.errors import import_extra
+from bayesrank._support.memory import require_memory
+from bayesrank._support.notes import Log
+from bayesrank.read.files.arff import read_arff
+from bayesrank.read.files.encoding import NARROW, decoded
+from bayesrank.read.files.missing import MissingCodes
+from bayesrank.read.files.names import column_names
+from bayesrank.read.files.options import ReadOptions, folded, label_names
+from bayesrank.read.files.raw import RawTable, refusing_damage
+from bayesrank.read.files.source import TOO_LARGE
+from bayesrank.read.files.value_labels import labelled_column
+
+ValueLabels = dict[str, dict[Any, str]]  # for each column, the label of each code
+XPORT_CARD = 80
+# The formats of days that pyreadstat leaves as numbers.
+SAS_DAYS = re.compile(r"MON|WORDDAT|WEEK|YY|MMYY|DDMM|MMDD|YEAR|QTR|JUL|DOWNAME|NLDATE|EURDFD[DE]")
+
+
+def read_typed(
+    data: bytes, kind: str, options: ReadOptions, codes: MissingCodes, notes: Log
+) -> RawTable:
+    description, reader = READERS[kind]
+    with refusing_damage(description):
+        frame, labels = reader(data, options, notes)
+    names, unnamed = column_names(list(frame.columns), frame.shape[1], notes)
+    declared, target = label_names(options), folded(options.target or "")
+    if target in ("last", "-1") and names and target not in map(folded, names):
+        target = folded(names[-1])
+    columns = []
+    for name, (stored_name, column) in zip(names, frame.items(), strict=True):
+        if known := labels.get(str(stored_name)):
+            as_codes = options.target_as_codes and folded(name) == target
+            is_declared = folded(name) in declared
+            column = labelled_column(name, column, known, is_declared, as_codes, codes, notes)
+        elif isinstance(column.dtype, pd.CategoricalDtype) and codes:
+            counts = column.value_counts()
+            coded = [c for c, count in counts.items() if codes.claims(str(c).strip(), count)]
+            column = column.cat.remove_categories(coded)
+        columns.append(_values(column, options, notes))
+    rows = np.arange(1, len(frame) + 1)
+    return RawTable(names, columns, rows, "row", unnamed, favours_points=True, stores_types=True)
+
+
+def _values(column: pd.Series, options: ReadOptions, notes: Log) -> Any:
+    """A NumPy array for numbers and text, and pandas' own for categories, dates and booleans."""
+    if column.dtype.kind in "iuf":
+        if isinstance(column.dtype, np.dtype):
+            return column.to_numpy()
+        plain = getattr(column.dtype, "numpy_dtype", float)
+        if column.hasnans:
+            return column.to_numpy(plain if column.dtype.kind == "f" else float, na_value=np.nan)
+        return column.to_numpy(plain)
+    if isinstance(column.dtype, pd.CategoricalDtype) or column.dtype.kind in "bmM":
+        return column.array
+    content = pd.api.types.infer_dtype(column, skipna=True)
+    if content == "boolean":
+        return column.astype("boolean").array
+    if content in ("decimal", "integer", "floating", "mixed-integer-float"):
+        return column.to_numpy(object, na_value=np.nan).astype(float)
+    cells = column.astype(object).where(column.notna(), "").tolist()
+    if content == "bytes":
+        lines = b"\n".join((cell or b"").replace(b"\n", b" ") for cell in cells)
+        cells = decoded(lines, options.encoding, notes, NARROW).split("\n")
+    return np.array([str(cell) for cell in cells], dtype=object)
+
+
+def _parquet(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
+    parquet = import_extra("pyarrow.parquet", "parquet", "Reading a Parquet file")
+    file = parquet.ParquetFile(io.BytesIO(data))
+    cells = file.metadata.num_rows * file.metadata.num_columns
+    require_memory(4 * cells, f"Reading the file's {cells:,} cells", TOO_LARGE)
+    frame = file.read().to_pandas()
+    # An unnamed index of integers only numbers the rows of the frame that was saved.
+    if frame.index.names == [None] and frame.index.dtype.kind in "iu":
+        return frame.reset_index(drop=True), {}
+    names = ["" if name is None else name for name in frame.index.names]
+    index = frame.index.to_frame(index=False).set_axis(names, axis=1)
+    index = index.loc[:, ~index.columns.isin(frame.columns)]
+    return pd.concat([index, frame.reset_index(drop=True)], axis=1), {}
+
+
+def _stata(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
+    reader: Any = pd.read_stata(io.BytesIO(data), iterator=True, convert_categoricals=False)
+    with reader:
+        frame = reader.read()
+        label_sets = reader.value_labels()
+        # pandas has no public way to ask which set of labels a column uses.
+        used = zip(frame.columns, reader._lbllist, strict=True)
+        return frame, {name: label_sets[key] for name, key in used if key in label_sets}
+
+
+def _readstat(kind: str, data: bytes, **reading: Any) -> tuple[pd.DataFrame, Any]:
+    import pyreadstat
+
+    read = getattr(pyreadstat, f"read_{kind}")
+    if kind in ("sas7bdat", "xport"):
+        formats = read(io.BytesIO(data), metadataonly=True, **reading)[1].original_variable_types
+        reading["extra_date_formats"] = [f for f in formats.values() if SAS_DAYS.match(f or "")]
+    return read(io.BytesIO(data), **reading)  # type: ignore[no-any-return]
+
+
+def _spss(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
+    frame, about = _readstat("sav", data, user_missing=True, encoding=options.encoding)
+    for name, ranges in about.missing_ranges.items():
+        for bounds in ranges:
+            declared = frame[name].between(bounds["lo"], bounds["hi"])
+            frame[name] = frame[name].mask(declared)
+        notes.about(name, "Applied the file's own missing-value codes in")
+    return frame, about.variable_value_labels
+
+
+def _por(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
+    frame, about = _readstat("por", data)
+    return frame, about.variable_value_labels
+
+
+def _sas(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
+    return _readstat("sas7bdat", data, encoding=options.encoding)[0], {}
+
+
+def _xport(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
+    if len(data) % XPORT_CARD:
+        raise ValueError("it is cut short")
+    if data.count(b"HEADER RECORD*******MEMB") > 1:
+        raise ValueError("it holds several data sets")
+    # The format names no encoding, so text stays bytes for now, which Latin-1 gives back exactly.
+    frame, about = _readstat("xport", data, encoding="latin1")
+    for name, kind in about.readstat_variable_types.items():
+        if kind == "string":
+            frame[name] = frame[name].str.encode("latin1")
+    return frame, {}
+
+
+READERS = {
+    "parquet": ("Parquet", _parquet),
+    "stata": ("Stata data", _stata),
+    "spss": ("SPSS data", _spss),
+    "por": ("an SPSS portable file", _por),
+    "sas7bdat": ("SAS data", _sas),
+    "xport": ("a SAS transport file", _xport),
+    "arff": ("ARFF", read_arff),
+}

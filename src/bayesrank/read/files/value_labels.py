@@ -1,0 +1,66 @@
+"""Stata's and SPSS's labelled codes become categories."""
+
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.notes import Log
+from bayesrank.read.files.missing import MissingCodes
+from bayesrank.read.files.text_column import label_flags
+
+# A scale from 0 to 10 with labelled ends has nine unlabelled codes.
+MOST_UNLABELLED_CODES = 10
+
+
+def labelled_column(
+    name: str,
+    column: pd.Series,
+    labels: Mapping[Any, str],
+    is_declared: bool,
+    as_codes: bool,
+    codes: MissingCodes,
+    notes: Log,
+) -> pd.Series:
+    """Categories in the order of their codes, or the codes if `as_codes` or none is labelled."""
+    counts = column[column != ""].value_counts().sort_index()
+    values = [
+        value
+        for value, count in zip(counts.index.to_numpy(), counts.tolist(), strict=True)
+        if not codes.claims(value, count)
+        and not (value in labels and codes.claims(labels[value].strip(), count))
+    ]
+    column = column.where(column.isin(values))
+    labelled = [value for value in values if labels.get(value, "").strip()]
+    if not labelled:
+        return column
+    unlabelled = len(values) - len(labelled)
+    if unlabelled > MOST_UNLABELLED_CODES and column.dtype.kind in "iuf" and not is_declared:
+        code, row = _spelled(labelled[0]), int(np.argmax(column == labelled[0])) + 1
+        raise InputError(
+            f"Column {name!r} holds numbers, but row {row} has {code}, which is labelled "
+            f"{labels[labelled[0]]!r}. If it means missing, give --na {code}. Otherwise remove "
+            f"the label, or {label_flags(name)}."
+        )
+    if as_codes and column.dtype.kind in "iuf":
+        key = listing([f"{_spelled(value)} = {labels[value]}" for value in labelled], 12)
+        notes.about(name, "Used the codes of", f": {key}. If one means missing, give it to --na.")
+        return column
+    if unlabelled:
+        remedy = ". For a target, --family gaussian uses the codes."
+        notes.about(name, "Read all values as categories, though only some have labels, in", remedy)
+    texts = [labels.get(value, "").strip() or _spelled(value) for value in values]
+    uses = Counter(texts)
+    categories = [
+        text if uses[text] == 1 else f"{text} ({_spelled(value)})"
+        for text, value in zip(texts, values, strict=True)
+    ]
+    positions = pd.Index(values).get_indexer(pd.Index(column))
+    return pd.Series(pd.Categorical.from_codes(positions, pd.Index(categories)))
+
+
+def _spelled(code: object) -> str:
+    return code if isinstance(code, str) else str(code).removesuffix(".0")

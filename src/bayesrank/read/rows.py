@@ -1,0 +1,115 @@
+"""The user's data as typed columns, with the role of each. Nothing has been learned from them."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, counted, listing
+from bayesrank._support.notes import Notes
+from bayesrank.read.columns import Columns, read_columns
+from bayesrank.read.roles import Request, Roles, resolve_roles
+from bayesrank.read.source import Source
+from bayesrank.read.study import LABEL_ROLES, split_survival_target
+from bayesrank.read.variable import Variable, read_variable
+
+LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
+MOST_CODES = 20  # whole numbers given as text are classes, up to this many
+
+
+@dataclass
+class Rows:
+    """The rows in use, and everything that must lose rows together."""
+
+    source: Source  # with all rows
+    numbers: Array  # in the source
+    roles: Roles
+    columns: Columns
+    outcome: dict[str, Variable]  # by role
+    outcome_columns: list[int]  # those of the outcome that are columns of X
+
+    def place(self, row: int) -> str:
+        return self.source.place(int(self.numbers[row]))
+
+    def on_rows(self, rows: Array) -> "Rows":
+        outcome = {role: variable.on_rows(rows) for role, variable in self.outcome.items()}
+        columns = self.columns.on_rows(rows)
+        return replace(self, numbers=self.numbers[rows], columns=columns, outcome=outcome)
+
+    def without_others(self, rows: Array, reason: str, notes: Notes) -> "Rows":
+        dropped = len(self.numbers) - len(rows)
+        if not dropped:
+            return self
+        if len(rows) < LEAST_ROWS:
+            raise InputError(
+                f"Too few rows: {counted(len(rows), 'row')} would be left after dropping "
+                f"{dropped:,} {reason}, and at least {LEAST_ROWS} are needed."
+            )
+        text = f"Dropped {counted(dropped, 'row')} {reason}, leaving {len(rows):,}."
+        notes.add("dropped_rows", text)
+        return self.on_rows(rows)
+
+
+def _in_order_of_numbers(target: Variable) -> Variable:
+    try:
+        numbers = np.array([*map(float, target.levels or []), np.nan])
+    except ValueError:
+        raise InputError(
+            f"The ordinal family needs to know the order of {listing(target.levels or [])} in "
+            f"{target.name!r}. Make it an ordered pandas Categorical, or on the command line give "
+            "them from lowest to highest in --levels."
+        ) from None
+    return Variable(target.name, numbers[np.nan_to_num(target.values, nan=-1).astype(int)])
+
+
+def _read_target(
+    source: Source, column: pd.Series, as_labels: bool, family: str, notes: Notes
+) -> Variable:
+    is_text = pd.api.types.infer_dtype(column) == "string"
+    if family == "auto" and is_text:
+        labels = column.dropna().unique()
+        is_few = len(labels) <= min(MOST_CODES, len(column) / 3)
+        as_labels |= is_few and all(map(str.isdecimal, labels))
+    target = read_variable(column, as_labels, source.place, notes)
+    is_ordered = getattr(column.dtype, "ordered", False)
+    if family == "ordinal" and target.levels not in (None, ["False", "True"]) and not is_ordered:
+        target = _in_order_of_numbers(target)
+    is_coded = source.has_genotypes and family == "auto" and target.levels is None
+    if is_coded and set(target.values[~np.isnan(target.values)]) == {0, 1, 2}:
+        raise InputError(
+            f"The target {target.name!r} has the values 0, 1 and 2, which PLINK reads as missing, "
+            "control and case. If they mean that, write -9 for 0. If not, name the family "
+            "(--family gaussian or multinomial)."
+        )
+    return target
+
+
+def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
+    if source.n_rows < LEAST_ROWS:
+        raise InputError(
+            f"Too few rows: X has {counted(source.n_rows, 'row')}, and at least {LEAST_ROWS} are "
+            "needed."
+        )
+    parts = split_survival_target(request.outcome, source.frame.index)
+    vectors = {role: source.vector(given, role) for role, given in parts.items()}
+    for role, (column, j) in vectors.items():
+        if j is not None or (role == "target" and parts is request.outcome):
+            continue
+        if (j := source.column_equal_to(column)) is None:
+            vectors[role] = column.rename(source.free_name(str(column.name))), None
+        elif (
+            role != "offset"
+        ):  # values that were taken from X mean that column, which is no feature
+            vectors[role] = column, j
+    places = {role: j for role, (_, j) in vectors.items()}
+    roles = resolve_roles(source, request, places)
+    columns = read_columns(source, roles, notes)
+    outcome = {
+        role: _read_target(source, column, j in roles.categorical, request.family, notes)
+        if role == "target"
+        else read_variable(column, role in LABEL_ROLES, source.place, notes)
+        for role, (column, j) in vectors.items()
+    }
+    in_x = [j for j in places.values() if j is not None]
+    return Rows(source, np.arange(source.n_rows), roles, columns, outcome, in_x)

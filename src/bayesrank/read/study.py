@@ -1,0 +1,227 @@
+"""The columns that describe a study's design: which go together, and which values they may hold."""
+
+from collections.abc import Callable, Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.notes import Notes, warning
+from bayesrank.families import Family
+from bayesrank.read.levels import find_level
+from bayesrank.read.variable import Variable, plainly_spelt
+
+Columns = dict[str, Variable]
+Place = Callable[[int], str]
+
+LABEL_ROLES = ("cluster", "strata")
+LARGEST_TOTAL = 1e12
+FEW_CLUSTERS = 5
+#: The kinds of target that a role is for, and those in words.
+_SERVES = {
+    "event": (("times",), "family='cox'"),
+    "entry": (("times",), "survival times with event (--event)"),
+    "trials": (("binary",), "the logistic family"),
+    "exposure": (("counts",), "the poisson and negbin families"),
+    "strata": (("times", "binary"), "survival times, or a target with two classes"),
+    "cluster": (("numbers", "binary", "counts", "ordered", "times"), "every other family"),
+}
+_CLASHES = {
+    ("weights", "frequency"): "Repeat each row as often as it occurs, and keep weights.",
+    ("weights", "trials"): "Give a row for each trial, and keep weights.",
+    ("weights", "cluster"): "A random intercept would need weights for the clusters too.",
+    ("strata", "trials"): "Give the successes and the failures a row each, with frequency.",
+}
+_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"))
+
+
+def named(role: str) -> str:
+    return f"{role} (--{role})"
+
+
+def split_survival_target(outcome: dict[str, Any], index: pd.Index) -> dict[str, Any]:
+    """scikit-survival's target is an array of records: whether the event came, and when."""
+    target = outcome["target"]
+    if not isinstance(target, np.ndarray) or len(target.dtype.names or ()) != 2:
+        return outcome
+    fields = [pd.Series(target[name], name=name) for name in target.dtype.names or ()]
+    is_event = [field.dtype == bool for field in fields]
+    if "event" in outcome or sum(is_event) != 1:
+        raise InputError(
+            "A structured target needs one field of True or False for the event and one for the "
+            "time, and no separate event."
+        )
+    if len(index) == len(target):  # records have no labels, so they go by position
+        fields = [field.set_axis(index) for field in fields]
+    return outcome | {"target": fields[is_event[0]], "event": fields[is_event[1]]}
+
+
+def implied_family(roles: Collection[str], notes: Notes) -> str | None:
+    if "exposure" in roles and "event" not in roles and "trials" not in roles:
+        notes.add("family", "Used the poisson family, as there is an exposure.")
+        return "poisson"
+    return "cox" if {"event", "entry"} & set(roles) else "logistic" if "trials" in roles else None
+
+
+def check_roles(roles: Collection[str], family: type[Family]) -> None:
+    if family.target == "times" and "event" not in roles:
+        raise InputError(
+            f"The cox family needs {named('event')}: a column that is 1 where the time ended in "
+            "the event, and 0 where it was censored."
+        )
+    for role, (targets, words) in _SERVES.items():
+        if role in roles and family.target not in targets:
+            remedy = " Use cluster or adjust instead." * (role == "strata")
+            raise InputError(
+                f"{named(role)} is not supported with the {family.name} family: it is for "
+                f"{words}.{remedy}"
+            )
+    clashes = dict(_CLASHES)
+    if family.target == "binary":
+        clashes["strata", "weights"] = "The likelihood of matched sets takes no weights."
+        clashes["strata", "cluster"] = "Matched sets have a baseline each already."
+    for (first, second), remedy in clashes.items():
+        if first in roles and second in roles:
+            raise InputError(f"{named(first)} with {named(second)} is not supported. {remedy}")
+
+
+def refuse(faulty: Array, column: Variable, fault: str, place: Place) -> None:
+    if faulty.any():
+        row = int(faulty.argmax())
+        raise InputError(
+            f"Column {column.name!r} has {column.values[row]:g} in {place(row)}, {fault}"
+        )
+
+
+def _check_values(columns: Columns, place: Place) -> None:
+    target = columns["target"]
+    for role in ("weights", "frequency", "trials", "exposure", "entry"):
+        if column := columns.get(role):
+            refuse(column.values < 0, column, f"but {role} cannot be negative.", place)
+    for role in ("frequency", "trials"):
+        if column := columns.get(role):
+            fault = f"but {role} must be a whole number. For sampling weights, use weights."
+            refuse(column.values % 1 != 0, column, fault, place)
+    if target.levels not in (None, ["False", "True"]) and {"event", "trials"} & set(columns):
+        raise InputError(
+            f"With {named('event' if 'event' in columns else 'trials')}, the target must be "
+            f"numbers, but {target.name!r} has labels such as {listing((target.levels or [])[:3])}."
+        )
+    if "event" in columns:
+        refuse(target.values < 0, target, "but a time cannot be negative.", place)
+    if entry := columns.get("entry"):
+        fault = f"which is after that row's exit in {target.name!r}. Correct one of them."
+        refuse(entry.values > target.values, entry, fault, place)
+    if trials := columns.get("trials"):
+        fault = "but with trials the target counts the successes."
+        refuse((target.values < 0) | (target.values % 1 != 0), target, fault, place)
+        fault = f"which is more successes than the trials in {trials.name!r}."
+        refuse(target.values > trials.values, target, fault, place)
+    if (exposure := columns.get("exposure")) and target.levels in (None, ["False", "True"]):
+        fault = f"but {target.name!r} counts events there, which needs some exposure."
+        refuse((exposure.values == 0) & (target.values > 0), exposure, fault, place)
+
+
+def empty_rows(columns: Columns, place: Place) -> tuple[Array, str]:
+    """Refuses impossible values. Gives the rows that stand for nothing, and why."""
+    _check_values(columns, place)
+    found = {
+        f"{columns[role].name!r} is 0": columns[role].values == 0
+        for role in ("weights", "frequency", "trials", "exposure")
+        if role in columns
+    }
+    if "entry" in columns:
+        found["entry equals exit"] = columns["entry"].values == columns["target"].values
+    is_empty = np.any([np.zeros(len(columns["target"].values), bool), *found.values()], axis=0)
+    return is_empty, "in which " + " or ".join(why for why, rows in found.items() if rows.any())
+
+
+def copies(columns: Columns) -> Array:
+    """How many rows of a plain table each row stands for."""
+    if "frequency" in columns:
+        return columns["frequency"].values
+    return np.ones(len(columns["target"].values))
+
+
+def observations(columns: Columns) -> Array:
+    """How many were observed in each row."""
+    counts = copies(columns) * (columns["trials"].values if "trials" in columns else 1)
+    if counts.sum() > LARGEST_TOTAL:
+        raise InputError(f"The rows stand for {counts.sum():g} observations, which is too many.")
+    return counts
+
+
+def row_weights(columns: Columns) -> Array:
+    """Sampling weights have mean 1 until their design effect is known."""
+    if "weights" not in columns:
+        return observations(columns)
+    relative = columns["weights"].values / columns["weights"].values.max()
+    return relative / relative.mean()
+
+
+def codes(columns: Columns, role: str) -> Array | None:
+    return columns[role].values.astype(np.int64) if role in columns else None
+
+
+def events(column: Variable, positive: Any, notes: Notes) -> Array:
+    """1 for the event, and 0 for a censored row."""
+    column = column.as_categories().on_rows(None)
+    levels = column.levels or []
+    if positive is None:
+        spelt = list(map(plainly_spelt, levels))
+        pair = next((pair for pair in _NO_AND_YES if set(spelt) <= set(pair)), None)
+        if pair is None:
+            raise InputError(
+                f"The event column {column.name!r} has the values {listing(levels)}, not 0 and 1. "
+                f"Say which is the event with {named('positive')}. The others are then censored."
+            )
+        if pair[1] not in spelt:
+            raise InputError(
+                f"There are no events: {column.name!r} is {levels[0]} in every row, so nothing "
+                "can be learned about the hazard."
+            )
+        code = spelt.index(pair[1])
+        if "censor" in column.name.lower():
+            text = (
+                f"Took {column.name!r} = {levels[code]} to be the event. If it marks the censored "
+                f"rows, this ranking is wrong: name the other value in {named('positive')}."
+            )
+            notes.extend([warning("event_coding", text, [column.name])])
+    else:
+        code = find_level(positive, levels, column.name, "positive")
+    others = [level for level in levels if level != levels[code]]
+    censored = f"Rows with {listing(others)} were" if others else "No row was"
+    text = f"The event was {column.name!r} = {levels[code]!r}. {censored} censored."
+    notes.add("positive_class", text, [column.name])
+    return (column.values == code).astype(float)
+
+
+def check_clusters(columns: Columns, family: Family, notes: Notes) -> None:
+    assert family.clusters is not None
+    name, sizes = columns["cluster"].name, np.bincount(family.clusters, family.weights)
+    if len(sizes) < 2:
+        raise InputError(f"cluster needs two or more labels, but {name!r} has one. Leave it out.")
+    if sizes.max() == 1 and family.target != "counts":
+        raise InputError(
+            f"No label of {name!r} repeats, so its clusters cannot be told from the noise. Leave "
+            f"out {named('cluster')}."
+        )
+    if len(sizes) < FEW_CLUSTERS:
+        text = (
+            f"{name!r} has only {len(sizes)} clusters, which say little about their variance. "
+            "Naming it in adjust and categorical assumes less."
+        )
+        notes.extend([warning("few_clusters", text, [name])])
+    example = np.empty(len(sizes))
+    example[family.clusters] = columns["target"].values
+    is_constant = (example[family.clusters] == columns["target"].values).all()
+    if is_constant and len(sizes) < len(family.y) and "trials" not in columns:
+        text = (
+            f"The target never changes within a cluster of {name!r}, so repeated rows add nothing "
+            "and a random intercept cannot be fitted well. Give one row for each cluster."
+        )
+        if family.has_noise:
+            raise InputError(text)
+        notes.extend([warning("constant_in_clusters", text, [name])])

@@ -1,0 +1,1 @@
+"""Summary statistics become rows that have the same correlations."""

@@ -1,0 +1,163 @@
+"""One column of any type becomes numbers, or codes with their labels."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.notes import Log, Notes
+from bayesrank.read.files.missing import MissingCodes
+from bayesrank.read.files.options import folded
+from bayesrank.read.files.text_column import TextColumn
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_TIME = r"\d{1,2}[:.]\d\d(?::\d\d(?:\.\d+)?|\.\d\d)?(?: ?[ap]m)?(?:z| ?[-+]\d\d:?\d\d)?"
+_DAY = (
+    rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{4}}-\d\d|\d{{1,2}}[- ]?{_MONTH}[- ,]*\d{{2,4}}"
+    rf"|{_MONTH} \d{{1,2}},? \d{{4}}"
+)
+_DATE_OR_TIME = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
+
+
+@dataclass
+class Variable:
+    name: str
+    values: Array  # floats, with NaN for missing; codes from 0 if there are levels
+    levels: list[str] | None = None
+    is_date: bool = False
+    origin: str | None = None  # the date from which `values` count days
+
+    def on_rows(self, rows: Array | None) -> "Variable":
+        """Levels that these rows lack are dropped."""
+        values = self.values if rows is None else self.values[rows]
+        if self.levels is None:
+            return replace(self, values=values)
+        codes, used = _factorised(values)
+        return Variable(self.name, codes, [self.levels[int(code)] for code in used], self.is_date)
+
+    def as_categories(self) -> "Variable":
+        if self.levels is not None:
+            return self
+        codes, distinct = _factorised(self.values)
+        return Variable(self.name, codes, [f"{value:.15g}" for value in distinct])
+
+
+def _factorised(values: object) -> tuple[Array, Array]:
+    codes, distinct = pd.factorize(np.asarray(values), sort=True)
+    return np.where(codes < 0, np.nan, codes), distinct
+
+
+def plainly_spelt(label: str) -> str:
+    """Without what typists vary: case, spaces, full-width letters and a closing full stop."""
+    return folded(unicodedata.normalize("NFKC", label)).removesuffix(".")
+
+
+def _merge_spellings(name: str, codes: Array, labels: list[str], notes: Notes) -> Variable:
+    """Labels that differ only in how they were typed are one level, spelt the commonest way."""
+    counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(labels))
+    # Case tells the genotypes AA, Aa and aa apart.
+    keeps_case = all(re.fullmatch(r"([A-Za-z])/?(?i:\1)", label) for label in labels)
+    spellings: dict[str, list[int]] = {}
+    for code, label in enumerate(labels):
+        spellings.setdefault(label if keeps_case else plainly_spelt(label), []).append(code)
+    if len(spellings) == len(labels):
+        return Variable(name, codes, labels)
+    new_codes, levels = np.full(len(labels) + 1, np.nan), []
+    for level, members in enumerate(spellings.values()):
+        new_codes[members] = level
+        levels.append(labels[max(members, key=lambda code: counts[code])])
+    example = next(members for members in spellings.values() if len(members) > 1)
+    notes.add(
+        "reading",
+        f"Merged labels of {name!r} that differ only in case, spaces or typing, such as "
+        f"{listing([labels[code] for code in example], 3)}.",
+        [name],
+    )
+    return Variable(name, new_codes[np.nan_to_num(codes, nan=-1).astype(int)], levels)
+
+
+def _as_text(column: pd.Series) -> TextColumn:
+    cells = [str(cell) for cell in column.astype(object).where(column.notna(), "")]
+    return TextColumn(str(column.name), np.array(cells, object), MissingCodes(()))
+
+
+def has_padded_codes(column: pd.Series) -> bool:
+    """Whether the column is text such as 001, 002 and 010, which are not amounts."""
+    return types.infer_dtype(column) == "string" and _as_text(column).has_padded_codes()
+
+
+def _from_text(
+    column: pd.Series, as_labels: bool, place: Callable[[int], str], notes: Notes
+) -> Variable:
+    name, text = str(column.name), _as_text(column)
+    filled = [cell for cell in text.cells[:200] if any(map(str.isalnum, cell))]
+    dated = sum(bool(_DATE_OR_TIME.fullmatch(cell)) for cell in filled) > 0.9 * len(filled)
+    if not as_labels and text.holds_numbers(mark := text.best_mark()):
+        # 12.50 may be a time, so it is the cells that are not numbers that decide.
+        words = np.flatnonzero(text.reading(mark).words)
+        if dated and len(words) and _DATE_OR_TIME.fullmatch(text.cells[words[0]]):
+            return Variable(name, *_labelled(text, notes), is_date=True)
+        try:
+            numbers = text.numbers(mark, place, Log(notes))
+        except InputError as error:
+            raise InputError(f"{error} In Python, use categorical= or exclude=.") from None
+        notes.about("reading", name, "Read text as numbers in")
+        return Variable(name, numbers)
+    variable = _merge_spellings(name, *_labelled(text, notes), notes)
+    variable.is_date = dated
+    return variable
+
+
+def _labelled(text: TextColumn, notes: Notes) -> tuple[Array, list[str]]:
+    codes, labels = _factorised(text.labels(Log(notes)))
+    order = sorted(range(len(labels)), key=lambda code: folded(labels[code]))
+    new_codes = np.append(np.argsort(order), np.nan)
+    return new_codes[np.nan_to_num(codes, nan=-1).astype(int)], list(labels[order])
+
+
+def read_variable(
+    column: pd.Series, as_labels: bool, place: Callable[[int], str], notes: Notes
+) -> Variable:
+    """With `as_labels`, text stays text even if it spells numbers."""
+    name, kind = str(column.name), types.infer_dtype(column, skipna=True)
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        codes = column.cat.codes.to_numpy(float, copy=True)
+        codes[codes < 0] = np.nan
+        labels = [str(label) for label in column.cat.categories]
+        return _merge_spellings(name, codes, labels, notes).on_rows(None)
+    if kind == "complex":
+        raise InputError(f"Column {name!r} holds complex numbers. Give their parts as columns.")
+    if kind == "boolean":
+        values = column.astype("boolean").to_numpy(float, na_value=np.nan)
+        return Variable(name, values, ["False", "True"])
+    if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
+        variable = Variable(name, column.to_numpy(float, na_value=np.nan, copy=True))
+        return variable.as_categories() if as_labels else variable
+    if kind in ("timedelta64", "timedelta"):
+        notes.about("reading", name, "Counted durations in days in")
+        return Variable(name, (pd.to_timedelta(column) / pd.Timedelta(days=1)).to_numpy(float))
+    return _from_text(column, as_labels, place, notes)
+
+
+def days_from_dates(variable: Variable, notes: Notes, origin: str | None = None) -> Variable:
+    """Only unambiguous dates are read: 01/02/2024 has two meanings."""
+    assert variable.levels is not None
+    try:
+        moments = pd.to_datetime(variable.levels, format="ISO8601", utc=True)
+    except ValueError:
+        raise InputError(
+            f"Column {variable.name!r} has dates or times such as {variable.levels[0]!r}. Write "
+            "them as 2024-02-01 to use them as numbers, or name the column in categorical "
+            "(--categorical)."
+        ) from None
+    first = moments.min() if origin is None else pd.Timestamp(origin)
+    days = np.append((moments - first) / pd.Timedelta(days=1), np.nan)
+    notes.about("reading", variable.name, "Counted days from the first date in")
+    values = days[np.nan_to_num(variable.values, nan=-1).astype(int)]
+    return Variable(variable.name, values, origin=first.isoformat())

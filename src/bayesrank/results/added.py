@@ -1,0 +1,46 @@
+"""What each feature has beyond its own terms: as columns of the table, and in words."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.terms.added import Pair
+from bayesrank.terms.dataset import Terms
+from bayesrank.terms.encoder import Encoder
+
+KINDS = ("curve", "levels", "gap")
+
+
+class Additions(NamedTuple):
+    kinds: list[str]
+    partners: list[str]  # without those in a pair that is ranked by itself
+
+    def __str__(self) -> str:
+        """Such as "curve, with dose, age"."""
+        return ", ".join(self.kinds + ["with " + ", ".join(self.partners)] * bool(self.partners))
+
+
+def additions(encoder: Encoder, terms: Terms, names: Array) -> dict[int, Additions]:
+    """By feature. `names` are those of the features."""
+    found: dict[int, Additions] = defaultdict(lambda: Additions([], []))
+    owners = terms.feature[encoder.first_terms * (len(terms.names) // len(encoder.centres))]
+    for each in encoder.added:
+        if not isinstance(each, Pair):
+            if each.kind not in (kinds := found[owners[each.columns[0]]].kinds):
+                kinds.append(each.kind)
+        elif not each.is_ranked:
+            for (j, *_), (k, *_) in (each.sides, each.sides[::-1]):
+                found[owners[j]].partners.append(
+                    names[owners[k]] if owners[k] >= 0 else encoder.columns[k]
+                )
+    return {int(feature): each for feature, each in found.items() if feature >= 0}
+
+
+def added_columns(found: dict[int, Additions], n_features: int) -> dict[str, Array]:
+    """By feature: 1 or 0 for each kind of term, and the number of partners."""
+    counts = np.zeros((n_features, len(KINDS) + 1), np.int64)
+    for feature, each in found.items():
+        counts[feature] = *(kind in each.kinds for kind in KINDS), len(each.partners)
+    return dict(zip([*KINDS, "partners"], counts.T, strict=True))

@@ -1,0 +1,131 @@
+"""The terms that a column can have beyond its own: a curve, its levels, its gap, or a pair."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.terms.splines import bumps
+
+
+@dataclass(kw_only=True)
+class Added:
+    """The fields after `odds` are set by `Assembly`."""
+
+    kind: ClassVar[str]
+    #: Whether the data chose these terms. If not, they were asked for.
+    is_chosen: bool = False
+    odds: float = 1.0  # of a large effect, before the data and relative to an ordinary feature's
+    terms: list[int] = field(default_factory=list)  # their numbers
+    #: The centred terms `beside`, times this (beside, term) matrix, are subtracted from them. So
+    #: the columns' own coefficients stay their average effects.
+    projection: list[list[float]] = field(default_factory=list)
+    beside: list[int] = field(default_factory=list)
+
+    @property
+    def columns(self) -> list[int]:
+        raise NotImplementedError
+
+
+@dataclass
+class OfColumn(Added, ABC):
+    column: int
+
+    @property
+    def columns(self) -> list[int]:
+        return [self.column]
+
+    @property
+    @abstractmethod
+    def labels(self) -> list[str]:
+        """What each term has in brackets after the column's name."""
+
+    @abstractmethod
+    def at(self, values: Array) -> Array:
+        """(row, term)"""
+
+
+@dataclass
+class Curve(OfColumn):
+    """A natural cubic spline. With a `pole`, also the logarithm of the distance from that."""
+
+    kind = "curve"
+    knots: list[float]
+    pole: float | None = None
+    first_knot: int = 1  # the number in its name, which is higher if it refines another curve
+
+    @property
+    def labels(self) -> list[str]:
+        knots = [f"knot {self.first_knot + k}" for k in range(len(self.knots) - 2)]
+        return knots + ["log"] * (self.pole is not None)
+
+    def at(self, values: Array) -> Array:
+        heights = bumps(np.array(self.knots), values)
+        if self.pole is None:
+            return heights
+        low, high = self.knots[0] - self.pole, self.pole - self.knots[-1]
+        # Past the knot that is nearest to the pole, the logarithm stays level.
+        distances = values - self.pole if low > 0 else self.pole - values
+        return np.column_stack([heights, np.log(np.maximum(distances, max(low, high)))])
+
+
+@dataclass
+class Levels(OfColumn):
+    """The first value is the reference. A value that is not among them counts as the nearest."""
+
+    kind = "levels"
+    values: list[float]
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{value:.15g}" for value in self.values[1:]]
+
+    def at(self, values: Array) -> Array:
+        order = np.argsort(self.values)
+        ordered = np.array(self.values)[order]
+        nearest = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)]
+        return (nearest[:, None] == np.arange(1, len(order))).astype(float)
+
+
+@dataclass
+class Gap(OfColumn):
+    kind = "gap"
+
+    @property
+    def labels(self) -> list[str]:
+        return ["is missing"]
+
+    def at(self, values: Array) -> Array:
+        """`values` are as they were given, before any gap was filled."""
+        return np.isnan(values)[:, None].astype(float)
+
+
+@dataclass
+class Pair(Added):
+    """Its terms are the products of each centred term of one side with each of the other."""
+
+    kind = "pair"
+    name: str
+    sides: list[list[int]]  # the columns of each of the two
+    #: For plots, some values of each side that is one column of numbers, ascending.
+    values: list[list[float]]
+    #: Whether it is a feature of its own. If not, it counts towards both of its sides.
+    is_ranked: bool = True
+    #: For each side, whether its earlier curves and levels take part, and any marked gap.
+    is_shaped: list[bool] = field(default_factory=lambda: [True, True])
+    side_terms: list[list[int]] = field(default_factory=list)  # set by `Assembly`
+
+    @property
+    def columns(self) -> list[int]:
+        return [*self.sides[0], *self.sides[1]]
+
+
+def products(first: Array, second: Array) -> Array:
+    """(row, term) from two (row, term), with the second's terms changing fastest."""
+    return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
+
+
+def added_of(column: int, added: list[Added]) -> list[OfColumn]:
+    return [each for each in added if isinstance(each, OfColumn) and each.column == column]

@@ -1,0 +1,89 @@
+"""Data ready for a sampler, with the way back to the user's names and units."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.design import Credit, Design
+from bayesrank.read.outcome import Outcome
+from bayesrank.terms.added import Added
+from bayesrank.terms.new_rows import Encoder
+
+
+@dataclass
+class Imputed:
+    """The data under one imputation."""
+
+    design: Design
+    adjusters: Array  # (column, row), orthonormal and centred
+    to_extras: Any  # sparse: see `Collector`
+    shift: Array  # see `Collector`
+    #: Sparse (column, held term): the design's columns, then the adjusters', from centred terms.
+    to_terms: Any
+
+    @property
+    def fixed(self) -> Array:
+        """The unshrunk (column, row): the intercept's, of unit length, then the adjusters."""
+        ones = np.ones(self.design.n_rows)
+        return np.vstack([ones / self.design.weighted(ones).sum() ** 0.5, self.adjusters])
+
+
+@dataclass
+class Terms:
+    """The columns of `coef_draws`. Every column of X has its place, in order.
+
+    A term is `unit` times a recorded number: effect `source` if that is below the number of
+    features, and an extra coefficient from there on. Source -1 is a column left out: always zero.
+    """
+
+    names: Array
+    source: Array
+    unit: Array
+    feature: Array  # the feature that a term belongs to, or -1
+    is_yes_no: Array  # whether it has two values, so that a fraction of a unit means nothing
+    #: Whether the data added it to a feature, whose own term then keeps its meaning.
+    is_added: Array
+
+
+@dataclass
+class Curves:
+    """For each column with a shape, its centred effect at `grid` is `basis @ coefficients`."""
+
+    names: Array
+    feature: Array
+    #: (variable, piece), counted as for one linear predictor, and padded with the first.
+    terms: Array
+    grid: Array  # (variable, point)
+    basis: Array  # (variable, point, term)
+
+    @classmethod
+    def none(cls) -> "Curves":
+        terms, grid = np.empty((0, 0), int), np.empty((0, 0))
+        return cls(np.empty(0, object), np.empty(0, int), terms, grid, np.empty((0, 0, 0)))
+
+
+@dataclass
+class Dataset:
+    names: Array  # of the features
+    outcome: Outcome
+    encoder: Encoder
+    imputed: list[Imputed]
+    terms: Terms
+    extra_owners: Array
+    curves: Curves
+    adjusted: list[str]
+    credit: Credit
+    #: The terms of each part of the design that comes after those of the columns themselves.
+    parts: list[Added]
+    #: Each part's prior odds of a large effect, relative to an ordinary feature's.
+    prior_odds: Array
+    #: Whether the terms that the data chose are by themselves evidence that something matters.
+    has_evident_terms: bool = False
+
+    def parts_where(self, holds: Callable[[Added], bool]) -> Array:
+        """For each part of the design, whether it has added terms of which that holds."""
+        n_own = self.imputed[0].design.n_features - len(self.parts)
+        return np.append(np.zeros(n_own, bool), np.array(list(map(holds, self.parts)), bool))

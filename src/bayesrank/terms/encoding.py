@@ -1,0 +1,97 @@
+"""A column's own terms, and the orthonormal columns that stand for some terms in a design."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from bayesrank._support.arrays import Array
+from bayesrank.design.weighting import Weighting
+
+LEAST_SUPPORT = 0.1
+
+
+@dataclass
+class Expansion:
+    """A number is one term, and a category has one for each level but its first."""
+
+    name: str
+    levels: list[str] | None = None
+    origin: str | None = None  # the date from which days are counted
+    fill: float | None = None  # what stands in a gap, if gaps are marked and not imputed
+
+    @property
+    def term_names(self) -> list[str]:
+        if self.levels is None:
+            return [self.name]
+        return [f"{self.name}[{level}]" for level in self.levels[1:]]
+
+    def filled(self, values: Array) -> Array:
+        return values if self.fill is None else np.where(np.isnan(values), self.fill, values)
+
+    def terms(self, values: Array) -> Array:
+        if self.levels is None:
+            return values[:, None]
+        return (values[:, None] == np.arange(1, len(self.levels))).astype(float)
+
+
+def orthonormal(terms: Array) -> tuple[Array, Array]:
+    """Columns Q that span the terms, and T with Q = terms @ T."""
+    lengths = np.linalg.norm(terms, axis=0)
+    units = 1 / np.where(lengths > 0, lengths, 1)
+    if len(units) == 1:
+        return terms * units, units[None]
+    left, sizes, right = np.linalg.svd(terms * units, full_matrices=False)
+    kept = sizes > 1e-7
+    signs = np.sign(right[kept].sum(axis=1) + 1e-9)  # a lone column keeps its sign
+    return left[:, kept] * signs, units[:, None] * right[kept].T * (signs / sizes[kept])
+
+
+def supported(terms: Array, sides: list[Array], weights: Array) -> Array:
+    """A (term, term) projection on those combinations of a pair's terms that the rows can show.
+
+    Correlated sides leave corners without rows. A combination that varies only there would get
+    as much prior importance as any other, and so would give wild predictions for new rows.
+    """
+    roots = np.sqrt(weights / weights.sum())[:, None]
+    # In these units, every combination would have a variance of one if the sides were independent.
+    units = np.kron(*(orthonormal(side * roots)[1] for side in sides))
+    whitened = terms * roots @ units
+    variances, axes = np.linalg.eigh(whitened.T @ whitened)
+    kept = units @ axes[:, variances > LEAST_SUPPORT]
+    return kept @ np.linalg.lstsq(terms * roots @ kept, terms * roots, rcond=None)[0]
+
+
+def within_strata(terms: Array, weighting: Weighting) -> Array:
+    """Centred (row, term), with ordinary inner products. A term that the strata fix is zero."""
+    centred = weighting.centred(terms)
+    if weighting.strata is not None:  # all that is left of such a term is rounding
+        centred[:, np.abs(centred).max(axis=0) < 1e-10 * np.ptp(terms, axis=0)] = 0
+    return centred * weighting.roots
+
+
+@dataclass
+class Encoded:
+    values: Array  # (row, column); a part's d columns are orthogonal, of squared length 1/d
+    starts: Array
+    to_terms: Any  # sparse (column, term): coefficients in the terms' own units
+
+
+def encode(terms: Array, parts: list[Array], weighting: Weighting) -> Encoded:
+    """`parts` lists the places of each among the (row, term)."""
+    values = np.empty((len(terms), sum(map(len, parts))), order="F")
+    starts, lengths, places, entries = [0], [], [np.empty(0, int)], [np.empty(0)]
+    for part in parts:
+        basis, transform = orthonormal(within_strata(terms[:, part], weighting))
+        first, width = starts[-1], basis.shape[1]
+        values[:, first : first + width] = basis / weighting.roots / width**0.5
+        starts.append(first + width)
+        lengths += [len(part)] * width
+        places += [part] * width
+        entries.append(transform.T.ravel() / width**0.5)
+    to_terms = sparse.csr_array(
+        (np.concatenate(entries), np.concatenate(places), np.cumsum([0, *lengths])),
+        shape=(starts[-1], terms.shape[1]),
+    )
+    return Encoded(values[:, : starts[-1]], np.array(starts), to_terms)

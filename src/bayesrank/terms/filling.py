@@ -1,0 +1,73 @@
+"""Fill the gaps of new rows, from each row's own other values and without the target.
+
+A missing term gets its linear prediction from the few terms most correlated with it. Only those
+correlations are kept, so a saved model holds no row of the data.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import spans
+
+MOST_PREDICTORS = 12
+ROWS_A_PREDICTOR = 10
+MOST_ROWS = 5000  # enough to know a correlation well
+CHUNK_CELLS = 1 << 22
+
+
+@dataclass
+class Filler:
+    known: Array  # the numbers of the terms that it works on. The other fields count through these
+    terms: Array  # those that had gaps in the fit
+    predictors: Array  # (term, predictor), with -1 for none
+    correlations: Array  # (term, 1 + predictor, 1 + predictor), with the term itself first
+    spreads: Array  # the standard deviation of each
+
+    @classmethod
+    def none(cls) -> "Filler":
+        nothing = np.empty(0, int)
+        return cls(nothing, nothing, np.empty((0, 0), int), np.empty((0, 1, 1)), np.empty(0))
+
+    @classmethod
+    def fit(cls, values: Array, known: Array, owners: Array, had_gaps: Array) -> "Filler":
+        """`values` are (row, term), and complete. The others have an entry for each term."""
+        if not had_gaps.any():
+            return cls.none()
+        rows = np.linspace(0, len(values) - 1, min(len(values), MOST_ROWS)).astype(int)
+        unit = values[rows].T
+        spreads = np.where(unit.std(axis=1) > 0, unit.std(axis=1), 1)
+        unit = (unit - unit.mean(axis=1, keepdims=True)) / spreads[:, None] / math.sqrt(len(rows))
+        terms = np.flatnonzero(had_gaps)
+        most = min(MOST_PREDICTORS, len(rows) // ROWS_A_PREDICTOR, len(unit))
+        # Among many columns, the best correlations are luck unless they pass this.
+        luck = math.sqrt(2 * math.log(len(unit)) / len(rows)) * (len(unit) > 2 * most)
+        predictors = np.empty((len(terms), most), int)
+        correlations = np.empty((len(terms), most + 1, most + 1))
+        for span in spans(len(terms), CHUNK_CELLS // max(len(unit), len(rows) * (most + 1))):
+            strengths = np.abs(unit[terms[span]] @ unit.T) * (owners[terms[span], None] != owners)
+            best = np.argpartition(-strengths, max(most - 1, 0), axis=1)[:, :most]
+            predictors[span] = np.where(np.take_along_axis(strengths, best, 1) > luck, best, -1)
+            chosen = unit[np.column_stack([terms[span], best])]
+            correlations[span] = chosen @ chosen.transpose(0, 2, 1)
+        # A little ridge steadies predictors that nearly repeat each other.
+        correlations += np.eye(most + 1) * most / len(rows)
+        return cls(known, terms, predictors, correlations, spreads)
+
+    def fill(self, centred: Array) -> Array:
+        """(row, term) with no NaN left. A term that nothing predicts gets its mean, zero."""
+        gaps = np.isnan(centred)
+        filled = np.where(gaps, 0, centred)
+        for at in np.flatnonzero(gaps[:, self.terms].any(axis=0)):
+            term, used = self.terms[at], np.flatnonzero(self.predictors[at] >= 0)
+            predictors, among = self.predictors[at, used], self.correlations[at]
+            rows = np.flatnonzero(gaps[:, term])
+            values = centred[np.ix_(rows, predictors)] / self.spreads[predictors]
+            patterns, pattern_of = np.unique(~np.isnan(values), axis=0, return_inverse=True)
+            for number, known in enumerate(patterns):
+                places, alike = 1 + used[known], pattern_of.ravel() == number
+                slopes = np.linalg.solve(among[np.ix_(places, places)], among[places, 0])
+                filled[rows[alike], term] = values[alike][:, known] @ slopes * self.spreads[term]
+        return filled

@@ -1,0 +1,1 @@
+"""Multiple imputation of the columns that have gaps."""

@@ -1,0 +1,120 @@
+"""Impute again the columns that have added terms, so that the values allow for those terms.
+
+Chained equations are linear, and would flatten a curve or a pair. Here each gap is offered values
+that suit the row's other columns, and takes one in proportion to its likelihood in a quick model
+with every term (after Bartlett, Seaman, White and Carpenter 2015).
+"""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, spans
+from bayesrank.quickfit.forward import forward_model
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.terms.dataset import Dataset
+from bayesrank.terms.impute.chained import Imputer
+from bayesrank.terms.variables import Variables
+
+MOST_COLUMNS, OFFERS, SWEEPS = 10, 24, 3
+CHUNK_CELLS = 1 << 22
+
+
+class _Column:
+    """One incomplete column, in one imputation."""
+
+    def __init__(
+        self,
+        j: int,
+        variables: Variables,
+        data: Dataset,
+        imputation: int,
+        to_columns: Any,
+        rng: np.random.Generator,
+    ) -> None:
+        partners = [k for each in data.encoder.added if j in each.columns for k in each.columns]
+        self.encoder = data.encoder.of_columns(set(variables.with_siblings(partners)))
+        self.j, self.variables, self.imputation = j, variables, imputation
+        self.to_columns = to_columns[:, data.encoder.places(self.encoder.held)].toarray()
+        self.rows = np.flatnonzero(np.isnan(variables.given([j])[j]))
+        cells = np.column_stack(
+            list(variables.imputed(variables.dense.tolist(), imputation).values())
+        )
+        cells[self.rows, np.searchsorted(variables.dense, j)] = np.nan
+        self.offers = Imputer(cells, variables.n_levels, np.empty((0, len(cells)))).offers(
+            rng, OFFERS
+        )
+
+    def changes(self, offers: Array, mixing: Array) -> Array:
+        """(offer, row, k): `mixing` times what the offers would add to the model's columns."""
+        variables, columns = self.variables, list(self.encoder.expansions)
+        known = variables.imputed(columns, self.imputation), variables.given(columns)
+        offers, parts = np.vstack([known[0][self.j][self.rows], offers]), []
+        for span in spans(len(offers), CHUNK_CELLS // len(self.rows) // len(self.encoder.held)):
+            rows = np.tile(self.rows, span.stop - span.start)
+            values, given = ({k: each[k][rows] for k in columns} for each in known)
+            terms = self.encoder.terms_at(values | {self.j: offers[span].ravel()}, given, len(rows))
+            parts.append(terms @ (mixing @ self.to_columns).T)
+        totals = np.vstack(parts).reshape(*offers.shape, -1)
+        return totals[1:] - totals[0]
+
+    def redrawn(
+        self, model: QuickModel, coefs: Array, shares: Array, rng: np.random.Generator
+    ) -> Array:
+        """New values. The likelihood is the integral of its slope, taken at two points."""
+        eta, heights = model.eta + (coefs - model.coefs) @ model.columns, [np.zeros(len(self.rows))]
+        for change in self.changes(self.offers, coefs):
+            step = np.zeros(eta.shape)
+            step[:, self.rows] = change.T
+            slopes = sum(model.derivatives(eta + part * step)[0] for part in (0.25, 0.75)) / 2
+            heights.append((slopes * step * shares).sum(axis=0)[self.rows])
+        best = (heights + rng.gumbel(size=np.shape(heights))).argmax(axis=0)
+        values = np.vstack([self.variables.fills[self.imputation][self.j], self.offers])
+        return values[best, np.arange(len(best))]
+
+    def moved(self, model: QuickModel, offers: Array) -> QuickModel:
+        """With the columns that these offers give on average."""
+        columns = model.columns.copy()
+        columns[:, self.rows] += self.changes(offers, np.eye(len(columns))).mean(axis=0).T
+        return replace(model, columns=columns)
+
+
+def _refill(
+    variables: Variables, data: Dataset, gappy: list[int], m: int, rng: np.random.Generator
+) -> None:
+    imputed, family = data.imputed[m], data.outcome.family
+    empty = QuickModel.empty(family, imputed.fixed, np.arange(variables.n_rows), family.weights)
+    model = forward_model(imputed.design, empty, SERIAL)[0]
+    count, n_fixed = imputed.design.n_columns, len(imputed.fixed)
+    origins = np.concatenate([[0], count + np.arange(n_fixed - 1), model.origins[n_fixed:]])
+    to_columns = imputed.to_terms[origins].multiply(np.arange(len(origins))[:, None] > 0).tocsr()
+    columns = [_Column(j, variables, data, m, to_columns, rng) for j in gappy]
+    # A row's sampling weight says how many people it stands for, and not how much it shows.
+    shares = 1 / family.weights if "weights" in data.outcome.columns else np.ones(variables.n_rows)
+    # The first fit ignores the linear imputations, which may have absorbed the effect of a gap.
+    fit = model
+    for column in columns:
+        fit = column.moved(fit, column.offers)
+    for _ in range(SWEEPS):
+        fit = fit.settled()
+        roots = np.linalg.cholesky(fit.hessians(fit.derivatives()[1])).transpose(0, 2, 1)
+        coefs = (
+            fit.coefs + np.linalg.solve(roots, rng.standard_normal((*fit.coefs.shape, 1)))[..., 0]
+        )
+        fit = replace(fit, columns=model.columns)
+        for column in columns:
+            values = column.redrawn(fit, coefs, shares, rng)
+            model = fit = column.moved(fit, values[None])
+            variables.fills[m][column.j] = values
+
+
+def allow_for_terms(variables: Variables, data: Dataset, rng: np.random.Generator) -> bool:
+    """Changes `variables.fills`, for the columns with the most gaps. Was there any to change?"""
+    fills, added = variables.fills[0], data.encoder.added
+    is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in fills}
+    gappy = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]
+    for m in range(len(variables.fills) if gappy else 0):
+        _refill(variables, data, gappy, m, rng)
+    return bool(gappy)

@@ -1,0 +1,137 @@
+"""Number and name the terms.
+
+Those that were asked for stand beside their column, pairs come next, and those that the data chose
+come last. So a term's place depends only on the arguments of `rank`.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.terms.added import Added, Gap, Levels, OfColumn, Pair, added_of
+from bayesrank.terms.dataset import Terms
+from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.filling import Filler
+from bayesrank.terms.variables import Variables
+
+
+class Layout:
+    """`columns` has each term's column, or -1 for a pair's. Chosen terms are last in `added`."""
+
+    def __init__(self, variables: Variables, added: list[Added]) -> None:
+        self.variables, added = variables, [replace(each) for each in added]
+        rows, used = variables.table.rows, variables.table.survey.numbers
+        held = variables.with_siblings([j for each in added for j in each.columns])
+        expansions = {j: variables.expansion(j) for j in sorted({*variables.dense.tolist(), *held})}
+        names = {j: each.term_names for j, each in expansions.items()}
+        self._by_column: dict[int, list[Added]] = {}
+        for each in added:
+            if isinstance(each, OfColumn):
+                self._by_column.setdefault(each.column, []).append(each)
+        beside = [each for each in added if isinstance(each, OfColumn) and not each.is_chosen]
+        for each in beside:
+            each.terms = list(
+                range(len(names[each.column]), len(names[each.column]) + len(each.labels))
+            )
+            names[each.column] += [
+                f"{variables.names[each.column]}[{label}]" for label in each.labels
+            ]
+
+        counts, firsts = np.ones(len(variables.names), int), np.full(len(variables.names), -1)
+        # The target, say, gets no place among the terms.
+        counts[
+            [*rows.outcome_columns, *rows.roles.unused.intersection(rows.source.annotations)]
+        ] = 0
+        counts[list(names)] = list(map(len, names.values()))
+        firsts[used] = (np.cumsum(counts) - counts)[used]
+        for each in beside:
+            each.terms = [int(firsts[each.column]) + k for k in each.terms]
+        self.columns = np.repeat(np.arange(len(counts)), counts)
+        self.names = variables.names[self.columns]
+        self.names[np.isin(self.columns, list(names))] = [
+            name for own in names.values() for name in own
+        ]
+        self.encoder = Encoder(
+            variables.names,
+            rows.source.n_in_x,
+            firsts,
+            expansions,
+            np.empty(0),
+            Filler.none(),
+            added,
+        )
+        for at, each in enumerate(added):
+            if each.is_chosen or isinstance(each, Pair):
+                self._append(each, added[:at])
+        self.encoder.centres = np.zeros(len(self.names))
+        self.gap_terms = [each.terms[0] for each in added if isinstance(each, Gap)]
+
+    def _side(self, columns: list[int], earlier: list[Added]) -> list[int]:
+        terms = []
+        for j in columns:
+            shape = [
+                each
+                for each in added_of(j, earlier)
+                if not (each.is_chosen and isinstance(each, Gap))
+            ]
+            has_levels = any(isinstance(each, Levels) for each in shape)  # which include the slope
+            terms += self.encoder.terms_of([] if has_levels else [j])
+            terms += [term for each in shape for term in each.terms]
+        return terms
+
+    def _append(self, added: Added, earlier: list[Added]) -> None:
+        if isinstance(added, OfColumn):
+            column, names = (
+                added.column,
+                [f"{self.variables.names[added.column]}[{k}]" for k in added.labels],
+            )
+        else:
+            assert isinstance(added, Pair)
+            sides = zip(added.sides, added.is_shaped, strict=True)
+            added.side_terms = [self._side(side, earlier * is_shaped) for side, is_shaped in sides]
+            first, second = (self.names[side] for side in added.side_terms)
+            column, names = -1, [f"{one} × {other}" for one in first for other in second]
+            names = [added.name] if len(names) == 1 and added.name.startswith(names[0]) else names
+        added.terms = list(range(len(self.names), len(self.names) + len(names)))
+        self.names = np.append(self.names, np.array(names, object))
+        self.columns = np.append(self.columns, np.full(len(names), column))
+
+    def terms_before(self, added: Added) -> list[int]:
+        """Those of its columns' features, but for pairs, that come before it in `added`."""
+        columns = self.variables.with_siblings(added.columns)
+        others = [each for j in columns for each in self._by_column.get(j, ())]
+        earlier = [
+            each
+            for each in others
+            if (each.is_chosen, each.terms[0]) < (added.is_chosen, added.terms[0])
+        ]
+        return self.encoder.terms_of(columns) + [term for each in earlier for term in each.terms]
+
+    def terms(self, ranked_pairs: list[Pair], units: Array) -> Terms:
+        """`units` are those of the held terms, which are recorded as extra coefficients."""
+        variables, encoder, survey = self.variables, self.encoder, self.variables.table.survey
+        count, n_own = len(self.names), len(variables.feature_names)
+        feature = np.append(variables.owners, -1)[self.columns]
+        is_yes_no = np.isin(self.columns, survey.numbers[survey.is_yes_no])
+        terms = Terms(
+            self.names,
+            np.full(count, -1),
+            np.zeros(count),
+            feature,
+            is_yes_no,
+            np.zeros(count, bool),
+        )
+        if variables.in_place is not None:
+            direct = encoder.first_terms[variables.ranked]
+            terms.source[direct], terms.unit[direct] = np.arange(n_own), variables.in_place.scale
+        terms.source[encoder.held] = n_own + len(ranked_pairs) + np.arange(len(encoder.held))
+        terms.unit[encoder.held] = units
+        for each in encoder.added:
+            terms.is_added[each.terms] = each.is_chosen
+            terms.feature[each.terms] = next(
+                (f for f in variables.owners[each.columns] if f >= 0), -1
+            )
+        for number, pair in enumerate(ranked_pairs, n_own):
+            terms.is_added[pair.terms], terms.feature[pair.terms] = False, number
+        return terms

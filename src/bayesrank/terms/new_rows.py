@@ -1,0 +1,163 @@
+"""Replay a fit's encoding on new rows. No row's terms depend on another row, or on the target."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, counted, listing
+from bayesrank._support.notes import Notes, warning
+from bayesrank.design import DenseMatrix, Matrix
+from bayesrank.design.blocks import Block, DenseBlock, as_dense, standardise
+from bayesrank.read.cleaning import check_finite
+from bayesrank.read.columns import matrix_of_frame
+from bayesrank.read.files.missing import AMONG_LABELS
+from bayesrank.read.files.options import folded
+from bayesrank.read.levels import UNSEEN, level_codes
+from bayesrank.read.source import Source
+from bayesrank.read.variable import Variable, days_from_dates, read_variable
+from bayesrank.terms.encoder import Encoder
+
+
+def read_numbers(column: pd.Series, source: Source, origin: str | None = None) -> Array:
+    """A column that held numbers in the fit, or dates if they have an `origin`."""
+    if column.isna().all():
+        return np.full(len(column), np.nan)
+    variable = read_variable(column, origin is not None, source.place, Notes())
+    if origin is not None:
+        variable = days_from_dates(variable, Notes(), origin)
+    elif variable.levels and variable.levels != ["False", "True"]:
+        raise InputError(
+            f"Column {variable.name!r} held numbers when the model was fitted, but here it has "
+            f"{listing(variable.levels, 3)}. Correct it, or make it missing."
+        )
+    check_finite(variable, source.place)
+    return variable.values
+
+
+def _read_codes(column: pd.Series, levels: list[str], notes: Notes) -> Array:
+    cell_of_row, distinct = pd.factorize(column)
+    cells = list(distinct)
+    codes = np.array([*level_codes(cells, levels), np.nan])
+    codes[[k for k in np.flatnonzero(codes == UNSEEN) if str(cells[k]).strip() in AMONG_LABELS]] = (
+        np.nan
+    )
+    if unseen := [cells[k] for k in np.flatnonzero(codes == UNSEEN)]:
+        rows = counted(int((codes[cell_of_row] == UNSEEN).sum()), "row")
+        text = (
+            f"Column {column.name!r} has levels that the model never saw, in {rows}: "
+            f"{listing(unseen)}. They got the column's average effect."
+        )
+        notes.extend([warning("unseen_level", text, [str(column.name)])])
+    return codes[cell_of_row]
+
+
+def _note_gaps(name: str, notes: Notes) -> None:
+    after = ", from the row's other values or the column's mean."
+    notes.about("imputed", name, "Filled in missing values of", after)
+
+
+@dataclass
+class _Plain:
+    """Columns of numbers that are one term each, and stay where they are."""
+
+    matrix: Matrix
+    slots: Array
+    terms: Array
+    names: Array
+
+
+def _find(encoder: Encoder, source: Source) -> Array:
+    """Where each column that the model reads is in `source`."""
+    used = encoder.first_terms >= 0
+    if np.array_equal(source.names, encoder.columns):
+        return np.arange(len(used))
+    places = pd.Index(source.names).get_indexer(pd.Index(encoder.columns))
+    if (used & (places < 0)).any():  # as in `rank`, case and spaces need not match
+        spare = np.setdiff1d(np.arange(len(source.names)), places)
+        alike = pd.Series(spare, [folded(name) for name in source.names[spare]])
+        alike = alike[~alike.index.duplicated(keep=False)]
+        for j in np.flatnonzero(used & (places < 0)):
+            places[j] = alike.get(folded(encoder.columns[j]), -1)
+    if len(absent := np.flatnonzero(used & (places < 0))):
+        beside = " Values that were given in adjust can be given in predict's adjust."
+        raise InputError(
+            f"The new rows lack {counted(len(absent), 'column')} that the model needs: "
+            f"{listing(list(encoder.columns[absent]))}.{beside * int(absent[-1] >= encoder.n_in_x)}"
+        )
+    return places
+
+
+def _held(encoder: Encoder, source: Source, places: Array, notes: Notes) -> Array:
+    """(row, held term), centred and with gaps filled."""
+    values = {}
+    for j, expansion in encoder.expansions.items():
+        column = source.series(places[j])
+        if expansion.levels is None:
+            values[j] = read_numbers(column, source, expansion.origin)
+        else:
+            values[j] = _read_codes(column, expansion.levels, notes)
+        if expansion.fill is None and np.isnan(values[j]).any():
+            _note_gaps(expansion.name, notes)
+    centred = encoder.column_terms(values, values, source.n_rows) - encoder.centres[encoder.held]
+    for j, expansion in encoder.expansions.items():
+        if expansion.levels is not None:
+            centred[np.ix_(values[j] == UNSEEN, encoder.places(encoder.terms_of([j])))] = 0
+    known = encoder.places(encoder.filler.known)
+    centred[:, known] = encoder.filler.fill(centred[:, known])
+    return encoder.completed(np.nan_to_num(centred))
+
+
+def _plain(encoder: Encoder, source: Source, places: Array) -> Iterator[_Plain]:
+    columns = np.flatnonzero(encoder.first_terms >= 0)
+    columns = columns[~np.isin(columns, list(encoder.expansions))]
+    is_numeric = np.zeros(len(source.names), bool)
+    kinds = [getattr(dtype, "kind", "O") in "iuf" for dtype in source.frame.dtypes]
+    is_numeric[source.n_in_matrix : source.n_in_x] = kinds
+
+    def part(matrix: Matrix, chosen: Array, slots: Array | None = None) -> _Plain:
+        slots = np.arange(len(chosen)) if slots is None else slots
+        return _Plain(matrix, slots, encoder.first_terms[chosen], encoder.columns[chosen])
+
+    in_matrix = places[columns] < source.n_in_matrix
+    if source.matrix is not None and in_matrix.any():
+        yield part(source.matrix, columns[in_matrix], places[columns[in_matrix]])
+    if len(numeric := columns[is_numeric[places[columns]]]):
+        frame = source.frame.iloc[:, places[numeric] - source.n_in_matrix]
+        yield part(matrix_of_frame(frame), numeric)
+    if len(others := columns[~in_matrix & ~is_numeric[places[columns]]]):
+        values = [read_numbers(source.series(j), source) for j in places[others]]
+        yield part(DenseMatrix(np.column_stack(values)), others)
+
+
+class NewRows:
+    def __init__(self, encoder: Encoder, source: Source, notes: Notes) -> None:
+        self.encoder, self.source, self.notes = encoder, source, notes
+        places = _find(encoder, source)
+        self.held = _held(encoder, source, places, notes)
+        self.plain = list(_plain(encoder, source, places))
+
+    def _checked(self, cells: Any, names: Array) -> Any:
+        if np.isfinite(cells.data if sparse.issparse(cells) else cells).all():
+            return cells
+        cells = as_dense(cells)
+        for name in names[np.isinf(cells).any(axis=0)][:1]:
+            column = self.source.series(self.source.find(name, "predict"))
+            check_finite(Variable(name, column.to_numpy(float, na_value=np.nan)), self.source.place)
+        for name in names[np.isnan(cells).any(axis=0)]:
+            _note_gaps(name, self.notes)
+        return cells
+
+    def blocks(self, rows: slice) -> Iterator[tuple[Array, Block]]:
+        """Some terms' numbers and their centred values, until all that the model uses are given."""
+        yield self.encoder.held, DenseBlock(self.held[rows])
+        for part in self.plain:
+            for span in part.matrix.column_spans(part.slots):
+                cells = self._checked(part.matrix.read(rows, part.slots[span]), part.names[span])
+                centres = self.encoder.centres[part.terms[span]]
+                block = standardise(cells, centres, np.ones(len(centres)), np.float64, gaps=True)
+                yield part.terms[span], block

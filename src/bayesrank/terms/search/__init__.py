@@ -1,0 +1,1 @@
+"""Choose the curves, levels, gaps and pairs that the data show. docs/terms.md has the rules."""

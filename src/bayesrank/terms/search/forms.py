@@ -1,0 +1,138 @@
+"""The forms that a candidate can take, each with its terms on the pool's rows."""
+
+from collections.abc import Iterator
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.terms.added import Added, Curve, Gap, Levels, OfColumn, Pair, added_of, products
+from bayesrank.terms.asked import LEAST_DISTINCT, levels_of, tally
+from bayesrank.terms.encoding import supported
+from bayesrank.terms.search.pool import Member, Pool
+from bayesrank.terms.splines import even_knots, pole_of
+
+KNOTS = (2, 3, 5, 9)  # two are a logarithm alone
+SIDE_KNOTS = 5  # for a side of a pair that bends
+FEWEST_ADJUSTED_KNOTS = 5  # what a coarse curve misses of a confounder is credited to its proxies
+MOST_CODES, MOST_CURVES = 30, 2  # for one column
+MOST_TERMS, ROWS_A_TERM = 100, 5  # of a pair or a column's levels
+ROWS_A_KNOT = 10
+
+
+class Form(NamedTuple):
+    added: Added
+    terms: Array  # (term, row), without what the columns' own terms can fit
+    curves: tuple[Curve, ...] = ()  # that a pair's sides need, and that the model lacks
+
+
+class Forms:
+    """`added` is the list of the model's terms so far, which the search extends."""
+
+    def __init__(self, pool: Pool, weights: Array, curvatures: Array, added: list[Added]) -> None:
+        self.pool, self.weights, self.added = pool, weights, added
+        self.roots = np.sqrt(curvatures.mean(axis=0))[:, None]
+        self.widest = max(min(MOST_TERMS, round(weights.sum()) // ROWS_A_TERM), 1)
+
+    def _form(self, added: Added, terms: Array, beside: list[Array], sides: list[Array]) -> Form:
+        """Imputed values are no evidence of a shape, so the terms are zero in the gaps."""
+        is_present = self.pool.is_present(added.columns)[:, None]
+        known = np.hstack([np.ones_like(self.roots), *beside]) * is_present
+        white, terms = known * self.roots, np.where(is_present, terms, 0)
+        gram = white.T @ white
+        units = np.maximum(np.diag(gram), 1e-300)[:, None] ** -0.5
+        along = units * (white.T @ (terms * self.roots))
+        left = terms - known @ (
+            units * np.linalg.solve(units * gram * units.T + 1e-12 * np.eye(len(gram)), along)
+        )
+        if sides:
+            left = left @ supported(left, sides, self.weights)
+        varies = np.abs(left).max(axis=0) > 1e-7 * np.abs(terms).max(axis=0)
+        return Form(added, left[:, varies].T)
+
+    def _shape(self, j: int) -> list[OfColumn]:
+        return [each for each in added_of(j, self.added) if not isinstance(each, Gap)]
+
+    def _shapes(self, j: int) -> Iterator[OfColumn]:
+        distinct, counts = tally(self.pool.given[j], self.weights)
+        own = self._shape(j)
+        curves = [each for each in own if isinstance(each, Curve)]
+        if len(distinct) < 3 or len(own) > len(curves) or len(curves) == MOST_CURVES:
+            return
+        is_few, are_codes = len(distinct) < LEAST_DISTINCT, not (distinct % 1).any()
+        if not own and len(distinct) <= min(
+            self.widest + 2, MOST_CODES if are_codes else LEAST_DISTINCT - 1
+        ):
+            yield levels_of(j, distinct, counts)
+        if is_few or (are_codes and len(distinct) == LEAST_DISTINCT):
+            return
+        pole, has_log = pole_of(distinct, counts), any(each.pole is not None for each in curves)
+        so_far = max((len(each.knots) for each in curves), default=2)
+        fewest = (
+            2
+            if self.pool.members[self.pool.member_of[j]].is_ranked or own
+            else FEWEST_ADJUSTED_KNOTS
+        )
+        most = max(min(len(distinct) - 2, counts.sum() / ROWS_A_KNOT), 3)
+        for count in KNOTS:
+            has_news = count > so_far or (count == 2 and pole is not None and not has_log)
+            if has_news and min(fewest, most - 1) <= count <= most:
+                knots = even_knots(distinct, counts, count, pole).tolist()
+                yield Curve(j, knots, None if has_log else pole, so_far - 1)
+
+    def of_shape(self, shape: OfColumn) -> Form:
+        return self._form(
+            shape, shape.at(self.pool.given[shape.column]), [self.pool.own_terms(shape.column)], []
+        )
+
+    def shapes(self, j: int) -> list[Form]:
+        return list(map(self.of_shape, self._shapes(j)))
+
+    def gap(self, j: int) -> list[Form]:
+        return [Form(Gap(j), np.isnan(self.pool.given[j])[None] * 1.0)]
+
+    def _side(self, columns: list[int], shapes: list[OfColumn]) -> Array:
+        coded = [each.column for each in shapes if isinstance(each, Levels)]
+        parts = [self.pool.own_terms(j) for j in columns if j not in coded]
+        parts += [
+            self.pool.centred(each.at(self.pool.given[each.column]), each.column) for each in shapes
+        ]
+        return np.hstack(parts)
+
+    def side(self, member: Member, is_shaped: bool) -> Array:
+        """Centred (row, term)."""
+        return self._side(
+            member.columns, [each for j in member.columns * is_shaped for each in self._shape(j)]
+        )
+
+    def _finer(self, j: int) -> list[Curve]:
+        is_number = self.pool.expansions[j].levels is None
+        curves = [
+            each for each in (self._shapes(j) if is_number else ()) if isinstance(each, Curve)
+        ]
+        return [each for each in curves if len(each.knots) == SIDE_KNOTS]
+
+    def pairs(self, first: int, second: int, may_bend: bool = False) -> list[Form]:
+        """Each side is straight, or has its shape. If it `may_bend`, it can gain a finer curve."""
+        members = self.pool.members[first], self.pool.members[second]
+        choices: list[list[tuple[list[OfColumn], list[Curve]]]] = []
+        for member in members:
+            shapes = [each for j in member.columns for each in self._shape(j)]
+            finer = self._finer(member.columns[0]) if may_bend and len(member.columns) == 1 else []
+            choices.append(
+                [([], [])]
+                + [(shapes, [])] * bool(shapes)
+                + [([*shapes, *finer], finer)] * bool(finer)
+            )
+        forms = []
+        shaped = [self.side(member, True) for member in members]
+        for (one, needs), (other, more) in product(*choices):
+            sides = self._side(members[0].columns, one), self._side(members[1].columns, other)
+            if sides[0].shape[1] * sides[1].shape[1] <= self.widest:
+                pair = Pair(
+                    "", [each.columns for each in members], [], is_shaped=[bool(one), bool(other)]
+                )
+                form = self._form(pair, products(*sides), [*shaped, *sides], list(sides))
+                forms.append(form._replace(curves=(*needs, *more)))
+        return forms

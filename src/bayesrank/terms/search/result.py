@@ -1,0 +1,126 @@
+"""Run the search on a data set, and say what it found."""
+
+from dataclasses import dataclass, field, replace
+
+from bayesrank._support.errors import counted, listing
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import Workers
+from bayesrank.quickfit.forward import forward_model
+from bayesrank.quickfit.model import QuickModel, rows_for
+from bayesrank.quickfit.residuals import Residuals
+from bayesrank.read.roles import Request
+from bayesrank.terms.added import Added, Pair
+from bayesrank.terms.asked import pair_of
+from bayesrank.terms.dataset import Dataset
+from bayesrank.terms.search.choose import Search
+from bayesrank.terms.search.pool import Pool
+from bayesrank.terms.variables import Variables
+
+EVIDENT = 0.003  # the chance at which a term is evidence that something matters
+_PHRASES = {
+    "curve": "a curve for",
+    "levels": "a term for each level of",
+    "gap": "a term for being missing in",
+}
+
+
+@dataclass
+class Chosen:
+    added: list[Added] = field(default_factory=list)
+    is_evident: bool = False
+
+
+def _note_added(variables: Variables, added: list[Added], notes: Notes) -> None:
+    names = {
+        kind: [variables.names[e.columns[0]] for e in added if e.kind == kind] for kind in _PHRASES
+    }
+    parts = [
+        f"{_PHRASES[kind]} {listing(list(dict.fromkeys(own)), 8)}"
+        for kind, own in names.items()
+        if own
+    ]
+    undoing = ["nonlinear=False (--no-nonlinear)"] * bool(parts)
+    counting = ""
+    if pairs := [each.name for each in added if isinstance(each, Pair)]:
+        parts.append(f"the pair{'s' * (len(pairs) > 1)} {listing(pairs, 8)}")
+        undoing.append("interactions=False (--no-interactions)")
+        counting = " A pair counts towards both of its columns."
+    text = f"Added what the data show: {'; '.join(parts)}.{counting}"
+    text += f" To go without, use {' and '.join(undoing)}."
+    notes.add(
+        "added_terms", text, dict.fromkeys(variables.names[[j for e in added for j in e.columns]])
+    )
+
+
+def _note_ranked_pairs(
+    variables: Variables, search: Search, found: list[str], notes: Notes
+) -> None:
+    names, features, count = (
+        variables.feature_names,
+        search.pool.features,
+        int(search.is_allowed.sum()),
+    )
+    result = f"found {listing(found, 12)}" if found else "found none that stands out from chance"
+    text = f"Searched {counted(count, 'pair')} of features for interactions, and {result}."
+    if skipped := len(features) * (len(features) - 1) // 2 - count:
+        text += f" Passed over {counted(skipped, 'pair')} with over {search.forms.widest} terms."
+    notes.add("interactions", text, found)
+    if len(features) < len(names):
+        text = (
+            f"The search for interactions took in only {len(features):,} of {len(names):,} "
+            "features: those that lead without pairs, and those that leave a trace in the "
+            f"residuals. They are {listing(list(names[features]))}. To test another pair, name it "
+            "in interactions (--pair)."
+        )
+        notes.add("interactions_limited", text, names[features])
+
+
+def choose_terms(
+    variables: Variables,
+    straight: Dataset,
+    asked: list[Added],
+    request: Request,
+    workers: Workers,
+    notes: Notes,
+) -> Chosen:
+    """`straight` has the terms that were `asked` for, and no others."""
+    ranks_pairs = request.interactions is True
+    is_wanted = {
+        "shape": request.nonlinear in ("auto", True),
+        "gap": request.nonlinear is not False,
+        "pair": request.interactions in ("auto", True),
+    }
+    if not (kinds := {kind for kind, wanted in is_wanted.items() if wanted}):
+        return Chosen()
+    workers.progress.begin("Choosing terms", 1)
+    data, family = straight.imputed[0], variables.table.family_without_copies()
+    rows, weights = rows_for(data.design, family)
+    design = data.design if len(rows) == variables.n_rows else data.design.on_rows(rows)
+    model, clear = forward_model(
+        design, QuickModel.empty(family, data.fixed, rows, weights), workers
+    )
+    residuals = Residuals(model)
+    pool = Pool(variables, design, residuals, clear, ranks_pairs, workers)
+    if not pool.members:
+        return Chosen()
+    search, added = Search(pool, residuals, asked, kinds, ranks_pairs), []
+    for finding in (found := search.run()):
+        each = finding.added
+        if isinstance(each, Pair):
+            named = pair_of(
+                variables, [pool.members[at].name for at in finding.members], each.sides
+            )
+            each = replace(each, name=named.name, values=named.values, is_ranked=ranks_pairs)
+        tiers = 3 if isinstance(each, Pair) else 1
+        # All terms of a kind together get the prior odds that all the features have.
+        added.append(
+            replace(each, odds=min(len(variables.feature_names) / finding.searched / tiers, 1))
+        )
+    if ranks_pairs:
+        _note_ranked_pairs(
+            variables, search, [each.name for each in added if isinstance(each, Pair)], notes
+        )
+    if counted_terms := [each for each in added if not (isinstance(each, Pair) and ranks_pairs)]:
+        _note_added(variables, counted_terms, notes)
+    ranked = [f.chance for f in found if any(pool.members[at].is_ranked for at in f.members)]
+    return Chosen(added, bool(min(ranked, default=1) < EVIDENT))

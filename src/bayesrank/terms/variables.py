@@ -1,0 +1,146 @@
+"""The clean table as the terms see it: each column's values, own terms and feature."""
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.memory import require_memory
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import Workers
+from bayesrank.design import Design
+from bayesrank.design.weighting import Weighting, restandardised
+from bayesrank.read.cleaning import describe_gaps
+from bayesrank.read.columns import dense_values
+from bayesrank.read.table import Table
+from bayesrank.terms.encoder import Values
+from bayesrank.terms.encoding import Expansion
+from bayesrank.terms.impute.chained import IMPUTATIONS, impute
+
+
+class Variables:
+    """`dense` are the numbers of the columns that are copied out, imputed and encoded.
+
+    If every feature is one plain column, only the adjusted ones are, and `in_place` has the rest.
+    """
+
+    def __init__(self, table: Table, marks_gaps: bool, workers: Workers, notes: Notes) -> None:
+        self.table, self.marks_gaps, self.names = table, marks_gaps, table.rows.source.names
+        columns, survey, roles = table.rows.columns, table.survey, table.rows.roles
+        family, self.n_rows, self.means = (
+            table.outcome.family,
+            survey.n_rows,
+            survey.stats.mean.copy(),
+        )
+        self.weighting = Weighting(family.weights if family.is_weighted else None, family.strata)
+        is_adjusted = np.isin(survey.numbers, roles.adjust)
+        self.ranked, self.adjusted = (
+            survey.numbers[~is_adjusted],
+            survey.numbers[is_adjusted].tolist(),
+        )
+        has_gaps = survey.gaps[~is_adjusted].any() and (
+            marks_gaps or not columns.matrix.mean_fills_gaps
+        )
+        stays = len(self.ranked) == len(columns.plain) and not (has_gaps or roles.groups)
+        is_dense = is_adjusted | (not stays)
+        self.dense, self.gaps = survey.numbers[is_dense], survey.gaps[is_dense]
+        self.n_levels = np.array([len(self._levels(j) or ()) for j in self.dense], int)
+        self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
+        self.cells = dense_values(columns, self.dense)
+        self._given = dict(zip(self.dense.tolist(), self.cells.T, strict=True))
+        #: For each imputation, the values that stand in each column's gaps.
+        self.fills: list[dict[int, Array]] = [{}]
+        self.in_place = self._design_in_place(~is_adjusted, workers, notes) if stays else None
+        # A group stands where its first column does.
+        group_of = {j: name for name, members in roles.groups.items() for j in members}
+        features: dict[str, list[int]] = {}
+        for j in [] if stays else self.ranked.tolist():
+            features.setdefault(group_of.get(j, self.names[j]), []).append(j)
+        self.feature_names = self.names[self.ranked] if stays else np.array(list(features), object)
+        self._members, self.owners = list(features.values()), np.full(len(self.names), -1)
+        self.owners[self.ranked] = np.arange(len(self.ranked))
+        for feature, members in enumerate(self._members):
+            self.owners[members] = feature
+
+    def require_memory(self, width: int) -> None:
+        copies = IMPUTATIONS + 4 if self.gaps.any() and not self.marks_gaps else 3
+        require_memory(
+            8.0 * self.n_rows * width * copies,
+            f"Encoding {self.n_rows:,} rows and {width:,} columns",
+            "Groups, categories, curves and imputation need dense copies of their columns. Use "
+            "fewer, or plain numbers with missing='drop', which are used in place.",
+        )
+
+    def _design_in_place(self, is_ranked: Array, workers: Workers, notes: Notes) -> Design:
+        survey, columns = self.table.survey, self.table.rows.columns
+        if (gaps := survey.gaps[is_ranked]).any():
+            described = describe_gaps(self.names[self.ranked], gaps, survey.n_rows)
+            text = f"Took each variant's mean genotype for {described}."
+            notes.add("imputed", text, self.names[self.ranked[gaps > 0]])
+        centre, scale = survey.stats.mean[is_ranked], survey.stats.squares[is_ranked] ** -0.5
+        design = Design(columns.matrix, columns.slots, centre, scale, np.arange(len(centre) + 1))
+        design, self.means[is_ranked] = restandardised(design, self.weighting, workers)
+        return design
+
+    def _levels(self, j: int) -> list[str] | None:
+        return getattr(self.table.rows.columns.others.get(j), "levels", None)
+
+    def expansion(self, j: int) -> Expansion:
+        origin = getattr(self.table.rows.columns.others.get(j), "origin", None)
+        expansion = Expansion(self.names[j], self._levels(j), origin)
+        if self.marks_gaps and j in self._given and np.isnan(self._given[j]).any():
+            expansion.fill = 0.0 if expansion.levels else float(np.nanmean(self._given[j]))
+        return expansion
+
+    def columns_of(self, feature: int) -> list[int]:
+        return self._members[feature] if self._members else [int(self.ranked[feature])]
+
+    def with_siblings(self, columns: list[int]) -> list[int]:
+        """With the other columns of any group that they are in."""
+        each = ([j] if self.owners[j] < 0 else self.columns_of(self.owners[j]) for j in columns)
+        return list(dict.fromkeys(j for members in each for j in members))
+
+    def given(self, columns: list[int], rows: Array | None = None) -> Values:
+        """With NaN in the gaps. Whole columns that had to be read are kept."""
+        unread, source = [j for j in columns if j not in self._given], self.table.rows.columns
+        read = {}
+        if unread := sorted(unread):
+            values = dense_values(
+                source if rows is None else source.on_rows(rows), np.array(unread)
+            )
+            read = dict(zip(unread, values.T, strict=True))
+        if rows is None:
+            self._given |= read
+        return {
+            j: self._given[j][slice(None) if rows is None else rows]
+            for j in columns
+            if j not in read
+        } | read
+
+    def imputed(self, columns: list[int], imputation: int) -> Values:
+        values = dict(self.given(columns))
+        for j in values.keys() & self.fills[imputation]:
+            values[j] = values[j].copy()
+            values[j][np.isnan(values[j])] = self.fills[imputation][j]
+        return values
+
+    def impute(self, seed: np.random.SeedSequence, workers: Workers, notes: Notes) -> None:
+        if not self.gaps.any():
+            return
+        outcome, gappy = self.table.outcome, np.flatnonzero(self.gaps)
+        described = describe_gaps(self.names[self.dense], self.gaps, self.n_rows)
+        if self.marks_gaps:
+            text = f"Marked {described}. Each such column's effect includes that of its gap."
+            notes.add("gaps_marked", text, self.names[self.dense[gappy]])
+            return
+        known = outcome.family.summaries()
+        if "weights" in outcome.columns:  # they tell of how a row came to be sampled
+            known = np.vstack([known, np.log(outcome.family.weights)])
+        tables = impute(
+            self.cells, self.n_levels, known[np.ptp(known, axis=1) > 1e-9], seed, workers
+        )
+        self.fills = [
+            {int(self.dense[v]): each[np.isnan(self.cells[:, v]), v] for v in gappy}
+            for each in tables
+        ]
+        text = f"Imputed {described} {len(tables)} times and pooled the results, so intervals "
+        text += "allow for them."
+        notes.add("imputed", text, self.names[self.dense[gappy]])

@@ -1,0 +1,48 @@
+"""Files of format 2 open whole. Never rewrite `saved/`: it stands for the files that users hold."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import bayesrank
+
+SAVED = Path(__file__).with_name("saved")
+# `version-2.json` has what 8bac593 gave for `released_table`, ranked with these options.
+OPTIONS = {
+    "imputed": {"nonlinear": True, "interactions": [("a", "site")], "adjust": "c"},
+    "marked": {"nonlinear": True, "missing": "indicator", "interactions": [("a", "b")]},
+    "plain": {"interactions": [("a", "b")], "adjust": "c", "family": "multinomial"},
+}
+
+
+def released_table(name):
+    steps = np.arange(90)
+    X = pd.DataFrame({"a": np.sin(steps), "b": np.cos(steps * 2.3), "c": np.sin(steps * 0.7)})
+    y = X.a**2 + X.a * X.b + X.c + np.sin(steps * 5.1) / 4
+    X.loc[3::7, "c"] = np.nan
+    if name == "plain":
+        return X, np.digitize(y, [0, 1])
+    X.loc[2::9, "a"] = np.nan
+    return X.assign(site=np.array(["u", "v", "w"])[steps % 3]), y
+
+
+@pytest.mark.filterwarnings("ignore:Filled in missing values")
+@pytest.mark.parametrize("name", OPTIONS)
+def test_version_2_files_predict_as_they_did(name, tmp_path):
+    then = json.loads((SAVED / "version-2.json").read_text())[name]
+    opened = bayesrank.load(SAVED / f"version-2-{name}.rank")
+    opened.save(tmp_path / "again")
+    for ranking in (opened, bayesrank.load(tmp_path / "again")):
+        predicted = np.ravel(ranking.predict(released_table(name)[0].head(12)))
+        np.testing.assert_allclose(predicted, then["predicted"], atol=1e-8)
+        effects = ranking.effects(per={"a": 10})["estimate"]
+        assert list(effects.index) == list(then["effects"])
+        straight = [term for term in effects.index if "knot" not in term]
+        np.testing.assert_allclose(
+            effects[straight], [then["effects"][t] for t in straight], atol=1e-8
+        )
+    opened.report(tmp_path / "report.html")
+    assert "Plot: Interactions" in (tmp_path / "report.html").read_text(encoding="utf-8")
