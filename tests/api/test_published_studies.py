@@ -128,7 +128,15 @@ def test_unshrunk_effects_match(data_dir, name):
     frame = frame.assign(idle=np.random.default_rng(0).normal(size=len(frame)))
     prior = bayesrank.priors.Ridge(slab=1e-4)
     ranking = bayesrank.rank(
-        frame, target, adjust=columns, prior=prior, draws=6000, rng=0, **design
+        frame,
+        target,
+        adjust=columns,
+        prior=prior,
+        draws=6000,
+        rng=0,
+        nonlinear=False,
+        interactions=False,
+        **design,
     )
     draws, (estimates, errors) = draws_by_term(ranking), np.transpose(list(expected.values()))
     shifts = (np.array([np.median(draws[term]) for term in expected]) - estimates) / errors

@@ -91,9 +91,9 @@ def test_folds_keep_clusters_whole(monkeypatch):
     frame, y, _, options = visits("gaussian")
     real, counts = _folds.prepare, []
 
-    def spy(rows, *arguments):
-        counts.extend(np.bincount(CLUSTER[rows.numbers]))
-        return real(rows, *arguments)
+    def spy(table, *arguments):
+        counts.extend(np.bincount(CLUSTER[table.rows.numbers]))
+        return real(table, *arguments)
 
     monkeypatch.setattr(_folds, "prepare", spy)
     fit = bayesrank.rank(frame, y, folds=3, **options).fit

@@ -218,7 +218,9 @@ def test_a_stray_label_does_not_hide_a_shuffled_target(stray, rng):
 
 def test_ames_warns_of_the_one_house_with_a_tile_roof(data_dir):
     houses = pd.read_csv(data_dir / "studies" / "ames.csv").dropna(axis=1)
-    ranking = quick(houses.assign(price=np.log(houses.price)), "price")
+    ranking = quick(
+        houses.assign(price=np.log(houses.price)), "price", nonlinear=False, interactions=False
+    )
     (row,) = np.flatnonzero(houses["Roof.Matl"] == "ClyTile")
     (note,) = [n for n in notes_of(ranking, "influence") if n.columns == ("Roof.Matl",)]
     assert f"row {row}" in note.text

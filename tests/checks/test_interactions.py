@@ -60,7 +60,7 @@ def test_a_pair_that_was_searched_for_is_shrunk_more_than_one_that_was_named(rng
     X = features(rng, 300, 60)
     noise, product = rng.normal(size=300), (X.d * X.e).to_numpy()
     noise -= product * (product @ noise) / (product @ product)
-    y = X.a + noise + 4.8 * product / np.linalg.norm(product)
+    y = X.a + noise + 4.3 * product / np.linalg.norm(product)
     searched, named = (
         quick(X, y, interactions=given, draws=2000).table.loc["d × e", "importance"]
         for given in (True, [("d", "e")])

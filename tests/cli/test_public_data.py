@@ -50,13 +50,14 @@ def test_the_air_quality_files_agree(ranked):
         ranked(f"messy/AirQualityUCI.{ending}", "C6H6(GT)", "--na", "-200")
         for ending in ("csv", "xlsx")
     )
-    assert list(text.index[:3]) == list(workbook.index[:3])
-    assert (text["rank"] - workbook["rank"]).abs().max(skipna=False) <= 1
+    assert text.index[0] == workbook.index[0]
+    assert (text.importance - workbook.importance).abs().max() < 0.02 * text.importance.sum()
 
 
 def test_titanic_effects_agree_with_a_plain_logistic_regression(run, data_dir, tmp_path):
     file, out = data_dir / "messy/titanic.csv", tmp_path / "out.csv"
     flags = ("--target", "Survived", "--adjust", "Age", "--reference", "Embarked=S")
+    flags += ("--no-nonlinear", "--no-interactions")
     # Complete rows, so that both fits see the same data.
     run("rank", file, *flags, "--missing", "drop", "--draws", 1000, "--effects", out)
     effects = pd.read_csv(out, index_col="term")

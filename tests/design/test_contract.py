@@ -18,6 +18,7 @@ from bayesrank.design.blocks import as_dense
 from bayesrank.design.stores import Store, add, close_vector, open_vector, product, read
 from bayesrank.read.source import Source
 from bayesrank.samplers import schedule
+from bayesrank.terms import variables
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 
@@ -222,3 +223,21 @@ def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy():
     held = Source(X, Notes()).matrix
     assert as_dense(held.read(slice(None), np.array([0]))).ravel().tolist() == [2, 0, 5, 0]
     assert (X.data.tolist(), X.indices.tolist()) == ([1, 2, 4], [2, 0, 2])
+
+
+@pytest.mark.parametrize("prior", ["horseshoe", "ridge", "adaptive"])
+def test_added_terms_sit_beside_every_form(in_form, prior, monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.binomial(2, 0.4, (300, 340)).astype(float)
+    y = 2 * (X[:, 5] == 1) + 1.5 * X[:, 9] * X[:, 200] + rng.normal(size=300)
+    widths, read_out = [], variables.dense_values
+    monkeypatch.setattr(
+        variables, "dense_values", lambda c, j: widths.append(len(j)) or read_out(c, j)
+    )
+    ranking = bayesrank.rank(in_form(X), y, prior=prior, draws=100, chains=1, rng=0)
+    assert set(ranking.table.index[:3]) == {"x5", "x9", "x200"}
+    assert ranking.table.loc["x5", "levels"] == ranking.table.loc["x9", "partners"] == 1
+    shrunk = 0.35 if prior == "ridge" else 1
+    assert ranking.table.loc["x5", "importance"] == pytest.approx(shrunk, rel=0.3)
+    assert np.corrcoef(ranking.predict(in_form(X)), y)[0, 1] > 0.85
+    assert max(widths) < X.shape[1]

@@ -63,11 +63,11 @@ def test_case_tells_genotypes_apart(rank, frame, noted):
     assert noted(ranking, "'gene' (3 levels)")
 
 
-def test_numbers_are_labels_only_when_declared(rank, frame):
+def test_straight_numbers_are_labels_when_declared(rank, frame):
     frame["site"] = SHUFFLED % 3
     frame["y"] += 12 * (frame.site == 1)
-    assert rank(frame, "y").table["rank"]["site"] > 2
-    assert rank(frame, "y", categorical="site").table["rank"]["site"] == 1
+    assert rank(frame, "y", nonlinear=False).table["rank"]["site"] > 2
+    assert rank(frame, "y", nonlinear=False, categorical="site").table["rank"]["site"] == 1
 
 
 def test_a_near_copy_of_the_target_gets_a_warning(rank, frame, noted):

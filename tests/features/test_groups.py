@@ -57,7 +57,7 @@ def test_a_group_adds_up_its_weak_members(rank, rng):
 def test_a_curved_effect_needs_nonlinear(rank, rng):
     X = rng.uniform(-1, 1, (300, 6))
     y = 4 * X[:, 3] ** 2 + X[:, 1] + 0.5 * rng.normal(size=300)
-    assert rank(X, y).table.index[0] == "x1"
+    assert rank(X, y, nonlinear=False).table.index[0] == "x1"
     table = rank(X, y, nonlinear=True, prior="horseshoe").table
     assert list(table.index[:2]) == ["x3", "x1"]
     assert table.nonlinear["x3"] > 0.9 > 0.2 > table.nonlinear["x1"]

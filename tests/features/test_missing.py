@@ -41,7 +41,7 @@ def test_imputation_does_not_weaken_effects(rank, rng, noted):
     y = X.a + X.b + 2 * (X.sex == "m") + rng.normal(size=2000)
     for name in ("a", "sex"):
         X[name] = X[name].mask((y > 1) & (rng.random(2000) < 0.5))
-    ranking = rank(X, y)
+    ranking = rank(X, y, nonlinear=False)  # or the gaps, which tell of the target, would be terms
     np.testing.assert_allclose(ranking.table.coef[["a", "b", "sex"]], [1, 1, 2], rtol=0.08)
     assert noted(ranking, f"Imputed {X.isna().sum().sum():,} missing values in 2 columns")
 

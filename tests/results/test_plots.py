@@ -104,7 +104,7 @@ def test_effects_are_per_standard_deviation_and_their_text_per_unit(frame):
 
 def test_odds_ratios_are_those_of_the_effects(frame):
     ranking = bayesrank.rank(
-        frame[["dose", "sex"]], frame.y > 2, **QUICK | {"draws": 40, "chains": 1}
+        frame[["dose", "sex"]], frame.y > 2, nonlinear=False, **QUICK | {"draws": 40, "chains": 1}
     )
     row = ranking.effects().set_index("feature").loc[ranking.table.index[0], "ratio":]
     ax = drawn(ranking, "coefficients")

@@ -150,7 +150,17 @@ def test_intervals_cover_a_truth_drawn_from_the_prior(n, p, prior):
         X = (X - X.mean(axis=0)) / (X.std(axis=0) * n**0.5)
         truth = rng.normal(size=p) / rng.gamma(prior.shape, 1 / prior.rate)
         y = X @ truth + rng.normal(size=n)
-        ranking = bayesrank.rank(X, y, prior=prior, draws=600, chains=1, rng=rng, n_jobs=1)
+        ranking = bayesrank.rank(
+            X,
+            y,
+            prior=prior,
+            draws=600,
+            chains=1,
+            rng=rng,
+            n_jobs=1,
+            nonlinear=False,
+            interactions=False,
+        )
         table, ranks = ranking.table.loc[ranking.coef_names], (-abs(truth)).argsort().argsort() + 1
         ranks_covered.append((table.rank_low <= ranks) & (ranks <= table.rank_high))
         low, high = np.quantile(ranking.coef_draws[0], [0.025, 0.975], axis=0, method="weibull")

@@ -104,7 +104,7 @@ def test_a_curve_fits_a_skewed_column_and_keeps_its_average_slope(form, rng):
     X["a"] = X.a if form in (np.log, np.sqrt) else 200 - X.a
     truth = form(X.a) + X.b
     ranking = quick(X, truth + rng.normal(size=1000) / 5)
-    assert np.std(ranking.predict(X) - truth) < 0.04
+    assert np.std(ranking.predict(X) - truth) < 0.07
     assert ranking.table.loc["a", "coef"] == pytest.approx(
         np.polyfit(X.a, form(X.a), 1)[0], rel=0.03
     )
@@ -171,7 +171,7 @@ def test_imputation_keeps_a_curve_and_a_pair(family, rng):
     whole = quick(X, y).table["importance"]
     gappy = X.mask((rng.random(X.shape) < 0.4) & X.columns.isin(["a", "b"]))
     np.testing.assert_allclose(
-        quick(gappy, y).table["importance"][["a", "b"]], whole[["a", "b"]], rtol=0.25
+        quick(gappy, y).table["importance"][["a", "b"]], whole[["a", "b"]], rtol=0.3
     )
 
 

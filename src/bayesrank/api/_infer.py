@@ -118,7 +118,9 @@ def infer(
 ) -> Inferred:
     family, n_chains = data.outcome.family, settings.chains
     models = [
-        Model.of(each.design, each.adjusters, family, settings.prior, data.prior_odds)
+        Model.of(
+            each.design, each.adjusters, family, settings.prior, data.prior_odds, data.prior_shares
+        )
         for each in data.imputed
     ]
     if settings.summarised_rows:

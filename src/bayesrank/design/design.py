@@ -76,6 +76,11 @@ class Design:
         weights = None if self.weights is None else self.weights[rows]
         return Design(matrix, self.columns, self.centre, self.scale, self.starts, weights)
 
+    def times(self, factors: Array) -> "Design":
+        """With each column multiplied by its factor."""
+        where = self.columns, self.centre, self.scale * factors
+        return Design(self.matrix, *where, self.starts, self.weights)
+
     def of_features(self, features: Array) -> "Design":
         if np.array_equal(features, np.arange(self.n_features)):
             return self

@@ -39,6 +39,8 @@ class Model:
     slabs: Array  # what the slab adds to each feature's prior precision
     #: Each feature's prior odds of a large effect, relative to an ordinary feature's.
     odds: Array | float = 1.0
+    #: Each one's share of an ordinary feature's prior variance.
+    shares: Array | float = 1.0
     #: How many clusters each one stands for. See `cluster_summary`.
     cluster_counts: Array | float = 1.0
 
@@ -50,6 +52,7 @@ class Model:
         family: Family,
         prior: Prior,
         odds: Array | float = 1.0,
+        shares: Array | float = 1.0,
     ) -> "Model":
         n = round(family.weights.sum())
         fixed = np.vstack([np.full(design.n_rows, n**-0.5), adjusters])
@@ -68,7 +71,9 @@ class Model:
             roots = np.sqrt(family.weights)
             design = Design.of(copied(design, lambda rows: rows * roots[:, None]), design.starts)
             fixed, family = fixed * roots, Gaussian(family.y * roots, n_rows=n)
-        return cls(design, fixed, family, prior, n, precisions, noise_prior, slab, slabs, odds)
+        return cls(
+            design, fixed, family, prior, n, precisions, noise_prior, slab, slabs, odds, shares
+        )
 
     def compressed(self, workers: Workers) -> "Model":
         """The same Gaussian posterior on about p rows, so that draws stop costing O(n)."""
@@ -108,7 +113,7 @@ class Model:
         small = np.minimum(known, quantiles(below, max(1 - n / p, 0))).mean()
         is_continuous = prior._has_local_scales and not prior._has_indicators
         background = max(p / n - 1, 0) * (small if is_continuous else 1) / 2
-        units = self.design.widths**-prior._width_power
+        units = self.shares * self.design.widths**-prior._width_power
         if prior._has_cauchy_tails:  # under which the odds of a large effect go with the scale
             units = units * np.square(self.odds)
         return PriorTables(

@@ -1,6 +1,7 @@
 """Gaussian ridge, sampled exactly: independent draws from one eigendecomposition."""
 
 import math
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -122,6 +123,10 @@ class ExactRidge(Spectrum):
     """Only τ needs a grid."""
 
     def __init__(self, model: Model, workers: Workers) -> None:
+        self.roots = None
+        if np.min(model.shares) < 1:  # a smaller prior variance is the same as a shorter column
+            self.roots = model.design.per_column(np.sqrt(model.shares))
+            model = replace(model, design=model.design.times(self.roots))
         super().__init__(model, workers)
         self.tau2, self.misfit, self.weights = self._grid()
 
@@ -162,13 +167,20 @@ class ExactRidge(Spectrum):
         mean, variance, share = np.concatenate(list(parts), axis=1)
         if len(d) < self.design.n_columns:  # the data say nothing in the other directions
             variance += np.where(share < 1 - 1e-10, 1 - share, 0) * (weights @ (noise * self.tau2))
-        return mean, variance
+        return (
+            (mean, variance)
+            if self.roots is None
+            else (mean * self.roots, variance * self.roots**2)
+        )
 
     def draw(self, rng: np.random.Generator, coefs: Array) -> Batch:
         at = rng.choice(GRID_POINTS, len(coefs), p=self.weights)
         tau2, noise = self.tau2[at], self.misfit[at] / rng.chisquare(self.degrees, len(coefs))
         self.draw_coefs(rng, tau2, noise, self.u, coefs)
-        return self.batch(rng, tau2, noise, coefs)
+        batch = self.batch(rng, tau2, noise, coefs)
+        if self.roots is not None:
+            coefs *= self.roots
+        return batch
 
 
 def batch_buffer(model: Model, draws: int) -> Array:

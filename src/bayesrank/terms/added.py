@@ -66,9 +66,9 @@ class Curve(OfColumn):
         if self.pole is None:
             return heights
         low, high = self.knots[0] - self.pole, self.pole - self.knots[-1]
-        # Past the knot that is nearest to the pole, the logarithm stays level.
+        # Close to the pole, the logarithm stays level.
         distances = values - self.pole if low > 0 else self.pole - values
-        return np.column_stack([heights, np.log(np.maximum(distances, max(low, high)))])
+        return np.column_stack([heights, np.log(np.maximum(distances, max(low, high) / 4))])
 
 
 @dataclass

@@ -87,3 +87,12 @@ class Dataset:
         """For each part of the design, whether it has added terms of which that holds."""
         n_own = self.imputed[0].design.n_features - len(self.parts)
         return np.append(np.zeros(n_own, bool), np.array(list(map(holds, self.parts)), bool))
+
+    @property
+    def prior_shares(self) -> Array:
+        """A feature gains no weight in the prior from the terms that it was asked to have."""
+        owners = np.arange(self.imputed[0].design.n_features)
+        for part, features in enumerate(self.credit.added, self.credit.n_features):
+            if not self.parts[part - len(owners)].is_chosen:
+                owners[part] = features[0]
+        return 1 / np.bincount(owners)[owners]

@@ -58,20 +58,22 @@ def pole_of(distinct: Array, counts: Array) -> float | None:
         return None
     edge, sign = (distinct[0], 1) if skewness > 0 else (distinct[-1], -1)
     distances, counts = np.abs(distinct - edge)[::sign], counts[::sign]
-    nearest = _quantiles(distances[1:], counts[1:], np.array([TAIL]))[0]
+    nearest = _quantiles(distances[1:], counts[1:], np.array([TAIL / 4]))[0]
     offsets = np.geomspace(max(nearest / 2, 1e-9 * abs(edge)), distances[-1], 12)
     best = np.abs(_skewness(np.log(distances + offsets[:, None]), counts)).argmin()
     return float(edge - sign * offsets[best])
 
 
-def even_knots(distinct: Array, counts: Array, count: int, pole: float | None) -> Array:
+def even_knots(
+    distinct: Array, counts: Array, count: int, pole: float | None, tail: float
+) -> Array:
     """Half way between the quantiles and even steps, on the scale of the logarithm if there is one.
 
     Those for 3, 5 and 9 knots are nested.
     """
     side = 1 if pole is None or pole < distinct[0] else -1
     scaled = distinct if pole is None else side * np.log(np.abs(distinct - pole))
-    quantiles = _quantiles(scaled, counts, np.linspace(TAIL, 1 - TAIL, count))
+    quantiles = _quantiles(scaled, counts, np.linspace(tail, 1 - tail, count))
     if quantiles[-1] - quantiles[0] < 1e-3 * (scaled[-1] - scaled[0]):  # nearly all rows are alike
         quantiles[[0, -1]] = scaled[[0, -1]]
     knots = (quantiles + np.linspace(quantiles[0], quantiles[-1], count)) / 2

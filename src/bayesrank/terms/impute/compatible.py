@@ -97,7 +97,7 @@ def _refill(
     fit = model
     for column in columns:
         fit = column.moved(fit, column.offers)
-    for _ in range(SWEEPS):
+    for _ in range(SWEEPS if family.has_noise else 2 * SWEEPS):
         fit = fit.settled()
         roots = np.linalg.cholesky(fit.hessians(fit.derivatives()[1])).transpose(0, 2, 1)
         coefs = (

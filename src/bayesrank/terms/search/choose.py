@@ -196,7 +196,9 @@ class Search:
     def _add(self, candidate: _Candidate) -> None:
         if candidate.kind == "pair":  # now that it is in, its shape costs no further search
             forms = self.forms.pairs(
-                candidate.key[0], candidate.key[1], may_bend="shape" in self.kinds
+                candidate.key[0],
+                candidate.key[1],
+                may_bend="shape" in self.kinds and not self.ranks_pairs,
             )
             best = self._tested(candidate._replace(forms=forms)).form
             candidate = candidate._replace(form=best or candidate.form)

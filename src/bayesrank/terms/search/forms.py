@@ -11,7 +11,7 @@ from bayesrank.terms.added import Added, Curve, Gap, Levels, OfColumn, Pair, add
 from bayesrank.terms.asked import LEAST_DISTINCT, levels_of, tally
 from bayesrank.terms.encoding import supported
 from bayesrank.terms.search.pool import Member, Pool
-from bayesrank.terms.splines import even_knots, pole_of
+from bayesrank.terms.splines import TAIL, even_knots, pole_of
 
 KNOTS = (2, 3, 5, 9)  # two are a logarithm alone
 SIDE_KNOTS = 5  # for a side of a pair that bends
@@ -69,16 +69,13 @@ class Forms:
             return
         pole, has_log = pole_of(distinct, counts), any(each.pole is not None for each in curves)
         so_far = max((len(each.knots) for each in curves), default=2)
-        fewest = (
-            2
-            if self.pool.members[self.pool.member_of[j]].is_ranked or own
-            else FEWEST_ADJUSTED_KNOTS
-        )
+        is_ranked = self.pool.members[self.pool.member_of[j]].is_ranked
+        fewest, tail = 2 if is_ranked or own else FEWEST_ADJUSTED_KNOTS, TAIL * is_ranked
         most = max(min(len(distinct) - 2, counts.sum() / ROWS_A_KNOT), 3)
         for count in KNOTS:
             has_news = count > so_far or (count == 2 and pole is not None and not has_log)
             if has_news and min(fewest, most - 1) <= count <= most:
-                knots = even_knots(distinct, counts, count, pole).tolist()
+                knots = even_knots(distinct, counts, count, pole, tail).tolist()
                 yield Curve(j, knots, None if has_log else pole, so_far - 1)
 
     def of_shape(self, shape: OfColumn) -> Form:
