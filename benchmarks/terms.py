@@ -41,7 +41,7 @@ def ranked(design, replicates, seed):
         ranking, names = bayesrank.rank(X, **outcome, rng=at, n_jobs=1), {f"x{j}" for j in true}
         shortlist, ranks = ranking.shortlist(0.1), ranking.table["rank"]
         false = len(set(shortlist) - names) / max(len(shortlist), 1)
-        added = any(ranking.table.get("added", ()))
+        added = any(note.startswith("Added what") for note in ranking.notes)
         rows.append([added, max((int(ranks[name]) for name in names), default=0), false])
     return rows
 

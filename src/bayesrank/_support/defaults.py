@@ -7,4 +7,5 @@ LEVEL = 0.95
 CHAINS = 4
 NONLINEAR = "auto"
 INTERACTIONS = "auto"
+ROBUST = True
 MISSING = "impute"

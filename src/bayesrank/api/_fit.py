@@ -1,7 +1,7 @@
 """Data in, the contents of a ranking out. Each stage reads only what the earlier ones gave."""
 
 import math
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
+from bayesrank.api._adjust import adjusted, small_models
 from bayesrank.api._clusters import with_cluster_share
 from bayesrank.api._folds import assign_folds, heldout_score
 from bayesrank.api._infer import Settings, curved_shares, infer
@@ -16,7 +17,7 @@ from bayesrank.checks import Fitted, run_checks
 from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.measure.explained import share_explained
 from bayesrank.ranking.answer import conclude
-from bayesrank.ranking.evidence import screens
+from bayesrank.ranking.evidence import screen_of
 from bayesrank.ranking.posterior import Posterior
 from bayesrank.read.frames import library_of
 from bayesrank.read.roles import Request
@@ -25,10 +26,12 @@ from bayesrank.read.source import Source
 from bayesrank.read.table import clean
 from bayesrank.results.added import added_columns, additions
 from bayesrank.results.contents import Contents, Facts, ModelFit
-from bayesrank.results.summary import bounded_memory_notes, summarise
+from bayesrank.results.summary import bounded_memory_notes, importance_ends, summarise
 from bayesrank.samplers import plan
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.prepare import prepare
+
+ALIKE = 2.0
 
 
 def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
@@ -53,22 +56,28 @@ def _explained(
 
 
 def _evidence(
-    data: Dataset, posterior: Posterior, copies: Array, rng: np.random.Generator, workers: Workers
+    data: Dataset, posterior: Posterior, rng: np.random.Generator, workers: Workers
 ) -> tuple[bool, Array]:
     """Whether any feature matters, and the share of the target's variance that each has alone.
 
     Terms that were picked from many would pass for evidence, so they bring their own verdict.
     """
-    model, first = posterior.models[0], data.imputed[0]
-    whole = replace(model, design=first.design, fixed=first.fixed, family=data.outcome.family)
+    model, count = posterior.models[0], len(data.names)
     tested = np.flatnonzero(~data.parts_where(lambda added: added.is_chosen))
-    screen, distinct = screens(
-        model, whole, tested, copies, "weights" in data.outcome.columns, workers
-    )
-    squares = posterior.sampled.squares[0][model.design.columns_of(tested)]
+    screen = screen_of(model, tested, workers)
     alone = np.zeros(model.design.n_features)
     alone[tested] = screen.fits.mean(axis=0)
-    return data.has_evident_terms or distinct.has_evidence(squares, rng), alone[: len(data.names)]
+    if data.has_evident_terms:
+        return True, alone[:count]
+    inflation = np.broadcast_to(posterior.inflation, count)
+    inflation = np.append(inflation, inflation[[each[0] for each in data.credit.added]])[tested]
+    # The test has one inflation, that of the surest part, and leaves out those with far more.
+    common = float(inflation[np.argmax(alone[tested] / inflation)])
+    if (is_alike := inflation < ALIKE * common).sum() < len(tested):
+        tested = tested[is_alike]
+        screen = screen_of(model, tested, workers)
+    squares = posterior.sampled.squares[0][model.design.columns_of(tested)]
+    return screen.has_evidence(squares, common, rng), alone[:count]
 
 
 def fit(
@@ -93,7 +102,12 @@ def fit(
         n_folds = held.shape[0]
         heldout = heldout_score(rows, clean_table, held, request, settings, folding, workers, notes)
 
-    posterior, estimates, predictor = infer(data, settings, sampling, workers, notes)
+    inferred = infer(data, settings, sampling, workers, notes)
+    has_rows, predictor = not settings.summarised_rows, inferred.predictor
+    small = small_models(
+        data, inferred.posterior, len(data.imputed) if request.robust else 1, workers
+    )
+    posterior, estimates = adjusted(data, inferred, small, request.robust, rng, workers, notes)
     model, draws, sampled = posterior.models[0], posterior.draws, posterior.sampled
     if request.nonlinear not in ("auto", False):
         estimates.nonlinear = curved_shares(data, posterior)
@@ -110,10 +124,14 @@ def fit(
         family.ratio,
         workers,
     )
-    has_evidence, alone = _evidence(data, posterior, clean_table.repeats[0], rng, workers)
+    has_evidence, alone = _evidence(data, posterior, rng, workers)
     answer = conclude(posterior, order, has_evidence, workers)
     added = added_columns(additions(data.encoder, data.terms, data.names), len(order))
-    later = {"prob_matters": answer.prob_matters} | added
+    later = (
+        {"prob_matters": answer.prob_matters}
+        | added
+        | importance_ends(draws, effect_unit, settings.level, workers)
+    )
     table = table.assign(**{name: values[order] for name, values in later.items()})
 
     fitted = Fitted(
@@ -123,9 +141,10 @@ def fit(
         answer,
         prepared.left_by_adjusters,
         alone,
+        small[0],
         workers,
     )
-    found = run_checks(fitted, has_rows=not settings.summarised_rows)
+    found = run_checks(fitted, has_rows)
     notes.extend([*bounded_memory_notes(draws), *found, *sampled.notes])
     r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
     model_fit = ModelFit(outcome.n_events, r2, r2_low, r2_high, heldout, n_folds)

@@ -30,6 +30,8 @@ def _kept_whole(outcome: Outcome) -> tuple[str, Array] | None:
     family = outcome.family
     if family.clusters is not None:
         return "cluster", family.clusters
+    if family.units is not None:
+        return "psu", family.units
     if family.strata is not None and len(family.y) < SMALL_STRATUM * (family.strata.max() + 1):
         return "strata", family.strata
     return None
@@ -41,7 +43,11 @@ def _dealt(count: int, outcome: Outcome, rng: np.random.Generator) -> Array:
     units = np.arange(len(family.y)) if whole is None else whole[1]
     means = np.bincount(units, family.y) / np.bincount(units)
     if count > len(means):
-        things = "rows" if whole is None else f"labels in {outcome.columns[whole[0]].name!r}"
+        things = (
+            "rows"
+            if whole is None
+            else f"labels in {getattr(outcome.columns.get(whole[0]), 'name', 'the ID')!r}"
+        )
         raise InputError(f"folds is {count:,}, but there are only {len(means):,} {things}.")
     order = rng.permutation(len(means))
     if family.is_separable:
@@ -113,6 +119,8 @@ def heldout_score(
     """One score for the predictions of all folds together. `given` is from before `clean`."""
     outcome, numbers, count = data.outcome, data.rows.numbers, held_out.shape[0]
     family, request = outcome.family, replace(request, family=outcome.family.name)
+    if family.target == "binary" and outcome.classes:  # the rarer class may differ in a fold
+        request = replace(request, positive=outcome.classes[1])
     # A reference level changes no prediction, and a fold may lack it.
     given = replace(given, roles=replace(given.roles, references={}))
     copies, parts, unsettled = study.copies(outcome.columns), [], 0
@@ -123,7 +131,7 @@ def heldout_score(
             training = _training_rows(given, numbers, copies - left_out)
             table = clean(training, request, workers, Notes())
             part = prepare(table, request, choosing, workers, Notes()).dataset
-            posterior, _, predictor = infer(part, settings, sampling, workers, Notes())
+            posterior, _, predictor, _ = infer(part, settings, sampling, workers, Notes())
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error
         held = np.flatnonzero(left_out)

@@ -16,13 +16,20 @@ from bayesrank.api._draw_groups import Features
 from bayesrank.api._foreign import coefficient_draws
 from bayesrank.design import DenseMatrix, scan
 from bayesrank.design.blocks import as_dense
+from bayesrank.ranking.ordering import with_ranks
 from bayesrank.ranking.recorder import Recorder
 from bayesrank.read.frames import as_pandas
 from bayesrank.read.inputs import array_names
 from bayesrank.read.source import Source, checked_names
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.ranking import Ranking
-from bayesrank.results.summary import ORDERS, Estimates, bounded_memory_notes, summarise
+from bayesrank.results.summary import (
+    ORDERS,
+    Estimates,
+    bounded_memory_notes,
+    importance_ends,
+    summarise,
+)
 from bayesrank.samplers.convergence import judge
 from bayesrank.samplers.model import storage_type
 from bayesrank.terms.dataset import Curves, Terms
@@ -156,9 +163,12 @@ def rank_draws(
         source[others] = n_features + np.arange(len(others))
         terms = Terms(known, source, 1 / scales, features.owners, *np.zeros((2, count), bool))
         estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
-        kept, unit = recorder.finish(n_chains), float(unit)
+        kept, unit = with_ranks(recorder.finish(n_chains), workers), float(unit)
         table, best_first = summarise(
             kept, estimates, features.names, unit, terms, order, level, False, None, workers
+        )
+        table = table.assign(
+            **{k: v[best_first] for k, v in importance_ends(kept, unit, level, workers).items()}
         )
     facts = Facts(order, level, verdict.converged, [*notes, *bounded_memory_notes(kept)])
     return Ranking(Contents(table, best_first, kept, unit, terms, Curves.none(), facts))

@@ -86,6 +86,7 @@ def rank_summary(
             "gaussian",
             nonlinear=False,
             interactions=False,
+            robust=False,
             outcome={"target": pd.Series(y, name="trait")},
         )
         settings = replace(settings, summarised_rows=n)

@@ -1,4 +1,4 @@
-"""The stages from terms to measured draws, which the fit on all rows and each fold share."""
+"""The stages from terms to draws, which the fit on all rows and each fold share."""
 
 from dataclasses import dataclass
 from itertools import repeat
@@ -37,6 +37,7 @@ class Inferred(NamedTuple):
     posterior: Posterior
     estimates: Estimates
     predictor: Predictor
+    collector: Collector
 
 
 def _exact_moments(
@@ -128,7 +129,7 @@ def infer(
     run = Run.plan(models, n_chains, settings.draws, workers, notes)
     del models  # any weighted copy, now that it may have been compressed
 
-    # The draws may not fit in memory, so they are measured and ranked as they arrive.
+    # The draws may not fit in memory, so they are recorded as they arrive.
     to_terms = [e.to_extras for e in data.imputed], [e.shift for e in data.imputed]
     collector = Collector(run.models, data.credit, *to_terms, data.extra_owners, n_chains, workers)
     sampled = run.draw(seed, collector, workers)
@@ -137,4 +138,4 @@ def infer(
     posterior = Posterior(run.models, data.credit, sampled, draws, collector.whole_draws)
     estimates = _estimates(data, posterior, collector)
     predictor = _predictor(data, collector, draws, estimates.means, sampled)
-    return Inferred(posterior, estimates, predictor)
+    return Inferred(posterior, estimates, predictor, collector)

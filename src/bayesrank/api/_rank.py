@@ -123,6 +123,7 @@ def rank(
     keep: Any = (),
     nonlinear: bool | str | Sequence[Any] = defaults.NONLINEAR,
     interactions: bool | str | Sequence[tuple[Any, Any]] = defaults.INTERACTIONS,
+    robust: bool = defaults.ROBUST,
     offset: Any = None,
     event: Any = None,
     entry: Any = None,
@@ -173,13 +174,16 @@ def rank(
     categorical : list of str, optional
         Columns to treat as labels even though they hold numbers.
     keep : list of str, optional
-        Columns to rank even though they look like IDs, dates or free text.
+        Columns to take as they are, though they look like IDs or free text, or seem to hold errors.
     nonlinear : "auto", bool or list of str
         "auto" gives a column a curve, a term for each level or a term for its gap where the data
         show one. True curves every continuous column, and a list just those. False adds nothing.
     interactions : "auto", bool or list of pairs
         "auto" adds the pairs that the data show, and counts each towards both of its columns. True
         ranks them as features named "a × b", as does a list such as [("age", "dose")].
+    robust : bool
+        Whether intervals should hold though the model's noise is wrong, and far values, copied rows
+        and columns that cancel be kept from deciding the order. False gives the plain posterior.
     offset : str or array-like
         Values, or a column's name, added to the linear predictor: log(exposure) for counts.
     event : str or array-like
@@ -227,6 +231,8 @@ def rank(
         A ValueError that names the column, row or option at fault, and the remedy.
     """
     check_choice("family", family, ["auto", *FAMILIES])
+    if robust not in (True, False):
+        raise InputError(f"robust must be True or False, not {robust!r}.")
     check_choice("missing", missing, ["impute", "indicator", "drop", "error"])
     settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs)
     beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
@@ -241,6 +247,7 @@ def rank(
         keep=keep,
         nonlinear=_checked_curves(nonlinear),
         interactions=_checked_pairs(interactions),
+        robust=bool(robust),
         missing=missing,
         positive=positive,
         reference=reference,

@@ -7,7 +7,6 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
-from bayesrank.checks.small_model import small_model
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.ranking.answer import Answer
 from bayesrank.ranking.posterior import Posterior
@@ -26,12 +25,8 @@ class Fitted:
     answer: Answer
     left_by_adjusters: Array  # the share of each feature's variance
     fits_alone: Array  # the share of the target's variance that each feature explains
+    small_model: QuickModel  # of the first imputation
     workers: Workers
-
-    @cached_property
-    def small_model(self) -> QuickModel:
-        """Of the first imputation."""
-        return small_model(self.data, self.posterior, self.answer.order, self.workers)
 
     @cached_property
     def noise(self) -> Array:

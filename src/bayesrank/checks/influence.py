@@ -8,7 +8,6 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.checks.small_model import columns_of
 from bayesrank.quickfit.model import QuickModel
 
 LEADERS, MOST_NOTES, MOST_ROWS = 10, 3, 3
@@ -53,7 +52,9 @@ class _Rows:
 
 def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float] | None:
     """The fewest rows without which little is left, and the importance that is."""
-    wanted = columns_of(fitted.data, feature)
+    wanted = fitted.data.imputed[0].design.columns_of(
+        np.array(fitted.data.credit.parts_of(feature))
+    )
     if len(own := np.flatnonzero(np.isin(rows.model.origins, wanted))) < len(wanted):
         return None
     # The small model holds the clusters' intercepts, and so is too sure of what varies with them.

@@ -9,20 +9,15 @@ from scipy.special import logsumexp
 
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.read.columns import ID_NAME
 from bayesrank.read.rows import Rows
+from bayesrank.read.variable import words_of
 
-LEAST_LABELS, LEAST_REPEATED = 5, 0.05  # the second is a share of the rows
 MANY_LEVELS, FEW_ROWS = 8, 10
 LEAST_GAIN = 10.0  # in log likelihood, from taking the logarithm of an offset
 MOST_NAMED = 3
 
 # These match a name's words, in lower case and joined by spaces.
 _SURVIVAL = r"(os|pfs|dfs|rfs|dss|efs|fu|f|surv|survival|overall|follow ?up|vital|event|death)"
-_UNIT = re.compile(
-    r"(subject|subj|patient|participant|person|individual|animal|mouse|rat|litter|herd|household"
-    r"|cluster|psu|stratum|strata|pair|matched set|match)( ?(id|no|nr|num|number|code))?"
-)
 _TIME = re.compile(
     rf"({_SURVIVAL} ?)*(time|days|weeks|months|years|duration|tenure)( (to|until|in) .*| \w+s)?"
     r"|follow ?up|survival|tte|t?stop"
@@ -39,16 +34,12 @@ _WEIGHT = re.compile(
 )
 
 
-def _words(name: str) -> str:
-    return " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)).strip().lower()
-
-
 def _candidates(rows: Rows) -> dict[int, str]:
     """Columns that are no part of the outcome, with their words. Huge matrices hold only data."""
     source = rows.source
     first = source.n_in_matrix if source.n_in_matrix > 5000 else 0
     numbers = [j for j in range(first, source.n_in_x) if j not in rows.outcome_columns]
-    return {j: _words(source.names[j]) for j in numbers}
+    return {j: words_of(source.names[j]) for j in numbers}
 
 
 def _values(rows: Rows, j: int) -> pd.Series:
@@ -58,38 +49,13 @@ def _values(rows: Rows, j: int) -> pd.Series:
     return pd.Series(values.to_numpy(), values.index).infer_objects()
 
 
-def _repeated_ids(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
-    rows, family = fitted.table.rows, fitted.data.outcome.family
-    if "cluster" in rows.outcome or ("strata" in rows.outcome and family.has_classes):
-        return
-    for j, words in names.items():
-        name = rows.source.names[j]
-        if not (ID_NAME.search(name) or _UNIT.fullmatch(words)):
-            continue
-        if j in rows.roles.adjust and getattr(rows.columns.others.get(j), "levels", None):
-            continue
-        values = _values(rows, j)
-        if "entry" in rows.outcome:  # one subject's spells are independent, up to its one event
-            values = rows.source.series(j).iloc[np.unique(rows.numbers[family.y > 0])].dropna()
-        count = values.nunique()
-        is_amount = values.dtype.kind == "f" and (values % 1 != 0).any()
-        if LEAST_LABELS <= count <= (1 - LEAST_REPEATED) * len(values) and not is_amount:
-            matched = f" If they are matched sets, use strata={name!r} (--strata)."
-            text = (
-                f"{name!r} looks like an ID, and it repeats: {len(values):,} rows have {count:,} "
-                "values. If rows that share one are related, these ranks look surer than they "
-                f"are. Use cluster={name!r} (--cluster).{matched * (family.target == 'binary')}"
-            )
-            yield warning("repeated_ids", text, [name])
-
-
 def _time_and_status(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
     rows, target = fitted.table.rows, fitted.table.rows.outcome["target"]
     if {"event", "exposure", "offset", "trials"} & set(rows.outcome):
         return
     count = len(np.unique(target.values))
-    is_time = bool(_TIME.fullmatch(_words(target.name))) and count > 4 and target.levels is None
-    if not is_time and not (_STATUS.fullmatch(_words(target.name)) and count <= 4):
+    is_time = bool(_TIME.fullmatch(words_of(target.name))) and count > 4 and target.levels is None
+    if not is_time and not (_STATUS.fullmatch(words_of(target.name)) and count <= 4):
         return
     for j, words in names.items():
         if not (_STATUS if is_time else _TIME).fullmatch(words):
@@ -178,7 +144,6 @@ def _unlogged_offset(fitted: Fitted) -> Iterator[Note]:
 
 def check(fitted: Fitted) -> Iterator[Note]:
     names = _candidates(fitted.table.rows)
-    yield from list(_repeated_ids(fitted, names))[:MOST_NAMED]
     yield from _time_and_status(fitted, names)
     yield from list(_weight_columns(fitted, names))[:MOST_NAMED]
     yield from _thin_levels(fitted)

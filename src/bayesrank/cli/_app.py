@@ -73,6 +73,7 @@ def rank(
     curve: flags.Curve = None,
     interactions: flags.Interactions = None,
     pair: flags.Pair = None,
+    robust: flags.Robust = defaults.ROBUST,
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
     folds: flags.Folds = None,
@@ -164,6 +165,7 @@ def rank(
             or (defaults.NONLINEAR if nonlinear is None else nonlinear),
             interactions=list(map(data.pair, pair or ()))
             or (defaults.INTERACTIONS if interactions is None else interactions),
+            robust=robust,
             offset=offset,
             event=event,
             entry=entry,

@@ -66,7 +66,10 @@ Adjust = Annotated[
 ]
 Exclude = Annotated[list[str] | None, _columns("Left out.")]
 Categorical = Annotated[list[str] | None, _columns("Labels, though written as numbers.")]
-Keep = Annotated[list[str] | None, _columns("Ranked, though it looks like an ID or a date.")]
+Keep = Annotated[
+    list[str] | None,
+    _columns("Taken as it is, though it looks like an ID or seems to hold errors."),
+]
 Groups = Annotated[
     Path | None,
     _flag("Columns", "Columns that share one rank: lines of 'group,column', JSON or GMT.", "FILE"),
@@ -116,6 +119,9 @@ Interactions = Annotated[
 ]
 Pair = Annotated[
     list[str] | None, _flag("Model", "Rank this interaction, with no search. Repeatable.", "A,B")
+]
+Robust = Annotated[
+    bool, _flag("Model", "Intervals that hold though the model's noise is wrong.", NO_VALUE)
 ]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
 Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]

@@ -42,6 +42,9 @@ class Credit:
         totals[..., self.extended] += sums.reshape(*more.shape[:-1], -1)
         return totals
 
+    def features_of(self, part: int) -> list[int]:
+        return [part] if part < self.n_features else self.added[part - self.n_features]
+
     def parts_of(self, feature: int, shared: bool = True) -> list[int]:
         """Without `shared`, only those that count towards no other feature."""
         return [feature] + [

@@ -12,6 +12,8 @@ from bayesrank.design.stores import Store, sparse_store
 
 
 class SparseMatrix(Matrix):
+    holds_measurements = False
+
     def __init__(self, values: Any) -> None:
         self.values = sparse.csc_array(values)
         if not self.values.has_canonical_format:

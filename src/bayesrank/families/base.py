@@ -130,6 +130,14 @@ class Family(ABC):
         #: Codes from 0. Each cluster has a random intercept, and each stratum a free baseline.
         self.clusters: Array | None = None
         self.strata: Array | None = None
+        #: Codes for the units that were sampled, which the likelihood ignores and `widen` does not.
+        self.units: Array | None = None
+        self.unit_strata: Array | None = None  # for each unit of a survey
+
+    @property
+    def related(self) -> Array | None:
+        """Codes for rows that are not independent."""
+        return self.clusters if self.units is None else self.units
 
     @property
     def is_weighted(self) -> bool:
@@ -184,11 +192,11 @@ class Family(ABC):
 
     def _resampled_weights(self, rng: np.random.Generator, count: int) -> Array:
         """A Bayesian bootstrap. With these very rows taken as given, R² looks far too sure."""
-        if self.clusters is None:
+        if (codes := self.related) is None:
             weights = rng.standard_gamma(self.weights, (count, 1, len(self.y)))
         else:
-            weights = rng.standard_exponential((count, 1, self.clusters.max() + 1))
-            weights = weights[..., self.clusters] * self.weights
+            weights = rng.standard_exponential((count, 1, codes.max() + 1))
+            weights = weights[..., codes] * self.weights
         return weights / weights.sum(axis=2, keepdims=True)
 
     def latent_variances(self, eta: Array, parameters: Array) -> tuple[Array, Array]:

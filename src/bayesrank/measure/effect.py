@@ -4,11 +4,17 @@ A feature's parts are orthogonal to its own columns, so their variances add up. 
 root of an importance. That of a feature of one column has its coefficient's sign.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
+from bayesrank.measure.cancelling import cancelled
 from bayesrank.samplers.model import class_contrasts
+from bayesrank.widen.stretch import Widened
+
+WORTH_SAYING = 0.2  # of a feature's importance, if the cap takes it
 
 
 def importance_of(design: Design, credit: Credit, squares: Array) -> Array:
@@ -32,6 +38,39 @@ def effects_of(design: Design, credit: Credit, coefs: Array) -> Array:
     return effects
 
 
-def in_order_of_importance(effects: Array) -> Array:
-    """Numbers that rank as the importances do. The squares themselves could underflow."""
-    return np.abs(effects)
+@dataclass
+class Measured:
+    """The importances of some features, in place of the squares of their effects."""
+
+    features: Array  # ascending
+    importances: Array  # (imputation, draw, feature)
+    factors: Array  # that turn their mean squares into their mean importances
+    #: Sets of features whose parts nearly undo each other.
+    cancelling: list[list[int]]
+
+
+def measure_effects(
+    designs: list[Design], credit: Credit, widened: Widened, features: Array, squares: Array
+) -> Measured:
+    """`squares` are the (imputation, draw, feature) squared effects of the leading `features`."""
+    parts, coefs = widened.leading.parts, class_contrasts(widened.leading.shrunk)
+    designs = [design.of_features(parts) for design in designs]
+    importances = designs[0].importance((coefs.astype(float) ** 2).sum(axis=2))
+    excess, sums = cancelled(designs, coefs, importances)
+    capped, sets = squares.copy(), list[set[int]]()
+    for at, members in sums.items():
+        own = np.flatnonzero(np.isin(features, credit.features_of(parts[at])))
+        capped[..., own] -= excess[..., at, None]
+        if (excess[..., at].mean() > WORTH_SAYING * squares[..., own].mean(axis=(0, 1))).any():
+            # The others that matter to the sum are those of a like size.
+            sizes = importances[..., members].mean(axis=(0, 1))
+            large = parts[members][sizes > 0.1 * importances[..., at].mean()]
+            named = {f for part in large.tolist() for f in credit.features_of(part)}
+            sets = [s for s in sets if not s & named] + [
+                named.union(*(s for s in sets if s & named))
+            ]
+    capped = np.maximum(capped, 0)
+    factors = (capped.mean(axis=(0, 1)) + 1e-300) / (squares.mean(axis=(0, 1)) + 1e-300)
+    _, places, theirs = np.intersect1d(features, widened.features, return_indices=True)
+    capped[..., places] *= widened.variances[..., theirs]
+    return Measured(features, capped, factors, list(map(sorted, sets)))

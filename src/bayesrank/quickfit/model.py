@@ -164,7 +164,7 @@ def rows_for(design: Design, family: Family) -> tuple[Array, Array]:
     n = design.n_rows
     # Little of a matrix on a cluster is to be fetched.
     count = min(SAMPLED_ROWS, n // REMOTE_SHARE) if design.matrix.is_remote else SAMPLED_ROWS
-    if not (family.is_gaussian and family.clusters is None and n > 2 * count > FEWEST_ROWS):
+    if not (family.is_gaussian and family.related is None and n > 2 * count > FEWEST_ROWS):
         return np.arange(n), family.weights
     # Steps of an irrational size cannot fall in with any period of the rows.
     is_taken, ends = np.arange(n) * math.sqrt(2) % 1 < count / n, count // 100 + 3

@@ -34,8 +34,8 @@ def _orthonormal(terms: Array, others: Array | None = None, is_symmetric: bool =
     return ((axes / np.sqrt(sizes)) @ axes.T if is_symmetric else (axes / np.sqrt(sizes)).T) @ terms
 
 
-class Residuals:
-    """Lists and first axes go by predictor. `errors` are whitened, and orthogonal to `bases`."""
+class Whitened:
+    """A quick model's rows, as if their errors were independent and alike. Axes go by predictor."""
 
     def __init__(self, model: QuickModel) -> None:
         self.model, family = model, model.family
@@ -48,14 +48,28 @@ class Residuals:
             self._shares = 1 - (1 + model.cluster_variance * sizes[:, None]) ** -0.5
         working = slopes / self.curvatures + model.intercepts
         self.errors = np.vstack([self.whitened(each[None], k) for k, each in enumerate(working)])
-        self.bases = [np.empty((0, len(model.rows)))] * len(slopes)
-        self.leverages = np.zeros(slopes.shape)
-        self._take_in(model.columns)  # what shrinkage left of the model's own effects is no misfit
 
     def whitened(self, terms: Array, k: int) -> Array:
         if (clusters := self._clusters) is not None:
             terms = terms - (self._shares * clusters.stratum_means(terms.T))[clusters.strata].T
         return terms * self.roots[k].astype(terms.dtype, copy=False)
+
+    def dispersion(self, errors: Array, used: float) -> float:
+        """The variance of whitened errors, from which `used` degrees of freedom were taken."""
+        count = self.copies.sum()
+        mean = (self.curvatures * errors**2 / self.copies).sum() / self.curvatures.sum()
+        mean *= count / max(count - used, 1)
+        return max(float(mean), 1e-12 if self.model.family.has_noise else 1)
+
+
+class Residuals(Whitened):
+    """`errors` are orthogonal to `bases`."""
+
+    def __init__(self, model: QuickModel) -> None:
+        super().__init__(model)
+        self.bases = [np.empty((0, len(model.rows)))] * len(self.errors)
+        self.leverages = np.zeros(self.errors.shape)
+        self._take_in(model.columns)  # what shrinkage left of the model's own effects is no misfit
 
     def _take_in(self, terms: Array) -> None:
         new = [_orthonormal(self.whitened(terms, k), old) for k, old in enumerate(self.bases)]
@@ -73,13 +87,6 @@ class Residuals:
     def slopes(self) -> Array:
         """Of the log likelihood."""
         return self.errors * self.roots
-
-    def dispersion(self, errors: Array, used: float) -> float:
-        """The variance of whitened errors, from which `used` degrees of freedom were taken."""
-        count = self.copies.sum()
-        mean = (self.curvatures * errors**2 / self.copies).sum() / self.curvatures.sum()
-        mean *= count / max(count - used, 1)
-        return max(float(mean), 1e-12 if self.model.family.has_noise else 1)
 
     def _combined(self, scores: Array) -> float:
         """χ² from (predictor, term) normal scores. Classes' scores are correlated and dependent."""
@@ -110,13 +117,13 @@ class Residuals:
         # A row that the terms fit by itself has no error left to show its variance.
         squares = stretched**2 + (own / self.copies * self.errors) ** 2
         variance = max(self.dispersion(left, used), (squares * fits**2 / self.copies).sum() / total)
-        if self._clusters is not None:
-            codes = np.asarray(self._clusters.strata)
-            sums = np.bincount(codes, (left * fits)[0])
+        if (codes := self.model.family.related) is not None:
+            sums = np.bincount(codes, (left * fits).sum(axis=0))
             variance = max(variance, sums @ sums / total * len(sums) / (len(sums) - 1))
             # What lies between clusters is judged by as few observations as there are clusters.
-            between = np.bincount(codes, (fits * self.roots)[0]) ** 2
-            between = (between / np.bincount(codes, self.curvatures[0])).sum() / total
+            pulls = np.bincount(codes, (fits * self.roots)[0]) ** 2 * len(fits)
+            between = (pulls / np.bincount(codes, self.curvatures[0])).sum() / total
+            between = min(between, 1)
             spare = 1 / (between**2 / max(len(sums) - 2 - width, 1) + (1 - between) ** 2 / spare)
         degrees, square = width * max(len(scores) - 1, 1), self._combined(scores) / variance
         importance = self.model.importance(fits / self.roots * self.model.class_share)

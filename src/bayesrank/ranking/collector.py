@@ -9,9 +9,11 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Credit
 from bayesrank.measure.effect import effects_of
+from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.recorder import Recorder
+from bayesrank.sample.leading import Leading, leading_parts
 from bayesrank.sample.whole import WholeDraws
-from bayesrank.samplers.model import Batch, Model, storage_type
+from bayesrank.samplers.model import Batch, Model, class_contrasts, storage_type
 
 
 class Recorded(NamedTuple):
@@ -49,6 +51,7 @@ class Collector(Recorder):
         super().__init__(n_streams, credit.n_features, owners, dtype, workers, widths, indicators)
         self.models, self.to_extras, self.shifts = models, to_extras, shifts
         self.credit, self.whole = credit, WholeDraws(n_streams, models[0])
+        self._parts = self._columns = np.empty(0, int)
 
     def converted(self, imputation: int, batch: Batch) -> Recorded:
         model, to_extras = self.models[imputation], self.to_extras[imputation]
@@ -70,11 +73,21 @@ class Collector(Recorder):
     def add(self, stream: int, batch: Batch) -> None:
         effects, extras, intercepts = self.converted(stream % len(self.models), batch)
         shared = {"intercepts": intercepts, "parameters": batch.parameters}
+        leading = np.concatenate([batch.fixed[..., 1:], batch.coefs[..., self._columns]], axis=2)
+        shared["leading"] = leading.reshape(len(leading), -1)
         included = None if batch.included is None else self.credit.totals(batch.included)
         self.record(stream, effects, extras, batch.monitors, shared, included)
         self.whole.add(stream, batch)
 
     def reserve(self, draws: int, importance: Array) -> None:
+        if "leading" not in self.draws.shared:
+            design, count = self.models[0].design, self.models[0].family.n_predictors
+            self._parts = leading_parts(design, importance, count)
+            self._columns = design.columns_of(self._parts)
+            width = count * (len(self.models[0].fixed) - 1 + len(self._columns))
+            self.draws.shared["leading"] = np.empty(
+                (len(self.filled), 0, width), self.draws.effects.dtype
+            )
         super().reserve(draws, self.credit.totals(importance))
 
     def traces(self, importance: Array) -> Array:
@@ -82,3 +95,54 @@ class Collector(Recorder):
 
     def whole_draws(self, imputation: int) -> Batch:
         return self.whole.of(slice(imputation, None, len(self.models)))
+
+    def take_leading(self, draws: Draws) -> Leading:
+        """Out of the finished draws."""
+        coefs = by_imputation(draws.shared.pop("leading"), len(self.models))
+        coefs = coefs.reshape(*coefs.shape[:2], self.models[0].family.n_predictors, -1)
+        if coefs.shape[2] > 1:
+            coefs = coefs - coefs.mean(axis=2, keepdims=True)
+        return Leading(self._parts, self._columns, coefs)
+
+    def put_leading(self, draws: Draws, old: Leading, new: Leading, features: Array) -> None:
+        """Moves the extras, and the effects of these tracked features."""
+        design, n_chains = self.models[0].design.of_features(old.parts), len(draws.effects)
+        owners = [self.credit.features_of(part) for part in old.parts.tolist()]
+        members = np.array([np.isin(features, each) for each in owners], float).reshape(
+            len(owners), -1
+        )
+        slots, n_predictors = np.searchsorted(draws.tracked, features), old.coefs.shape[2]
+        is_lone = (self.models[0].design.widths[features] == 1) & (n_predictors == 1)
+        is_lone &= ~np.isin(features, self.credit.extended)
+        lone = design.starts[np.searchsorted(old.parts, features[is_lone])]
+        draws.effects[..., slots[is_lone]] = by_chain(new.shrunk[:, :, 0, lone], n_chains)
+        if not is_lone.all():
+            before, after = (class_contrasts(each.shrunk).astype(float) ** 2 for each in (old, new))
+            growth = design.importance((after - before).sum(axis=2)) @ members[:, ~is_lone]
+            squares = draws.effects[..., slots[~is_lone]].astype(float) ** 2 + by_chain(
+                growth, n_chains
+            )
+            draws.effects[..., slots[~is_lone]] = np.sqrt(np.maximum(squares, 0))
+        rows = np.append(self.models[0].design.n_columns + np.arange(old.n_adjusters), old.columns)
+        ids, steps = draws.extra_ids[::n_predictors] // n_predictors, new.coefs - old.coefs
+        steps -= steps.mean(axis=2, keepdims=True) * (n_predictors > 1)
+        if len(moved := np.unique(self.to_extras[0][rows][:, ids].nonzero()[1])):
+            moves = [
+                step.reshape(-1, len(rows)) @ to_extras[rows][:, ids[moved]]
+                for step, to_extras in zip(steps, self.to_extras, strict=True)
+            ]
+            by_class = np.reshape(moves, (*steps.shape[:3], -1)).swapaxes(2, 3)
+            places = (moved[:, None] * n_predictors + np.arange(n_predictors)).ravel()
+            draws.extras[..., places] += by_chain(by_class.reshape(*steps.shape[:2], -1), n_chains)
+
+
+def by_imputation(values: Array, count: int) -> Array:
+    """From (chain, draw, k), where each chain has the draws of one imputation after another."""
+    n_chains, length, width = values.shape
+    split = values.reshape(n_chains, count, length // count, width)
+    return split.swapaxes(0, 1).reshape(count, n_chains * length // count, width)
+
+
+def by_chain(values: Array, n_chains: int) -> Array:
+    """The reverse of `by_imputation`."""
+    return by_imputation(values, n_chains)

@@ -16,7 +16,7 @@ class Draws:
 
     tracked: Array  # feature numbers, ascending
     ranks: Array  # (chain, draw, tracked feature)
-    #: Like `ranks`. Its square is the importance; a lone column's has the coefficient's sign.
+    #: Like `ranks`: the root of the variance of a feature's part, with a lone column's sign.
     effects: Array
     extra_ids: Array  # which of the other coefficients were kept, ascending
     extras: Array  # (chain, draw, kept coefficient)
@@ -27,10 +27,32 @@ class Draws:
     #: Like `ranks`, from a prior with indicators: which features have a large effect.
     included: Array | None = None
     inclusion: Array | None = None  # the mean of those indicators, for every feature
+    #: Tracked features, ascending, whose importances are not just the squares of their effects.
+    measured: Array = field(default_factory=lambda: np.empty(0, int))
+    importances: Array = field(default_factory=lambda: np.empty((0, 0, 0)))  # (chain, draw, those)
+
+    def importances_at(self, slots: Array) -> Array:
+        """(draw, feature), for the tracked features in these places."""
+        values = self.effects.reshape(self.count, -1)[:, slots].astype(float) ** 2
+        places = find(self.measured, self.tracked[slots])
+        if (places >= 0).any():
+            values[:, places >= 0] = self.importances.reshape(self.count, -1)[
+                :, places[places >= 0]
+            ]
+        return values
+
+    def roots(self, rows: slice = slice(None), slots: slice = slice(None)) -> Array:
+        """(draw, tracked feature): numbers that rank as importances do, and cannot underflow."""
+        values = np.abs(self.effects.reshape(self.count, -1)[rows, slots])
+        places = find(self.measured, self.tracked[slots])
+        if (places >= 0).any():
+            given = self.importances.reshape(self.count, -1)[rows][:, places[places >= 0]]
+            values[:, places >= 0] = np.sign(given) * np.sqrt(np.abs(given))
+        return values
 
     @property
     def count(self) -> int:
-        return self.ranks.shape[0] * self.ranks.shape[1]
+        return self.effects.shape[0] * self.effects.shape[1]
 
     @property
     def n_features(self) -> int:
@@ -53,6 +75,23 @@ class Draws:
             ranks = self.pooled_ranks[:, span].copy().T.astype(np.int32, order="C")
             ranks.sort(axis=1)
             result[:, self.tracked[span]] = ranks[:, np.subtract(positions, 1)].T
+
+        workers.each(of_span, spans(len(self.tracked), max(32, (1 << 18) // self.count)))
+        return result
+
+    def importance_quantiles(self, levels: list[float], workers: Workers = SERIAL) -> Array:
+        """(level, feature). NaN for a feature that is not tracked."""
+        result = np.full((len(levels), self.n_features), np.nan)
+        # This rule keeps an interval's coverage when the draws are few.
+        places = np.clip(
+            np.round(np.multiply(levels, self.count + 1)).astype(int) - 1, 0, self.count - 1
+        )
+
+        def of_span(span: slice) -> None:
+            roots = np.ascontiguousarray(self.roots(slots=span).T)
+            roots.sort(axis=1)
+            ends = roots[:, places].T.astype(float)
+            result[:, self.tracked[span]] = ends * np.abs(ends)
 
         workers.each(of_span, spans(len(self.tracked), max(32, (1 << 18) // self.count)))
         return result

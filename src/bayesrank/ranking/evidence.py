@@ -15,11 +15,12 @@ from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.weighting import Weighting
-from bayesrank.ranking.independent import Linear, independent, without_rows
+from bayesrank.ranking.independent import Linear, independent
 from bayesrank.samplers.model import Model
 
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
 LEAST_BAYES_FACTOR = 2.0
+MATERIAL = 1.5  # an inflation that the sandwich's own error does not explain
 CANDIDATES, MOST_CHOSEN = 200, 16
 # A test at about 1%: at most 9 of 999 targets of noise do as well, or none of the first 199.
 FIRST_TARGETS, TARGETS, MOST_BEATING = 199, 999, 9
@@ -101,23 +102,18 @@ def _beats_noise(
     model: Linear,
     basis: Array,
     observed: float,
-    sizes: Array | None,
     rng: np.random.Generator,
     workers: Workers,
 ) -> bool:
-    """Whether the squared correlations add up to more than they do for targets of pure noise.
-
-    `sizes` are the rows' own errors, if those differ in variance. Noise then changes their signs.
-    """
+    """Whether the squared correlations add up to more than they do for targets of pure noise."""
     design, beating = model.design, 0
     for span in spans(TARGETS, min(FIRST_TARGETS, (1 << 24) // design.n_rows)):
         noise = rng.standard_normal((span.stop - span.start, design.n_rows))
-        noise = noise if sizes is None else np.sign(noise) * sizes
         if model.strata is not None:
             noise = Weighting(strata=model.strata).centred(noise.T).T
         noise -= (noise @ basis) @ basis.T
         lengths = (noise**2).sum(axis=1)
-        if sizes is None and model.n_rows > design.n_rows:  # the rows that compression left out
+        if model.n_rows > design.n_rows:  # the rows that compression left out
             lengths += rng.chisquare(model.n_rows - design.n_rows, len(noise))
         unit = (noise / np.sqrt(lengths)[:, None]).astype(np.float32)
         beating += int((_summed_squares(design, unit, workers) >= observed).sum())
@@ -129,9 +125,8 @@ def _beats_noise(
 class Screen:
     """The correlations of every column with the target, after adjusting."""
 
-    def __init__(self, model: Linear, workers: Workers, has_sampling_weights: bool) -> None:
-        self.model, self.workers = model, workers
-        self.has_sampling_weights, design = has_sampling_weights, self.model.design
+    def __init__(self, model: Linear, workers: Workers) -> None:
+        self.model, self.workers, design = model, workers, model.design
         self.basis = np.linalg.qr(self.model.fixed.T)[0]
         targets = self.model.scores - (self.model.scores @ self.basis) @ self.basis.T
         squares = (targets**2).sum(axis=1, keepdims=True) + self.model.hidden_squares
@@ -140,32 +135,31 @@ class Screen:
         #: (predictor, feature): the share of variance that a feature explains alone.
         self.fits = design.per_feature(self.along**2) * design.widths
 
-    def has_evidence(self, squares: Array, rng: np.random.Generator) -> bool:
-        """`squares`, the posterior mean of each β², only suggests where to search."""
+    def has_evidence(self, squares: Array, inflation: float, rng: np.random.Generator) -> bool:
+        """`squares`, the posterior mean of each β², only suggests where to search.
+
+        The rows count for less by `inflation`.
+        """
+        fewer = replace(
+            self.model, n_rows=max(round(self.model.n_rows / inflation), self.basis.shape[1] + 2)
+        )
         favourites = np.argsort(-squares)[: MOST_CHOSEN // 2]
         factors = [
-            _sparse_log_bayes_factor(self.model, self.basis, *rows, favourites)
+            _sparse_log_bayes_factor(fewer, self.basis, *rows, favourites)
             for rows in zip(self.targets, self.along, self.fits, strict=True)
         ]
         if logsumexp(factors) - np.log(len(factors)) > np.log(LEAST_BAYES_FACTOR):
             return True
         observed = float((self.along**2).sum(axis=1).mean())
-        sizes = np.linalg.norm(self.targets, axis=0) if self.has_sampling_weights else None
-        return _beats_noise(self.model, self.basis, observed, sizes, rng, self.workers)
+        # A sum over many columns varies little, so it is its excess over chance that is deflated.
+        chance = (
+            self.model.design.n_features / self.model.n_rows * inflation ** (inflation > MATERIAL)
+        )
+        observed = (
+            self.model.design.n_features / self.model.n_rows + (observed - chance) / inflation
+        )
+        return _beats_noise(self.model, self.basis, observed, rng, self.workers)
 
 
-def screens(
-    model: Model, whole: Model, tested: Array, copies: Array, weighted: bool, workers: Workers
-) -> tuple[Screen, Screen]:
-    """Of the `tested` parts: on every row, and without the rows that are `copies` of others.
-
-    `whole` is `model` before its rows were compressed.
-    """
-
-    def linear(of: Model) -> Linear:
-        return independent(replace(of, design=of.design.of_features(tested)))
-
-    screen = Screen(linear(model), workers, weighted)
-    if not len(copies):
-        return screen, screen
-    return screen, Screen(without_rows(linear(whole), copies, workers), workers, weighted)
+def screen_of(model: Model, tested: Array, workers: Workers) -> Screen:
+    return Screen(independent(replace(model, design=model.design.of_features(tested))), workers)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
-from bayesrank.design import Design, scan
+from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.weighting import Weighting, copied
 from bayesrank.families import Family
@@ -80,18 +80,6 @@ def _over_clusters(linear: Linear, codes: Array, weights: Array) -> Linear:
         ones = fixed[0]
     design = _unit_design(copied(linear.design, change, count), linear.design.starts)
     return Linear(design, fixed, change(linear.scores.T).T, n_rows, linear.hidden_squares)
-
-
-def without_rows(linear: Linear, rows: Array, workers: Workers) -> Linear:
-    kept = np.delete(np.arange(linear.design.n_rows), rows)
-    design = linear.design.on_rows(kept)
-    stats = scan(design.matrix, workers)
-    squares = np.where(stats.constant, np.inf, stats.squares)[design.columns]
-    design.centre = stats.mean[design.columns]
-    design.scale = (squares * design.column_widths) ** -0.5
-    strata = None if linear.strata is None else linear.strata[kept]
-    n_rows = round(linear.n_rows * len(kept) / linear.design.n_rows)
-    return Linear(design, linear.fixed[:, kept], linear.scores[:, kept], n_rows, strata=strata)
 
 
 def independent(model: Model) -> Linear:

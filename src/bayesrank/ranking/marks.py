@@ -18,6 +18,7 @@ from bayesrank.samplers.model import Model
 
 CHUNK_CELLS = 1 << 20
 LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
+USUAL_INFLATION = 1.25  # which the sandwich's own error often gives
 ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
 
 
@@ -101,9 +102,14 @@ def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) 
     return matters
 
 
-def _bars(degrees: Array, standing: Standing, false_alarm: float) -> Array:
-    distinct, inverse = np.unique(degrees, return_inverse=True)
-    return np.sqrt(standing.noise * standing.inflation * chdtri(distinct, false_alarm)[inverse])
+def _bars(posterior: Posterior, standing: Standing, false_alarm: float) -> Array:
+    """The prior has allowed for the number of features only in the noise that the model knew of."""
+    distinct, inverse = np.unique(posterior.degrees, return_inverse=True)
+    own, strict = (
+        chdtri(distinct, rate)[inverse] for rate in (false_alarm, FALSE_ALARM / len(inverse))
+    )
+    unknown = np.maximum(1 - USUAL_INFLATION / posterior.inflation, 0)
+    return np.sqrt(standing.noise * standing.inflation * (own + unknown * (strict - own)))
 
 
 def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
@@ -145,13 +151,17 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
     alarms, chances = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
-    bars, set_bars = (_bars(degrees, standing, alarm) for alarm in alarms)
+    bars, set_bars = (_bars(posterior, standing, alarm) for alarm in alarms)
     set_bars = np.maximum(set_bars, _prior_spread(models[0], draws))
     matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
     marks = Marks(matters.reshape(draws.effects.shape), neighbours, set_bars[tracked])
     if draws.included is not None:  # among few features, the background can hold strong effects too
         assert draws.inclusion is not None
-        marks.matters |= draws.included
+        included, inflation = draws.included, np.broadcast_to(posterior.inflation, len(degrees))
+        if len(doubted := np.flatnonzero(inflation[tracked] > USUAL_INFLATION)):
+            included, least = included.copy(), _bars(posterior, standing, ONE_STANDARD_ERROR)
+            included[..., doubted] &= np.abs(draws.effects[..., doubted]) > least[tracked[doubted]]
+        marks.matters |= included
         chances = draws.inclusion.copy()
     else:
         for m in imputations if draws.tail is not None else ():

@@ -21,6 +21,8 @@ class Posterior:
     sampled: Sampled
     draws: Draws
     whole_draws: Callable[[int], Batch]  # a few draws of every coefficient, for one imputation
+    #: Of each feature's sampling variance, beyond what the model believes.
+    inflation: Array | float = 1.0
 
     @cached_property
     def importances(self) -> Array:

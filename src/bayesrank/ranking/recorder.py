@@ -5,7 +5,6 @@ import numpy as np
 from bayesrank._native.compile import compiled
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers, spans
-from bayesrank.measure.effect import in_order_of_importance
 from bayesrank.ranking.draws import Draws, find
 from bayesrank.ranking.ranks import rank_rows, rank_type
 from bayesrank.ranking.tail import Tail
@@ -117,15 +116,12 @@ class Recorder:
         if kept.included is not None:
             kept.included = kept.included[..., tracked]
 
-    def _ranks(self, effects: Array, first_draw: int) -> Array:
-        return rank_rows(effects, first_draw, self.workers, in_order_of_importance)
-
     def _summarise(self, stream: int, first: int, effects: Array) -> None:
         kept = self.draws
         assert kept.tail is not None
         for span in spans(len(effects), RANKED_CELLS // self.n_features):
             start = first + span.start
-            ranks = self._ranks(effects[span], (stream << 32) + start)
+            ranks = rank_rows(effects[span], (stream << 32) + start, self.workers, np.abs)
             kept.ranks[stream, start : start + len(ranks)] = ranks[:, kept.tracked]
             kept.tail.add(stream, start, ranks, self.workers)
             del ranks  # before the next ones are made
@@ -177,17 +173,14 @@ class Recorder:
         return np.where(slots >= 0, self.draws.effects[..., slots], np.nan)
 
     def finish(self, n_chains: int) -> Draws:
-        """Rank what is still unranked. Consecutive streams are joined into `n_chains` chains."""
+        """Consecutive streams are joined into `n_chains` chains. `with_ranks` must follow."""
         kept = self.draws
 
         def joined(values: Array) -> Array:
             return values.reshape(n_chains, sum(self.filled) // n_chains, values.shape[-1])
 
-        if kept.tail is None:
-            ranks = self._ranks(kept.effects.reshape(-1, self.n_features), 0)
-            tail = None
-        else:
-            ranks = kept.ranks
+        tail = None
+        if kept.tail is not None:
             tail = Tail(joined(kept.tail.leaders), kept.tail.edges, kept.tail.counts)
         included = inclusion = None
         if kept.included is not None:
@@ -195,7 +188,7 @@ class Recorder:
             inclusion = self.inclusions.sum(axis=0) / self.effect_moments.counts.sum()
         return Draws(
             kept.tracked,
-            joined(ranks),
+            kept.ranks if tail is None else joined(kept.ranks),
             joined(kept.effects),
             kept.extra_ids,
             joined(kept.extras),

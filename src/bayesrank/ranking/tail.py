@@ -74,6 +74,18 @@ class Tail:
             spans(ranks.shape[1], FEATURES_A_TASK),
         )
 
+    def with_ranks_of(self, features: Array, ranks: Array) -> "Tail":
+        """`ranks` are (draw, feature), and are those that these features had among them."""
+        leaders, (draws, slots) = (
+            self.leaders.reshape(len(ranks), -1).copy(),
+            np.nonzero(ranks <= self.n_places),
+        )
+        leaders[draws, ranks[draws, slots] - 1] = features[slots]
+        for feature, own in zip(features, ranks.T, strict=True):
+            bins = np.searchsorted(self.edges, own[own > self.n_places]) - 1
+            self.counts[feature] = np.bincount(bins, minlength=self.counts.shape[1])
+        return Tail(leaders.reshape(self.leaders.shape), self.edges, self.counts)
+
     def order_statistics(self, positions: list[int]) -> Array:
         """Each feature's nth smallest rank, for each n (from 1) in `positions`."""
         by_place = self.leaders.reshape(-1, self.n_places).T

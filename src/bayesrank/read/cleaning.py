@@ -58,16 +58,12 @@ def check_finite(variable: Variable, place: Callable[[int], str]) -> None:
         )
 
 
-def _variable(columns: Columns, j: int, names: Array) -> Variable:
-    return Variable(names[j], dense_values(columns, np.array([j]))[:, 0])
-
-
 def drop_unusable(
     columns: Columns, survey: Survey, names: Array, place: Callable[[int], str], notes: Notes
 ) -> None:
     stats = survey.stats
     for j in survey.numbers[stats.infinite][:1]:
-        check_finite(_variable(columns, j, names), place)
+        check_finite(columns.variable(j, str(names[j])), place)
     for name in names[survey.numbers[stats.present == 0]]:
         notes.about("left_out", name, "Left out the empty")
     for name in names[survey.numbers[stats.constant & (survey.gaps == 0)]]:
@@ -113,7 +109,7 @@ def refuse_gaps(
     columns: Columns, survey: Survey, names: Array, place: Callable[[int], str]
 ) -> None:
     j = survey.numbers[survey.gaps > 0][0]
-    row = int(np.isnan(_variable(columns, j, names).values).argmax())
+    row = int(np.isnan(columns.variable(j, names[j]).values).argmax())
     raise InputError(
         f"Column {names[j]!r} has a missing value in {place(row)}, and the table has "
         f"{counted(survey.gaps.sum(), 'missing value')} in all. Use missing='impute' or 'drop' "

@@ -1,6 +1,7 @@
 """Read every column in use, and set aside those that are not measurements."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,21 +9,31 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank.design import DenseMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
+from bayesrank.read.dates import days_from_dates
+from bayesrank.read.levels import with_rare_levels_pooled
 from bayesrank.read.roles import Roles
 from bayesrank.read.source import Source
-from bayesrank.read.variable import Variable, days_from_dates, has_padded_codes, read_variable
+from bayesrank.read.variable import Variable, has_padded_codes, read_variable, words_of
 
-MOST_LEVELS = 200
+MANY_LEVELS = 200
+# Of a category with more, the commonest levels stay apart, as far as these allow.
+MOST_LEVELS, FEWEST_LEVELS, MOST_CELLS = 600, 20, 20_000_000
 LEAST_ROWS_TO_GUESS = 10
+MOST_NAMES_READ = 5000  # a wider table holds only data
 LONG_COUNT = 50  # a shorter run from 20, say, may be the settings of an experiment
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|[efip]id|u?subj?id|pa?tid)|^(index|row|rownames?|unnamed: \d+))$"
     r"|[a-z]I[dD]$"
     r"|(?i:^(patient|subject|participant|sample|record|case|serial|row)[\W_]?(id|no|nr|number)\.?$)"
+)
+UNIT_NAME = re.compile(
+    r"(subject|subj|patient|participant|person|individual|animal|mouse|rat|litter|herd|household"
+    r"|cluster|psu|stratum|strata|pair|matched set|match)( ?(id|no|nr|num|number|code))?"
 )
 KEEP = ". To rank such a column, name it in keep (--keep)."
 
@@ -43,8 +54,15 @@ class Columns:
     def copy(self) -> "Columns":
         return Columns(self.matrix, self.plain, self.slots, dict(self.others))
 
+    def variable(self, j: int, name: str) -> Variable:
+        return self.others.get(j) or Variable(name, dense_values(self, np.array([j]))[:, 0])
+
     def keep_plain(self, kept: Array) -> None:
         self.plain, self.slots = self.plain[kept], self.slots[kept]
+
+
+def names_units(name: str) -> bool:
+    return bool(ID_NAME.search(name) or UNIT_NAME.fullmatch(words_of(name)))
 
 
 def _is_identifier(name: str, values: Array) -> bool:
@@ -55,20 +73,22 @@ def _is_identifier(name: str, values: Array) -> bool:
         return False
     if (present[0] in (0, 1) or len(present) >= LONG_COUNT) and (np.diff(present) == 1).all():
         return True
-    return bool(ID_NAME.search(name)) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
+    return names_units(name) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
 
 
 def _reason_to_set_aside(variable: Variable) -> str | None:
     if variable.is_date:
-        return "Set aside dates or times in"
+        return "Set aside times, or dates that cannot be read as 2024-02-01 can, in"
+    if variable.origin is not None:
+        return None
     if variable.levels is None:
         is_identifier = _is_identifier(variable.name, variable.values)
         return "Set aside IDs or row numbers in" if is_identifier else None
     present = int((~np.isnan(variable.values)).sum())
     if variable.name == "row_name" or len(variable.levels) > max(3, present / 2):
         return "Set aside IDs or free text (few values repeat) in"
-    if len(variable.levels) > MOST_LEVELS:
-        return f"Set aside text with over {MOST_LEVELS} different values in"
+    if len(variable.levels) >= LEAST_ROWS_TO_GUESS and names_units(variable.name):
+        return "Set aside IDs or row numbers in"
     return None
 
 
@@ -94,7 +114,12 @@ def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes
     kept = np.ones(len(numeric), bool)
     for slot, j in enumerate(numeric):
         name = source.names[j]
-        suspect = counts_up[slot] or name == "row_name" or ID_NAME.search(name)
+        suspect = (
+            counts_up[slot]
+            or name == "row_name"
+            or (len(numeric) < MOST_NAMES_READ and names_units(name))
+            or ID_NAME.search(name)
+        )
         if suspect and j not in roles.wanted and _is_identifier(name, values[:, slot] * 1.0):
             notes.about("set_aside", name, "Set aside IDs or row numbers in", KEEP)
             kept[slot] = False
@@ -119,15 +144,20 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
         column = source.series(j)
         as_labels = j in roles.categorical or has_padded_codes(column)
         variable = read_variable(column, as_labels, source.place, notes)
+        if variable.is_date and j not in roles.categorical:
+            with suppress(*[InputError] * (j not in roles.wanted)):
+                variable = days_from_dates(variable)
         if j in roles.wanted:
             if j in roles.adjust and variable.levels is None and ID_NAME.search(variable.name):
                 remedy = ". If its values are labels, name it in categorical (--categorical) too."
                 before = "Adjusted for the size of the numbers in"
                 notes.about("labels_as_numbers", variable.name, before, remedy, "warning")
-            as_days = variable.is_date and j not in roles.categorical
-            columns.others[j] = days_from_dates(variable, notes) if as_days else variable
+            columns.others[j] = variable
         elif reason := _reason_to_set_aside(variable):
             notes.about("set_aside", variable.name, reason, KEEP)
+        elif len(variable.levels or ()) > MANY_LEVELS:
+            most = int(np.clip(MOST_CELLS // source.n_rows, FEWEST_LEVELS, MOST_LEVELS))
+            columns.others[j] = with_rare_levels_pooled(variable, most, notes)
         else:
             columns.others[j] = variable
     return columns

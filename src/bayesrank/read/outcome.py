@@ -1,6 +1,5 @@
 """What is to be explained: its columns, its family, and how it was scaled or coded."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -16,6 +15,7 @@ from bayesrank.families.matched import Matched, table_cells
 from bayesrank.read import study
 from bayesrank.read.cleaning import LARGEST
 from bayesrank.read.levels import find_level
+from bayesrank.read.positive import positive_code
 from bayesrank.read.variable import Variable
 
 MOST_CLASSES = 100
@@ -23,8 +23,6 @@ RARE_CLASS = 5
 LARGEST_COUNT = 1e9
 LARGEST_OFFSET = 50  # on a log scale
 MOST_MATCHED_CELLS = 2_000_000  # of work in one pass, beyond that of sets with one case
-_NEGATED = re.compile(r"none|no[nt]?( .*)?")
-_UNAFFECTED = re.compile(r"\b(controls?|ctrl|healthy|normal|unaffected)\b")
 
 
 @dataclass
@@ -83,12 +81,6 @@ def _automatic_family(target: Variable, distinct: Array, notes: Notes) -> str:
     return family
 
 
-def _negativity(label: str) -> int:
-    """How surely a label is the negative class. "Healthy" outdoes "Non-small-cell cancer"."""
-    words = " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", label)).strip().lower()
-    return 1 if _NEGATED.fullmatch(words) else 2 * bool(_UNAFFECTED.search(words))
-
-
 def _classes(
     target: Variable, binary: bool, positive: Any, copies: Array, notes: Notes
 ) -> tuple[Array, list[str]]:
@@ -105,16 +97,20 @@ def _classes(
             f"rows, such as {listing(classes[:3])}: too many to be classes. Choose another target, "
             "or merge its values into a few classes."
         )
-    if positive is None:
-        is_reversed = len(classes) == 2 and _negativity(classes[1]) > _negativity(classes[0])
-    else:
-        is_reversed = find_level(positive, classes, target.name, "positive") == 0
-    if is_reversed:
-        codes, classes = 1 - codes, classes[::-1]
-    if binary:
-        text = f"The positive class of {target.name!r} is {classes[1]!r}, not {classes[0]!r}."
-        notes.add("positive_class", text, [target.name])
     counts = np.bincount(codes.astype(int), copies).astype(int)
+    if binary:
+        if positive is None:
+            code, is_rarer = positive_code(target, counts)
+        else:
+            code, is_rarer = find_level(positive, classes, target.name, "positive"), False
+        if not code:
+            codes, classes, counts = 1 - codes, classes[::-1], counts[::-1]
+        text = f"The positive class of {target.name!r} is {classes[1]!r}, not {classes[0]!r}."
+        text += (
+            " It is the rarer, as the labels do not say. To choose, use positive (--positive)."
+            * is_rarer
+        )
+        notes.add("positive_class", text, [target.name])
     rare = np.flatnonzero(counts < max(RARE_CLASS, min(0.01 * copies.sum(), 20)))
     if len(rare):
         sizes = ", ".join(f"{classes[k]!r} has {counted(counts[k], 'row')}" for k in rare[:6])
@@ -206,7 +202,7 @@ def make_outcome(
     if "event" not in columns:
         _check_varies(target)
     if name == "auto":
-        implied = study.implied_family(columns, notes)
+        implied = study.implied_family(columns)
         name = implied or _automatic_family(target, np.unique(target.values), notes)
     elif name == Matched.name:  # a fold repeats the choice
         name = "logistic"

@@ -5,12 +5,14 @@ import pandas as pd
 from scipy.special import pdtrc
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.errors import counted
+from bayesrank._support.notes import Notes, warning
 from bayesrank.read.cleaning import Survey
 from bayesrank.read.columns import dense_values
-from bayesrank.read.rows import Rows
+from bayesrank.read.rows import LEAST_ROWS, Rows
 
 MOST_CELLS, MOST_COLUMNS, VARIED_COLUMNS = 1 << 21, 64, 5
-MOST_CHANCE, FEWEST_TWINS = 1e-3, 0.1
+MOST_CHANCE, MOST_NAMED = 1e-3, 8
 MARGIN = 5.0  # correlated columns match more often than independent ones
 CONTINUOUS = 0.05  # the chance that two rows match in a column, below which it is a measurement
 
@@ -60,7 +62,7 @@ def _chance_explains(values: Array, repeats: float) -> bool:
     return bool(pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > MOST_CHANCE)
 
 
-def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
+def _repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
     """Each row that repeats an earlier one, and that earlier one."""
     if {"frequency", "trials", "cluster"} & set(data.outcome):  # which all allow for repeats
         return np.empty(0, int), np.empty(0, int)
@@ -78,11 +80,24 @@ def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
     return rows[rows != originals], originals[rows != originals]
 
 
-def counts_are_copies(data: Rows, survey: Survey) -> bool:
-    """Whether a frequency repeats single observations, where a table of counts would not.
-
-    In such a table, the same values of the columns mostly occur with other outcomes too.
-    """
-    firsts = np.unique(data.numbers, return_index=True)[1]
-    twins = _identical(data.on_rows(firsts), survey, np.zeros((len(firsts), 1)))[0]
-    return len(twins) < FEWEST_TWINS * len(firsts)
+def without_copies(data: Rows, survey: Survey, is_robust: bool, notes: Notes) -> Rows:
+    """A copy is no new evidence."""
+    copies, originals = _repeated_rows(data, survey)
+    if not len(copies):
+        return data
+    pairs = zip(copies[:MOST_NAMED], originals, strict=False)
+    named = ", ".join(f"{data.place(copy)} = {data.place(original)}" for copy, original in pairs)
+    more = f" and {len(copies) - MOST_NAMED:,} more" * (len(copies) > MOST_NAMED)
+    text = (
+        f"Found {counted(len(copies), 'repeated row')}, the same in the target and every column in "
+        f"use, which chance cannot explain: {named}{more}."
+    )
+    if not is_robust or survey.n_rows - len(copies) < LEAST_ROWS:
+        notes.extend([warning("repeated_rows", f"{text} Each counts as new evidence.")])
+        return data
+    undoing = "If they are separate observations, use robust=False (--no-robust)."
+    notes.add(
+        "repeated_rows",
+        f"{text} Each was counted once, leaving {survey.n_rows - len(copies):,} rows. {undoing}",
+    )
+    return data.on_rows(np.delete(np.arange(survey.n_rows), copies))

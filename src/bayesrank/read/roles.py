@@ -22,6 +22,7 @@ class Request:
     keep: Any = ()
     nonlinear: Any = defaults.NONLINEAR  # "auto", True, False or a list of columns
     interactions: Any = defaults.INTERACTIONS  # "auto", True, False or a list of pairs
+    robust: bool = defaults.ROBUST
     missing: str = defaults.MISSING
     positive: Any = None
     reference: Any = None
@@ -39,6 +40,7 @@ class Roles:
     unused: set[int]  # excluded, or part of the outcome
     #: Named for some use, and so never set aside on a guess.
     wanted: set[int]
+    kept: set[int]  # to be taken as they are
     references: dict[int, Any]  # the level that the others are compared with
 
 
@@ -88,4 +90,4 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
             "To choose the class of the target, use positive (--positive)."
         )
     wanted = {*adjust, *categorical, *keep, *grouped}
-    return Roles(groups, adjust, categorical, unused, wanted, references)
+    return Roles(groups, adjust, categorical, unused, wanted, set(keep), references)

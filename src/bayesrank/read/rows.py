@@ -9,6 +9,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank.read.columns import Columns, read_columns
+from bayesrank.read.dates import dates_of_the_outcome
 from bayesrank.read.roles import Request, Roles, resolve_roles
 from bayesrank.read.source import Source
 from bayesrank.read.study import LABEL_ROLES, split_survival_target
@@ -111,5 +112,10 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
         else read_variable(column, role in LABEL_ROLES, source.place, notes)
         for role, (column, j) in vectors.items()
     }
+    dates = {j: v for j, v in columns.others.items() if v.origin and j not in roles.wanted}
+    for j in dates_of_the_outcome(dates, outcome, notes):
+        del columns.others[j]
+    for date in (each for each in columns.others.values() if each.origin):
+        notes.about("reading", date.name, "Counted days from the first date in")
     in_x = [j for j in places.values() if j is not None]
     return Rows(source, np.arange(source.n_rows), roles, columns, outcome, in_x)

@@ -58,9 +58,8 @@ def split_survival_target(outcome: dict[str, Any], index: pd.Index) -> dict[str,
     return outcome | {"target": fields[is_event[0]], "event": fields[is_event[1]]}
 
 
-def implied_family(roles: Collection[str], notes: Notes) -> str | None:
+def implied_family(roles: Collection[str]) -> str | None:
     if "exposure" in roles and "event" not in roles and "trials" not in roles:
-        notes.add("family", "Used the poisson family, as there is an exposure.")
         return "poisson"
     return "cox" if {"event", "entry"} & set(roles) else "logistic" if "trials" in roles else None
 
@@ -154,7 +153,7 @@ def observations(columns: Columns) -> Array:
 
 
 def row_weights(columns: Columns) -> Array:
-    """Sampling weights have mean 1 until their design effect is known."""
+    """Sampling weights have mean 1."""
     if "weights" not in columns:
         return observations(columns)
     relative = columns["weights"].values / columns["weights"].values.max()

@@ -1,26 +1,24 @@
 """The end of reading: the rows and columns that can be used, and the outcome."""
 
-import copy
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
-from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.families import Family
 from bayesrank.read import cleaning, strata, study
-from bayesrank.read.levels import with_reference
+from bayesrank.read.class_codes import feature_out_of_order
+from bayesrank.read.far_values import without_far_values
+from bayesrank.read.levels import with_common_reference, with_reference
+from bayesrank.read.missing_codes import blank_missing_codes, without_codes
 from bayesrank.read.one_class import set_aside_one_class
 from bayesrank.read.outcome import Outcome, make_outcome
-from bayesrank.read.repeats import counts_are_copies, repeated_rows
+from bayesrank.read.repeats import without_copies
 from bayesrank.read.roles import Request
 from bayesrank.read.rows import Rows
-
-NOTHING = 1e-9  # a weight. Zero could not be divided by
+from bayesrank.read.units import repeating_id
 
 
 @dataclass
@@ -28,20 +26,6 @@ class Table:
     rows: Rows  # those that were kept, with the columns that were kept
     survey: cleaning.Survey
     outcome: Outcome
-
-    @cached_property
-    def repeats(self) -> tuple[Array, Array]:
-        """Rows that are copies, and the rows that they copy."""
-        return repeated_rows(self.rows, self.survey)
-
-    def family_without_copies(self) -> Family:
-        """In which an observation that was entered several times counts once."""
-        family, shares = copy.copy(self.outcome.family), np.ones(self.survey.n_rows)
-        shares[self.repeats[0]] = NOTHING
-        if "frequency" in self.rows.outcome and counts_are_copies(self.rows, self.survey):
-            shares = np.where(np.diff(self.rows.numbers, prepend=-1), 1 / family.copies, NOTHING)
-        family.weights, family.copies = family.weights * shares, family.copies * shares
-        return family
 
 
 def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
@@ -88,8 +72,24 @@ def _cleaned(
 ) -> tuple[Rows, cleaning.Survey]:
     missing = request.missing
     # Cleaning drops columns in place, and the caller's rows serve the folds too.
-    rows = _with_whole_outcome(replace(rows, columns=rows.columns.copy()), missing, notes)
-    names, survey = rows.source.names, _survey(rows, workers, notes)
+    rows, names = (
+        replace(rows, columns=rows.columns.copy(), outcome=dict(rows.outcome)),
+        rows.source.names,
+    )
+    if (
+        "event" not in rows.outcome
+        and rows.outcome["target"].name not in names[list(rows.roles.kept)]
+    ):
+        rows.outcome["target"] = without_codes(rows.outcome["target"], missing, notes)
+    rows = _with_whole_outcome(rows, missing, notes)
+    survey = _survey(rows, workers, notes)
+    if blank_missing_codes(rows, survey, missing, notes):
+        survey = _survey(rows, workers, notes)
+    if (
+        request.robust
+        and (near := without_far_values(rows, survey, request.family, notes)) is not rows
+    ):
+        rows, survey = near, _survey(near, workers, notes)
     if survey.gaps.any() and missing == "error":
         cleaning.refuse_gaps(rows.columns, survey, names, rows.place)
     set_aside_one_class(rows, survey, notes)
@@ -98,6 +98,8 @@ def _cleaned(
         complete = cleaning.complete_rows(rows.columns, survey)
         rows = rows.without_others(complete, f"for {gaps}", notes)
         survey = _survey(rows, workers, notes)
+    if (distinct := without_copies(rows, survey, request.robust, notes)) is not rows:
+        rows, survey = distinct, _survey(distinct, workers, notes)
     before, is_matched = rows, "strata" in rows.outcome and "event" not in rows.outcome
     if "frequency" in rows.outcome and (is_matched or (survey.gaps.any() and missing == "impute")):
         rows = _expanded(rows, "for matching" if is_matched else "to impute each")
@@ -109,13 +111,37 @@ def _cleaned(
         strata.drop_constant_within(rows, survey, codes, notes)
     if missing != "indicator":
         cleaning.screen_mostly_missing(rows.columns, survey, names, rows.roles.wanted, notes)
-    for j, level in rows.roles.references.items():
-        if j in rows.columns.others:
-            rows.columns.others[j] = with_reference(rows.columns.others[j], level)
+    for j, variable in rows.columns.others.items():
+        if j in rows.roles.references:
+            rows.columns.others[j] = with_reference(variable, rows.roles.references[j])
+        elif (common := with_common_reference(variable)) is not variable:
+            rows.columns.others[j] = common
+            start = "As the first level is rare, the commonest is the reference in"
+            notes.about(
+                "reference", variable.name, start, ". To choose one, use reference (--reference)."
+            )
     return rows, survey
 
 
 def clean(rows: Rows, request: Request, workers: Workers, notes: Notes) -> Table:
     rows, survey = _cleaned(rows, request, workers, notes)
-    outcome = make_outcome(rows.outcome, request.family, request.positive, rows.place, notes)
+    family = request.family
+    if family == "auto" and (name := feature_out_of_order(rows, survey)):
+        family, target = "multinomial", rows.outcome["target"].name
+        text = (
+            f"Used the multinomial family, as the whole numbers of {target!r} look like codes for "
+            f"classes: {name!r} neither rises nor falls with them. If they are amounts or grades, "
+            "use family='gaussian' or 'ordinal' (--family)."
+        )
+        notes.add("family", text, [target])
+    outcome = make_outcome(rows.outcome, family, request.positive, rows.place, notes)
+    outcome.family.units = repeating_id(rows, outcome.family, request.robust, notes)
+    if "weights" in rows.outcome:
+        name, weights = rows.outcome["weights"].name, outcome.family.weights
+        allowed = "allow for that" if request.robust else "take the weights for counts of rows"
+        text = (
+            f"Weighted the rows by {name!r}, so that they count as about "
+            f"{len(weights) ** 2 / (weights @ weights):,.0f} equal ones. Intervals {allowed}."
+        )
+        notes.add("weights", text, [name])
     return Table(rows, survey, outcome)

@@ -16,6 +16,7 @@ from bayesrank.read.files.missing import MissingCodes
 from bayesrank.read.files.options import folded
 from bayesrank.read.files.text_column import TextColumn
 
+MANY_LABELS = 10
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}[:.]\d\d(?::\d\d(?:\.\d+)?|\.\d\d)?(?: ?[ap]m)?(?:z| ?[-+]\d\d:?\d\d)?"
 _DAY = (
@@ -32,6 +33,9 @@ class Variable:
     levels: list[str] | None = None
     is_date: bool = False
     origin: str | None = None  # the date from which `values` count days
+    date_format: str | None = None
+    missing_codes: list[float] | None = None  # numbers that were taken to mean missing
+    is_ordered: bool = False  # whether the order of its levels was given
 
     def on_rows(self, rows: Array | None) -> "Variable":
         """Levels that these rows lack are dropped."""
@@ -39,13 +43,15 @@ class Variable:
         if self.levels is None:
             return replace(self, values=values)
         codes, used = _factorised(values)
-        return Variable(self.name, codes, [self.levels[int(code)] for code in used], self.is_date)
+        return replace(self, values=codes, levels=[self.levels[int(code)] for code in used])
 
     def as_categories(self) -> "Variable":
         if self.levels is not None:
             return self
         codes, distinct = _factorised(self.values)
-        return Variable(self.name, codes, [f"{value:.15g}" for value in distinct])
+        return Variable(
+            self.name, codes, [f"{value:.{15 if value % 1 else 17}g}" for value in distinct]
+        )
 
 
 def _factorised(values: object) -> tuple[Array, Array]:
@@ -58,14 +64,30 @@ def plainly_spelt(label: str) -> str:
     return folded(unicodedata.normalize("NFKC", label)).removesuffix(".")
 
 
+def words_of(name: str) -> str:
+    """In lower case, and joined by spaces."""
+    return " ".join(re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", name)).strip().lower()
+
+
+def _case_matters(labels: list[str]) -> bool:
+    """As in the genotypes AA, Aa and aa, or in issued IDs, which no typist's habit explains."""
+    if all(re.fullmatch(r"([A-Za-z])/?(?i:\1)", label) for label in labels):
+        return True
+    if len(labels) < MANY_LABELS or any(" " in label.strip() for label in labels):
+        return False
+    is_odd = [not (w.islower() or w.isupper() or w == w.capitalize()) for w in labels]
+    # Slips of case are rare, so they leave most labels without a twin.
+    has_twins = len({label.lower() for label in labels}) < 0.6 * len(labels)
+    return sum(is_odd) > len(labels) / 4 or (has_twins and all(re.search(r"\d", w) for w in labels))
+
+
 def _merge_spellings(name: str, codes: Array, labels: list[str], notes: Notes) -> Variable:
     """Labels that differ only in how they were typed are one level, spelt the commonest way."""
     counts = np.bincount(codes[~np.isnan(codes)].astype(int), minlength=len(labels))
-    # Case tells the genotypes AA, Aa and aa apart.
-    keeps_case = all(re.fullmatch(r"([A-Za-z])/?(?i:\1)", label) for label in labels)
+    keeps_case = _case_matters(labels)
     spellings: dict[str, list[int]] = {}
     for code, label in enumerate(labels):
-        spellings.setdefault(label if keeps_case else plainly_spelt(label), []).append(code)
+        spellings.setdefault(label.strip() if keeps_case else plainly_spelt(label), []).append(code)
     if len(spellings) == len(labels):
         return Variable(name, codes, labels)
     new_codes, levels = np.full(len(labels) + 1, np.nan), []
@@ -130,12 +152,18 @@ def read_variable(
         codes = column.cat.codes.to_numpy(float, copy=True)
         codes[codes < 0] = np.nan
         labels = [str(label) for label in column.cat.categories]
-        return _merge_spellings(name, codes, labels, notes).on_rows(None)
+        is_ordered = bool(column.dtype.ordered)
+        return replace(
+            _merge_spellings(name, codes, labels, notes).on_rows(None), is_ordered=is_ordered
+        )
     if kind == "complex":
         raise InputError(f"Column {name!r} holds complex numbers. Give their parts as columns.")
     if kind == "boolean":
         values = column.astype("boolean").to_numpy(float, na_value=np.nan)
         return Variable(name, values, ["False", "True"])
+    if kind == "integer" and as_labels:  # a float has too few digits for a long ID
+        codes, distinct = pd.factorize(column, sort=True)
+        return Variable(name, np.where(codes < 0, np.nan, codes), list(map(str, distinct)))
     if kind in ("integer", "floating", "mixed-integer-float", "decimal", "empty"):
         variable = Variable(name, column.to_numpy(float, na_value=np.nan, copy=True))
         return variable.as_categories() if as_labels else variable
@@ -143,21 +171,3 @@ def read_variable(
         notes.about("reading", name, "Counted durations in days in")
         return Variable(name, (pd.to_timedelta(column) / pd.Timedelta(days=1)).to_numpy(float))
     return _from_text(column, as_labels, place, notes)
-
-
-def days_from_dates(variable: Variable, notes: Notes, origin: str | None = None) -> Variable:
-    """Only unambiguous dates are read: 01/02/2024 has two meanings."""
-    assert variable.levels is not None
-    try:
-        moments = pd.to_datetime(variable.levels, format="ISO8601", utc=True)
-    except ValueError:
-        raise InputError(
-            f"Column {variable.name!r} has dates or times such as {variable.levels[0]!r}. Write "
-            "them as 2024-02-01 to use them as numbers, or name the column in categorical "
-            "(--categorical)."
-        ) from None
-    first = moments.min() if origin is None else pd.Timestamp(origin)
-    days = np.append((moments - first) / pd.Timedelta(days=1), np.nan)
-    notes.about("reading", variable.name, "Counted days from the first date in")
-    values = days[np.nan_to_num(variable.values, nan=-1).astype(int)]
-    return Variable(variable.name, values, origin=first.isoformat())

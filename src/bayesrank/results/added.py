@@ -28,8 +28,8 @@ def additions(encoder: Encoder, terms: Terms, names: Array) -> dict[int, Additio
     owners = terms.feature[encoder.first_terms * (len(terms.names) // len(encoder.centres))]
     for each in encoder.added:
         if not isinstance(each, Pair):
-            if each.kind not in (kinds := found[owners[each.columns[0]]].kinds):
-                kinds.append(each.kind)
+            if each.word not in (kinds := found[owners[each.columns[0]]].kinds):
+                kinds.append(each.word)
         elif not each.is_ranked:
             for (j, *_), (k, *_) in (each.sides, each.sides[::-1]):
                 found[owners[j]].partners.append(
@@ -42,5 +42,6 @@ def added_columns(found: dict[int, Additions], n_features: int) -> dict[str, Arr
     """By feature: 1 or 0 for each kind of term, and the number of partners."""
     counts = np.zeros((n_features, len(KINDS) + 1), np.int64)
     for feature, each in found.items():
-        counts[feature] = *(kind in each.kinds for kind in KINDS), len(each.partners)
+        kinds = [kind if kind in KINDS else "curve" for kind in each.kinds]  # a cycle is one
+        counts[feature] = *(kind in kinds for kind in KINDS), len(each.partners)
     return dict(zip([*KINDS, "partners"], counts.T, strict=True))

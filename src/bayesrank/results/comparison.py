@@ -28,8 +28,9 @@ class _Side:
         self.n_own = draws.n_features - len(shared)
         is_own = ~np.isin(draws.tracked, self.features)
         self.own_ranks = draws.pooled_ranks[:, is_own]
-        # The draws take a feature's spread as known, but it varies between samples of rows.
-        error = (2 * contents.facts.n_rows) ** -0.5 if contents.facts.n_rows else 0
+        # Draws that were not widened take a feature's spread as known, though it varies by sample.
+        is_plain = contents.facts.n_rows and not len(draws.measured)
+        error = (2 * (contents.facts.n_rows or 0)) ** -0.5 if is_plain else 0
         self.spreads = np.random.default_rng(0).lognormal(0, error, draws.count)
 
     def rank_bounds(self, at: int) -> tuple[Array, Array]:
@@ -40,8 +41,8 @@ class _Side:
         return best - above[0] - unseen, worst - above[1]
 
     def sizes(self, at: int) -> Array:
-        effects = self.contents.draws.effects[..., self.slots[at]].ravel()
-        return np.abs(effects.astype(float)) * self.contents.effect_unit * self.spreads
+        roots = self.contents.draws.roots(slots=slice(self.slots[at], self.slots[at] + 1))
+        return roots.ravel().astype(float) * self.contents.effect_unit * self.spreads
 
 
 def _prob_below(first: Array, second: Array) -> float:

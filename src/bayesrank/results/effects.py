@@ -101,4 +101,6 @@ def effects(contents: Contents, per: Any = None) -> pd.DataFrame:
     if ratio_column(contents):
         with np.errstate(over="ignore"):
             table |= {"ratio": np.exp(median), "ratio_low": np.exp(low), "ratio_high": np.exp(high)}
+        if contents.facts.positive is not None:
+            table["odds_of"] = np.full(len(steps), contents.facts.positive, object)
     return pd.DataFrame(table, pd.Index(terms.names, name="term"))

@@ -50,7 +50,7 @@ class Predictor:
 def term_draws(draws: Draws, terms: Terms, chosen: Array) -> Array | None:
     """(chain, draw, term) in the data's units, or None if any of them was not kept."""
     source = terms.source[chosen]
-    values = np.zeros((*draws.ranks.shape[:2], len(chosen)))
+    values = np.zeros((*draws.effects.shape[:2], len(chosen)))
     for wanted, ids, kept, first in (
         ((source >= 0) & (source < draws.n_features), draws.tracked, draws.effects, 0),
         (source >= draws.n_features, draws.extra_ids, draws.extras, draws.n_features),

@@ -17,7 +17,7 @@ from bayesrank.ranking.neighbours import Neighbours
 from bayesrank.ranking.tail import Tail
 from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.predictor import Clusters, Predictor, Spread
-from bayesrank.terms.added import Added, Curve, Gap, Levels, Pair
+from bayesrank.terms.added import Added, Curve, Cycle, Gap, Levels, Pair
 from bayesrank.terms.dataset import Curves, Terms
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.encoding import Expansion
@@ -30,10 +30,12 @@ FACTS = (
 )
 FIT = ("events", "r2", "r2_low", "r2_high", "heldout", "folds", "cluster_share")
 MODEL = ("outcome", "centre", "scale", "parameter_names")
+EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "curve": (Curve, ("column", "knots", "pole", "first_knot", *_ANY_ADDED)),
     "levels": (Levels, ("column", "values", *_ANY_ADDED)),
+    "cycle": (Cycle, ("column", "name", "phase", "harmonics", *_ANY_ADDED)),
     "gap": (Gap, ("column", *_ANY_ADDED)),
     "pair": (Pair, ("name", "sides", "values", "is_ranked", "side_terms", *_ANY_ADDED)),
 }
@@ -48,6 +50,7 @@ ARRAYS = {
     "spread": ("terms", "intercepts", "parameters"),
     "clusters": ("intercepts",),
 }
+MEASURED = ("measured", "importances")
 SHARED = ("intercepts", "parameters")
 
 
@@ -67,13 +70,7 @@ def fit_as_json(fit: ModelFit) -> dict[str, Any]:
 def _model_as_json(predictor: Predictor) -> dict[str, Any]:
     encoder = predictor.encoder
     expansions = [
-        {
-            "column": j,
-            "levels": each.levels,
-            "origin": each.origin,
-            "fill": each.fill,
-        }
-        for j, each in encoder.expansions.items()
+        {"column": j} | _members(each, EXPANSION) for j, each in encoder.expansions.items()
     ]
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
     if predictor.clusters is not None:
@@ -101,6 +98,8 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     arrays = {"order": contents.order}
     arrays |= {f"table/{name}": column.to_numpy() for name, column in contents.table.items()}
     arrays |= {f"draws/{name}": draws.shared[name] for name in SHARED if name in draws.shared}
+    if len(draws.measured):
+        arrays |= {f"draws/{name}": getattr(draws, name) for name in MEASURED}
     parts: dict[str, object] = {"draws": draws, "tail": draws.tail}
     parts |= {"terms": contents.terms, "curves": contents.curves}
     if predictor is not None:
@@ -127,7 +126,7 @@ def _facts(manifest: dict[str, Any]) -> Facts:
 
 
 def _expansion(saved: dict[str, Any], columns: Array) -> Expansion:
-    return Expansion(columns[saved["column"]], saved["levels"], saved["origin"], saved.get("fill"))
+    return Expansion(columns[saved["column"]], **{name: saved.get(name) for name in EXPANSION})
 
 
 def _added(saved: dict[str, Any]) -> Added:
@@ -165,13 +164,14 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
     index = pd.Index(np.array(manifest["features"], object), name="feature")
     tail = Tail(**folder("tail")) if len(arrays["draws/tracked"]) < len(index) else None
     shared = {name: arrays[f"draws/{name}"] for name in SHARED if f"draws/{name}" in arrays}
+    measured = {name: arrays[f"draws/{name}"] for name in MEASURED if f"draws/{name}" in arrays}
     return Contents(
         pd.DataFrame(
             {name: arrays[f"table/{name}"] for name in manifest["columns"]},
             index,
         ),
         arrays["order"],
-        Draws(**folder("draws"), tail=tail, shared=shared),
+        Draws(**folder("draws"), tail=tail, shared=shared, **measured),
         manifest["effect_unit"],
         Terms(np.array(manifest["terms"], object), **folder("terms")),
         Curves(np.array(manifest["curves"], object), **folder("curves")),

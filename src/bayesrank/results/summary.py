@@ -53,6 +53,12 @@ def bounded_memory_notes(draws: Draws) -> list[Note]:
     return [Note("bounded_memory", text)]
 
 
+def importance_ends(draws: Draws, unit: float, level: float, workers: Workers) -> dict[str, Array]:
+    """By feature."""
+    low, high = draws.importance_quantiles([(1 - level) / 2, (1 + level) / 2], workers) * unit**2
+    return {"importance_low": low, "importance_high": high}
+
+
 def summarise(
     draws: Draws,
     estimates: Estimates,

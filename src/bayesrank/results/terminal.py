@@ -145,7 +145,8 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
             "Where terms were added, importance includes them and the effect is an average."
         )
     if ratio_column(contents) in figures:
-        lines.append("Ratios are posterior medians.")
+        odds = f", for the odds of {printable(str(facts.positive))}" * (facts.positive is not None)
+        lines.append(f"Ratios are posterior medians{odds}.")
     if "per" in figures:
         lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")
     if hidden := len(contents.table) - len(shown):

@@ -15,7 +15,10 @@ def to_arviz(contents: Contents) -> Any:
     kept = kept[terms.source[kept] >= 0]
     posterior = {
         "coef": contents.term_draws(kept),
-        "importance": (draws.effects.astype(float) * contents.effect_unit) ** 2,
+        "importance": draws.importances_at(np.arange(len(draws.tracked))).reshape(
+            draws.effects.shape
+        )
+        * contents.effect_unit**2,
         "rank": draws.ranks.astype(np.int64),
     }
     names = contents.table.index[np.argsort(contents.order)[draws.tracked]]

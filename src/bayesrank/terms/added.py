@@ -1,4 +1,4 @@
-"""The terms that a column can have beyond its own: a curve, its levels, its gap, or a pair."""
+"""The terms that a column can have beyond its own: a curve, levels, a cycle, a gap or a pair."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
@@ -23,6 +23,11 @@ class Added:
     #: the columns' own coefficients stay their average effects.
     projection: list[list[float]] = field(default_factory=list)
     beside: list[int] = field(default_factory=list)
+
+    @property
+    def word(self) -> str:
+        """What a reader is told was added."""
+        return self.kind
 
     @property
     def columns(self) -> list[int]:
@@ -87,6 +92,36 @@ class Levels(OfColumn):
         ordered = np.array(self.values)[order]
         nearest = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)]
         return (nearest[:, None] == np.arange(1, len(order))).astype(float)
+
+
+PERIODS = {"season": 365.2425, "weekday": 7.0, "time of day": 1.0}  # in days
+WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
+
+
+@dataclass
+class Cycle(OfColumn):
+    """What repeats in a column of days. Without harmonics, it is a term for each weekday."""
+
+    kind = "cycle"
+    name: str  # one of `PERIODS`
+    phase: float  # the days from the start of a period to day zero
+    harmonics: int = 0
+
+    @property
+    def word(self) -> str:
+        return self.name
+
+    @property
+    def labels(self) -> list[str]:
+        waves = [f"{self.name} {f} {k + 1}" for f in ("sin", "cos") for k in range(self.harmonics)]
+        return waves or WEEKDAYS[1:]
+
+    def at(self, values: Array) -> Array:
+        days = (values[:, None] + self.phase + 1e-6) % PERIODS[self.name]
+        if not self.harmonics:
+            return (np.floor(days) == np.arange(1, 7)).astype(float)
+        angles = 2 * np.pi * days / PERIODS[self.name] * np.arange(1, self.harmonics + 1)
+        return np.hstack([np.sin(angles), np.cos(angles)])
 
 
 @dataclass

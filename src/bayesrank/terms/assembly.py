@@ -172,6 +172,7 @@ class Assembly:
             each.to_extras = sparse.csr_array(each.to_extras @ sparse.diags_array(1 / units))
             each.shift = each.shift * units
 
+        observed = variables.observed()
         pairs = [each for each in self.parts if isinstance(each, Pair) and each.is_ranked]
         terms = self.layout.terms(pairs, units)
         owners = np.where(self.layout.columns < 0, -1, terms.feature)[encoder.held]
@@ -192,6 +193,13 @@ class Assembly:
             Credit(self.n_features, [self.features_of(each) for each in self.parts[len(pairs) :]]),
             self.parts,
             np.append(np.ones(len(variables.feature_names)), [each.odds for each in self.parts]),
+            np.append(
+                observed,
+                [
+                    1 if e.kind == "gap" else observed[self.features_of(e)].prod()
+                    for e in self.parts
+                ],
+            ),
         )
 
 

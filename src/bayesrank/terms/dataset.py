@@ -80,6 +80,7 @@ class Dataset:
     parts: list[Added]
     #: Each part's prior odds of a large effect, relative to an ordinary feature's.
     prior_odds: Array
+    observed: Array  # each part's share of rows that were not imputed
     #: Whether the terms that the data chose are by themselves evidence that something matters.
     has_evident_terms: bool = False
 

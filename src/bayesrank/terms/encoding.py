@@ -20,6 +20,8 @@ class Expansion:
     levels: list[str] | None = None
     origin: str | None = None  # the date from which days are counted
     fill: float | None = None  # what stands in a gap, if gaps are marked and not imputed
+    date_format: str | None = None
+    missing_codes: list[float] | None = None
 
     @property
     def term_names(self) -> list[str]:

@@ -15,28 +15,31 @@ from bayesrank.design import DenseMatrix, Matrix
 from bayesrank.design.blocks import Block, DenseBlock, as_dense, standardise
 from bayesrank.read.cleaning import check_finite
 from bayesrank.read.columns import matrix_of_frame
+from bayesrank.read.dates import days_from_dates
 from bayesrank.read.files.missing import AMONG_LABELS
 from bayesrank.read.files.options import folded
-from bayesrank.read.levels import UNSEEN, level_codes
+from bayesrank.read.levels import POOLED, UNSEEN, level_codes
 from bayesrank.read.source import Source
-from bayesrank.read.variable import Variable, days_from_dates, read_variable
+from bayesrank.read.variable import Variable, read_variable
 from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.encoding import Expansion
 
 
-def read_numbers(column: pd.Series, source: Source, origin: str | None = None) -> Array:
-    """A column that held numbers in the fit, or dates if they have an `origin`."""
+def read_numbers(column: pd.Series, source: Source, fitted: Expansion | None = None) -> Array:
+    """A column that held numbers or dates in the fit."""
+    fitted = fitted or Expansion("")
     if column.isna().all():
         return np.full(len(column), np.nan)
-    variable = read_variable(column, origin is not None, source.place, Notes())
-    if origin is not None:
-        variable = days_from_dates(variable, Notes(), origin)
+    variable = read_variable(column, fitted.origin is not None, source.place, Notes())
+    if fitted.origin is not None:
+        variable = days_from_dates(variable, fitted.origin, fitted.date_format)
     elif variable.levels and variable.levels != ["False", "True"]:
         raise InputError(
             f"Column {variable.name!r} held numbers when the model was fitted, but here it has "
             f"{listing(variable.levels, 3)}. Correct it, or make it missing."
         )
     check_finite(variable, source.place)
-    return variable.values
+    return np.where(np.isin(variable.values, fitted.missing_codes or []), np.nan, variable.values)
 
 
 def _read_codes(column: pd.Series, levels: list[str], notes: Notes) -> Array:
@@ -46,6 +49,8 @@ def _read_codes(column: pd.Series, levels: list[str], notes: Notes) -> Array:
     codes[[k for k in np.flatnonzero(codes == UNSEEN) if str(cells[k]).strip() in AMONG_LABELS]] = (
         np.nan
     )
+    if levels[-1] == POOLED:
+        codes[codes == UNSEEN] = len(levels) - 1
     if unseen := [cells[k] for k in np.flatnonzero(codes == UNSEEN)]:
         rows = counted(int((codes[cell_of_row] == UNSEEN).sum()), "row")
         text = (
@@ -98,7 +103,7 @@ def _held(encoder: Encoder, source: Source, places: Array, notes: Notes) -> Arra
     for j, expansion in encoder.expansions.items():
         column = source.series(places[j])
         if expansion.levels is None:
-            values[j] = read_numbers(column, source, expansion.origin)
+            values[j] = read_numbers(column, source, expansion)
         else:
             values[j] = _read_codes(column, expansion.levels, notes)
         if expansion.fill is None and np.isnan(values[j]).any():

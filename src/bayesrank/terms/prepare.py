@@ -14,8 +14,8 @@ from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.table import Table
 from bayesrank.terms.asked import asked_terms
 from bayesrank.terms.assembly import Assembly
+from bayesrank.terms.count_family import choose_count_family
 from bayesrank.terms.dataset import Dataset
-from bayesrank.terms.design_effect import allow_for_design
 from bayesrank.terms.impute.compatible import allow_for_terms
 from bayesrank.terms.search.result import choose_terms
 from bayesrank.terms.variables import Variables
@@ -91,6 +91,8 @@ def _with_terms(
     variables.impute(seed, workers, notes)
     asked, rng = asked_terms(variables, request), np.random.default_rng(seed.spawn(1)[0])
     dataset = _checked(Assembly(variables, asked).dataset())
+    if request.family == "auto" and "exposure" in dataset.outcome.columns:
+        choose_count_family(dataset, workers, notes)
     chosen = choose_terms(variables, dataset, asked, request, workers, notes)
     if chosen.added:
         del dataset  # before its successor takes as much memory
@@ -118,7 +120,5 @@ def prepare(
             break
     _note_variables(table.rows.columns, dataset.adjusted, notes)
     notes.extend(building_notes)
-    if "weights" in table.outcome.columns and table.outcome.family.is_weighted:
-        allow_for_design(dataset, LEAST_ROWS + len(dataset.imputed[0].adjusters), workers, notes)
     odds = dataset.prior_odds * np.clip(left / LITTLE_LEFT, 1e-9, 1)
     return Prepared(table, replace(dataset, prior_odds=odds), left[: len(dataset.names)])

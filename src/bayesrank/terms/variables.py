@@ -1,5 +1,7 @@
 """The clean table as the terms see it: each column's values, own terms and feature."""
 
+from itertools import product
+
 import numpy as np
 
 from bayesrank._support.arrays import Array
@@ -14,6 +16,7 @@ from bayesrank.read.table import Table
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
+from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_means
 
 
 class Variables:
@@ -48,6 +51,7 @@ class Variables:
         self._given = dict(zip(self.dense.tolist(), self.cells.T, strict=True))
         #: For each imputation, the values that stand in each column's gaps.
         self.fills: list[dict[int, Array]] = [{}]
+        self.of_units = np.empty(0, int)  # the places in `dense` of those with one value a unit
         self.in_place = self._design_in_place(~is_adjusted, workers, notes) if stays else None
         # A group stands where its first column does.
         group_of = {j: name for name, members in roles.groups.items() for j in members}
@@ -84,8 +88,9 @@ class Variables:
         return getattr(self.table.rows.columns.others.get(j), "levels", None)
 
     def expansion(self, j: int) -> Expansion:
-        origin = getattr(self.table.rows.columns.others.get(j), "origin", None)
-        expansion = Expansion(self.names[j], self._levels(j), origin)
+        expansion = Expansion(self.names[j])
+        if v := self.table.rows.columns.others.get(j):
+            expansion = Expansion(v.name, v.levels, v.origin, None, v.date_format, v.missing_codes)
         if self.marks_gaps and j in self._given and np.isnan(self._given[j]).any():
             expansion.fill = 0.0 if expansion.levels else float(np.nanmean(self._given[j]))
         return expansion
@@ -122,21 +127,42 @@ class Variables:
             values[j][np.isnan(values[j])] = self.fills[imputation][j]
         return values
 
+    def _fill_from_units(self, codes: Array, notes: Notes) -> None:
+        gappy = np.flatnonzero(self.gaps)
+        self.of_units = gappy[unit_columns(self.cells[:, gappy], codes)]
+        for v in self.of_units:
+            self.cells[:, v] = first_in_unit(self.cells[:, v], codes)
+            if (left := np.isnan(self.cells[:, v]).sum()) < self.gaps[v]:
+                before = (
+                    "Filled gaps from other rows of the same unit, within which there is no "
+                    "change, in"
+                )
+                notes.about("imputed", self.names[self.dense[v]], before)
+            self.gaps[v] = left
+
     def impute(self, seed: np.random.SeedSequence, workers: Workers, notes: Notes) -> None:
-        if not self.gaps.any():
+        outcome, codes = self.table.outcome, self.table.outcome.family.related
+        if codes is not None and self.gaps.any() and not self.marks_gaps:
+            self._fill_from_units(codes, notes)
+        if not len(gappy := np.flatnonzero(self.gaps)):
             return
-        outcome, gappy = self.table.outcome, np.flatnonzero(self.gaps)
         described = describe_gaps(self.names[self.dense], self.gaps, self.n_rows)
         if self.marks_gaps:
             text = f"Marked {described}. Each such column's effect includes that of its gap."
             notes.add("gaps_marked", text, self.names[self.dense[gappy]])
             return
         known = outcome.family.summaries()
+        if codes is not None:
+            varying = np.setdiff1d(gappy[self.n_levels[gappy] < 3], self.of_units)
+            known = np.vstack([known, unit_means(known, self.cells[:, varying], codes)])
         if "weights" in outcome.columns:  # they tell of how a row came to be sampled
             known = np.vstack([known, np.log(outcome.family.weights)])
         tables = impute(
             self.cells, self.n_levels, known[np.ptp(known, axis=1) > 1e-9], seed, workers
         )
+        for each, v in product(tables, self.of_units):
+            assert codes is not None
+            each[:, v] = first_in_unit(each[:, v], codes)
         self.fills = [
             {int(self.dense[v]): each[np.isnan(self.cells[:, v]), v] for v in gappy}
             for each in tables
@@ -144,3 +170,11 @@ class Variables:
         text = f"Imputed {described} {len(tables)} times and pooled the results, so intervals "
         text += "allow for them."
         notes.add("imputed", text, self.names[self.dense[gappy]])
+
+    def observed(self) -> Array:
+        """For each feature, the mean share of its columns' values that were not imputed."""
+        lost = np.zeros(len(self.feature_names))
+        for j, values in self.fills[0].items():
+            if (feature := self.owners[j]) >= 0:
+                lost[feature] += len(values) / self.n_rows / len(self.columns_of(feature))
+        return 1 - lost

@@ -114,6 +114,8 @@ def allow_for_terms(variables: Variables, data: Dataset, rng: np.random.Generato
     """Changes `variables.fills`, for the columns with the most gaps. Was there any to change?"""
     fills, added = variables.fills[0], data.encoder.added
     is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in fills}
+    for j in variables.dense[variables.of_units].tolist():  # a row cannot have a value of its own
+        is_chosen.pop(j, None)
     gappy = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]
     for m in range(len(variables.fills) if gappy else 0):
         _refill(variables, data, gappy, m, rng)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -10,28 +11,39 @@ from scipy.special import chdtri
 from bayesrank._support.arrays import Array
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.residuals import Gain, Residuals
-from bayesrank.terms.added import Added, Curve, Gap, Levels
+from bayesrank.terms.added import PERIODS, Added, Curve, Gap, Levels
 from bayesrank.terms.search import rough
 from bayesrank.terms.search.forms import Form, Forms
 from bayesrank.terms.search.pool import Pool
 
 #: The chance that a search of straight, additive data finds any term of a kind, among candidates
 #: with no, one or two members that clearly matter. The last are few, and do no harm if false.
-CHANCES = {"shape": (0.008, 0.03), "pair": (0.006, 0.005, 0.012), "gap": (0.007, 0.007)}
+CHANCES = {
+    "shape": (0.008, 0.03),
+    "pair": (0.006, 0.005, 0.012),
+    "gap": (0.007, 0.007),
+    "cycle": (0.01, 0.01),
+}
 CHANCE_WHEN_ASKED = 0.1  # of pairs, in three equal shares
 # Each term that the data show makes others likelier, so their chances grow by this much.
-EASING = {"shape": (6.0, 8.0), "pair": (0.0, 0.0, 3.0), "gap": (0.0, 1.0)}
+EASING = {"shape": (6.0, 8.0), "pair": (0.0, 0.0, 3.0), "gap": (0.0, 1.0), "cycle": (1.0, 1.0)}
 MOST_CHANCES = {
     "shape": (0.03, 0.15),
     "pair": (0.001, 0.001, 0.01),
     "gap": (0.005, 0.01),
+    "cycle": (0.01, 0.01),
 }  # for one candidate
 SURE = 0.01  # the chance below which a term shows that its columns matter
 LEAST_SHARE = 0.001  # of the variance of the fit. With very many rows, smaller terms are sure too
 TESTED = {"shape": 8, "pair": 12, "gap": 8}  # in a round
 LEAST_SURPRISE = {"shape": 1.0, "pair": 2.0, "gap": 1.0}  # for a careful test
 MOST_ROUNDS, MOST_TERMS, ROWS_A_TERM, LEAST_GAPS = 6, 160, 4, 5
-PRICES = {"shape": 3.0, "pair": 2.0, "gap": 0.0}  # in χ², for each term of a larger form
+PRICES = {
+    "shape": 3.0,
+    "pair": 2.0,
+    "gap": 0.0,
+    "cycle": 3.0,
+}  # in χ², for each term of a larger form
 # Another candidate within this much χ² of the best is added too, if only one of them is needed.
 INDISTINGUISHABLE, MOST_RIVAL_TERMS = 4.0, 16
 LEFT_OVER = 0.2
@@ -144,6 +156,11 @@ class Search:
         if self._gappy:
             gaps = np.isnan([self.pool.given[j] for j in self._gappy])
             yield from self._of_columns("gap", self._gappy, rough.gap_scores(gaps, residuals))
+        dates = [j for j, each in self.pool.expansions.items() if each.origin]
+        for j, (at, name) in product(dates * ("cycle" in self.kinds), enumerate(PERIODS)):
+            if ("cycle", (j, at)) not in self._done:
+                members, count = [self.pool.member_of[j]], len(dates) * len(PERIODS)
+                yield _Candidate("cycle", (j, at), members, 0, count, self.forms.cycles(j, name))
         firsts, seconds = np.nonzero(self.is_allowed)
         if len(firsts):
             is_clear = np.array([member.is_clear for member in self.pool.members], int)

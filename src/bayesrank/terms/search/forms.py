@@ -5,15 +5,28 @@ from itertools import product
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._support.arrays import Array
-from bayesrank.terms.added import Added, Curve, Gap, Levels, OfColumn, Pair, added_of, products
+from bayesrank.terms.added import (
+    PERIODS,
+    Added,
+    Curve,
+    Cycle,
+    Gap,
+    Levels,
+    OfColumn,
+    Pair,
+    added_of,
+    products,
+)
 from bayesrank.terms.asked import LEAST_DISTINCT, levels_of, tally
 from bayesrank.terms.encoding import supported
 from bayesrank.terms.search.pool import Member, Pool
 from bayesrank.terms.splines import TAIL, even_knots, pole_of
 
 KNOTS = (2, 3, 5, 9)  # two are a logarithm alone
+HARMONICS = (1, 2, 5)
 SIDE_KNOTS = 5  # for a side of a pair that bends
 FEWEST_ADJUSTED_KNOTS = 5  # what a coarse curve misses of a confounder is credited to its proxies
 MOST_CODES, MOST_CURVES = 30, 2  # for one column
@@ -56,7 +69,7 @@ class Forms:
 
     def _shapes(self, j: int) -> Iterator[OfColumn]:
         distinct, counts = tally(self.pool.given[j], self.weights)
-        own = self._shape(j)
+        own = [each for each in self._shape(j) if not isinstance(each, Cycle)]
         curves = [each for each in own if isinstance(each, Curve)]
         if len(distinct) < 3 or len(own) > len(curves) or len(curves) == MOST_CURVES:
             return
@@ -85,6 +98,17 @@ class Forms:
 
     def shapes(self, j: int) -> list[Form]:
         return list(map(self.of_shape, self._shapes(j)))
+
+    def cycles(self, j: int, name: str) -> list[Form]:
+        """For dates that go round at least once, in enough steps."""
+        days, first = self.pool.given[j], pd.Timestamp(self.pool.expansions[j].origin or "")
+        phase = (first - first.normalize()) / pd.Timedelta(days=1)
+        phase += {"season": first.dayofyear - 1, "weekday": first.dayofweek}.get(name, 0)
+        steps = np.unique(np.floor((days[~np.isnan(days)] + phase) / PERIODS[name] % 1 * 24 + 1e-6))
+        if np.nanmax(days) - np.nanmin(days) < 1.2 * PERIODS[name] or len(steps) < 4:
+            return []
+        counts = [0] if name == "weekday" else [k for k in HARMONICS if 2 * k < len(steps)]
+        return [self.of_shape(Cycle(j, name, phase, count)) for count in counts]
 
     def gap(self, j: int) -> list[Form]:
         return [Form(Gap(j), np.isnan(self.pool.given[j])[None] * 1.0)]

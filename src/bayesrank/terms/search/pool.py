@@ -92,6 +92,9 @@ class Pool:
         features, widths = np.arange(count), design.widths[:count]
         if widths.sum() > room:
             places = _promising(design, variables, residuals, workers) - count * is_clear
+            others = variables.table.rows.columns.others  # a date's season leaves no trace
+            dates = variables.owners[[j for j, each in others.items() if each.origin]]
+            places[dates[dates >= 0]] = -1
             # A wide category would crowd out many numbers, and has few pairs that can be tested.
             features = np.argsort(places + count * 2 * (widths > room / 8), kind="stable")
             features = features[widths[features] <= room]

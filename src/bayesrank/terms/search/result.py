@@ -9,7 +9,7 @@ from bayesrank.quickfit.forward import forward_model
 from bayesrank.quickfit.model import QuickModel, rows_for
 from bayesrank.quickfit.residuals import Residuals
 from bayesrank.read.roles import Request
-from bayesrank.terms.added import Added, Pair
+from bayesrank.terms.added import PERIODS, Added, Pair
 from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.search.choose import Search
@@ -20,6 +20,7 @@ EVIDENT = 0.003  # the chance at which a term is evidence that something matters
 _PHRASES = {
     "curve": "a curve for",
     "levels": "a term for each level of",
+    **{name: f"the {name} of" for name in PERIODS},
     "gap": "a term for being missing in",
 }
 
@@ -32,7 +33,7 @@ class Chosen:
 
 def _note_added(variables: Variables, added: list[Added], notes: Notes) -> None:
     names = {
-        kind: [variables.names[e.columns[0]] for e in added if e.kind == kind] for kind in _PHRASES
+        kind: [variables.names[e.columns[0]] for e in added if e.word == kind] for kind in _PHRASES
     }
     parts = [
         f"{_PHRASES[kind]} {listing(list(dict.fromkeys(own)), 8)}"
@@ -87,13 +88,14 @@ def choose_terms(
     ranks_pairs = request.interactions is True
     is_wanted = {
         "shape": request.nonlinear in ("auto", True),
+        "cycle": request.nonlinear in ("auto", True),
         "gap": request.nonlinear is not False,
         "pair": request.interactions in ("auto", True),
     }
     if not (kinds := {kind for kind, wanted in is_wanted.items() if wanted}):
         return Chosen()
     workers.progress.begin("Choosing terms", 1)
-    data, family = straight.imputed[0], variables.table.family_without_copies()
+    data, family = straight.imputed[0], variables.table.outcome.family
     rows, weights = rows_for(data.design, family)
     design = data.design if len(rows) == variables.n_rows else data.design.on_rows(rows)
     model, clear = forward_model(
