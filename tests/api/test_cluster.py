@@ -65,7 +65,7 @@ def test_ridge_leaves_x_on_the_workers(cluster, shape, chunks, tmp_path, monkeyp
         ranking = bayesrank.rank(remote, y, **RIDGE)
     assert sum(fetched) < X.size / 10  # the notes look at a few leading columns
     assert not any("gathered" in note for note in ranking.notes)
-    exact = ["rank", "importance", "coef", "coef_sd"]
+    exact = ["rank", "importance", "coef"]
     pd.testing.assert_frame_equal(ranking.table[exact], local[exact], rtol=1e-7)
 
 

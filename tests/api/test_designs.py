@@ -88,7 +88,13 @@ def test_frequency_gives_what_the_expanded_table_gives(target, family):
     for rows in (frame.index, frame.index.repeat(outcomes["copies"])):
         given = {"event": outcomes["died"][rows]} if family == "cox" else {}
         given |= {"frequency": outcomes["copies"]} if rows.is_unique else {}
-        options = {"family": family, "draws": 3000, "rng": 0, "groups": {"bc": ["b", "c"]}}
+        options = {
+            "family": family,
+            "draws": 3000,
+            "rng": 0,
+            "robust": False,
+            "groups": {"bc": ["b", "c"]},
+        }
         results.append(bayesrank.rank(frame.loc[rows], outcomes[target][rows], **given, **options))
     counted, expanded = (each.effects() for each in results)
     assert ((counted["estimate"] - expanded["estimate"]).abs() < 0.2 * expanded["sd"]).all()
@@ -103,7 +109,7 @@ def test_frequency_is_exact_for_ridge(nonlinear):
     frame, outcomes = study(60)
     rows, options = (
         frame.index.repeat(outcomes["copies"]),
-        {"prior": "ridge", "nonlinear": nonlinear},
+        {"prior": "ridge", "robust": False, "nonlinear": nonlinear},
     )
     counted = bayesrank.rank(frame, outcomes["number"], frequency=outcomes["copies"], **options)
     expanded = bayesrank.rank(frame.loc[rows], outcomes["number"][rows], **options)

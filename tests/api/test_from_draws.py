@@ -152,7 +152,7 @@ def test_to_arviz_and_back():
     rng = np.random.default_rng(2)
     X = pd.DataFrame(rng.normal(size=(60, 3)) * [1, 100, 0.01], columns=["c", "a", "b"])
     y = X @ np.array([1, 0.02, 0]) + rng.normal(size=60)
-    ranking = bayesrank.rank(X, y, prior="ridge", draws=400, rng=0)
+    ranking = bayesrank.rank(X, y, prior="ridge", draws=400, robust=False, rng=0)
     data = ranking.to_arviz()
     np.testing.assert_array_equal(data.posterior["coef"], ranking.coef_draws)
     importance = data.posterior["importance"].sel(feature=list(X))

@@ -136,6 +136,7 @@ def test_unshrunk_effects_match(data_dir, name):
         rng=0,
         nonlinear=False,
         interactions=False,
+        robust="weights" in design,
         **design,
     )
     draws, (estimates, errors) = draws_by_term(ranking), np.transpose(list(expected.values()))
@@ -152,11 +153,10 @@ def test_unshrunk_effects_match(data_dir, name):
 @pytest.mark.parametrize(
     ("name", "target", "options", "advice"),
     [
-        ("pbc", "time", {"missing": "drop"}, "event='status'"),
         ("pbc", "status", {"missing": "drop"}, "event='status'"),
-        ("gbsg", "rfstime", {}, "event='status'"),
-        ("pbcseq", "albumin", {"missing": "drop"}, "cluster='id'"),
-        ("sleepstudy", "Reaction", {}, "cluster='Subject'"),
+        ("gbsg", "rfstime", {"family": "gaussian"}, "event='status'"),
+        ("pbcseq", "albumin", {"missing": "drop", "robust": False}, "cluster='id'"),
+        ("sleepstudy", "Reaction", {"robust": False}, "cluster='Subject'"),
         ("housing", "Sat", {}, "frequency='Freq'"),
         ("infert", "case", {"adjust": "stratum", "categorical": "stratum"}, "strata='stratum'"),
     ],

@@ -33,7 +33,10 @@ def statistics(X, y):
 def test_exact_ridge_is_the_same_as_on_the_rows(shape):
     X, y = study(*shape)
     summary = bayesrank.rank_summary(*statistics(X, y), **RIDGE)
-    expected, columns = bayesrank.rank(X, y, **RIDGE).table, ["importance", "coef", "coef_sd"]
+    expected, columns = (
+        bayesrank.rank(X, y, robust=False, **RIDGE).table,
+        ["importance", "coef", "coef_sd"],
+    )
     assert np.allclose(summary.table.loc[expected.index, columns], expected[columns], rtol=1e-4)
     assert summary.fit.rows == shape[0]
     assert not [note for note in summary.notes if "Shrank" in note or "ld " in note]

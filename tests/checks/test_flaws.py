@@ -38,14 +38,19 @@ def test_clean_data_get_no_warning(family, shape, rng):
         ("poisson", (200, 8), "e", 199, 750),
     ],
 )
-def test_a_stray_value_is_named(family, shape, column, row, value, rng):
+def test_a_stray_value_is_left_out(family, shape, column, row, value, rng):
     X = features(rng, *shape)
     y = target(family, X.a + X.b / 2, rng)
     y = np.where(np.arange(len(y)) == 3, 0, y)
     X.loc[row, column] = value
-    (note,) = notes_of(quick(X, y, family=family), "outlier")
+    ranking = quick(X, y, family=family)
+    if column == "x200":  # among so many, a row is not given up for a column that does not matter
+        assert (ranking.fit["rows"], ranking.table.index[0]) == (60, "a")
+        return
+    (note,) = notes_of(ranking, "far_values")
+    assert (ranking.fit["rows"], ranking.table.index[0]) == (shape[0] - 1, "a")
     assert note.columns == (column,)
-    assert f"{value:.7g} in row {row}," in note.text
+    assert f"{value:.7g} in row {row}." in note.text
 
 
 @pytest.mark.parametrize("shape", [(200, 5), (50, 300), (25_000, 5)])
@@ -53,8 +58,11 @@ def test_an_extreme_target_is_named_unless_the_family_is_robust(shape, rng):
     X = features(rng, *shape)
     y = target("gaussian", X.a, rng)
     y[41] = 5000
-    (note,) = notes_of(quick(X, y), "outlier")
+    (note,) = notes_of(quick(X, y, robust=False), "outlier")
     assert "row 41 (5000)" in note.text
+    ranking = quick(X, y)
+    assert "5000 in row 41" in notes_of(ranking, "far_values")[0].text
+    assert ranking.table["importance"]["a"] == pytest.approx(1, abs=0.5)
     if shape == (200, 5):
         assert not warned(quick(X, y, family="student_t"))
 
@@ -63,7 +71,7 @@ def test_a_leader_that_rests_on_a_rare_level(rng):
     X = features(rng, 300).assign(roof=rng.choice(["tile", "slate", "tin"], 300))
     y = target("gaussian", X.a + X.b / 2 + X.c / 3, rng)
     X.loc[123, "roof"], y[123] = "thatch", y[123] + 14
-    (note,) = notes_of(quick(X, y), "influence")
+    (note,) = notes_of(quick(X, y, robust=False), "influence")
     assert note.columns == ("roof",)
     assert "rests on row 123." in note.text
 
@@ -96,8 +104,8 @@ def test_repeated_rows_are_named_and_are_no_evidence(family):
     ranking = quick(pd.concat([X, X[3:15], X[3:15]], ignore_index=True), "y")
     assert "24 repeated rows" in notes_of(ranking, "repeated_rows")[0].text
     assert "row 40 = row 3" in notes_of(ranking, "repeated_rows")[0].text
-    # Copies can be fitted exactly, which drives the noise towards zero and strains the arithmetic.
-    assert warned(ranking) - {"numerical_failures"} == {"repeated_rows", "no_evidence"}
+    assert warned(ranking) == {"no_evidence"}
+    assert ranking.fit["rows"] == 40
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])

@@ -190,7 +190,7 @@ def test_an_error_in_reading_a_tile_reaches_the_caller(monkeypatch):
 @cache
 def reference(shape, prior):
     X, y = counts(shape)
-    return bayesrank.rank(X, y, prior=prior, draws=4000, rng=0).table
+    return bayesrank.rank(X, y, prior=prior, robust=False, draws=4000, rng=0).table
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_every_form_gives_the_same_ranking(in_form, shape, prior, monkeypatch):
     if in_form.form.startswith("streamed"):  # what is too large to hold has too many rows for these
         monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)
     (X, y), draws = counts(shape), 400
-    ranking = bayesrank.rank(in_form(X), y, prior=prior, draws=draws, chains=1, rng=1)
+    ranking = bayesrank.rank(in_form(X), y, prior=prior, draws=draws, robust=False, chains=1, rng=1)
     expected = reference(shape, prior)
     table = ranking.table.loc[expected.index]
     if prior == "ridge":

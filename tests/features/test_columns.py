@@ -1,8 +1,12 @@
 """What is set aside, what is kept, and the notes that say so."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
+
+from bayesrank import InputError
 
 N = 120
 SHUFFLED = np.random.default_rng(1).permutation(N)
@@ -14,8 +18,8 @@ NOT_MEASUREMENTS = {
     "SampleID": (7 * SHUFFLED, "IDs"),
     "patient_no": (SHUFFLED, "IDs"),
     "name": ([f"person {i}" for i in SHUFFLED], "free text"),
-    "visit": (DATES, "dates"),
-    "typed visit": (DATES.strftime("%Y-%m-%d"), "dates"),
+    "death": (DATES, "follow from the outcome"),
+    "last visit": (DATES.strftime("%Y-%m-%d"), "follow from the outcome"),
 }
 
 
@@ -76,9 +80,17 @@ def test_a_near_copy_of_the_target_gets_a_warning(rank, frame, noted):
 
 
 @pytest.mark.parametrize(("column", "code"), [("a", -999), ("b", 99), ("y", -200)])
-def test_a_code_for_missing_gets_a_warning(rank, frame, noted, column, code):
-    frame.loc[:5, column] = code
-    assert noted(rank(frame, "y"), repr(column), f"--na {code}")
+def test_a_code_for_missing_is_missing(rank, frame, noted, column, code):
+    blank = frame.copy()
+    frame.loc[:5, column], blank.loc[:5, column] = code, np.nan
+    ranking, expected = rank(frame, "y"), rank(blank, "y")
+    assert noted(ranking, repr(column), f"Took {code},", "--keep")
+    pd.testing.assert_frame_equal(ranking.table, expected.table)
+    with warnings.catch_warnings(action="ignore"):
+        np.testing.assert_array_equal(ranking.predict(frame), expected.predict(blank))
+    assert not noted(rank(frame, "y", keep=column), f"Took {code},")
+    with pytest.raises(InputError, match="looks like a code for missing"):
+        rank(frame, "y", missing="error")
 
 
 @pytest.mark.parametrize("values", [SHUFFLED % 100, SHUFFLED % 19 - 9, 99 * (SHUFFLED % 2)])

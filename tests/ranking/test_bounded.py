@@ -8,6 +8,7 @@ import pytest
 import bayesrank
 from bayesrank._support.workers import SERIAL
 from bayesrank.ranking import recorder
+from bayesrank.ranking.ordering import with_ranks
 from bayesrank.ranking.tail import RELATIVE_ERROR, Tail
 from bayesrank.samplers import ridge
 
@@ -28,7 +29,7 @@ def data(p):
 
 @pytest.fixture(scope="module")
 def pair():
-    options = {"prior": "ridge", "draws": 400, "rng": 0, "adjust": [5]}
+    options = {"prior": "ridge", "draws": 400, "rng": 0, "adjust": [5], "robust": False}
     with pytest.MonkeyPatch.context() as patch:
         bound_memory(patch)
         bounded = bayesrank.rank(*data(1500), **options)
@@ -88,7 +89,7 @@ def test_summarising_can_start_after_draws_were_kept_and_thinned(monkeypatch):
             for stream, block in enumerate(effects[:, rows]):
                 sink.record(stream, block, block[:, :0], 0.0, {})
             assert wanted == 80 or sink.thin()
-        return sink.finish(2), sink.effect_moments.mean_and_variance()
+        return with_ranks(sink.finish(2), SERIAL), sink.effect_moments.mean_and_variance()
 
     exact, _ = record()
     bound_memory(monkeypatch, exact_cells=2 * 50 * 400)
@@ -126,3 +127,13 @@ def test_more_draws_need_no_matrix_of_draws_by_features(monkeypatch):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[2] - peaks[1] < 2000 * 4000 / 2  # half a byte a cell
+
+
+def test_widened_leaders_keep_their_ranks_in_bounded_memory(monkeypatch):
+    X, y = data(1500)
+    y += 4 * X[:, 1] ** 3 * np.random.default_rng(1).normal(size=80) / 8
+    exact = bayesrank.rank(X, y, prior="ridge", draws=400, rng=0)
+    bound_memory(monkeypatch)
+    bounded = bayesrank.rank(X, y, prior="ridge", draws=400, rng=0)
+    np.testing.assert_allclose(bounded.prob_top(10)[:5], exact.prob_top(10)[:5], atol=0.05)
+    assert bounded.prob_top(10).sum() == pytest.approx(10)

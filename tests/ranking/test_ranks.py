@@ -5,10 +5,9 @@ import pytest
 from scipy import stats
 
 from bayesrank._support.workers import working
-from bayesrank.measure.effect import in_order_of_importance
 from bayesrank.ranking.ranks import rank_rows, rank_scores
 
-rank_effects = partial(rank_rows, key=in_order_of_importance)
+rank_effects = partial(rank_rows, key=np.abs)
 
 
 def test_signed_importances_rank_from_the_highest():

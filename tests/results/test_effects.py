@@ -22,7 +22,9 @@ def frame():
 
 
 def test_effects_match_least_squares_against_the_chosen_level(frame):
-    ranking = bayesrank.rank(frame, "y", adjust="age", reference={"site": "C"}, **QUICK)
+    ranking = bayesrank.rank(
+        frame, "y", adjust="age", reference={"site": "C"}, robust=False, **QUICK
+    )
     effects = ranking.effects(per={"age": 10})
     assert list(effects) == ["feature", "reference", "adjusted", "estimate", "sd", "low", "high"]
     assert list(effects.index) == ranking.coef_names == ["age", "site[a]", "site[b]", "dose", "one"]

@@ -106,7 +106,7 @@ def test_odds_ratios_are_those_of_the_effects(frame):
     ranking = bayesrank.rank(
         frame[["dose", "sex"]], frame.y > 2, nonlinear=False, **QUICK | {"draws": 40, "chains": 1}
     )
-    row = ranking.effects().set_index("feature").loc[ranking.table.index[0], "ratio":]
+    row = ranking.effects().set_index("feature").loc[ranking.table.index[0], "ratio":"ratio_high"]
     ax = drawn(ranking, "coefficients")
     assert beside(ax)[0] == "{} ({} to {})".format(*map(ratio_number, row))
     assert "log odds of y = True" in ax.get_xlabel()

@@ -58,7 +58,7 @@ def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
     roles = {"exclude": "shift"} if kind == "classes" else {"offset": "shift"}
     roles |= {"event": np.arange(N) % 4 > 0} if kind == "times" else {}
     ranking = bayesrank.rank(
-        frame, "y", family=family, adjust="smoker", nonlinear=True, **roles, **QUICK
+        frame, "y", family=family, adjust="smoker", nonlinear=True, robust=False, **roles, **QUICK
     )
     eta, shift = np.concatenate(etas), frame["shift"].to_numpy()
     if kind == "numbers":

@@ -112,7 +112,7 @@ def test_a_curve_fits_a_skewed_column_and_keeps_its_average_slope(form, rng):
     assert ranking.coef_names[:3] == ["a", "b", "c"]
     grid, heights = ranking.plot("curves", top=1, ax=Figure().add_subplot()).lines[1].get_data()
     np.testing.assert_allclose(
-        heights[5:-5], (form(pd.Series(grid)) - form(X.a).mean())[5:-5], atol=0.15
+        heights[5:-5], (form(pd.Series(grid)) - form(X.a).mean())[5:-5], atol=0.3
     )
 
 

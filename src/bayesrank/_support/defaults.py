@@ -1,6 +1,6 @@
 """The defaults of `rank`, for the selector and the command too, which must import little."""
 
-PRIOR = "horseshoe"
+PRIOR = "auto"
 FAMILY = "auto"
 ORDER = "importance"
 LEVEL = 0.95

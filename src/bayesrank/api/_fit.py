@@ -1,7 +1,7 @@
 """Data in, the contents of a ranking out. Each stage reads only what the earlier ones gave."""
 
 import math
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.api._adjust import adjusted, small_models
-from bayesrank.api._clusters import with_cluster_share
+from bayesrank.api._baseline import with_baseline
+from bayesrank.api._clusters import note_between_effects, with_cluster_share
 from bayesrank.api._folds import assign_folds, heldout_score
 from bayesrank.api._infer import Settings, curved_shares, infer
 from bayesrank.checks import Fitted, run_checks
@@ -18,6 +19,7 @@ from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.measure.explained import share_explained
 from bayesrank.ranking.answer import conclude
 from bayesrank.ranking.evidence import screen_of
+from bayesrank.ranking.independent import variance_inflation
 from bayesrank.ranking.posterior import Posterior
 from bayesrank.read.frames import library_of
 from bayesrank.read.roles import Request
@@ -37,7 +39,7 @@ ALIKE = 2.0
 def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
     """Refuse an impossible run before the first pass over a large X."""
     is_gaussian = FAMILIES.get(request.family, Gaussian).is_gaussian and "event" not in rows.outcome
-    if settings.prior._has_closed_form and is_gaussian:
+    if settings.prior and settings.prior._has_closed_form and is_gaussian:
         n_columns = len(rows.columns.plain) + len(rows.columns.others)
         plan.require_memory_for_ridge(len(rows.numbers), n_columns)
 
@@ -70,6 +72,9 @@ def _evidence(
     if data.has_evident_terms:
         return True, alone[:count]
     inflation = np.broadcast_to(posterior.inflation, count)
+    if model.family.outer_clusters:  # the test itself allows only for the first set
+        each = variance_inflation(model.design, model.family, posterior, workers)[:, :count]
+        inflation = inflation * (1 + (each[1:] - 1).sum(axis=0) / each[0])
     inflation = np.append(inflation, inflation[[each[0] for each in data.credit.added]])[tested]
     # The test has one inflation, that of the surest part, and leaves out those with far more.
     common = float(inflation[np.argmax(alone[tested] / inflation)])
@@ -100,6 +105,8 @@ def fit(
     if folds is not None:  # first, so that a fold's draws are gone before the main ones come
         held = assign_folds(folds, clean_table, np.random.default_rng(dealing), notes)
         n_folds = held.shape[0]
+        if settings.max_seconds:
+            settings = replace(settings, max_seconds=settings.max_seconds / (n_folds + 1))
         heldout = heldout_score(rows, clean_table, held, request, settings, folding, workers, notes)
 
     inferred = infer(data, settings, sampling, workers, notes)
@@ -135,7 +142,7 @@ def fit(
     table = table.assign(**{name: values[order] for name, values in later.items()})
 
     fitted = Fitted(
-        clean_table,
+        prepared.table,
         data,
         posterior,
         answer,
@@ -148,7 +155,12 @@ def fit(
     notes.extend([*bounded_memory_notes(draws), *found, *sampled.notes])
     r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
     model_fit = ModelFit(outcome.n_events, r2, r2_low, r2_high, heldout, n_folds)
-    model_fit = with_cluster_share(model_fit, outcome, draws, settings.level, notes)
+    model_fit = with_cluster_share(model_fit, outcome, posterior, settings.level, notes)
+    note_between_effects(data, draws, settings.level, notes)
+    leaders = list(table.index[:10])
+    predictor, model_fit.concordance = with_baseline(
+        predictor, clean_table, prepared.table, data, leaders
+    )
     prior_settings = asdict(model.prior) | {"slab": model.slab}
     facts = Facts(
         settings.order,
@@ -159,7 +171,7 @@ def fit(
         classes=outcome.classes,
         n_rows=outcome.n_rows,
         family=family.name,
-        prior=settings.prior.name,
+        prior=model.prior.name,
         prior_settings={
             k: float(v) for k, v in prior_settings.items() if v not in (None, math.inf)
         },
@@ -172,7 +184,7 @@ def fit(
         near_copies=[list(data.names[members]) for members in answer.near_copies],
         fit=model_fit,
     )
-    marks = answer.marks if settings.prior._can_select() else None
+    marks = answer.marks if model.prior._can_select() else None
     return Contents(
         table, order, draws, effect_unit, data.terms, data.curves, facts, predictor, marks
     )

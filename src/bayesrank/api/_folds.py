@@ -28,10 +28,8 @@ SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs t
 def _kept_whole(outcome: Outcome) -> tuple[str, Array] | None:
     """The role whose rows stay together, and its codes."""
     family = outcome.family
-    if family.clusters is not None:
-        return "cluster", family.clusters
-    if family.units is not None:
-        return "psu", family.units
+    if family.related is not None:
+        return "psu" if family.clusters is None else "cluster", family.related
     if family.strata is not None and len(family.y) < SMALL_STRATUM * (family.strata.max() + 1):
         return "strata", family.strata
     return None
@@ -135,7 +133,7 @@ def heldout_score(
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error
         held = np.flatnonzero(left_out)
-        rows = NewRows(predictor.encoder, given.source.on_rows(numbers[held]), Notes())
+        rows = NewRows(predictor.encoder, given.source.on_rows(numbers[held]), Notes(), {})
         offset = outcome.offset[held]
         mean = mean_prediction(predictor, posterior.draws, part.terms, family.link, rows, offset)
         if family.has_noise:  # to the scale of `family.y`

@@ -39,6 +39,7 @@ def rank_summary(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    max_seconds: float | None = None,
 ) -> Ranking:
     """Rank variants, or any features, from summary statistics in place of rows.
 
@@ -55,7 +56,7 @@ def rank_summary(
         The number of rows behind the z-scores.
     names : list of str, optional
         The variants' names, if neither z nor ld carries them.
-    prior, order, level, draws, chains, rng, n_jobs, progress : optional
+    prior, order, level, draws, chains, rng, n_jobs, progress, max_seconds : optional
         As in `rank`.
 
     Returns
@@ -69,7 +70,7 @@ def rank_summary(
         If the names differ, or no data could have these statistics. It names the variants.
     """
     n = check_count("n", int(n) if isinstance(n, float) and n % 1 == 0 else n, LEAST_ROWS)
-    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs)
+    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs, max_seconds)
     notes = Notes()
     notes.add(
         "summary",

@@ -13,8 +13,10 @@ from bayesrank.priors import Prior
 from bayesrank.ranking.collector import Collector
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.posterior import Posterior
+from bayesrank.read.study import OUTER_CLUSTERS
 from bayesrank.results.predictor import Clusters, Predictor, Spread
 from bayesrank.results.summary import Estimates
+from bayesrank.sample.automatic import automatic_prior
 from bayesrank.sample.run import Run
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.outcome import Sampled
@@ -23,12 +25,13 @@ from bayesrank.terms.dataset import Dataset, Imputed
 
 @dataclass(frozen=True)
 class Settings:
-    prior: Prior
+    prior: Prior | None  # None leaves it to the data's shape
     order: str
     level: float
     draws: int | None
     chains: int
     seed: int
+    max_seconds: float | None = None
     #: If the rows were made from summary statistics, how many real ones they stand for.
     summarised_rows: int | None = None
 
@@ -98,10 +101,16 @@ def _predictor(
 ) -> Predictor:
     outcome = data.outcome
     needs_spread = draws.tail is not None and not outcome.family.link.is_linear
-    clusters = None
-    if sampled.cluster_means is not None:
-        intercepts = outcome.spread * np.mean(sampled.cluster_means, axis=0)
-        clusters = Clusters(outcome.columns["cluster"].levels or [], intercepts)
+    intercepts = (
+        [] if sampled.cluster_means is None else [sampled.cluster_means, *sampled.outer_means]
+    )
+    shares = [1 - sum(sampled.outer_shares), *sampled.outer_shares]
+    clusters = [
+        Clusters(
+            role, outcome.columns[role].levels or [], outcome.spread * np.mean(each, axis=0), share
+        )
+        for role, each, share in zip(("cluster", *OUTER_CLUSTERS), intercepts, shares, strict=False)
+    ]
     return Predictor(
         data.encoder,
         {role: variable.name for role, variable in outcome.columns.items()},
@@ -118,10 +127,9 @@ def infer(
     data: Dataset, settings: Settings, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> Inferred:
     family, n_chains = data.outcome.family, settings.chains
+    prior = settings.prior or automatic_prior(data.imputed[0].design, family)
     models = [
-        Model.of(
-            each.design, each.adjusters, family, settings.prior, data.prior_odds, data.prior_shares
-        )
+        Model.of(each.design, each.adjusters, family, prior, data.prior_odds, data.prior_shares)
         for each in data.imputed
     ]
     if settings.summarised_rows:
@@ -132,7 +140,7 @@ def infer(
     # The draws may not fit in memory, so they are recorded as they arrive.
     to_terms = [e.to_extras for e in data.imputed], [e.shift for e in data.imputed]
     collector = Collector(run.models, data.credit, *to_terms, data.extra_owners, n_chains, workers)
-    sampled = run.draw(seed, collector, workers)
+    sampled = run.draw(seed, collector, settings.max_seconds, workers)
     workers.progress.begin("Summarising", 1)
     draws = collector.finish(n_chains)
     posterior = Posterior(run.models, data.credit, sampled, draws, collector.whole_draws)

@@ -3,7 +3,7 @@
 import secrets
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
@@ -23,16 +23,17 @@ from bayesrank.api._infer import Settings
 from bayesrank.families import FAMILIES
 from bayesrank.priors import _REGISTRY, Prior
 from bayesrank.read.roles import Request
+from bayesrank.read.study import OUTER_CLUSTERS
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking
 from bayesrank.results.summary import ORDERS
 
 
-def _prior(prior: str | Prior) -> Prior:
+def _prior(prior: str | Prior) -> Prior | None:
     if isinstance(prior, Prior):
         return prior
-    check_choice("prior", prior, _REGISTRY)
-    return _REGISTRY[prior]()
+    check_choice("prior", prior, ["auto", *_REGISTRY])
+    return None if prior == "auto" else _REGISTRY[prior]()
 
 
 def _seed(rng: Any) -> int:
@@ -77,6 +78,18 @@ def _checked_pairs(given: Any) -> Any:
     return pairs
 
 
+def _cluster_roles(given: Any) -> dict[str, Any]:
+    """A list that is no longer than the roles names columns. A longer one has a label a row."""
+    roles = ("cluster", *OUTER_CLUSTERS)
+    if len(getattr(given, "columns", ())) > 1:
+        given = [given[name] for name in given.columns]
+    if not isinstance(given, list | tuple) or (len(given) > len(roles) and not np.ndim(given[0])):
+        return {"cluster": given}
+    if len(given) > len(roles):
+        raise InputError(f"cluster takes up to {len(roles)} columns, not {len(given)}.")
+    return dict(zip(roles, given, strict=False))
+
+
 def checked_settings(
     prior: str | Prior,
     order: str,
@@ -85,7 +98,12 @@ def checked_settings(
     chains: int,
     rng: Any,
     n_jobs: int | None,
+    max_seconds: float | None,
 ) -> Settings:
+    if max_seconds is not None and not (
+        isinstance(max_seconds, Real) and 0 < float(max_seconds) < np.inf
+    ):
+        raise InputError(f"max_seconds must be a positive number, not {max_seconds!r}.")
     check_choice("order", order, ORDERS)
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
         raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
@@ -96,6 +114,7 @@ def checked_settings(
         None if draws is None else check_count("draws", draws, 1),
         check_count("chains", chains, 1),
         _seed(rng),
+        max_seconds,
     )
 
 
@@ -126,10 +145,14 @@ def rank(
     robust: bool = defaults.ROBUST,
     offset: Any = None,
     event: Any = None,
+    censored: Any = None,
+    follow_up: Any = None,
     entry: Any = None,
     strata: Any = None,
     cluster: Any = None,
     weights: Any = None,
+    psu: Any = None,
+    survey_strata: Any = None,
     frequency: Any = None,
     trials: Any = None,
     exposure: Any = None,
@@ -141,6 +164,7 @@ def rank(
     rng: Any = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    max_seconds: float | None = None,
 ) -> Ranking:
     """Rank the columns of X by how much of y they explain, with an interval for each rank.
 
@@ -151,8 +175,8 @@ def rank(
     y : str or array-like
         The target's values, or the name of its column in X.
     prior : str or Prior
-        "horseshoe", "horseshoe+", "adaptive", "lasso", "ridge", or an object from
-        `bayesrank.priors`.
+        "auto", which goes by the table's shape, "horseshoe", "horseshoe+", "adaptive", "lasso",
+        "ridge", or an object from `bayesrank.priors`.
     family : str
         "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin",
         "ordinal" or "cox".
@@ -188,15 +212,21 @@ def rank(
         Values, or a column's name, added to the linear predictor: log(exposure) for counts.
     event : str or array-like
         1 where the time y ended in the event, and 0 where it was censored. It implies "cox". This
-        and the next seven are a column's name, or one value a row.
+        and the next eleven are a column's name, or one value a row.
+    censored : str or array-like
+        In place of `event`: 0 where the time ended in the event.
+    follow_up : str or array-like
+        The time of the rows in which y is blank, such as those who are still alive.
     entry : str or array-like
         The time from which a row is at risk.
     strata : str or array-like
         A baseline for each label, conditioned away: for "cox", or matched sets of two classes.
-    cluster : str or array-like
-        A random intercept for each label.
+    cluster : str, array-like or list
+        A random intercept for each label. Several columns may be nested or crossed.
     weights : str or array-like
-        Sampling or inverse-probability weights. Intervals allow for their design effect.
+        Sampling or inverse-probability weights. Intervals allow for them.
+    psu, survey_strata : str or array-like
+        A survey's sampling units, and the strata that they were drawn within.
     frequency : str or array-like
         How many identical rows each row stands for.
     trials : str or array-like
@@ -219,6 +249,8 @@ def rank(
         Threads to use. None is every core.
     progress : bool, optional
         Whether to report on standard error. None shows bars only on a terminal.
+    max_seconds : float, optional
+        Stop sampling after this long. A note says whether the chains had agreed.
 
     Returns
     -------
@@ -234,10 +266,13 @@ def rank(
     if robust not in (True, False):
         raise InputError(f"robust must be True or False, not {robust!r}.")
     check_choice("missing", missing, ["impute", "indicator", "drop", "error"])
-    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs)
+    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs, max_seconds)
     beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
-    beside_target |= {"cluster": cluster, "weights": weights, "frequency": frequency}
-    beside_target |= {"trials": trials, "exposure": exposure}
+    beside_target |= _cluster_roles(cluster) | {"weights": weights, "frequency": frequency}
+    beside_target |= {"trials": trials, "exposure": exposure, "censored": censored}
+    beside_target |= {"follow_up": follow_up, "psu": psu, "survey_strata": survey_strata}
+    if not robust and (psu is not None or survey_strata is not None):
+        raise InputError("psu and survey_strata act on the intervals, so they need robust=True.")
     request = Request(
         family=family,
         groups=groups,

@@ -10,6 +10,7 @@ from scipy.special import logsumexp
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
 from bayesrank.read.rows import Rows
+from bayesrank.read.survival import STATUS, TIME
 from bayesrank.read.variable import words_of
 
 MANY_LEVELS, FEW_ROWS = 8, 10
@@ -17,15 +18,6 @@ LEAST_GAIN = 10.0  # in log likelihood, from taking the logarithm of an offset
 MOST_NAMED = 3
 
 # These match a name's words, in lower case and joined by spaces.
-_SURVIVAL = r"(os|pfs|dfs|rfs|dss|efs|fu|f|surv|survival|overall|follow ?up|vital|event|death)"
-_TIME = re.compile(
-    rf"({_SURVIVAL} ?)*(time|days|weeks|months|years|duration|tenure)( (to|until|in) .*| \w+s)?"
-    r"|follow ?up|survival|tte|t?stop"
-)
-_STATUS = re.compile(
-    rf"({_SURVIVAL} ?)*(status|stat|event|dead|death|died|deceased|cens|censor|censored|cnsr"
-    r"|relapse|churn)( (event|observed|indicator|flag))?"
-)
 _FREQUENCY = re.compile(r"freq|frequency|fweight|count|counts|n|n obs")
 _WEIGHT = re.compile(
     r"weights|w|wts|wgt|wght|pw|ipw|iptw|ipcw|sw|pweight|wt(mec|int|saf).*"
@@ -54,11 +46,11 @@ def _time_and_status(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
     if {"event", "exposure", "offset", "trials"} & set(rows.outcome):
         return
     count = len(np.unique(target.values))
-    is_time = bool(_TIME.fullmatch(words_of(target.name))) and count > 4 and target.levels is None
-    if not is_time and not (_STATUS.fullmatch(words_of(target.name)) and count <= 4):
+    is_time = bool(TIME.fullmatch(words_of(target.name))) and count > 4 and target.levels is None
+    if not is_time and not (STATUS.fullmatch(words_of(target.name)) and count <= 4):
         return
     for j, words in names.items():
-        if not (_STATUS if is_time else _TIME).fullmatch(words):
+        if j in rows.roles.kept or not (STATUS if is_time else TIME).fullmatch(words):
             continue
         values, name = _values(rows, j), rows.source.names[j]
         count = values.nunique()

@@ -22,6 +22,9 @@ app = typer.Typer(
 )
 
 
+command = app.command(cls=flags.OnceOnly)
+
+
 def _show_version(wanted: bool) -> None:
     if wanted:
         print(f"bayesrank {__version__}")
@@ -43,7 +46,7 @@ def _main(
     """Which features matter, in order, and how sure that order is."""
 
 
-@app.command()
+@command
 def rank(
     file: flags.File,
     target: flags.Target,
@@ -57,10 +60,14 @@ def rank(
     positive: flags.Positive = None,
     reference: flags.Reference = None,
     event: study.Event = None,
+    censored: study.Censored = None,
+    follow_up: study.FollowUp = None,
     entry: study.Entry = None,
     strata: study.Strata = None,
     cluster: study.Cluster = None,
     weights: study.Weights = None,
+    psu: study.Psu = None,
+    survey_strata: study.SurveyStrata = None,
     frequency: study.Frequency = None,
     trials: study.Trials = None,
     exposure: study.Exposure = None,
@@ -97,6 +104,7 @@ def rank(
     pheno: flags.Pheno = None,
     covar: flags.Covar = None,
     draws: flags.Draws = None,
+    max_seconds: flags.MaxSeconds = None,
     chains: flags.Chains = defaults.CHAINS,
     seed: flags.Seed = 0,
     n_jobs: flags.Jobs = None,
@@ -123,8 +131,8 @@ def rank(
     from bayesrank.read.files import ReadOptions
 
     references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
-    labels = _input.every_reading(exclude, categorical, list(references))
-    labels += tuple(name for name in (cluster, strata) if name)
+    labels = _input.every_reading(exclude, categorical, list(references), cluster)
+    labels += tuple(name for name in (strata, psu, survey_strata) if name)
     reading = ReadOptions(
         sheet,
         tuple(na or ()),
@@ -156,6 +164,7 @@ def rank(
             level=level,
             draws=draws,
             chains=chains,
+            max_seconds=max_seconds,
             groups=None if groups is None else data.groups(groups),
             adjust=data.columns(adjust),
             exclude=data.columns(exclude),
@@ -170,7 +179,11 @@ def rank(
             event=event,
             entry=entry,
             strata=strata,
-            cluster=cluster,
+            cluster=data.columns(cluster),
+            censored=censored,
+            follow_up=follow_up,
+            psu=psu,
+            survey_strata=survey_strata,
             weights=weights,
             frequency=frequency,
             trials=trials,
@@ -186,7 +199,7 @@ def rank(
     destinations.deliver(_work.contents_with_notes(ranking, data.notes))
 
 
-@app.command()
+@command
 def rank_summary(
     file: flags.Scores,
     ld: flags.Ld,
@@ -208,6 +221,7 @@ def rank_summary(
     z_column: flags.ZColumn = None,
     id_column: flags.IdColumn = None,
     draws: flags.Draws = None,
+    max_seconds: flags.MaxSeconds = None,
     chains: flags.Chains = defaults.CHAINS,
     seed: flags.Seed = 0,
     n_jobs: flags.Jobs = None,
@@ -233,6 +247,7 @@ def rank_summary(
             level=level,
             draws=draws,
             chains=chains,
+            max_seconds=max_seconds,
             rng=seed,
             n_jobs=n_jobs,
             progress=progress,
@@ -240,7 +255,7 @@ def rank_summary(
     destinations.deliver(_work.contents_with_notes(ranking, notes))
 
 
-@app.command()
+@command
 def demo(
     prior: flags.Prior = defaults.PRIOR,
     seed: flags.Seed = 0,
@@ -273,7 +288,7 @@ def demo(
     destinations.deliver(contents_with_notes(ranking, []))
 
 
-@app.command()
+@command
 def show(
     file: Annotated[Path, typer.Argument(help="A file that --save wrote.", metavar="FILE")],
     form: flags.Format = None,
@@ -297,14 +312,15 @@ def show(
     destinations.deliver(storage.read(file))
 
 
-app.command()(compare)
+command(compare)
 
 
-@app.command()
+@command
 def predict(
     saved: flags.Saved,
     file: flags.File,
     output: flags.Output = None,
+    time: flags.Time = None,
     sheet: flags.Sheet = None,
     na: flags.Na = None,
     sep: flags.Sep = None,
@@ -331,10 +347,10 @@ def predict(
     )
     data = _input.read(file, _predict.reading_for(contents, reading), pheno, covar)
     print_notes(data.notes)
-    _predict.write_predictions(contents, data.table, output)
+    _predict.write_predictions(contents, data.table, time, output)
 
 
-@app.command()
+@command
 def experiments(
     replicates: Annotated[int, typer.Option(help="Data sets a setting.", metavar="N")] = 100,
     out: Annotated[Path, typer.Option(help="Where results go.", metavar="DIR")] = Path(

@@ -4,10 +4,25 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from bayesrank._support.errors import InputError
 
 NO_VALUE = ""  # Typer would show "<bool>", which invites "--nonlinear true"
+
+
+class OnceOnly(TyperCommand):
+    """Click would keep the last value of a flag that is given twice."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for flag in given:
+            if given.count(flag) > 1 and not flag.multiple:
+                raise InputError(
+                    f"{' or '.join(flag.opts + flag.secondary_opts)} was given twice. It takes "
+                    "one value."
+                )
+        return super().parse_args(ctx, args)
 
 
 def _flag(panel: str, help: str, metavar: str | None = None, *names: str) -> Any:
@@ -20,14 +35,17 @@ def _columns(help: str) -> Any:
 
 def pairs(flag: str, given: list[str] | None, form: str) -> dict[str, str]:
     """NAME=VALUE flags. Commas separate them, unless they are part of a name or a value."""
-    found = {}
+    found: dict[str, str] = {}
     for text in given or ():
         parts = text.split(",")
         for part in parts if all("=" in part for part in parts) else [text]:
             name, _, value = map(str.strip, part.partition("="))
             if not name or not value:
                 raise InputError(f"{flag} needs {form}, not {part!r}.")
-            found[name] = value
+            if found.setdefault(name, value) != value:
+                raise InputError(
+                    f"{flag} gives {name!r} both {found[name]!r} and {value!r}. Give one."
+                )
     return found
 
 
@@ -86,7 +104,9 @@ Reference = Annotated[
     _flag("Columns", "The level that a column's others are compared with.", "COLUMN=LEVEL"),
 ]
 
-Prior = Annotated[str, _flag("Model", "horseshoe, horseshoe+, adaptive, lasso or ridge.", "NAME")]
+Prior = Annotated[
+    str, _flag("Model", "auto, horseshoe, horseshoe+, adaptive, lasso or ridge.", "NAME")
+]
 Expected = Annotated[
     float | None, _flag("Model", "A guess at how many features matter (horseshoe priors).", "N")
 ]
@@ -128,6 +148,7 @@ Level = Annotated[float, _flag("Model", "The probability that an interval holds.
 Folds = Annotated[int | None, _flag("Model", "Also score on held-out rows, in K folds.", "K")]
 
 Draws = Annotated[int | None, _flag("Running", "Draws to keep. Default: until converged.", "N")]
+MaxSeconds = Annotated[float | None, _flag("Running", "Stop sampling after this long.", "S")]
 Chains = Annotated[int, _flag("Running", "Independent chains.", "N")]
 Seed = Annotated[int, _flag("Running", "One seed gives one result.", "N")]
 Jobs = Annotated[int | None, _flag("Running", "Cores to use. Default: all.", "N")]
@@ -145,7 +166,12 @@ Top = Annotated[
 Report = Annotated[Path | None, _flag("Output", "Write an HTML report.", "FILE")]
 Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot.", "FILE")]
 PlotKind = Annotated[
-    str, _flag("Output", "ranks, heatmap, coefficients, curves, pairs, traces or signals.", "NAME")
+    str,
+    _flag(
+        "Output",
+        "ranks, heatmap, coefficients, curves, pairs, traces, signals or incidence.",
+        "NAME",
+    ),
 ]
 Effects = Annotated[Path | None, _flag("Output", "Write every term's effect as CSV.", "FILE")]
 Signals = Annotated[
@@ -153,6 +179,9 @@ Signals = Annotated[
 ]
 Per = Annotated[
     list[str] | None, _flag("Output", "The unit of an effect, such as age=10.", "COLUMN=STEP")
+]
+Time = Annotated[
+    float | None, _flag("Output", "For survival: the chance of the event by this time.", "T")
 ]
 Save = Annotated[Path | None, _flag("Output", "Save the ranking for show and predict.", "FILE")]
 

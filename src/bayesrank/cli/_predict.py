@@ -25,9 +25,11 @@ def reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
     return replace(options, as_text=unread, verbatim=levels, keep_empty=True)
 
 
-def write_predictions(contents: Contents, table: Any, file: Path | None) -> None:
+def write_predictions(
+    contents: Contents, table: Any, time: float | None, file: Path | None
+) -> None:
     facts, notes = contents.facts, Notes()
-    predicted = predict(contents, table, None, None, notes)
+    predicted = predict(contents, table, None, None, notes, time=time)
     index = getattr(table, "samples", table).index
     if isinstance(predicted, pd.DataFrame):
         frame = predicted.rename(columns=lambda label: f"P({facts.target} = {label})")
@@ -36,6 +38,7 @@ def write_predictions(contents: Contents, table: Any, file: Path | None) -> None
         if "trials" in predictor_of(contents).outcome:
             name = f"P({facts.target})"
         name = (facts.link and facts.link.prediction) or name
+        name = name if time is None else f"P(event by {facts.target} = {time:g})"
         frame = pd.DataFrame({name: predicted}, index)
     if isinstance(index, pd.RangeIndex):
         frame = frame.rename_axis("row")

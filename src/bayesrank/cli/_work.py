@@ -22,8 +22,11 @@ from bayesrank.results.ranking import Ranking, contents_of
 CONNECT_SECONDS = 10
 
 
-def prior_from_flags(name: str, expected: float | None, slab: float | None) -> Prior:
-    check_choice("--prior", name, _REGISTRY)
+def prior_from_flags(name: str, expected: float | None, slab: float | None) -> Prior | str:
+    check_choice("--prior", name, ["auto", *_REGISTRY])
+    if name == "auto" and expected is None and slab is None:
+        return name
+    name = "horseshoe" if name == "auto" else name
     settings: dict[str, Any] = {} if expected is None else {"expected": expected}
     if settings and "expected" not in {field.name for field in fields(_REGISTRY[name])}:
         raise InputError(f"--expected does not apply to the {name} prior. Use --prior horseshoe.")

@@ -28,7 +28,8 @@ class Method:
 
 
 OURS = (
-    Method({"default": "Default (horseshoe)"}, posterior_ranks),
+    Method({"default": "Default"}, posterior_ranks),
+    Method({"horseshoe": "Horseshoe prior"}, partial(posterior_ranks, prior="horseshoe")),
     Method({"horseshoe+": "Horseshoe+ prior"}, partial(posterior_ranks, prior="horseshoe+")),
     Method({"adaptive": "Adaptive prior"}, partial(posterior_ranks, prior="adaptive")),
     Method({"lasso": "Lasso prior"}, partial(posterior_ranks, prior="lasso")),

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 
@@ -81,6 +81,7 @@ def joint_log_likelihood(rows: Likelihood, etas: Matrix) -> float:
     return log_likelihood(rows.log_likelihood, rows, etas[0])
 
 
+FEWEST_UNITS = 10
 HEAVY_ROW = 1000  # a weight that would magnify the rounding of single precision
 
 
@@ -130,6 +131,8 @@ class Family(ABC):
         #: Codes from 0. Each cluster has a random intercept, and each stratum a free baseline.
         self.clusters: Array | None = None
         self.strata: Array | None = None
+        #: Further sets of random intercepts, around `clusters` or across them.
+        self.outer_clusters: list[Array] = []
         #: Codes for the units that were sampled, which the likelihood ignores and `widen` does not.
         self.units: Array | None = None
         self.unit_strata: Array | None = None  # for each unit of a survey
@@ -137,11 +140,20 @@ class Family(ABC):
     @property
     def related(self) -> Array | None:
         """Codes for rows that are not independent."""
-        return self.clusters if self.units is None else self.units
+        if self.units is not None:
+            return self.units
+        enough = (each for each in self.outer_clusters[::-1] if each.max() >= FEWEST_UNITS)
+        return next(enough, self.clusters)
 
     @property
     def is_weighted(self) -> bool:
         return bool((self.weights != 1).any())
+
+    def of_same_rows(self, other: "Family") -> Self:
+        """Takes on the other's weights, clusters and units."""
+        for name in ("weights", "copies", "clusters", "outer_clusters", "units", "unit_strata"):
+            setattr(self, name, getattr(other, name))
+        return self
 
     def average(self, values: Array | float) -> float:
         """Over the observations."""

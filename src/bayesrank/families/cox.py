@@ -1,8 +1,11 @@
-"""Cox's partial likelihood, with Breslow's rule for ties.
+"""Cox's partial likelihood, with Efron's rule for ties.
 
 Each time at which a stratum has events is a slot. Slots run backwards in time within a stratum, so
 a row joins the risk set at one slot and leaves at a later one, and a running sum gives every risk
 set's total. The last slot stands for "never".
+
+Efron's rule averages the log total over shares 0, 1/d, ... (d - 1)/d of the d tied events' own risk
+being gone. A few nodes of Gauss's rule for that distribution give the average, however large d is.
 """
 
 import math
@@ -20,17 +23,19 @@ from bayesrank.families.concordance import concordance
 from bayesrank.families.conditional import Conditional
 from bayesrank.families.links import RelativeHazard
 
-# Rows of `numbers`: for each row of the data, then for each slot, then the pin.
-RISKS, WIDENING, EVENTS, CARRIES, TOTALS, SPARE, PIN = range(7)
-# Rows of `indices`. The last holds the number of slots, and whether any row enters late.
-JOINS, LEAVES, SIZES = range(3)
+# Rows of `numbers`: for each row of the data, for each node, for each slot, and the pin.
+RISKS, WIDENING, EVENTS, SHARES, LEFT, CARRIES, TOTALS, TIED, SPARE, PIN = range(10)
+# Rows of `indices`: for each row, for each node, and for each row with a tied event. The last has
+# the numbers of slots, of nodes and of those rows, and whether any row enters late.
+JOINS, LEAVES, SLOTS, TIED_ROWS, SIZES = range(5)
+MOST_NODES = 5
 LARGEST = 300.0  # where `exp` stops
 ROUNDING = 1e-13
 
 
 @kernel
 def _sum_risk_sets(rows: Likelihood, eta: Floats) -> float:
-    """Fills RISKS and TOTALS. Gives the sum of η and the offset over the events."""
+    """Fills RISKS and LEFT. Gives the sum of η and the offset over the events."""
     y, offset, weights, n_slots = rows.y, rows.offset, rows.weights, rows.indices[SIZES][0]
     risks, totals, carries = rows.numbers[RISKS], rows.numbers[TOTALS], rows.numbers[CARRIES]
     joins, leaves, gone, linear = (
@@ -49,21 +54,29 @@ def _sum_risk_sets(rows: Likelihood, eta: Floats) -> float:
     joined = left = 0.0
     for k in range(n_slots):
         joined = totals[k] = totals[k] + carries[k] * joined
-    if rows.indices[SIZES][1]:
+    if rows.indices[SIZES][3]:
         clear(gone, n_slots + 1)
         for i in range(rows.size):
             gone[leaves[i]] += risks[i]
         for k in range(n_slots):
             left = gone[k] + carries[k] * left
             totals[k] = max(totals[k] - left, ROUNDING * totals[k])
+    tied, slots, shares = rows.numbers[TIED], rows.indices[SLOTS], rows.numbers[SHARES]
+    clear(tied, n_slots)
+    for at in range(rows.indices[SIZES][2]):
+        i = rows.indices[TIED_ROWS][at]
+        tied[joins[i]] += risks[i]
+    for node in range(rows.indices[SIZES][1]):
+        total = totals[slots[node]]
+        rows.numbers[LEFT][node] = max(total - shares[node] * tied[slots[node]], ROUNDING * total)
     return linear
 
 
 @kernel
 def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
     linear, total = _sum_risk_sets(rows, eta), 0.0
-    events, totals = rows.numbers[EVENTS], rows.numbers[TOTALS]
-    for k in range(rows.indices[SIZES][0]):
+    events, totals = rows.numbers[EVENTS], rows.numbers[LEFT]
+    for k in range(rows.indices[SIZES][1]):
         total += events[k] * log(totals[k])
     return linear - total - rows.numbers[PIN][0] * linear * linear / 2
 
@@ -73,17 +86,44 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
     pull, n_slots = rows.numbers[PIN][0] * _sum_risk_sets(rows, eta), rows.indices[SIZES][0]
     events, carries, risks = rows.numbers[EVENTS], rows.numbers[CARRIES], rows.numbers[RISKS]
     hazards, squares = rows.numbers[TOTALS], rows.numbers[SPARE]
-    hazards[n_slots] = squares[n_slots] = 0.0
+    spared = rows.numbers[TIED]  # the hazard that an event's own row escapes, being gone
+    clear(hazards, n_slots + 1)
+    clear(squares, n_slots + 1)
+    clear(spared, n_slots + 1)
+    for node in range(rows.indices[SIZES][1]):
+        k, inverse = rows.indices[SLOTS][node], 1 / rows.numbers[LEFT][node]
+        hazards[k] += events[node] * inverse
+        squares[k] += events[node] * inverse * inverse
+        spared[k] += events[node] * inverse * rows.numbers[SHARES][node]
     for k in range(n_slots - 1, -1, -1):  # the cumulative hazard, and the same over the totals
-        inverse = 1 / hazards[k]
-        hazards[k] = events[k] * inverse + carries[k + 1] * hazards[k + 1]
-        squares[k] = events[k] * inverse * inverse + carries[k + 1] * squares[k + 1]
+        hazards[k] += carries[k + 1] * hazards[k + 1]
+        squares[k] += carries[k + 1] * squares[k + 1]
     joins, leaves, widening = rows.indices[JOINS], rows.indices[LEAVES], rows.numbers[WIDENING]
     for i in range(rows.size):
-        expected = risks[i] * max(hazards[joins[i]] - hazards[leaves[i]], 0.0)
+        expected = risks[i] * max(
+            hazards[joins[i]] - hazards[leaves[i]] - rows.y[i] * spared[joins[i]], 0.0
+        )
         own = risks[i] * (risks[i] * (squares[joins[i]] - squares[leaves[i]]))
         slopes[i] = rows.weights[i] * rows.y[i] * (1 - pull) - expected
         curvatures[i] = widening[i] * min(max(expected - own, expected / 100), expected)
+
+
+def _gauss_rule(count: int) -> tuple[Array, Array]:
+    """Nodes and weights for an even chance of 0, 1/count, ... Exact if there are few."""
+    k = np.arange(1.0, min(count, MOST_NODES))
+    beside = np.sqrt(k**2 * (1 - (k / count) ** 2) / (16 * k**2 - 4))
+    nodes, vectors = np.linalg.eigh(np.diag(beside, -1))
+    return nodes + (count - 1) / (2 * count), vectors[0] ** 2
+
+
+def _nodes(counts: Array) -> tuple[Array, Array, Array]:
+    """From the events in each slot: each node's slot, share of risk that is gone, and weight."""
+    parts = []
+    for count in np.unique(counts).tolist() or [1]:
+        slots, (shares, weights) = np.flatnonzero(counts == count), _gauss_rule(count)
+        parts.append([slots.repeat(len(shares)), *np.tile([shares, weights], len(slots))])
+    slots, shares, weights = map(np.concatenate, zip(*parts, strict=True))
+    return slots, shares, weights
 
 
 def risk_slots(entry: Array, times: Array, events: Array, strata: Array) -> tuple[Array, ...]:
@@ -101,7 +141,7 @@ class Cox(Conditional):
     """`y` is 1 for an event and 0 for a censored row. A row is at risk in (entry, time]."""
 
     name = "cox"
-    description = "Cox proportional hazards regression (Breslow's ties)"
+    description = "Cox proportional hazards regression (Efron's ties)"
     target = "times"
     link = RelativeHazard()
     ratio = "hazard_ratio"
@@ -125,19 +165,35 @@ class Cox(Conditional):
     def likelihood(self, parameters: Array) -> Likelihood:
         n, strata, events = len(self.y), self.stratum_codes, self.y * self.weights
         owners, joins, leaves = risk_slots(self.entry, self.times, self.y, strata)
-        numbers, indices = padded(PIN + 1, n + 1), np.zeros((SIZES + 1, n), np.int64)
+        counts = np.bincount(joins, self.y * self.copies, len(owners) + 1).round().astype(np.int64)
+        slots, shares, weights = _nodes(np.maximum(counts[:-1], 1))
+        tied, room = np.flatnonzero(self.y * (counts[joins] > 1)), max(n, len(slots), 4) + 1
+        numbers, indices = padded(PIN + 1, room), np.zeros((SIZES + 1, room), np.int64)
         # Within a stratum of m rows, centred columns see m / (m - 1) times the diagonal curvature.
         sizes = np.bincount(strata)[strata]
         numbers[WIDENING, :n] = sizes / np.maximum(sizes - 1, 1)
-        numbers[EVENTS, : len(owners) + 1] = np.bincount(joins, events, len(owners) + 1)
+        numbers[EVENTS, : len(slots)] = np.bincount(joins, events, len(owners))[slots] * weights
+        numbers[SHARES, : len(slots)] = shares
         numbers[CARRIES, 1 : len(owners)] = owners[1:] == owners[:-1]
         numbers[PIN, 0] = self.pin / events.sum()
-        indices[JOINS], indices[LEAVES] = joins, leaves
-        indices[SIZES, :2] = len(owners), (leaves < len(owners)).any()
+        indices[JOINS, :n], indices[LEAVES, :n] = joins, leaves
+        indices[SLOTS, : len(slots)], indices[TIED_ROWS, : len(tied)] = slots, tied
+        indices[SIZES, :4] = len(owners), len(slots), len(tied), (leaves < len(owners)).any()
         return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
 
     def intercepts(self) -> Array:
         return np.array([-self.average(self.y * self.offset) / self.average(self.y)])
+
+    def hazards(self, log_risks: Array) -> tuple[Array, Array, Array]:
+        """The stratum, the time and the size of each step of the baseline's cumulative hazard."""
+        owners, joins, _ = risk_slots(self.entry, self.times, self.y, self.stratum_codes)
+        rows, times = self.likelihood(np.empty(0)), np.empty(len(owners))
+        rows.offset[:] = 0
+        _sum_risk_sets(rows, np.ascontiguousarray(log_risks, float))
+        count = rows.indices[SIZES, 1]
+        steps = rows.numbers[EVENTS, :count] / rows.numbers[LEFT, :count]
+        times[joins[self.y > 0]] = self.times[self.y > 0]
+        return owners, times, np.bincount(rows.indices[SLOTS, :count], steps)
 
     def informative_strata(self) -> Array:
         owners, joins, leaves = risk_slots(self.entry, self.times, self.y, self.stratum_codes)

@@ -25,6 +25,7 @@ class Link(ABC):
     #: Whether every class has a predictor, and so a coefficient for each column.
     per_class: ClassVar[bool] = False
     is_ordered: ClassVar[bool] = False
+    is_unbounded: ClassVar[bool] = False  # whether the mean grows exponentially
     has_events: ClassVar[bool] = False
 
     @abstractmethod
@@ -112,7 +113,7 @@ class Softmax(Link):
 
 class Log(Link):
     scale = "the log rate of {target}"
-    has_events = True
+    has_events = is_unbounded = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return np.exp(np.minimum(eta, 300))

@@ -3,46 +3,65 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import clear, copy
 from bayesrank._native.structs import Floats, Matrix
-from bayesrank._native.vector_math import log, single_exp
+from bayesrank._native.vector_math import exp, log, single_exp
 from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Likelihood
 from bayesrank.families.links import Softmax
 from bayesrank.families.logistic import Logistic
 
+# Rows of `numbers`. From LATER on, one for each class has the sum of exp(η) over the later ones.
+LARGEST, EARLIER, SUMS, LATER = range(4)
+
 
 @kernel
-def _minus_log_sum(rows: Likelihood, etas: Matrix, skipped: int, out: Floats) -> None:
-    """Minus the log of each row's Σ exp(η), over all classes but one."""
-    sums = rows.numbers[0]
-    for i in range(rows.size):
-        out[i], sums[i] = -1e300, 0.0
-    for k in range(rows.n_predictors):
+def _find_largest(rows: Likelihood, etas: Matrix, out: Floats) -> None:
+    copy(out, etas[0], rows.size)
+    for k in range(1, rows.n_predictors):
         eta = etas[k]
-        for i in range(0 if k == skipped else rows.size):
+        for i in range(rows.size):
             out[i] = eta[i] if eta[i] > out[i] else out[i]
-    for k in range(rows.n_predictors):
-        eta = etas[k]
-        for i in range(0 if k == skipped else rows.size):
-            sums[i] += single_exp(eta[i] - out[i])
-    for i in range(rows.size):
-        out[i] = -out[i] - log(sums[i])
 
 
 @kernel
 def _focus(rows: Likelihood, etas: Matrix, k: int) -> None:
-    """Given the other classes, class k against the rest is logistic with an offset."""
-    _minus_log_sum(rows, etas, k, rows.offset)
+    """Given the other classes, class k against the rest is logistic with an offset.
+
+    The classes must come in order, from the first. Then each costs only one pass over the rows.
+    """
+    largest, earlier = rows.numbers[LARGEST], rows.numbers[EARLIER]
+    if k == 0:
+        _find_largest(rows, etas, largest)
+        clear(earlier, rows.size)
+        for j in range(rows.n_predictors - 1, 0, -1):
+            eta, after, before = etas[j], rows.numbers[LATER + j], rows.numbers[LATER + j - 1]
+            for i in range(rows.size):
+                before[i] = after[i] + exp(eta[i] - largest[i])
+    else:
+        eta = etas[k - 1]
+        for i in range(rows.size):
+            earlier[i] += exp(eta[i] - largest[i])
+    later, offset, y, classes = rows.numbers[LATER + k], rows.offset, rows.y, rows.indices[0]
     for i in range(rows.size):
-        rows.y[i] = rows.indices[0][i] == k
+        offset[i] = -largest[i] - log(earlier[i] + later[i] + 1e-300)
+    for i in range(rows.size):
+        y[i] = classes[i] == k
 
 
 @kernel
 def _joint(rows: Likelihood, etas: Matrix) -> float:
-    logs, total = rows.numbers[1], 0.0
-    _minus_log_sum(rows, etas, -1, logs)
+    largest, sums, total = rows.numbers[LARGEST], rows.numbers[SUMS], 0.0
+    _find_largest(rows, etas, largest)
+    clear(sums, rows.size)
+    for k in range(rows.n_predictors):
+        eta = etas[k]
+        for i in range(rows.size):
+            sums[i] += single_exp(eta[i] - largest[i])
     for i in range(rows.size):
-        total += rows.weights[i] * (etas[rows.indices[0][i]][i] + logs[i])
+        sums[i] = log(sums[i]) + largest[i]
+    for i in range(rows.size):
+        total += rows.weights[i] * (etas[rows.indices[0][i]][i] - sums[i])
     return total
 
 
@@ -63,7 +82,10 @@ class Multinomial(Family):
         self.n_predictors = int(y.max()) + 1
 
     def likelihood(self, parameters: Array) -> Likelihood:
-        rows, room = super().likelihood(parameters), np.zeros((2, len(self.y)))
+        rows, room = (
+            super().likelihood(parameters),
+            np.zeros((LATER + self.n_predictors, len(self.y))),
+        )
         return replace(rows, n_predictors=self.n_predictors, numbers=room, indices=self.y[None])
 
     def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:

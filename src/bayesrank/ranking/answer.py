@@ -26,8 +26,8 @@ class Answer:
 def conclude(posterior: Posterior, order: Array, has_evidence: bool, workers: Workers) -> Answer:
     models, draws, own = posterior.models, posterior.draws, np.arange(posterior.credit.n_features)
     designs = [model.design.of_features(own) for model in models]
-    inflation = variance_inflation(designs[0], models[0].family, draws, workers)
-    inflation = inflation * posterior.inflation
+    inflation = variance_inflation(designs[0], models[0].family, posterior, workers)
+    inflation = (1 + (inflation - 1).sum(axis=0)) * posterior.inflation
     sizes = posterior.degrees, posterior.importance
     standing = stand_out(draws, *sizes, models[0].n_rows, inflation)
     marks, prob_matters = find_marks(posterior, standing, workers)

@@ -140,9 +140,9 @@ class Screen:
 
         The rows count for less by `inflation`.
         """
-        fewer = replace(
-            self.model, n_rows=max(round(self.model.n_rows / inflation), self.basis.shape[1] + 2)
-        )
+        inflation = inflation if inflation > MATERIAL else 1.0
+        count = max(round(self.model.n_rows / inflation), self.basis.shape[1] + 2)
+        fewer = replace(self.model, n_rows=count)
         favourites = np.argsort(-squares)[: MOST_CHOSEN // 2]
         factors = [
             _sparse_log_bayes_factor(fewer, self.basis, *rows, favourites)
@@ -151,13 +151,7 @@ class Screen:
         if logsumexp(factors) - np.log(len(factors)) > np.log(LEAST_BAYES_FACTOR):
             return True
         observed = float((self.along**2).sum(axis=1).mean())
-        # A sum over many columns varies little, so it is its excess over chance that is deflated.
-        chance = (
-            self.model.design.n_features / self.model.n_rows * inflation ** (inflation > MATERIAL)
-        )
-        observed = (
-            self.model.design.n_features / self.model.n_rows + (observed - chance) / inflation
-        )
+        observed /= inflation
         return _beats_noise(self.model, self.basis, observed, rng, self.workers)
 
 

@@ -10,7 +10,7 @@ from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.weighting import Weighting, copied
 from bayesrank.families import Family
-from bayesrank.ranking.draws import Draws
+from bayesrank.ranking.posterior import Posterior
 from bayesrank.samplers.model import Model
 
 VARIANCE_RATIOS = np.append(0, np.geomspace(1e-6, 1e8, 141))  # between clusters, over within
@@ -102,15 +102,28 @@ def _between_squares(block: Block, clusters: Weighting, factors: Array) -> Array
     return factors @ clusters.stratum_means(block.dense()) ** 2
 
 
-def variance_inflation(design: Design, family: Family, draws: Draws, workers: Workers) -> Array:
-    """For each feature, how many times as uncertain clusters make its coefficient.
+def _inflation(
+    design: Design, weights: Array, codes: Array, ratio: float, workers: Workers
+) -> Array:
+    sizes = np.bincount(codes, weights)
+    parts = Weighting(weights, codes), sizes * (1 - 1 / (1 + ratio * sizes))
+    lost = np.concatenate(list(design.map_columns(_between_squares, lambda _: parts, workers)))
+    return 1 / np.maximum(1 - design.per_feature(lost), 1e-12)
+
+
+def variance_inflation(
+    design: Design, family: Family, posterior: Posterior, workers: Workers
+) -> Array:
+    """(set of clusters, feature): how many times as uncertain they make its coefficient.
 
     The part of a column that lies between clusters competes with their intercepts.
     """
     if family.clusters is None:
-        return np.ones(design.n_features)
-    ratio = np.median(draws.shared["parameters"][..., -1] / draws.monitors[..., 1])
-    sizes = np.bincount(family.clusters, family.weights)
-    parts = Weighting(family.weights, family.clusters), sizes * (1 - 1 / (1 + ratio * sizes))
-    lost = np.concatenate(list(design.map_columns(_between_squares, lambda _: parts, workers)))
-    return 1 / np.maximum(1 - design.per_feature(lost), 1e-12)
+        return np.ones((1, design.n_features))
+    draws, outer, inflations = posterior.draws, posterior.sampled.outer_shares, []
+    total = np.median(draws.shared["parameters"][..., -1] / draws.monitors[..., 1])
+    for codes, share in zip(
+        [family.clusters, *family.outer_clusters], [1 - sum(outer), *outer], strict=True
+    ):
+        inflations.append(_inflation(design, family.weights, codes, total * share, workers))
+    return np.array(inflations)

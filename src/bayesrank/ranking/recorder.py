@@ -49,7 +49,7 @@ class Moments:
 
 def _grown(values: Array, draws: int) -> Array:
     grown = np.empty((len(values), draws, values.shape[2]), values.dtype)
-    grown[:, : values.shape[1]] = values
+    grown[:, : values.shape[1]] = values[:, :draws]
     return grown
 
 

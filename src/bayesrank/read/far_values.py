@@ -68,14 +68,21 @@ def _is_borne_out(values: Array, target: Array, far: Array) -> bool:
     return strength > CLEAR and bool((np.abs(seen - rises) < np.abs(seen + rises) / 3).all())
 
 
+def _are_carriers(values: Array, far: Array) -> bool:
+    """As of a rare allele, in dosages or probabilities that are nearly zero in the other rows."""
+    return bool(np.nanmin(values) >= 0 and 0.5 <= values[far].min() <= values[far].max() <= 2)
+
+
 def _suspects(rows: Rows, survey: Survey) -> list[Variable]:
     present, mean, squares, low, high = survey.stats
     shares = np.maximum(high - mean, mean - low) ** 2 / squares
     is_suspect = (shares > LEAST_SHARE / MOST_FAR) & (shares * present > 8) & ~survey.is_yes_no
     if not rows.columns.matrix.holds_measurements:
         is_suspect &= ~np.isin(survey.numbers, rows.columns.plain)
-    at = np.flatnonzero(is_suspect)
-    numbers = survey.numbers[at[np.argsort(-shares[at], kind="stable")][:MOST_COLUMNS_READ]]
+    at, most = np.flatnonzero(is_suspect), MOST_COLUMNS_READ
+    if rows.columns.matrix.is_remote:  # little of it is to be fetched
+        most = len(shares) // most + 1
+    numbers = survey.numbers[at[np.argsort(-shares[at], kind="stable")][:most]]
     variables = (rows.columns.variable(j, rows.source.names[j]) for j in numbers.tolist())
     return [each for each in variables if each.levels is None]
 
@@ -94,6 +101,8 @@ def _found(rows: Rows, survey: Survey, checks_target: bool) -> list[tuple[Variab
     for variable in suspects:
         values = variable.values
         if not len(far := far_rows(values, count)):
+            continue
+        if _are_carriers(values, far):
             continue
         if is_amount and _is_borne_out(values, target.values, far):
             continue

@@ -74,7 +74,7 @@ def without_codes(variable: Variable, missing: str, notes: Notes) -> Variable:
 def _suspects(rows: Rows, survey: Survey) -> Array:
     low, high = survey.stats.low, survey.stats.high
     is_suspect = np.isin(low, LOW_CODES) | np.isin(high, HIGH_CODES)
-    if survey.n_rows * len(survey.numbers) <= MOST_CELLS_READ:
+    if survey.n_rows * len(survey.numbers) <= MOST_CELLS_READ and not rows.columns.matrix.is_remote:
         values = dense_values(rows.columns, survey.numbers)
         for end, other, sign in ((high, low, 1), (low, high, -1)):
             is_end = values == end

@@ -12,7 +12,7 @@ from bayesrank._support.notes import Notes, warning
 from bayesrank.families import FAMILIES, Family
 from bayesrank.families.cox import Cox
 from bayesrank.families.matched import Matched, table_cells
-from bayesrank.read import study
+from bayesrank.read import study, survival
 from bayesrank.read.cleaning import LARGEST
 from bayesrank.read.levels import find_level
 from bayesrank.read.positive import positive_code
@@ -33,6 +33,7 @@ class Outcome:
     centre: float = 0.0  # a numeric target, less its offset, is centre + spread * family.y
     spread: float = 1.0
     classes: list[str] | None = None
+    competing: Array | None = None  # 1 where a time ended in an event of another kind
 
     @property
     def name(self) -> str:
@@ -220,6 +221,10 @@ def make_outcome(
     outcome.family.weights = study.row_weights(columns)
     outcome.family.copies = study.copies(columns)
     outcome.family.clusters = study.codes(columns, "cluster")
+    outer = (study.codes(columns, role) for role in study.OUTER_CLUSTERS)
+    outcome.family.outer_clusters = [each for each in outer if each is not None]
+    if "psu" in columns or "survey_strata" in columns:
+        outcome.family.units, outcome.family.unit_strata = study.sampling_units(columns, notes)
     if "cluster" in columns:
         study.check_clusters(columns, outcome.family, notes)
     return outcome
@@ -235,9 +240,10 @@ def _coded(
 ) -> Outcome:
     shift, strata = _offset(columns), study.codes(columns, "strata")
     if family.target == "times":
-        events = study.events(columns["event"], positive, notes)
-        entry = columns["entry"].values if "entry" in columns else None
-        return Outcome(columns, Cox(events, shift, strata, target.values, entry))
+        events, competing = survival.events(columns["event"], positive, notes)
+        times = [columns[role].values for role in ("target", "entry") if role in columns]
+        cox = Cox(events, shift, strata, *survival.tied_within_rounding(*times))
+        return Outcome(columns, cox, competing=competing if competing.any() else None)
     if "trials" in columns:
         return Outcome(columns, family(target.values, shift))
     if family.target == "ordered":

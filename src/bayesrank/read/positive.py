@@ -5,11 +5,11 @@ import re
 from bayesrank._support.arrays import Array
 from bayesrank.read.variable import Variable, words_of
 
-#: How surely a label is the negative class. The first that fits decides, so "Healthy" outdoes
+#: How surely a label is the negative class. The first that fits decides. "Healthy" outdoes
 #: "Non-small-cell cancer".
 _NEGATIVITY = (
-    (r"\b(controls?|ctrl|ctl|healthy|normal|unaffected|hc|wt|wild ?type|placebo|sham)\b", 3),
     (r"^(none|no[nt]?( .*)?|n|nein|nee|nej|nie|não|false|neg(ative?)?|absent|never)$", 2),
+    (r"\b(controls?|ctrl|ctl|healthy|normal|unaffected|hc|wt|wild ?type|placebo|sham)\b", 3),
     (r"^(yes|y|ja|oui|s[ií]|sim|tak|true|pos(itive?)?|present|ever)$", -2),
     (r"^(alive|living|benign|censored)$", 1),
     (r"^(cases?|dead|died|deceased|malignant|tumou?r|diseased?|event)$", -1),

@@ -12,7 +12,7 @@ from bayesrank.read.columns import dense_values
 from bayesrank.read.rows import LEAST_ROWS, Rows
 
 MOST_CELLS, MOST_COLUMNS, VARIED_COLUMNS = 1 << 21, 64, 5
-MOST_CHANCE, MOST_NAMED = 1e-3, 8
+MOST_CHANCE, MOST_NAMED, FEWEST_TWINS = 1e-3, 8, 0.1
 MARGIN = 5.0  # correlated columns match more often than independent ones
 CONTINUOUS = 0.05  # the chance that two rows match in a column, below which it is a measurement
 
@@ -62,7 +62,7 @@ def _chance_explains(values: Array, repeats: float) -> bool:
     return bool(pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > MOST_CHANCE)
 
 
-def _repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
+def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
     """Each row that repeats an earlier one, and that earlier one."""
     if {"frequency", "trials", "cluster"} & set(data.outcome):  # which all allow for repeats
         return np.empty(0, int), np.empty(0, int)
@@ -82,7 +82,7 @@ def _repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
 
 def without_copies(data: Rows, survey: Survey, is_robust: bool, notes: Notes) -> Rows:
     """A copy is no new evidence."""
-    copies, originals = _repeated_rows(data, survey)
+    copies, originals = repeated_rows(data, survey)
     if not len(copies):
         return data
     pairs = zip(copies[:MOST_NAMED], originals, strict=False)
@@ -101,3 +101,13 @@ def without_copies(data: Rows, survey: Survey, is_robust: bool, notes: Notes) ->
         f"{text} Each was counted once, leaving {survey.n_rows - len(copies):,} rows. {undoing}",
     )
     return data.on_rows(np.delete(np.arange(survey.n_rows), copies))
+
+
+def counts_are_copies(data: Rows, survey: Survey) -> bool:
+    """Whether a frequency repeats single observations, where a table of counts would not.
+
+    In such a table, the same values of the columns mostly occur with other outcomes too.
+    """
+    firsts = np.unique(data.numbers, return_index=True)[1]
+    twins = _identical(data.on_rows(firsts), survey, np.zeros((len(firsts), 1)))[0]
+    return len(twins) < FEWEST_TWINS * len(firsts)

@@ -8,11 +8,12 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
+from bayesrank.read import survival
 from bayesrank.read.columns import Columns, read_columns
 from bayesrank.read.dates import dates_of_the_outcome
 from bayesrank.read.roles import Request, Roles, resolve_roles
 from bayesrank.read.source import Source
-from bayesrank.read.study import LABEL_ROLES, split_survival_target
+from bayesrank.read.study import LABEL_ROLES, split_survival_target, with_finest_cluster_first
 from bayesrank.read.variable import Variable, read_variable
 
 LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
@@ -105,13 +106,25 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
             vectors[role] = column, j
     places = {role: j for role, (_, j) in vectors.items()}
     roles = resolve_roles(source, request, places)
-    columns = read_columns(source, roles, notes)
     outcome = {
         role: _read_target(source, column, j in roles.categorical, request.family, notes)
         if role == "target"
         else read_variable(column, role in LABEL_ROLES, source.place, notes)
         for role, (column, j) in vectors.items()
     }
+    outcome = survival.with_one_time_and_event(outcome, source, request.positive, notes)
+    outcome = with_finest_cluster_first(outcome)
+    features = np.setdiff1d(
+        np.arange(source.n_in_matrix, source.n_in_x), [*roles.unused, *roles.wanted]
+    ).astype(int)
+    if "event" in outcome and "entry" not in outcome:
+        if (start := survival.start_column(source, features, outcome["target"], notes)) is not None:
+            outcome["entry"] = read_variable(source.series(start), False, source.place, notes)
+            places["entry"] = start
+            roles.unused.add(start)
+    elif request.family == "auto" and not {"event", "exposure", "offset", "trials"} & set(outcome):
+        survival.refuse_ignored_status(source, features, outcome["target"])
+    columns = read_columns(source, roles, notes)
     dates = {j: v for j, v in columns.others.items() if v.origin and j not in roles.wanted}
     for j in dates_of_the_outcome(dates, outcome, notes):
         del columns.others[j]

@@ -10,13 +10,14 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes, warning
 from bayesrank.families import Family
-from bayesrank.read.levels import find_level
-from bayesrank.read.variable import Variable, plainly_spelt
+from bayesrank.read.variable import Variable
 
 Columns = dict[str, Variable]
 Place = Callable[[int], str]
 
-LABEL_ROLES = ("cluster", "strata")
+OUTER_CLUSTERS = ("cluster 2", "cluster 3", "cluster 4")  # with no more labels than "cluster"
+LABEL_ROLES = ("cluster", *OUTER_CLUSTERS, "strata", "psu", "survey_strata")
+MOST_OUTER_LABELS = 2000
 LARGEST_TOTAL = 1e12
 FEW_CLUSTERS = 5
 #: The kinds of target that a role is for, and those in words.
@@ -32,13 +33,14 @@ _CLASHES = {
     ("weights", "frequency"): "Repeat each row as often as it occurs, and keep weights.",
     ("weights", "trials"): "Give a row for each trial, and keep weights.",
     ("weights", "cluster"): "A random intercept would need weights for the clusters too.",
+    ("psu", "cluster"): "Intervals already allow for the sampling units: leave out cluster.",
+    ("survey_strata", "cluster"): "Name the sampling units in psu (--psu) instead.",
     ("strata", "trials"): "Give the successes and the failures a row each, with frequency.",
 }
-_NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"))
 
 
 def named(role: str) -> str:
-    return f"{role} (--{role})"
+    return f"{role} (--{role.replace('_', '-')})"
 
 
 def split_survival_target(outcome: dict[str, Any], index: pd.Index) -> dict[str, Any]:
@@ -164,44 +166,21 @@ def codes(columns: Columns, role: str) -> Array | None:
     return columns[role].values.astype(np.int64) if role in columns else None
 
 
-def events(column: Variable, positive: Any, notes: Notes) -> Array:
-    """1 for the event, and 0 for a censored row."""
-    column = column.as_categories().on_rows(None)
-    levels = column.levels or []
-    if positive is None:
-        spelt = list(map(plainly_spelt, levels))
-        pair = next((pair for pair in _NO_AND_YES if set(spelt) <= set(pair)), None)
-        if pair is None:
-            raise InputError(
-                f"The event column {column.name!r} has the values {listing(levels)}, not 0 and 1. "
-                f"Say which is the event with {named('positive')}. The others are then censored."
-            )
-        if pair[1] not in spelt:
-            raise InputError(
-                f"There are no events: {column.name!r} is {levels[0]} in every row, so nothing "
-                "can be learned about the hazard."
-            )
-        code = spelt.index(pair[1])
-        if "censor" in column.name.lower():
-            text = (
-                f"Took {column.name!r} = {levels[code]} to be the event. If it marks the censored "
-                f"rows, this ranking is wrong: name the other value in {named('positive')}."
-            )
-            notes.extend([warning("event_coding", text, [column.name])])
-    else:
-        code = find_level(positive, levels, column.name, "positive")
-    others = [level for level in levels if level != levels[code]]
-    censored = f"Rows with {listing(others)} were" if others else "No row was"
-    text = f"The event was {column.name!r} = {levels[code]!r}. {censored} censored."
-    notes.add("positive_class", text, [column.name])
-    return (column.values == code).astype(float)
-
-
 def check_clusters(columns: Columns, family: Family, notes: Notes) -> None:
     assert family.clusters is not None
     name, sizes = columns["cluster"].name, np.bincount(family.clusters, family.weights)
     if len(sizes) < 2:
         raise InputError(f"cluster needs two or more labels, but {name!r} has one. Leave it out.")
+    for outer in filter(None, map(columns.get, OUTER_CLUSTERS)):
+        if not 2 <= (count := len(outer.levels or ())) <= MOST_OUTER_LABELS:
+            raise InputError(
+                f"Of several cluster columns, all but one need from 2 to {MOST_OUTER_LABELS:,} "
+                f"labels, but {outer.name!r} has {count:,}. Leave it out."
+            )
+        if count == len(sizes) == len(np.unique(outer.values * count + family.clusters)):
+            raise InputError(
+                f"{name!r} and {outer.name!r} name the same clusters. Give one of them."
+            )
     if sizes.max() == 1 and family.target != "counts":
         raise InputError(
             f"No label of {name!r} repeats, so its clusters cannot be told from the noise. Leave "
@@ -224,3 +203,46 @@ def check_clusters(columns: Columns, family: Family, notes: Notes) -> None:
         if family.has_noise:
             raise InputError(text)
         notes.extend([warning("constant_in_clusters", text, [name])])
+
+
+def with_finest_cluster_first(columns: Columns) -> Columns:
+    """The sampler's cost is linear only in the labels of the first."""
+    roles = [role for role in ("cluster", *OUTER_CLUSTERS) if role in columns]
+    ordered = sorted(map(columns.__getitem__, roles), key=lambda each: -len(each.levels or ()))
+    return columns | dict(zip(roles, ordered, strict=True))
+
+
+def sampling_units(columns: Columns, notes: Notes) -> tuple[Array, Array]:
+    """Each row's unit, and each unit's stratum. A label names a unit only within its stratum."""
+    n_rows, strata, units = (
+        len(columns["target"].values),
+        codes(columns, "survey_strata"),
+        codes(columns, "psu"),
+    )
+    strata, units = (
+        np.zeros(n_rows, np.int64) if strata is None else strata,
+        np.arange(n_rows) if units is None else units,
+    )
+    _, firsts, units = np.unique(strata * n_rows + units, return_index=True, return_inverse=True)
+    sizes, names = (
+        np.bincount(strata[firsts]),
+        [columns[r].name for r in ("psu", "survey_strata") if r in columns],
+    )
+    if len(firsts) - len(sizes) < 2:
+        raise InputError(
+            f"With {listing(names)}, there are {len(firsts):,} sampling units in {len(sizes):,} "
+            "strata, too few to measure how much they vary. Merge some strata."
+        )
+    within = f" within {len(sizes):,} strata" * (len(sizes) > 1)
+    text = (
+        f"Intervals allow for the survey's {len(firsts):,} sampling units{within}, from "
+        f"{listing(names)}."
+    )
+    if len(lonely := np.flatnonzero(sizes == 1)):
+        labels = [(columns["survey_strata"].levels or [])[k] for k in lonely]
+        text += (
+            " A stratum with only one unit is compared with the mean of all units, which errs on "
+            f"the wide side: {listing(labels)}."
+        )
+    notes.add("survey", text, names)
+    return units, strata[firsts]

@@ -1,5 +1,6 @@
 """The end of reading: the rows and columns that can be used, and the outcome."""
 
+import copy
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +9,7 @@ from bayesrank._support.errors import InputError, listing
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
+from bayesrank.families import Family
 from bayesrank.read import cleaning, strata, study
 from bayesrank.read.class_codes import feature_out_of_order
 from bayesrank.read.far_values import without_far_values
@@ -15,10 +17,12 @@ from bayesrank.read.levels import with_common_reference, with_reference
 from bayesrank.read.missing_codes import blank_missing_codes, without_codes
 from bayesrank.read.one_class import set_aside_one_class
 from bayesrank.read.outcome import Outcome, make_outcome
-from bayesrank.read.repeats import without_copies
+from bayesrank.read.repeats import counts_are_copies, repeated_rows, without_copies
 from bayesrank.read.roles import Request
 from bayesrank.read.rows import Rows
 from bayesrank.read.units import repeating_id
+
+NOTHING = 1e-9  # a weight. Zero could not be divided by
 
 
 @dataclass
@@ -26,6 +30,16 @@ class Table:
     rows: Rows  # those that were kept, with the columns that were kept
     survey: cleaning.Survey
     outcome: Outcome
+
+    def family_without_copies(self, may_have_copies: bool) -> Family:
+        """In which an observation that was entered several times counts once."""
+        family, shares = copy.copy(self.outcome.family), np.ones(self.survey.n_rows)
+        if may_have_copies:
+            shares[repeated_rows(self.rows, self.survey)[0]] = NOTHING
+        if "frequency" in self.rows.outcome and counts_are_copies(self.rows, self.survey):
+            shares = np.where(np.diff(self.rows.numbers, prepend=-1), 1 / family.copies, NOTHING)
+        family.weights, family.copies = family.weights * shares, family.copies * shares
+        return family
 
 
 def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.terms.added import Pair
+from bayesrank.terms.added import PERIODS, Pair
 from bayesrank.terms.dataset import Terms
 from bayesrank.terms.encoder import Encoder
 
 KINDS = ("curve", "levels", "gap")
+OF_DESIGN = ("cluster_mean", "changes_with_time")  # columns only of a table that needs them
 
 
 class Additions(NamedTuple):
@@ -40,8 +41,14 @@ def additions(encoder: Encoder, terms: Terms, names: Array) -> dict[int, Additio
 
 def added_columns(found: dict[int, Additions], n_features: int) -> dict[str, Array]:
     """By feature: 1 or 0 for each kind of term, and the number of partners."""
-    counts = np.zeros((n_features, len(KINDS) + 1), np.int64)
+    counts = np.zeros((n_features, len(KINDS) + 3), np.int64)
     for feature, each in found.items():
-        kinds = [kind if kind in KINDS else "curve" for kind in each.kinds]  # a cycle is one
-        counts[feature] = *(kind in kinds for kind in KINDS), len(each.partners)
-    return dict(zip([*KINDS, "partners"], counts.T, strict=True))
+        kinds = ["curve" if kind in PERIODS else kind for kind in each.kinds]
+        counts[feature] = (
+            *(kind in kinds for kind in KINDS),
+            len(each.partners),
+            "cluster mean" in kinds,
+            "changes with time" in kinds,
+        )
+    columns = dict(zip([*KINDS, "partners", *OF_DESIGN], counts.T, strict=True))
+    return {name: each for name, each in columns.items() if name not in OF_DESIGN or each.any()}

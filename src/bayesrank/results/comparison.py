@@ -13,7 +13,9 @@ from bayesrank._support.text import printable
 from bayesrank.ranking.draws import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking, contents_of
+from bayesrank.results.ratios import lone_terms
 
+MOST_SIGNS = 2000  # leading features whose signs are compared
 SHOWN = 20
 RANK_COLUMNS = ["rank", "rank_low", "rank_high"]
 
@@ -27,6 +29,7 @@ class _Side:
         self.slots = find(draws.tracked, self.features)
         self.n_own = draws.n_features - len(shared)
         is_own = ~np.isin(draws.tracked, self.features)
+        self.terms = lone_terms(contents.terms, len(contents.table))
         self.own_ranks = draws.pooled_ranks[:, is_own]
         # Draws that were not widened take a feature's spread as known, though it varies by sample.
         is_plain = contents.facts.n_rows and not len(draws.measured)
@@ -43,6 +46,17 @@ class _Side:
     def sizes(self, at: int) -> Array:
         roots = self.contents.draws.roots(slots=slice(self.slots[at], self.slots[at] + 1))
         return roots.ravel().astype(float) * self.contents.effect_unit * self.spreads
+
+    def prob_positive(self, at: int) -> float:
+        """NaN for a feature that has no one coefficient."""
+        term = self.terms[self.features[at]]
+        values = self.contents.term_draws(np.array([term])) if term >= 0 else None
+        return np.nan if values is None else float((values > 0).mean())
+
+    def meaning(self, at: int) -> tuple[object, ...]:
+        """What its coefficient compares. Signs can be compared only where this is the same."""
+        facts, name = self.contents.facts, self.contents.terms.names[self.terms[self.features[at]]]
+        return facts.target, facts.classes, facts.family == "cox", name
 
 
 def _prob_below(first: Array, second: Array) -> float:
@@ -69,7 +83,21 @@ def _changes(rankings: dict[str, Contents], shared: pd.Index, level: float) -> p
     best = chances.max(axis=1)
     moved = best >= 1 - (1 - level) / len(pairs)
     words = np.array([f"higher in {a} than in {b}" for a, b in pairs])[chances.argmax(axis=1)]
-    columns = {"prob_moved": best, "moved": moved, "change": np.where(moved, words, "")}
+    change, opposed = np.where(moved, words, "").astype(object), np.zeros(len(shared))
+    for at in np.flatnonzero(np.sum([side.slots >= 0 for side in sides.values()], axis=0) > 1)[
+        :MOST_SIGNS
+    ]:
+        up = {label: side.prob_positive(at) for label, side in sides.items()}
+        alike = [(a, b) for a, b in pairs if sides[a].meaning(at) == sides[b].meaning(at)]
+        opposed[at], a, b = max(
+            ((np.nan_to_num(up[a] * (1 - up[b])), a, b) for a, b in alike), default=(0, "", "")
+        )
+        if opposed[at] >= 1 - (1 - level) / len(pairs):
+            change[at] = "; ".join(
+                filter(None, [change[at], f"reversed: positive in {a}, negative in {b}"])
+            )
+            moved[at], best[at] = True, max(best[at], opposed[at])
+    columns = {"prob_moved": best, "moved": moved, "change": change, "prob_reversed": opposed}
     return pd.DataFrame(columns, shared)
 
 

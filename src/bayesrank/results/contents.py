@@ -34,6 +34,9 @@ class ModelFit:
     folds: int | None = None
     #: Of the variance that the features leave, the part between clusters.
     cluster_share: float | None = None
+    concordance: float | None = None  # of a Cox model, on the fitted rows
+    #: The effect of one standard deviation of a feature that would probably have been shortlisted.
+    detectable: float | None = None
 
 
 @dataclass

@@ -77,4 +77,8 @@ def migrate(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
         arrays["curves/basis"].shape[2]
     )
     if manifest.get("model"):
-        _added_terms(manifest["model"], arrays)
+        _added_terms(model := manifest["model"], arrays)
+        labels = model.get("clusters")
+        model["clusters"] = [{"role": "cluster", "labels": labels, "share": 1.0}] if labels else []
+        if labels:
+            arrays["cluster/intercepts"] = arrays["clusters/intercepts"]

@@ -16,6 +16,7 @@ from bayesrank.read.study import refuse
 from bayesrank.read.variable import Variable
 from bayesrank.results.contents import Contents
 from bayesrank.results.predictor import Predictor, mean_prediction
+from bayesrank.terms.added import CLUSTER, PERIOD
 from bayesrank.terms.new_rows import NewRows, read_numbers
 
 
@@ -101,21 +102,81 @@ def _offset(source: Source, predictor: Predictor, role: str, given: Any) -> Arra
         return np.log(values)
 
 
-def _cluster_intercepts(source: Source, predictor: Predictor, notes: Notes) -> tuple[Array, Array]:
-    """Each row's, and whether its cluster is new to the model."""
-    codes, clusters = np.full(source.n_rows, UNSEEN), predictor.clusters
-    if clusters is None:
-        return np.zeros(source.n_rows), codes == UNSEEN
-    if (name := predictor.outcome["cluster"]) in source.by_name:
-        cell_of_row, cells = pd.factorize(source.series(source.by_name[name]))
-        codes = np.array([*level_codes(cells, clusters.labels), UNSEEN])[cell_of_row]
-    if count := int((codes == UNSEEN).sum()):
-        text = (
-            f"For {counted(count, 'row')} with no value of {name!r} that the model saw, the "
-            "prediction is the average over clusters."
+def _codes(source: Source, name: str, labels: list[str]) -> Array:
+    if name not in source.by_name:
+        return np.full(source.n_rows, UNSEEN)
+    cell_of_row, cells = pd.factorize(source.series(source.by_name[name]))
+    return np.array([*level_codes(cells, labels), UNSEEN])[cell_of_row]
+
+
+def new_rows(
+    predictor: Predictor,
+    source: Source,
+    notes: Notes,
+    context: dict[int, Array],
+    outcome: dict[str, Variable] | None = None,
+    rows: Array | slice = slice(None),
+) -> tuple[NewRows, Array, Array]:
+    """With each row's cluster intercepts, and the share of their variance that is unknown.
+
+    For `rows` that were fitted, the `outcome` has their clusters.
+    """
+    shift, unknown = np.zeros((2, source.n_rows))
+    for clusters in predictor.clusters:
+        name = predictor.outcome[clusters.role]
+        codes = (
+            outcome[clusters.role].values[rows].astype(int)
+            if outcome
+            else _codes(source, name, clusters.labels)
         )
-        notes.add("new_clusters", text, [name])
-    return np.append(clusters.intercepts, 0)[codes], codes == UNSEEN
+        if count := int((codes == UNSEEN).sum()):
+            text = (
+                f"For {counted(count, 'row')} with no value of {name!r} that the model saw, the "
+                "prediction is the average over clusters."
+            )
+            notes.add("new_clusters", text, [name])
+        shift += np.append(clusters.intercepts, 0)[codes]
+        unknown += clusters.share * (codes == UNSEEN)
+        context = {CLUSTER: codes} | context
+    return NewRows(predictor.encoder, source, notes, context), shift, unknown
+
+
+def _chances_by(
+    time: Any, predictor: Predictor, source: Source, offset: Array, notes: Notes
+) -> Array:
+    if (baseline := predictor.baseline) is None:
+        raise InputError(
+            "time is for a ranking of survival times. If this is one, it was saved without its "
+            "baseline hazard: rank again."
+        )
+    if (
+        isinstance(time, bool)
+        or not isinstance(time, Real)
+        or not 0 <= float(time) <= baseline.times[-1]
+    ):
+        raise InputError(
+            f"time must be a number from 0 to {baseline.times[-1]:g}, when follow-up ends, not "
+            f"{time!r}."
+        )
+    strata = np.zeros(source.n_rows, int)
+    if baseline.strata:
+        strata = _codes(source, name := predictor.outcome["strata"], baseline.strata)
+        if (strata == UNSEEN).any():
+            raise InputError(
+                "Each stratum has its own baseline hazard, but "
+                f"{source.place(int(strata.argmin()))} has no value of {name!r} that the model "
+                "saw."
+            )
+
+    def log_risks(score: float) -> Array:
+        new = new_rows(predictor, source, notes, {PERIOD: np.array(score)})[0]
+        values = new.combined(np.vstack([predictor.means, baseline.competing]))
+        values[0] += offset
+        return values
+
+    return baseline.chances(
+        log_risks, strata, int(np.searchsorted(baseline.times, float(time), "right")), True
+    )[0]
 
 
 def _note_values_found_by_name(names: list[str], notes: Notes) -> None:
@@ -129,7 +190,13 @@ def _note_values_found_by_name(names: list[str], notes: Notes) -> None:
 
 
 def predict(
-    contents: Contents, X: Any, offset: Any, adjust: Any, notes: Notes, exposure: Any = None
+    contents: Contents,
+    X: Any,
+    offset: Any,
+    adjust: Any,
+    notes: Notes,
+    exposure: Any = None,
+    time: Any = None,
 ) -> Array | pd.DataFrame:
     predictor, source = predictor_of(contents), Source(X, Notes())
     if not source.n_rows:
@@ -138,8 +205,7 @@ def predict(
         _name_by_position(source, predictor)
     if adjust is not None:
         _add_adjusters(source, predictor, adjust)
-    new = NewRows(predictor.encoder, source, notes)
-    shift, is_new = _cluster_intercepts(source, predictor, notes)
+    new, shift, unknown = new_rows(predictor, source, notes, {})
     shift += _offset(source, predictor, "offset", offset)
     shift += _offset(source, predictor, "exposure", exposure)
     in_x, beside_x = np.split(predictor.encoder.columns, [predictor.encoder.n_in_x])
@@ -148,10 +214,12 @@ def predict(
         if given is None and (name := predictor.outcome.get(role)) and name not in in_x:
             by_name.append(name)
     _note_values_found_by_name(by_name, notes)
+    if time is not None:
+        return _chances_by(time, predictor, source, shift, notes)
     link = contents.facts.link
     if link is None:
         raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")
-    mean = mean_prediction(predictor, contents.draws, contents.terms, link, new, shift, is_new)
+    mean = mean_prediction(predictor, contents.draws, contents.terms, link, new, shift, unknown)
     if len(mean) <= 2:
         return np.asarray(mean[-1])
     return pd.DataFrame(mean.T, source.frame.index, contents.facts.classes)

@@ -1,6 +1,6 @@
 """What is kept of the model for new rows, and the posterior mean of their predictions."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -8,11 +8,13 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
 from bayesrank.families.links import Link
 from bayesrank.ranking.draws import Draws, find
+from bayesrank.results.incidence import Baseline
 from bayesrank.terms.dataset import Terms
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.new_rows import NewRows
 
 CHUNK_CELLS = 1 << 22
+MOST_ABOVE_MEDIAN = 4.0
 
 
 @dataclass
@@ -29,8 +31,12 @@ class Spread:
 
 @dataclass
 class Clusters:
+    """Of one column."""
+
+    role: str
     labels: list[str]
     intercepts: Array  # posterior means, in the units of η
+    share: float = 1.0  # of the variance of all columns' intercepts
 
 
 @dataclass
@@ -44,7 +50,8 @@ class Predictor:
     parameter_names: list[str]
     means: Array  # the posterior mean of every term's coefficient, in the data's units
     spread: Spread | None = None
-    clusters: Clusters | None = None
+    clusters: list[Clusters] = field(default_factory=list)
+    baseline: Baseline | None = None
 
 
 def term_draws(draws: Draws, terms: Terms, chosen: Array) -> Array | None:
@@ -71,9 +78,12 @@ def mean_prediction(
     link: Link,
     new: NewRows,
     offset: Array | float,
-    is_new_cluster: Array | bool = True,
+    unknown_share: Array | float = 1.0,
 ) -> Array:
-    """(output, row): the link's mean, averaged over the posterior and over new clusters."""
+    """(output, row): the link's mean, averaged over the posterior and over new clusters.
+
+    `unknown_share` is that of the clusters' variance whose intercepts are not in `offset`.
+    """
     n_predictors, spread = len(terms.names) // len(predictor.encoder.centres), predictor.spread
     intercepts, parameters = (
         draws.shared[name].reshape(draws.count, -1) for name in ("intercepts", "parameters")
@@ -98,15 +108,19 @@ def mean_prediction(
         return values.reshape(intercepts.size, len(chosen))
 
     offsets, parts = np.broadcast_to(offset, new.source.n_rows), []
-    is_new, outputs = np.broadcast_to(is_new_cluster, len(offsets)), max(parameters.shape[1], 1)
+    unknown, outputs = np.broadcast_to(unknown_share, len(offsets)), max(parameters.shape[1], 1)
     for rows in spans(len(offsets), max(CHUNK_CELLS // max(intercepts.size, 32), 256) // outputs):
         eta = predictor.centre + predictor.scale * intercepts[..., None] + offsets[rows]
         for chosen, block in new.blocks(rows):
             eta += block.combine(coefficients(chosen)).reshape(eta.shape)
-        if predictor.clusters is None:
+        if link.is_unbounded:  # or a few draws from a flat tail would make the whole mean
+            eta = np.minimum(
+                eta, np.median(eta[:: len(eta) // 200 + 1], axis=0) + MOST_ABOVE_MEDIAN
+            )
+        if not predictor.clusters:
             means = link.mean(eta, parameters)
         else:
-            variances = parameters[:, -1:, None] * is_new[rows]
+            variances = parameters[:, -1:, None] * unknown[rows]
             means = link.mean_over_clusters(eta, parameters[:, :-1], variances)
         parts.append(means.mean(axis=0))
     return np.hstack(parts)

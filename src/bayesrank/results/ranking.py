@@ -53,8 +53,12 @@ class Ranking:
         figures |= {"r2_low": fit.r2_low, "r2_high": fit.r2_high}
         if fit.folds:
             figures["heldout"] = fit.heldout
-        if fit.cluster_share is not None:
-            figures["cluster_share"] = fit.cluster_share
+        later = {
+            "cluster_share": fit.cluster_share,
+            "concordance": fit.concordance,
+            "detectable": fit.detectable,
+        }
+        figures |= {name: value for name, value in later.items() if value is not None}
         return pd.Series(figures, dtype=float, name="fit")
 
     def effects(self, per: Mapping[str, float] | None = None) -> pd.DataFrame:
@@ -68,7 +72,13 @@ class Ranking:
         return effects(self._contents, per)
 
     def predict(
-        self, X: Any, *, offset: Any = None, adjust: Any = None, exposure: Any = None
+        self,
+        X: Any,
+        *,
+        offset: Any = None,
+        adjust: Any = None,
+        exposure: Any = None,
+        time: float | None = None,
     ) -> Any:
         """The posterior mean of the target, or the probability of the positive class.
 
@@ -82,9 +92,11 @@ class Ranking:
             New rows, in any form that `rank` takes. Columns are matched by name.
         offset, adjust, exposure : optional
             The new rows' values, if `rank` was given values and not columns.
+        time : float, optional
+            For survival: give each row's chance of the event by then, allowing for other causes.
         """
         notes = Notes()
-        predicted = predict(self._contents, X, offset, adjust, notes, exposure)
+        predicted = predict(self._contents, X, offset, adjust, notes, exposure, time)
         for note in notes:
             warn(note.text, UserWarning, stacklevel=2)
         return predicted
@@ -231,7 +243,8 @@ class Ranking:
     def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
-        `kind` is "ranks", "heatmap", "coefficients", "curves", "pairs", "traces" or "signals".
+        `kind` is "ranks", "heatmap", "coefficients", "curves", "pairs", "traces", "signals" or
+        "incidence".
 
         Parameters
         ----------

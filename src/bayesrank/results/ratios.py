@@ -14,6 +14,7 @@ from bayesrank.results.predictor import term_draws
 from bayesrank.terms.dataset import Terms
 
 LARGEST_PER_UNIT = 1e4  # beyond this a smaller step is used, if the feature's spread has one
+SMALLEST_PER_UNIT = 0.02  # a log ratio, below which a larger step is used likewise
 LARGEST_SHOWN = 1e6
 
 
@@ -72,7 +73,7 @@ def coefficient_quantiles(
 
 
 def readable(contents: Contents, count: int) -> list[Ratio]:
-    """The first rows' ratios, for one unit unless that is far more than the feature varies.
+    """The first rows' ratios, for one unit unless the feature varies by far more or far less.
 
     The step is then the power of ten nearest to the feature's standard deviation.
     """
@@ -85,11 +86,16 @@ def readable(contents: Contents, count: int) -> list[Ratio]:
     is_extreme = (np.abs(logs) > math.log(LARGEST_PER_UNIT)).any(axis=0)
     with np.errstate(all="ignore"):
         spreads = contents.effect_unit / contents.terms.unit[terms]
-        powers = np.minimum(np.round(np.log10(np.asarray(spreads))), 0)
-        steps = np.where(is_extreme & ~is_level & np.isfinite(powers), 10**powers, 1)
+        powers = np.round(np.log10(np.asarray(spreads)))
+        is_small = (powers > 0) & (np.abs(logs) < SMALLEST_PER_UNIT).all(axis=0)
+        steps = np.where(
+            (is_small | (is_extreme & (powers < 0))) & ~is_level & np.isfinite(powers),
+            10**powers,
+            1,
+        )
         ratios = np.exp(logs * steps).T
     return [
-        Ratio(ratio_number(median), ratio_number(low), ratio_number(high), f"{step:g}")
+        Ratio(ratio_number(median), ratio_number(low), ratio_number(high), f"{step:,.10g}")
         if median == median
         else Ratio("", "", "", "")
         for (median, low, high), step in zip(ratios, steps, strict=True)

@@ -16,8 +16,9 @@ from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.neighbours import Neighbours
 from bayesrank.ranking.tail import Tail
 from bayesrank.results.contents import Contents, Facts, ModelFit
+from bayesrank.results.incidence import Baseline
 from bayesrank.results.predictor import Clusters, Predictor, Spread
-from bayesrank.terms.added import Added, Curve, Cycle, Gap, Levels, Pair
+from bayesrank.terms.added import Added, Between, Curve, Cycle, Gap, Levels, Pair, Varying
 from bayesrank.terms.dataset import Curves, Terms
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.encoding import Expansion
@@ -28,14 +29,27 @@ FACTS = (
     *("prior", "prior_settings", "adjusted", "imputations", "seed", "exact", "evidence"),
     *("standing_out", "near_copies"),
 )
-FIT = ("events", "r2", "r2_low", "r2_high", "heldout", "folds", "cluster_share")
+FIT = (
+    "events",
+    "r2",
+    "r2_low",
+    "r2_high",
+    "heldout",
+    "folds",
+    "cluster_share",
+    "concordance",
+    "detectable",
+)
 MODEL = ("outcome", "centre", "scale", "parameter_names")
+CLUSTERS = ("role", "labels", "share")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "curve": (Curve, ("column", "knots", "pole", "first_knot", *_ANY_ADDED)),
     "levels": (Levels, ("column", "values", *_ANY_ADDED)),
     "cycle": (Cycle, ("column", "name", "phase", "harmonics", *_ANY_ADDED)),
+    "between": (Between, ("column", "means", "line", *_ANY_ADDED)),
+    "varying": (Varying, ("column", "centres", "levels", *_ANY_ADDED)),
     "gap": (Gap, ("column", *_ANY_ADDED)),
     "pair": (Pair, ("name", "sides", "values", "is_ranked", "side_terms", *_ANY_ADDED)),
 }
@@ -48,7 +62,7 @@ ARRAYS = {
     "encoder": ("first_terms", "centres"),
     "filler": ("known", "terms", "predictors", "correlations", "spreads"),
     "spread": ("terms", "intercepts", "parameters"),
-    "clusters": ("intercepts",),
+    "baseline": ("times", "hazards", "scores", "competing"),
 }
 MEASURED = ("measured", "importances")
 SHARED = ("intercepts", "parameters")
@@ -73,8 +87,9 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
         {"column": j} | _members(each, EXPANSION) for j, each in encoder.expansions.items()
     ]
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
-    if predictor.clusters is not None:
-        columns["clusters"] = predictor.clusters.labels
+    columns["clusters"] = [_members(each, CLUSTERS) for each in predictor.clusters]
+    if predictor.baseline is not None:
+        columns["baseline"] = _members(predictor.baseline, ("strata", "groups"))
     columns["added"] = [_members(each, ("kind", *ADDED[each.kind][1])) for each in encoder.added]
     return _members(predictor, MODEL) | columns
 
@@ -105,7 +120,8 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if predictor is not None:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
-        parts["clusters"] = predictor.clusters
+        parts["baseline"] = predictor.baseline
+        arrays |= {f"{each.role}/intercepts": each.intercepts for each in predictor.clusters}
     if contents.marks is not None:
         arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
         arrays["marks/bars"] = contents.marks.bars
@@ -150,8 +166,16 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         )
         spread = Spread(**folder("spread")) if "spread/terms" in arrays else None
         settings = {name: model[name] for name in MODEL}
-        if "clusters" in model:
-            settings["clusters"] = Clusters(model["clusters"], **folder("clusters"))
+        settings["clusters"] = [
+            Clusters(
+                intercepts=arrays[f"{each['role']}/intercepts"], **{k: each[k] for k in CLUSTERS}
+            )
+            for each in model["clusters"]
+        ]
+        if saved := model.get("baseline"):
+            settings["baseline"] = Baseline(
+                strata=saved["strata"], groups=saved["groups"], **folder("baseline")
+            )
         return Predictor(encoder, means=arrays["terms/mean"], spread=spread, **settings)
 
     def marks() -> Marks:

@@ -86,10 +86,11 @@ def summarise(
     source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
     coef, ratios = estimates.means[source] * unit, {}
     if ratio is not None:
-        ends = coefficient_quantiles(draws, terms, np.arange(len(names)), [tail, 1 - tail], workers)
+        levels = [0.5, tail, 1 - tail]
+        middle, *ends = coefficient_quantiles(draws, terms, np.arange(len(names)), levels, workers)
         with np.errstate(over="ignore"):
             ratios = dict(
-                zip([ratio, f"{ratio}_low", f"{ratio}_high"], np.exp([coef, *ends]), strict=True)
+                zip([ratio, f"{ratio}_low", f"{ratio}_high"], np.exp([middle, *ends]), strict=True)
             )
     columns = {
         "rank": rank,

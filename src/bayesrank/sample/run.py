@@ -34,8 +34,13 @@ class Run:
         notes.extend(plan.announce(models, n_chains, count, workers))
         return cls([plan.with_fewest_rows(model, workers) for model in models], n_chains, count)
 
-    def draw(self, seed: np.random.SeedSequence, sink: Sink, workers: Workers) -> Sampled:
+    def draw(
+        self, seed: np.random.SeedSequence, sink: Sink, seconds: float | None, workers: Workers
+    ) -> Sampled:
         if self.count and plan.is_exact(self.models[0]):
-            return sample_ridge(self.models, self.n_chains, self.count, seed, sink, workers)
+            count = plan.affordable_draws(self.models, self.n_chains, self.count, seconds, workers)
+            return sample_ridge(self.models, self.n_chains, count, seed, sink, workers)
         kind = AdaptiveChains if plan.walks_on_spectrum(self.models[0]) else Chains
-        return sample_chains(kind(self.models, self.n_chains, seed, workers), self.count, sink)
+        return sample_chains(
+            kind(self.models, self.n_chains, seed, workers), self.count, sink, seconds
+        )

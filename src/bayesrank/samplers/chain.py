@@ -25,6 +25,7 @@ from bayesrank.samplers.state import (
     Clusters,
     Covariance,
     Data,
+    OuterClusters,
     Scratch,
     Surrogate,
     Trace,
@@ -47,7 +48,7 @@ def _square(size: int) -> Array:
 
 def _working_set(model: Model, schedule: Schedule, widest: int) -> WorkingSet:
     design, count = model.design, model.family.n_predictors
-    capacity = len(model.fixed) + design.n_columns
+    capacity = len(model.fixed) + schedule.shape.n_columns
     if schedule.set_size:
         capacity = min(capacity, len(model.fixed) + 2 * schedule.set_size + 3 * widest)
     return WorkingSet(
@@ -105,6 +106,15 @@ def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> 
     return Clusters(*sizes, codes, base, variance, values, sums, gram, *kernels)
 
 
+def _outer_clusters(model: Model, point: "Point") -> OuterClusters:
+    starts, precisions = np.array(model.outer_starts, np.int64), model.fixed_precisions.copy()
+    variances = np.ones(max(len(starts) - 1, 0)) * point.outer_variances
+    precisions[len(precisions) - np.diff(starts).sum() :] = np.repeat(
+        1 / variances, np.diff(starts)
+    )
+    return OuterClusters(len(variances), starts, variances, precisions)
+
+
 def _scratch(model: Model, widest: int) -> Scratch:
     n, count = model.design.n_rows, model.family.n_predictors
     width = model.design.n_columns + len(model.fixed) + count + WIDTH
@@ -143,6 +153,7 @@ class Point(NamedTuple):
     parameters: Array
     intercepts: Array | float = 0.0  # of the clusters
     large: float = 1.0  # the λ² of included features, under a prior with indicators
+    outer_variances: Array | float = 0.3
 
 
 def scattered(model: Model, rng: np.random.Generator) -> Point:
@@ -172,7 +183,11 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
 
 def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
     model = schedule.model
-    family, design, widest = model.family, model.design, int(model.design.widths.max())
+    family, design, widest = (
+        model.family,
+        model.design,
+        min(int(model.design.widths.max()), schedule.widest),
+    )
     has_clusters, shape = family.clusters is not None, (family.n_predictors, design.n_rows)
     rows = family.likelihood(point.parameters[: len(point.parameters) - has_clusters])
     work = _working_set(model, schedule, widest)
@@ -191,6 +206,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         surrogate=Surrogate(response, weights, is_weighted, False, *sums),
         working_set=work,
         clusters=intercepts,
+        outer=_outer_clusters(model, point),
         covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
         scratch=_scratch(model, widest),
         trace=NOT_ATTACHED,
@@ -250,7 +266,8 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
     trace = Trace(np.empty((draws, count * width)), scalars, *sums, local)
     program = np.array([(move.address, *rest) for move, *rest in tuning.program], np.int64)
     with model.design.store() as store:
-        parts: Any = {"data": _data(model), "store": store, "prior": model.tables, "trace": trace}
+        parts: Any = {"data": _data(model), "store": store, "trace": trace}
+        parts["prior"] = replace(model.tables, fixed_precisions=chain.outer.precisions)
         parts["tuning"] = replace(tuning, program=program)
         chain = replace(chain, **parts)
         iterate(chain, draws, thin)

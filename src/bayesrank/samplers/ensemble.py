@@ -8,10 +8,12 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank._support.workers import Workers
+from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
 
 WARM_UP_WINDOWS = (70, 80, 150, 300, 600)
+WARM_UP_SHARE = 0.4  # of any limit on the time
 
 
 class Ensemble(ABC):
@@ -43,12 +45,19 @@ class Ensemble(ABC):
     def importance(self) -> Array:
         """A guess for each feature, which must be ready after warm-up."""
 
+    def load(self) -> None:  # noqa: B027
+        """Compile, before any limit on the time starts."""
+
     def first_thin(self) -> int:
         """Iterations for each kept draw, when sampling starts."""
         return 1
 
     def cluster_means(self) -> list[Array] | None:
         return None
+
+    def outer_clusters(self) -> tuple[list[list[Array]], list[float]]:
+        """As in `Sampled`."""
+        return [], []
 
     def remarks(self, parameters: Array) -> list[Note]:
         """On the run, given the draws of the family's parameters."""
@@ -57,15 +66,18 @@ class Ensemble(ABC):
     def wall_seconds(self, iterations: float) -> float:
         return iterations * self.seconds * self.n_streams / self.lanes
 
-    def warm_up(self, draws: int) -> None:
+    def warm_up(self, draws: int, clock: Clock) -> None:
         """Discard longer and longer windows until the chains overlap. `draws` are to follow."""
         n_models, progress = len(self.models), self.workers.progress
         for number, window in enumerate(WARM_UP_WINDOWS, 1):
             progress.expect(self.wall_seconds(window + draws))
             progress.begin("Warming up", window * self.n_streams, self.wall_seconds(window))
             monitors: list[list[Array]] = [[] for _ in range(self.n_streams)]
-            for stream, batch in self.advance(window, 1, warming_up=True):
-                monitors[stream].append(batch.monitors)
+            for count in clock.pieces(window, WARM_UP_SHARE):
+                for stream, batch in self.advance(count, 1, warming_up=True):
+                    monitors[stream].append(batch.monitors)
+            if sum(map(len, monitors[0])) < window:
+                break
             traces = np.stack([np.concatenate(parts) for parts in monitors])
             traces = traces[:, window // 2 * (number == 1) :]
             rhats = [diagnose(traces[m::n_models]).rhat.max() for m in range(n_models)]

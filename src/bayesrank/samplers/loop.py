@@ -68,4 +68,6 @@ def iterate(chain: Chain, draws: int, thin: int) -> None:
         scalars = chain.trace.scalars[done // thin]
         scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
         scalars[3] = chain.clusters.variance
+        for s in range(chain.outer.count):
+            scalars[3] += chain.outer.variances[s]
         copy(shifted(scalars, 4), likelihood.parameters, likelihood.n_parameters)

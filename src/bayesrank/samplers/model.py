@@ -22,6 +22,7 @@ NOISE_FLOOR = 1e-10
 # Without σ, flat priors fail under separation. These standard deviations are wide on a log scale.
 INTERCEPT_SD = 100.0
 ADJUSTED_SD = 10.0
+ROW_SD = 15.0  # for counts, the most that the adjusters together give one row's η
 
 
 @dataclass
@@ -43,6 +44,7 @@ class Model:
     shares: Array | float = 1.0
     #: How many clusters each one stands for. See `cluster_summary`.
     cluster_counts: Array | float = 1.0
+    outer_starts: tuple[int, ...] = ()  # see `OuterClusters`
 
     @classmethod
     def of(
@@ -57,6 +59,10 @@ class Model:
         n = round(family.weights.sum())
         fixed = np.vstack([np.full(design.n_rows, n**-0.5), adjusters])
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
+        if family.target == "counts" and len(adjusters):
+            # A level whose counts are all zero has only its prior, and exp(η) soon overflows.
+            reach = (adjusters**2).sum(axis=0).max()
+            precisions[1:] = np.clip(reach / ROW_SD**2, precisions[1:], 1 / n)
         noise_prior = (0.0, n * NOISE_FLOOR / 2 * family.has_noise)
         if family.has_noise:
             precisions[:] = 0
@@ -80,6 +86,20 @@ class Model:
         design, extra = compress(self.design, np.vstack([self.fixed, self.family.y]), workers)
         family = Gaussian(extra[-1].copy(), n_rows=self.n_rows)
         return replace(self, design=design, fixed=extra[:-1].copy(), family=family)
+
+    def with_outer_clusters(self) -> "Model":
+        """Each outer cluster gets an unshrunk column, whose precision the chains will learn."""
+        sets = [
+            codes == np.arange(codes.max() + 1)[:, None] for codes in self.family.outer_clusters
+        ]
+        if not sets:
+            return self
+        starts = np.cumsum([len(self.fixed), *map(len, sets)])
+        precisions = np.append(self.fixed_precisions, np.ones(starts[-1] - starts[0]))
+        fixed = np.vstack([self.fixed, *sets])
+        return replace(
+            self, fixed=fixed, fixed_precisions=precisions, outer_starts=tuple(starts.tolist())
+        )
 
     def standing_for(self, n_rows: int) -> "Model":
         """The Gaussian model of `n_rows` rows that have the same correlations as these."""
@@ -131,6 +151,7 @@ class Model:
             background,
             prior._has_indicators,
             prior._inclusion_log_odds(self.design.n_features * self.family.n_predictors),
+            np.log(np.broadcast_to(self.odds, self.design.n_features)) * prior._has_indicators,
             max(self.design.n_features / self.n_rows, 1.0),
         )
 

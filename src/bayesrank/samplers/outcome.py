@@ -38,6 +38,9 @@ class Sampled:
     notes: list[Note] = field(default_factory=list)
     #: Each cluster's posterior mean intercept.
     cluster_means: list[Array] | None = None
+    #: The same for each set of outer clusters, and its share of the variance of all intercepts.
+    outer_means: list[list[Array]] = field(default_factory=list)
+    outer_shares: list[float] = field(default_factory=list)
 
     @property
     def is_exact(self) -> bool:

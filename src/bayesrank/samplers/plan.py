@@ -97,6 +97,14 @@ def _ridge_seconds(model: Model, draws: int, workers: Workers) -> float:
     )
 
 
+def affordable_draws(
+    models: list[Model], n_chains: int, count: int, seconds: float | None, workers: Workers
+) -> int:
+    """Of exact ridge, for each stream."""
+    each = cost.ridge_draws(cost.Shape.of(models[0].design), n_chains * len(models)) / workers.count
+    return count if seconds is None else min(count, max(int(seconds / each), 10))
+
+
 def _adaptive_seconds(model: Model, draws: float, workers: Workers) -> float:
     """Rotating X and aiming take the place of ridge's exact moments, and a little more."""
     shape = cost.Shape.of(model.design)

@@ -41,6 +41,7 @@ class PriorTables:
     # With indicators, each λ² is 1 or `Chain.large`, and `local_density` is that of log G.
     has_indicators: bool
     inclusion_odds: Floats  # the log odds of including a feature, given this many others
+    own_odds: Floats  # what each feature adds to those
     crowding: float  # a lone coefficient's noise is σ²(1 + crowding × τ²)
 
 

@@ -12,6 +12,7 @@ from bayesrank._support.notes import Note, warning
 from bayesrank._support.workers import Workers, has_cluster, on_cluster
 from bayesrank.samplers import cluster_summary, diagnostics, plan
 from bayesrank.samplers.chain import Stretch, kernels_of, new_chain, run, scattered
+from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.convergence import Verdict, judge
 from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
@@ -46,7 +47,8 @@ class Chains(Ensemble):
     def __init__(
         self, models: list[Model], n_chains: int, seed: np.random.SeedSequence, workers: Workers
     ) -> None:
-        self._summaries = []
+        self._summaries, self._n_fixed = [], len(models[0].fixed)
+        models = [model.with_outer_clusters() for model in models]
         if plan.summarises_clusters(models[0]):
             self._summaries = [cluster_summary.summarise(model, workers) for model in models]
             models = [summary.model for summary in self._summaries]
@@ -64,6 +66,8 @@ class Chains(Ensemble):
             point = scattered(tuner.model, np.random.default_rng(starting))
             self.chains.append(new_chain(tuner.schedule, point, Random.of(moving)))
         self.iterations = self._adapted_at = self._counted = 0
+        #: For each model, batches of the outer clusters' intercepts, and of the parameters.
+        self._outer: list[list[tuple[Array, Array]]] = [[] for _ in models]
         # For each model: sums since the last adaptation, and since warm-up.
         self._recent_log_taus: list[list[Array]] = [[] for _ in models]
         self._recent_squares: list[Array] = [np.zeros(1) for _ in models]
@@ -91,6 +95,11 @@ class Chains(Ensemble):
             for design, slopes in zip(designs, self._slope_sums, strict=True)
         )
         return np.maximum(np.argsort(np.argsort(so_far)), np.argsort(np.argsort(fits)))
+
+    def load(self) -> None:
+        if not has_cluster():
+            needed = kernels_of(self.chains[0], self.models[0], self.tuners[0].tuning())
+            load_all([*needed, *diagnostics.KERNELS], self.workers.count > 1)
 
     def _run_all(self, draws: int, thin: int) -> Iterator[tuple[int, Stretch]]:
         tunings = [tuner.tuning() for tuner in self.tuners]
@@ -137,8 +146,14 @@ class Chains(Ensemble):
                     m = stream % len(self.models)
                     self._coef_sums[m] = self._coef_sums[m] + stretch.coef_sums
                     self._square_sums[m] = self._square_sums[m] + stretch.square_sums
+                    self._outer[m].append(
+                        (stretch.batch.fixed[:, 0, self._n_fixed :], stretch.batch.parameters)
+                    )
                 self.workers.progress.advance(count * thin)
-                yield stream, stretch.batch
+                yield (
+                    stream,
+                    stretch.batch._replace(fixed=stretch.batch.fixed[..., : self._n_fixed]),
+                )
             self._counted += count * thin * len(self.chains) // len(self.models) * (not warming_up)
             draws -= count
             if self.iterations >= due:
@@ -154,10 +169,10 @@ class Chains(Ensemble):
                 self._adapt()
         self.iterations = self._adapted_at = 0
 
-    def warm_up(self, draws: int) -> None:
+    def warm_up(self, draws: int, clock: Clock) -> None:
         if not self.models[0].family.has_noise:
             self._settle()
-        super().warm_up(draws)
+        super().warm_up(draws, clock)
         for chain in self.chains:
             chain.failures = 0
             if chain.clusters is not None:
@@ -177,6 +192,20 @@ class Chains(Ensemble):
         if self._summaries:
             return [s.original_intercepts(m) for s, m in zip(self._summaries, means, strict=True)]
         return list(means)
+
+    def outer_clusters(self) -> tuple[list[list[Array]], list[float]]:
+        """A set's variance is taken to be the mean square of its intercepts."""
+        starts = np.subtract(self.models[0].outer_starts, self._n_fixed).astype(int)
+        if not len(starts):
+            return [], []
+        draws = [np.vstack([batch[0] for batch in each]) for each in self._outer]
+        total = np.mean(np.concatenate([batch[1][:, -1] for each in self._outer for batch in each]))
+        sets = list(map(slice, starts, starts[1:]))
+        shares = (
+            np.array([np.mean([(each[:, s] ** 2).mean() for each in draws]) for s in sets]) / total
+        )
+        shares /= max(shares.sum() / 0.999, 1)
+        return [[each[:, s].mean(axis=0) for each in draws] for s in sets], shares.tolist()
 
     def failing_share(self) -> float:
         return sum(chain.failures for chain in self.chains) / self._counted / len(self.models)
@@ -219,29 +248,38 @@ def _cap(chains: Ensemble, needed: float) -> float:
     return (min(cap, fewest) if is_hopeless else cap) / chains.n_streams
 
 
-def sample_chains(chains: Ensemble, draws: int | None, sink: Sink) -> Sampled:
+def sample_chains(
+    chains: Ensemble, draws: int | None, sink: Sink, seconds: float | None = None
+) -> Sampled:
     """Put `draws` draws in each stream, or as many as convergence needs."""
     workers, n_streams = chains.workers, chains.n_streams
     most_kept = max(min(MOST_KEPT // n_streams, sink.room()), 2 * FIRST_DRAWS // n_streams, 100)
     wanted = draws or max(FIRST_DRAWS // n_streams, 50) // 2 * 2
-    chains.warm_up(wanted)
+    chains.load()
+    chains.warm_up(wanted, clock := Clock(seconds))
+    needed = 0.0  # iterations of each chain in all, at a guess
     log_tau, thin, label, parameters = np.empty((n_streams, 0)), 1, "Sampling", []
     if not draws:
         thin = chains.first_thin()
     while True:
         sink.reserve(wanted, chains.importance())
         more = wanted - log_tau.shape[1]
-        workers.progress.expect(1.1 * (seconds := chains.wall_seconds(more * thin)))
-        workers.progress.begin(label, more * thin * n_streams, seconds)
+        ahead = max(1.1 * more * thin, needed - log_tau.shape[1] * thin)
+        workers.progress.expect(min(chains.wall_seconds(ahead), max(clock.left(), 0)))
+        workers.progress.begin(label, more * thin * n_streams, chains.wall_seconds(more * thin))
         new: list[list[Array]] = [[] for _ in range(n_streams)]
-        for stream, batch in chains.advance(more, thin, warming_up=False):
-            sink.add(stream, batch)
-            new[stream].append(batch.monitors[:, 0])
-            parameters.append(batch.parameters)
+        for count in clock.pieces(more, thin=thin):
+            for stream, batch in chains.advance(count, thin, warming_up=False):
+                sink.add(stream, batch)
+                new[stream].append(batch.monitors[:, 0])
+                parameters.append(batch.parameters)
         log_tau = np.hstack([log_tau, [np.concatenate(parts) for parts in new]])
+        if is_late := log_tau.shape[1] < wanted or clock.left() <= 0:
+            sink.reserve(log_tau.shape[1], chains.importance())
         verdict = _verdict(chains, sink, log_tau)
         cap = _cap(chains, wanted * thin * verdict.shortfall)
-        if draws or verdict.converged or wanted * thin >= cap:
+        needed = min(wanted * thin * 1.5 * verdict.shortfall, cap)
+        if is_late or draws or verdict.converged or wanted * thin >= cap:
             break
         # R-hat is noisy, so growth is in modest steps that can stop early.
         growth = min(max(math.sqrt(verdict.shortfall), 1.2), 1.6, max(cap / wanted / thin, 1.05))
@@ -253,6 +291,15 @@ def sample_chains(chains: Ensemble, draws: int | None, sink: Sink) -> Sampled:
     enough = int(float(f"{max(enough, FIRST_DRAWS):.1g}"))
     advice = "Leave draws unset" if draws else f"Set draws={enough} (--draws {enough})"
     notes = chains.remarks(np.concatenate(parameters))
+    if is_late:
+        advice = "Raise max_seconds (--max-seconds)"
+        agreed = "had agreed" if verdict.converged else "had not agreed"
+        notes.append(
+            Note(
+                "time_limit",
+                f"Sampling stopped at the limit of {seconds:.3g} s, when the chains {agreed}.",
+            )
+        )
     if not verdict.converged:
         text = (
             f"The sampler did not converge, so do not rely on this order yet: "
@@ -260,5 +307,11 @@ def sample_chains(chains: Ensemble, draws: int | None, sink: Sink) -> Sampled:
         )
         notes.append(warning("not_converged", text))
     return Sampled(
-        chains.squares(), chains.means(), None, verdict.converged, notes, chains.cluster_means()
+        chains.squares(),
+        chains.means(),
+        None,
+        verdict.converged,
+        notes,
+        chains.cluster_means(),
+        *chains.outer_clusters(),
     )

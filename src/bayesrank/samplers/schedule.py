@@ -16,14 +16,17 @@ from bayesrank.samplers.moves.direct import move_directly
 from bayesrank.samplers.moves.given_coefs import redraw_common_scale, redraw_large_locals
 from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
+from bayesrank.samplers.moves.outer_clusters import move_outer_clusters
 from bayesrank.samplers.moves.stretch import stretch
 from bayesrank.samplers.moves.surrogate import expand, redraw_weights, update_family
 from bayesrank.samplers.moves.sweep import sweep
+from bayesrank.samplers.moves.wide import move_wide
 from bayesrank.samplers.moves.working_set import choose_working_set, move_working_set
 
 # Up to this many columns, the working set is all of them. Tall data can afford more.
 WHOLE_SET, WHOLE_SET_WHEN_TALL = 160, 500
 SMALLEST_SET, LARGEST_SET = 64, 400
+WIDEST = 32  # columns. A wider feature has a move of its own, and no part in the others
 # Up to the first, collapsed rounds replace the working set. Up to the second, they join it.
 MOST_COLLAPSED_ROWS, MOST_COVARIANCE_ROWS = 160, 4000
 RAREST_ROUND = 200  # iterations apart. Rarer ones cost time and memory, and hardly help to mix
@@ -34,6 +37,7 @@ MOST_BLOCKS = 24
 RESCALES, STRETCHES = 2, 4  # when the surrogate is not faithful
 DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the tableau and the sweep
 RESCALE_SHARE, MOST_RESCALES = 0.12, 4  # on each side of the sweep, beside a chosen working set
+MOST_CLASS_OFFERS = 10
 MOST_SWEEPS, MOST_PARTS = 2, 4
 SCALE_STEPS = 0.6, 6  # at p = n and at p = 32n
 
@@ -66,7 +70,8 @@ class Schedule:
     """The fields after `set_size` are what `tuning` learns."""
 
     model: Model
-    shape: cost.Shape
+    shape: cost.Shape  # without the wide features
+    widest: int
     set_size: int
     is_collapsed: bool
     #: The share of the time for collapsed rounds, when they only join the working set.
@@ -77,11 +82,14 @@ class Schedule:
     is_faithful: bool = False
 
     @classmethod
-    def of(cls, model: Model, shape: cost.Shape) -> "Schedule":
+    def of(cls, model: Model, shape: cost.Shape, widest: int = WIDEST) -> "Schedule":
+        widths = model.design.widths
+        narrow = max(shape.n_columns - int(widths[widths > widest].sum()), 1)
+        shape = cost.Shape(shape.n_rows, narrow, shape.cells * narrow / shape.n_columns)
         is_wide = model.n_rows < 1.5 * shape.n_columns
         is_collapsed = model.family.has_noise and is_wide and shape.n_rows <= MOST_COLLAPSED_ROWS
         is_collapsed &= model.family.clusters is None  # only the working set integrates them out
-        schedule = cls(model, shape, _set_size(model, shape), is_collapsed)
+        schedule = cls(model, shape, widest, _set_size(model, shape), is_collapsed)
         schedule.block_moves = schedule.tableau_moves / (1 if model.family.has_noise else 4)
         return schedule
 
@@ -89,7 +97,7 @@ class Schedule:
     def may_collapse(self) -> bool:
         is_wide = self.model.n_rows < 4 * self.shape.n_columns
         fits = self.model.family.has_noise and self.shape.n_rows <= MOST_COVARIANCE_ROWS
-        return self.is_collapsed or (fits and is_wide)
+        return self.is_collapsed or (fits and is_wide and not self.model.outer_starts)
 
     @property
     def relies_on_chosen_set(self) -> bool:
@@ -174,6 +182,8 @@ class Schedule:
             passes = 3 if family.has_noise else 7
             seconds = cost.gram(count, size) + passes * cost.row_pass(n + count, 6)
             moves.append(Move(move_clusters, seconds=seconds))
+        if self.model.outer_starts:
+            moves.append(Move(move_outer_clusters, seconds=cost.row_pass(n, len(self.model.fixed))))
         if self.collapsed_share:
             seconds = self._round_seconds + cost.spread(shape) + cost.sweep(shape)
             budget = self.collapsed_share * (work + gram + a_sweep.seconds)
@@ -207,6 +217,13 @@ class Schedule:
 
     def per_predictor(self) -> list[Move]:
         moves = self._collapsed_moves() if self.is_collapsed else self._working_set_moves()
+        if (wide := self.model.design.n_columns - self.shape.n_columns) > 0:
+            passes = 2 if self.model.family.is_gaussian else 6
+            moves.append(
+                Move(
+                    move_wide, seconds=cost.row_pass(self.shape.n_rows, passes * wide) + wide * 2e-7
+                )
+            )
         if not self.model.family.has_noise:
             return [Move(expand, self._rarity, 1, 2 * cost.row_pass(self.shape.n_rows, 2)), *moves]
         latent = Move(redraw_weights, seconds=self.shape.n_rows * 4e-8)
@@ -215,7 +232,7 @@ class Schedule:
     def shared(self) -> list[Move]:
         family, shape, moves = self.model.family, self.shape, []
         if (count := family.n_predictors) > 1:
-            offers = 1 if self.set_size else 2 * count
+            offers = 1 if self.set_size else min(2 * count, MOST_CLASS_OFFERS)
             seconds = shape.n_columns * count * (offers + 2) * 3e-8
             moves.append(Move(shift_classes, offers, 1, seconds))
         if not family.has_noise:

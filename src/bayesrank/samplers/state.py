@@ -17,7 +17,8 @@ ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
 
 
 # Places in `Chain.tried` and `Chain.accepted`.
-SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE, EXPANSIONS, N_TALLIES = range(8)
+SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE, EXPANSIONS, WIDE = range(8)
+N_TALLIES = 8
 
 
 @dataclass
@@ -72,6 +73,9 @@ class Tuning:
     log_chances: Floats
     pairs: IntMatrix  # near-copies
     n_pairs: int
+    #: A feature of more columns is left to `moves.wide`, which corrects so many at a time.
+    widest: int
+    wide_chunk: int
     # The sweep.
     parts: int  # of the features; an iteration sweeps one, in turn
     sweep_chunk: int  # features between corrections
@@ -167,6 +171,16 @@ class Clusters:
 
 
 @dataclass
+class OuterClusters:
+    """See `moves.outer_clusters`."""
+
+    count: int  # of sets
+    starts: Ints  # set s has the unshrunk columns starts[s]:starts[s + 1]
+    variances: Floats
+    precisions: Floats  # of all unshrunk columns. The chain's `prior` reads these
+
+
+@dataclass
 class Scratch:
     """Room that any move may use."""
 
@@ -199,7 +213,7 @@ class Trace:
     """What a call keeps: a row for each kept draw, and sums over all iterations."""
 
     coefs: Matrix  # predictor after predictor
-    scalars: Matrix  # the scale, σ², a row's information, the clusters' variance, and parameters
+    scalars: Matrix  # the scale, σ², a row's information, the clusters' variances, and parameters
     coef_sums: Matrix  # per predictor
     square_sums: Floats
     local: Matrix  # like `coefs`, and only under a prior with indicators
@@ -217,6 +231,7 @@ class Chain:
     working_set: WorkingSet
     covariance: Covariance
     clusters: Clusters
+    outer: OuterClusters
     scratch: Scratch
     trace: Trace
     # The point in the posterior. The matrices are per predictor.

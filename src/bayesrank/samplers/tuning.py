@@ -21,6 +21,7 @@ from bayesrank.samplers.state import (
     HAMILTONIAN,
     SWEEP,
     TABLEAU,
+    WIDE,
     Chain,
     Mix,
     Range,
@@ -88,6 +89,7 @@ class Tuner:
         self.places = np.ones(model.design.n_features, np.int64)
         self.unit, self.step_size = 1 / model.family.information, 0.8
         self.sweep_chunk = model.design.n_features / 8
+        self.wide_chunk = model.design.n_columns if model.family.has_noise else 32.0
         self.most_rate, self.most_weight, self.cluster_step = 1.0, 1.0, 0.6
         self._crowded_draws, self._draws = 8, 32  # a guess steadies the first few
         self._crowding = 0.0
@@ -141,6 +143,8 @@ class Tuner:
             log_chances=np.log(chances),
             pairs=self.pairs,
             n_pairs=len(self.pairs),
+            widest=schedule.widest,
+            wide_chunk=math.ceil(self.wide_chunk),
             parts=schedule.parts,
             sweep_chunk=math.ceil(self.sweep_chunk),
             set_size=schedule.set_size,
@@ -219,6 +223,8 @@ class Tuner:
         schedule.block_moves = min(max(moves, 2), schedule.tableau_moves)
         chunk = self.sweep_chunk * _growth(accepted[SWEEP], tried[SWEEP], SWEEP_ACCEPTANCE, 1.5)
         self.sweep_chunk = min(max(chunk, 8), n_features)
+        chunk = self.wide_chunk * _growth(accepted[WIDE], tried[WIDE], SWEEP_ACCEPTANCE, 1.0)
+        self.wide_chunk = min(max(chunk, 4), self.model.design.n_columns)
         growth = _growth(accepted[HAMILTONIAN], tried[HAMILTONIAN], PATH_ACCEPTANCE, 0.4)
         self.step_size = min(self.step_size * growth, 1.3)
         growth = _growth(accepted[CLUSTERS], tried[CLUSTERS], PATH_ACCEPTANCE, 0.4)

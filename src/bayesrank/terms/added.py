@@ -1,6 +1,7 @@
 """The terms that a column can have beyond its own: a curve, levels, a cycle, a gap or a pair."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import ClassVar
 
@@ -48,8 +49,8 @@ class OfColumn(Added, ABC):
         """What each term has in brackets after the column's name."""
 
     @abstractmethod
-    def at(self, values: Array) -> Array:
-        """(row, term)"""
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        """(row, term). `given` has the values from before any gap was filled, by column."""
 
 
 @dataclass
@@ -66,7 +67,7 @@ class Curve(OfColumn):
         knots = [f"knot {self.first_knot + k}" for k in range(len(self.knots) - 2)]
         return knots + ["log"] * (self.pole is not None)
 
-    def at(self, values: Array) -> Array:
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
         heights = bumps(np.array(self.knots), values)
         if self.pole is None:
             return heights
@@ -87,7 +88,7 @@ class Levels(OfColumn):
     def labels(self) -> list[str]:
         return [f"{value:.15g}" for value in self.values[1:]]
 
-    def at(self, values: Array) -> Array:
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
         order = np.argsort(self.values)
         ordered = np.array(self.values)[order]
         nearest = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)]
@@ -116,12 +117,64 @@ class Cycle(OfColumn):
         waves = [f"{self.name} {f} {k + 1}" for f in ("sin", "cos") for k in range(self.harmonics)]
         return waves or WEEKDAYS[1:]
 
-    def at(self, values: Array) -> Array:
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
         days = (values[:, None] + self.phase + 1e-6) % PERIODS[self.name]
         if not self.harmonics:
             return (np.floor(days) == np.arange(1, 7)).astype(float)
         angles = 2 * np.pi * days / PERIODS[self.name] * np.arange(1, self.harmonics + 1)
         return np.hstack([np.sin(angles), np.cos(angles)])
+
+
+#: Beside the columns' values, these keys may give each row's cluster and its place in time.
+CLUSTER, PERIOD = -1, -2
+
+
+@dataclass
+class Between(OfColumn):
+    """The mean of the row's cluster. The column's coefficient is then its effect within them."""
+
+    kind = "between"
+    means: list[float]
+    line: list[float]  # the slope and intercept that guess a new cluster's mean from one row
+
+    @property
+    def word(self) -> str:
+        return "cluster mean"
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.word]
+
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        codes = given.get(CLUSTER, np.full(len(values), -1))
+        return np.where(codes < 0, np.polyval(self.line, values), np.take(self.means, codes))[
+            :, None
+        ]
+
+
+@dataclass
+class Varying(OfColumn):
+    """The column's centred terms times the period, which has mean zero over the events."""
+
+    kind = "varying"
+    centres: list[float]
+    levels: list[str] | None = None  # after the reference
+
+    @property
+    def word(self) -> str:
+        return "changes with time"
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{level}, by period" for level in self.levels or ()] or ["by period"]
+
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        own = (
+            values[:, None] == np.arange(1, len(self.levels) + 1)
+            if self.levels
+            else values[:, None]
+        )
+        return (own - np.array(self.centres)) * np.reshape(given.get(PERIOD, 0.0), (-1, 1))
 
 
 @dataclass
@@ -132,9 +185,8 @@ class Gap(OfColumn):
     def labels(self) -> list[str]:
         return ["is missing"]
 
-    def at(self, values: Array) -> Array:
-        """`values` are as they were given, before any gap was filled."""
-        return np.isnan(values)[:, None].astype(float)
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        return np.isnan(given[self.column])[:, None].astype(float)
 
 
 @dataclass

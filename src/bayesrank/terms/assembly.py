@@ -10,7 +10,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank.design import Credit, Design
 from bayesrank.design.extended import extended
-from bayesrank.terms.added import Added, Levels, Pair
+from bayesrank.terms.added import Added, Between, Levels, Pair
 from bayesrank.terms.dataset import Dataset, Imputed, Terms
 from bayesrank.terms.encoding import encode, supported, within_strata
 from bayesrank.terms.filling import Filler
@@ -49,7 +49,10 @@ class Assembly:
     def _learn(self) -> Array:
         """Centres, the filler and projections, from the first imputation. Gives its terms."""
         variables, encoder, layout = self.variables, self.encoder, self.layout
-        values = variables.imputed(self._columns, 0), variables.given(self._columns)
+        values = (
+            variables.imputed(self._columns, 0),
+            variables.given(self._columns) | variables.context,
+        )
         terms = encoder.column_terms(*values, variables.n_rows)
         gaps = np.isnan(terms)
         terms[gaps] = 0
@@ -82,7 +85,7 @@ class Assembly:
             lengths = np.maximum(np.linalg.norm(others, axis=0), 1e-300)[:, None]
             projection = np.linalg.lstsq(others / lengths.T, own, rcond=1e-9)[0] / lengths
             own = own - others @ projection
-            if added.is_chosen:
+            if added.is_chosen and not isinstance(added, Between):
                 added.beside, added.projection = beside, projection.tolist()
             else:
                 self._projections.append((places, self.encoder.places(beside), projection))
@@ -124,7 +127,10 @@ class Assembly:
 
     def _imputed(self, imputation: int, reported: Any) -> Imputed:
         variables, encoder, weighting = self.variables, self.encoder, self.weighting
-        values = variables.imputed(self._columns, imputation), variables.given(self._columns)
+        values = (
+            variables.imputed(self._columns, imputation),
+            variables.given(self._columns) | variables.context,
+        )
         terms = encoder.terms_at(*values, variables.n_rows) if imputation else self._first
         shift = -weighting.mean(terms)
         for own, beside, projection in reversed(self._projections):

@@ -25,9 +25,7 @@ def choose_count_family(data: Dataset, workers: Workers, notes: Notes) -> None:
     excess = poisson.copies @ ((poisson.y - means) ** 2 / spare - poisson.y)
     text = "Used the poisson family, as there is an exposure."
     if excess > CLEAR * (2 * poisson.copies @ means**2) ** 0.5:
-        data.outcome.family = FAMILIES["negbin"](poisson.y, poisson.offset)
-        for shared in ("weights", "copies", "clusters", "units", "unit_strata"):
-            setattr(data.outcome.family, shared, getattr(poisson, shared))
+        data.outcome.family = FAMILIES["negbin"](poisson.y, poisson.offset).of_same_rows(poisson)
         text = (
             "Used the negbin family, as there is an exposure and the counts vary more than a "
             "Poisson model allows. For that model, use family='poisson' (--family poisson)."

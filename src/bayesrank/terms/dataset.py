@@ -66,6 +66,13 @@ class Curves:
 
 
 @dataclass
+class Periods:
+    ends: list[float]  # of all but the last
+    scores: list[float]  # they rise by one a period
+    rows: Array  # the row of the table that each spell belongs to
+
+
+@dataclass
 class Dataset:
     names: Array  # of the features
     outcome: Outcome
@@ -83,6 +90,7 @@ class Dataset:
     observed: Array  # each part's share of rows that were not imputed
     #: Whether the terms that the data chose are by themselves evidence that something matters.
     has_evident_terms: bool = False
+    periods: Periods | None = None  # if an effect changes with time
 
     def parts_where(self, holds: Callable[[Added], bool]) -> Array:
         """For each part of the design, whether it has added terms of which that holds."""

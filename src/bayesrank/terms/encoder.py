@@ -68,9 +68,9 @@ class Encoder:
             put(self.first_terms[j], j, expansion.terms(values[j]))
         for each in self.added:
             if isinstance(each, Gap):
-                terms[:, self.places(each.terms)] = each.at(given[each.column])
+                terms[:, self.places(each.terms)] = each.at(values[each.column], given)
             elif isinstance(each, OfColumn):
-                put(each.terms[0], each.column, each.at(values[each.column]))
+                put(each.terms[0], each.column, each.at(values[each.column], given))
         return terms
 
     def product_of(self, pair: Pair, centred: Array) -> Array:

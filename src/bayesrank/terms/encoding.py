@@ -10,6 +10,7 @@ from bayesrank._support.arrays import Array
 from bayesrank.design.weighting import Weighting
 
 LEAST_SUPPORT = 0.1
+MANY_TERMS = 32
 
 
 @dataclass
@@ -44,6 +45,12 @@ def orthonormal(terms: Array) -> tuple[Array, Array]:
     units = 1 / np.where(lengths > 0, lengths, 1)
     if len(units) == 1:
         return terms * units, units[None]
+    if len(units) > MANY_TERMS:
+        # This root costs far less, and keeps each column close to its own level.
+        sizes, axes = np.linalg.eigh(terms.T @ terms * np.outer(units, units))
+        if sizes[0] > 1e-6:
+            transform = units[:, None] * (axes / np.sqrt(sizes)) @ axes.T
+            return terms @ transform, transform
     left, sizes, right = np.linalg.svd(terms * units, full_matrices=False)
     kept = sizes > 1e-7
     signs = np.sign(right[kept].sum(axis=1) + 1e-9)  # a lone column keeps its sign

@@ -21,7 +21,7 @@ from bayesrank.read.files.options import folded
 from bayesrank.read.levels import POOLED, UNSEEN, level_codes
 from bayesrank.read.source import Source
 from bayesrank.read.variable import Variable, read_variable
-from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Expansion
 
 
@@ -97,7 +97,7 @@ def _find(encoder: Encoder, source: Source) -> Array:
     return places
 
 
-def _held(encoder: Encoder, source: Source, places: Array, notes: Notes) -> Array:
+def _held(encoder: Encoder, source: Source, places: Array, context: Values, notes: Notes) -> Array:
     """(row, held term), centred and with gaps filled."""
     values = {}
     for j, expansion in encoder.expansions.items():
@@ -108,7 +108,10 @@ def _held(encoder: Encoder, source: Source, places: Array, notes: Notes) -> Arra
             values[j] = _read_codes(column, expansion.levels, notes)
         if expansion.fill is None and np.isnan(values[j]).any():
             _note_gaps(expansion.name, notes)
-    centred = encoder.column_terms(values, values, source.n_rows) - encoder.centres[encoder.held]
+    centred = (
+        encoder.column_terms(values, {**values, **context}, source.n_rows)
+        - encoder.centres[encoder.held]
+    )
     for j, expansion in encoder.expansions.items():
         if expansion.levels is not None:
             centred[np.ix_(values[j] == UNSEEN, encoder.places(encoder.terms_of([j])))] = 0
@@ -140,10 +143,11 @@ def _plain(encoder: Encoder, source: Source, places: Array) -> Iterator[_Plain]:
 
 
 class NewRows:
-    def __init__(self, encoder: Encoder, source: Source, notes: Notes) -> None:
+    def __init__(self, encoder: Encoder, source: Source, notes: Notes, context: Values) -> None:
+        """`context` has what some added terms need beside their column."""
         self.encoder, self.source, self.notes = encoder, source, notes
         places = _find(encoder, source)
-        self.held = _held(encoder, source, places, notes)
+        self.held = _held(encoder, source, places, context, notes)
         self.plain = list(_plain(encoder, source, places))
 
     def _checked(self, cells: Any, names: Array) -> Any:
@@ -166,3 +170,9 @@ class NewRows:
                 centres = self.encoder.centres[part.terms[span]]
                 block = standardise(cells, centres, np.ones(len(centres)), np.float64, gaps=True)
                 yield part.terms[span], block
+
+    def combined(self, coefs: Array) -> Array:
+        """(k, row), from (k, term) coefficients."""
+        return np.sum(
+            [block.combine(coefs[:, terms]) for terms, block in self.blocks(slice(None))], axis=0
+        )

@@ -18,6 +18,7 @@ from bayesrank.terms.count_family import choose_count_family
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.impute.compatible import allow_for_terms
 from bayesrank.terms.search.result import choose_terms
+from bayesrank.terms.search.study import changing_effects, cluster_means
 from bayesrank.terms.variables import Variables
 
 # With less than this share of its variance left by the adjusters, a feature's effect is so
@@ -87,7 +88,8 @@ def _with_terms(
     seed: np.random.SeedSequence,
     workers: Workers,
     notes: Notes,
-) -> Dataset:
+) -> tuple[Table, Dataset]:
+    """The table is that of the dataset's rows, which are spells if an effect changes with time."""
     variables.impute(seed, workers, notes)
     asked, rng = asked_terms(variables, request), np.random.default_rng(seed.spawn(1)[0])
     dataset = _checked(Assembly(variables, asked).dataset())
@@ -100,7 +102,17 @@ def _with_terms(
     if allow_for_terms(variables, dataset, rng):
         del dataset
         dataset = Assembly(variables, asked + chosen.added).dataset()
-    return replace(_checked(dataset), has_evident_terms=chosen.is_evident)
+    added, periods = asked + chosen.added, None
+    if request.nonlinear in ("auto", True):
+        if means := cluster_means(variables, dataset, workers):
+            dataset = Assembly(variables, added := added + means).dataset()
+        changing, spells = changing_effects(variables, dataset, workers, notes)
+        if spells is not None:
+            variables, periods = spells.variables(variables, workers), spells.periods
+            dataset = Assembly(variables, added + changing).dataset()
+    return variables.table, replace(
+        _checked(dataset), has_evident_terms=chosen.is_evident, periods=periods
+    )
 
 
 def prepare(
@@ -114,11 +126,11 @@ def prepare(
             raise InputError(" ".join(["There are no features to rank.", *causes]))
         building_notes = Notes()
         variables = Variables(table, request.missing == "indicator", workers, building_notes)
-        dataset = _with_terms(variables, request, seed, workers, building_notes)
+        fitted_table, dataset = _with_terms(variables, request, seed, workers, building_notes)
         left = _left_by_adjusters(dataset, workers)
         if not _without_determined(variables, left, notes):
             break
     _note_variables(table.rows.columns, dataset.adjusted, notes)
     notes.extend(building_notes)
     odds = dataset.prior_odds * np.clip(left / LITTLE_LEFT, 1e-9, 1)
-    return Prepared(table, replace(dataset, prior_odds=odds), left[: len(dataset.names)])
+    return Prepared(fitted_table, replace(dataset, prior_odds=odds), left[: len(dataset.names)])

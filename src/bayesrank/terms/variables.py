@@ -13,6 +13,7 @@ from bayesrank.design.weighting import Weighting, restandardised
 from bayesrank.read.cleaning import describe_gaps
 from bayesrank.read.columns import dense_values
 from bayesrank.read.table import Table
+from bayesrank.terms.added import CLUSTER
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
@@ -51,6 +52,8 @@ class Variables:
         self._given = dict(zip(self.dense.tolist(), self.cells.T, strict=True))
         #: For each imputation, the values that stand in each column's gaps.
         self.fills: list[dict[int, Array]] = [{}]
+        #: What some added terms need beside their column.
+        self.context = {} if family.clusters is None else {CLUSTER: family.clusters}
         self.of_units = np.empty(0, int)  # the places in `dense` of those with one value a unit
         self.in_place = self._design_in_place(~is_adjusted, workers, notes) if stays else None
         # A group stands where its first column does.
@@ -103,7 +106,7 @@ class Variables:
         each = ([j] if self.owners[j] < 0 else self.columns_of(self.owners[j]) for j in columns)
         return list(dict.fromkeys(j for members in each for j in members))
 
-    def given(self, columns: list[int], rows: Array | None = None) -> Values:
+    def given(self, columns: list[int], rows: Array | None = None) -> dict[int, Array]:
         """With NaN in the gaps. Whole columns that had to be read are kept."""
         unread, source = [j for j in columns if j not in self._given], self.table.rows.columns
         read = {}

@@ -6,7 +6,6 @@ from bayesrank._support.arrays import Array
 from bayesrank.quickfit.residuals import Whitened
 from bayesrank.widen.units import Units
 
-LEVERAGE = 0.75  # the power of what leverage leaves: between the corrections HC2 and HC3
 LEAST_LEFT = 0.05  # of a unit's error, once the fit has leaned towards it
 
 
@@ -37,18 +36,18 @@ class Sandwich:
         levers = self._inverse @ columns
         own = (levers * columns).sum(axis=0)
         left = np.maximum(1 - own / (units.counts if units.are_rows else 1), LEAST_LEFT)
+        # HC3. A Cox model's diagonal curvatures overstate leverage, and a survey's strata have a
+        # correction of their own.
+        power = 1.0 if model.family.has_intercept and units.strata is None else 0.5
         if model.family.has_noise:  # only the pattern of the errors' sizes is news to the posterior
-            errors = errors / np.sqrt(rows.dispersion(errors[None] / np.sqrt(left), 0))
+            errors = errors / np.sqrt(rows.dispersion(errors[None] / left**power, 0))
         influences = units.totals(levers * errors)
         if not units.are_rows:  # a unit's leverage, in the direction of its own errors
             along = (influences * units.totals(columns * errors)).sum(axis=0)
             left = np.maximum(1 - along / (units.totals(errors[None] ** 2)[0] + 1e-300), LEAST_LEFT)
-        #: (column, unit), in any units.
-        self.influences = units.deviations(
-            influences / (left**LEVERAGE if units.strata is None else 1)
-        )
+        self.influences = units.deviations(influences / left**power)  # (column, unit)
         expected = levers**2
-        allowance = units.allowance(units.totals(expected))
+        allowance = 1.0 if units.are_rows else units.allowance(units.totals(expected))
         self._sampling = self.influences @ self.influences.T
         ratios = np.diag(self._sampling) * allowance / np.maximum(expected.sum(axis=1), 1e-300)
         #: Of each coefficient's sampling variance.

@@ -61,5 +61,7 @@ def small_model(
         model.rest = design.combine(others, workers)
     if sampled.cluster_means is not None:
         model.intercepts = sampled.cluster_means[imputation][family.clusters]
-        model.cluster_variance = float(model.parameters[-1])
+        model.cluster_variance = float(model.parameters[-1]) * (1 - sum(sampled.outer_shares))
+        for codes, outer in zip(family.outer_clusters, sampled.outer_means, strict=True):
+            model.rest = model.rest + outer[imputation][codes]
     return model.with_noise().refitted()

@@ -12,7 +12,16 @@ from matplotlib import style
 from bayesrank._support.errors import check_choice, check_count
 from bayesrank._support.files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots import coefficients, curves, heatmap, pairs, ranks, signals, traces
+from bayesrank.results.plots import (
+    coefficients,
+    curves,
+    heatmap,
+    incidence,
+    pairs,
+    ranks,
+    signals,
+    traces,
+)
 from bayesrank.results.plots.canvas import Canvas
 from bayesrank.results.plots.fonts import fit_fonts
 
@@ -24,6 +33,7 @@ _DRAW = {
     "pairs": pairs.draw,
     "traces": traces.draw,
     "signals": signals.draw,
+    "incidence": incidence.draw,
 }
 KINDS = tuple(_DRAW)
 # Without dates and random ids, one ranking always gives the same bytes.

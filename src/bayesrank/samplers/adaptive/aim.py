@@ -34,7 +34,14 @@ class View(NamedTuple):
 
     @classmethod
     def of(
-        cls, problem: Problem, h: float, g: float, count: int, columns: Array, values: Array
+        cls,
+        problem: Problem,
+        h: float,
+        g: float,
+        count: int,
+        columns: Array,
+        values: Array,
+        own_odds: Array,
     ) -> "View":
         """`count` features are included. They have these `columns`, with these rotated `values`."""
         n, degrees, odds = problem.n_rows, problem.degrees, problem.inclusion_odds
@@ -69,7 +76,7 @@ class View(NamedTuple):
             scores[best, None].astype(np.float32),
             np.logaddexp(gains, -log_odds)[best, None].astype(np.float32),
             columns,
-            mean_square(*own, expit(gains + log_odds), h, g, degrees),
+            mean_square(*own, expit(gains + log_odds + own_odds), h, g, degrees),
         )
 
     def log_gain(self, precisions: Array, scores: Array, left: Array | float) -> Array:
@@ -78,7 +85,7 @@ class View(NamedTuple):
         return (np.log(1 - share) * -self.degrees - np.log(growth)) / 2
 
 
-def aim(values: Array, first: int, views: list[View]) -> Array:
+def aim(values: Array, first: int, odds: Array, views: list[View]) -> Array:
     """For rotated (column, row) `values` from column `first` on, two sums over the views.
 
     They are each column's chance of joining or replacing, and its mean β² less the baseline.
@@ -90,7 +97,7 @@ def aim(values: Array, first: int, views: list[View]) -> Array:
     for view, length, part in zip(views, lengths, parts, strict=True):
         scores, along = part[0], part[1:]
         precisions = np.maximum(length - np.einsum("ij,ij->j", along, along), 0)
-        logits = view.log_gain(precisions, scores, view.left) + view.log_odds
+        logits = view.log_gain(precisions, scores, view.left) + view.log_odds + odds
         own = precisions.astype(float), scores.astype(float), view.left, expit(logits)
         squares = mean_square(*own, view.h, view.g, view.degrees)
         is_here = (first <= view.columns) & (view.columns < first + len(values))
@@ -99,6 +106,6 @@ def aim(values: Array, first: int, views: list[View]) -> Array:
             turned = view.turns @ along
             freed = precisions + turned * turned, scores + turned * view.scores
             gains = view.log_gain(*freed, view.left + view.scores**2)
-            logits = np.maximum(logits, (gains - view.bars).max(axis=0))
+            logits = np.maximum(logits, (gains - view.bars).max(axis=0) + odds)
         sums += expit(logits), squares - view.baseline
     return sums

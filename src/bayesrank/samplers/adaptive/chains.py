@@ -77,7 +77,9 @@ class AdaptiveChains(Ensemble):
             walks.aim(states)
 
     def advance(self, draws: int, thin: int, warming_up: bool) -> Iterator[tuple[int, Batch]]:
-        stops = (0, *AIMED_AFTER, draws) if self._is_new else (0, draws)
+        stops = (
+            (0, *(at for at in AIMED_AFTER if at < draws), draws) if self._is_new else (0, draws)
+        )
         for count in np.diff(stops).tolist():
             for walks in self.walks if self._is_warming_up else ():
                 walks.forget()

@@ -113,7 +113,9 @@ def _swap(walker: Walker) -> None:
     _remove(walker, f, _look(walker, f))
     precision, score, gain = held.precision, held.score, held.gain
     _look(walker, g)
-    if not accepts(walker.random, held.gain - gain):
+    if not accepts(
+        walker.random, held.gain - gain + walker.pool.own_odds[g] - walker.pool.own_odds[f]
+    ):
         g, held.precision, held.score = f, precision, score
     _add(walker, g, slot)
 

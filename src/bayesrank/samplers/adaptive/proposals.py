@@ -54,7 +54,7 @@ def record(
     baseline: float,
 ) -> None:
     """Add up what is expected of f, given the other members. `mean_square` names the rest."""
-    chance, sums = 1 / (1 + math.exp(-log_odds)), walker.sums
+    chance, sums = 1 / (1 + math.exp(-log_odds - walker.pool.own_odds[f])), walker.sums
     square = mean_square(precision, score, left, chance, walker.background, walker.large, degrees)
     sums[VISITS][f] += 1
     sums[CHANCES][f] += chance

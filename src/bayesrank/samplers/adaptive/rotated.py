@@ -18,18 +18,24 @@ def _rotate(block: Block, vectors: Array) -> Array:
     return block.correlate(vectors).T
 
 
-def _rotate_and_aim(block: Block, vectors: Array, first: int, views: list[View]) -> Array:
-    return aim(_rotate(block, vectors), first, views)
+def _rotate_and_aim(
+    block: Block, vectors: Array, first: int, odds: Array, views: list[View]
+) -> Array:
+    return aim(_rotate(block, vectors), first, odds, views)
 
 
-def _pool(starts: Array, values: Array, weights: Array, chances: Array | float) -> Pool:
+def _pool(
+    starts: Array, values: Array, weights: Array, chances: Array | float, odds: Array
+) -> Pool:
     proposed = weights / chances / (weights / chances).sum()
-    return Pool(len(weights), starts, values, np.cumsum(proposed), -np.log(proposed * chances))
+    return Pool(
+        len(weights), starts, values, np.cumsum(proposed), odds, odds - np.log(proposed * chances)
+    )
 
 
 class Rotated:
     def __init__(self, spectrum: Spectrum) -> None:
-        self.design = spectrum.design
+        self.design, self.odds = spectrum.design, spectrum.model.tables.own_odds
         self.workers, self.vectors = spectrum.workers, np.ascontiguousarray(spectrum.vectors.T)
         design, self.n_rows = self.design, len(self.vectors)
         self.whole: Array | None = None
@@ -61,24 +67,30 @@ class Rotated:
         design = self.design
         if self.whole is not None:
             starts = design.starts.astype(np.int64, copy=False)
-            return np.arange(design.n_features), _pool(starts, self.whole, weights, 1.0)
+            return np.arange(design.n_features), _pool(starts, self.whole, weights, 1.0, self.odds)
         chances = self.chances(weights)
         chosen = np.union1d(np.flatnonzero(rng.random(len(chances)) < chances), members)
         starts, values = (
             np.cumsum([0, *design.widths[chosen]]),
             self.read(design.columns_of(chosen)),
         )
-        return chosen, _pool(starts, values, weights[chosen], chances[chosen])
+        return chosen, _pool(starts, values, weights[chosen], chances[chosen], self.odds[chosen])
 
     def aim(self, views: list[View]) -> Array:
         """What `aim.aim` gives, for every column."""
         whole, n, workers = self.whole, self.n_rows, self.workers
+        odds = self.design.per_column(self.odds).astype(np.float32)
         if whole is not None:
             blocks = spans(len(whole), AIMED_COLUMNS)
-            parts = workers.map(lambda span: aim(whole[span, :n], span.start, views), blocks)
+            parts = workers.map(
+                lambda span: aim(whole[span, :n], span.start, odds[span], views), blocks
+            )
         else:
             vectors = self.vectors.astype(np.float32)
             parts = self.design.map_columns(
-                _rotate_and_aim, lambda span: (vectors, span.start, views), workers, np.float32
+                _rotate_and_aim,
+                lambda span: (vectors, span.start, odds[span], views),
+                workers,
+                np.float32,
             )
         return np.concatenate(list(parts), axis=1)

@@ -35,7 +35,8 @@ class Pool:
     starts: Ints  # feature f has the columns starts[f]:starts[f + 1]
     values: Address  # padded columns in single precision
     cumulative: Floats  # the chance of proposing this feature or an earlier one
-    log_rarity: Floats  # minus the log chance of being both in the pool and proposed
+    own_odds: Floats  # as in `PriorTables`
+    log_rarity: Floats  # those, less the log chance of being both in the pool and proposed
 
 
 @dataclass

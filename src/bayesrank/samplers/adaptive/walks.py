@@ -198,8 +198,17 @@ class Walks:
         columns = [design.columns_of(state.members) for state in states]
         every = np.unique(np.concatenate(columns))
         values = self.rotated.read(every)[:, :n].astype(float)
+        odds = design.per_column(self.rotated.odds)
         views = [
-            View.of(self.problem, h, g, len(members), own, values[np.searchsorted(every, own)])
+            View.of(
+                self.problem,
+                h,
+                g,
+                len(members),
+                own,
+                values[np.searchsorted(every, own)],
+                odds[own],
+            )
             for (h, g, members), own in zip(states, columns, strict=True)
         ]
         chances, excess = design.per_feature(self.rotated.aim(views))

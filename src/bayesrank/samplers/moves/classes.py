@@ -53,7 +53,7 @@ def shift_classes(chain: Chain, offers: int) -> None:
             a, b = pick(random, count), pick(random, count)
             old_a, old_b = local[a][f], local[b][f]
             local[b][f], chain.scratch.log_odds = old_a, 0.0
-            local[a][f] = propose(chain, old_a, 0, 0.0) if a == b else old_b
+            local[a][f] = propose(chain, f, old_a, 0, 0.0) if a == b else old_b
             value = _log_prior(chain, f)
             if accepts(random, value - height + chain.scratch.log_odds):
                 height = value

@@ -29,7 +29,7 @@ def redraw_large_locals(chain: Chain, _: int) -> None:
                 squares += coefs[j] * coefs[j]
             centre = squares / (width * chain.scale * prior.units[f])
             for _ in range(LOCAL_STEPS if centre > least else 0):
-                new = propose(chain, local[f], 1 + pick(chain.random, 2), centre)
+                new = propose(chain, f, local[f], 1 + pick(chain.random, 2), centre)
                 before = prior_variance(prior, f, chain.scale, local[f])
                 after = prior_variance(prior, f, chain.scale, new)
                 gain = width * math.log(before / after) + squares * (1 / before - 1 / after)

@@ -30,10 +30,16 @@ def draw_multiple(chain: Chain, large: Range) -> float:
 
 
 @inlined
-def flip(chain: Chain, now: float) -> float:
+def is_wide(chain: Chain, f: int) -> bool:
+    return bool(chain.data.starts[f + 1] - chain.data.starts[f] > chain.tuning.widest)
+
+
+@inlined
+def flip(chain: Chain, f: int, now: float) -> float:
     """With indicators, the other λ². It sets `log_odds`."""
     odds, count = chain.prior.inclusion_odds, chain.n_included
-    chain.scratch.log_odds = -odds[count - 1] if now > 1 else odds[count]
+    own = chain.prior.own_odds[f]
+    chain.scratch.log_odds = -odds[count - 1] - own if now > 1 else odds[count] + own
     return 1.0 if now > 1 else chain.large
 
 
@@ -45,10 +51,10 @@ def set_local(chain: Chain, local: Floats, f: int, new: float) -> None:
 
 
 @kernel
-def propose(chain: Chain, now: float, kind: int, centre: float) -> float:
+def propose(chain: Chain, f: int, now: float, kind: int, centre: float) -> float:
     """A λ² from the prior (0), near `now` (1), or near `centre` (2). It sets `log_odds`."""
     if chain.prior.has_indicators:
-        return flip(chain, now)
+        return flip(chain, f, now)
     table, random, scratch = chain.prior.local_density, chain.random, chain.scratch
     scratch.log_odds = 0.0
     if not chain.prior.has_local_scales:
@@ -83,6 +89,8 @@ def _log_chance(chain: Chain, f: int) -> float:
 @kernel
 def _offer(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odds: float) -> bool:
     """Ask the solver, and keep λ² and the list of large features up to date."""
+    if is_wide(chain, f) or (g != NO_FEATURE and is_wide(chain, g)):
+        return False
     if not (log_odds > -math.inf and try_change(chain.solver, chain, f, new_f, g, new_g, log_odds)):
         return False
     scratch, local = chain.scratch, chain.local[chain.k]
@@ -110,7 +118,7 @@ def _birth_or_death(chain: Chain) -> None:
         return
     f = _pick_feature(chain) if is_birth else scratch.features[pick(random, count)]
     if chain.prior.has_indicators:
-        new, odds = flip(chain, local[f]), _log_chance(chain, f) + math.log(count)
+        new, odds = flip(chain, f, local[f]), _log_chance(chain, f) + math.log(count)
         if (new > 1) == is_birth:
             _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds + (-odds if is_birth else odds))
         return
@@ -130,12 +138,13 @@ def _visit(chain: Chain, mix: Mix) -> None:
     f = scratch.features[pick(chain.random, scratch.n_large)]
     for _ in range(mix.offers * mix.search):
         if uniform(chain.random) * mix.search < RESIZE_SHARE:
-            new = propose(chain, local[f], 1, 0.0)
+            new = propose(chain, f, local[f], 1, 0.0)
             if new > scratch.threshold:
                 _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds)
             continue
         g = _pick_feature(chain)
         odds = _log_chance(chain, f) - _log_chance(chain, g)
+        odds += chain.prior.own_odds[g] - chain.prior.own_odds[f]
         if local[g] <= scratch.threshold and _offer(chain, f, local[g], g, local[f], odds):
             f = g
 
@@ -159,10 +168,11 @@ def _move_pair(chain: Chain) -> None:
     pair = chain.tuning.pairs[pick(random, chain.tuning.n_pairs)]
     if chain.prior.has_indicators:  # both come, or both go
         now, count = local[pair[0]], chain.n_included
-        new, odds = flip(chain, now), chain.scratch.log_odds
+        new, odds = flip(chain, pair[0], now), chain.scratch.log_odds
         if (now > 1) == (local[pair[1]] > 1) and odds > -math.inf:
             table = chain.prior.inclusion_odds
-            odds += -table[count - 2] if now > 1 else table[count + 1]
+            own = chain.prior.own_odds[pair[1]]
+            odds += -table[count - 2] - own if now > 1 else table[count + 1] + own
             _offer(chain, pair[0], new, pair[1], new, odds)
         return
     first, second = draw_local(random, chain.prior), draw_local(random, chain.prior)
@@ -191,7 +201,7 @@ def move_local_scales(chain: Chain, solver: Address, mix: Mix, count: int, in_se
         kind = uniform(chain.random)
         if kind < mix.resize:
             f = _pick_feature(chain)
-            new = propose(chain, local[f], pick(chain.random, 2), 0.0)
+            new = propose(chain, f, local[f], pick(chain.random, 2), 0.0)
             _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds)
         elif kind < mix.resize + mix.birth_or_death:
             _birth_or_death(chain)

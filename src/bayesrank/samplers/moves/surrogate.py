@@ -12,6 +12,7 @@ from bayesrank.families.base import derivatives, draw_weights, focus, log_likeli
 from bayesrank.samplers.state import EXPANSIONS, Chain
 
 LEAST_WEIGHT = 1e-7
+SETTLING_LEEWAY = 200.0
 LONGEST_STEP = 2.0  # that a settling row asks of η
 
 
@@ -78,6 +79,22 @@ def accept_trial(chain: Chain, log_odds: float) -> bool:
 
 
 @kernel
+def accept_exactly(chain: Chain, log_odds: float) -> bool:
+    """Like `accept_trial`, in a family with noise too."""
+    if not chain.data.has_noise:
+        return accept_trial(chain, log_odds)
+    response, weights = chain.surrogate.response[0], chain.surrogate.weights[0]
+    trial, eta, gain = chain.scratch.trial[0], chain.eta[0], 0.0
+    for i in range(chain.data.n_rows):
+        step = trial[i] - eta[i]
+        gain += weights[i] * step * (response[i] - eta[i] - step / 2)
+    if not accepts(chain.random, gain / chain.noise + log_odds):
+        return False
+    copy(eta, trial, chain.data.n_rows)
+    return True
+
+
+@kernel
 def correct(chain: Chain, tally: int, log_odds: float) -> bool:
     """Accept or refuse a trial that was reached by reversible moves under the surrogate."""
     surrogate, trial, eta = chain.surrogate, chain.scratch.trial[0], chain.eta[chain.k]
@@ -89,7 +106,8 @@ def correct(chain: Chain, tally: int, log_odds: float) -> bool:
     for i in range(chain.data.n_rows):
         step = trial[i] - eta[i]
         gain += weights[i] * step * (response[i] - offset[i] - eta[i] - step / 2)
-    is_accepted = accept_trial(chain, 1e200 if surrogate.is_settling else log_odds - gain)
+    leeway = SETTLING_LEEWAY + chain.data.n_observed  # all but a step that runs away
+    is_accepted = accept_trial(chain, leeway if surrogate.is_settling else log_odds - gain)
     chain.tried[tally] += 1
     chain.accepted[tally] += is_accepted
     return is_accepted

@@ -12,6 +12,7 @@ from bayesrank.design.stores import add, close_vector, open_vector, product
 from bayesrank.samplers.moves.local_scales import (
     draw_multiple,
     flip,
+    is_wide,
     noise_level,
     propose,
     set_local,
@@ -53,7 +54,11 @@ def _redraw_thoroughly(chain: Chain, f: int, d: int, limit: float) -> None:
     height = _log_evidence_at(chain, f, d, local[f])
     for _ in range(1 if d == 1 else 3):
         new = propose(
-            chain, local[f], pick(chain.random, 3) if d > 1 else 1 + pick(chain.random, 2), centre
+            chain,
+            f,
+            local[f],
+            pick(chain.random, 3) if d > 1 else 1 + pick(chain.random, 2),
+            centre,
         )
         value = _log_evidence_at(chain, f, d, new)
         if new < limit and accepts(chain.random, value - height + chain.scratch.log_odds):
@@ -99,10 +104,11 @@ def _sweep_features(chain: Chain, first: int, stop: int, limit: float) -> None:
         if not local[f] < limit:
             continue
         if starts[f + 1] > j + 1:
-            _update_group(chain, f, limit)
+            if not is_wide(chain, f):
+                _update_group(chain, f, limit)
             continue
         if prior.has_indicators:
-            fresh = flip(chain, local[f])
+            fresh = flip(chain, f, local[f])
             level = math.exp(-chain.scratch.log_odds)
         else:
             fresh, level = draw_local(random, prior) if prior.has_local_scales else 1.0, 1.0

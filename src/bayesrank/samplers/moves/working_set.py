@@ -10,7 +10,7 @@ from bayesrank._native.kernel import address_of, by_address, kernel
 from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import uniform
 from bayesrank._native.structs import Address
-from bayesrank.samplers.moves.local_scales import move_local_scales, noise_level, set_local
+from bayesrank.samplers.moves.local_scales import is_wide, move_local_scales, noise_level, set_local
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.solvers.columns import combine, correlate, weighted_gram
 from bayesrank.samplers.solvers.tableau import (
@@ -52,7 +52,7 @@ def choose_working_set(chain: Chain, _: int) -> None:
         if tuning.set_size:
             credit = credit if credit > 0 else -math.log(uniform(chain.random))
             credit -= base_rate(chain, f) + rate * local[f]
-        if credit <= 0:
+        if credit <= 0 and not is_wide(chain, f):
             width = data.starts[f + 1] - data.starts[f]
             if size + width > work.capacity:  # then only the unshrunk columns move this time
                 size, count = data.n_fixed, 0

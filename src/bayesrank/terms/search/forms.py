@@ -93,7 +93,10 @@ class Forms:
 
     def of_shape(self, shape: OfColumn) -> Form:
         return self._form(
-            shape, shape.at(self.pool.given[shape.column]), [self.pool.own_terms(shape.column)], []
+            shape,
+            shape.at(self.pool.given[shape.column], {}),
+            [self.pool.own_terms(shape.column)],
+            [],
         )
 
     def shapes(self, j: int) -> list[Form]:
@@ -117,7 +120,8 @@ class Forms:
         coded = [each.column for each in shapes if isinstance(each, Levels)]
         parts = [self.pool.own_terms(j) for j in columns if j not in coded]
         parts += [
-            self.pool.centred(each.at(self.pool.given[each.column]), each.column) for each in shapes
+            self.pool.centred(each.at(self.pool.given[each.column], {}), each.column)
+            for each in shapes
         ]
         return np.hstack(parts)
 

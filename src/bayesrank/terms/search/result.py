@@ -95,7 +95,7 @@ def choose_terms(
     if not (kinds := {kind for kind, wanted in is_wanted.items() if wanted}):
         return Chosen()
     workers.progress.begin("Choosing terms", 1)
-    data, family = straight.imputed[0], variables.table.outcome.family
+    data, family = straight.imputed[0], variables.table.family_without_copies(not request.robust)
     rows, weights = rows_for(data.design, family)
     design = data.design if len(rows) == variables.n_rows else data.design.on_rows(rows)
     model, clear = forward_model(
