@@ -9,6 +9,8 @@ import sys
 import tarfile
 import tempfile
 import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[1]
@@ -47,6 +49,12 @@ def call(source, function, *arguments):
     return json.loads(
         run_python(source, [__file__, module, function.__name__, json.dumps(arguments)]).stdout
     )
+
+
+def in_parallel(function, calls):
+    """For figures that are not times."""
+    with ProcessPoolExecutor(mp_context=get_context("spawn")) as pool:
+        return list(pool.map(function, *zip(*calls, strict=True)))
 
 
 def print_header(*titles):

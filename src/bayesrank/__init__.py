@@ -13,6 +13,7 @@ from bayesrank._version import __version__
 if TYPE_CHECKING:
     from bayesrank import experiments, priors
     from bayesrank.api import rank, rank_draws, rank_summary
+    from bayesrank.api._model.rank import rank_model
     from bayesrank.read.files.plink import read_plink
     from bayesrank.results.comparison import compare
     from bayesrank.results.ranking import Ranking, load
@@ -30,6 +31,7 @@ __all__ = [
     "priors",
     "rank",
     "rank_draws",
+    "rank_model",
     "rank_summary",
     "read_plink",
 ]
@@ -42,6 +44,7 @@ _HOMES = {
     "load": "results.ranking",
     "rank": "api",
     "rank_draws": "api",
+    "rank_model": "api._model.rank",
     "rank_summary": "api",
     "read_plink": "read.files.plink",
 }

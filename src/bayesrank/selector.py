@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import _check_sample_weight, check_is_fitted, validate_data
 
 from bayesrank._support import defaults
 from bayesrank._support.arrays import Array
@@ -16,6 +16,7 @@ from bayesrank._support.errors import InputError, check_count, check_probability
 from bayesrank.api import rank
 from bayesrank.priors import Prior
 from bayesrank.read.frames import library_of
+from bayesrank.read.outcome import MOST_CLASSES
 from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.ranking import Ranking, contents_of
@@ -30,6 +31,24 @@ def _standing_out(ranking: Ranking, facts: Facts) -> list[str]:
         chances[best] = min(chances[[best, *others]].sum(), 1)
         chances[others] = 0
     return list(chances[chances > 0].nlargest(facts.standing_out).index)
+
+
+def _mattering(ranking: Ranking, contents: Contents, fdr: float) -> list[str]:
+    """Near-copies share one probability, so the shortlist can have none of them."""
+    chosen = ranking.shortlist(fdr)
+    sets = [] if contents.marks is None else list(ranking.signals(max(1 - fdr, 0.5))["members"])
+    for members in (*sets, *contents.facts.near_copies):
+        chosen += members[:1] * set(chosen).isdisjoint(members)
+    return chosen
+
+
+def _has_class_codes(y: Any) -> bool:
+    values = np.asarray(y)
+    if values.dtype.kind not in "iuf" or (values % 1).any():
+        return False
+    counts = np.unique(values, return_counts=True)[1]
+    # Counts and scores thin out into values that few rows have.
+    return 2 < len(counts) <= MOST_CLASSES and counts.min() >= (2 if len(counts) <= 10 else 5)
 
 
 def _has_other_than_numbers(X: Any) -> bool:
@@ -77,13 +96,15 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         in the top k, with one from each set of near-copies.
     fdr : float or None
         In place of `k`, keep `Ranking.shortlist(fdr)`: the features that matter, with that false
-        discovery rate.
+        discovery rate. The likeliest member of each signal that has none on it is kept too.
     prior, family, order, level, draws, chains, nonlinear, n_jobs
-        As in `bayesrank.rank`. Three or more classes coded as numbers need family="multinomial".
+        As in `bayesrank.rank`, but a few whole numbers are classes, as they are to scikit-learn.
         A structured target of events and times, as in scikit-survival, gives a Cox model.
     adjust, groups, interactions
         As in `bayesrank.rank`. Adjusted columns are never selected. A group counts as one feature,
         and is selected whole. So does a pair that is ranked, which selects both its sides.
+    missing, categorical, keep, robust, measure
+        As in `bayesrank.rank`.
     random_state : int, RandomState or None
 
     Attributes
@@ -109,6 +130,11 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         groups: Mapping[Any, Any] | None = None,
         fdr: float | None = None,
         interactions: Any = defaults.INTERACTIONS,
+        missing: str = defaults.MISSING,
+        categorical: Any = (),
+        keep: Any = (),
+        robust: bool = defaults.ROBUST,
+        measure: str = defaults.MEASURE,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -124,8 +150,14 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self.groups = groups
         self.fdr = fdr
         self.interactions = interactions
+        self.missing = missing
+        self.categorical = categorical
+        self.keep = keep
+        self.robust = robust
+        self.measure = measure
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Whole-number weights count rows, as in scikit-learn. Others are sampling weights."""
         if isinstance(self.k, str) and self.k != "auto":
             raise InputError(f"k must be 'auto' or a number of features, not {self.k!r}.")
         count = None if self.k == "auto" else check_count("k", self.k, 0)
@@ -153,6 +185,17 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         settings = self.get_params(deep=False)
         seed = settings.pop("random_state")
         del settings["k"], settings["fdr"]
+        if (
+            self.family == "auto"
+            and not isinstance(kind, pd.CategoricalDtype)
+            and _has_class_codes(y)
+        ):
+            settings["family"] = "multinomial"
+        if sample_weight is not None:
+            weights = _check_sample_weight(
+                sample_weight, np.empty((len(y), 1)), ensure_non_negative=True
+            )
+            settings["weights" if (weights % 1).any() else "frequency"] = weights
         self.ranking_ = rank(
             X,
             _as_categorical(y, kind) if isinstance(kind, pd.CategoricalDtype) else y,
@@ -165,7 +208,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         table, rows = contents.table, _features_of_columns(contents)
         self.feature_importances_ = np.append(table["importance"], 0.0)[rows]
         if fdr is not None:
-            chosen = self.ranking_.shortlist(fdr)
+            chosen = _mattering(self.ranking_, contents, fdr)
         elif count is None:
             chosen = _standing_out(self.ranking_, contents.facts)
         else:

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from bayesrank._native.compile import CacheEntry
+from bayesrank._native.compile import CacheEntry, compiling
 from bayesrank._native.kernel import Kernel, find
 
 LEAST_MISSING = 15  # kernels, to be worth another process's start
@@ -29,7 +29,8 @@ def load_all(kernels: Iterable[Kernel], with_helper: bool) -> None:
     helper = None
     # In a frozen application, the executable is not Python.
     if with_helper and not getattr(sys, "frozen", False):
-        entries = [CacheEntry(kernel.function, kernel.signature) for kernel in wanted]
+        with compiling():
+            entries = [CacheEntry(kernel.function, kernel.signature) for kernel in wanted]
         if sum(entry.is_usable and not entry.is_filled for entry in entries) >= LEAST_MISSING:
             names = [k.symbol for k in reversed(wanted) if "<locals>" not in k.symbol]
             helper = _start([sys.executable, "-P", "-m", __name__, *names])
@@ -47,7 +48,7 @@ def load_all(kernels: Iterable[Kernel], with_helper: bool) -> None:
 
 
 def _start(command: list[str]) -> subprocess.Popen[bytes] | None:
-    nowhere, path = subprocess.DEVNULL, {"PYTHONPATH": os.pathsep.join(sys.path)}
+    nowhere, path = subprocess.DEVNULL, {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     try:
         return subprocess.Popen(
             command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=os.environ | path

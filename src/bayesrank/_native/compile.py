@@ -3,6 +3,8 @@
 import contextlib
 import functools
 import hashlib
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -11,6 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -18,16 +22,46 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 # Reordered sums let loops vectorise. NaN and infinity keep their meaning.
 OPTIONS: Any = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}}
 
+_config: Any = numba.config
+_IS_OFF = bool(_config.DISABLE_JIT)
+
 #: Functions that every process has to compile again.
 uncached: list[str] = []
 #: Held while anything is compiled or loaded.
 lock = threading.RLock()
 _listeners: list[Callable[[], None]] = []
 
+if hasattr(os, "register_at_fork"):  # or a child would wait for a thread that it does not have
+    for _held in (global_compiler_lock._lock, lock):
+        os.register_at_fork(
+            before=_held.acquire, after_in_parent=_held.release, after_in_child=_held.release
+        )
+
+
+@contextlib.contextmanager
+def compiling() -> Iterator[None]:
+    """Kernels cannot run as Python, so NUMBA_DISABLE_JIT is set aside while they are made."""
+    with lock:
+        was_off, _config.DISABLE_JIT = _config.DISABLE_JIT, False
+        try:
+            yield
+        finally:
+            _config.DISABLE_JIT = was_off
+
 
 # The code that generates instructions for everything else. It is read at import, so that an upgrade
 # under a running process cannot file the old machine code under the new digest.
 _TOOLKIT = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py"))))
+
+
+@functools.cache
+def _machine() -> tuple[Any, ...]:
+    """Machines that share a home folder must not share, or overwrite, each other's code."""
+    return (
+        numba.__version__,
+        sys.version_info[:2],
+        cpu_target.target_context.codegen().magic_tuple(),
+    )
 
 
 def references(function: Any) -> Iterator[Any]:
@@ -60,7 +94,7 @@ class CacheEntry:
 
     def __init__(self, function: Any, signature: object = None) -> None:
         options = {k: sorted(v) if isinstance(v, set) else v for k, v in OPTIONS.items()}
-        parts = [function.__qualname__, options, signature]
+        parts = [function.__qualname__, options, signature, _machine()]
         parts += map(_fingerprint, [function, *references(function)])
         self.digest = hashlib.sha256(_TOOLKIT + repr(parts).encode()).hexdigest()[:12]
         self.function = FunctionType(
@@ -106,11 +140,12 @@ def compiled(function: Function) -> Function:
 
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        with lock:
+        with compiling():
             entry, dispatcher = prepare()
         known = len(dispatcher.overloads)
         try:
-            return dispatcher(*arguments)
+            with compiling() if _IS_OFF else contextlib.nullcontext():
+                return dispatcher(*arguments)
         except OSError:  # it was compiled, and only saving it failed
             return dispatcher(*arguments)
         finally:

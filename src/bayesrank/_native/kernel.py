@@ -16,7 +16,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
-from bayesrank._native.compile import OPTIONS, CacheEntry, Function, lock, references
+from bayesrank._native.compile import OPTIONS, CacheEntry, Function, compiling, references
 from bayesrank._native.structs import Arguments, native_type
 
 
@@ -105,11 +105,12 @@ class Kernel(_Callee):
         """Fill the cache, in a process that will never run a kernel."""
         for callee in self.callees():
             binding.add_symbol(callee.symbol, 1)
-        self._compile()
+        with compiling():
+            self._compile()
 
     def load(self) -> None:
         """Compile this kernel and its callees, or read them from the cache."""
-        with lock:
+        with compiling():
             if not self.is_loaded:
                 for callee in self.callees():
                     callee.load()

@@ -9,3 +9,4 @@ NONLINEAR = "auto"
 INTERACTIONS = "auto"
 ROBUST = True
 MISSING = "impute"
+MEASURE = "effect"

@@ -3,6 +3,8 @@
 import os
 import secrets
 import shutil
+import signal
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -41,12 +43,25 @@ def _target(path: StrPath) -> tuple[Path, bool]:
 
 @contextmanager
 def _removed_afterwards(path: Path) -> Iterator[BinaryIO]:
+    """Even if the process is told to end, as a batch system does when its time is up."""
+
+    def end(number: int, _: object) -> None:
+        path.unlink(missing_ok=True)
+        signal.signal(number, signal.SIG_DFL)
+        signal.raise_signal(number)
+
+    is_ours = threading.current_thread() is threading.main_thread()
+    is_ours = is_ours and signal.getsignal(signal.SIGTERM) == signal.SIG_DFL
     stream = path.open("xb")
     try:
+        if is_ours:
+            signal.signal(signal.SIGTERM, end)
         with stream:
             yield stream
     finally:
         path.unlink(missing_ok=True)
+        if is_ours:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
 
 
 def _scratch_beside(target: Path) -> Path:

@@ -4,6 +4,7 @@ Callers split work in a way that ignores the number of workers, and results come
 so one seed gives one result on any number of cores.
 """
 
+import os
 import sys
 import threading
 from collections import deque
@@ -99,6 +100,19 @@ _limit_lock = threading.Lock()
 _holders: list[list[int]] = []
 
 
+def _release_in_child() -> None:
+    """The threads that held the limit are not there to release it."""
+    global _limit_lock
+    _limit_lock = threading.Lock()
+    for library, count in zip(_blas(), _holders[0], strict=True) if _holders else ():
+        library.set_num_threads(count)
+    _holders.clear()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_release_in_child)
+
+
 def _join_limit() -> None:
     """Limit a new thread, which does not inherit the limit of the one that started it."""
     with _limit_lock:
@@ -111,13 +125,14 @@ def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread, here and in `Workers`, until the last overlapping caller is done."""
     with _limit_lock:
         found = [library.num_threads for library in _blas()]
-        _holders.append(_holders[0] if _holders else found)
+        _holders.append(firsts := _holders[0] if _holders else found)
     try:
         _join_limit()
         yield
     finally:
         with _limit_lock:
-            for library, own, first in zip(_blas(), found, _holders.pop(), strict=True):
+            del _holders[-1:]
+            for library, own, first in zip(_blas(), found, firsts, strict=True):
                 if not _holders:
                     library.set_num_threads(first)
                 elif _is_per_thread(library):

@@ -1,7 +1,6 @@
 """The stages that follow sampling, for the fit on all rows: widen, measure and rank."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
@@ -10,23 +9,27 @@ from bayesrank._support.errors import listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.api._infer import Inferred
-from bayesrank.measure.effect import Measured, measure_effects
+from bayesrank.measure.effect import measure_effects
+from bayesrank.measure.measured import Measured
+from bayesrank.measure.share import measure_shares
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.ranking.collector import by_chain, by_imputation
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.ordering import with_ranks
 from bayesrank.ranking.posterior import Posterior
+from bayesrank.results.ratios import lone_terms
 from bayesrank.results.summary import Estimates
+from bayesrank.sample.leading import Leading
 from bayesrank.terms.dataset import Dataset
 from bayesrank.widen.small_model import small_model
-from bayesrank.widen.stretch import widen
+from bayesrank.widen.stretch import Widened, widen
 
-NAMED_LEADERS = 10
+NAMED_LEADERS, ROUGH_DRAWS = 10, 600
 
 
-class Adjusted(NamedTuple):
-    posterior: Posterior
-    estimates: Estimates
+def _leaders(data: Dataset, leading: Leading, draws: Draws) -> Array:
+    candidates = [f for part in leading.parts.tolist() for f in data.credit.features_of(part)]
+    return np.intersect1d(candidates, draws.tracked).astype(int)
 
 
 def small_models(
@@ -72,44 +75,89 @@ def _note_cancelling(measured: Measured, data: Dataset, importance: Array, notes
             notes.add("cancelling", text, names)
 
 
-def adjusted(
+def widened_draws(
     data: Dataset,
     inferred: Inferred,
     models: list[QuickModel],
     is_robust: bool,
     rng: np.random.Generator,
-    workers: Workers,
-    notes: Notes,
-) -> Adjusted:
-    """The list keeps its order by the posterior's own means, so that doubt raises no feature."""
+) -> tuple[Widened, Estimates]:
+    """The draws in `inferred` are moved where they are."""
     posterior, estimates, _, collector = inferred
     draws, leading = posterior.draws, collector.take_leading(posterior.draws)
     if not is_robust:
-        return Adjusted(replace(posterior, draws=with_ranks(draws, workers)), estimates)
+        return Widened.not_at_all(leading, draws.n_features), estimates
     widened = widen(leading, models, data.imputed[0].design, data.credit, data.observed, rng)
-    candidates = np.unique(
-        [f for part in leading.parts.tolist() for f in data.credit.features_of(part)]
-    )
-    features = np.intersect1d(candidates, draws.tracked).astype(int)
+    features = _leaders(data, leading, draws)
     before = _variances(draws, features)
     collector.put_leading(draws, leading, widened.leading, features)
-    variances, moved = (
-        estimates.variances.copy(),
-        np.append(features, draws.n_features + draws.extra_ids),
-    )
+    variances = estimates.variances.copy()
+    moved = np.append(features, draws.n_features + draws.extra_ids)
     variances[moved] *= (_variances(draws, features) + 1e-300) / (before + 1e-300)
+    return widened, replace(estimates, variances=variances)
 
-    effects = by_imputation(
-        draws.effects[..., np.searchsorted(draws.tracked, features)], len(models)
+
+def _squares(posterior: Posterior, features: Array, step: int = 1) -> Array:
+    draws = posterior.draws
+    effects = draws.effects[..., np.searchsorted(draws.tracked, features)]
+    return by_imputation(effects, len(posterior.models))[:, ::step] ** 2
+
+
+def capped_effects(data: Dataset, posterior: Posterior, widened: Widened, notes: Notes) -> Measured:
+    features = _leaders(data, widened.leading, posterior.draws)
+    designs, squares = [model.design for model in posterior.models], _squares(posterior, features)
+    measured = measure_effects(
+        designs, data.credit, widened, features, squares.astype(float), posterior.importances
     )
-    designs = [model.design for model in posterior.models]
-    measured = measure_effects(designs, data.credit, widened, features, effects.astype(float) ** 2)
     _note_cancelling(measured, data, posterior.importance, notes)
-    importances = estimates.importances.copy()
-    importances[:, features] *= measured.factors
-    kept = by_chain(measured.importances, len(draws.effects)).astype(draws.effects.dtype)
-    draws = with_ranks(replace(draws, measured=features, importances=kept), workers)
-    return Adjusted(
-        replace(posterior, draws=draws, inflation=widened.inflation),
-        replace(estimates, importances=importances, variances=variances),
+    return measured
+
+
+def at_unit_variance(data: Dataset, posterior: Posterior) -> Measured | None:
+    """Rows made from summary statistics vary less than a variant does, if less is known."""
+    lone = lone_terms(data.terms, len(data.names))
+    factors, tracked = (
+        data.terms.unit[lone] ** 2 * posterior.models[0].n_rows,
+        posterior.draws.tracked,
     )
+    if factors.max() < 1.001:
+        return None
+    return Measured(
+        tracked, _squares(posterior, tracked) * factors[tracked], posterior.importances * factors
+    )
+
+
+def shares(
+    data: Dataset,
+    posterior: Posterior,
+    leading: Leading,
+    explained: Array,
+    is_robust: bool,
+    effort: float,
+    rng: np.random.Generator,
+    workers: Workers,
+) -> Measured:
+    """With less than full `effort`, from fewer draws and orders."""
+    step = 1 if effort == 1 else posterior.draws.count // ROUGH_DRAWS + 1
+    tracked = posterior.draws.tracked
+    effects = Measured(tracked, _squares(posterior, tracked, step), posterior.importances)
+    return measure_shares(
+        [(each.design, each.fixed) for each in data.imputed],
+        data.outcome.family,
+        data.credit,
+        replace(leading, coefs=leading.coefs[:, ::step]),
+        effects,
+        explained,
+        is_robust,
+        effort,
+        rng,
+        workers,
+    )
+
+
+def ranked(draws: Draws, measured: Measured | None, workers: Workers) -> Draws:
+    if measured is not None:
+        kept = by_chain(measured.importances, len(draws.effects))
+        kept = kept.astype(draws.effects.dtype, copy=False)
+        draws = replace(draws, measured=measured.features, importances=kept)
+    return with_ranks(draws, workers)

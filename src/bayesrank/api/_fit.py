@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,15 +10,26 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.api._adjust import adjusted, small_models
+from bayesrank.api._adjust import (
+    at_unit_variance,
+    capped_effects,
+    ranked,
+    shares,
+    small_models,
+    widened_draws,
+)
 from bayesrank.api._baseline import with_baseline
 from bayesrank.api._clusters import note_between_effects, with_cluster_share
 from bayesrank.api._folds import assign_folds, heldout_score
 from bayesrank.api._infer import Settings, curved_shares, infer
+from bayesrank.api._other_views import class_ranks, standby
 from bayesrank.checks import Fitted, run_checks
+from bayesrank.design.weighting import require_memory_to_copy
 from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.measure.explained import share_explained
+from bayesrank.measure.measured import Measured
 from bayesrank.ranking.answer import conclude
+from bayesrank.ranking.detectable import detectable
 from bayesrank.ranking.evidence import screen_of
 from bayesrank.ranking.independent import variance_inflation
 from bayesrank.ranking.posterior import Posterior
@@ -28,12 +40,19 @@ from bayesrank.read.source import Source
 from bayesrank.read.table import clean
 from bayesrank.results.added import added_columns, additions
 from bayesrank.results.contents import Contents, Facts, ModelFit
-from bayesrank.results.summary import bounded_memory_notes, importance_ends, summarise
+from bayesrank.results.summary import (
+    bounded_memory_notes,
+    error_of_means,
+    importance_ends,
+    summarise,
+)
+from bayesrank.sample.leading import Leading
 from bayesrank.samplers import plan
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.prepare import prepare
 
 ALIKE = 2.0
+ROUGH = 0.1  # the effort that shares get when they were not asked for
 
 
 def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
@@ -42,19 +61,34 @@ def _require_memory(rows: Rows, request: Request, settings: Settings) -> None:
     if settings.prior and settings.prior._has_closed_form and is_gaussian:
         n_columns = len(rows.columns.plain) + len(rows.columns.others)
         plan.require_memory_for_ridge(len(rows.numbers), n_columns)
+    if {"weights", "frequency", "strata", "cluster"} & set(rows.outcome):
+        require_memory_to_copy(len(rows.numbers), len(rows.columns.plain))
 
 
-def _explained(
-    posterior: Posterior, level: float, rng: np.random.Generator, workers: Workers
-) -> list[float]:
-    """The median R², and the ends of its interval."""
-    shares = [
-        share_explained(model, posterior.whole_draws(imputation), rng, workers)
-        for imputation, model in enumerate(posterior.models)
-    ]
-    levels = [0.5, (1 - level) / 2, (1 + level) / 2]
-    # This rule keeps the interval's coverage when the draws are few.
-    return list(np.quantile(np.concatenate(shares), levels, method="weibull").tolist())
+def _explained(posterior: Posterior, rng: np.random.Generator, workers: Workers) -> Array:
+    """Draws of R²."""
+    return np.concatenate(
+        [
+            share_explained(model, posterior.whole_draws(imputation), rng, workers)
+            for imputation, model in enumerate(posterior.models)
+        ]
+    )
+
+
+def _note_shares(measured: Measured, data: Dataset, leading: Leading, notes: Notes) -> None:
+    text = (
+        "Importance is each feature's share of the outcome's variance. Sampling the orders of "
+        "entry "
+        f"left a Monte Carlo error of at most {np.max(measured.errors):.1g} in any share."
+    )
+    if data.adjusted:
+        text += " The adjusted columns entered first, so the shares add up to R² less theirs."
+    if len(leading.parts) < data.imputed[0].design.n_features:
+        text += (
+            f" Only the {len(leading.parts):,} largest effects divided their credit. Any other "
+            "feature has just its own effect, as if it were uncorrelated with the rest."
+        )
+    notes.add("shares", text)
 
 
 def _evidence(
@@ -114,16 +148,32 @@ def fit(
     small = small_models(
         data, inferred.posterior, len(data.imputed) if request.robust else 1, workers
     )
-    posterior, estimates = adjusted(data, inferred, small, request.robust, rng, workers, notes)
+    widened, estimates = widened_draws(data, inferred, small, request.robust, rng)
+    posterior, leading = inferred.posterior, widened.leading
+    explained, is_share = _explained(posterior, rng, workers), settings.measure == "share"
+    shares_with = partial(shares, data, posterior, leading, explained, request.robust)
+    measured = None
+    if is_share:
+        _note_shares(measured := shares_with(1, rng, workers), data, leading, notes)
+    elif request.robust:
+        measured = capped_effects(data, posterior, widened, notes)
+    elif settings.summarised_rows:
+        measured = at_unit_variance(data, posterior)
+    if measured is not None:
+        estimates.importances = measured.means
+    posterior = replace(
+        posterior, draws=ranked(posterior.draws, measured, workers), inflation=widened.inflation
+    )
     model, draws, sampled = posterior.models[0], posterior.draws, posterior.sampled
     if request.nonlinear not in ("auto", False):
         estimates.nonlinear = curved_shares(data, posterior)
     effect_unit, family = outcome.spread / math.sqrt(model.n_rows), outcome.family
+    unit = 1.0 if is_share else effect_unit
     table, order = summarise(
         draws,
         estimates,
         data.names,
-        effect_unit,
+        unit,
         data.terms,
         settings.order,
         settings.level,
@@ -137,9 +187,17 @@ def fit(
     later = (
         {"prob_matters": answer.prob_matters}
         | added
-        | importance_ends(draws, effect_unit, settings.level, workers)
+        | importance_ends(draws, unit, settings.level, workers)
     )
     table = table.assign(**{name: values[order] for name, values in later.items()})
+    if is_share and measured is not None:
+        table["importance_mcse"] = error_of_means(draws, measured, workers)[order]
+    beside = None
+    if has_evidence and not is_share:
+        rough = partial(shares_with, ROUGH, rng, workers)
+        beside = standby(
+            data, posterior, leading, table, order, alone, rough, settings.level, workers, notes
+        )
 
     fitted = Fitted(
         prepared.table,
@@ -151,16 +209,25 @@ def fit(
         small[0],
         workers,
     )
-    found = run_checks(fitted, has_rows)
+    # The check for influence is of the effects, and says nothing of a place among shares.
+    found = [n for n in run_checks(fitted, has_rows) if not (is_share and n.kind == "influence")]
     notes.extend([*bounded_memory_notes(draws), *found, *sampled.notes])
-    r2, r2_low, r2_high = _explained(posterior, settings.level, rng, workers)
+    levels = [0.5, (1 - settings.level) / 2, (1 + settings.level) / 2]
+    # This rule keeps the interval's coverage when the draws are few.
+    r2, r2_low, r2_high = np.quantile(explained, levels, method="weibull").tolist()
     model_fit = ModelFit(outcome.n_events, r2, r2_low, r2_high, heldout, n_folds)
     model_fit = with_cluster_share(model_fit, outcome, posterior, settings.level, notes)
+    if model.prior._can_select() and (
+        size := detectable(data.imputed[0].design, small[0], answer, workers)
+    ):
+        model_fit.detectable = size * effect_unit
     note_between_effects(data, draws, settings.level, notes)
     leaders = list(table.index[:10])
     predictor, model_fit.concordance = with_baseline(
         predictor, clean_table, prepared.table, data, leaders
     )
+    units = {each.name: each.unit for each in rows.columns.others.values() if each.unit}
+    predictor.habits = replace(rows.source.habits, units=rows.source.habits.units | units)
     prior_settings = asdict(model.prior) | {"slab": model.slab}
     facts = Facts(
         settings.order,
@@ -183,8 +250,14 @@ def fit(
         standing_out=answer.standing.n_features,
         near_copies=[list(data.names[members]) for members in answer.near_copies],
         fit=model_fit,
+        measure=settings.measure,
+        robust=request.robust,
+        standby=beside,
     )
     marks = answer.marks if model.prior._can_select() else None
-    return Contents(
+    contents = Contents(
         table, order, draws, effect_unit, data.terms, data.curves, facts, predictor, marks
     )
+    if facts.per_class:
+        contents.class_ranks = class_ranks(data, posterior, leading, settings.level, workers)
+    return contents

@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing, suggestion
-from bayesrank.api._bambi import common_terms, is_bambi
+from bayesrank.api._formulas import brms_terms, common_terms, is_bambi
 from bayesrank.read.frames import as_pandas
 
 USUAL_NAMES = ("coef", "coefs", "coefficients", "beta", "betas", "b", "w", "weights")
@@ -18,6 +18,8 @@ _ELEMENT = re.compile(r"(.+)(?:\[(\d+)\]|\.(\d+))")  # beta[1], or beta.1 in Cmd
 # What Stan, ArviZ and R's posterior package put beside the variables.
 CHAIN_COLUMNS = ("chain__", ".chain", "chain")
 COUNTERS = (*CHAIN_COLUMNS, ".draw", ".iteration", "draw")
+
+NOT_COEFFICIENTS = ("(Intercept)", "Intercept", "sigma", "lprior", "mean_PPD", "log-posterior")
 
 Labelled = tuple[Any, list[Any] | None]
 Wanted = str | Sequence[str] | None  # a vector of coefficients, or several scalars and vectors
@@ -126,6 +128,8 @@ def _from_frame(frame: pd.DataFrame, variable: Wanted, notes: list[str]) -> Labe
         members |= {stem: [parts[at] for at in sorted(parts)] for stem, parts in vectors.items()}
         labels: Any = [column for name in _checked(variable, members) for column in members[name]]
         frame = frame[labels]
+    elif variable is None and (terms := brms_terms(list(frame), notes)):
+        frame, labels = frame[list(terms)], list(terms.values())
     elif variable is not None or (vectors and records) or is_usual:
         elements = vectors[_choose(dict.fromkeys(vectors, True), variable, notes)]
         frame = frame[[elements[at] for at in sorted(elements)]]
@@ -135,7 +139,8 @@ def _from_frame(frame: pd.DataFrame, variable: Wanted, notes: list[str]) -> Labe
             notes.append(f"Took the columns {listing(list(frame), 2)} as the coefficients.")
     else:
         labels = None if isinstance(frame.columns, pd.RangeIndex) else list(frame)
-        if records:
+        if records or "(Intercept)" in frame:
+            records += [name for name in frame if name in NOT_COEFFICIENTS]
             frame = frame.drop(columns=records)
             labels = list(frame)
             notes.append(f"Ranked every column but {listing(records)}, which a sampler adds.")

@@ -1,6 +1,8 @@
 """`rank_draws`: rank coefficients that any sampler drew."""
 
+import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,9 +13,10 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_choice, check_probability, listing
 from bayesrank._support.notes import Notes, from_reader, warning
 from bayesrank._support.workers import Workers, spans, working
-from bayesrank.api._bambi import with_indicators
 from bayesrank.api._draw_groups import Features
 from bayesrank.api._foreign import coefficient_draws
+from bayesrank.api._formulas import with_term_columns
+from bayesrank.api._from_importances import ranked_importances
 from bayesrank.design import DenseMatrix, scan
 from bayesrank.design.blocks import as_dense
 from bayesrank.ranking.ordering import with_ranks
@@ -30,11 +33,12 @@ from bayesrank.results.summary import (
     importance_ends,
     summarise,
 )
-from bayesrank.samplers.convergence import judge
+from bayesrank.samplers.convergence import judge, leaders
 from bayesrank.samplers.model import storage_type
 from bayesrank.terms.dataset import Curves, Terms
 
 BLOCK_CELLS = 1 << 22
+_NUMBERED = re.compile(r"\w*(\[\d+\]|\.\d+|\d)")  # such as beta[3], which says only its place
 
 
 def _check_same_places(names: Array, others: Array, owner: str) -> None:
@@ -47,18 +51,28 @@ def _check_same_places(names: Array, others: Array, owner: str) -> None:
 
 
 def _spreads(
-    X: Any, count: int, names: Array | None, workers: Workers, notes: Notes
+    X: Any, count: int, names: Array | None, are_terms: bool, workers: Workers, notes: Notes
 ) -> tuple[Array, Array, Callable[[Array], Array]]:
     """The standard deviation of each drawn column of X, its name, and a way to read columns."""
     if names is not None and isinstance(frame := as_pandas(X), pd.DataFrame):
-        X = with_indicators(frame, names)
+        X = with_term_columns(frame, names)
     source, columns = Source(X, notes), np.arange(count)
     if source.matrix is None and names is not None and set(names) <= set(source.names):
         columns = pd.Index(source.names).get_indexer(pd.Index(names))
+    elif source.matrix is None and names is not None and are_terms:
+        absent = [name for name in names if name not in source.by_name]
+        raise InputError(
+            f"X has no column for {listing(absent)}, and terms are matched by name. Add each such "
+            "term's values as a column of that name, or give X as an array in the draws' order."
+        )
     elif len(source.names) != count:
         raise InputError(f"X has {len(source.names):,} columns, but the draws have {count:,}.")
     elif source.matrix is None and names is not None:
         _check_same_places(names, source.names, "X")
+        notes.add(
+            "paired_by_position",
+            "X and the draws have different names, and were paired by position.",
+        )
     try:
         matrix = source.matrix or DenseMatrix(source.frame.iloc[:, columns].to_numpy(float))
     except (TypeError, ValueError) as error:
@@ -73,6 +87,25 @@ def _spreads(
     return spreads, source.names[columns], lambda chosen: as_dense(matrix.read(slice(None), chosen))
 
 
+def _judged(traces: Array, notes: Notes) -> bool:
+    if not (verdict := judge(traces)).converged:
+        text = f"These draws may not have converged: {verdict.describe()}. Run the sampler longer."
+        notes.extend([warning("not_converged", text)])
+    return verdict.converged
+
+
+def _given(
+    values: Array, names: Array, groups: Any, facts: Facts, notes: Notes, workers: Workers
+) -> Ranking:
+    if groups is not None:
+        features = Features(groups, names, np.ones(len(names)), None, Notes())
+        values, names = values @ np.eye(len(features.names))[features.owners], features.names
+    means = values.mean(axis=(0, 1), dtype=float)
+    converged = _judged(values[..., leaders(means)], notes)
+    facts = replace(facts, converged=converged, notes=list(notes), measure="given")
+    return Ranking(ranked_importances(values, means, names, facts, {}, workers))
+
+
 def rank_draws(
     draws: Any,
     *,
@@ -82,6 +115,7 @@ def rank_draws(
     level: float = defaults.LEVEL,
     variable: str | Sequence[str] | None = None,
     groups: Mapping[Any, Any] | None = None,
+    measure: str = defaults.MEASURE,
 ) -> Ranking:
     """Rank features from posterior draws of their coefficients.
 
@@ -101,6 +135,9 @@ def rank_draws(
         scalars and vectors to rank together.
     groups : dict, optional
         {"name": [columns]}; each group gets one rank.
+    measure : str
+        "effect" for coefficients, or "given" if the draws are importances already: signed, and
+        higher is better. A group then has the sum of its members'.
 
     Returns
     -------
@@ -108,6 +145,9 @@ def rank_draws(
         The table of ranks, with its notes, effects, plots and report.
     """
     check_choice("order", order, ORDERS)
+    check_choice("measure", measure, ["effect", "given"])
+    if measure == "given" and X is not None:
+        raise InputError("X scales coefficients, but given importances are ranked as they are.")
     level, notes = check_probability("level", level), Notes()
     sentences: list[str] = []
     values, labels = coefficient_draws(draws, variable, sentences)
@@ -117,11 +157,16 @@ def rank_draws(
     known = None if known is None else checked_names(known, count, "features in the draws")
     if known is not None and labels is not None:
         _check_same_places(known, np.array(list(map(str, labels)), object), "the draws")
+    are_terms = (
+        names is None
+        and labels is not None
+        and not all(_NUMBERED.fullmatch(str(each)) for each in labels)
+    )
     with working() as workers:
         spreads, x_names, read = np.ones(count), None, None
         if X is not None:
-            spreads, x_names, read = _spreads(X, count, known, workers, notes)
-        else:
+            spreads, x_names, read = _spreads(X, count, known, are_terms, workers, notes)
+        elif measure == "effect":
             notes.add(
                 "unscaled", "Without X, the draws were taken to be for standardised features."
             )
@@ -131,6 +176,8 @@ def rank_draws(
         if not np.isfinite(sizes).all():
             faulty = listing(list(known[~np.isfinite(sizes)]))
             raise InputError(f"The draws of {faulty} have missing or infinite values.")
+        if measure == "given":
+            return _given(values, known, groups, Facts(order, level, True, []), notes, workers)
         constant = np.flatnonzero(spreads == 0)
         if len(constant) == count:
             raise InputError("Every column of X is constant, so there are no features to rank.")
@@ -153,12 +200,7 @@ def rank_draws(
             effects = features.effects(values[block] * factors)
             recorder.record(block[0], effects, extras, np.nan, {})
 
-        verdict = judge(recorder.traces(importance))
-        if not verdict.converged:
-            text = (
-                f"These draws may not have converged: {verdict.describe()}. Run the sampler longer."
-            )
-            notes.extend([warning("not_converged", text)])
+        converged = _judged(recorder.traces(importance), notes)
         source = features.owners.copy()
         source[others] = n_features + np.arange(len(others))
         terms = Terms(known, source, 1 / scales, features.owners, *np.zeros((2, count), bool))
@@ -170,5 +212,5 @@ def rank_draws(
         table = table.assign(
             **{k: v[best_first] for k, v in importance_ends(kept, unit, level, workers).items()}
         )
-    facts = Facts(order, level, verdict.converged, [*notes, *bounded_memory_notes(kept)])
+    facts = Facts(order, level, converged, [*notes, *bounded_memory_notes(kept)])
     return Ranking(Contents(table, best_first, kept, unit, terms, Curves.none(), facts))

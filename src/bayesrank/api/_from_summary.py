@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support import defaults
-from bayesrank._support.errors import check_count
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
@@ -17,18 +16,17 @@ from bayesrank.api._fit import fit
 from bayesrank.api._rank import checked_settings, finished
 from bayesrank.priors import Prior
 from bayesrank.read.roles import Request
-from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.summary.rows import rows_from_statistics
 from bayesrank.read.summary.statistics import read_statistics
 from bayesrank.results.ranking import Ranking
 
-SQUARE_MATRICES = 8
+SQUARE_MATRICES = 12
 
 
 def rank_summary(
     z: Any,
     ld: Any,
-    n: int,
+    n: Any = None,
     *,
     names: Sequence[str] | None = None,
     prior: str | Prior = defaults.PRIOR,
@@ -40,6 +38,9 @@ def rank_summary(
     n_jobs: int | None = None,
     progress: bool | None = None,
     max_seconds: float | None = None,
+    measure: str = defaults.MEASURE,
+    z_column: str | None = None,
+    id_column: str | None = None,
 ) -> Ranking:
     """Rank variants, or any features, from summary statistics in place of rows.
 
@@ -49,15 +50,17 @@ def rank_summary(
     ----------
     z : array-like
         Each variant's estimate over its standard error, from a regression on it alone. An array, or
-        a Series or dict by name.
+        a Series or dict by name. Or a frame of an association study's results, with their alleles.
     ld : array-like
-        The variants' signed correlations, best from the same people. An array, or a frame by name.
-    n : int
-        The number of rows behind the z-scores.
+        The variants' signed correlations, best from the same people. An array, a frame by name, or
+        PLINK's list of pairs. n : int or array-like, optional
+        The number of rows behind the z-scores, or each variant's. A frame's own column comes first.
     names : list of str, optional
         The variants' names, if neither z nor ld carries them.
-    prior, order, level, draws, chains, rng, n_jobs, progress, max_seconds : optional
+    prior, order, level, draws, chains, rng, n_jobs, progress, max_seconds, measure : optional
         As in `rank`.
+    z_column, id_column : str, optional
+        A frame's columns of z-scores and of names, if they are not found.
 
     Returns
     -------
@@ -69,29 +72,30 @@ def rank_summary(
     InputError
         If the names differ, or no data could have these statistics. It names the variants.
     """
-    n = check_count("n", int(n) if isinstance(n, float) and n % 1 == 0 else n, LEAST_ROWS)
-    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs, max_seconds)
-    notes = Notes()
-    notes.add(
-        "summary",
-        f"Fitted to the z-scores and correlations of {n:,} rows. Effects are in standard "
-        "deviations of the trait, for one standard deviation of the variant.",
+    settings = checked_settings(
+        prior, order, level, draws, chains, rng, n_jobs, max_seconds, measure
     )
-    scores, matrix, known = read_statistics(z, ld, names, notes)
-    work = f"Ranking {len(scores):,} variants from their correlations"
-    require_memory(8.0 * SQUARE_MATRICES * matrix.size, work, "Rank one region at a time.")
+    given = read_statistics(z, ld, n, names, (z_column, id_column), notes := Notes())
+    most, fewest = int(given.counts.max()), int(given.counts.min())
+    rows = (
+        f"{most:,} rows" if most == fewest else f"{fewest:,} to {most:,} rows, each variant's own"
+    )
+    text = (
+        f"Fitted to the z-scores and correlations of {rows}. Effects are in standard "
+        "deviations of the trait, for one standard deviation of the variant."
+    )
+    notes.add("summary", text)
+    work = f"Ranking {len(given.z):,} variants from their correlations"
+    require_memory(8.0 * SQUARE_MATRICES * given.ld.size, work, "Rank one region at a time.")
     with progress_display(progress) as display, working(n_jobs, display) as workers:
         wait_for_cluster(display.say)
-        X, y = rows_from_statistics(scores, matrix, n, known, notes)
+        made = rows_from_statistics(given, notes)
+        outcome = {"target": pd.Series(made.y, name="trait")}
         request = Request(
-            "gaussian",
-            nonlinear=False,
-            interactions=False,
-            robust=False,
-            outcome={"target": pd.Series(y, name="trait")},
+            "gaussian", nonlinear=False, interactions=False, robust=False, outcome=outcome
         )
-        settings = replace(settings, summarised_rows=n)
-        contents = fit(np.asfortranarray(X), known, request, settings, None, workers)
-    facts = replace(contents.facts, n_rows=n, notes=[*notes, *contents.facts.notes])
+        settings = replace(settings, summarised_rows=made.worth)
+        contents = fit(np.asfortranarray(made.X), made.names, request, settings, None, workers)
+    facts = replace(contents.facts, n_rows=most, notes=[*notes, *contents.facts.notes])
     # Without the variants' means and scales, new rows could only be misread.
     return finished(replace(contents, facts=facts, predictor=None))

@@ -32,6 +32,7 @@ class Settings:
     chains: int
     seed: int
     max_seconds: float | None = None
+    measure: str = "effect"
     #: If the rows were made from summary statistics, how many real ones they stand for.
     summarised_rows: int | None = None
 

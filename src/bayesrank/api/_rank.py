@@ -36,7 +36,7 @@ def _prior(prior: str | Prior) -> Prior | None:
     return None if prior == "auto" else _REGISTRY[prior]()
 
 
-def _seed(rng: Any) -> int:
+def seed_of(rng: Any) -> int:
     """One integer stands for any source of randomness, so that a result can name its seed."""
     if rng is None:
         return secrets.randbits(32)
@@ -90,6 +90,11 @@ def _cluster_roles(given: Any) -> dict[str, Any]:
     return dict(zip(roles, given, strict=False))
 
 
+def check_jobs(n_jobs: Any) -> None:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+
+
 def checked_settings(
     prior: str | Prior,
     order: str,
@@ -99,22 +104,24 @@ def checked_settings(
     rng: Any,
     n_jobs: int | None,
     max_seconds: float | None,
+    measure: str,
 ) -> Settings:
+    check_choice("measure", measure, ["effect", "share"])
     if max_seconds is not None and not (
         isinstance(max_seconds, Real) and 0 < float(max_seconds) < np.inf
     ):
         raise InputError(f"max_seconds must be a positive number, not {max_seconds!r}.")
     check_choice("order", order, ORDERS)
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
+    check_jobs(n_jobs)
     return Settings(
         _prior(prior),
         order,
         check_probability("level", level),
         None if draws is None else check_count("draws", draws, 1),
         check_count("chains", chains, 1),
-        _seed(rng),
+        seed_of(rng),
         max_seconds,
+        measure,
     )
 
 
@@ -143,6 +150,7 @@ def rank(
     nonlinear: bool | str | Sequence[Any] = defaults.NONLINEAR,
     interactions: bool | str | Sequence[tuple[Any, Any]] = defaults.INTERACTIONS,
     robust: bool = defaults.ROBUST,
+    measure: str = defaults.MEASURE,
     offset: Any = None,
     event: Any = None,
     censored: Any = None,
@@ -208,6 +216,9 @@ def rank(
     robust : bool
         Whether intervals should hold though the model's noise is wrong, and far values, copied rows
         and columns that cancel be kept from deciding the order. False gives the plain posterior.
+    measure : str
+        "effect", the variance of a feature's own part of the fit, or "share", its Shapley share of
+        the target's variance, which divides the credit among correlated features.
     offset : str or array-like
         Values, or a column's name, added to the linear predictor: log(exposure) for counts.
     event : str or array-like
@@ -266,7 +277,9 @@ def rank(
     if robust not in (True, False):
         raise InputError(f"robust must be True or False, not {robust!r}.")
     check_choice("missing", missing, ["impute", "indicator", "drop", "error"])
-    settings = checked_settings(prior, order, level, draws, chains, rng, n_jobs, max_seconds)
+    settings = checked_settings(
+        prior, order, level, draws, chains, rng, n_jobs, max_seconds, measure
+    )
     beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
     beside_target |= _cluster_roles(cluster) | {"weights": weights, "frequency": frequency}
     beside_target |= {"trials": trials, "exposure": exposure, "censored": censored}

@@ -9,9 +9,9 @@ from bayesrank._support import defaults
 from bayesrank._support.errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
-from bayesrank.cli import _study as study
+from bayesrank.cli import _rank
 from bayesrank.cli._compare import compare
-from bayesrank.cli._output import NOT_TEXT, Destinations
+from bayesrank.cli._output import NOT_TEXT, Destinations, with_companions
 from bayesrank.cli._streams import print_notes
 
 app = typer.Typer(
@@ -31,11 +31,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _with_companions(file: str) -> list[Path]:
-    ends = (".bim", ".fam") if file.endswith(".bed") else ()
-    return [Path(file), *map(Path(file).with_suffix, ends)]
-
-
 @app.callback()
 def _main(
     version: Annotated[
@@ -46,167 +41,19 @@ def _main(
     """Which features matter, in order, and how sure that order is."""
 
 
-@command
-def rank(
-    file: flags.File,
-    target: flags.Target,
-    adjust: flags.Adjust = None,
-    exclude: flags.Exclude = None,
-    categorical: flags.Categorical = None,
-    keep: flags.Keep = None,
-    groups: flags.Groups = None,
-    offset: flags.Offset = None,
-    missing: flags.Missing = defaults.MISSING,
-    positive: flags.Positive = None,
-    reference: flags.Reference = None,
-    event: study.Event = None,
-    censored: study.Censored = None,
-    follow_up: study.FollowUp = None,
-    entry: study.Entry = None,
-    strata: study.Strata = None,
-    cluster: study.Cluster = None,
-    weights: study.Weights = None,
-    psu: study.Psu = None,
-    survey_strata: study.SurveyStrata = None,
-    frequency: study.Frequency = None,
-    trials: study.Trials = None,
-    exposure: study.Exposure = None,
-    levels: study.Levels = None,
-    prior: flags.Prior = defaults.PRIOR,
-    expected: flags.Expected = None,
-    slab: flags.Slab = None,
-    family: flags.Family = defaults.FAMILY,
-    nonlinear: flags.Nonlinear = None,
-    curve: flags.Curve = None,
-    interactions: flags.Interactions = None,
-    pair: flags.Pair = None,
-    robust: flags.Robust = defaults.ROBUST,
-    order: flags.Order = defaults.ORDER,
-    level: flags.Level = defaults.LEVEL,
-    folds: flags.Folds = None,
-    form: flags.Format = None,
-    output: flags.Output = None,
-    top: flags.Top = None,
-    report: flags.Report = None,
-    plot: flags.Plot = None,
-    plot_kind: flags.PlotKind = "ranks",
-    effects: flags.Effects = None,
-    per: flags.Per = None,
-    signals: flags.Signals = None,
-    save: flags.Save = None,
-    sheet: flags.Sheet = None,
-    na: flags.Na = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    header: flags.Header = None,
-    transpose: flags.Transpose = False,
-    pheno: flags.Pheno = None,
-    covar: flags.Covar = None,
-    draws: flags.Draws = None,
-    max_seconds: flags.MaxSeconds = None,
-    chains: flags.Chains = defaults.CHAINS,
-    seed: flags.Seed = 0,
-    n_jobs: flags.Jobs = None,
-    progress: flags.Progress = True,
-    scheduler: flags.Scheduler = None,
-) -> None:
-    """Rank the columns of a file by how much of the target they explain."""
-    destinations = Destinations(
-        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per), signals
-    )
-    destinations.check([*_with_companions(file), groups, pheno, covar], prior)
-    for kind, switch, flag, is_on, named in (
-        ("curves", "nonlinear", "--curve", nonlinear, curve),
-        ("pairs", "interactions", "--pair", interactions, pair),
-    ):
-        if plot_kind == kind and is_on is False:
-            raise InputError(f"--plot-kind {kind} has nothing to draw with --no-{switch}.")
-        if named and is_on is not None:
-            raise InputError(
-                f"--{'no-' * (not is_on)}{switch} and {flag} both choose the {kind}. Use one."
-            )
-
-    from bayesrank.cli import _input
-    from bayesrank.read.files import ReadOptions
-
-    references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
-    labels = _input.every_reading(exclude, categorical, list(references), cluster)
-    labels += tuple(name for name in (strata, psu, survey_strata) if name)
-    reading = ReadOptions(
-        sheet,
-        tuple(na or ()),
-        sep,
-        decimal,
-        encoding,
-        header,
-        as_text=labels,
-        target=target,
-        target_as_codes=family not in _input.FAMILIES_OF_LABELS and not levels,
-        transpose=transpose,
-    )
-    data = _input.read(file, reading, pheno, covar)
-
-    from bayesrank.cli import _levels, _work  # only now, so that a bad file is refused quickly
-
-    chosen_prior = _work.prior_from_flags(prior, expected, slab)
-    with _work.notes_before_errors(data.notes), _work.cluster(scheduler):
-        if levels:
-            data.table = _levels.with_ordered_target(
-                data.table, data.column(target), levels, family
-            )
-        ranking = _work.rank_quietly(
-            data.table,
-            data.column(target),
-            prior=chosen_prior,
-            family=family,
-            order=order,
-            level=level,
-            draws=draws,
-            chains=chains,
-            max_seconds=max_seconds,
-            groups=None if groups is None else data.groups(groups),
-            adjust=data.columns(adjust),
-            exclude=data.columns(exclude),
-            categorical=data.columns(categorical),
-            keep=data.columns(keep),
-            nonlinear=data.columns(curve)
-            or (defaults.NONLINEAR if nonlinear is None else nonlinear),
-            interactions=list(map(data.pair, pair or ()))
-            or (defaults.INTERACTIONS if interactions is None else interactions),
-            robust=robust,
-            offset=offset,
-            event=event,
-            entry=entry,
-            strata=strata,
-            cluster=data.columns(cluster),
-            censored=censored,
-            follow_up=follow_up,
-            psu=psu,
-            survey_strata=survey_strata,
-            weights=weights,
-            frequency=frequency,
-            trials=trials,
-            exposure=exposure,
-            missing=missing,
-            positive=positive,
-            reference=references,
-            folds=folds,
-            rng=seed,
-            n_jobs=n_jobs,
-            progress=progress,
-        )
-    destinations.deliver(_work.contents_with_notes(ranking, data.notes))
+command(_rank.rank)
+command(_rank.rank_model)
 
 
 @command
 def rank_summary(
     file: flags.Scores,
     ld: flags.Ld,
-    n: flags.Rows,
+    n: flags.Rows = None,
     prior: flags.Prior = defaults.PRIOR,
     expected: flags.Expected = None,
     slab: flags.Slab = None,
+    measure: flags.Measure = defaults.MEASURE,
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
     form: flags.Format = None,
@@ -239,10 +86,13 @@ def rank_summary(
     notes: list[str] = []
     with _work.notes_before_errors(notes), _work.quietly():
         ranking = api.rank_summary(
-            _summary.read_scores(file, z_column, id_column, notes),
+            _summary.read_scores(file, id_column, notes),
             _summary.read_correlations(ld, notes),
             n,
+            z_column=z_column,
+            id_column=id_column,
             prior=_work.prior_from_flags(prior, expected, slab),
+            measure=measure,
             order=order,
             level=level,
             draws=draws,
@@ -300,10 +150,21 @@ def show(
     effects: flags.Effects = None,
     per: flags.Per = None,
     signals: flags.Signals = None,
+    by_class: flags.ByClass = None,
 ) -> None:
     """Print, plot or report a saved ranking."""
     destinations = Destinations(
-        form, output, top, report, plot, plot_kind, None, effects, flags.steps(per), signals
+        form,
+        output,
+        top,
+        report,
+        plot,
+        plot_kind,
+        None,
+        effects,
+        flags.steps(per),
+        signals,
+        by_class,
     )
     destinations.check([file])
 
@@ -334,7 +195,7 @@ def predict(
     """Predict the target for the rows of a file, as CSV, with a saved ranking's model."""
     if output is not None and output.suffix.lower() in (*NOT_TEXT, ".json"):
         raise InputError(f"predict cannot write {output}. Name a .csv or .tsv file.")
-    inputs = [saved, *_with_companions(file), pheno, covar]
+    inputs = [saved, *with_companions(file), pheno, covar]
     Destinations("csv", output, None, None, None, "ranks", None).check(inputs)
 
     from bayesrank.cli import _input, _predict
@@ -346,7 +207,7 @@ def predict(
         sheet, tuple(na or ()), sep, decimal, encoding, header, transpose=transpose
     )
     data = _input.read(file, _predict.reading_for(contents, reading), pheno, covar)
-    print_notes(data.notes)
+    print_notes([text for text in data.notes if na or not text.endswith("matched no cell.")])
     _predict.write_predictions(contents, data.table, time, output)
 
 

@@ -73,9 +73,15 @@ Scores = Annotated[
     str, typer.Argument(help="A table of variants with z-scores, or BETA and SE.", metavar="FILE")
 ]
 Ld = Annotated[
-    Path, typer.Option(help="Their signed correlations: a square table or .npy.", metavar="FILE")
+    Path,
+    typer.Option(help="Their signed correlations: a square table, pairs or .npy.", metavar="FILE"),
 ]
-Rows = Annotated[int, typer.Option("--n", "-n", help="The rows behind the z-scores.", metavar="N")]
+Rows = Annotated[
+    int | None,
+    typer.Option(
+        "--n", "-n", help="The rows behind the z-scores, if the table lacks them.", metavar="N"
+    ),
+]
 ZColumn = Annotated[str | None, _flag("Reading", "The z-scores, if not found.", "COLUMN")]
 IdColumn = Annotated[str | None, _flag("Reading", "The variants' names, if not found.", "COLUMN")]
 
@@ -143,6 +149,9 @@ Pair = Annotated[
 Robust = Annotated[
     bool, _flag("Model", "Intervals that hold though the model's noise is wrong.", NO_VALUE)
 ]
+Measure = Annotated[str, _flag("Model", "effect, or share of the target's variance.", "NAME")]
+Model = Annotated[str, _flag("Model", "boosting, forest or linear.", "NAME")]
+ModelFolds = Annotated[int, _flag("Model", "How many copies to fit, each without some rows.", "K")]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
 Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]
 Folds = Annotated[int | None, _flag("Model", "Also score on held-out rows, in K folds.", "K")]
@@ -169,7 +178,8 @@ PlotKind = Annotated[
     str,
     _flag(
         "Output",
-        "ranks, heatmap, coefficients, curves, pairs, traces, signals or incidence.",
+        "ranks, importance, heatmap, coefficients, curves, pairs, traces, signals, classes or "
+        "incidence.",
         "NAME",
     ),
 ]
@@ -177,6 +187,7 @@ Effects = Annotated[Path | None, _flag("Output", "Write every term's effect as C
 Signals = Annotated[
     Path | None, _flag("Output", "Write the sets of features that hold an effect as CSV.", "FILE")
 ]
+ByClass = Annotated[Path | None, _flag("Output", "Write each class's ranks as CSV.", "FILE")]
 Per = Annotated[
     list[str] | None, _flag("Output", "The unit of an effect, such as age=10.", "COLUMN=STEP")
 ]

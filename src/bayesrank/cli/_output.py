@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -34,6 +35,21 @@ def _real(path: Path) -> str:
     return os.path.realpath(os.path.expanduser(path))  # noqa: PTH111
 
 
+def with_companions(file: str) -> list[Path]:
+    """The files that are read for this name."""
+    ends = (".bim", ".fam") if file.endswith(".bed") else ()
+    return [Path(file), *map(Path(file).with_suffix, ends)]
+
+
+def _identity(path: Path) -> object:
+    """The same for every name of one file. "-" is the file that the shell made standard input."""
+    try:
+        status = os.fstat(0) if str(path) == "-" else os.stat(_real(path))  # noqa: PTH116
+    except (OSError, ValueError):
+        return _real(path)
+    return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else _real(path)
+
+
 @dataclass
 class Destinations:
     form: str | None
@@ -46,6 +62,7 @@ class Destinations:
     effects: Path | None = None
     per: dict[str, float] = field(default_factory=dict)
     signals: Path | None = None
+    by_class: Path | None = None
 
     def check(self, inputs: list[Path | None], prior: str | None = None) -> None:
         """Find every fault before the work, not after it."""
@@ -65,7 +82,11 @@ class Destinations:
             check_choice("--plot-kind", self.plot_kind, KINDS)
         elif self.plot_kind != "ranks":
             raise InputError("--plot-kind needs a file to draw in. Add --plot plot.png.")
-        for flag, file in (("--effects", self.effects), ("--signals", self.signals)):
+        for flag, file in (
+            ("--effects", self.effects),
+            ("--signals", self.signals),
+            ("--by-class", self.by_class),
+        ):
             if file is not None and file.suffix.lower() in (*NOT_TEXT, ".json"):
                 raise InputError(f"{flag} cannot write {file}. Name a .csv or .tsv file.")
         if self.signals is not None or self.plot_kind == "signals":
@@ -76,13 +97,13 @@ class Destinations:
             raise InputError("--per needs --effects: it sets the units of that file.")
         if self.output is None:
             check_stdout()
-        taken = {_real(path) for path in inputs if path is not None}
+        taken = {_identity(path) for path in inputs if path is not None}
         files = self.output, self.report, self.plot, self.save, self.effects, self.signals
-        for path in filter(None, files):
+        for path in filter(None, (*files, self.by_class)):
             check_writable(path)
-            if _real(path) in taken:
+            if _identity(path) in taken:
                 raise InputError(f"Writing {path} would overwrite another file of this run.")
-            taken.add(_real(path))
+            taken.add(_identity(path))
 
     def _result(self, contents: "Contents", form: str, file: Path | None) -> str:
         from bayesrank.results import export, terminal
@@ -120,6 +141,11 @@ class Destinations:
 
         write_text(export.frame_as_csv(signals.by_member(contents), separator_for(file)), file)
 
+    def _write_classes(self, contents: "Contents", file: Path) -> None:
+        from bayesrank.results import classes, export
+
+        write_text(export.frame_as_csv(classes.long_by_class(contents), separator_for(file)), file)
+
     def _write_report(self, contents: "Contents", file: Path) -> None:
         from bayesrank.results.report import write_report
 
@@ -153,6 +179,7 @@ class Destinations:
         for write, file in (
             (partial(self._write_effects, contents), self.effects),
             (partial(self._write_signals, contents), self.signals),
+            (partial(self._write_classes, contents), self.by_class),
             (partial(self._write_report, contents), self.report),
             (partial(self._write_plot, contents), self.plot),
         ):

@@ -17,12 +17,15 @@ from bayesrank.results.predict import predict, predictor_of
 
 
 def reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
-    """The model, not the new file, decides which columns hold labels."""
+    """The model, not the new file, decides which columns hold labels, and what means missing."""
     predictor = predictor_of(contents)
     encoder, offsets = predictor.encoder, [*map(predictor.outcome.get, ("offset", "exposure"))]
     unread = tuple(name for name in encoder.columns[encoder.first_terms < 0] if name not in offsets)
-    levels = tuple(each.name for each in encoder.expansions.values() if each.levels is not None)
-    return replace(options, as_text=unread, verbatim=levels, keep_empty=True)
+    levels = {each.name: each.levels for each in encoder.expansions.values() if each.levels}
+    options = replace(
+        options, na=(*options.na, *predictor.habits.na), usual_decimal=predictor.habits.decimal
+    )
+    return replace(options, as_text=unread, verbatim=tuple(levels), levels=levels, keep_empty=True)
 
 
 def write_predictions(

@@ -15,6 +15,7 @@ Strata = Annotated[str | None, _column("Matched sets, or strata of a Cox model."
 Censored = Annotated[str | None, _column("In place of --event: 0 for the event.")]
 FollowUp = Annotated[str | None, _column("The time of the rows whose target is blank.")]
 Cluster = Annotated[list[str] | None, _column("A random intercept for each label. Repeatable.")]
+Together = Annotated[str | None, _column("Labels of rows that folds must keep together.")]
 Psu = Annotated[str | None, _column("A survey's sampling units.")]
 SurveyStrata = Annotated[str | None, _column("The strata that those were drawn within.")]
 Weights = Annotated[str | None, _column("Sampling or inverse-probability weights.")]

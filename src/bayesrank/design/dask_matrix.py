@@ -13,9 +13,16 @@ TILES_A_THREAD = 8  # in flight, which bounds the results that wait to be fetche
 MOST_CELLS = 8 * TILE_CELLS
 
 
+def plain_cells(cells: Any) -> Array:
+    """A chunk as an ordinary array, with NaN where it is masked."""
+    if np.ma.isMaskedArray(cells):
+        return np.ma.filled(cells.astype(float), np.nan)
+    return np.asarray(cells.todense() if hasattr(cells, "todense") else cells)
+
+
 def _run(task: Callable[..., Result], cells: Any, parcel: "_Parcel") -> Result:
     with single_threaded_blas():
-        return task(np.asarray(cells), *parcel.arguments)
+        return task(plain_cells(cells), *parcel.arguments)
 
 
 class _Parcel:
@@ -40,19 +47,22 @@ class DaskMatrix(Matrix):
     is_remote = True
 
     def __init__(self, values: Any) -> None:
+        if type(values._meta) is not np.ndarray:  # masked or sparse chunks would not join
+            kind = float if np.ma.isMaskedArray(values._meta) else values.dtype
+            values = values.map_blocks(plain_cells, meta=np.empty((0, 0), kind))
         self.values = values
         self.shape = values.shape
         self._sample: tuple[Array, Matrix] | None = None
 
     def read(self, rows: slice, columns: Array) -> Array:
-        return np.asarray(self.values[rows][:, as_slice(columns)].compute())
+        return plain_cells(self.values[rows][:, as_slice(columns)].compute())
 
     def keep_rows(self, rows: Array) -> Matrix:
         """A small sample is fetched, once, as it will be read several times."""
         if 10 * len(rows) > self.shape[0] or len(rows) * self.shape[1] > MOST_CELLS:
             return DaskMatrix(self.values[rows])
         if self._sample is None or not np.array_equal(self._sample[0], rows):
-            self._sample = rows, DenseMatrix(np.asarray(self.values[rows].compute()))
+            self._sample = rows, DenseMatrix(plain_cells(self.values[rows].compute()))
         return self._sample[1]
 
     def row_spans(self, n_columns: int) -> list[slice]:

@@ -51,16 +51,21 @@ class Weighting:
         return values - self.stratum_means(values)[self.strata]
 
 
+def require_memory_to_copy(n_rows: int, n_columns: int) -> None:
+    require_memory(
+        8.0 * n_rows * n_columns,
+        f"Copying {n_rows:,} rows and {n_columns:,} columns",
+        "Weights, strata and clusters need a dense copy of the data. Use fewer columns.",
+    )
+
+
 def copied(design: Design, change: Callable[[Array], Array], n_rows: int | None = None) -> Array:
     """A dense (row, column) copy, with `change` made to a few columns at a time."""
     shape = (n_rows or design.n_rows, design.n_columns)
-    dtype = np.dtype(np.float64 if shape[0] * shape[1] <= CACHED_CELLS else np.float32)
-    require_memory(
-        2.0 * dtype.itemsize * shape[0] * shape[1],
-        f"Copying {shape[0]:,} rows and {shape[1]:,} columns",
-        "Weights, strata and clusters need a dense copy of the data. Use fewer columns.",
+    require_memory_to_copy(*shape)
+    values = np.empty(
+        shape, np.float64 if shape[0] * shape[1] <= CACHED_CELLS else np.float32, order="F"
     )
-    values = np.empty(shape, dtype, order="F")
     for span in design.spans:
         values[:, span] = change(design.read(np.arange(span.start, span.stop)).T)
     return values

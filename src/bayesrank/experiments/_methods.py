@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from bayesrank._support.errors import InputError, check_choice
+from bayesrank._support.workers import single_threaded_blas
 from bayesrank.experiments._forest import random_forest
 from bayesrank.experiments._hall_miller import hall_miller
 from bayesrank.experiments._lasso_path import lasso_path
@@ -92,7 +93,7 @@ def timed_fit(method: Method, X: Floats, y: Floats, seed: int) -> dict[str, Scor
     """Fit one method on its own random stream. Rankings that share a fit each report its time."""
     rng = np.random.default_rng([seed, zlib.crc32(next(iter(method.labels)).encode())])
     # One thread makes times comparable, and rounding the same in a worker as outside one.
-    with threadpool_limits(1):
+    with single_threaded_blas(), threadpool_limits(1, "openmp"):
         start = time.perf_counter()
         fitted = method.fit(X, y, rng)
         seconds = time.perf_counter() - start

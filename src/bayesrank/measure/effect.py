@@ -4,13 +4,12 @@ A feature's parts are orthogonal to its own columns, so their variances add up. 
 root of an importance. That of a feature of one column has its coefficient's sign.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
 from bayesrank.measure.cancelling import cancelled
+from bayesrank.measure.measured import Measured
 from bayesrank.samplers.model import class_contrasts
 from bayesrank.widen.stretch import Widened
 
@@ -38,21 +37,18 @@ def effects_of(design: Design, credit: Credit, coefs: Array) -> Array:
     return effects
 
 
-@dataclass
-class Measured:
-    """The importances of some features, in place of the squares of their effects."""
-
-    features: Array  # ascending
-    importances: Array  # (imputation, draw, feature)
-    factors: Array  # that turn their mean squares into their mean importances
-    #: Sets of features whose parts nearly undo each other.
-    cancelling: list[list[int]]
-
-
 def measure_effects(
-    designs: list[Design], credit: Credit, widened: Widened, features: Array, squares: Array
+    designs: list[Design],
+    credit: Credit,
+    widened: Widened,
+    features: Array,
+    squares: Array,
+    means: Array,
 ) -> Measured:
-    """`squares` are the (imputation, draw, feature) squared effects of the leading `features`."""
+    """`squares` are the (imputation, draw, feature) squared effects of the leading `features`.
+
+    The `means` of all features come from before widening, so that doubt raises no feature.
+    """
     parts, coefs = widened.leading.parts, class_contrasts(widened.leading.shrunk)
     designs = [design.of_features(parts) for design in designs]
     importances = designs[0].importance((coefs.astype(float) ** 2).sum(axis=2))
@@ -70,7 +66,8 @@ def measure_effects(
                 named.union(*(s for s in sets if s & named))
             ]
     capped = np.maximum(capped, 0)
-    factors = (capped.mean(axis=(0, 1)) + 1e-300) / (squares.mean(axis=(0, 1)) + 1e-300)
+    means = means.copy()
+    means[:, features] *= (capped.mean(axis=(0, 1)) + 1e-300) / (squares.mean(axis=(0, 1)) + 1e-300)
     _, places, theirs = np.intersect1d(features, widened.features, return_indices=True)
     capped[..., places] *= widened.variances[..., theirs]
-    return Measured(features, capped, factors, list(map(sorted, sets)))
+    return Measured(features, capped, means, cancelling=list(map(sorted, sets)))

@@ -94,14 +94,6 @@ def screen_mostly_missing(
         notes.about(
             "set_aside", name, "Set aside", f", mostly missing, with too few values to impute{KEEP}"
         )
-    for name in names[survey.numbers[mostly & ~too_few]]:
-        notes.about(
-            "mostly_missing",
-            name,
-            "Over half of the values are missing in",
-            ". Doubt about them can raise such a column in the order, so go by its rank interval.",
-            "warning",
-        )
     survey.keep(~too_few, columns)
 
 

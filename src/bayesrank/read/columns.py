@@ -35,6 +35,7 @@ UNIT_NAME = re.compile(
     r"(subject|subj|patient|participant|person|individual|animal|mouse|rat|litter|herd|household"
     r"|cluster|psu|stratum|strata|pair|matched set|match)( ?(id|no|nr|num|number|code))?"
 )
+PHONE_NAME = re.compile(r"\b((tele|cell)?phone|tel|telefon|mobile|fax|msisdn)\b")
 KEEP = ". To rank such a column, name it in keep (--keep)."
 
 
@@ -73,6 +74,16 @@ def _is_identifier(name: str, values: Array) -> bool:
         return False
     if (present[0] in (0, 1) or len(present) >= LONG_COUNT) and (np.diff(present) == 1).all():
         return True
+    distinct, digits = np.unique(present), np.log10(np.maximum(np.abs(present), 1)) // 1 + 1
+    if len(distinct) > len(present) / 2 and digits.min() >= 7:
+        is_clock = (
+            (distinct // 10 ** (digits[0] - 1) == 1) & (digits[0] in (10, 13, 16, 19))
+        ).all()
+        is_dialled = (
+            np.ptp(digits) == 0 and digits[0] >= 10 and not is_clock and (distinct % 10).any()
+        )
+        if is_dialled or PHONE_NAME.search(words_of(name)):  # amounts vary in length, or are round
+            return True
     return names_units(name) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
 
 
@@ -116,6 +127,7 @@ def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes
         name = source.names[j]
         suspect = (
             counts_up[slot]
+            or (values[0, slot] >= 1e6 and len(numeric) < MOST_NAMES_READ)
             or name == "row_name"
             or (len(numeric) < MOST_NAMES_READ and names_units(name))
             or ID_NAME.search(name)

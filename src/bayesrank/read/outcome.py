@@ -85,8 +85,15 @@ def _automatic_family(target: Variable, distinct: Array, notes: Notes) -> str:
 def _classes(
     target: Variable, binary: bool, positive: Any, copies: Array, notes: Notes
 ) -> tuple[Array, list[str]]:
+    is_share = target.levels is None and target.values.min() >= 0 and target.values.max() <= 1
     target = target.as_categories()
     codes, classes = target.values, list(target.levels or [])
+    if binary and len(classes) > 2 and is_share:
+        raise InputError(
+            f"The logistic family needs two classes, but {target.name!r} holds proportions. Give "
+            f"the "
+            f"counts of successes, with trials (--trials). Without those, use {_use('gaussian')}."
+        )
     if binary and len(classes) > 2:
         raise InputError(
             f"The logistic family needs two classes, but {target.name!r} has {len(classes):,}: "

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from bayesrank._support import defaults
-from bayesrank._support.errors import InputError
+from bayesrank._support.errors import InputError, listing
 from bayesrank.read.adjusters import adjusted_columns
 from bayesrank.read.source import Source
 
@@ -44,6 +44,27 @@ class Roles:
     references: dict[int, Any]  # the level that the others are compared with
 
 
+def _without_overlaps(groups: dict[str, list[int]], source: Source) -> dict[str, list[int]]:
+    """Columns that several groups share become a group of their own, so that no effect counts
+    twice.
+    """
+    homes: dict[int, list[str]] = {}
+    for name, members in groups.items():
+        for j in members:
+            homes.setdefault(j, []).append(name)
+    if not (shared := [source.names[j] for j, names in homes.items() if len(names) > 1]):
+        return groups
+    parted: dict[str, list[int]] = {name: [] for name, members in groups.items() if not members}
+    for j, names in homes.items():
+        parted.setdefault(" & ".join(names), []).append(j)
+    text = (
+        f"Some columns are in several groups: {listing(shared)}. Each such overlap is ranked by "
+        "itself, under the groups' names joined by &, and a group has only its own columns."
+    )
+    source.notes.add("overlapping_groups", text, shared)
+    return parted
+
+
 def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | None]) -> Roles:
     """`outcomes` has the column of X, if any, in each role of the outcome."""
     if not isinstance(request.groups, Mapping | None):
@@ -52,6 +73,7 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
         str(name): source.find_all(members, f"the group {str(name)!r}")
         for name, members in (request.groups or {}).items()
     }
+    groups = _without_overlaps(groups, source)
     if not isinstance(request.reference, Mapping | None):
         raise InputError("reference must map a column to its reference level: {'site': 'Leeds'}.")
     adjust = adjusted_columns(source, request.adjust)

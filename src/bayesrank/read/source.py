@@ -17,7 +17,7 @@ from bayesrank.design import GenotypeMatrix, Matrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.read.files.annotated import Annotated, from_anndata
 from bayesrank.read.files.names import numbered_repeats
-from bayesrank.read.files.options import folded
+from bayesrank.read.files.options import Habits, folded
 from bayesrank.read.frames import as_pandas, library_of
 from bayesrank.read.inputs import annotated_matrix, array_names, as_frame, as_matrix
 from bayesrank.read.row_labels import is_reordered
@@ -44,6 +44,7 @@ class Source:
         self.matrix: Matrix | None = None
         self.added: list[pd.Series] = []
         self.has_own_names = True
+        self.habits = data.habits if isinstance(data, Annotated) else Habits()
         if isinstance(data, Annotated):
             notes.extend(from_reader(data.notes))
             self.frame, names = data.samples, data.names
@@ -143,14 +144,26 @@ class Source:
             return alike[0]
         if alike:
             hint = f"Did you mean {' or '.join(repr(name) for name in self.names[alike])}?"
+        elif isinstance(columns := self.frame.columns, pd.MultiIndex):
+            hint = (
+                f"X's columns have several levels, so each name is a tuple such as {columns[0]!r}. "
+                f"Give that, or flatten them."
+            )
+        elif str(wanted) in map(str, self.frame.index.names) and wanted is not None:
+            hint = "It is in X's index. Make it a column, with reset_index()."
         else:
             hint = suggestion(wanted, self.names[self.n_in_matrix * bool(self.annotations) :])
         raise InputError(f"There is no column {str(wanted)!r} for {option}. {hint}")
 
+    def _is_name(self, given: object) -> bool:
+        return isinstance(given, str) or (
+            isinstance(given, tuple) and len(given) < 10 and str(given) in self.by_name
+        )
+
     def find_all(self, wanted: Any, option: str) -> list[int]:
         if wanted is None:
             return []
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
+        several = isinstance(wanted, Iterable) and not self._is_name(wanted)
         return list(dict.fromkeys(self.find(w, option) for w in (wanted if several else [wanted])))
 
     def series(self, j: int) -> pd.Series:
@@ -175,7 +188,7 @@ class Source:
             raise InputError(
                 f"The {role} must be a column's name or one value for each row, not {given!r}."
             )
-        if isinstance(given, str | Integral):
+        if isinstance(given, Integral) or self._is_name(given):
             j = self.find(given, f"the {role}")
             return self.series(j), j
         has_labels = isinstance(given, pd.Series | pd.DataFrame)

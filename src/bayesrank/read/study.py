@@ -98,7 +98,7 @@ def refuse(faulty: Array, column: Variable, fault: str, place: Place) -> None:
 
 def _check_values(columns: Columns, place: Place) -> None:
     target = columns["target"]
-    for role in ("weights", "frequency", "trials", "exposure", "entry"):
+    for role in ("weights", "frequency", "trials", "exposure"):
         if column := columns.get(role):
             refuse(column.values < 0, column, f"but {role} cannot be negative.", place)
     for role in ("frequency", "trials"):

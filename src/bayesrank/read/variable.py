@@ -35,6 +35,7 @@ class Variable:
     origin: str | None = None  # the date from which `values` count days
     date_format: str | None = None
     missing_codes: list[float] | None = None  # numbers that were taken to mean missing
+    unit: str = ""  # such as %, if its numbers were written with one
     is_ordered: bool = False  # whether the order of its levels was given
 
     def on_rows(self, rows: Array | None) -> "Variable":
@@ -130,7 +131,7 @@ def _from_text(
         except InputError as error:
             raise InputError(f"{error} In Python, use categorical= or exclude=.") from None
         notes.about("reading", name, "Read text as numbers in")
-        return Variable(name, numbers)
+        return Variable(name, numbers, unit=max(text.reading(mark).units, default=""))
     variable = _merge_spellings(name, *_labelled(text, notes), notes)
     variable.is_date = dated
     return variable

@@ -45,7 +45,7 @@ class _Side:
 
     def sizes(self, at: int) -> Array:
         roots = self.contents.draws.roots(slots=slice(self.slots[at], self.slots[at] + 1))
-        return roots.ravel().astype(float) * self.contents.effect_unit * self.spreads
+        return roots.ravel().astype(float) * self.contents.root_unit * self.spreads
 
     def prob_positive(self, at: int) -> float:
         """NaN for a feature that has no one coefficient."""
@@ -68,7 +68,9 @@ def _prob_higher(first: _Side, second: _Side, at: int) -> float:
     """That the feature ranks higher in the first, and not just because others fell."""
     chance = _prob_below(first.rank_bounds(at)[1], second.rank_bounds(at)[0])
     one, other = first.contents.facts, second.contents.facts
-    is_one_scale = (one.target, one.family) == (other.target, other.family)
+    is_one_scale = all(
+        getattr(one, k) == getattr(other, k) for k in ("target", "family", "measure")
+    )
     if is_one_scale and min(first.slots[at], second.slots[at]) >= 0:
         chance = min(chance, _prob_below(second.sizes(at), first.sizes(at)))
     return chance

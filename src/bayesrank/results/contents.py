@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 from bayesrank._support.notes import Note
 from bayesrank._version import __version__
 from bayesrank.families import family_named
@@ -40,6 +41,17 @@ class ModelFit:
 
 
 @dataclass
+class Standby:
+    """The first few features by a measure that can order them, where their effects cannot."""
+
+    kind: str  # "share" of the target's variance, or what each explains "alone"
+    features: list[str]
+    figures: list[list[float]]  # for each, the estimate and the ends of its interval
+    signs: list[int]  # of its correlation with the target, or 0 if it has several terms
+    ranks: list[list[int]]  # for shares, the ends of each one's interval
+
+
+@dataclass
 class Facts:
     """How a ranking was made. None means that it does not apply, as for `rank_draws`."""
 
@@ -65,6 +77,17 @@ class Facts:
     standing_out: int | None = None
     near_copies: list[list[str]] = field(default_factory=list)
     fit: ModelFit = field(default_factory=ModelFit)
+    #: "effect", "share", "reliance" from `rank_model`, or "given" to `rank_draws`.
+    measure: str = "effect"
+    robust: bool = False
+    model: str | None = None  # what `rank_model` ranked for
+    #: From `rank_model`: where predictions are lowest and highest, for a feature with no direction.
+    extremes: dict[str, list[str]] = field(default_factory=dict)
+    standby: Standby | None = None
+
+    @property
+    def has_coefficients(self) -> bool:
+        return self.measure in ("effect", "share")
 
     @property
     def warnings(self) -> list[Note]:
@@ -83,7 +106,9 @@ class Facts:
     def positive(self) -> str | None:
         """The class whose odds are modelled."""
         is_ordered = self.link is not None and self.link.is_ordered
-        return self.classes[1] if self.classes and not (self.per_class or is_ordered) else None
+        if self.classes and len(self.classes) == 2 and not (self.per_class or is_ordered):
+            return self.classes[1]
+        return None
 
 
 @dataclass
@@ -97,6 +122,20 @@ class Contents:
     facts: Facts
     predictor: Predictor | None = None  # none from `rank_draws` or a file of format 1
     marks: Marks | None = None  # the same, and none under ridge
+    #: (class, rank | rank_low | rank_high | direction, feature), for a multinomial target.
+    class_ranks: Array | None = None
+
+    @property
+    def root_unit(self) -> float:
+        """Turns the roots of the draws' importances into those of the table's."""
+        return 1.0 if self.facts.measure == "share" else self.effect_unit
+
+    def require_coefficients(self, query: str) -> None:
+        if not self.facts.has_coefficients:
+            raise InputError(
+                f"{query} needs coefficients, and this ranking has only importances. For effects, "
+                "use rank."
+            )
 
     @property
     def has_enough_draws(self) -> bool:

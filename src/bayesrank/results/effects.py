@@ -74,6 +74,7 @@ def steps_of(contents: Contents, per: Any) -> Array:
 
 
 def effects(contents: Contents, per: Any = None) -> pd.DataFrame:
+    contents.require_coefficients("The table of effects")
     terms, tail, steps = contents.terms, (1 - contents.facts.level) / 2, steps_of(contents, per)
     adjusted = (terms.feature < 0) & (terms.source >= 0) & (contents.facts.target is not None)
     is_kept = (terms.feature < 0) | np.isin(terms.feature, contents.draws.tracked)

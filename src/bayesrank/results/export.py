@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.text import spreadsheet_safe
+from bayesrank.results.classes import long_by_class
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects, steps_of
 from bayesrank.results.schema import facts_as_json, fit_as_json
@@ -49,5 +50,8 @@ def as_json(contents: Contents) -> str:
         "warnings": [note.text for note in facts.warnings],
         "fit": {"rows": facts.n_rows, **fit_as_json(facts.fit)},
         "signals": contents.marks and signals(contents, facts.level).to_dict("records"),
+        "measure": facts.measure,
     }
+    if contents.class_ranks is not None:
+        page["by_class"] = long_by_class(contents).reset_index().to_dict("records")
     return json.dumps(page, indent=2, allow_nan=False) + "\n"

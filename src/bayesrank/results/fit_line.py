@@ -11,6 +11,11 @@ def _share(value: float) -> str:
     return "over 99%" if value >= 0.995 else f"{value:.0%}"
 
 
+def is_latent(facts: Facts) -> bool:
+    """Whether R² is of a variance that nobody observes."""
+    return facts.link is not None and (facts.link.is_ordered or facts.link.prediction is not None)
+
+
 def score_name(facts: Facts) -> str:
     if facts.per_class and len(facts.classes or ()) == 2:
         return "AUC"
@@ -20,6 +25,9 @@ def score_name(facts: Facts) -> str:
 def fit_line(contents: Contents) -> str:
     """Empty for a ranking that does not know its fit."""
     facts, fit = contents.facts, contents.facts.fit
+    if facts.model and fit.heldout is not None:
+        folds = f"{fit.folds} folds" if fit.folds != 1 else "new rows"
+        return f"{counted(facts.n_rows or 0, 'row')}. Held-out R²: {fit.heldout:.2f} ({folds})."
     if fit.r2 is None or fit.r2_low is None or fit.r2_high is None:
         return ""
     size = counted(facts.n_rows or 0, "row")
@@ -28,7 +36,10 @@ def fit_line(contents: Contents) -> str:
     interval = f"{100 * facts.level:g}% interval {_share(fit.r2_low)} to {_share(fit.r2_high)}"
     fits_noise = facts.evidence is False and fit.r2 > WIDEST_INTERVAL
     is_vague = fits_noise or fit.r2_high - fit.r2_low > WIDEST_INTERVAL
-    line = f"{size}. Variance explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
+    what = "Latent variance" if is_latent(facts) else "Variance"
+    line = f"{size}. {what} explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
+    if fit.concordance is not None and not is_vague:
+        line = f"{size}. Concordance: {fit.concordance:.2f}."
     if fit.cluster_share is not None:
         line += f" Of the rest, {_share(fit.cluster_share)} is between clusters."
     if fit.heldout is not None:

@@ -38,6 +38,20 @@ def term_levels(contents: Contents) -> dict[int, Level]:
     return found
 
 
+def contrasts(contents: Contents) -> dict[int, Level]:
+    """`term_levels`, and also the yes-or-no columns of numbers, such as 1 against 0."""
+    found, terms = term_levels(contents), contents.terms
+    if contents.predictor is None:
+        return found
+    encoder = contents.predictor.encoder
+    classes = len(terms.names) // len(encoder.centres)
+    columns = dict(zip(encoder.first_terms.tolist(), encoder.columns, strict=True))
+    for term, no in zip(np.flatnonzero(terms.is_yes_no).tolist(), terms.noes.tolist(), strict=True):
+        if no == no and term // classes in columns:
+            found.setdefault(term, Level(columns[term // classes], f"{no + 1:.15g}", f"{no:.15g}"))
+    return found
+
+
 def strongest(contents: Contents, terms: Array, count: int) -> Array:
     """The terms furthest from zero in standard deviations, which have no unit, in their order."""
     if len(terms) <= count:

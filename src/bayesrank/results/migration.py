@@ -73,6 +73,7 @@ def migrate(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
     for name in ("terms/is_yes_no", "terms/is_added"):
         if name not in arrays:
             arrays[name] = np.zeros(len(manifest["terms"]), bool)
+    arrays["terms/noes"] = np.full(arrays["terms/is_yes_no"].sum(), np.nan)
     arrays["curves/terms"] = arrays["curves/first_term"][:, None] + np.arange(
         arrays["curves/basis"].shape[2]
     )

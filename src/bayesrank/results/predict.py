@@ -1,5 +1,6 @@
 """`Ranking.predict`: find what the model needs in the new rows, and give the result its form."""
 
+from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -15,6 +16,7 @@ from bayesrank.read.source import Source
 from bayesrank.read.study import refuse
 from bayesrank.read.variable import Variable
 from bayesrank.results.contents import Contents
+from bayesrank.results.habits import align_alleles, check_units
 from bayesrank.results.predictor import Predictor, mean_prediction
 from bayesrank.terms.added import CLUSTER, PERIOD
 from bayesrank.terms.new_rows import NewRows, read_numbers
@@ -23,6 +25,8 @@ from bayesrank.terms.new_rows import NewRows, read_numbers
 def predictor_of(contents: Contents) -> Predictor:
     if contents.predictor is not None:
         return contents.predictor
+    if contents.facts.model:
+        raise InputError("This ranking keeps no model. Predict with the one that it ranked for.")
     if contents.facts.target is None:
         raise InputError(
             "This ranking was made from another sampler's draws, so it has no model to predict "
@@ -37,6 +41,15 @@ def predictor_of(contents: Contents) -> Predictor:
         "This ranking was saved in format 1, which kept no intercept or encoding. To predict, it "
         "must be refitted: run rank again, and save that."
     )
+
+
+def _as_rows(X: Any, predictor: Predictor) -> Any:
+    """One row may come as a dict or a Series, by the columns' names."""
+    if isinstance(X, pd.Series) and X.index.isin(predictor.encoder.columns).any():
+        X = X.to_dict()
+    if isinstance(X, Mapping) and not any(map(np.ndim, X.values())):
+        return pd.DataFrame([X])
+    return X
 
 
 def _name_by_position(source: Source, predictor: Predictor) -> None:
@@ -198,11 +211,14 @@ def predict(
     exposure: Any = None,
     time: Any = None,
 ) -> Array | pd.DataFrame:
-    predictor, source = predictor_of(contents), Source(X, Notes())
+    predictor = predictor_of(contents)
+    source = Source(_as_rows(X, predictor), Notes())
     if not source.n_rows:
         raise InputError("X has no rows to predict.")
     if not source.has_own_names:
         _name_by_position(source, predictor)
+    check_units(predictor, source)
+    align_alleles(predictor, source, notes)
     if adjust is not None:
         _add_adjusters(source, predictor, adjust)
     new, shift, unknown = new_rows(predictor, source, notes, {})

@@ -8,6 +8,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
 from bayesrank.families.links import Link
 from bayesrank.ranking.draws import Draws, find
+from bayesrank.read.files.options import Habits
 from bayesrank.results.incidence import Baseline
 from bayesrank.terms.dataset import Terms
 from bayesrank.terms.encoder import Encoder
@@ -52,6 +53,7 @@ class Predictor:
     spread: Spread | None = None
     clusters: list[Clusters] = field(default_factory=list)
     baseline: Baseline | None = None
+    habits: Habits = field(default_factory=Habits)
 
 
 def term_draws(draws: Draws, terms: Terms, chosen: Array) -> Array | None:

@@ -14,6 +14,7 @@ from bayesrank._support.files import StrPath
 from bayesrank._support.notes import Notes
 from bayesrank.ranking import joint
 from bayesrank.results import signals, storage
+from bayesrank.results.classes import by_class
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects
 from bayesrank.results.predict import predict
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
 
 
 class Ranking:
-    """Made by `rank`, `rank_summary`, `rank_draws` and `load`. Rank 1 is the most important."""
+    """Made by `rank`, `rank_summary`, `rank_model`, `rank_draws` and `load`. Rank 1 is the most
+    important.
+    """
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents
@@ -71,6 +74,14 @@ class Ranking:
         """
         return effects(self._contents, per)
 
+    def by_class(self) -> pd.DataFrame:
+        """For a multinomial target: which features mark each class, against the average class.
+
+        Columns are (class, rank | rank_low | rank_high | direction). The direction is 1 if higher
+        values point to the class, -1 if lower ones do, and 0 if it is unsure or there are levels.
+        """
+        return by_class(self._contents)
+
     def predict(
         self,
         X: Any,
@@ -109,6 +120,7 @@ class Ranking:
     @cached_property
     def coef_draws(self) -> Array:
         """(chain, draw, column), in the data's units and order. A column left out is all zero."""
+        self._contents.require_coefficients("coef_draws")
         values = self._contents.term_draws(np.arange(len(self._contents.terms.names)))
         if values is None:
             raise self._discarded("coef_draws")
@@ -243,8 +255,8 @@ class Ranking:
     def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
-        `kind` is "ranks", "heatmap", "coefficients", "curves", "pairs", "traces", "signals" or
-        "incidence".
+        `kind` is "ranks", "importance", "heatmap", "coefficients", "curves", "pairs", "traces",
+        "signals", "classes" or "incidence".
 
         Parameters
         ----------

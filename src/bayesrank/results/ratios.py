@@ -32,13 +32,13 @@ def ratio_column(contents: Contents) -> str | None:
 
 
 def ratio_number(value: float) -> str:
-    """With enough digits to show on which side of 1 it is."""
+    """With enough digits to show on which side of 1 it is, unless it is all but 1."""
     if value > LARGEST_SHOWN or value < 1 / LARGEST_SHOWN:
         return f">{LARGEST_SHOWN:,.0f}" if value > 1 else f"<{1 / LARGEST_SHOWN:f}"
     distance = abs(value - 1)
-    if not 0 < distance < 0.1:
+    if not 1e-4 < distance < 0.1:
         return number(value)
-    return f"{value:.{min(1 - math.floor(math.log10(distance)), 8)}f}"
+    return f"{value:.{min(1 - math.floor(math.log10(distance)), 4)}f}"
 
 
 def lone_terms(terms: Terms, n_features: int) -> Array:
@@ -104,3 +104,10 @@ def readable(contents: Contents, count: int) -> list[Ratio]:
 
 def has_steps(ratios: list[Ratio]) -> bool:
     return any(ratio.step not in ("", "1") for ratio in ratios)
+
+
+def coefficient_intervals(contents: Contents, count: int) -> list[str]:
+    """For the first rows. Blank for a feature that has no one coefficient."""
+    tail, features = (1 - contents.facts.level) / 2, contents.order[:count]
+    ends = coefficient_quantiles(contents.draws, contents.terms, features, [tail, 1 - tail])
+    return [f"{number(low)} to {number(high)}" * bool(low == low) for low, high in ends.T]

@@ -15,7 +15,8 @@ from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.marks import Marks
 from bayesrank.ranking.neighbours import Neighbours
 from bayesrank.ranking.tail import Tail
-from bayesrank.results.contents import Contents, Facts, ModelFit
+from bayesrank.read.files.options import Habits
+from bayesrank.results.contents import Contents, Facts, ModelFit, Standby
 from bayesrank.results.incidence import Baseline
 from bayesrank.results.predictor import Clusters, Predictor, Spread
 from bayesrank.terms.added import Added, Between, Curve, Cycle, Gap, Levels, Pair, Varying
@@ -29,6 +30,8 @@ FACTS = (
     *("prior", "prior_settings", "adjusted", "imputations", "seed", "exact", "evidence"),
     *("standing_out", "near_copies"),
 )
+LATER_FACTS = ("measure", "robust", "model", "extremes")
+STANDBY = ("kind", "features", "figures", "signs", "ranks")
 FIT = (
     "events",
     "r2",
@@ -41,6 +44,7 @@ FIT = (
     "detectable",
 )
 MODEL = ("outcome", "centre", "scale", "parameter_names")
+HABITS = ("na", "decimal", "units", "alleles")
 CLUSTERS = ("role", "labels", "share")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
@@ -57,7 +61,7 @@ ARRAYS = {
     "draws": ("tracked", "ranks", "effects", "extra_ids", "extras", "monitors"),
     "tail": ("leaders", "edges", "counts"),
     "neighbours": ("starts", "others", "correlations", "alignments"),
-    "terms": ("source", "unit", "feature", "is_yes_no", "is_added"),
+    "terms": ("source", "unit", "feature", "is_yes_no", "is_added", "noes"),
     "curves": ("feature", "terms", "grid", "basis"),
     "encoder": ("first_terms", "centres"),
     "filler": ("known", "terms", "predictors", "correlations", "spreads"),
@@ -88,6 +92,7 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
     ]
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
     columns["clusters"] = [_members(each, CLUSTERS) for each in predictor.clusters]
+    columns["habits"] = _members(predictor.habits, HABITS)
     if predictor.baseline is not None:
         columns["baseline"] = _members(predictor.baseline, ("strata", "groups"))
     columns["added"] = [_members(each, ("kind", *ADDED[each.kind][1])) for each in encoder.added]
@@ -96,7 +101,7 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
 
 def manifest_of(contents: Contents) -> dict[str, Any]:
     return {
-        "facts": facts_as_json(contents.facts),
+        "facts": facts_as_json(contents.facts) | _members(contents.facts, LATER_FACTS),
         "effect_unit": contents.effect_unit,
         "columns": list(contents.table.columns),
         "features": list(contents.table.index),
@@ -104,6 +109,7 @@ def manifest_of(contents: Contents) -> dict[str, Any]:
         "curves": list(contents.curves.names),
         "notes": [_members(n, ("kind", "severity", "columns")) for n in contents.facts.notes],
         "fit": fit_as_json(contents.facts.fit),
+        "standby": contents.facts.standby and _members(contents.facts.standby, STANDBY),
         "model": None if contents.predictor is None else _model_as_json(contents.predictor),
     }
 
@@ -122,6 +128,8 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
         parts["baseline"] = predictor.baseline
         arrays |= {f"{each.role}/intercepts": each.intercepts for each in predictor.clusters}
+    if contents.class_ranks is not None:
+        arrays["classes/ranks"] = contents.class_ranks
     if contents.marks is not None:
         arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
         arrays["marks/bars"] = contents.marks.bars
@@ -138,6 +146,9 @@ def _facts(manifest: dict[str, Any]) -> Facts:
         Note(note["kind"], text, tuple(note["columns"]), note["severity"])
         for text, note in zip(facts["notes"], manifest["notes"], strict=True)
     ]
+    facts |= {name: manifest["facts"][name] for name in LATER_FACTS if name in manifest["facts"]}
+    if saved := manifest.get("standby"):
+        facts["standby"] = Standby(**{name: saved[name] for name in STANDBY})
     return Facts(**facts, fit=ModelFit(**{k: manifest.get("fit", {}).get(k) for k in FIT}))
 
 
@@ -172,6 +183,8 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
             )
             for each in model["clusters"]
         ]
+        if saved := model.get("habits"):
+            settings["habits"] = Habits(**{name: saved[name] for name in HABITS})
         if saved := model.get("baseline"):
             settings["baseline"] = Baseline(
                 strata=saved["strata"], groups=saved["groups"], **folder("baseline")
@@ -202,4 +215,5 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         _facts(manifest),
         predictor(manifest["model"]) if manifest.get("model") else None,
         marks() if "marks/matters" in arrays else None,
+        arrays["classes/ranks"] if "classes/ranks" in arrays else None,  # noqa: SIM401 (read lazily)
     )

@@ -27,8 +27,8 @@ def require_sparse_prior(name: str | None) -> None:
 def _unmarked(contents: Contents, query: str) -> InputError:
     if contents.facts.family is None:
         return InputError(
-            f"{query} needs the level of noise and the features' correlations, which another "
-            "sampler's draws do not carry. Use rank."
+            f"{query} needs the level of noise and the features' correlations, which only "
+            "the draws of rank carry. Use rank."
         )
     return InputError(
         f"{query} needs what bayesrank {contents.facts.version} did not save. Rank the data again."
@@ -59,7 +59,11 @@ def signals(contents: Contents, level: float) -> pd.DataFrame:
 
 def leading_signals(contents: Contents) -> pd.DataFrame | None:
     """The signals, if any has several members. Otherwise the table of features says it all."""
-    if contents.marks is None or not contents.has_enough_draws:
+    if (
+        contents.marks is None
+        or not contents.has_enough_draws
+        or contents.facts.measure != "effect"
+    ):
         return None
     found = signals(contents, contents.facts.level)
     return found if any(len(members) > 1 for members in found["members"]) else None

@@ -8,6 +8,7 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank._support.workers import Workers
+from bayesrank.measure.measured import Measured
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.ranks import rank_scores
 from bayesrank.ranking.tail import RELATIVE_ERROR
@@ -40,6 +41,15 @@ def _diagnostics(draws: Draws, importances: Array, exact: bool, workers: Workers
     if count > 1:  # the spread between imputations includes the error within each
         result[2] = np.maximum(result[2], importances.std(axis=0, ddof=1) / np.sqrt(count))
     return result
+
+
+def error_of_means(draws: Draws, measured: Measured, workers: Workers) -> Array:
+    """By feature, for a measure that has replaced every tracked feature's importance."""
+    errors = np.full(draws.n_features, np.nan)
+    errors[draws.tracked] = diagnose(
+        np.sqrt(draws.importances), workers, len(measured.means)
+    ).square_error
+    return np.hypot(errors, measured.errors)
 
 
 def bounded_memory_notes(draws: Draws) -> list[Note]:

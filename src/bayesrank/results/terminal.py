@@ -12,19 +12,21 @@ from rich.text import Text
 
 from bayesrank._support.errors import counted
 from bayesrank._support.text import number, printable
+from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
 from bayesrank.results.fit_line import fit_line
-from bayesrank.results.ratios import has_steps, ratio_column, readable
+from bayesrank.results.portions import as_percent, portions
+from bayesrank.results.ratios import coefficient_intervals, has_steps, ratio_column, readable
 from bayesrank.results.signals import leading_signals
 
 TOP = 20
 BAR_WIDTH, ADDED_WIDTH = 16, 20
-NARROWEST_LABELS = 34  # the rank, name and interval columns together
+RANKS_WIDTH, WHOLE_NAME = 22, 24  # the rank and interval columns together, and a name never folded
 LOG_SCALE_ABOVE = 40  # ranks
 MOST_MEMBERS = 3
 
 
-def _bar(low: int, median: int, high: int, last: int, marks: str) -> str:
+def rank_bar(low: int, median: int, high: int, last: int, marks: str = "·━●") -> str:
     scale = math.log if last > LOG_SCALE_ABOVE else lambda rank: rank - 1
     start, middle, end = (
         round((BAR_WIDTH - 1) * scale(rank) / scale(max(last, 2))) for rank in (low, median, high)
@@ -37,25 +39,40 @@ def _heading(contents: Contents) -> str:
     if facts.target is None:
         return f"{features} ranked from {counted(contents.draws.count, 'draw')}"
     target = facts.target if facts.positive is None else f"{facts.target} = {facts.positive}"
-    return (
-        f"{features} ranked for {printable(target)} "
-        f"({facts.n_rows:,} rows, {facts.family} family, {facts.prior} prior)"
-    )
+    model = facts.model or f"{facts.family} family, {facts.prior} prior"
+    return f"{features} ranked for {printable(target)} ({facts.n_rows:,} rows, {model})"
 
 
 def _figures(contents: Contents, shown: pd.DataFrame, dash: str) -> dict[str, list[str]]:
-    """The columns after the bar. A ratio comes with its interval, and a coefficient with its SD."""
-    figures = {"importance": list(map(number, shown["importance"]))}
+    """The columns after the bar."""
+    figures, interval = (
+        {"importance": list(map(number, shown["importance"]))},
+        f"{100 * contents.facts.level:g}% interval",
+    )
+    shares, lows, highs = (list(map(as_percent, each)) for each in portions(contents, len(shown)))
+    if contents.facts.measure in ("share", "reliance"):
+        title = "share" if contents.facts.measure == "share" else "fall in R2"
+        figures = {
+            title: [
+                f"{share} ({low} to {high})" if low else share
+                for share, low, high in zip(shares, lows, highs, strict=True)
+            ]
+        }
+    elif contents.facts.measure == "effect":
+        figures["of fit"] = shares
     if name := ratio_column(contents):
         ratios = readable(contents, len(shown))
         figures[name] = [ratio.median for ratio in ratios]
-        figures[f"{100 * contents.facts.level:g}% interval"] = [
-            f"{ratio.low}{dash}{ratio.high}".strip(dash) for ratio in ratios
-        ]
+        figures[interval] = [f"{ratio.low}{dash}{ratio.high}".strip(dash) for ratio in ratios]
         if has_steps(ratios):
             figures["per"] = [ratio.step for ratio in ratios]
     else:
-        figures |= {name: list(map(number, shown[name])) for name in ("coef", "coef_sd")}
+        figures |= {
+            "coef": list(map(number, shown["coef"])),
+            interval: coefficient_intervals(contents, len(shown)),
+        }
+    if "direction" in shown:
+        figures["direction"] = [("", "up", "down")[sign] for sign in shown["direction"]]
     if "nonlinear" in shown:
         figures["nonlinear"] = [f"{share:.0%}" for share in shown["nonlinear"]]
     return {name: cells for name, cells in figures.items() if any(cells)}
@@ -99,13 +116,23 @@ def _signal_lines(contents: Contents, top: int, width: int, unicode: bool) -> li
     return [heading, "", *_lines(table, width), *hidden, "", "Single features:", ""]
 
 
+def _class_lines(contents: Contents, dash: str) -> list[str]:
+    if contents.class_ranks is None or contents.facts.evidence is False:
+        return []
+    lines = ["", "What marks each class, against the average class:"]
+    for label, found in markers(contents, MOST_MEMBERS, dash).items():
+        lines.append(printable(f"  {label}: {', '.join(f'{name} ({how})' for name, how in found)}"))
+    return lines
+
+
 def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool = True) -> str:
     facts, shown = contents.facts, contents.table.head(top)
     last, marks, dash = int(shown["rank_high"].max()), *(("·━●", "–") if unicode else (".=o", "-"))
     figures = _figures(contents, shown, dash)
     table = _new_table(unicode)
     table.add_column("rank", justify="right", no_wrap=True)
-    table.add_column("feature", overflow="fold", max_width=40)
+    names = min(max(len(printable(name)) for name in shown.index), WHOLE_NAME)
+    table.add_column("feature", overflow="fold", min_width=names, max_width=40)
     table.add_column(f"{100 * facts.level:g}% ranks", justify="right", no_wrap=True)
     table.add_column("", no_wrap=True)
     for name in figures:
@@ -121,13 +148,15 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
             str(row["rank"]),
             Text(printable(name)),
             f"{low}{dash}{high}" if high > low else str(low),
-            _bar(low, row["rank_median"], high, last, marks),
+            rank_bar(low, row["rank_median"], high, last, marks),
             *cells,
             *[Text(added[place])] * has_added,
         )
     # Lines that are too long wrap, which is better than numbers cut short.
     fixed = sum(max(map(len, [name, *cells])) + 2 for name, cells in figures.items())
-    width = max(width, fixed + BAR_WIDTH + NARROWEST_LABELS + (ADDED_WIDTH + 2) * has_added)
+    width = max(
+        width, fixed + BAR_WIDTH + RANKS_WIDTH + max(names, 7) + (ADDED_WIDTH + 2) * has_added
+    )
     fit = fit_line(contents) if unicode else fit_line(contents).replace("²", "2")
     lines = [
         *filter(None, [_heading(contents), fit]),
@@ -151,5 +180,6 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
         lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
+    lines += _class_lines(contents, dash)
     lines += [f"Warning: {printable(note.text)}" for note in facts.warnings]
     return "\n".join(lines)

@@ -18,9 +18,11 @@ def to_arviz(contents: Contents) -> Any:
         "importance": draws.importances_at(np.arange(len(draws.tracked))).reshape(
             draws.effects.shape
         )
-        * contents.effect_unit**2,
+        * contents.root_unit**2,
         "rank": draws.ranks.astype(np.int64),
     }
+    if not contents.facts.has_coefficients:
+        del posterior["coef"]
     names = contents.table.index[np.argsort(contents.order)[draws.tracked]]
     labels = {
         "coords": {"column": list(terms.names[kept]), "feature": list(names)},

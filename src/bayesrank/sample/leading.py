@@ -7,7 +7,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.design import Design
 
-MOST_PARTS, MOST_COLUMNS, MOST_COEFFICIENTS = 120, 1500, 3000
+MOST_PARTS, MOST_COLUMNS, MOST_COEFFICIENTS = 200, 1500, 3000
 
 
 def leading_parts(design: Design, scores: Array, n_predictors: int) -> Array:

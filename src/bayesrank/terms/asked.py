@@ -105,8 +105,7 @@ def asked_terms(variables: Variables, request: Request) -> list[Added]:
     added = (
         [] if request.nonlinear in ("auto", False) else list(_curves(variables, request.nonlinear))
     )
-    if variables.marks_gaps:
-        added += [Gap(j) for j in variables.dense[variables.gaps > 0].tolist()]
+    added += [Gap(j) for j in variables.dense[variables.is_marked].tolist()]
     if isinstance(request.interactions, list):
         added += _named_pairs(variables, request.interactions)
     return added

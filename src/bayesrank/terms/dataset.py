@@ -1,7 +1,7 @@
 """Data ready for a sampler, with the way back to the user's names and units."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -46,6 +46,8 @@ class Terms:
     is_yes_no: Array  # whether it has two values, so that a fraction of a unit means nothing
     #: Whether the data added it to a feature, whose own term then keeps its meaning.
     is_added: Array
+    #: For each term with two values, the lower if they are one unit apart, and otherwise NaN.
+    noes: Array = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass

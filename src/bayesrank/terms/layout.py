@@ -114,6 +114,7 @@ class Layout:
         count, n_own = len(self.names), len(variables.feature_names)
         feature = np.append(variables.owners, -1)[self.columns]
         is_yes_no = np.isin(self.columns, survey.numbers[survey.is_yes_no])
+        lows = survey.stats.low[places := np.searchsorted(survey.numbers, self.columns[is_yes_no])]
         terms = Terms(
             self.names,
             np.full(count, -1),
@@ -121,6 +122,7 @@ class Layout:
             feature,
             is_yes_no,
             np.zeros(count, bool),
+            np.where(survey.stats.high[places] - lows == 1, lows, np.nan),
         )
         if variables.in_place is not None:
             direct = encoder.first_terms[variables.ranked]

@@ -19,6 +19,9 @@ from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
 from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_means
 
+# The share of missing labels, and of missing numbers, past which imputing would mostly invent.
+MOST_IMPUTED = 0.5, 0.85
+
 
 class Variables:
     """`dense` are the numbers of the columns that are copied out, imputed and encoded.
@@ -47,7 +50,12 @@ class Variables:
         is_dense = is_adjusted | (not stays)
         self.dense, self.gaps = survey.numbers[is_dense], survey.gaps[is_dense]
         self.n_levels = np.array([len(self._levels(j) or ()) for j in self.dense], int)
+        #: For each dense column, whether its gaps get a term of their own, and are not imputed.
+        self.is_marked = self.gaps > (not marks_gaps) * self.n_rows * np.where(
+            self.n_levels, *MOST_IMPUTED
+        )
         self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
+        self._marked = set(self.dense[self.is_marked].tolist())
         self.cells = dense_values(columns, self.dense)
         self._given = dict(zip(self.dense.tolist(), self.cells.T, strict=True))
         #: For each imputation, the values that stand in each column's gaps.
@@ -94,7 +102,7 @@ class Variables:
         expansion = Expansion(self.names[j])
         if v := self.table.rows.columns.others.get(j):
             expansion = Expansion(v.name, v.levels, v.origin, None, v.date_format, v.missing_codes)
-        if self.marks_gaps and j in self._given and np.isnan(self._given[j]).any():
+        if j in self._marked:
             expansion.fill = 0.0 if expansion.levels else float(np.nanmean(self._given[j]))
         return expansion
 
@@ -131,7 +139,7 @@ class Variables:
         return values
 
     def _fill_from_units(self, codes: Array, notes: Notes) -> None:
-        gappy = np.flatnonzero(self.gaps)
+        gappy = np.flatnonzero(self.gaps * ~self.is_marked)
         self.of_units = gappy[unit_columns(self.cells[:, gappy], codes)]
         for v in self.of_units:
             self.cells[:, v] = first_in_unit(self.cells[:, v], codes)
@@ -147,22 +155,26 @@ class Variables:
         outcome, codes = self.table.outcome, self.table.outcome.family.related
         if codes is not None and self.gaps.any() and not self.marks_gaps:
             self._fill_from_units(codes, notes)
-        if not len(gappy := np.flatnonzero(self.gaps)):
+        if self.is_marked.any():
+            described = describe_gaps(
+                self.names[self.dense], self.gaps * self.is_marked, self.n_rows
+            )
+            why = ", too many to impute" * (not self.marks_gaps)
+            text = f"Marked {described}{why}. Each such column's effect includes that of its gap."
+            notes.add("gaps_marked", text, self.names[self.dense[self.is_marked]])
+        if not len(gappy := np.flatnonzero(self.gaps * ~self.is_marked)):
             return
-        described = describe_gaps(self.names[self.dense], self.gaps, self.n_rows)
-        if self.marks_gaps:
-            text = f"Marked {described}. Each such column's effect includes that of its gap."
-            notes.add("gaps_marked", text, self.names[self.dense[gappy]])
-            return
+        described = describe_gaps(self.names[self.dense], self.gaps * ~self.is_marked, self.n_rows)
+        cells = self.cells.copy() if self.is_marked.any() else self.cells
+        for v in np.flatnonzero(self.is_marked):
+            cells[:, v] = self.expansion(int(self.dense[v])).filled(cells[:, v])
         known = outcome.family.summaries()
         if codes is not None:
             varying = np.setdiff1d(gappy[self.n_levels[gappy] < 3], self.of_units)
             known = np.vstack([known, unit_means(known, self.cells[:, varying], codes)])
         if "weights" in outcome.columns:  # they tell of how a row came to be sampled
             known = np.vstack([known, np.log(outcome.family.weights)])
-        tables = impute(
-            self.cells, self.n_levels, known[np.ptp(known, axis=1) > 1e-9], seed, workers
-        )
+        tables = impute(cells, self.n_levels, known[np.ptp(known, axis=1) > 1e-9], seed, workers)
         for each, v in product(tables, self.of_units):
             assert codes is not None
             each[:, v] = first_in_unit(each[:, v], codes)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import ndtri, stdtrit
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
@@ -10,9 +11,10 @@ from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.residuals import Whitened
 from bayesrank.sample.leading import Leading
 from bayesrank.widen.sandwich import Sandwich
-from bayesrank.widen.units import Units
+from bayesrank.widen.units import FEWEST_DEGREES, Units
 
-MOST_LOG_SPREAD = 1.0
+MOST_LOG_SPREAD, UPWARD = 1.0, 1.4
+USUAL_KURTOSIS, TAILS = 12.0, 2.0  # the first is that of the pulls when rows are normal
 
 
 @dataclass
@@ -54,6 +56,18 @@ def _unit_rows(values: Array) -> Array:
     return values / np.maximum(np.linalg.norm(values, axis=1, keepdims=True), 1e-300)
 
 
+def _for_long_tails(pulls: Array) -> Array:
+    """More spread for each log importance, from the (feature, unit) pulls on it.
+
+    If a few units hold most of a variance, the sample may well lack others like them. The interval
+    then becomes Student's, with as many degrees of freedom as there are such units.
+    """
+    excess = (_unit_rows(pulls) ** 4).sum(axis=1) - USUAL_KURTOSIS / pulls.shape[1]
+    degrees = np.maximum(1 / np.maximum(TAILS * excess, 1e-6), FEWEST_DEGREES)
+    growth = np.maximum((stdtrit(degrees, 0.975) / ndtri(0.975)) ** 2 - 1, 0)
+    return np.minimum(np.linalg.norm(pulls, axis=1) * np.sqrt(growth), MOST_LOG_SPREAD)
+
+
 def _variances(
     model: QuickModel,
     units: Units,
@@ -74,6 +88,10 @@ def _variances(
     spreads = np.linalg.norm(pulls, axis=1) * np.sqrt(units.allowance(units.totals(shares)))
     gradients = members * (coefs * (model.columns**2 @ model.weights))[:, None]
     moves = np.sum([g @ s.influences for g, s in zip(gradients, sandwiches, strict=True)], axis=0)
+    totals = np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
+    unseen = rng.standard_normal((len(deviations), len(members)))
+    # Rare, large rows are more often missed by a sample than overdrawn.
+    unseen *= np.where(unseen > 0, UPWARD, 1 / UPWARD) * _for_long_tails(pulls + 2 * moves / totals)
     pulls, moved = _unit_rows(pulls), np.tensordot(deviations, gradients, ((1, 2), (0, 2)))
     together = np.clip((pulls * _unit_rows(moves)).sum(axis=1), -1, 1)
     sizes, axes = np.linalg.eigh(pulls @ pulls.T)
@@ -81,7 +99,7 @@ def _variances(
     normal = (
         together * moved / np.maximum(moved.std(axis=0), 1e-300) + np.sqrt(1 - together**2) * apart
     )
-    return np.exp(np.clip(normal, -4, 4) * np.minimum(spreads, MOST_LOG_SPREAD))
+    return np.exp(np.clip(normal, -4, 4) * np.minimum(spreads, MOST_LOG_SPREAD) + unseen)
 
 
 def _for_gaps(coefs: Array, observed: Array) -> Array:

@@ -1,7 +1,7 @@
 """Features beside columns that describe their samples: AnnData, or any table with phenotypes."""
 
 import warnings
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesrank._support.errors import InputError, import_extra, listing
 from bayesrank.read.files.names import ROW_NAME
-from bayesrank.read.files.options import ReadOptions
+from bayesrank.read.files.options import Habits, ReadOptions
 from bayesrank.read.files.raw import refusing_damage
 from bayesrank.read.files.reading import read_table
 from bayesrank.read.files.samples import FAMILY_IDS, SAMPLE_IDS, Joiner, id_columns
@@ -28,6 +28,7 @@ class Annotated:
     annotations: list[str]  # the columns of `samples` that are used only if they are named
     covariates: list[str]  # those of them that are adjusted for
     notes: list[str]
+    habits: Habits = field(default_factory=Habits)
 
     def __repr__(self) -> str:
         count = len(self.names) + self.samples.shape[1] - len(self.annotations)
@@ -42,7 +43,9 @@ def from_anndata(data: Any) -> Annotated:
         raise InputError("The AnnData has no X. Set it to the layer that you want to rank.")
     matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
     notes = [f"Read the AnnData's X, and not its {listing(others)}."] if others else []
-    samples = data.obs.rename(columns=str)
+    samples = (data.obs.to_memory() if hasattr(data.obs, "to_memory") else data.obs).rename(
+        columns=str
+    )
     return Annotated(matrix, data.var_names.to_numpy(object), samples, [*samples], [], notes)
 
 
@@ -71,6 +74,7 @@ def read_with_phenotypes(
     verbatim = (*options.verbatim, *FAMILY_IDS, *SAMPLE_IDS) if pheno or covar else options.verbatim
     frame, notes = read_table(file, replace(options, verbatim=verbatim))
     features = frame.columns.drop(frame.attrs.pop("annotations", []))
+    habits = frame.attrs.pop("habits")
     covariates: list[str] = []
     if pheno or covar:
         ids = frame[[ROW_NAME] if options.transpose else id_columns(frame, "table")]
@@ -86,4 +90,4 @@ def read_with_phenotypes(
     if options.transpose:  # the samples' names now label the rows
         frame = frame.drop(columns=ROW_NAME)
     annotations = [*frame.columns.drop(features)]
-    return Annotated(None, np.array([], object), frame, annotations, covariates, notes)
+    return Annotated(None, np.array([], object), frame, annotations, covariates, notes, habits)

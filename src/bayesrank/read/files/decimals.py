@@ -7,7 +7,7 @@ from bayesrank.read.files.raw import RawTable
 from bayesrank.read.files.text_column import TextColumn, label_flags
 
 
-def file_mark(columns: list[TextColumn], table: RawTable) -> str:
+def file_mark(columns: list[TextColumn], table: RawTable, usual: str | None) -> str:
     """The decimal mark of these number columns. It is never guessed where that changes a value."""
     witnesses: dict[str, TextColumn] = {}
     for column in columns:
@@ -24,6 +24,8 @@ def file_mark(columns: list[TextColumn], table: RawTable) -> str:
     if witnesses:
         return next(iter(witnesses))
     if not table.has_points:
+        if usual:
+            return usual
         for column in columns:
             _refuse_ambiguous(column, table)
     return "."

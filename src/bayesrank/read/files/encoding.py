@@ -1,18 +1,16 @@
 """Bytes become text."""
 
-import math
 import re
 
-import charset_normalizer
+import chardet
 
 from bayesrank._support.errors import InputError
 from bayesrank._support.notes import Log
 
-NARROW = ["ascii", "utf_8", "cp1252"]
-ANY_WIDTH = [*NARROW, "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-# A table has too much punctuation to pass for prose, so no candidate is too messy.
-JUDGING = {"threshold": math.inf, "steps": 1, "chunk_size": 4096, "preemptive_behaviour": False}
+NARROW = ["ascii", "utf-8", "cp1252"]
+ANY_WIDTH = [*NARROW, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 CONTROL_CHARACTERS = re.compile(rb"[\x02-\x08\x0e-\x19]")
+MOST_CONTROLS = 0.02  # of the first bytes. A cell may hold a stray one
 NOT_TEXT = (
     "The file holds binary data, or text in an unusual encoding. Save the table as CSV or, if it "
     "is text, give its encoding with --encoding."
@@ -21,28 +19,34 @@ NOT_TEXT = (
 
 def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = ANY_WIDTH) -> str:
     """The text in the user's encoding, or else in the likeliest."""
-    if encoding is not None:
-        try:
-            return data.decode(encoding)
-        except (LookupError, UnicodeError) as error:
-            raise InputError(
-                f"Cannot read the text with --encoding {encoding} ({error}). Give the file's "
-                "encoding, such as utf-8, cp1252 or utf-16."
-            ) from error
-    match = charset_normalizer.from_bytes(data, cp_isolation=among, **JUDGING).best()  # type: ignore[arg-type]
-    if match is None:
+    found = (
+        encoding
+        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=among)["encoding"]
+    )
+    if found is None:
         raise InputError(NOT_TEXT)
-    if match.encoding not in ("ascii", "utf_8"):
-        name = match.encoding.upper().replace("_", "-").replace("CP", "Windows-")
-        notes.add(f"Read the text as {name}. --encoding sets another.")
-    return str(match)
+    try:
+        text = data.decode(found)
+    except (LookupError, UnicodeError) as error:
+        raise InputError(
+            f"Cannot read the text as {found} ({error}). Give the file's own encoding with "
+            "--encoding, such as utf-8, cp1252 or utf-16."
+        ) from error
+    if not encoding and not found.lower().startswith(("ascii", "utf-8")):
+        notes.add(
+            f"Read the text as {found.upper().replace('WINDOWS', 'Windows')}. --encoding sets "
+            f"another."
+        )
+    return text
 
 
 def normalised(data: bytes, encoding: str | None, notes: Log) -> bytes:
     """The file's text as UTF-8, with no byte-order mark and with "\\n" ending each line."""
     data = decoded(data, encoding, notes).replace("\ufeff", "").encode()
     # pandas would cut a cell short at a NUL, so look for that one in the whole file.
-    if b"\0" in data or CONTROL_CHARACTERS.search(data, 0, 4096):
+    if b"\0" in data or len(CONTROL_CHARACTERS.findall(data, 0, 4096)) > 2 + MOST_CONTROLS * min(
+        len(data), 4096
+    ):
         raise InputError(NOT_TEXT)
     # A writer that translates line ends twice leaves "\r\r\n", and DOS ends a file with \x1a.
     data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

@@ -12,7 +12,7 @@ from bayesrank._support.notes import Log
 from bayesrank.read.files.decimals import file_mark
 from bayesrank.read.files.missing import MissingCodes
 from bayesrank.read.files.names import ROW_NAME
-from bayesrank.read.files.options import ReadOptions, decimal_mark, folded, label_names
+from bayesrank.read.files.options import Habits, ReadOptions, decimal_mark, folded, label_names
 from bayesrank.read.files.raw import RawTable, is_text
 from bayesrank.read.files.text_column import TextColumn
 
@@ -32,9 +32,11 @@ def finished_frame(
         notes.add(f"Dropped {table.place(-1)}, which is labelled as a total or an average.")
         columns = [column[:-1] for column in table.columns]
         table = replace(table, columns=columns, places=table.places[:-1])
-    typed = _typed_columns(table, options, codes, notes)
+    typed = _typed_columns(table, options, codes, habits := Habits(list(options.na)), notes)
     codes.report(notes)
-    return pd.DataFrame(_without_empty(typed, table, options, notes))
+    frame = pd.DataFrame(_without_empty(typed, table, options, notes))
+    frame.attrs["habits"] = habits
+    return frame
 
 
 def _ends_in_summary(table: RawTable) -> bool:
@@ -50,7 +52,7 @@ def _ends_in_summary(table: RawTable) -> bool:
 
 
 def _typed_columns(
-    table: RawTable, options: ReadOptions, codes: MissingCodes, notes: Log
+    table: RawTable, options: ReadOptions, codes: MissingCodes, habits: Habits, notes: Log
 ) -> dict[str, Any]:
     typed = dict(zip(table.names, table.columns, strict=True))
     texts = [TextColumn(name, cells, codes) for name, cells in typed.items() if is_text(cells)]
@@ -62,7 +64,9 @@ def _typed_columns(
         and column.holds_numbers(column.best_mark())
         and (folded(column.name) == folded(options.target) or not column.has_padded_codes())
     ]
-    mark = decimal_mark(options) or file_mark(measured, table)
+    mark = habits.decimal = decimal_mark(options) or file_mark(
+        measured, table, options.usual_decimal
+    )
     measured_names = {column.name for column in measured}
     may_be_numbers = declared - set(map(folded, options.verbatim))
     for column in texts:
@@ -72,10 +76,12 @@ def _typed_columns(
             and not column.has_padded_codes()
         ):
             numbers = typed[column.name] = _whole(column.numbers(mark, table.place, notes))
+            if unit := max(column.reading(mark).units, default=""):
+                habits.units[column.name] = unit
             if table.stores_types and not np.isnan(numbers).all():
                 notes.about(column.name, "Read numbers that were stored as text in")
         else:
-            typed[column.name] = column.labels(notes)
+            typed[column.name] = column.labels(notes, options.levels.get(column.name))
     if codes:
         for name, values in typed.items():
             if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":

@@ -76,6 +76,7 @@ def data_rows(
         return kept
     end, first_rows = len(kept), kept[: min(10, len(kept) // 3 + 1)]
     has_numbers = all(any(map(is_number, cells_of(row))) for row in first_rows)
+    is_stray = False
     for position in range(len(kept) - 1, max(0, len(kept) - 1 - MOST_FOOTNOTES), -1):
         cells = cells_of(kept[position])
         texts = filled(cells)
@@ -85,7 +86,18 @@ def data_rows(
         if not (is_comment or str(texts[0]).strip().endswith(":") or (is_prose and not has_gaps)):
             break
         # Words straight under the data may be a row with many blanks.
-        if is_comment or kept[position] > kept[position - 1] + 1 or len(cells) == 1:
+        # So they are notes only if they, or those below them, stray into a column of numbers.
+        is_stray |= any(
+            is_number(top) and str(own).strip()
+            for top, own in zip(cells_of(kept[0]), cells, strict=False)
+        )
+        is_sparse = has_numbers and 3 * len(texts) <= len(filled(cells_of(kept[0])))
+        if (
+            is_comment
+            or kept[position] > kept[position - 1] + 1
+            or len(cells) == 1
+            or (is_sparse and is_stray)
+        ):
             end = position
     if end < len(kept):
         notes.add(

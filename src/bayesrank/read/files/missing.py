@@ -14,7 +14,9 @@ from bayesrank.read.files.numbers import MARKS, mark_shown, parse_number
 STANDARD = ("", "NA", "NaN", "nan")
 SHEET_ERRORS = "#N/A #NV #DIV/0! #VALUE! #NUM! #REF! #NAME? #NULL! #SPILL! #CALC!".split()  # noqa: SIM905
 # Letter case matters among labels: "Na" is sodium, and "null" is a genotype.
-AMONG_LABELS = frozenset({*STANDARD, *SHEET_ERRORS, "?", ".", "N/A", "n/a", "<NA>", "NULL", "\\N"})
+AMONG_LABELS = frozenset(
+    {*STANDARD, *SHEET_ERRORS, "?", ".", "N/A", "n/a", "<NA>", "NULL", "\\N", "#NA"}
+)
 # "None" and "-" are left out, because among numbers they may mean zero.
 _AMONG_NUMBERS = frozenset(word.casefold() for word in AMONG_LABELS) | {"n.a.", "-nan"}
 DOUBTFUL_LABELS = frozenset({"None", "null", "na", "n.a.", "-", "--"})

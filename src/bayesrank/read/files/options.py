@@ -1,11 +1,22 @@
 """What the user may say about a file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bayesrank._support.errors import InputError
 
 SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 DECIMAL_WORDS = {".": ".", "point": ".", "dot": ".", ",": ",", "comma": ","}
+
+
+@dataclass
+class Habits:
+    """How the data of a fit were written, which new rows must be read by."""
+
+    na: list[str] = field(default_factory=list)
+    decimal: str | None = None
+    units: dict[str, str] = field(default_factory=dict)  # such as %, by column
+    #: For each of the first columns, the allele that it counts and the other, joined by a space.
+    alleles: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -24,6 +35,8 @@ class ReadOptions:
     target_as_codes: bool = False  # a labelled target keeps its numbers
     transpose: bool = False
     keep_empty: bool = False  # a few new rows may all lack a column's value
+    levels: dict[str, list[str]] = field(default_factory=dict)  # that a model knows, by column
+    usual_decimal: str | None = None  # for a file whose own numbers do not settle it
 
 
 def separator(options: ReadOptions) -> str | None:

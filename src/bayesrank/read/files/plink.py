@@ -12,7 +12,7 @@ import pandas as pd
 from bayesrank._support.errors import InputError, counted, import_extra
 from bayesrank.design import GenotypeMatrix
 from bayesrank.read.files.annotated import Annotated
-from bayesrank.read.files.options import ReadOptions
+from bayesrank.read.files.options import Habits, ReadOptions
 from bayesrank.read.files.raw import refusing_damage
 from bayesrank.read.files.samples import Joiner, SampleTable
 
@@ -122,4 +122,12 @@ def read_genotypes(
         )
     matrix = GenotypeMatrix(partial(_decode, file, (len(fam), len(bim))), rows, len(bim))
     samples = samples.set_axis(list(fam[1][rows]))
-    return Annotated(matrix, variants, samples, [*samples.columns], adjusted, notes)
+    return Annotated(
+        matrix,
+        variants,
+        samples,
+        [*samples.columns],
+        adjusted,
+        notes,
+        Habits(list(options.na), alleles=list(bim.iloc[:, -2] + " " + bim.iloc[:, -1])),
+    )

@@ -36,6 +36,7 @@ def read_table(
     Names are unique stripped strings, numbers are exact, text is stripped, and missing cells are
     NaN. A file that can be read in two ways raises InputError, which names the flag to give.
     `frame.attrs["annotations"]`, if present, names the columns that are not features.
+    `frame.attrs["habits"]` says how it was written.
     """
     notes, codes = Log(), MissingCodes(options.na)
     try:

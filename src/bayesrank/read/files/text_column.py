@@ -174,11 +174,12 @@ class TextColumn:
             f"Otherwise correct it, or {label_flags(self.name)}."
         )
 
-    def labels(self, notes: Log) -> np.ndarray:
+    def labels(self, notes: Log, known: list[str] | None = None) -> np.ndarray:
+        """A model's `known` levels settle whether NA is one."""
         labels = [unicodedata.normalize("NFC", str(cell)) for cell in self.cells]
         absent = set(missing.AMONG_LABELS.intersection(labels))
         doubtful = set(missing.DOUBTFUL_LABELS.intersection(labels))
-        if "NA" in absent and missing.na_is_a_label(labels):
+        if "NA" in absent and (missing.na_is_a_label(labels) if known is None else "NA" in known):
             absent.remove("NA")
             doubtful.add("NA")
         for word in sorted(absent - {""}):

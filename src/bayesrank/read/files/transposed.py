@@ -57,6 +57,10 @@ def refuse_features_in_rows(table: RawTable, target: str | None) -> None:
     """A target that labels a row, and no column of data, shows that the table is on its side."""
     if not target or not table.columns or not is_text(table.columns[0]):
         return
+    if table.names[0] == "Protein IDs" and folded(target) not in map(folded, table.names):
+        raise InputError(
+            "MaxQuant's proteins are in rows. Give --transpose, and the target in --pheno."
+        )
     wanted, labels = folded(target), table.columns[0]
     if wanted == folded(table.names[0]):  # its row was taken for the header
         is_sideways = len(set(labels)) == len(labels) >= FEWEST_NAMES
@@ -76,6 +80,28 @@ def _describes_features(name: str, cells: np.ndarray, is_among_numbers: bool) ->
     return is_among_numbers and is_text(cells) and not any(map(is_number, cells))
 
 
+def _protein_intensities(table: RawTable, notes: Log) -> RawTable:
+    """MaxQuant writes many figures for each sample, and rows for decoys and contaminants."""
+    columns = dict(zip(table.names, map(np.asarray, table.columns), strict=True))
+    for start in ("LFQ intensity ", "Reporter intensity corrected ", "Intensity "):
+        if samples := {n.removeprefix(start): c for n, c in columns.items() if n.startswith(start)}:
+            break
+    else:
+        return table
+    flags = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
+    is_real = np.all(
+        [columns[name] != "+" for name in (*flags, "Protein IDs") if name in columns], 0
+    )
+    notes.add(
+        f"Read MaxQuant's columns of {start.strip()!r}, with 0 for a protein that was not seen. "
+        f"Left "
+        f"out {counted(int((~is_real).sum()), 'row')} of decoys, contaminants and site-only "
+        f"matches."
+    )
+    kept = [column[is_real] for column in (columns["Protein IDs"], *samples.values())]
+    return replace(table, names=["Protein IDs", *samples], columns=kept)
+
+
 def transposed(
     table: RawTable, traits: dict[str, list[str]], options: ReadOptions, notes: Log
 ) -> RawTable:
@@ -87,6 +113,7 @@ def transposed(
         )
     if len(table.columns) < 2:
         raise InputError("--transpose needs rows with a name and then values. Check the file.")
+    table = _protein_intensities(table, notes) if "Protein IDs" in table.names else table
     labels, *columns = (np.asarray(column) for column in table.columns)
     samples = dict(zip(table.names[1:], columns, strict=True))
     has_numbers = any(map(is_number, columns[-1])) or any(map(is_number, columns[0]))

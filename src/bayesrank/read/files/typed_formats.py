@@ -17,12 +17,20 @@ from bayesrank.read.files.names import column_names
 from bayesrank.read.files.options import ReadOptions, folded, label_names
 from bayesrank.read.files.raw import RawTable, refusing_damage
 from bayesrank.read.files.source import TOO_LARGE
-from bayesrank.read.files.value_labels import labelled_column
+from bayesrank.read.files.value_labels import labelled_column, without_non_answers
 
 ValueLabels = dict[str, dict[Any, str]]  # for each column, the label of each code
 XPORT_CARD = 80
-# The formats of days that pyreadstat leaves as numbers.
-SAS_DAYS = re.compile(r"MON|WORDDAT|WEEK|YY|MMYY|DDMM|MMDD|YEAR|QTR|JUL|DOWNAME|NLDATE|EURDFD[DE]")
+# Whole names of formats, without their widths. A user's own format, such as MONEY, is none of them.
+SAS_FORMATS = {
+    "days": r"DATE|DAY|DOWNAME|JUL(DAY|IAN)|MON(NAME|TH|YY)|QTRR?|WEEK(DAT[EX]|DAY|[UVW])|YEAR"
+    r"|WORDDAT[EX]|YYMON|(DDMMYY|MMDDYY|YYMMDD|MMYY|YYMM|YYQR?)[BCDNPS]?|(IS|[BE])8601DA"
+    r"|NLDATE[A-Z]{0,3}|EURDF(DD|DE|DN|DWN|MN|MY|WDX|WKX)|MINGUO|NENGO",
+    "moments": r"DATETIME|DATEAMPM|MDYAMPM|DT(DATE|MONYY|WKDATX|YEAR|YYQC)"
+    r"|(IS|[BE])8601(D[NTXZ]|LX)|NLDATM[A-Z]{0,3}|EURDFDT",
+    "seconds": r"TIME|TIMEAMPM|TOD|HHMM|HOUR|MMSS|(IS|[BE])8601(T[MXZ]|LZ)|NLTIM(E|AP)",
+}
+SPSS_FORMATS = {"moments": r"[AEJS]?DATE|DATETIME|YMDHMS|QYR|MOYR|WKYR", "seconds": r"[DM]?TIME"}
 
 
 def read_typed(
@@ -40,6 +48,8 @@ def read_typed(
         if known := labels.get(str(stored_name)):
             as_codes = options.target_as_codes and folded(name) == target
             is_declared = folded(name) in declared
+            if as_codes:
+                column = without_non_answers(name, column, known, notes)
             column = labelled_column(name, column, known, is_declared, as_codes, codes, notes)
         elif isinstance(column.dtype, pd.CategoricalDtype) and codes:
             counts = column.value_counts()
@@ -99,21 +109,27 @@ def _stata(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame,
 
 
 def _readstat(kind: str, data: bytes, **reading: Any) -> tuple[pd.DataFrame, Any]:
+    """pyreadstat knows only some formats of dates, and wraps a duration at 24 hours."""
     import pyreadstat
 
-    read = getattr(pyreadstat, f"read_{kind}")
-    if kind in ("sas7bdat", "xport"):
-        formats = read(io.BytesIO(data), metadataonly=True, **reading)[1].original_variable_types
-        reading["extra_date_formats"] = [f for f in formats.values() if SAS_DAYS.match(f or "")]
-    return read(io.BytesIO(data), **reading)  # type: ignore[no-any-return]
+    read, is_sas = getattr(pyreadstat, f"read_{kind}"), kind in ("sas7bdat", "xport")
+    frame, about = read(io.BytesIO(data), disable_datetime_conversion=True, **reading)
+    origin = np.datetime64("1960-01-01" if is_sas else "1582-10-14", "ms")
+    for name, ranges in about.missing_ranges.items():
+        for bounds in ranges:
+            frame[name] = frame[name].mask(frame[name].between(bounds["lo"], bounds["hi"]))
+    for name, written in about.original_variable_types.items():
+        for meaning, names in (SAS_FORMATS if is_sas else SPSS_FORMATS).items():
+            if re.fullmatch(rf"({names})[\d.]*", written or "") and frame[name].dtype.kind == "f":
+                steps = (frame[name].to_numpy() * (864e5 if meaning == "days" else 1e3)).round()
+                times = steps.astype("timedelta64[ms]")
+                frame[name] = times if meaning == "seconds" else origin + times
+    return frame, about
 
 
 def _spss(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
     frame, about = _readstat("sav", data, user_missing=True, encoding=options.encoding)
-    for name, ranges in about.missing_ranges.items():
-        for bounds in ranges:
-            declared = frame[name].between(bounds["lo"], bounds["hi"])
-            frame[name] = frame[name].mask(declared)
+    for name in about.missing_ranges:
         notes.about(name, "Applied the file's own missing-value codes in")
     return frame, about.variable_value_labels
 

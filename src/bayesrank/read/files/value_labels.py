@@ -1,5 +1,6 @@
 """Stata's and SPSS's labelled codes become categories."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any
@@ -14,6 +15,37 @@ from bayesrank.read.files.text_column import label_flags
 
 # A scale from 0 to 10 with labelled ends has nine unlabelled codes.
 MOST_UNLABELLED_CODES = 10
+NON_ANSWER = re.compile(
+    r"(?i)do(n.?t| not) know|refus|no (answer|response)|not (applicable|asked|answered|stated)"
+    r"|prefer not|can.?t (say|choose)|inapplicable|^(dk|n/?a|missing|unknown)\b"
+)
+
+
+def without_non_answers(
+    name: str, column: pd.Series, labels: Mapping[Any, str], notes: Log
+) -> pd.Series:
+    """On a scale, "Don't know" is no level. Its words give it away, or its code's place."""
+    if column.dtype.kind not in "iuf":
+        return column
+    used = np.union1d(column.dropna(), [code for code in labels if not isinstance(code, str)])
+    scale = max(np.split(used, np.flatnonzero(np.diff(used) > 1) + 1), key=len)
+    codes = [
+        code
+        for code in np.intersect1d(list(labels), column).tolist()
+        if NON_ANSWER.search(labels[code])
+        or (
+            len(scale) > 2
+            and code not in scale
+            and re.fullmatch(r"-\d+|9*[789]|7+|8+", _spelled(code))
+        )
+    ]
+    if codes:
+        key = listing([f"{_spelled(code)} = {labels[code]}" for code in codes])
+        notes.add(
+            f"Took {key} to mean that {name!r} is missing, as such an answer has no place on a "
+            f"scale."
+        )
+    return column.mask(column.isin(codes))
 
 
 def labelled_column(

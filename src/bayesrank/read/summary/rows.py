@@ -1,192 +1,134 @@
-"""Rows that have the correlations of summary statistics, once those are found to agree.
+"""Rows that have the correlations of summary statistics, once those are made to agree.
 
-A linear model sees its data only through inner products, so these rows give the posterior that
-the real ones would. docs/summary.md describes the checks.
+A linear model sees its data only through inner products, so these rows give the posterior that the
+real ones would. Where the statistics are less sure than real rows, the rows say less.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.fft import idct
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
-from bayesrank._support.notes import Notes, warning
+from bayesrank._support.notes import Notes
 from bayesrank.read.rows import LEAST_ROWS
+from bayesrank.read.summary.mismatch import FLOORS, ZERO, Mismatch, Rotated, find_mismatch
+from bayesrank.read.summary.statistics import Statistics
 
-ZERO = 1e-11  # an eigenvalue
 MOST_REPAIR = 0.05  # the change in any correlation
-# Along directions with smaller eigenvalues than this, real effects hardly move the z-scores.
-TIGHT = 0.1
-SHRINKAGES = np.append(0, np.logspace(-8, -0.5, 31))
-LEAST_GAIN = 8.0  # in log likelihood, for shrinking to be called for
-SLIGHT = 0.01  # a shrinkage that rounding explains
-MOST_SHRINKAGE_TO_FIT = 0.1
-FALSE_ALARM = 0.01  # the chance of naming any flip, if there is none
-MOST_FLIPS = 100
-NEAR = 0.5  # a correlation
+SLIGHT, MOST_FLOOR_TO_FIT = 0.01, 0.1  # the first is a floor that rounding explains
 
 
-@dataclass
-class Spectrum:
-    """The matrix is `vectors @ diag(values) @ vectors.T`."""
-
-    values: Array
-    vectors: Array
-
-    def shrunk(self, share: float) -> Array:
-        """The eigenvalues of (1 - share) × the matrix + share × the identity."""
-        return (1 - share) * self.values + share
-
-    def inverse(self, share: float) -> Array:
-        return (self.vectors / self.shrunk(share)) @ self.vectors.T
-
-    def explained(self, r: Array, share: float) -> float:
-        """The R² of all variants together, given each one's correlation with the target."""
-        values = self.shrunk(share)
-        return float(((r @ self.vectors)[values > ZERO] ** 2 / values[values > ZERO]).sum())
+class MadeRows(NamedTuple):
+    X: Array  # centred, and in standard deviations of each variant
+    y: Array  # centred, with a variance of 1
+    names: Array
+    worth: int  # how many real rows they stand for
 
 
-def _largest(sizes: Array, names: Array) -> list[str]:
-    order = np.argsort(-sizes, kind="stable")
-    return list(names[order[sizes[order] >= sizes.max() / 2]])
-
-
-def _spectrum(ld: Array, names: Array, notes: Notes) -> Spectrum:
-    """Of `ld` without its negative eigenvalues, which rounding and missing genotypes cause."""
+def _repaired(ld: Array, names: Array, notes: Notes) -> Array:
+    """Without negative eigenvalues, which rounding and missing genotypes cause."""
     values, vectors = np.linalg.eigh(ld)
-    if values[0] < -ZERO or np.abs(np.diag(ld) - 1).max() > ZERO:
-        root = vectors * np.sqrt(np.maximum(values, 0))
-        root /= np.linalg.norm(root, axis=1, keepdims=True)
-        changes = np.abs((repaired := root @ root.T) - ld).max(axis=1)
-        if changes.max() > MOST_REPAIR:
-            culprits = _largest(vectors**2 @ np.maximum(-values, 0), names)
-            raise InputError(
-                f"ld is far from positive semi-definite, so no data have these correlations: its "
-                f"smallest eigenvalue is {values[0]:.2g}. The variants most at fault are "
-                f"{listing(culprits)}. Compute every correlation from the same people and the "
-                "same alleles, and do not set small ones to zero."
-            )
-        if changes.max() > 1e-5:
-            text = (
-                "ld was not quite positive semi-definite. Making it so changed no correlation by "
-                f"more than {changes.max():.1g}."
-            )
-            notes.add("summary", text)
-        values, vectors = np.linalg.eigh(repaired)
-    return Spectrum(np.where(values > ZERO, values, 0), vectors)
+    if values[0] >= -ZERO and np.abs(np.diag(ld) - 1).max() <= ZERO:
+        return ld
+    root = vectors * np.sqrt(np.maximum(values, 0))
+    root /= np.linalg.norm(root, axis=1, keepdims=True)
+    change = np.abs((repaired := root @ root.T) - ld).max()
+    if change > MOST_REPAIR:
+        faults = vectors**2 @ np.maximum(-values, 0)
+        culprits = names[np.argsort(-faults, kind="stable")[: (faults >= faults.max() / 2).sum()]]
+        raise InputError(
+            f"ld is far from positive semi-definite, so no data have these correlations: its "
+            f"smallest eigenvalue is {values[0]:.2g}. The variants most at fault are "
+            f"{listing(list(culprits))}. Compute every correlation from the same people and the "
+            "same alleles, and do not set small ones to zero."
+        )
+    if change > 1e-5:
+        text = (
+            "ld was not quite positive semi-definite. Making it so changed no correlation by "
+            f"more than {change:.1g}."
+        )
+        notes.add("summary", text)
+    return repaired
 
 
-def _shrinkage(spectrum: Spectrum, z: Array) -> float:
-    """How much noise z has that the matrix cannot account for.
-
-    Along an eigenvector with eigenvalue d, z has variance d from sampling, g d² from real effects
-    and s from a matrix that is not the sample's own. Heavy tails let no few variants set s.
-    """
-    is_tight = spectrum.values < TIGHT
-    d, squares = spectrum.values[is_tight], (z @ spectrum.vectors)[is_tight] ** 2
-    from_effects = np.append(0, np.logspace(0, 8, 17))[:, None] * d**2
-
-    def log_likelihood(share: float) -> float:
-        variances = d + from_effects + share + ZERO
-        return float(-(np.log(variances) + 5 * np.log1p(squares / variances / 4)).sum(1).min() / 2)
-
-    fits = np.array([log_likelihood(share) for share in SHRINKAGES])
-    return float(SHRINKAGES[fits.argmax()]) if fits.max() - fits[0] > LEAST_GAIN else 0.0
+def _rotated(given: Statistics) -> Rotated:
+    """It is not known whether variants lack the same people, so the errors allow for both ways."""
+    lack = given.counts.max() / given.counts
+    sizes, axes = np.linalg.eigh(given.ld * np.minimum.outer(lack, lack) + np.diag(lack - 1))
+    return Rotated(np.where(sizes > ZERO, sizes, 0), axes.T, axes.T @ given.ld)
 
 
-def _flips(ld: Array, precision: Array, z: Array) -> dict[int, int]:
-    """Variants that the others predict well but for the sign, each with a neighbour that differs.
+def _correlations(given: Statistics) -> Array:
+    return given.z / np.hypot(given.z, np.sqrt(given.counts - 2))
 
-    One flip spoils its neighbours' predictions, so the clearest is undone first.
-    """
-    z, own = z.copy(), np.diag(precision)
-    found: dict[int, int] = {}
-    while len(found) < MOST_FLIPS:
-        predicted = z - precision @ z / own
-        log_ratios = -2 * z * predicted * own
-        is_mirrored = np.abs(z + predicted) < np.maximum(3 / np.sqrt(own), np.abs(z) / 4)
-        suspects = np.flatnonzero(is_mirrored & (log_ratios > math.log(len(z) / FALSE_ALARM)))
-        # In a real sample, a variant's z-score seldom opposes that of a close neighbour.
-        opposed = -np.sign(z[suspects, None]) * ld[suspects] * z * (np.abs(ld[suspects]) >= NEAR)
-        is_clear = (opposed.max(axis=1) > 2) & ~np.isin(suspects, list(found))
-        if not is_clear.any():
+
+def _without_strays(given: Statistics, strays: dict[int, float], notes: Notes) -> Statistics:
+    z, scores = given.z.copy(), _correlations(given) * math.sqrt(given.counts.max())
+    flipped = [j for j, size in strays.items() if abs(size - 2 * scores[j]) < abs(scores[j]) / 2]
+    if len(strays) > max(len(z) // 5, 1):
+        unsigned = " ld has no negative value, so it may hold r²." * bool(given.ld.min() >= 0)
+        raise InputError(
+            f"z and ld disagree for over a fifth of the variants: "
+            f"{listing(list(given.names[list(strays)]))}."
+            f"{unsigned} Check that both count the same alleles, in the same order of variants."
+        )
+    z[flipped] *= -1
+    if flipped:
+        text = (
+            f"Reversed the sign of {listing(list(given.names[flipped]), 12)}, which the "
+            f"neighbouring "
+            "variants contradict. z and ld probably count different alleles there."
+        )
+        notes.add("flipped_allele", text, given.names[flipped])
+    if others := [j for j in strays if j not in flipped]:
+        text = (
+            f"Set aside {listing(list(given.names[others]), 12)}, whose z-scores do not fit those "
+            f"of "
+            "the neighbouring variants. Check their alleles and numbers of rows."
+        )
+        notes.add("set_aside", text, given.names[others])
+    return replace(given, z=z).of_variants(np.delete(np.arange(len(z)), others))
+
+
+def _note_mismatch(found: Mismatch, n: int, notes: Notes) -> None:
+    if found.inflation > 1 or found.floor > SLIGHT:
+        text = (
+            "The z-scores do not match ld exactly, as when it is from a reference panel. To allow "
+            f"for that, the {n:,} rows count as {round(n / found.inflation):,}, and close variants "
+            "are harder to tell apart. The study's own correlations would say more."
+        )
+        notes.add("ld_mismatch", text)
+
+
+def rows_from_statistics(given: Statistics, notes: Notes) -> MadeRows:
+    given, n = replace(given, ld=_repaired(given.ld, given.names, notes)), int(given.counts.max())
+    found = find_mismatch(rotated := _rotated(given), _correlations(given) * math.sqrt(n))
+    if found.strays:
+        rotated = _rotated(given := _without_strays(given, found.strays, notes))
+    used, turned = rotated.sizes > 0, rotated.axes @ _correlations(given)
+    for floor in FLOORS[(found.floor <= FLOORS) & (max(found.floor, MOST_FLOOR_TO_FIT) >= FLOORS)]:
+        along = turned[used] / (roots := np.sqrt(rotated.sizes[used] + floor))
+        if (left := 1 - float(along @ along)) > -1e-7:
             break
-        at = np.argmax(log_ratios[suspects] * is_clear)
-        found[int(suspects[at])] = int(opposed[at].argmax())
-        z[suspects[at]] *= -1
-    return found
-
-
-def _flip_sentence(flips: dict[int, int], ld: Array, z: Array, names: Array) -> str:
-    first, other = next(iter(flips.items()))
-    return (
-        f"An allele may be flipped, as the z-score contradicts its neighbours', for "
-        f"{listing(list(names[list(flips)]), 12)}. {names[first]!r} has z = {z[first]:.1f} and "
-        f"{names[other]!r} has {z[other]:.1f}, though they correlate at {ld[first, other]:.2f}. "
-        "Check that z and ld count the same allele: a flip makes false effects."
-    )
-
-
-def _agreed_shrinkage(
-    spectrum: Spectrum, ld: Array, z: Array, r: Array, n: int, names: Array, notes: Notes
-) -> float:
-    """Say where z and the matrix disagree, and give the shrinkage that reconciles them."""
-    scores = r * math.sqrt(n)  # unlike z, these are linear in the data
-    share = _shrinkage(spectrum, scores)
-    precision = spectrum.inverse(max(share, SLIGHT / 2))
-    flips = _flips(ld, precision, scores)
-    suspects = _largest((precision @ scores) ** 2 / np.diag(precision), names)
-    allowed = SHRINKAGES[(share <= SHRINKAGES) & (max(share, MOST_SHRINKAGE_TO_FIT) >= SHRINKAGES)]
-    fitting = [float(s) for s in allowed if spectrum.explained(r, s) <= 1 + 1e-7]
-    unsigned = " ld has no negative value, so it may hold r²." * bool(
-        ld.min() >= 0 > z.min() * z.max()
-    )
-    if not fitting:
-        cause = f"The z-scores least like their neighbours' are those of {listing(suspects)}."
+    else:
+        unsigned = " ld has no negative value, so it may hold r²." * bool(
+            given.ld.min() >= 0 > given.z.min()
+        )
         raise InputError(
             f"z and ld cannot both come from {n:,} rows: the variants would explain more than all "
-            f"of the variance. Check n.{unsigned} "
-            f"{_flip_sentence(flips, ld, z, names) if flips else cause}"
+            f"of the variance. Check n, and that both count the same alleles.{unsigned}"
         )
-    share = fitting[0]
-    if flips:
-        text = _flip_sentence(flips, ld, z, names) + unsigned * (len(flips) > 1)
-        notes.extend([warning("flipped_allele", text, names[list(flips)])])
-    if share > SLIGHT:
-        text = (
-            f"The z-scores do not match ld well, least of all for {listing(suspects)}. "
-            f"Correlations were shrunk by {share:.0%} to allow for it, but signals may still be "
-            "false. Use the correlations of the people behind the z-scores, if you can."
-        )
-        notes.extend([warning("ld_mismatch", text, suspects)])
-    elif share:
-        text = f"Shrank the correlations by a share of {share:.1g}, so that they agree with z."
-        notes.add("summary", text)
-    empty = spectrum.vectors[:, spectrum.shrunk(share) <= SLIGHT]
-    impossible = np.abs(empty @ (scores @ empty))
-    if not flips and share <= SLIGHT and impossible.max() > 1:
-        culprits = _largest(impossible, names)
-        text = (
-            f"The z-score contradicts its neighbours' for {listing(culprits)}: variants so alike "
-            "should have all but the same one. Check their alleles and numbers of rows."
-        )
-        notes.extend([warning("ld_mismatch", text, culprits)])
-    return share
-
-
-def rows_from_statistics(z: Array, ld: Array, n: int, names: Array, notes: Notes) -> list[Array]:
-    """X and y, centred. Each column of X has the squared length n, and y has variance 1."""
-    spectrum, r = _spectrum(ld, names, notes), z / np.hypot(z, math.sqrt(n - 2))
-    values = spectrum.shrunk(_agreed_shrinkage(spectrum, ld, z, r, n, names, notes))
-    roots, vectors = np.sqrt(values[values > ZERO]), spectrum.vectors[:, values > ZERO]
-    along = r @ vectors / roots
-    left = max(1 - float(along @ along), 0.0)
+    _note_mismatch(found, n, notes)
     count = max(1 + len(roots) + (left > ZERO), LEAST_ROWS)
-    rows = np.zeros((count, len(z) + 1))
-    rows[1 : len(roots) + 1] = np.column_stack([roots[:, None] * vectors.T, along])
-    rows[-1, -1] += math.sqrt(left) * (left > ZERO)
+    rows = np.zeros((count, len(given.z) + 1))
+    rows[1 : len(roots) + 1] = np.column_stack([rotated.effects[used] / roots[:, None], along])
+    rows[-1, -1] += math.sqrt(max(left, 0)) * (left > ZERO)
     # The cosine transform keeps inner products, and turns the empty first row into the mean.
-    rows = idct(rows, axis=0, norm="ortho")
-    return [rows[:, :-1] * math.sqrt(n), rows[:, -1] * math.sqrt(count)]
+    rows, worth = idct(rows, axis=0, norm="ortho"), max(round(n / found.inflation), LEAST_ROWS)
+    return MadeRows(
+        rows[:, :-1] * math.sqrt(worth), rows[:, -1] * math.sqrt(count), given.names, worth
+    )

@@ -1,77 +1,81 @@
-"""Read z-scores and a correlation matrix, and pair them by name."""
+"""Pair z-scores with correlations by name, and make both count the same alleles."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError, listing
+from bayesrank._support.errors import InputError, check_count, counted, listing
 from bayesrank._support.notes import Notes
-from bayesrank.design.blocks import as_dense
+from bayesrank.read.alleles import orientations
 from bayesrank.read.frames import as_pandas
 from bayesrank.read.inputs import array_names
+from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.source import checked_names
+from bayesrank.read.summary.columns import association_table
+from bayesrank.read.summary.correlations import (
+    labels_of,
+    numbers_of,
+    places_of,
+    read_correlations,
+    with_alleles_from_names,
+)
 
 ROUNDING = 0.011  # of a correlation that was written with two decimals
+COIN_TOSSES = 14  # so many independent, small z-scores are never all positive
 
 
-def _labels(index: pd.Index, owner: str) -> Array | None:
-    """None for the numbers that pandas gives by default."""
-    if index.equals(pd.RangeIndex(len(index))):
-        return None
-    labels = np.array([str(label) for label in index], object)
-    if (repeated := pd.Index(labels).duplicated()).any():
-        raise InputError(f"These names repeat in {owner}: {listing(list(labels[repeated]))}.")
-    return labels
+@dataclass
+class Statistics:
+    z: Array
+    ld: Array  # symmetric
+    counts: Array  # of the rows behind each z-score
+    names: Array
 
-
-def _numbers(values: Any, owner: str) -> Array:
-    try:
-        if isinstance(values, pd.Series | pd.DataFrame):
-            return values.to_numpy(float, na_value=np.nan)
-        return np.asarray(as_dense(values), float)
-    except (TypeError, ValueError) as error:
-        raise InputError(f"{owner} must hold only numbers: {error}.") from error
-
-
-def _places(wanted: Array, given: Array, first: str, second: str) -> Array:
-    """Where each name that `first` wants is among those that `second` gives."""
-    only = [
-        f"Only in {owner}: {listing(list(lone))}."
-        for owner, own, other in ((first, wanted, given), (second, given, wanted))
-        if len(lone := own[~pd.Index(own).isin(other)])
-    ]
-    if only:
-        raise InputError(
-            f"The names differ between {first} and {second}. {' '.join(only)} Keep the variants "
-            "that both have, under the same names."
+    def of_variants(self, kept: Array) -> "Statistics":
+        return Statistics(
+            self.z[kept], self.ld[np.ix_(kept, kept)], self.counts[kept], self.names[kept]
         )
-    return pd.Index(given).get_indexer(pd.Index(wanted))
 
 
-def _scores(z: Any) -> tuple[Array, Array | None]:
+def _table(
+    z: Any, columns: tuple[str | None, str | None], known: set[str], notes: Notes
+) -> tuple[pd.DataFrame, bool]:
+    """As `association_table` gives it, and whether z was such a table."""
     z = pd.Series(z) if isinstance(z, Mapping) else as_pandas(z)
-    if isinstance(z, pd.DataFrame) and z.shape[1] == 1:
+    if isinstance(z, pd.DataFrame):
+        if z.shape[1] > 1 or any(columns):
+            return association_table(z, *columns, known, notes), True
         z = z.iloc[:, 0]
-    values = _numbers(z, "z")
+    values = numbers_of(z, "z")
     if values.ndim != 1 or not len(values):
         raise InputError(f"z must have one number a variant, but its shape is {values.shape}.")
-    return values, _labels(z.index, "z") if isinstance(z, pd.Series) else None
+    return pd.DataFrame({"z": values}, z.index if isinstance(z, pd.Series) else None), False
 
 
-def _matrix(ld: Any) -> tuple[Array, Array | None]:
-    ld = as_pandas(ld)
-    values = _numbers(ld, "ld")
-    if values.ndim != 2 or values.shape[0] != values.shape[1]:
-        raise InputError(f"ld must be a square matrix, but its shape is {values.shape}.")
-    if not isinstance(ld, pd.DataFrame):
-        return values, None
-    rows, columns = _labels(ld.index, "ld's rows"), _labels(ld.columns, "ld's columns")
-    if rows is not None and columns is not None:
-        values = values[_places(columns, rows, "ld's columns", "its rows")]
-    return values, rows if columns is None else columns
+def _counts(n: Any, table: pd.DataFrame, notes: Notes) -> Array:
+    if np.ndim(n) or isinstance(n, Mapping):
+        n = pd.Series(n) if isinstance(n, Mapping) else n
+        is_named = isinstance(n, pd.Series) and table.index.isin(n.index).all()
+        counts = numbers_of(n[table.index] if is_named else n, "n")
+        if counts.shape != (len(table),):
+            raise InputError(
+                f"n must be one number, or one for each of the {len(table):,} variants."
+            )
+        return counts
+    if n is not None:
+        n = check_count("n", int(n) if isinstance(n, float) and n % 1 == 0 else n, LEAST_ROWS)
+    if "n" not in table:
+        if n is None:
+            raise InputError("Give n (--n), the number of rows behind the z-scores.")
+        return np.full(len(table), float(n))
+    counts = table["n"].fillna(n or table["n"].median()).to_numpy(float)
+    if n is not None and (counts != n).any():
+        notes.add("summary", f"Took the numbers of rows from the table, in place of {n:,}.")
+    return counts
 
 
 def _check_values(z: Array, ld: Array, names: Array) -> None:
@@ -102,28 +106,105 @@ def _check_values(z: Array, ld: Array, names: Array) -> None:
             )
 
 
-def read_statistics(z: Any, ld: Any, names: Any, notes: Notes) -> tuple[Array, Array, Array]:
-    """The z-scores, a symmetric matrix in their order, and the names."""
-    (scores, of_z), (matrix, of_ld) = _scores(z), _matrix(ld)
+def _check_signs(z: Array, ld: Array) -> None:
+    if z.min() < 0:
+        return
+    small, large = z < 2.5, z > 3
+    independent = small.sum() ** 2 / max((ld[np.ix_(small, small)] ** 2).sum(), 1)
+    opposed = (ld[np.ix_(large, large)] < -0.7).sum(axis=1)
+    if independent >= COIN_TOSSES or (opposed > 2).sum() > 2:  # more than a flip or two explains
+        raise InputError(
+            "No z-score is negative, so they have lost their signs, as those from p-values do. "
+            "Give each the sign of its effect."
+        )
+
+
+def _signs(table: pd.DataFrame, given: Statistics, alleles: dict[str, str], notes: Notes) -> Array:
+    """1 or -1, to make each z-score count the allele that ld does, or 0 if none would."""
+    signs = np.ones(len(table))
+    if "allele" in table and alleles:
+        theirs = [
+            alleles.get(name, own) for name, own in zip(given.names, table["allele"], strict=True)
+        ]
+        signs, which = (
+            orientations(table["allele"].to_numpy(), table["other"].to_numpy(), np.array(theirs)),
+            "that ld names",
+        )
+    elif "is_reference" in table and table["is_reference"].nunique() > 1:
+        # PLINK's correlations may count the alternative allele, or the minor one as A1 does.
+        aligned, which = np.where(table["is_reference"], -1.0, 1.0), "ALT, as ld seems to"
+        both = np.column_stack([given.z, given.z * aligned])
+        misfits = (both * np.linalg.solve(given.ld + 0.05 * np.eye(len(both)), both)).sum(axis=0)
+        signs = aligned if misfits[1] <= misfits[0] + 1 else signs
+    if count := int((signs < 0).sum()):
+        text = (
+            f"Reversed the sign of {counted(count, 'variant')}, so that each counts the allele "
+            f"{which}."
+        )
+        notes.add("summary", text, given.names[signs < 0])
+    return signs
+
+
+def read_statistics(
+    z: Any, ld: Any, n: Any, names: Any, columns: tuple[str | None, str | None], notes: Notes
+) -> Statistics:
+    """`columns` may name those of the z-scores and of the variants, if z is a table."""
+    found = read_correlations(ld, notes)
+    table, is_table = _table(z, columns, set(() if found.names is None else found.names), notes)
+    counts = _counts(n, table, notes)
+    if (
+        is_table and found.names is not None
+    ):  # a variant with no name or no result may be in neither
+        is_wanted = table.index.notna() & (np.isfinite(table["z"]) | table.index.isin(found.names))
+        if dropped := int((~is_wanted).sum()):
+            notes.add(
+                "left_out", f"Left out {counted(dropped, 'variant')} with no name or no result."
+            )
+        table, counts = table[is_wanted], counts[is_wanted]
+    of_z = labels_of(table.index, "z")
+    matrix, of_ld, alleles = found if of_z is None else with_alleles_from_names(found, of_z)
     if of_z is not None and of_ld is not None:
-        places = _places(of_z, of_ld, "z", "ld")
+        places = places_of(of_z, of_ld, "z", "ld")
         if (places != np.arange(len(places))).any():
             matrix = matrix[np.ix_(places, places)]
             notes.add("summary", "Matched ld to z by name, as their orders differ.")
-    elif len(scores) != len(matrix):
-        raise InputError(f"z has {len(scores):,} variants, but ld has {len(matrix):,}.")
+    elif len(table) != len(matrix):
+        raise InputError(f"z has {len(table):,} variants, but ld has {len(matrix):,}.")
     elif of_z is not None or of_ld is not None:
         text = f"Paired z with ld by position, as only {'ld' if of_z is None else 'z'} has names."
         notes.add("paired_by_position", text)
     known = of_ld if of_z is None else of_z
     if names is not None:
-        given = checked_names(names, len(scores), "variants")
-        if known is not None and (differ := given != known).any():
+        named = checked_names(names, len(table), "variants")
+        if known is not None and (differ := named != known).any():
             raise InputError(
-                f"The names differ from those that z or ld carries: {listing(list(given[differ]))} "
+                f"The names differ from those that z or ld carries: {listing(list(named[differ]))} "
                 f"against {listing(list(known[differ]))}. Leave names out."
             )
-        known = given
-    known = array_names(len(scores)) if known is None else known
-    _check_values(scores, matrix, known)
-    return scores, (matrix + matrix.T) / 2, known
+        known = named
+    given = Statistics(
+        table["z"].to_numpy(), matrix, counts, array_names(len(table)) if known is None else known
+    )
+    if is_table and 0 < (is_absent := ~np.isfinite(given.z)).sum() < len(table):
+        absent = list(given.names[is_absent])
+        notes.add("left_out", f"Left out {listing(absent)}, for having no result.", absent)
+        given, table = given.of_variants(np.flatnonzero(~is_absent)), table[~is_absent]
+    _check_values(given.z, given.ld, given.names)
+    if (few := ~(given.counts >= LEAST_ROWS)).any():
+        raise InputError(
+            f"n must be at least {LEAST_ROWS}, and is not for {listing(list(given.names[few]))}."
+        )
+    _check_signs(given.z, given.ld)
+    signs = _signs(table, given, alleles, notes)
+    given.z, given.ld = given.z * signs, (given.ld + given.ld.T) / 2
+    if len(strange := list(given.names[signs == 0])) == len(signs):
+        raise InputError(
+            "No variant has the same alleles in z and ld. Check that both are of one build."
+        )
+    if strange:
+        notes.add(
+            "set_aside",
+            f"Set aside {listing(strange)}, whose alleles differ between z and ld.",
+            strange,
+        )
+    return given.of_variants(np.flatnonzero(signs))

@@ -13,9 +13,11 @@ from bayesrank._support.errors import check_choice, check_count
 from bayesrank._support.files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import (
+    classes,
     coefficients,
     curves,
     heatmap,
+    importance,
     incidence,
     pairs,
     ranks,
@@ -27,12 +29,14 @@ from bayesrank.results.plots.fonts import fit_fonts
 
 _DRAW = {
     "ranks": ranks.draw,
+    "importance": importance.draw,
     "heatmap": heatmap.draw,
     "coefficients": coefficients.draw,
     "curves": curves.draw,
     "pairs": pairs.draw,
     "traces": traces.draw,
     "signals": signals.draw,
+    "classes": classes.draw,
     "incidence": incidence.draw,
 }
 KINDS = tuple(_DRAW)
@@ -48,6 +52,8 @@ DOTS_AN_INCH = 200
 
 def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas) -> Any:
     check_choice("kind", kind, KINDS)
+    if kind in ("coefficients", "curves", "pairs"):
+        contents.require_coefficients(f"The plot of {kind}")
     return _DRAW[kind](contents, None if top is None else check_count("top", top, 1), canvas)
 
 

@@ -22,6 +22,7 @@ FONT_SIZE = 9.0
 ROUND_STEPS = [1, 2, 5, 10]  # between ticks
 WIDTH, ROW_HEIGHT, PANEL_HEIGHT = 8.5, 0.26, 2.2  # inches
 NARROW_WIDTH, NARROW_LABEL, NARROW_TITLE = 4.0, 20, 48  # inches, letters, letters
+LABEL, TITLE = 44, 100  # letters on a line
 USUAL_ROWS, MOST_ROWS, MOST_PANELS = 20, 100, 24
 
 
@@ -38,7 +39,8 @@ class Canvas:
     def _wrapped(self, text: str, width: int) -> str:
         # A term's class follows a colon, which is a better place to break than mid-word.
         lines = re.sub(r":(?=\S)", ": ", text).split("\n")
-        return "\n".join(textwrap.fill(line, width) for line in lines) if self.is_narrow else text
+        is_long = max(map(len, text.split("\n"))) > width
+        return "\n".join(textwrap.fill(line, width) for line in lines) if is_long else text
 
     def _given_axes(self) -> list[Axes]:
         axes = list(np.ravel(self.given))
@@ -58,10 +60,12 @@ class Canvas:
 
     def rows(self, labels: Sequence[str], title: str) -> tuple[Axes, float]:
         """Axes with a row for each label, the first on top, and the font size that fits a row."""
-        labels = [self._wrapped(label, NARROW_LABEL) for label in labels]
-        title = self._wrapped(title, NARROW_TITLE)
+        labels = [
+            self._wrapped(label, NARROW_LABEL if self.is_narrow else LABEL) for label in labels
+        ]
+        title = self._wrapped(title, NARROW_TITLE if self.is_narrow else TITLE)
         if self.given is None:
-            row = ROW_HEIGHT + 0.1 * max((label.count("\n") for label in labels), default=0)
+            row = ROW_HEIGHT + 0.12 * max((label.count("\n") for label in labels), default=0)
             height = (
                 1.5 + 0.4 * self.is_narrow + 0.2 * title.count("\n") + row * max(len(labels), 2)
             )
@@ -90,7 +94,7 @@ class Canvas:
     def panels(self, titles: Sequence[str], title: str, columns: int) -> Array:
         """A flat array of axes. One given Axes is divided if it must hold several panels."""
         count, columns = len(titles), 1 if self.is_narrow else min(columns, len(titles))
-        title = self._wrapped(title, NARROW_TITLE)
+        title = self._wrapped(title, NARROW_TITLE if self.is_narrow else TITLE)
         rows, titles = math.ceil(count / columns), list(titles)
         if self.given is None:
             figure = self._figure(0.9 + PANEL_HEIGHT * rows)

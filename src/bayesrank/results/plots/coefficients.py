@@ -1,6 +1,5 @@
 """A forest plot: effects on one common scale, and beside them coefficients in the data's units."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
-from bayesrank.results.levels import Level, strongest, term_levels
+from bayesrank.results.levels import Level, contrasts, strongest
 from bayesrank.results.plots import estimates, wording
 from bayesrank.results.plots.canvas import (
     BLUE,
@@ -27,7 +26,6 @@ from bayesrank.results.ratios import has_steps, ratio_column, readable
 
 MOST_TERMS = 6  # listed for one feature
 USUAL_LINES = 40
-NAME_LENGTH = 32
 
 
 class Line(NamedTuple):
@@ -53,7 +51,7 @@ def _class_effects(contents: Contents, terms: Array, sizes: Array) -> list[Estim
 
 
 def _against(level: Level) -> str:
-    return f" vs {wording.short(level.reference, 14)}"
+    return f" vs {wording.short(level.reference, 40)}"
 
 
 def _part_label(contents: Contents, term: int, level: Level | None) -> str:
@@ -61,10 +59,10 @@ def _part_label(contents: Contents, term: int, level: Level | None) -> str:
     label, ending = str(contents.terms.names[term]), ""
     if contents.facts.per_class and (classes := contents.facts.classes):
         own = classes[term % len(classes)]
-        label, ending = label.removesuffix(f":{own}"), f":{wording.short(own, 16)}"
+        label, ending = label.removesuffix(f":{own}"), f":{wording.short(own, 40)}"
     if level:
-        label, ending = level.column, f"[{wording.short(level.level, 20)}]{ending}{_against(level)}"
-    return wording.short(label, max(8, NAME_LENGTH - len(ending))) + ending if ending else label
+        label, ending = level.column, f"[{wording.short(level.level, 40)}]{ending}{_against(level)}"
+    return wording.short(label, 40) + ending if ending else label
 
 
 def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Line]:
@@ -74,7 +72,7 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
     if effects is None:
         return [Line(name, "draws not kept")]
     terms, added = estimates.terms_of(contents, feature), contents.added_to(place)
-    size, remark = math.sqrt(row["importance"]), wording.short(added, 30)
+    size, remark = estimates.size_of(contents, place), wording.short(added, 40)
     if len(coded := estimates.added_levels(contents, feature)):
         terms = coded
     elif len(terms) == 1:
@@ -91,11 +89,14 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
             ratio = readable(contents, place + 1)[place]
             step = f" per {ratio.step}" * has_steps([ratio])
             text = f"{ratio.median} ({ratio.low} to {ratio.high}){step}"
+        line = (
+            Line(label, text, contrast=values) if terms[0] in levels else Line(label, text, effect)
+        )
         if not added:
-            return [Line(label, text, effect)]
+            return [line]
         return [
             Line(name, remark, size=size),
-            Line("on average" if label == name else label, text, effect, is_part=True),
+            line._replace(label="on average" if label == name else label, is_part=True),
         ]
 
     straight = estimates.without_splines(contents, terms)
@@ -123,8 +124,8 @@ def _marks(ax: Axes, lines: list[Line], level: str, font_size: float) -> list[tu
         bars = ax.hlines(rows, lows, highs, BLUE, linewidth=1.3)
         (dots,) = ax.plot(means, rows, "o", color=BLUE, ms=0.6 * font_size)
         entries.append(((bars, dots), f"effect of one standard deviation (mean, {level} interval)"))
-    if contrasts := [(at, *line.contrast) for at, line in enumerate(lines) if line.contrast]:
-        rows, centres, lows, highs = np.transpose(contrasts)
+    if compared := [(at, *line.contrast) for at, line in enumerate(lines) if line.contrast]:
+        rows, centres, lows, highs = np.transpose(compared)
         bars = ax.hlines(rows, lows, highs, COLOURS[2], linewidth=1.3)
         (dots,) = ax.plot(centres, rows, "s", color=COLOURS[2], ms=0.55 * font_size)
         entries.append(((bars, dots), f"a level against its reference ({level} interval)"))
@@ -133,21 +134,21 @@ def _marks(ax: Axes, lines: list[Line], level: str, font_size: float) -> list[tu
         rows, sizes = np.transpose(sized)
         boxes = ax.barh(rows, 2 * sizes, 0.5, left=-sizes, color="#F5D899", ec=COLOURS[1], lw=0.6)
         ax.use_sticky_edges = False
-        entries.append((boxes[0], "size of several terms, with no direction (±√importance)"))
+        entries.append((boxes[0], "size of several terms, with no direction (± their SD)"))
     return entries
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     facts, count = contents.facts, 0
     lines: list[Line] = []
-    levels = term_levels(contents)
+    levels = contrasts(contents)
     while count < row_count(top, len(contents.table)) and (top or len(lines) < USUAL_LINES):
         lines += _lines(contents, count, levels)
         count += 1
-    labels = wording.short_names((line.label for line in lines), NAME_LENGTH)
+    labels = wording.short_names(line.label for line in lines)
     for at, line in enumerate(lines):
         if line.contrast or (line.is_part and facts.per_class):  # already shortened, piece by piece
-            labels[at] = wording.short(line.label, 2 * NAME_LENGTH)
+            labels[at] = wording.short(line.label, 2 * wording.NAME_LENGTH)
     ax, size = canvas.rows(labels, wording.heading(contents, "Effects", count))
     for label, line in zip(ax.get_yticklabels(), lines, strict=True):
         if line.is_part:
@@ -171,8 +172,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     beside.tick_params(length=0, pad=8)
     beside.spines[:].set_visible(False)
     quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
-    header = f"{quantity} per unit\n({level} interval)"
-    if any(line.effect or line.is_part for line in lines):
+    header = f"{quantity} per unit or level\n({level} interval)"
+    if any(line.effect or line.contrast or line.is_part for line in lines):
         ax.annotate(
             header, (1, 1), (8, 2), "axes fraction", "offset points", size=0.9 * size, va="bottom"
         )

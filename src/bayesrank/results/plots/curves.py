@@ -23,17 +23,21 @@ def drawable(contents: Contents) -> Array:
     return kept[np.argsort(np.argsort(contents.order)[features[kept]], kind="stable")]
 
 
-def _bands(contents: Contents, curve: int) -> Array:
-    """(class, mean or low or high, point)."""
+def heights_of(contents: Contents, curve: int) -> Array:
+    """(class, draw, point)"""
     basis, classes = contents.curves.basis[curve], class_count(contents)
-    pieces = contents.curves.terms[curve]
-    tail, bands = (1 - contents.facts.level) / 2, []
+    pieces, heights = contents.curves.terms[curve], []
     for k in range(classes):
         coefs = contents.term_draws(pieces * classes + k)
         assert coefs is not None
-        heights = coefs.reshape(-1, len(pieces)) @ basis.T
-        bands.append([heights.mean(axis=0), *np.quantile(heights, [tail, 1 - tail], axis=0)])
-    return np.array(bands)
+        heights.append(coefs.reshape(-1, len(pieces)) @ basis.T)
+    return np.array(heights)
+
+
+def _bands(contents: Contents, curve: int) -> Array:
+    """(class, mean or low or high, point)"""
+    heights, tail = heights_of(contents, curve), (1 - contents.facts.level) / 2
+    return np.stack([heights.mean(axis=1), *np.quantile(heights, [tail, 1 - tail], axis=1)], axis=1)
 
 
 def _title(contents: Contents, curve: int) -> str:
@@ -69,7 +73,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     columns = 1 if canvas.is_narrow else 2 if len(shown) == 4 else 3
     panels = canvas.panels([_title(contents, curve) for curve in shown], "\n".join(title), columns)
     low, high = bands[:, classes].min(), bands[:, classes].max()
-    names = wording.short_names(curves.names[shown], 28)
+    names = wording.short_names(curves.names[shown], 36)
     for at, (ax, curve) in enumerate(zip(panels, shown, strict=True)):
         ax.axhline(0, color=GREY, linewidth=0.6)
         lines = []

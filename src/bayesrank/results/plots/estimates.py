@@ -72,6 +72,14 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
     return values[..., 0] * (contents.effect_unit / contents.terms.unit[terms[0]])
 
 
+def size_of(contents: Contents, place: int) -> float:
+    """The standard deviation of a kept feature's part of the fit."""
+    if contents.facts.measure == "effect":
+        return float(contents.table["importance"].iloc[place] ** 0.5)
+    effects = contents.draws.effects[..., find(contents.draws.tracked, contents.order[[place]])]
+    return float(np.mean(effects.astype(float) ** 2) ** 0.5 * contents.effect_unit)
+
+
 def centred(contents: Contents, values: Array) -> Estimate:
     """A ratio's centre is the median, since exp(mean) can miss its interval."""
     result = estimate(values, contents.facts.level)

@@ -17,45 +17,50 @@ from bayesrank.terms.encoder import Encoder
 USUAL_PANELS, MOST_LINES, MOST_LEVELS, POINTS = 4, 4, 12, 41
 
 
-class _Side(NamedTuple):
+class Side(NamedTuple):
     column: int
     values: Array  # or codes
     labels: list[str] | None  # of the levels
 
 
-def _sides(encoder: Encoder, pair: Pair) -> tuple[_Side, _Side]:
-    """The one with more values goes along the axis, and the other gets a line for a few of its."""
+def sides_of(encoder: Encoder, pair: Pair) -> list[Side]:
     sides = []
     for (j,), values in zip(pair.sides, pair.values, strict=True):
         levels = encoder.expansions[j].levels if j in encoder.expansions else None
-        sides.append(_Side(j, np.array(values or range(len(levels or ())), float), levels))
-    along, across = sorted(sides, key=lambda side: -len(np.unique(side.values)))
-    grid, lines = np.unique(along.values), np.unique(across.values)
+        sides.append(Side(j, np.array(values or range(len(levels or ())), float), levels))
+    return sides
+
+
+def few_values(side: Side) -> Side:
+    """Its first levels, or a low, a middle and a high value."""
+    values = np.unique(side.values)
+    if not side.labels and len(values) > MOST_LINES:
+        values = np.unique(np.quantile(side.values, [1 / 12, 0.5, 11 / 12], method="nearest"))
+    return side._replace(values=values[: len(COLOURS)])
+
+
+def _sides(encoder: Encoder, pair: Pair) -> tuple[Side, Side]:
+    """The one with more values goes along the axis, and the other gets a line for a few of its."""
+    along, across = sorted(sides_of(encoder, pair), key=lambda side: -len(np.unique(side.values)))
+    grid = np.unique(along.values)
     if not along.labels and len(grid) > MOST_LINES:
         grid = np.linspace(grid[0], grid[-1], POINTS)
-    if not across.labels and len(lines) > MOST_LINES:
-        lines = np.unique(np.quantile(across.values, [1 / 12, 0.5, 11 / 12], method="nearest"))
-    return (
-        along._replace(values=grid[:MOST_LEVELS] if along.labels else grid),
-        across._replace(values=lines[: len(COLOURS)]),
-    )
+    return along._replace(values=grid[:MOST_LEVELS] if along.labels else grid), few_values(across)
 
 
-def _draws(contents: Contents, at: int) -> tuple[_Side, _Side, Array, int] | None:
-    """The sides, the (draw, line, point) joint effect, and the class for which it varies most."""
+def joint_effect(contents: Contents, pair: Pair, along: Side, across: Side) -> tuple[Array, int]:
+    """The (draw, line, point) joint effect, and the class for which it varies most."""
     assert contents.predictor is not None
     encoder, classes = contents.predictor.encoder, class_count(contents)
-    pair = encoder.pairs[at]
-    along, across = _sides(encoder, pair)
     grids, both = np.meshgrid(along.values, across.values), encoder.of_columns(set(pair.columns))
     values = {along.column: grids[0].ravel(), across.column: grids[1].ravel()}
     terms, points = both.held, both.terms_at(values, values, grids[0].size)
     means = contents.predictor.means.reshape(-1, classes)[pair.terms]
     k = int((points[:, both.places(pair.terms)] @ means).var(axis=0).argmax())
-    if (coefs := contents.term_draws(terms * classes + k)) is None:
-        return None
+    coefs = contents.term_draws(terms * classes + k)
+    assert coefs is not None
     heights = coefs.reshape(-1, len(terms)) @ points.T
-    return along, across, heights.reshape(-1, *grids[0].shape), k
+    return heights.reshape(-1, *grids[0].shape), k
 
 
 def drawable(contents: Contents) -> list[int]:
@@ -73,9 +78,12 @@ def drawable(contents: Contents) -> list[int]:
 
 def _panel(contents: Contents, at: int, ax: Any) -> None:
     assert contents.predictor is not None
-    facts, names, drawn = contents.facts, contents.predictor.encoder.columns, _draws(contents, at)
-    assert drawn is not None
-    (along, across, heights, k), tail = drawn, (1 - facts.level) / 2
+    facts, encoder = contents.facts, contents.predictor.encoder
+    (along, across), names = _sides(encoder, encoder.pairs[at]), encoder.columns
+    (heights, k), tail = (
+        joint_effect(contents, encoder.pairs[at], along, across),
+        (1 - facts.level) / 2,
+    )
     means, (lows, highs) = heights.mean(axis=0), np.quantile(heights, [tail, 1 - tail], axis=0)
     ax.axhline(0, color=GREY, linewidth=0.6)
     lines = []
@@ -90,21 +98,21 @@ def _panel(contents: Contents, at: int, ax: Any) -> None:
             lines += ax.plot(places, mean, marker="o", markersize=4, **style)
     if len(along.values) != POINTS:
         slanted = {"rotation": 30, "ha": "right"} if len(along.values) > MOST_LINES else {}
-        ax.set_xticks(range(len(along.values)), _labels(along), **LITERAL, **slanted)
+        ax.set_xticks(range(len(along.values)), labels_of(along), **LITERAL, **slanted)
     legend = ax.legend(lines, ["-"] * len(lines), fontsize=FONT_SIZE - 2, framealpha=0.7)
     # Set afterwards, since Matplotlib drops labels that start with an underscore.
-    for text, label in zip(legend.get_texts(), _labels(across), strict=True):
-        text.set(text=f"{wording.short(names[across.column], 18)} = {label}", **LITERAL)
-    ax.set_xlabel(wording.short(names[along.column], 28), fontsize=FONT_SIZE, **LITERAL)
+    for text, label in zip(legend.get_texts(), labels_of(across), strict=True):
+        text.set(text=f"{wording.short(names[across.column], 30)} = {label}", **LITERAL)
+    ax.set_xlabel(wording.short(names[along.column], 48), fontsize=FONT_SIZE, **LITERAL)
     scale = wording.predictor_scale(facts, 14)
     if class_count(contents) > 1:
         scale = f"the log odds of {wording.short((facts.classes or [])[k], 14)}"
     ax.set_ylabel(f"Joint effect on\n{scale}", fontsize=FONT_SIZE - 1, **LITERAL)
 
 
-def _labels(side: _Side) -> list[str]:
+def labels_of(side: Side) -> list[str]:
     if side.labels:
-        return wording.short_names([side.labels[int(code)] for code in side.values], 14)
+        return wording.short_names([side.labels[int(code)] for code in side.values], 30)
     return [f"{float(f'{value:.4g}'):g}" for value in side.values]
 
 
@@ -121,7 +129,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     level = wording.percent(contents.facts.level)
     title = [f"Pairs with their main effects, and pointwise {level} intervals{extent}"]
     names, ranks = [pairs[at].name for at in shown], contents.table["rank"]
-    titles = [(f"Rank {ranks[n]:,}: " if n in ranks else "") + wording.short(n) for n in names]
+    titles = [(f"Rank {ranks[n]:,}: " if n in ranks else "") + wording.short(n, 60) for n in names]
     panels = canvas.panels(titles, "\n".join(title + wording.cautions(contents.facts)), 2)
     for ax, at in zip(panels, shown, strict=True):
         _panel(contents, at, ax)

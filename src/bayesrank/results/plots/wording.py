@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from bayesrank._support.text import printable
 from bayesrank.results.contents import Contents, Facts
 
-NAME_LENGTH = 36
+NAME_LENGTH = 100  # rows wrap their labels, so only a longer name is cut
 CONTEXT = 10  # letters kept beside the place where two names differ
 ORDERS = {"importance": "posterior mean importance", "q75": "the 75th percentile of rank"}
 _NOT_XML = {0xFFFE: "\\ufffe", 0xFFFF: "\\uffff"}

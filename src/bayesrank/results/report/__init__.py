@@ -45,7 +45,11 @@ def write_report(contents: Contents, path: StrPath) -> None:
         title=escape(printable(title)),
         summary=methods.summary(contents),
         fit=fit_line(contents),
-        directions=opening.directions(contents),
+        leaders=opening.leaders(contents),
+        explained=opening.explained(contents.facts),
+        missed=opening.missed(contents),
+        changes=methods.changes(contents),
+        classes=tables.classes(contents),
         context=opening.context(contents),
         references=opening.references(contents),
         finding=finding.describe(contents),
@@ -77,5 +81,6 @@ def notebook_table(contents: Contents) -> str:
         if found is None
         else signals.table(contents, found, NOTEBOOK_ROWS, NOTEBOOK_MEMBERS),
         table=tables.compact(contents, NOTEBOOK_ROWS),
+        classes=tables.classes(contents),
         notes=[note.text for note in contents.facts.notes if note.severity != "warning"],
     )

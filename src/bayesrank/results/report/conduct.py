@@ -10,7 +10,17 @@ from bayesrank.results.plots.wording import named
 from bayesrank.samplers.convergence import LEADERS
 
 MOST_COLUMNS = 30
-DATA_NOTES = ("dropped_rows", "set_aside", "left_out", "imputed")
+DATA_NOTES = ("dropped_rows", "set_aside", "left_out", "missing_code", "imputed")
+REPAIRS = {
+    "far_values": "Rows with a far value that would have decided the order were left out, in {}.",
+    "pooled_levels": "The rarest levels of {} were pooled.",
+    "repeated_rows": "Rows that were copies of others were counted once.",
+    "repeated_ids": "Rows with the same {} were one unit in the variances.",
+    "cancelling": (
+        "The importances of {}, whose effects largely cancel, were capped at six times their "
+        "joint variance."
+    ),
+}
 
 
 def _as_reported(note: str) -> str:
@@ -27,6 +37,10 @@ def data_sentences(contents: Contents) -> list[str]:
         sentences.append(_as_reported(note.text))
         if any(repr(name) not in note.text for name in note.columns):
             sentences.append(f"Those columns were {named(note.columns, MOST_COLUMNS)}.")
+    for kind, text in REPAIRS.items():
+        if found := [note for note in facts.notes if note.kind == kind and note.severity == "info"]:
+            names = [name for note in found for name in note.columns]
+            sentences.append(text.format(named(names or [""], MOST_COLUMNS)))
     if facts.imputations > 1:
         sentences.append(
             "Imputation was by chained equations that included the outcome, with predictive mean "

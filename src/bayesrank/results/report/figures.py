@@ -21,6 +21,11 @@ CAPTIONS = {
         "Rank intervals",
         "How far each feature's rank varies between draws. A long bar means an uncertain place.",
     ),
+    "importance": ("Importance", "Each feature's share, with its interval."),
+    "classes": (
+        "What marks each class",
+        "Each class's first features, by their effect on its odds against the average class.",
+    ),
     "heatmap": (
         "Probability of each rank",
         "The percentage of draws in which a feature took each rank. Cells under 1% have no number.",
@@ -69,9 +74,14 @@ def figures(contents: Contents, has_signals: bool) -> list[Picture]:
     wanted = {
         "signals": has_signals,
         "ranks": has_order,
+        "importance": has_order,
+        "classes": contents.class_ranks is not None,
         "heatmap": has_order,
-        "coefficients": bool(contents.terms.is_added.any())
-        or not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all(),
+        "coefficients": contents.facts.has_coefficients
+        and (
+            bool(contents.terms.is_added.any())
+            or not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all()
+        ),
         "curves": len(curves.drawable(contents)) > 0,
         "pairs": len(pairs.drawable(contents)) > 0,
         "traces": not contents.facts.exact and contents.draws.count > 1,

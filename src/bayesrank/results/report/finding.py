@@ -10,7 +10,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
 from bayesrank.priors import _REGISTRY
 from bayesrank.ranking import joint
-from bayesrank.results.contents import Contents
+from bayesrank.results.contents import Contents, Standby
 from bayesrank.results.plots.wording import ORDERS, chance, named, percent, some_of
 from bayesrank.results.signals import leading_signals
 from bayesrank.samplers.convergence import LEADERS
@@ -97,7 +97,7 @@ def _leaders(contents: Contents) -> tuple[str, list[str]]:
     elif sure:
         headline = f"{named(sure)} {'is' if len(sure) == 1 else 'are'} reliably near the top."
     else:
-        headline = "No feature clearly leads."
+        headline = f"No feature clearly leads. {named(names[:1])} is first, but others could be."
     if not set(sure) <= set(names[: max(ends, default=0)]):
         sentences.append(
             f"{named(sure)} {'is' if len(sure) == 1 else 'are each'} in the top {size} of "
@@ -142,11 +142,15 @@ def _signal_headline(found: pd.DataFrame) -> str:
         return f"{some_of(members)} clearly leads."
     if len(found) == 1:
         return f"{some_of(members)} matters."
-    lone = [members[0] for members in found["members"] if len(members) == 1]
-    count = len(found) - len(lone)
-    sets = f"{'a set' if count == 1 else counted(count, 'set')} of correlated features"
-    subject = f"{named(lone, MOST_EXAMPLES)}, and {sets}," if lone else sets
-    return f"{subject} stand out."
+    firsts = named([members[0] for members in found["members"]], MOST_EXAMPLES)
+    return f"{firsts} stand out, though a correlated feature could take the place of some."
+
+
+def _standby_headline(standby: Standby) -> str:
+    names = named(standby.features[:MOST_EXAMPLES])
+    if standby.kind == "share":
+        return f"{names} have the largest shares of the outcome, among many correlated features."
+    return f"{names} each predict best on their own, and many others could stand in for them."
 
 
 def _short_of(probability: float, level: float) -> str:
@@ -200,6 +204,8 @@ def _near_copies(contents: Contents) -> list[str]:
 
 def _convergence(contents: Contents) -> str:
     facts, draws = contents.facts, counted(contents.draws.count, "draw")
+    if facts.model:
+        return f"The {draws} allow for the choice of rows, and for the error of the fit."
     if facts.exact:
         return f"The {draws} came straight from the posterior, so no chain had to converge."
     verdict = (
@@ -260,11 +266,14 @@ def describe(contents: Contents) -> Finding:
         else:
             headline, sections["At the top"] = _signal_headline(found), _signals(found, facts.level)
             sections["Feature by feature"] = leaders
+        headline = _standby_headline(facts.standby) if facts.standby else headline
         headline = headline if facts.converged else f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)
     sections["Can the run be trusted?"] = [
         *_evidence(contents),
         _convergence(contents),
-        "All probabilities assume that the model and its prior suit the data.",
+        f"This is what one {facts.model} relies on. Another kind of model may rely on others."
+        if facts.model
+        else "All probabilities assume that the model and its prior suit the data.",
     ]
     return Finding(headline, warnings, {name: text for name, text in sections.items() if text})

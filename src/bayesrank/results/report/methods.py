@@ -10,10 +10,25 @@ from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.plots.estimates import class_count
 from bayesrank.results.plots.wording import ORDERS, named, percent
 from bayesrank.results.report.conduct import convergence_sentences, data_sentences
+from bayesrank.results.report.opening import missed
 from bayesrank.results.report.study import study_sentences
 from bayesrank.terms.added import Pair
 
 MOST_ADJUSTED = 100
+CHANGES = (
+    *("added_terms", "changes_with_time", "between_clusters", "missing_code", "far_values"),
+    *("repeated_rows", "repeated_ids", "pooled_levels", "cancelling", "entry", "event_coding"),
+)
+IMPORTANCE = {
+    "share": (
+        "its Shapley share of the outcome's variance, which is its mean gain in R² over sampled "
+        ""
+        "orders of entry (Lindeman, Merenda and "
+        "Gold)"
+    ),
+    "reliance": "that rise",
+    "given": "the value that was drawn for it",
+}
 CITATION = (
     "Makalic, E. and Schmidt, D. F. (2011). A simple Bayesian algorithm for feature ranking in "
     "high dimensional regression problems. In AI 2011: Advances in Artificial Intelligence, "
@@ -24,8 +39,35 @@ CITATION = (
 def summary(contents: Contents) -> str:
     facts, parts = contents.facts, [counted(len(contents.table), "feature")]
     if facts.n_rows is not None:
-        parts += [counted(facts.n_rows, "row"), f"{facts.family} family", f"{facts.prior} prior"]
+        parts += [
+            counted(facts.n_rows, "row"),
+            facts.model or f"{facts.family} family, {facts.prior} prior",
+        ]
     return ", ".join([*parts, counted(contents.draws.count, "draw")])
+
+
+def changes(contents: Contents) -> list[str]:
+    """The notes on terms that were added and on data that were repaired."""
+    return [note.text for note in contents.facts.notes if note.kind in CHANGES]
+
+
+def _reliance(contents: Contents) -> list[str]:
+    facts, folds = contents.facts, contents.facts.fit.folds
+    how = f"cross-fitted in {folds} folds of" if folds != 1 else "fitted beforehand, and scored on"
+    sentences = [
+        f"A {facts.model} for “{facts.target}” was {how} {facts.n_rows:,} rows, with seed "
+        f"{facts.seed}.",
+        "A feature's importance was the rise in held-out squared error when it was shuffled, over "
+        "five shuffles, as a share of the error of a constant prediction.",
+        "Draws came from a Bayesian bootstrap of the rows or their clusters"
+        + ", with the variance doubled for the error of the fit" * (folds != 1)
+        + ".",
+    ]
+    return sentences + [
+        f"{named(note.columns, MOST_ADJUSTED)} were shuffled together, being near-copies."
+        for note in facts.notes
+        if note.kind == "near_copies" and note.severity == "info"
+    ]
 
 
 def _model(facts: Facts) -> list[str]:
@@ -44,14 +86,18 @@ def _model(facts: Facts) -> list[str]:
     if facts.adjusted:
         adjusted = named(facts.adjusted, MOST_ADJUSTED)
         sentences.append(f"The model was adjusted for {adjusted}, without shrinkage or rank.")
-    if any(note.kind == "gaps_marked" for note in facts.notes):
-        sentences.append("Each incomplete column had an indicator of its missing values.")
+    for note in (note for note in facts.notes if note.kind == "gaps_marked"):
+        columns = named(note.columns, MOST_ADJUSTED) if note.columns else "incomplete columns"
+        sentences.append(f"Missing values of {columns} had an indicator, and were not imputed.")
     return sentences
 
 
 _ADDED = {
     "curve": "natural cubic splines for",
     "levels": "a term for each level of",
+    "cycle": "seasonal or weekly terms for",
+    "between": "the cluster means of",
+    "varying": "a change with time in the effect of",
     "gap": "an indicator of missing values in",
 }
 
@@ -109,19 +155,36 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
     ]
     if facts.target is None:
         sentences.append(f"The {draws}, in {chains}, came from another sampler.")
+    elif facts.model:
+        sentences += data_sentences(contents) + _reliance(contents)
     else:
         sentences += data_sentences(contents) + _model(facts) + study_sentences(contents)
         sentences += _terms(contents)
         each = " for each imputation" * (facts.imputations > 1)
         how = "independently" if facts.exact else f"from {chains}{each}"
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")
+        sentences += [
+            "The leading coefficients' draws were widened to the larger of the model's and the "
+            "sandwich (HC3) variance, and allowed for the sampling error of the features' "
+            "variances."
+        ] * facts.robust
     sentences += convergence_sentences(contents)
-    importance = (facts.link or Link).importance
+    importance = IMPORTANCE.get(facts.measure, (facts.link or Link).importance)
     sentences.append(
         f"In each draw, features were ranked by importance: {importance}. The list is ordered by "
         f"{ORDERS[facts.order]}. Intervals are equal-tailed {percent(facts.level)} credible "
         "intervals, and each holds for one feature at a time."
     )
+    if facts.standby and facts.standby.kind == "share":
+        sentences.append(
+            f"As the features were correlated, we also gave each {IMPORTANCE['share']}."
+        )
+    if contents.class_ranks is not None:
+        sentences.append(
+            "For each class, features were also ranked by the variance of their part of its log "
+            "odds against the mean of all classes."
+        )
+    sentences += filter(None, [missed(contents).partition(" A smaller")[0]])
     if has_signals:
         sentences.append(
             "Signals are disjoint sets of features with absolute correlations of at least "

@@ -1,164 +1,189 @@
-"""Which way the leading features act, by how much, and what the model allowed for."""
+"""What leads, how much it holds, which way it acts, and how sure that is."""
 
+from typing import Any, NamedTuple
+
+import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
-from bayesrank.ranking.draws import find
-from bayesrank.ranking.sets import holds_effect
-from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.fit_line import WIDEST_INTERVAL
-from bayesrank.results.levels import Level, strongest, term_levels
+from bayesrank.results.contents import Contents, Facts, Standby
+from bayesrank.results.fit_line import WIDEST_INTERVAL, is_latent
+from bayesrank.results.levels import Level, contrasts, term_levels
 from bayesrank.results.plots import estimates
-from bayesrank.results.plots.estimates import Estimate
-from bayesrank.results.plots.wording import named, percent, some_of
-from bayesrank.results.ratios import ratio_column, readable
+from bayesrank.results.plots.wording import named, percent, predictor_scale, some_of
+from bayesrank.results.portions import as_percent, portions, total_importance, words
+from bayesrank.results.ratios import ratio_column, ratio_number
+from bayesrank.results.report.directions import (
+    capital,
+    direction,
+    joint_coefficient,
+    outcome_words,
+    reliance,
+)
 from bayesrank.results.signals import leading_signals
 
 MOST_DESCRIBED = 5
+STANDBY = {
+    "share": (
+        "The features are too correlated for their separate effects to be ordered, so these are "
+        ""
+        "shares of the outcome, which divide the credit. The tables below have the "
+        "effects."
+    ),
+    "alone": "Many features are correlated, and the data cannot say which of them matter once the "
+    "others are known. These do best one at a time. Being the best of so many flatters them a "
+    "little.",
+}
 
 
-def _outcome(contents: Contents, term: int, is_up: bool) -> str:
-    facts, way = contents.facts, "higher" if is_up else "lower"
-    target, ratio = f"“{facts.target}”", ratio_column(contents)
-    if facts.per_class and facts.classes:
-        label = facts.classes[term % len(facts.classes)]
-        return f"{way} odds of {target} being “{label}”, against the average class"
-    if ratio == "hazard_ratio":
-        return f"a {way} hazard, so the event tended to come {'sooner' if is_up else 'later'}"
-    if facts.link is not None and facts.link.is_ordered:
-        return f"{way} odds of a higher level of {target}"
-    if ratio == "odds_ratio":
-        return f"{way} odds of {target}" + f" being “{facts.positive}”" * bool(facts.positive)
-    return f"a {way} rate of {target}" if ratio else f"{way} {target}"
+class Leader(NamedTuple):
+    name: str
+    size: str
+    way: str
 
 
-def _shapes(contents: Contents, feature: int) -> str:
-    """Sentences on the curve, the gap and the partners of a feature."""
-    kinds, partners = contents.additions.get(feature, ([], []))
-    text = " Its effect is curved: see its curve under Plots." * ("curve" in kinds)
-    text += " Whether it is missing matters too." * ("gap" in kinds)
-    return text + (f" Its effect depends on {named(partners)}." if partners else "")
+def _places(low: int, high: int) -> str:
+    return (
+        f"rank {low:,}"
+        if low == high
+        else f"rank {low:,} {'or' if high == low + 1 else 'to'} {high:,}"
+    )
 
 
-def _direction(
-    contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
-) -> str:
-    """`joint` replaces the feature's own coefficient. The sentence starts in lower case."""
-    feature, name = contents.order[place], str(contents.table.index[place])
-    terms = estimates.terms_of(contents, feature)
-    straight = estimates.without_splines(contents, terms)
-    if feature not in contents.draws.tracked:
-        return f"the direction of “{name}” is unknown, as its draws were not kept."
-    if len(straight) < len(terms):
-        return f"“{name}” was allowed a curved effect: see its curve under Plots."
-    if len(coded := estimates.added_levels(contents, feature)):
-        terms = coded
-    term = int(strongest(contents, terms, 1)[0])
-    values, label = joint or estimates.coefficient(contents, term), str(contents.terms.names[term])
-    assert values is not None
-    (centre, low, high), step = estimates.printed(contents, values), "1"
-    is_lone = len(terms) == 1 and not len(coded)
-    if is_lone and ratio_column(contents):
-        centre, low, high, step = readable(contents, place + 1)[place]
-        if joint:
-            scaled = Estimate(*(value * float(step) for value in joint))
-            centre, low, high = estimates.printed(contents, scaled)
-    elif is_lone and not joint:
-        centre = number(contents.table["coef"].iloc[place])
-    if contents.facts.per_class and contents.facts.classes:
-        classes = contents.facts.classes
-        label = label.removesuffix(f":{classes[term % len(classes)]}")
+def _holds(figures: Any, what: str) -> str:
+    share, low, high = map(as_percent, figures)
+    return f"{share} {what}" + f" ({low} to {high})" * bool(low)
 
-    level = levels.get(term)
-    is_column = contents.predictor is not None and label in contents.predictor.encoder.columns
-    plain = "change in log odds" if contents.facts.per_class else "difference"
-    quantity = (ratio_column(contents) or plain).replace("_", " ")
-    unit = "" if level or not is_column else " per unit" if step == "1" else f" per {step} units"
-    figures = f"{quantity} {centre}{unit}, {percent(contents.facts.level)} interval {low} to {high}"
-    if values.low <= 0 <= values.high and level:
-        text = (
-            f"it is uncertain which way rows where “{level.column}” is “{level.level}” differ from "
-            f"those where it is “{level.reference}”"
-        )
-    elif values.low <= 0 <= values.high:
-        text = f"the direction of “{label}” is uncertain"
-    elif level:
-        text = (
-            f"compared with “{level.reference}”, rows where “{level.column}” is “{level.level}” "
-            f"had {_outcome(contents, term, values.low > 0)}"
-        )
+
+def _of_feature(contents: Contents, place: int, figures: Array, levels: dict[int, Level]) -> Leader:
+    facts, row = contents.facts, contents.table.iloc[place]
+    size = (
+        f"{_places(int(row['rank_low']), int(row['rank_high']))}, "
+        f"{_holds(figures, words(facts)[1])}"
+    )
+    if facts.model:
+        way = reliance(contents, place)
+    elif facts.target is None:  # what another sampler's coefficient means is not known
+        way = ""
     else:
-        subject = f"higher “{label}”" if is_column else f"the term “{label}”"
-        text = f"{subject} went with {_outcome(contents, term, values.low > 0)}"
-    choice = f" That is the clearest of the {len(terms):,} effects of “{name}”." * (len(terms) > 1)
-    shapes = _shapes(contents, feature)
-    return f"{'on average, ' * bool(shapes and not len(coded))}{text} ({figures}).{choice}{shapes}"
+        way = capital(direction(contents, place, levels))
+    return Leader(f"“{row.name}”", size, way)
 
 
-def _joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
-    """Of the first feature, if it took over the others' effects, in the draws that have one."""
-    terms = [estimates.terms_of(contents, feature) for feature in features]
-    has_added = any(feature in contents.additions for feature in features)
-    if contents.marks is None or max(map(len, terms)) > 1 or has_added:
-        return None
-    draws, marks, near = contents.draws, contents.marks, contents.marks.neighbours
-    effects, slots = draws.effects.reshape(draws.count, -1), find(draws.tracked, features)
-    own, coefs = effects[:, slots].astype(float), contents.term_draws(terms[0])
-    assert coefs is not None
-    unit = coefs.ravel() @ own[:, 0] / (own[:, 0] @ own[:, 0])
-    values = unit * own @ near.among(slots, near.alignments)[0]
-    return estimates.centred(contents, values[holds_effect(effects, marks, slots)])
-
-
-def _described(contents: Contents, members: list[str], levels: dict[int, Level]) -> str:
+def _of_signal(contents: Contents, row: Any, levels: dict[int, Level]) -> Leader:
+    members = row["members"]
     places = contents.table.index.get_indexer(pd.Index(members))
+    share = as_percent(row["importance"] / max(total_importance(contents), row["importance"]))
+    size = f"{_places(row['rank_low'], row['rank_high'])}, about {share} of the fit"
     if len(members) == 1:
-        text = _direction(contents, places[0], levels)
-        return text[0].upper() + text[1:]
-    text = f"{some_of(members)} matters. They are correlated, so it is not sure which."
-    if joint := _joint_coefficient(contents, contents.order[places]):
-        direction = _direction(contents, places[0], levels, joint)
-        text += f" If so, and with “{members[0]}” standing for them all, {direction}"
-    return text
+        leader = _of_feature(contents, places[0], portions(contents, places[0] + 1)[:, -1], levels)
+        return leader._replace(
+            size=f"{size.partition(', about')[0]}, {leader.size.partition(', ')[2]}"
+        )
+    text = "They are correlated, so it is not sure which matters."
+    if joint := joint_coefficient(contents, contents.order[places]):
+        text += (
+            f" With “{members[0]}” standing for them all, "
+            f"{direction(contents, places[0], levels, joint)}"
+        )
+    elif contents.facts.per_class or ratio_column(contents) is None:
+        text += f" For “{members[0]}” alone, {direction(contents, places[0], levels)}"
+    return Leader(some_of(members), size, text)
 
 
-def directions(contents: Contents) -> list[str]:
-    """Nothing where the order may be chance, or where a coefficient's meaning is unknown."""
-    facts = contents.facts
-    if facts.target is None or facts.evidence is False or not contents.has_enough_draws:
+def _of_standby(contents: Contents, standby: Standby) -> list[Leader]:
+    leaders, levels = [], contrasts(contents)
+    for at, (name, sign) in enumerate(zip(standby.features, standby.signs, strict=True)):
+        what = "of the outcome's variation" + " on its own" * (standby.kind == "alone")
+        size = "".join(f"{_places(*ends)}, " for ends in standby.ranks[at : at + 1])
+        feature = contents.order[contents.table.index == name][0]
+        level = levels.get(int(estimates.terms_of(contents, feature)[0]))
+        subject = f"“{level.level}”, against “{level.reference}”," if level else "Higher values"
+        way = f"{subject} went with {outcome_words(contents, sign > 0)}." * bool(sign)
+        leaders.append(Leader(f"“{name}”", size + _holds(standby.figures[at], what), way))
+    return leaders
+
+
+def leaders(contents: Contents) -> list[Leader]:
+    """Nothing where the order may be chance."""
+    if contents.facts.evidence is False or not contents.has_enough_draws:
         return []
-    names, levels = contents.table.index, term_levels(contents)
-    if (found := leading_signals(contents)) is None:
-        sets = [[name] for name in names[:MOST_DESCRIBED]]
-    else:
-        sets = list(found["members"][:MOST_DESCRIBED])
-    return [_described(contents, members, levels) for members in sets]
+    if contents.facts.standby:
+        return _of_standby(contents, contents.facts.standby)
+    levels = contrasts(contents)
+    if (found := leading_signals(contents)) is not None:
+        return [
+            _of_signal(contents, row, levels)
+            for row in found.head(MOST_DESCRIBED).to_dict("records")
+        ]
+    figures = portions(contents, MOST_DESCRIBED).T
+    return [_of_feature(contents, place, own, levels) for place, own in enumerate(figures)]
 
 
-def _explained(facts: Facts) -> list[str]:
+def explained(facts: Facts) -> str:
     fit = facts.fit
-    if fit.r2 is None or fit.r2_low is None or fit.r2_high is None or facts.evidence is False:
-        return []
+    if facts.model and fit.heldout is not None:
+        return (
+            f"In rows it had not seen, the model explains {max(fit.heldout, 0):.0%} of the "
+            f"outcome's variation."
+        )
+    if facts.evidence is False or fit.r2 is None or fit.r2_low is None or fit.r2_high is None:
+        return ""
+    if fit.concordance is not None:
+        return (
+            f"Of two people, the model gives the higher risk to the one whose event came first in "
+            f"{fit.concordance:.0%} of pairs (the concordance; 50% is chance)."
+        )
     if fit.r2_high - fit.r2_low > WIDEST_INTERVAL:
-        return ["How much of the variation the model explains is unclear."]
-    share = "over 99%" if fit.r2 >= 0.995 else f"about {fit.r2:.0%}"
-    return [f"In these rows, the model explains {share} of the variation in the outcome."]
+        return "How much of the outcome's variation the fit explains is unclear."
+    scale = ", on its hidden continuous scale" * is_latent(facts)
+    figures = fit.r2, fit.r2_low, fit.r2_high
+    return (
+        f"In these rows, the fit explains "
+        f"{_holds(figures, 'of the variation in the outcome')}{scale}."
+    )
+
+
+def missed(contents: Contents) -> str:
+    """What could have been missed."""
+    facts, size = contents.facts, contents.facts.fit.detectable
+    if size is None:
+        return ""
+    effect = f"a change of {number(size, 2)} in {predictor_scale(facts, 80)}"
+    if ratio := ratio_column(contents):
+        effect = (
+            f"{'an' if ratio[0] == 'o' else 'a'} {ratio.replace('_', ' ')} of "
+            f"{ratio_number(np.exp(size))}"
+        )
+    return (
+        f"These data would probably have found {effect} for one standard deviation of a feature. "
+        "A smaller effect may be real, and yet be ranked as noise."
+    )
 
 
 def context(contents: Contents) -> list[str]:
     facts, sentences = contents.facts, []
-    if directions(contents):
+    if facts.evidence is not False and contents.has_enough_draws:
+        if facts.standby:
+            sentences.append(STANDBY[facts.standby.kind])
+        elif facts.model:
+            sentences.append(
+                "Each share is what the model loses when the feature is shuffled. That misleads "
+                "it, so it can lose more than it explains."
+            )
+        elif facts.has_coefficients and facts.target:
+            sentences.append("Each effect holds the other features fixed.")
         sentences.append(
-            "Each effect holds the other features fixed. An interval is the range that holds the "
-            f"true value with probability {percent(facts.level)}, if the model is right."
+            f"Ranges are {percent(facts.level)} intervals: each holds the true value with that "
+            f"probability."
         )
-        if ratio := ratio_column(contents):
+        if (ratio := ratio_column(contents)) and not facts.standby:
             article = "An" if ratio[0] == "o" else "A"
             sentences.append(f"{article} {ratio.replace('_', ' ')} of 1 means no effect.")
     if facts.adjusted:
         sentences.append(f"The model was adjusted for {named(facts.adjusted)}.")
-    return sentences + _explained(facts)
+    return sentences
 
 
 def references(contents: Contents) -> list[str]:

@@ -2,9 +2,9 @@
 
 import pandas as pd
 
-from bayesrank._support.text import number
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import chance, named, percent
+from bayesrank.results.portions import as_percent, total_importance
 from bayesrank.results.report.tables import Column, Table
 
 
@@ -34,6 +34,13 @@ def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) 
             "The lowest correlation between two members, without its sign.",
             [f"{purity:.2f}" for purity in shown["purity"]],
         ),
-        Column("Importance", "Of the members together.", list(map(number, shown["importance"]))),
+        Column(
+            "Share of fit",
+            "Of the members together.",
+            [
+                as_percent(each / max(total_importance(contents), each))
+                for each in shown["importance"]
+            ],
+        ),
     ]
     return Table(columns, len(found))

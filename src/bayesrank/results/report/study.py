@@ -1,5 +1,6 @@
 """The study's design, in words fit for a paper."""
 
+from bayesrank.read.study import OUTER_CLUSTERS
 from bayesrank.results.contents import Contents
 
 _SENTENCES = {
@@ -7,11 +8,13 @@ _SENTENCES = {
     "strata": "Each stratum of “{}” had its own baseline, which was conditioned away, and "
     "variances were taken within strata.",
     "cluster": "Each cluster of “{}” had a normal random intercept, whose variance was learned.",
+    **dict.fromkeys(OUTER_CLUSTERS, "So had each of “{}”."),
     "frequency": "Each row was counted as often as “{}” says.",
     "trials": "The target was the number of successes among the trials in “{}”.",
     "exposure": "The logarithm of the exposure “{}” was an offset.",
-    "weights": "Rows were weighted by “{}”, with the weights scaled down by the largest design "
-    "effect among the leading columns.",
+    "weights": "Rows were weighted by “{}”.",
+    "psu": "Variances allowed for the sampling units in “{}”.",
+    "survey_strata": "They allowed for sampling within the strata of “{}”.",
 }
 
 

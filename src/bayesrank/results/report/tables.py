@@ -8,14 +8,23 @@ import numpy as np
 
 from bayesrank._support.text import number, printable
 from bayesrank.ranking import joint
+from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
-from bayesrank.results.levels import strongest, term_levels
+from bayesrank.results.levels import contrasts, strongest
 from bayesrank.results.plots import estimates, wording
-from bayesrank.results.ratios import has_steps, lone_terms, ratio_column, readable
+from bayesrank.results.portions import as_percent, portions, words
+from bayesrank.results.ratios import (
+    coefficient_intervals,
+    has_steps,
+    lone_terms,
+    ratio_column,
+    readable,
+)
 from bayesrank.results.report.finding import top_size
+from bayesrank.results.terminal import rank_bar
 
 MOST_FEATURES = 25_000  # about 2.5 MB
-MOST_TERMS = 200
+MOST_TERMS, MOST_MARKERS = 200, 3
 
 
 class Column(NamedTuple):
@@ -48,17 +57,16 @@ def _intervals(lows: list[str], highs: list[str]) -> list[str]:
 
 
 def _lone_levels(contents: Contents, count: int) -> Column:
-    """An odds ratio for "sex" means nothing until it says which sex."""
-    shown, term_of = contents.table.head(count), lone_terms(contents.terms, len(contents.table))
-    rows = zip(
-        shown.index,
-        contents.terms.names[term_of[contents.order[:count]]],
-        shown["coef"],
-        strict=True,
+    """An odds ratio for "sex" means nothing until it says which sex, against which."""
+    shown, levels, cells = contents.table.head(count), contrasts(contents), []
+    terms = lone_terms(contents.terms, len(contents.table))[contents.order[:count]]
+    for name, term, coef in zip(shown.index, terms.tolist(), shown["coef"], strict=True):
+        level, label = levels.get(term), contents.terms.names[term]
+        label = f"{level.level} vs {level.reference}" if level else label
+        cells.append(printable(label) if label != name and coef == coef else "")
+    return Column(
+        "Term", "The levels or the column that the next number is for.", cells, is_text=True
     )
-    cells = [printable(term) if term != name and coef == coef else "" for name, term, coef in rows]
-    meaning = "The level or column that the next number is for."
-    return Column("Term", meaning, cells, is_text=True)
 
 
 def _main_columns(contents: Contents, count: int) -> list[Column]:
@@ -67,16 +75,30 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
     ends = zip(shown["rank_low"], shown["rank_high"], strict=True)
     ranks = [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends]
     order = f"The place in the list, by {wording.ORDERS[contents.facts.order]}."
+    title, _, meaning = words(contents.facts)
+    shares, lows, highs = (_cells(each, as_percent) for each in portions(contents, count))
     columns = [
         Column("Rank", order, _cells(shown["rank"], _whole)),
         Column("Feature", "", [printable(name) for name in shown.index], is_text=True),
         Column(f"{level} ranks", "The credible interval for the feature's rank.", ranks),
+        Column(title, meaning, shares),
         Column(
-            "Importance",
-            "The mean variance of the feature's part of the linear predictor.",
-            _cells(shown["importance"]),
+            "Its interval",
+            f"The {level} credible interval for that share.",
+            _intervals(lows, highs),
         ),
     ]
+    if contents.facts.measure == "given":
+        columns.append(
+            Column("Importance", "The mean of the given draws.", _cells(shown["importance"]))
+        )
+    if "direction" in shown:
+        ways = [("", "up", "down")[sign] for sign in shown["direction"]]
+        columns.append(
+            Column(
+                "Direction", "How predictions move as the feature rises, if steadily.", ways, True
+            )
+        )
     if "nonlinear" in shown:
         shares = _cells(shown["nonlinear"], "{:.0%}".format)
         meaning = "The non-linear share of the importance. It says little of a weak feature."
@@ -102,7 +124,7 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
     return [
         *columns,
         Column("Coefficient", f"The mean change in {scale} {unit}", _cells(shown["coef"])),
-        Column("SD", "The coefficient's posterior standard deviation.", _cells(shown["coef_sd"])),
+        Column(f"{level} interval", "", coefficient_intervals(contents, count)),
     ]
 
 
@@ -113,7 +135,25 @@ def _filled(columns: list[Column], total: int) -> Table:
 
 
 def compact(contents: Contents, count: int) -> Table:
-    return _filled(_main_columns(contents, count), len(contents.table))
+    columns, shown = _main_columns(contents, count), contents.table.head(count)
+    ranks = shown[["rank_low", "rank_median", "rank_high"]].to_numpy().tolist()
+    bars = [
+        rank_bar(low, median, high, int(shown["rank_high"].max())) for low, median, high in ranks
+    ]
+    columns.insert(3, Column("", "", bars, is_text=True))
+    return _filled(columns, len(contents.table))
+
+
+def classes(contents: Contents) -> Table | None:
+    if contents.class_ranks is None or contents.facts.evidence is False:
+        return None
+    found = markers(contents, MOST_MARKERS)
+    columns = [Column("Class", "", list(found), is_text=True)]
+    for title, cells in zip(
+        ("First", "Second", "Third"), zip(*found.values(), strict=True), strict=False
+    ):
+        columns.append(Column(title, "", [f"{name} ({how})" for name, how in cells], is_text=True))
+    return Table(columns, len(found))
 
 
 def features(contents: Contents) -> Table:
@@ -154,7 +194,7 @@ def terms(contents: Contents) -> Table | None:
         np.flatnonzero(np.isin(owners, several) | (contents.terms.is_added & (owners >= 0))),
     )
     kept = wanted[np.isin(owners[wanted], contents.draws.tracked)]
-    rows, levels = [], term_levels(contents)
+    rows, levels = [], contrasts(contents)
     kept = kept[np.argsort(place[owners[kept]], kind="stable")]
     if len(kept) > MOST_TERMS:  # the feature at the cut keeps its strongest terms
         is_cut = owners[kept] == owners[kept[MOST_TERMS]]

@@ -7,6 +7,7 @@ const headings = [...table.tHead.rows[0].cells];
 const isText = headings.map((heading) => heading.classList.contains("text"));
 const nameColumn = isText.indexOf(true);
 const pageRows = Number(table.dataset.pageRows);
+const printedRows = 300;
 const ranked = JSON.parse(document.getElementById("rows").textContent);
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 let sorted = ranked;
@@ -55,6 +56,13 @@ function show(count) {
 headings.forEach((heading, column) => heading.addEventListener("click", () => sortBy(column)));
 search.addEventListener("input", () => show(pageRows));
 more.addEventListener("click", () => show(limit * 4));
+// Paper has no button for more rows.
+let onScreen = limit;
+addEventListener("beforeprint", () => {
+  onScreen = limit;
+  show(Math.max(limit, printedRows));
+});
+addEventListener("afterprint", () => show(onScreen));
 headings[0].setAttribute("aria-sort", "ascending");
 document.getElementById("controls").hidden = false;
 show(pageRows);

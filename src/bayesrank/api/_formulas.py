@@ -1,0 +1,104 @@
+"""The terms of a model that Bambi or brms fitted from a formula, and their columns."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support.errors import InputError, listing
+
+FAMILY_PARAMETERS = ("sigma", "alpha", "kappa", "nu", "lam", "psi")
+# Group-specific terms have a bar, as in 1|site, and so do their spreads.
+_NOT_A_TERM = re.compile(r"Intercept|.*\|.*|(.+_)?threshold")
+_LEVEL = re.compile(r"(?:C\((\w+)\)|([^\[]+))\[(.+)\]")  # site[Leeds], or C(site)[Leeds]
+
+
+def is_bambi(posterior: Any) -> bool:
+    """Its attributes say so, but these are lost when results are cut or converted."""
+    variables = posterior.data_vars
+    return (
+        posterior.attrs.get("modeling_interface") == "bambi"
+        or any(f"{name}_dim" in array.dims for name, array in variables.items())
+        or ("Intercept" in variables and all(array.ndim == 2 for array in variables.values()))
+    )
+
+
+def common_terms(posterior: Any, responses: list[str], notes: list[str]) -> list[str]:
+    """All variables but the intercept, the family's parameters, random effects and fitted means."""
+    variables = posterior.data_vars
+    # Before version 0.14, a parameter's name began with the response's.
+    parameters = {*FAMILY_PARAMETERS, *(f"{y}_{p}" for y in responses for p in FAMILY_PARAMETERS)}
+    modelled = tuple(f"{name}_" for name in parameters if f"{name}_Intercept" in variables)
+
+    def is_term(name: str, array: Any) -> bool:
+        is_parameter = (name in parameters or name.endswith("_sigma")) and (array > 0).all()
+        is_per_row = any(str(dim).rstrip("_").endswith("_obs") for dim in array.dims)
+        is_other = _NOT_A_TERM.fullmatch(name) or name.startswith(modelled)
+        return not (is_parameter or is_per_row or is_other)
+
+    terms = [name for name, array in variables.items() if is_term(str(name), array)]
+    if not terms:
+        raise InputError(f"None of {listing(list(variables))} is a term to rank. Give variable=.")
+    others = [name for name in variables if name not in terms]
+    left_out = f", and not {listing(others, 12)}" if others else ""
+    notes.append(f"Ranked the terms {listing(terms, 12)}{left_out}. variable= picks others.")
+    return terms
+
+
+def brms_terms(columns: list[Any], notes: list[str]) -> dict[str, str]:
+    """The columns of population-level effects, each with its term. Empty if they are not brms's."""
+    if not {"lprior", "lp__", "b_Intercept"} & set(columns):
+        return {}
+    effects = {name: name[2:] for name in columns if str(name).startswith("b_")}
+    others = tuple(
+        term.removesuffix("Intercept") for term in effects.values() if term.endswith("_Intercept")
+    )
+    terms = {
+        name: term for name, term in effects.items() if not term.startswith(("Intercept", *others))
+    }
+    if effects and not terms:
+        raise InputError(f"None of {listing(list(effects))} is a term of the mean. Give variable=.")
+    if terms:
+        left_out = listing([name for name in columns if name not in terms], 12)
+        notes.append(
+            f"Ranked the terms {listing(list(terms.values()), 12)}, and not {left_out}. variable= "
+            f"picks others."
+        )
+    return terms
+
+
+def _column(frame: pd.DataFrame, term: str) -> pd.Series | None:
+    if term in frame:
+        return frame[term]
+    if (match := _LEVEL.fullmatch(term)) and ":" in match[2 if match[2] else 1]:  # as a:site[York]
+        levels = iter(match[3].split(", "))
+        sides = [
+            f"{side}[{next(levels, '')}]"
+            if getattr(_column(frame, side), "dtype", np.dtype("O")).kind == "O"
+            else side
+            for side in match[2].split(":")
+        ]
+        return _product(frame, sides)
+    if match and (factor := frame.get(match[1] or match[2])) is not None:
+        return is_level if (is_level := factor.astype(str) == match[3]).any() else None
+    if ":" in term:
+        return _product(frame, term.split(":"))
+    for name in (name for name in frame if term.startswith(str(name))):  # brms writes siteYork
+        plain = frame[name].astype(str).str.replace(" ", "").replace("True", "TRUE")
+        if (is_level := plain == term.removeprefix(str(name))).any():
+            return is_level
+    return None
+
+
+def _product(frame: pd.DataFrame, terms: list[str]) -> pd.Series | None:
+    sides = [side for side in (_column(frame, term) for term in terms) if side is not None]
+    return pd.concat(sides, axis=1).astype(float).prod(axis=1) if len(sides) == len(terms) else None
+
+
+def with_term_columns(frame: pd.DataFrame, names: Iterable[str]) -> pd.DataFrame:
+    """The model's data, with a column for each name that is a level or a product of its own."""
+    added = {name: _column(frame, name) for name in names if name not in frame}
+    added = {name: column for name, column in added.items() if column is not None}
+    return pd.concat([frame, pd.DataFrame(added)], axis=1) if added else frame

@@ -1,0 +1,1 @@
+"""`rank_model`: rank the features that any scikit-learn model relies on."""

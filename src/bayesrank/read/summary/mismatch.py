@@ -1,0 +1,100 @@
+"""Find how far z-scores and correlations disagree, and which variants disagree most.
+
+The scores have the mean R λ for a few real effects λ, and the covariance φ (C + s I). C is R, but
+for differing numbers of rows. With the study's own R, φ is 1 and s is 0. A panel's error raises φ
+by
+about Σz² over the panel's size, and s allows for directions in which the panel does not vary at
+all.
+"""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+
+ZERO = 1e-11  # an eigenvalue
+INFLATIONS = np.geomspace(1, 3000, 60)
+FLOORS = np.append(0, np.geomspace(1e-8, 0.3, 24))
+BACKGROUNDS = np.append(0, np.geomspace(0.01, 1e4, 7))  # for many effects that are too small to see
+LEAST_GAIN = 3.0  # in log likelihood, for any disagreement to be believed
+LEAST_FLOOR = 1e-4  # in the search, as rounding would otherwise make strays
+USUAL_PANEL, USUAL_FLOOR, ROUNDS = 500, 0.01, 3
+FALSE_ALARM, STRAY_PENALTY = 0.01, 12.0  # a stray costs this much deviance more than an effect
+MOST_PICKS, LOOK_AHEAD = 120, 4
+
+
+@dataclass
+class Mismatch:
+    inflation: float = 1.0  # φ
+    floor: float = 0.0  # s
+    #: By variant, the part of its score that neither its neighbours nor any effect explains.
+    strays: dict[int, float] = field(default_factory=dict)
+
+
+class Rotated(NamedTuple):
+    """In the directions in which the scores' errors are independent."""
+
+    sizes: Array  # the eigenvalues of C
+    axes: Array  # (direction, variant)
+    effects: Array  # (direction, variant): what an effect adds to the scores
+
+
+def _picks(columns: Array, target: Array, penalties: Array) -> tuple[list[int], float]:
+    """Forward selection, with its penalised deviance. Opposed effects may pay off only together."""
+    pulls, lengths = target @ columns, (columns**2).sum(axis=0)
+    least, basis = 1e-6 * lengths + 1e-300, np.empty((0, len(target)))
+    picks, costs = list[int](), [float(target @ target)]
+    while len(picks) < min(int(np.argmin(costs)) + LOOK_AHEAD, MOST_PICKS, len(target) // 2):
+        gains = (
+            np.where(lengths > least, pulls**2 / np.maximum(lengths, least), -np.inf) - penalties
+        )
+        if not np.isfinite(gains[best := int(gains.argmax())]):
+            break
+        new = columns[:, best] - (basis @ columns[:, best]) @ basis
+        new /= np.linalg.norm(new)
+        basis, along = np.vstack([basis, new]), new @ columns
+        pulls, lengths = pulls - (new @ target) * along, lengths - along**2
+        picks.append(best)
+        costs.append(costs[-1] - gains[best])
+    return picks[: np.argmin(costs)], min(costs)
+
+
+def _fitted(rotated: Rotated, scores: Array, guess: Mismatch) -> tuple[Array, dict[int, float]]:
+    """The residuals of the best few effects and strays, and those strays."""
+    count, both = len(scores), np.hstack([rotated.effects, rotated.axes])
+    roots = np.sqrt(guess.inflation * (rotated.sizes + max(guess.floor, LEAST_FLOOR)))
+    columns, target = both / roots[:, None], rotated.axes @ scores / roots
+    penalties = 2 * math.log(count / FALSE_ALARM) + np.repeat([-4, STRAY_PENALTY], count)
+    tries = (_picks(columns[:, :end], target, penalties[:end]) for end in (count, 2 * count))
+    picks = min(tries, key=lambda each: each[1])[0]
+    sizes = np.linalg.lstsq(columns[:, picks], target, rcond=None)[0]
+    strays = {j - count: size for j, size in zip(picks, sizes.tolist(), strict=True) if j >= count}
+    return (target - columns[:, picks] @ sizes) * roots, strays
+
+
+def _likeliest(rotated: Rotated, residuals: Array) -> Mismatch:
+    reach, best = (rotated.effects**2).sum(axis=1), {}
+    for floor in FLOORS:
+        variances = rotated.sizes + floor + BACKGROUNDS[:, None] * reach + ZERO
+        deviances = np.log(variances).sum(axis=1)[:, None] + len(residuals) * np.log(INFLATIONS)
+        deviances += (residuals**2 / variances).sum(axis=1)[:, None] / INFLATIONS
+        best[floor] = deviances.min(axis=0)
+    floor = min(best, key=lambda each: best[each].min())
+    exact = min(best, key=lambda each: best[each][0])
+    if best[exact][0] - best[floor].min() < 2 * LEAST_GAIN:
+        return Mismatch(1.0, exact * bool(best[0][0] - best[exact][0] > 2 * LEAST_GAIN))
+    # Too little allowance makes false signals, so take the most that the data bear.
+    likely = np.flatnonzero(best[floor] <= best[floor].min() + 2)
+    return Mismatch(float(INFLATIONS[likely[-1]]), floor)
+
+
+def find_mismatch(rotated: Rotated, scores: Array) -> Mismatch:
+    found = Mismatch(1 + float((scores**2).max()) / USUAL_PANEL, USUAL_FLOOR)
+    for _ in range(ROUNDS):
+        residuals, strays = _fitted(rotated, scores, found)
+        found = _likeliest(rotated, residuals)
+    found.strays = strays
+    return found

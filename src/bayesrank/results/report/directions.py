@@ -1,0 +1,148 @@
+"""Which way a feature acts, in words."""
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.text import number
+from bayesrank.ranking.draws import find
+from bayesrank.ranking.sets import holds_effect
+from bayesrank.results.contents import Contents
+from bayesrank.results.levels import Level, strongest
+from bayesrank.results.plots import estimates
+from bayesrank.results.plots.estimates import Estimate
+from bayesrank.results.plots.wording import named, percent
+from bayesrank.results.ratios import ratio_column, readable
+from bayesrank.results.report import shapes
+from bayesrank.terms.added import Pair
+
+
+def outcome_words(contents: Contents, is_up: bool) -> str:
+    facts, way = contents.facts, "higher" if is_up else "lower"
+    target, ratio = f"“{facts.target}”", ratio_column(contents)
+    if ratio == "hazard_ratio":
+        return f"a {way} hazard, so the event tended to come {'sooner' if is_up else 'later'}"
+    if facts.link is not None and facts.link.is_ordered:
+        return f"{way} odds of a higher level of {target}"
+    if ratio == "odds_ratio":
+        return f"{way} odds of {target}" + f" being “{facts.positive}”" * bool(facts.positive)
+    return f"a {way} rate of {target}" if ratio else f"{way} {target}"
+
+
+def capital(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def _classes(contents: Contents, terms: Array, name: str, levels: dict[int, Level]) -> str:
+    """Which classes the feature's clearest column points to, and which away from."""
+    classes = contents.facts.classes or []
+    first = int(strongest(contents, terms, 1)[0]) // len(classes) * len(classes)
+    ends = [estimates.coefficient(contents, first + k) for k in range(len(classes))]
+    ways = {
+        "more": [c for c, end in zip(classes, ends, strict=True) if end and end.low > 0],
+        "less": [c for c, end in zip(classes, ends, strict=True) if end and end.high < 0],
+    }
+    parts = [
+        f"{way} likely to be {named(own, 3).replace('” and ', '” or ')}"
+        for way, own in ways.items()
+        if own
+    ]
+    if not parts:
+        return f"it is uncertain which class “{name}” points to."
+    column = str(contents.terms.names[first]).removesuffix(f":{classes[0]}")
+    rows = f"rows with higher “{column}”"
+    if level := levels.get(first):
+        rows = f"rows where “{level.column}” is “{level.level}”, and not “{level.reference}”,"
+    return f"{rows} were {', and '.join(parts)}."
+
+
+def reliance(contents: Contents, place: int) -> str:
+    facts, name = contents.facts, contents.table.index[place]
+    chance = f"chance of “{facts.positive}”" if facts.positive else f"“{facts.target}”"
+    if sign := contents.table["direction"].iloc[place]:
+        return (
+            f"Where it is higher, the model predicts a {'higher' if sign > 0 else 'lower'} "
+            f"{chance}."
+        )
+    if ends := facts.extremes.get(name):
+        return (
+            f"The predicted {chance} is highest where it is {ends[1]}, and lowest where it is "
+            f"{ends[0]}."
+        )
+    return "It has no one direction."
+
+
+def direction(
+    contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
+) -> str:
+    """`joint` replaces the feature's own coefficient. The sentence starts in lower case."""
+    feature, name = contents.order[place], str(contents.table.index[place])
+    terms = estimates.terms_of(contents, feature)
+    straight = estimates.without_splines(contents, terms)
+    if feature not in contents.draws.tracked:
+        return f"the direction of “{name}” is unknown, as its draws were not kept."
+    coded, pair = (
+        estimates.added_levels(contents, feature),
+        shapes.pair_sentence(contents, name, feature),
+    )
+    curve = shapes.curve_sentence(contents, feature, len(coded) > 0)
+    more = f" {capital(pair)}" * bool(pair) + shapes.other_shapes(contents, feature, bool(pair))
+    if curve:
+        return curve + more
+    if pair and any(each.name == name for each in contents.added if isinstance(each, Pair)):
+        return pair
+    if len(straight) < len(terms):
+        return f"“{name}” was allowed a curved effect: see its curve under Plots.{more}"
+    if contents.facts.per_class:
+        return _classes(contents, terms, name, levels) + more
+    terms = coded if len(coded) else terms
+    term = int(strongest(contents, terms, 1)[0])
+    values, label = joint or estimates.coefficient(contents, term), str(contents.terms.names[term])
+    assert values is not None
+    (centre, low, high), step = estimates.printed(contents, values), "1"
+    is_lone = len(terms) == 1 and not len(coded)
+    if is_lone and ratio_column(contents):
+        centre, low, high, step = readable(contents, place + 1)[place]
+        if joint:
+            scaled = Estimate(*(value * float(step) for value in joint))
+            centre, low, high = estimates.printed(contents, scaled)
+    elif is_lone and not joint:
+        centre = number(contents.table["coef"].iloc[place])
+
+    level = levels.get(term)
+    is_column = contents.predictor is not None and label in contents.predictor.encoder.columns
+    unit = "" if level or not is_column else " per unit" if step == "1" else f" per {step} units"
+    figures = (
+        f"{shapes.quantity(contents)} {centre}{unit}, {percent(contents.facts.level)} interval "
+        f"{low} to {high}"
+    )
+    if values.low <= 0 <= values.high and level:
+        text = (
+            f"it is uncertain which way rows where “{level.column}” is “{level.level}” differ from "
+            f"those where it is “{level.reference}”"
+        )
+    elif values.low <= 0 <= values.high:
+        text = f"the direction of “{label}” is uncertain"
+    elif level:
+        text = (
+            f"compared with “{level.reference}”, rows where “{level.column}” is “{level.level}” "
+            f"had {outcome_words(contents, values.low > 0)}"
+        )
+    else:
+        subject = f"higher “{label}”" if is_column else f"the term “{label}”"
+        text = f"{subject} went with {outcome_words(contents, values.low > 0)}"
+    choice = f" That is the clearest of the {len(terms):,} effects of “{name}”." * (len(terms) > 1)
+    is_average = feature in contents.additions and not len(coded)
+    return f"{'on average, ' * is_average}{text} ({figures}).{choice}{more}"
+
+
+def joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
+    """Of the first feature, if it took over the others' effects, in the draws that have one."""
+    terms = [estimates.terms_of(contents, feature) for feature in features]
+    has_added = any(feature in contents.additions for feature in features)
+    if contents.marks is None or max(map(len, terms)) > 1 or has_added:
+        return None
+    draws, marks, near = contents.draws, contents.marks, contents.marks.neighbours
+    effects, slots = draws.effects.reshape(draws.count, -1), find(draws.tracked, features)
+    own, coefs = effects[:, slots].astype(float), contents.term_draws(terms[0])
+    assert coefs is not None
+    unit = coefs.ravel() @ own[:, 0] / (own[:, 0] @ own[:, 0])
+    values = unit * own @ near.among(slots, near.alignments)[0]
+    return estimates.centred(contents, values[holds_effect(effects, marks, slots)])

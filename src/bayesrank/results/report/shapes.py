@@ -1,0 +1,133 @@
+"""Curves and pairs in words."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots import curves, estimates, pairs
+from bayesrank.results.plots.wording import named
+from bayesrank.results.ratios import ratio_column
+from bayesrank.terms.added import Cycle
+
+TURN, FLAT = 0.15, 0.05  # shares of a curve's whole range
+MOST_STRETCHES, MOST_LEVELS = 3, 4
+FEWEST_GRADES = 5  # for levels that only rise or only fall to be told as a curve
+
+
+def quantity(contents: Contents) -> str:
+    plain = "change in log odds" if contents.facts.per_class else "difference"
+    return (ratio_column(contents) or plain).replace("_", " ")
+
+
+def _figure(contents: Contents, draws: Array) -> str:
+    return "{} ({} to {})".format(*estimates.printed(contents, estimates.centred(contents, draws)))
+
+
+def _subject(contents: Contents, k: int) -> str:
+    facts, ratio = contents.facts, ratio_column(contents)
+    label = facts.classes[k] if facts.per_class and facts.classes else facts.positive
+    if ratio == "hazard_ratio":
+        return "the hazard"
+    if label or ratio == "odds_ratio":
+        being = f" being “{label}”" if label else " being higher" * bool(facts.classes)
+        return f"the chance of “{facts.target}”{being}"
+    return f"“{facts.target}”"
+
+
+def _stretches(heights: Array) -> list[tuple[int, int]]:
+    """The first and last points of each rise or fall, without its level ends."""
+    turns, span = [0, len(heights) - 1], np.ptp(heights)
+    for _ in range(MOST_STRETCHES):
+        for start, end in pairwise(sorted(set(turns))):
+            part = heights[start : end + 1] * (np.sign(heights[end] - heights[start]) or 1)
+            falls = np.maximum.accumulate(part) - part
+            if falls.max() > TURN * span:
+                turns += [start + int(falls.argmax()), start + int(part[: falls.argmax()].argmax())]
+    found = []
+    for start, end in pairwise(sorted(set(turns))):
+        if abs(change := heights[end] - heights[start]) > TURN * span:
+            done = (heights[start : end + 1] - heights[start]) / change
+            last = int(np.argmax(done >= 1 - FLAT))
+            first = int(np.flatnonzero(done[:last] <= FLAT)[-1])
+            is_near = np.array([first, end - start - last]) < len(heights) / 10
+            found.append(
+                (start if is_near[0] else start + first, end if is_near[1] else start + last)
+            )
+    return found
+
+
+def curve_sentence(contents: Contents, feature: int, has_levels: bool) -> str:
+    """Empty if the feature has no curve, or no stretch of it surely rises or falls."""
+    own = np.flatnonzero(contents.curves.feature == feature)
+    if len(own) != 1:
+        return ""
+    heights, grid = curves.heights_of(contents, own[0]), contents.curves.grid[own[0]]
+    k, name = int(heights.mean(axis=1).var(axis=1).argmax()), contents.curves.names[own[0]]
+    parts: list[str] = []
+    stretches = _stretches(heights[k].mean(axis=0))[:MOST_STRETCHES]
+    if has_levels and (len(stretches) > 1 or len(np.unique(grid)) < FEWEST_GRADES):
+        return ""
+    for start, end in stretches:
+        change = heights[k, :, end] - heights[k, :, start]
+        _, low, high = estimates.estimate(change, contents.facts.level)
+        if low > 0 or high < 0:
+            digits = 2 - int(np.floor(np.log10(np.ptp(grid))))
+            first, last = (f"{round(float(grid[at]), digits):.10g}" for at in (start, end))
+            way, goes = "rises" if low > 0 else "falls", f"as “{name}” goes " * (not parts)
+            parts.append(
+                f"{way} {goes}from {first} to {last}: {quantity(contents)} "
+                f"{_figure(contents, change)}"
+            )
+    return f"{_subject(contents, k)} {'; and '.join(parts)}." if parts else ""
+
+
+def pair_sentence(contents: Contents, name: str, feature: int) -> str:
+    """For a pair that is ranked, or a feature's surest: one side's effect at the other's values."""
+    if contents.predictor is None:
+        return ""
+    encoder, classes = contents.predictor.encoder, estimates.class_count(contents)
+    for pair in (encoder.pairs[at] for at in pairs.drawable(contents)):
+        owners = list(contents.terms.feature[encoder.first_terms[pair.columns] * classes])
+        if pair.name == name if pair.is_ranked else feature in owners:
+            break
+    else:
+        return ""
+    along, across = pairs.sides_of(encoder, pair)[:: -1 if owners[1] == feature else 1]
+    along, across = along if along.labels else pairs.few_values(along), pairs.few_values(across)
+    across = across._replace(values=across.values[:MOST_LEVELS])
+    heights, k = pairs.joint_effect(contents, pair, along, across)
+    last = len(along.values) - 1
+    if along.labels:  # the level whose difference from the first changes most
+        means = heights.mean(axis=0)
+        last = 1 + int(np.ptp(means[:, 1:] - means[:, :1], axis=0).argmax())
+    own, other = (
+        [f"“{label}”" if side.labels else label for label in pairs.labels_of(side)]
+        for side in (along, across)
+    )
+    side, partner = encoder.columns[[along.column, across.column]]
+    parts = [
+        f"{_figure(contents, heights[:, at, last] - heights[:, at, 0])} where "
+        f"{f'“{partner}”' if not at else 'it'} is {label}"
+        for at, label in enumerate(other)
+    ]
+    target = f" for {_subject(contents, k)}" * (classes > 1)
+    return (
+        f"the effect of “{side}” depends on “{partner}”. For {own[last]} against {own[0]}, the "
+        f"{quantity(contents)}{target} is {'; '.join(parts)}."
+    )
+
+
+def other_shapes(contents: Contents, feature: int, is_pair_told: bool) -> str:
+    kinds, partners = contents.additions.get(feature, ([], []))
+    cycles = [
+        each.name for each in contents.added if isinstance(each, Cycle) and each.name in kinds
+    ]
+    text = " Whether it is missing matters too." * ("gap" in kinds)
+    text += f" Its {' and '.join(dict.fromkeys(cycles))} matters too." * bool(cycles)
+    text += " Its effect changes with time, so this is an average." * ("changes with time" in kinds)
+    text += " That is within clusters: between them it differs." * ("cluster mean" in kinds)
+    if len(partners) > is_pair_told:
+        text += f" It acts together with {named(partners, 4)}."
+    return text
