@@ -41,5 +41,10 @@ def houses(tmp_path, monkeypatch):
 
 @pytest.fixture
 def rank(run, houses):
-    quick = ("--target", "price", "--prior", "ridge", "--draws", 200)
-    return lambda *flags, file="houses.csv": run("rank", file, *quick, *flags)
+    quick = {"--target": "price", "--prior": "ridge", "--draws": 200}
+
+    def command(*flags, file="houses.csv"):
+        usual = [word for pair in quick.items() if pair[0] not in flags for word in pair]
+        return run("rank", file, *usual, *flags)
+
+    return command

@@ -26,9 +26,13 @@ def survival(rng):
 
     def direct(eta):
         risk, total = eta + family.offset, 0.0
-        for i in np.flatnonzero(events):
-            at_risk = (entry < times[i]) & (times >= times[i]) & (strata == strata[i])
-            total += family.weights[i] * (risk[i] - logsumexp(risk, b=family.weights * at_risk))
+        for time, stratum in set(zip(times[events > 0], strata[events > 0], strict=True)):
+            at_risk = (entry < time) & (times >= time) & (strata == stratum)
+            tied = at_risk & (times == time) & (events > 0)
+            total += family.weights[tied] @ risk[tied]
+            for gone in np.arange(tied.sum()) / tied.sum():  # Efron's rule
+                left = family.weights * (at_risk - gone * tied)
+                total -= family.weights[tied].mean() * logsumexp(risk, b=left)
         return total
 
     return family, direct

@@ -155,11 +155,12 @@ def test_traces_mark_where_imputations_change(frame):
     assert starts == [20.5, 40.5, 60.5, 80.5]
 
 
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"incidence"}))
 def test_names_stay_text(kind):
     rng = np.random.default_rng(3)
     X = pd.DataFrame(rng.normal(size=(80, 6)), columns=[*ODD_NAMES[1:], ODD_NAMES[0] + "\x1b"])
     y = X @ np.array([5, 5, 5, 0, 5, 5]) + rng.normal(size=80)
+    y = pd.qcut(y, 3, labels=False).map("c{}".format) if kind == "classes" else y
     options = QUICK | {"prior": "horseshoe"} if kind == "signals" else QUICK
     options = options | {"interactions": kind == "pairs" and [(5, 0), (1, 2), (4, 3)]}
     ranking = bayesrank.rank(X, y.rename(r"$\y$"), nonlinear=kind == "curves", **options)

@@ -14,6 +14,7 @@ from bayesrank.families import Gaussian
 from bayesrank.priors import Adaptive
 from bayesrank.samplers.adaptive import rotated
 from bayesrank.samplers.adaptive.chains import AdaptiveChains
+from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.run import Chains
 
@@ -65,7 +66,7 @@ def enumerated(shape):
 def errors(kind, shape, model=None, calls=4):
     """The largest error in a probability, in a mean over its sd, and in a mean square's log."""
     chains = kind([model or model_of(shape)], 4, np.random.SeedSequence(0), SERIAL)
-    chains.warm_up(0)
+    chains.warm_up(0, Clock(None))
     thin = 5 if kind is Chains else 1  # its iterations do less
     batches = [
         b.included for _ in range(calls) for _, b in chains.advance(4000 // calls, thin, False)

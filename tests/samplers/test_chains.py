@@ -12,6 +12,7 @@ from bayesrank.design import Design
 from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.priors import Horseshoe
 from bayesrank.samplers import run, schedule, tuning
+from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.convergence import Verdict
 from bayesrank.samplers.diagnostics import diagnose
 from bayesrank.samplers.model import Batch, Model
@@ -34,7 +35,7 @@ def make_model(n=20, p=120, spread=0.7):
 
 def sample(model, draws):
     chains = run.Chains([model], 1, np.random.SeedSequence(0), SERIAL)
-    chains.warm_up(draws)
+    chains.warm_up(draws, Clock(None))
     batches = [batch for _, batch in chains.advance(draws, 1, warming_up=False)]
     return chains, Batch(*(np.concatenate(part) for part in list(zip(*batches, strict=True))[:4]))
 
@@ -123,7 +124,7 @@ def test_warm_up_foresees_the_leaders_among_many_features():
     y = 30 * X[:, 0] + noise
     model = Model.of(Design.of(X), np.empty((0, 200)), Gaussian(y / y.std()), Horseshoe())
     chains = run.Chains([model], 2, np.random.SeedSequence(0), SERIAL)
-    chains.warm_up(100)
+    chains.warm_up(100, Clock(None))
     likeliest = [0, *np.argsort(-np.abs(noise @ X))[:19]]
     assert np.isin(likeliest, np.argsort(-chains.importance())[:100]).all()
     assert not np.isin(likeliest, np.argsort(-chains.tuners[0].importance)[:100]).all()
@@ -137,7 +138,7 @@ def test_an_offset_does_not_pass_for_a_residual_in_foreseeing_the_leaders():
     family = FAMILIES["poisson"](y, offset)
     model = Model.of(Design.of(X), np.empty((0, 200)), family, Horseshoe())
     chains = run.Chains([model], 2, np.random.SeedSequence(0), SERIAL)
-    chains.warm_up(100)
+    chains.warm_up(100, Clock(None))
     assert np.corrcoef(chains._slope_sums[0][0], y - means)[0, 1] > 0.6
 
 

@@ -25,11 +25,16 @@ def each_prior(test):
 
 
 def finite_table(X, y, **options):
-    ranking = bayesrank.rank(X, y, **{"draws": 200, "chains": 1, "rng": 0, "n_jobs": 1} | options)
+    ranking = bayesrank.rank(
+        X, y, **PLAIN | {"draws": 200, "chains": 1, "rng": 0, "n_jobs": 1} | options
+    )
     assert np.isfinite(ranking.table.filter(regex="^(?!odds)").to_numpy(float)).all()
     assert np.isfinite(ranking.coef_draws).all()
     assert (ranking.table.coef_sd > 0).all()
     return ranking.table
+
+
+PLAIN = {"prior": "horseshoe", "robust": False}
 
 
 def normals(n, p):

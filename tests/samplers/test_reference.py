@@ -6,6 +6,7 @@ Schmidt, from 20,000 draws of each model.
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,7 @@ PRIORS = {"ridge": CauchyRidge, "lasso": Lasso, "hs": Horseshoe, "hs+": Horsesho
 
 def posterior(family, prior, rng=0):
     X, y = load_diabetes(return_X_y=True, as_frame=True, scaled=False)
-    return bayesrank.rank(
+    return partial(bayesrank.rank, robust=False)(
         X,
         y > 140 if family == "logistic" else y,
         family="student_t" if family == "t" else family,

@@ -66,7 +66,7 @@ def quadrature(case):
 
 def run(case, draws):
     X, y, options = problem(case)
-    return bayesrank.rank(X, y, draws=draws, rng=0, n_jobs=1, **options)
+    return bayesrank.rank(X, y, draws=draws, rng=0, n_jobs=1, robust=False, **options)
 
 
 def worst_error_of_draws(case):
@@ -186,7 +186,7 @@ def test_a_perfect_fit_gives_the_true_coefficients(n, p):
     rng = np.random.default_rng(0)
     X, truth = rng.normal(size=(n, p)), np.arange(p, 0.0, -1)
     X /= X.std(axis=0)
-    ranking = bayesrank.rank(X, X @ truth, prior="ridge", draws=400, rng=0)
+    ranking = bayesrank.rank(X, X @ truth, prior="ridge", draws=400, rng=0, robust=False)
     assert list(ranking.table.index) == ranking.coef_names
     assert ranking.table.coef.to_numpy() == pytest.approx(truth, rel=1e-5)
     assert (ranking.table.rank_low == ranking.table.rank_high).all()

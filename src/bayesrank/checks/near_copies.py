@@ -1,6 +1,7 @@
 """Leading features that the data cannot tell apart."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from bayesrank.ranking.marks import tracked_slots
 from bayesrank.ranking.sets import find_sets, holds_effect
 
 MOST_NOTES = 5
-SURE = 0.95
+SURE, SEARCHED_DRAWS = 0.95, 1000
 ONE_MATTERS = "at least one of them matters, and the data cannot say which"
 
 
@@ -36,7 +37,11 @@ def check(fitted: Fitted) -> Iterator[Note]:
     slots = [tracked_slots(fitted.posterior.draws, members) for members in named]
     are_sure = [holds_effect(effects, fitted.answer.marks, each).mean() >= SURE for each in slots]
     needs_signals = not all(are_sure) and fitted.posterior.models[0].prior._can_select()
-    signals = find_sets(effects, fitted.answer.marks, SURE) if needs_signals else []
+    step = len(effects) // SEARCHED_DRAWS + 1
+    marks = replace(fitted.answer.marks, matters=fitted.answer.marks.pooled[::step])
+    signals = (
+        find_sets(effects[::step], marks, SURE, np.concatenate(slots)) if needs_signals else []
+    )
     for members, each, is_sure in zip(named, slots, are_sure, strict=True):
         claim = ONE_MATTERS if is_sure else _claim(fitted, each, signals)
         names = tuple(fitted.data.names[members])

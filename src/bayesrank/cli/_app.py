@@ -126,12 +126,9 @@ def demo(
     )
     destinations.check([], prior)
 
-    from sklearn.datasets import load_diabetes
+    from bayesrank.cli._work import contents_with_notes, diabetes, rank_quietly
 
-    from bayesrank.cli._work import contents_with_notes, rank_quietly
-
-    frame = load_diabetes(scaled=False, as_frame=True).frame
-    frame = frame.rename(columns={"target": "progression"})
+    frame = diabetes()
     ranking = rank_quietly(
         frame, "progression", prior=prior, family="gaussian", rng=seed, progress=True
     )

@@ -4,10 +4,13 @@ import warnings
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields, replace
+from importlib.metadata import distribution
 from pathlib import Path
 from typing import Any
 
 import joblib
+import numpy as np
+import pandas as pd
 
 from bayesrank._support.errors import ConvergenceWarning, InputError, check_choice, import_extra
 from bayesrank._support.notes import from_reader
@@ -31,6 +34,14 @@ def prior_from_flags(name: str, expected: float | None, slab: float | None) -> P
     if settings and "expected" not in {field.name for field in fields(_REGISTRY[name])}:
         raise InputError(f"--expected does not apply to the {name} prior. Use --prior horseshoe.")
     return _REGISTRY[name](slab=slab, **settings)
+
+
+def diabetes() -> pd.DataFrame:
+    """scikit-learn's copy, read as files, since importing it would take longer than the run."""
+    folder = Path(str(distribution("scikit-learn").locate_file("sklearn/datasets/data")))
+    names = ["age", "sex", "bmi", "bp", "s1", "s2", "s3", "s4", "s5", "s6"]
+    frame = pd.DataFrame(np.loadtxt(folder / "diabetes_data_raw.csv.gz"), columns=names)
+    return frame.assign(progression=np.loadtxt(folder / "diabetes_target.csv.gz"))
 
 
 def quietly() -> AbstractContextManager[None]:

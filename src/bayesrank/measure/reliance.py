@@ -13,7 +13,7 @@ from bayesrank.measure.measured import Measured
 from bayesrank.widen.resampling import Resampling
 
 DRAWS, MOST_BUNDLES = 4000, 1000
-FIT_ERROR = 2.0  # a model fitted to other rows would differ, which about doubles the variance
+FIT_ERROR = 2.5  # times the variance, as a model fitted to other rows would differ
 REAL_EFFECT = 16.0  # the prior variance of a real importance, in squared standard errors
 
 

@@ -15,7 +15,7 @@ from bayesrank.families import Family
 from bayesrank.samplers.model import ADJUSTED_SD, NOISE_FLOOR
 
 # A Gaussian fit reads its rows only once, so a quick fit of all of them would cost as much.
-SAMPLED_ROWS, FEWEST_ROWS, REMOTE_SHARE = 10_000, 300, 12
+SAMPLED_ROWS, FEWEST_ROWS, REMOTE_SHARE = 6000, 300, 12
 MOST_STEPS, DONE = 25, 0.05  # the deviance that another step would gain
 SETTLING_PASSES = 6
 CLUSTER_VARIANCES = np.geomspace(1e-6, 1e2, 41)

@@ -144,16 +144,19 @@ class _Search:
         return np.unique(np.concatenate([members, *copies]))
 
 
-def find_sets(effects: Array, marks: Marks, level: float) -> list[Array]:
+def find_sets(
+    effects: Array, marks: Marks, level: float, among: Array | None = None
+) -> list[Array]:
     """Disjoint sets, likeliest member first, that hold an effect in a share `level` of the draws.
 
-    A set is grown from each likely feature. Where they overlap the smallest is taken, and the
-    features that are still free try again.
+    A set is grown from each likely feature, or each `among` some. Where they overlap the smallest
+    is taken, and the features that are still free try again.
     """
     search, found = _Search(effects, marks, level), []
     counts, is_free = search.counts, search.is_free
     can_grow = (np.diff(marks.neighbours.starts) > 0) & (counts >= LEAST_SEED * len(effects))
     seeds = np.flatnonzero(can_grow | (counts >= search.needed))
+    seeds = seeds if among is None else np.intersect1d(seeds, among)
     seeds = seeds[np.argsort(-counts[seeds], kind="stable")]
     while len(seeds):
         grown: list[Array] = []

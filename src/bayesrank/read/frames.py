@@ -2,7 +2,6 @@
 
 from typing import Any
 
-import narwhals.stable.v2 as nw
 import pandas as pd
 
 
@@ -12,6 +11,8 @@ def library_of(value: object) -> str:
 
 def _without_pyarrow(column: Any) -> pd.Series:
     """Polars' own conversion needs pyarrow, which is an extra."""
+    import narwhals.stable.v2 as nw
+
     if column.dtype in (nw.Enum, nw.Categorical):
         levels = getattr(column.dtype, "categories", None)
         return pd.Series(pd.Categorical(column.to_list(), levels), name=column.name)
@@ -22,8 +23,11 @@ def _without_pyarrow(column: Any) -> pd.Series:
 
 def as_pandas(data: Any) -> Any:
     """A frame or column of any library that Narwhals knows. All else comes back as it is."""
-    if library_of(data) in ("pandas", "dask"):  # a Dask frame may be too large to gather unasked
+    # A Dask frame may be too large to gather unasked.
+    if library_of(data) in ("pandas", "numpy", "builtins", "dask"):
         return data
+    import narwhals.stable.v2 as nw
+
     known = nw.from_native(data, pass_through=True, allow_series=True)
     known = known.collect() if isinstance(known, nw.LazyFrame) else known
     if not isinstance(known, nw.DataFrame | nw.Series):

@@ -110,7 +110,10 @@ class Schedule:
 
     @property
     def tableau_moves(self) -> int:
-        return MOVES_A_COLUMN * min(self.size, self.model.design.n_features + 4)
+        """A move costs more with its feature's width, and the sweep also serves groups."""
+        count = min(self.size, self.model.design.n_features + 4)
+        width = self.shape.n_columns / self.model.design.n_features
+        return round(count * max(MOVES_A_COLUMN / max(width, 1), 1))
 
     @property
     def scale_steps(self) -> int:

@@ -21,6 +21,7 @@ from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_mea
 
 # The share of missing labels, and of missing numbers, past which imputing would mostly invent.
 MOST_IMPUTED = 0.5, 0.85
+MOST_IMPUTED_LEVELS = 50  # among more, a guess at a label is seldom right
 
 
 class Variables:
@@ -51,9 +52,8 @@ class Variables:
         self.dense, self.gaps = survey.numbers[is_dense], survey.gaps[is_dense]
         self.n_levels = np.array([len(self._levels(j) or ()) for j in self.dense], int)
         #: For each dense column, whether its gaps get a term of their own, and are not imputed.
-        self.is_marked = self.gaps > (not marks_gaps) * self.n_rows * np.where(
-            self.n_levels, *MOST_IMPUTED
-        )
+        most = np.where(self.n_levels, *MOST_IMPUTED) * (self.n_levels <= MOST_IMPUTED_LEVELS)
+        self.is_marked = self.gaps > (not marks_gaps) * self.n_rows * most
         self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
         self._marked = set(self.dense[self.is_marked].tolist())
         self.cells = dense_values(columns, self.dense)
@@ -159,7 +159,7 @@ class Variables:
             described = describe_gaps(
                 self.names[self.dense], self.gaps * self.is_marked, self.n_rows
             )
-            why = ", too many to impute" * (not self.marks_gaps)
+            why = ", as imputing them would be guesswork" * (not self.marks_gaps)
             text = f"Marked {described}{why}. Each such column's effect includes that of its gap."
             notes.add("gaps_marked", text, self.names[self.dense[self.is_marked]])
         if not len(gappy := np.flatnonzero(self.gaps * ~self.is_marked)):

@@ -2,8 +2,6 @@
 
 import re
 
-import chardet
-
 from bayesrank._support.errors import InputError
 from bayesrank._support.notes import Log
 
@@ -19,6 +17,8 @@ NOT_TEXT = (
 
 def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = ANY_WIDTH) -> str:
     """The text in the user's encoding, or else in the likeliest."""
+    import chardet  # slow to import, and a frame needs none
+
     found = (
         encoding
         or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=among)["encoding"]

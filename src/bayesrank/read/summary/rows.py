@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import idct
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
@@ -105,6 +104,8 @@ def _note_mismatch(found: Mismatch, n: int, notes: Notes) -> None:
 
 
 def rows_from_statistics(given: Statistics, notes: Notes) -> MadeRows:
+    from scipy.fft import idct
+
     given, n = replace(given, ld=_repaired(given.ld, given.names, notes)), int(given.counts.max())
     found = find_mismatch(rotated := _rotated(given), _correlations(given) * math.sqrt(n))
     if found.strays:

@@ -60,7 +60,7 @@ def _reliance(contents: Contents) -> list[str]:
         "A feature's importance was the rise in held-out squared error when it was shuffled, over "
         "five shuffles, as a share of the error of a constant prediction.",
         "Draws came from a Bayesian bootstrap of the rows or their clusters"
-        + ", with the variance doubled for the error of the fit" * (folds != 1)
+        + ", with the variance raised for the error of the fit" * (folds != 1)
         + ".",
     ]
     return sentences + [
