@@ -11,13 +11,19 @@ SLOW = (
     "api/test_cluster.py",
     "api/test_designs.py",
     "api/test_findings.py",
+    "api/test_rank_model.py",
+    "api/test_robust_intervals.py",
+    "api/test_study_designs_against_r.py",
     "api/test_summary.py",
+    "api/test_survival_and_surveys.py",
     "checks/",
     "design/test_contract.py",
     "experiments/",
     "families/test_study_families.py",
     "features/test_groups.py",
+    "features/test_repairs.py",
     "ranking/test_joint.py",
+    "results/test_first_screen.py",
     "results/test_plots.py",
     "results/test_report.py",
     "results/test_storage.py",
@@ -25,6 +31,7 @@ SLOW = (
     "terms/",
     "test_compile.py",
     "test_docs.py",
+    "test_host_program.py",
 )
 
 

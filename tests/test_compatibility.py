@@ -92,7 +92,11 @@ def then_and_now():
 def test_arguments_and_flags_keep_their_names_and_places(then_and_now, part):
     then, now = (each[part] for each in then_and_now)
     for name, released in then.items():
-        assert {key: now[name].get(key) for key in released} == released, name
+        for key, value in released.items():  # what was required may have become optional
+            assert now[name].get(key) in (
+                value,
+                json.loads(json.dumps(value).replace("required", "optional")),
+            ), name
         added = [value for key, value in now[name].items() if key not in released]
         assert not [value for value in added if "required" in value], name
 

@@ -130,3 +130,33 @@ def test_the_zeros_of_a_sparse_frame_are_zeros():
     selector = BayesianRankSelector(1, prior="ridge", draws=100, random_state=0)
     selector.fit(X.astype(pd.SparseDtype(float, 0)), y)
     assert list(selector.get_feature_names_out()) == ["b"]
+
+
+def test_with_fdr_one_of_two_near_copies_is_kept():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 12))
+    X[:, 1] = X[:, 0] + 0.03 * X[:, 1]
+    y = 2 * X[:, 0] + X[:, 2] > rng.logistic(size=600)
+    kept = BayesianRankSelector(fdr=0.1, random_state=0).fit(X, y).get_support(indices=True)
+    assert list(kept) in ([0, 2], [1, 2])
+
+
+def test_whole_numbers_are_classes_and_their_order_is_nothing():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 5)), rng.integers(3, size=200)
+    X[:, 3] += 2 * y
+    selector = BayesianRankSelector(1, draws=200, random_state=0).fit(X, y)
+    assert list(selector.ranking_.by_class().columns.levels[0]) == ["0", "1", "2"]
+
+
+@pytest.mark.parametrize("weight", [1, 0.5])
+def test_sample_weights_decide_which_rows_count(weight):
+    X = np.random.default_rng(0).normal(size=(300, 4))
+    y, weights = (
+        X[:, 3] + np.where(np.arange(300) < 100, X[:, 0], 5 * X[:, 1]),
+        np.arange(300) < 100,
+    )
+    selector = BayesianRankSelector(2, draws=200, random_state=0).fit(
+        X, y + X[::-1, 2] / 9, weights * weight
+    )
+    assert list(selector.get_support(indices=True)) == [0, 3]

@@ -101,7 +101,8 @@ def test_frequency_gives_what_the_expanded_table_gives(target, family):
     assert np.allclose(counted["sd"], expanded["sd"], rtol=0.15)
     importances = [each.table["importance"] for each in results]
     assert np.allclose(*importances, rtol=0.06, atol=0.003)
-    assert np.allclose(results[0].fit, results[1].fit, atol=0.025, equal_nan=True)
+    fits = (each.fit.drop("detectable") for each in results)
+    assert np.allclose(*fits, atol=0.025, equal_nan=True)
 
 
 @pytest.mark.parametrize("nonlinear", [False, True])

@@ -1,3 +1,5 @@
+import json
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -160,3 +162,33 @@ def test_to_arviz_and_back():
     np.testing.assert_array_equal(data.posterior["rank"], rankdata(-importance, axis=-1))
     assert "coef[a]" in arviz.summary(data, var_names=["coef"]).index
     assert rank_draws(data, X=X).prob_top(1).equals(ranking.prob_top(1))
+
+
+# Short runs of Bambi 0.17 on rows.csv, and of brms 2.23, as those libraries gave them.
+REAL = Path(__file__).parent / "draws"
+
+
+def test_bambi_terms_are_matched_by_name():
+    posterior = pytest.importorskip("xarray").Dataset.from_dict(
+        json.loads((REAL / "bambi.json").read_text())
+    )
+    rows = pd.read_csv(REAL / "rows.csv")
+    with pytest.raises(InputError, match=r"no column for 'np.log\(income\)'"):
+        bayesrank.rank_draws(posterior, X=rows.assign(one_more=1.0))
+    rows["np.log(income)"] = np.log(rows.income)
+    table = bayesrank.rank_draws(posterior, X=rows.iloc[:, ::-1]).table
+    columns = {
+        "dose": rows.dose,
+        "age:income": rows.age * rows.income,
+        "dose:site[York]": rows.dose * (rows.site == "York"),
+    }
+    assert len(table) == 7
+    for term, column in columns.items():
+        assert table.importance[term] == pytest.approx(
+            table.coef[term] ** 2 * column.var(), rel=0.03
+        )
+
+
+def test_only_the_terms_of_a_brms_frame_are_ranked():
+    ranking = bayesrank.rank_draws(pd.read_csv(REAL / "brms.csv"))
+    assert ranking.coef_names == ["Trt1", "Age", "volume", "Trt1:Age"]

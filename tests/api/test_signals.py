@@ -124,7 +124,7 @@ def test_ridge_says_why_it_has_no_signals_and_does_not_list_copies():
 def test_foreign_draws_and_old_files_say_what_they_lack():
     foreign = bayesrank.rank_draws(np.random.default_rng(0).normal(size=(200, 3)))
     old = bayesrank.load(Path(__file__).parents[1] / "results/saved/version-1.rank")
-    for ranking, cause in ((foreign, "another sampler"), (old, "again")):
+    for ranking, cause in ((foreign, "the draws of rank"), (old, "again")):
         for query in (ranking.signals, ranking.shortlist):
             with pytest.raises(InputError, match=cause):
                 query()
@@ -133,7 +133,8 @@ def test_foreign_draws_and_old_files_say_what_they_lack():
 def test_the_selector_selects_by_false_discovery_rate():
     X, signal, noise = data()
     selector = bayesrank.BayesianRankSelector(fdr=0.1, draws=600, chains=1, random_state=0)
-    assert list(selector.fit(X, signal + noise).get_feature_names_out()) == ["g7"]
+    *one_of_the_twins, lone = selector.fit(X, signal + noise).get_feature_names_out()
+    assert (len(one_of_the_twins), lone) == (1, "g7")
     with pytest.raises(InputError, match="Give only one"):
         selector.set_params(k=2).fit(X, signal + noise)
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.special import ndtr
 
 import bayesrank
 from bayesrank import InputError
@@ -116,38 +117,127 @@ def test_bad_statistics_are_refused_by_name(message):
         bayesrank.rank_summary(*FAULTS[message](z, ld), n, **RIDGE)
 
 
-def messages(z, ld, n):
-    try:
-        return " ".join(bayesrank.rank_summary(z, ld, n, **RIDGE).warnings)
-    except InputError as error:
-        return str(error)
+def notes_by_kind(z, ld, n):
+    notes = bayesrank.rank_summary(z, ld, n, **RIDGE)._contents.facts.notes
+    return {note.kind: sorted(note.columns) for note in notes if note.kind != "summary"}
 
 
 @pytest.mark.parametrize("n", [400, 100_000])
 @pytest.mark.parametrize("flipped", [["rs3"], ["rs5"], ["rs2", "rs9"]], ids=str)
-def test_flipped_alleles_are_named(flipped, n):
+def test_flipped_alleles_are_undone(flipped, n):
     z, ld, _ = statistics(*study())
     z = z / np.hypot(z, 20) * 20  # as if the same scores came from a larger study
+    expected = bayesrank.rank_summary(z, ld, n, **RIDGE).table.coef
     z[flipped] *= -1
-    named = messages(z, ld, n).partition("contradicts its neighbours', for ")[2].partition(".")[0]
-    assert sorted(named.split(", ")) == list(map(repr, flipped))
+    assert notes_by_kind(z, ld, n) == {"flipped_allele": flipped}
+    assert np.allclose(bayesrank.rank_summary(z, ld, n, **RIDGE).table.coef, expected)
 
 
-def test_identical_variants_with_different_scores_are_named():
+def test_a_score_that_its_twin_contradicts_is_set_aside():
     z, ld, n = statistics(*study())
     z["rs6"] -= 4
-    assert "'rs6'" in messages(z, ld, 100 * n)
+    assert notes_by_kind(z, ld, 100 * n)["set_aside"] == ["rs6"]
 
 
 @pytest.mark.parametrize("shape", [(400, 30), (150, 200)], ids=str)
-def test_rounding_gives_no_warning(shape):
+def test_rounding_changes_nothing(shape):
     for seed in range(5):
         z, ld, n = statistics(*study(*shape, seed))
-        assert not messages(z.round(2), ld.round(3), n)
+        assert not notes_by_kind(z.round(2), ld.round(3), n)
 
 
-def test_correlations_from_a_small_panel_are_shrunk_with_a_warning():
-    z, _, n = statistics(*study(2000, 80))
-    panel = study(60, 80, seed=1)[0].corr()
-    ranking = bayesrank.rank_summary(z, panel, n, **RIDGE)
-    assert "do not match ld well" in " ".join(ranking.warnings)
+NAMES = [f"rs{j}" for j in range(60)]
+LD = pd.DataFrame(0.9 ** np.abs(np.subtract.outer(range(60), range(60))), NAMES, NAMES)
+ROOT = np.linalg.cholesky(LD)
+QUICK = {"draws": 600, "chains": 2, "rng": 0, "n_jobs": 1}
+
+
+def scores(size, seed=0):
+    return size * LD["rs10"] + ROOT @ np.random.default_rng(seed).normal(size=60)
+
+
+def signals(z, ld=LD, n=50_000, **options):
+    return list(bayesrank.rank_summary(z, ld, n, **QUICK | options).signals().members)
+
+
+@pytest.mark.parametrize("people", [50, 500])
+def test_a_panel_makes_no_false_signal(people):
+    for seed in range(3):
+        panel = np.random.default_rng(9 + seed).normal(size=(people, 60)) @ ROOT.T
+        (members,) = signals(scores(60, seed), pd.DataFrame(panel, columns=NAMES).corr())
+        assert "rs10" in members
+
+
+def test_each_variant_has_its_own_number_of_rows():
+    counts = np.where(np.arange(60) % 3, 50_000, 10_000)
+    z = np.where(counts < 50_000, 0.2**0.5 * scores(20) + 0.8**0.5 * scores(0, 1), scores(20))
+    table = pd.DataFrame({"SNP": NAMES, "Z": z, "N": counts})
+    assert signals(table, n=None) == signals(pd.Series(z, NAMES), n=counts) == [["rs10"]]
+
+
+def test_few_rows_do_not_make_an_effect_smaller():
+    ranking = bayesrank.rank_summary([20, 20 * 5**0.5], np.eye(2), [10_000, 50_000], **QUICK)
+    assert list(ranking.table.importance) == pytest.approx([0.0385, 0.0385], rel=0.1)
+
+
+def results(**columns):
+    z, error = scores(12).to_numpy(), np.linspace(0.01, 0.05, 60)
+    known = {"z": z, "beta": z * error, "se": error, "p": 2 * ndtr(-np.abs(z))}
+    return pd.DataFrame({"SNP": NAMES} | {k: v(**known) for k, v in columns.items()})
+
+
+IS_SWAPPED = np.arange(60) % 4 == 0
+SIGNS = 1 - 2 * IS_SWAPPED
+FORMATS = {
+    "SAIGE": results(
+        Tstat=lambda z, se, **_: z / se, BETA=lambda beta, **_: beta, SE=lambda se, **_: se
+    ),
+    "fastGWA": results(
+        T=lambda z, se, **_: z / se, SE_T=lambda se, **_: 1 / se, P=lambda p, **_: p
+    ),
+    "odds ratios": results(OR=lambda beta, **_: np.exp(beta), SE=lambda se, **_: se),
+    "no errors": results(b=lambda beta, **_: beta, P=lambda p, **_: p),
+    "PLINK 2": results(T_STAT=lambda z, **_: z * SIGNS).assign(
+        REF="A", ALT="G", A1=np.where(IS_SWAPPED, "A", "G")
+    ),
+    "PLINK 2, and ld of A1": results(T_STAT=lambda z, **_: z).assign(
+        REF="A", ALT="G", A1=np.where(IS_SWAPPED, "A", "G")
+    ),
+}
+
+
+def assert_as_plain(table, ld=LD):
+    expected, found = (
+        bayesrank.rank_summary(*each, 50_000, **RIDGE) for each in [(scores(12), LD), (table, ld)]
+    )
+    assert np.allclose(found.table.coef[NAMES], expected.table.coef[NAMES], atol=1e-7)
+
+
+@pytest.mark.parametrize("name", FORMATS)
+def test_each_program_gives_the_same_scores(name):
+    assert_as_plain(FORMATS[name])
+
+
+def test_the_alleles_that_ld_names_are_used():
+    table = results(Z=lambda z, **_: z * SIGNS).assign(
+        A1=np.where(IS_SWAPPED, "A", "G"), A2=np.where(IS_SWAPPED, "G", "A")
+    )
+    assert_as_plain(table, LD.add_suffix("_G").T.add_suffix("_G"))
+    pairs = LD.where(np.triu(np.ones((60, 60), bool), 1)).stack().dropna().reset_index()
+    assert_as_plain(
+        table, pairs.set_axis(["ID_A", "ID_B", "UNPHASED_R"], axis=1).assign(ALT_A="C", ALT_B="C")
+    )
+
+
+@pytest.mark.parametrize(
+    ("z", "ld", "message"),
+    [
+        (results(T=lambda z, se, **_: z / se, P=lambda p, **_: p), LD, "p-values disagree"),
+        (results(P=lambda p, **_: p, POS=lambda z, **_: z * 0), LD, "need a sign"),
+        (scores(0).abs(), np.eye(60), "lost their signs"),
+        (scores(9), pd.DataFrame({"SNP_A": ["rs0"], "SNP_B": ["rs1"], "R2": [0.8]}), "r² cannot"),
+    ],
+)
+def test_statistics_without_signs_or_scale_are_refused(z, ld, message):
+    with pytest.raises(InputError, match=message):
+        bayesrank.rank_summary(z, ld, 50_000, **RIDGE)

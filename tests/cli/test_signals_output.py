@@ -74,4 +74,17 @@ def test_summary_files_give_the_ranking_of_the_rows(run, rank, houses, form):
 
 def test_a_summary_file_without_scores_names_the_flag(run, houses):
     houses[["area", "age"]].to_csv("z.csv", index=False)
-    assert "--z-column" in run("rank-summary", "z.csv", "--ld", "houses.csv", "--n", 80).err
+    houses[["area", "age"]].corr().to_csv("ld.csv")
+    assert "--z-column" in run("rank-summary", "z.csv", "--ld", "ld.csv", "--n", 80).err
+
+
+def test_summary_files_as_programs_write_them(run, houses):
+    rows = ["rs1\t0.5\t0.05\t900", "rs2\t#NA\t#NA\t900", "rs3\t-0.01\t0.05\t900"]
+    Path("z.tsv").write_text("\n".join(["rsid\tbeta\tstandard_error\tn", *rows]))
+    Path("square.ld").write_text("1\t0.2\t0\t\n0.2\t1\t0\t\n0\t0\t1\t\n")
+    pairs = [" SNP_A  SNP_B  R ", " rs1  rs2  0.2 ", " rs1  rs3  0 ", " rs2  rs3  0 "]
+    Path("pairs.ld").write_text("\n".join(pairs))
+    square, listed = (run("rank-summary", "z.tsv", "--ld", ld) for ld in ("square.ld", "pairs.ld"))
+    assert square.out == listed.out
+    assert square.out.startswith("2 features ranked")
+    assert "Left out 'rs2'" in square.err

@@ -42,7 +42,7 @@ def with_cell(values, cell):
         ({}, {"offset": 2.0}, "offset must be a column's name"),
         ({}, {"adjust": "aa"}, "no column 'aa' for adjust. Did you mean 'a'"),
         ({}, {"adjust": "y"}, "'y' is both the target and in adjust"),
-        ({}, {"groups": {"g": ["a"], "h": ["a", "b"]}}, "'a' is both in the group 'g' and"),
+        ({}, {"groups": {"g": ["a"]}, "adjust": "a"}, "'a' is both in adjust and in the group"),
         ({}, {"groups": {"g": []}}, "no columns in the group 'g'"),
         ({}, {"groups": {"c": ["a", "b"]}}, "'c' has the name of a column outside it"),
         ({}, {"groups": [["a", "b"]]}, "groups must map"),

@@ -10,6 +10,7 @@ from bayesrank._support.workers import SERIAL
 from bayesrank.ranking import recorder
 from bayesrank.ranking.ordering import with_ranks
 from bayesrank.ranking.tail import RELATIVE_ERROR, Tail
+from bayesrank.sample import leading
 from bayesrank.samplers import ridge
 
 KEPT = recorder.FEWEST_TRACKED
@@ -120,6 +121,7 @@ def test_counts_do_not_overflow():
 def test_more_draws_need_no_matrix_of_draws_by_features(monkeypatch):
     bound_memory(monkeypatch)
     monkeypatch.setattr(ridge, "MOST_IN_BATCH", 25)
+    monkeypatch.setattr(leading, "MOST_PARTS", 10)
     (X, y), peaks = data(4000), []
     for draws in (100, 300, 2300):  # the first may compile
         tracemalloc.start()

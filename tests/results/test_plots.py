@@ -92,12 +92,12 @@ def test_effects_are_per_standard_deviation_and_their_text_per_unit(frame):
         "sex[male] vs female",
         "dose",
     ]
-    expected = [-0.003 * frame.grams.std(), 0.5, 0]
+    expected = [-0.003 * frame.grams.std(), 0]
     np.testing.assert_allclose(ax.lines[0].get_xdata(), expected, atol=0.03)
     numbers = [float(text.split()[0]) for text in beside(ax) if text]
     np.testing.assert_allclose(numbers, [-0.003, 0, 4, 1, 0], atol=0.05)
     assert numbers[0] == pytest.approx(-0.003, rel=0.01)
-    np.testing.assert_allclose(ax.lines[1].get_xdata(), [0, 4], atol=0.05)
+    np.testing.assert_allclose(ax.lines[1].get_xdata(), [0, 4, 1], atol=0.05)
     size = 4 * (frame.site == "c").std()
     np.testing.assert_allclose(ax.patches[0].get_bbox().intervalx, [-size, size], rtol=0.02)
 
@@ -174,7 +174,7 @@ def test_alike_names_show_where_they_differ():
     names = [
         f"How satisfied were you last year with {t} at your main place of work?" for t in topics
     ]
-    labels = short_names([*names, "age"])
+    labels = short_names([*names, "age"], 36)
     assert all(topic[:15] in label for topic, label in zip([*topics, "age"], labels, strict=True))
     assert max(map(len, labels)) <= 36
 
@@ -251,4 +251,4 @@ def test_refusals_name_the_remedy(spread, options, remedy):
 
 def test_rounding_claims_no_certainty_and_hides_no_direction():
     assert [chance(p) for p in (0, 0.004, 0.5, 0.996, 1)] == ["<1%", "<1%", "50%", ">99%", ">99%"]
-    assert [ratio_number(r) for r in (1.00042, 0.9981, 2.345)] == ["1.00042", "0.9981", "2.35"]
+    assert [ratio_number(r) for r in (1.00042, 0.9981, 2.345)] == ["1.0004", "0.9981", "2.35"]

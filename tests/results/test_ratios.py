@@ -25,9 +25,11 @@ def test_a_ratio_is_shown_with_the_step_that_it_is_for():
     assert ranking.table.odds_ratio["dose"] > 1e40  # the table stays per unit
     report = {column.title: column.cells for column in tables.compact(ranking._contents, 3).columns}
     (beside,) = ranking.plot("coefficients").child_axes
-    assert report["Per"] == ["0.01", "1e-08", "1"]
+    assert report["Per"] == ["0.01", "1e-08", "1,000"]
     for at, (name, step) in enumerate(zip(report["Feature"], report["Per"], strict=True)):
-        logs = ranking.coef_draws[..., ranking.coef_names.index(name)] * float(step)
+        logs = ranking.coef_draws[..., ranking.coef_names.index(name)] * float(
+            step.replace(",", "")
+        )
         ratios = np.exp([np.median(logs), *np.quantile(logs, [0.025, 0.975])])
         mean, low, high = map(ratio_number, ratios)
         assert re.search(rf"{name} .* {mean} +{low}–{high} +{step}\n", repr(ranking))

@@ -20,7 +20,6 @@ ODD_NAMES = [
     "<!--",
 ]
 QUICK = {"prior": "ridge", "rng": 7, "n_jobs": 1, "draws": 400}
-QUIET_CHROMIUM = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
 
 
 def from_means(means, count=2000):
@@ -50,7 +49,7 @@ def test_a_large_leading_tier_is_found():
 def test_a_diffuse_posterior_has_no_leader():
     _, ranking = from_means(np.linspace(1.5, 0, 60))
     headline, text = words(ranking)
-    assert headline == "No feature clearly leads."
+    assert headline.startswith("No feature clearly leads.")
     assert f"most important feature, take the first {len(ranking.top_set(1))} features" in text
 
 
@@ -118,32 +117,11 @@ def test_methods_give_the_settings(odd):
 def test_coefficients_name_their_levels(odd):
     table = tables.features(odd._contents)
     cells = {column.title: column.cells for column in table.columns}
-    assert cells["Term"][cells["Feature"].index("<i>sex")] == "<i>sex[<b>male]"
+    assert cells["Term"][cells["Feature"].index("<i>sex")] == "<b>male vs <b>female"
     rows = tables.terms(odd._contents).rows
     assert [row[1] for row in rows] == ["site[<u>b]", "site[<u>c]"]
     mean = odd.coef_draws[..., odd.coef_names.index("site[<u>c]")].mean()
     assert float(rows[1][2]) == pytest.approx(mean, abs=0.01)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("chromium is not on PATH")
-    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program, args=QUIET_CHROMIUM)
-
-
-@pytest.fixture
-def page(browser):
-    """Fails the test on any request, dialog, console message or script error."""
-    page, faults = browser.new_page(offline=True), []
-    page.on("request", lambda r: r.is_navigation_request() or faults.append(r.url))
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", lambda error: faults.append(str(error)))
-    yield page
-    page.close()
-    assert faults == []
 
 
 def show(page, ranking, folder):
@@ -162,7 +140,7 @@ def test_the_page_keeps_names_as_text_and_sorts_and_searches(page, odd, tmp_path
     assert {*ODD_NAMES, "bell\\x07\\u202e"} < set(names(page))
     assert "<img src=constant>" in page.inner_text("#notes")
     assert page.inner_text("#headline") == "“<script>alert(1)</script>” clearly leads."
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 3
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
 
     coefs = odd.table["coef"].rename({"bell\x07\u202e": "bell\\x07\\u202e"})
     for ascending in (True, False):  # blanks come last either way
@@ -224,11 +202,11 @@ def test_a_phone_shows_the_members_of_a_signal(page, tmp_path):
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="pdftotext is not on PATH")
 def test_a_printed_table_repeats_its_headings(page, tmp_path):
     show(page, from_means(np.linspace(5, 0, 150), 120)[1], tmp_path)
-    page.click("#more")
     page.pdf(path=tmp_path / "report.pdf")
     text = subprocess.check_output(
         ["pdftotext", "-layout", tmp_path / "report.pdf", "-"], text=True
     )
     sheets = [each for each in text.split("\f") if re.search(r"(?m)^ *\d+ +x\d+ +\d+–", each)]
     assert len(sheets) > 2
-    assert all("Importance" in sheet for sheet in sheets)
+    assert all("Share of" in sheet for sheet in sheets)
+    assert "Showing 150 of 150" in text

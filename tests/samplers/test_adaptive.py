@@ -106,5 +106,7 @@ def test_pools_of_some_features_match_enumeration(small_pools):
 
 def test_pools_that_forget_how_they_were_chosen_fail(small_pools, monkeypatch):
     real = rotated._pool
-    monkeypatch.setattr(rotated, "_pool", lambda *arguments: real(*arguments[:3], 1.0))
+    monkeypatch.setattr(
+        rotated, "_pool", lambda *arguments: real(*arguments[:3], 1.0, arguments[4])
+    )
     assert errors(AdaptiveChains, "grouped")[0] > 1.5 * LIMITS[0]

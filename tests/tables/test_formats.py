@@ -70,7 +70,7 @@ def test_sas_keeps_last_rows_with_blank_text(read, save):
 @pytest.mark.parametrize("spelling", ["DATE9.", "YYMMDD10.", "MONYY7.", "WORDDATE."])
 def test_sas_dates_are_dates(read, save, kind, spelling):
     data = save({"visit": [0.0, 22000], "y": [1.0, 2]}, kind, variable_format={"visit": spelling})
-    assert read(data)[0]["visit"].tolist() == ["1960-01-01", "2020-03-26"]
+    assert read(data)[0]["visit"].astype(str).tolist() == ["1960-01-01", "2020-03-26"]
 
 
 @pytest.mark.parametrize(

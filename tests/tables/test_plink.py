@@ -46,6 +46,7 @@ def test_the_command_joins_shuffled_files_by_id(bed, tmp_path, monkeypatch, caps
     HEIGHTS.sample(frac=1, random_state=1).to_csv(pheno, sep=" ", index=False)
     AGES.sample(frac=1, random_state=2).to_csv(covar, index=False)
     flags = ["--pheno", pheno, "--covar", covar, "--prior", "ridge", "--format", "json"]
+    flags += ["--draws", 100]
     monkeypatch.setattr(sys, "argv", list(map(str, ["", "rank", bed(), "-t", "last", *flags])))
     with pytest.raises(SystemExit, match="0"):
         main()
@@ -176,3 +177,14 @@ def test_incomplete_files_are_refused(bed):
     path.with_suffix(".bim").unlink()
     with pytest.raises(InputError, match=r"no file .*study\.bim"):
         read_plink(path)
+
+
+def test_new_genotypes_are_counted_by_the_alleles_of_the_fit(bed, tmp_path):
+    alleles = {"allele_1": ["A"] * P, "allele_2": ["G"] * P}
+    rank(first := read_plink(bed(**alleles), phenotypes=HEIGHTS)).save(tmp_path / "saved")
+    expected = (ranking := bayesrank.load(tmp_path / "saved")).predict(first)
+    swapped = bed(2 - COUNTS, allele_1=["G"] * P, allele_2=["A"] * P)
+    with pytest.warns(UserWarning, match="other allele of 12 variants"):
+        assert np.allclose(ranking.predict(read_plink(swapped)), expected)
+    with pytest.raises(InputError, match="alleles of 'rs0'"):
+        ranking.predict(read_plink(bed(**alleles | {"allele_2": ["C"] * P})))

@@ -230,7 +230,7 @@ def test_folds_choose_for_themselves_and_everything_is_saved(rng, tmp_path):
     for words in (
         "Plot: Effect curves",
         "Plot: Interactions",
-        "Its effect depends on “site”",
+        "The effect of “b” depends on “site”",
         "splines for “a”",
     ):
         assert words in page

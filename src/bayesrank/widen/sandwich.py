@@ -40,7 +40,9 @@ class Sandwich:
         # correction of their own.
         power = 1.0 if model.family.has_intercept and units.strata is None else 0.5
         if model.family.has_noise:  # only the pattern of the errors' sizes is news to the posterior
-            errors = errors / np.sqrt(rows.dispersion(errors[None] / left**power, 0))
+            errors = errors / np.sqrt(
+                ((errors / left**power) ** 2).sum() / model.weights.sum() + 1e-12
+            )
         influences = units.totals(levers * errors)
         if not units.are_rows:  # a unit's leverage, in the direction of its own errors
             along = (influences * units.totals(columns * errors)).sum(axis=0)

@@ -101,7 +101,7 @@ def direction(
     if is_lone and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
         if joint:
-            scaled = Estimate(*(value * float(step) for value in joint))
+            scaled = Estimate(*(value * float(step.replace(",", "")) for value in joint))
             centre, low, high = estimates.printed(contents, scaled)
     elif is_lone and not joint:
         centre = number(contents.table["coef"].iloc[place])

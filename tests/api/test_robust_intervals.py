@@ -1,0 +1,77 @@
+"""Intervals hold though rows are related, copied or missing, and cost little when they are not."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from flawed_data import features, notes_of, quick, target
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
+def test_a_right_model_pays_little(family):
+    X = features(rng := np.random.default_rng(0), 1000)
+    y = target(family, X.a + 0.6 * X.b + 0.4 * X.c, rng)
+    wide, plain = (quick(X, y, family=family, draws=2000, robust=on).table for on in (True, False))
+    assert list(wide.index) == list(plain.index)
+    assert (wide.coef_sd / plain.coef_sd).between(0.98, 1.15).all()
+
+
+def test_importances_are_covered_under_unequal_noise_and_skewed_columns():
+    covered = []
+    for seed in range(40):
+        X = features(rng := np.random.default_rng(seed), 300, 3)
+        X["a"] = rng.exponential(size=300)
+        y = X.a + X.b + X.a * rng.normal(size=300)
+        tables = (
+            quick(X, y, nonlinear=False, interactions=False, robust=on).table
+            for on in (True, False)
+        )
+        covered.append([t.importance_low["a"] < 1 < t.importance_high["a"] for t in tables])
+    robust, plain = np.mean(covered, axis=0)
+    assert robust >= 0.9 > 0.75 > plain
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logistic"])
+def test_repeated_visits_do_not_make_noise_sure(family):
+    listed = np.zeros(2)
+    for seed in range(8):
+        rng, people = np.random.default_rng(seed), np.arange(600) // 15
+        X = features(rng, 40, 8).iloc[people].reset_index(drop=True) + features(rng, 600, 8) / 10
+        X["patient_id"], y = people * 7, target(family, rng.normal(size=40)[people], rng)
+        listed += [bool(quick(X, y, family=family, robust=on).shortlist()) for on in (True, False)]
+    assert listed[0] <= 1 < 6 <= listed[1]
+
+
+def test_copies_are_no_new_evidence():
+    frame = features(np.random.default_rng(0), 30, 41)
+    ranking = quick(pd.concat([frame, frame[:8]]), "a")
+    assert ranking.fit.rows == 30
+    assert notes_of(ranking, "repeated_rows")
+    assert not ranking.shortlist()
+
+
+def test_a_noise_column_that_is_mostly_missing_is_not_shortlisted():
+    false = 0
+    for seed in range(12):
+        X = features(rng := np.random.default_rng(seed), 400)
+        y = X.a + rng.normal(size=400)
+        X[["d", "e"]] = X[["d", "e"]].mask(rng.random((400, 2)) < 0.8)
+        false += len({"d", "e"} & set(quick(X, y).shortlist()))
+    assert false <= 1
+
+
+def test_gaps_in_a_column_of_the_cluster_keep_its_effect():
+    rng, people = np.random.default_rng(0), np.arange(400) // 5
+    X = features(rng, 400, 2).assign(patient=people, height=rng.normal(size=80)[people])
+    y = 2 * X.height + rng.normal(size=80)[people] + rng.normal(size=400)
+    X["height"] = X.height.mask(rng.random(400) < 0.5)
+    assert quick(X, y, cluster="patient").table.coef["height"] == pytest.approx(2, abs=0.3)
+
+
+def test_an_effect_of_the_stated_size_is_usually_found_and_half_of_it_is_not():
+    found = np.zeros(2)
+    for seed in range(20):
+        X = features(rng := np.random.default_rng(seed), 200, 10)
+        size = quick(X, X.a + rng.normal(size=200)).fit.detectable
+        y = X.a + rng.normal(size=200)
+        found += ["b" in quick(X, y + share * size * X.b).shortlist() for share in (1, 0.5)]
+    assert found[0] >= 13 > 8 >= found[1]

@@ -1,0 +1,109 @@
+"""In a browser, the top of the report says what leads, which way, by how much and how surely."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from flawed_data import features, notes_of, quick, target
+from matplotlib.figure import Figure
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture
+def read(page, tmp_path):
+    def text_of(ranking, part="#finding"):
+        ranking.report(tmp_path / "report.html")
+        page.set_viewport_size({"width": 390, "height": 844})
+        page.goto((tmp_path / "report.html").as_uri())
+        assert page.evaluate("document.documentElement.scrollWidth") <= 390
+        return page.inner_text(part)
+
+    return text_of
+
+
+def figures(pattern, text):
+    return [
+        float(each) for each in re.search(pattern.replace("#", r"(-?[\d.]+\d|\d)"), text).groups()
+    ]
+
+
+def test_importances_are_shares_and_coefficients_have_intervals(rng, read, page):
+    X = features(rng, 2000)
+    ranking = quick(X, 3 * X.a + X.b + rng.normal(size=2000))
+    share, low, high = figures(r"“a”: rank 1, #% of the fit \(#% to #%\)", read(ranking))
+    assert 86 < low <= share <= high < 94
+    assert page.locator("#directions li").first.bounding_box()["y"] < 400
+    assert figures(
+        r"# to #$", page.inner_text("#features tbody tr").rsplit("\t", 2)[0]
+    ) == pytest.approx([2.96, 3.04], abs=0.06)
+    assert "would probably have found" in page.inner_text("#missed")
+    assert "●" in ranking._repr_html_()
+
+
+@pytest.mark.parametrize(("p", "words"), [(40, "largest shares"), (400, "on their own")])
+def test_correlated_features_still_give_names(rng, read, page, p, words):
+    hidden = rng.normal(size=(90, 1))
+    X = features(rng, 90, p) * 0.4 + hidden * (np.arange(p) < 30)
+    ranking = quick(X, hidden[:, 0] > 0.4 * rng.normal(size=90), draws=800)
+    assert words in read(ranking, "#headline")
+    assert "Higher values went with higher odds" in page.inner_text("#directions")
+    assert set(ranking._contents.facts.standby.features) <= set(X.columns[:30])
+    assert "measure='share'" in notes_of(ranking, "correlated_leaders")[0].text
+    assert "1.00000" not in page.inner_text("#features")
+
+
+@pytest.mark.parametrize("interactions", ["auto", True])
+def test_a_pair_is_told_by_one_side_at_each_level_of_the_other(rng, read, interactions):
+    X = pd.DataFrame({"smokes": rng.choice(["no", "yes"], 900), "sex": rng.choice(["f", "m"], 900)})
+    y = (X.smokes == "yes") * np.where(X.sex == "f", -4, -1) + rng.normal(size=900) / 2
+    text = read(quick(X, y, interactions=interactions))
+    pattern = r"“yes” against “no”, the difference is # .*? is “f”; # .*? is “m”"
+    assert figures(pattern, text) == pytest.approx([-4, -1], abs=0.15)
+
+
+def test_a_curve_says_where_it_rises_and_falls(rng, read, page):
+    X = pd.DataFrame(rng.uniform(0, 10, (600, 2)), columns=["dose", "age"])
+    text = read(quick(X, rng.normal(size=600) - (X.dose - 6) ** 2))
+    _, top, start, _ = figures(r"rises as “dose” goes from # to #:.*? falls from # to #:", text)
+    assert 4.5 < top <= start < 7.2
+    assert "a curve for 'dose'" in page.inner_text("#changes")
+    assert "splines for “dose”" in page.inner_text("#methods")
+
+
+def test_a_yes_or_no_column_is_one_contrast_everywhere(rng, read, page):
+    X = features(rng, 400, 2).assign(treated=rng.integers(2, size=400))
+    ranking = quick(X, X.a - 2.7 * X.treated + rng.normal(size=400) / 4)
+    assert "Compared with “0”, rows where “treated” is “1” had lower" in read(ranking)
+    assert "1 vs 0" in page.inner_text("#features")
+    ax = ranking.plot("coefficients", ax=Figure().add_subplot())
+    assert ax.lines[1].get_xdata() == pytest.approx([-2.7], abs=0.1)
+
+
+def test_classes_are_not_compared_with_levels_and_labels_are_whole(rng, read, page):
+    name = "the length of the bill from its tip to its base, in mm"
+    X = (
+        features(rng, 400, 2)
+        .rename(columns={"a": name})
+        .assign(sex=rng.choice(["female", "male"], 400))
+    )
+    kinds = np.take(
+        ["Adelie", "Chinstrap", "Gentoo"], target("multinomial", X[name] + (X.sex == "male"), rng)
+    )
+    ranking = quick(X, kinds)
+    assert "“male”, and not “female”, were more likely to be “Gentoo”" in read(ranking)
+    assert f"{name} (higher, rank" in page.inner_text("#classes")
+    assert "ranked as features" not in page.inner_text("main")
+    label = ranking.plot(ax=Figure().add_subplot()).get_yticklabels()[0].get_text()
+    assert label.replace("\n", " ") == name
+
+
+def test_survival_has_its_concordance_and_no_latent_share(rng, read):
+    X = features(rng, 400, 2)
+    text = read(quick(X, rng.exponential(np.exp(-X.a)), event=np.ones(400)))
+    assert figures(r"#% of pairs \(the concordance", text) == pytest.approx([73], abs=3)
+    assert "ariance explained" not in text

@@ -1,0 +1,90 @@
+"""A run leaves the program around it alone, and copes with that program's settings."""
+
+import os
+import subprocess
+import sys
+import textwrap
+
+import pytest
+
+from bayesrank._native import ahead, compile
+
+RANK = """
+import numpy as np, bayesrank
+X = np.random.default_rng(0).normal(size=(60, 4))
+def run():
+    ranking = bayesrank.rank(X[:, 1:], X[:, 0] + 3 * X[:, 2], prior="ridge", rng=0)
+    assert ranking.table.index[0] == "x1"
+"""
+
+
+def python(code, **variables):
+    command = [sys.executable, "-c", RANK + textwrap.dedent(code)]
+    done = subprocess.run(
+        command, env=os.environ | variables, capture_output=True, text=True, timeout=200
+    )
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_a_child_that_is_forked_during_a_run_can_rank_and_has_its_threads():
+    python("""
+        import os, signal, threading, time, threadpoolctl
+        from bayesrank._native.compile import lock
+        from bayesrank._support.workers import working
+        run()
+        counts = lambda: [each["num_threads"] for each in threadpoolctl.threadpool_info()]
+        before, has_started = counts(), threading.Event()
+        def busy():
+            with working():
+                with lock:
+                    has_started.set()
+                    time.sleep(0.3)
+                time.sleep(0.5)
+        (thread := threading.Thread(target=busy)).start()
+        has_started.wait()
+        if not os.fork():
+            signal.alarm(60)
+            run()
+            os._exit(counts() != before)
+        assert os.wait()[1] == 0
+        thread.join()
+        assert counts() == before
+    """)
+
+
+def test_numba_may_be_switched_off(tmp_path):
+    python(
+        "run(); import numba; assert numba.config.DISABLE_JIT",
+        NUMBA_DISABLE_JIT="1",
+        NUMBA_CACHE_DIR=str(tmp_path),
+    )
+
+
+def test_the_path_may_hold_a_path_object(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "path", [tmp_path, *sys.path])
+    assert ahead._start([sys.executable, "-c", "pass"]).wait() == 0
+
+
+def test_machines_do_not_share_compiled_code(monkeypatch):
+    def double(x):
+        return 2 * x
+
+    here = compile.CacheEntry(double).digest
+    assert compile.numba.__version__ in compile._machine()
+    monkeypatch.setattr(compile, "_machine", lambda: ("another processor",))
+    assert compile.CacheEntry(double).digest != here
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")
+def test_a_large_sparse_matrix_with_weights_is_refused_before_any_pass():
+    python("""
+        import resource, psutil, pytest
+        from scipy import sparse
+        from bayesrank.api import _fit
+        matrix, ones = sparse.eye_array(50_000, format="csr"), np.linspace(1, 2, 50_000)
+        resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2 * 10**9, -1))
+        _fit.clean = None
+        with pytest.raises(bayesrank.InputError, match="dense copy"):
+            bayesrank.rank(matrix, ones, weights=ones)
+    """)
