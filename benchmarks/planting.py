@@ -18,6 +18,7 @@ import bayesrank
 #: Rows and columns of independent numbers, or a public table. Then the true effects and the family.
 CASES = {
     "200 × 10": ((200, 10), 3, "gaussian"),
+    "200 × 10, one other": ((200, 10), 1, "gaussian"),
     "500 × 50, nothing else": ((500, 50), 0, "gaussian"),
     "100 × 1,000": ((100, 1000), 2, "gaussian"),
     "600 × 20, two classes": ((600, 20), 3, "logistic"),

@@ -36,7 +36,7 @@ def test_anndata_may_be_lazy(tmp_path):
     obs = pd.DataFrame(index=pd.Index(list(map(str, range(120))), dtype=object))
     obs = obs.assign(y=Y).set_axis(pd.Index(["y"], dtype=object), axis=1)
     var = pd.DataFrame(index=pd.Index(list(X), dtype=object))
-    anndata.AnnData(sparse.csr_matrix(X.to_numpy()), obs, var).write_h5ad(tmp_path / "cells.h5ad")
+    anndata.AnnData(X.to_numpy(), obs, var).write_h5ad(tmp_path / "cells.h5ad")
     assert_same(anndata.experimental.read_lazy(tmp_path / "cells.h5ad"), X)
 
 

@@ -142,7 +142,9 @@ def test_given_importances_keep_their_signs():
     table = bayesrank.rank_draws(draws, measure="given").table
     assert list(table.index) == ["x2", "x1", "x0"]
     assert list(table.rank_low) == list(table.rank_high) == [1, 2, 3]
-    assert table.importance_high["x0"] == pytest.approx(-4.8, abs=0.03)
+    assert table.importance_high["x0"] == pytest.approx(
+        np.quantile(draws[..., 0], 0.975), abs=0.005
+    )
     grouped = bayesrank.rank_draws(draws, measure="given", groups={"g": ["x0", "x2"]}).table
     assert grouped.importance["g"] == pytest.approx(-3, abs=0.03)
     with pytest.raises(InputError, match="'x0' have missing"):

@@ -41,6 +41,16 @@ def test_repeated_visits_do_not_make_noise_sure(family):
     assert listed[0] <= 1 < 6 <= listed[1]
 
 
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_many_columns_do_not_fit_the_units_own_levels(is_constant):
+    for seed in range(5):
+        rng, people = np.random.default_rng(seed), np.arange(300) // 10
+        X = features(rng, 30, 60).iloc[people].assign(patient_id=[f"P-{k}" for k in people])
+        y = rng.normal(size=30)[people] + rng.normal(size=300) * (not is_constant)
+        assert not (ranking := quick(X.reset_index(drop=True), y)).shortlist()
+    assert not [each.labels for each in ranking._contents.predictor.clusters if each.labels]
+
+
 def test_copies_are_no_new_evidence():
     frame = features(np.random.default_rng(0), 30, 41)
     ranking = quick(pd.concat([frame, frame[:8]]), "a")

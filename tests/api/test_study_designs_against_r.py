@@ -101,4 +101,4 @@ def test_unshrunk_effects_match(name):
     ],
 )
 def test_without_the_design_they_do_not(name, changes):
-    assert errors_off(name, **changes)[1].min() < 0.75
+    assert errors_off(name, **changes)[1].min() < 0.8

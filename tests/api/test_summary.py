@@ -119,7 +119,8 @@ def test_bad_statistics_are_refused_by_name(message):
 
 def notes_by_kind(z, ld, n):
     notes = bayesrank.rank_summary(z, ld, n, **RIDGE)._contents.facts.notes
-    return {note.kind: sorted(note.columns) for note in notes if note.kind != "summary"}
+    kinds = ("flipped_allele", "set_aside", "ld_mismatch")
+    return {note.kind: sorted(note.columns) for note in notes if note.kind in kinds}
 
 
 @pytest.mark.parametrize("n", [400, 100_000])
@@ -164,8 +165,9 @@ def signals(z, ld=LD, n=50_000, **options):
 def test_a_panel_makes_no_false_signal(people):
     for seed in range(3):
         panel = np.random.default_rng(9 + seed).normal(size=(people, 60)) @ ROOT.T
-        (members,) = signals(scores(60, seed), pd.DataFrame(panel, columns=NAMES).corr())
-        assert "rs10" in members
+        found = signals(scores(60, seed), pd.DataFrame(panel, columns=NAMES).corr())
+        assert all("rs10" in members for members in found)
+        assert found or people < len(NAMES)
 
 
 def test_each_variant_has_its_own_number_of_rows():

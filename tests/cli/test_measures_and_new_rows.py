@@ -39,7 +39,7 @@ def fitted(run, houses):
     )
     houses["price"] += 9 * (houses.region == "NA")
     houses["full"], houses["age"] = (
-        [f"{k}%" for k in range(80)],
+        [f"{k * 37 % 71}%" for k in range(80)],
         houses.age.mask(houses.index < 3, 1.5555),
     )
     houses.to_csv("first.csv", index=False)

@@ -37,7 +37,10 @@ def test_importances_are_shares_and_coefficients_have_intervals(rng, read, page)
     ranking = quick(X, 3 * X.a + X.b + rng.normal(size=2000))
     share, low, high = figures(r"“a”: rank 1, #% of the fit \(#% to #%\)", read(ranking))
     assert 86 < low <= share <= high < 94
-    assert page.locator("#directions li").first.bounding_box()["y"] < 400
+    assert (
+        page.locator("#directions li").first.bounding_box()["y"]
+        < page.viewport_size["height"] - 100
+    )
     assert figures(
         r"# to #$", page.inner_text("#features tbody tr").rsplit("\t", 2)[0]
     ) == pytest.approx([2.96, 3.04], abs=0.06)

@@ -208,5 +208,5 @@ def test_a_printed_table_repeats_its_headings(page, tmp_path):
     )
     sheets = [each for each in text.split("\f") if re.search(r"(?m)^ *\d+ +x\d+ +\d+–", each)]
     assert len(sheets) > 2
-    assert all("Share of" in sheet for sheet in sheets)
+    assert all(re.search(r"Rank.*Feature", sheet) for sheet in sheets)
     assert "Showing 150 of 150" in text

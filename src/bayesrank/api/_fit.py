@@ -226,6 +226,10 @@ def fit(
     predictor, model_fit.concordance = with_baseline(
         predictor, clean_table, prepared.table, data, leaders
     )
+    if "cluster" not in request.outcome:  # IDs that were only found are not to be saved
+        predictor.clusters = [
+            replace(c, labels=[], intercepts=np.empty(0)) for c in predictor.clusters
+        ]
     units = {each.name: each.unit for each in rows.columns.others.values() if each.unit}
     predictor.habits = replace(rows.source.habits, units=rows.source.habits.units | units)
     prior_settings = asdict(model.prior) | {"slab": model.slab}

@@ -4,9 +4,10 @@ Rows are whitened first, so that every family and design becomes ordinary least 
 """
 
 import copy
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.special import fdtrc
 
 from bayesrank._support.arrays import Array
@@ -32,6 +33,12 @@ def _orthonormal(terms: Array, others: Array | None = None, is_symmetric: bool =
     sizes, axes = sizes[sizes > NOTHING_NEW], axes[:, sizes > NOTHING_NEW]
     # The symmetric root keeps each row close to its own term, so that classes can be compared.
     return ((axes / np.sqrt(sizes)) @ axes.T if is_symmetric else (axes / np.sqrt(sizes)).T) @ terms
+
+
+def unit_means(codes: Array, roots: Array) -> Any:
+    """Sparse, orthonormal (row, unit): how whitened rows move with their unit."""
+    sizes = np.bincount(codes, roots**2)
+    return sparse.csr_array((roots / np.sqrt(sizes)[codes], (np.arange(len(codes)), codes)))
 
 
 class Whitened:
@@ -97,6 +104,31 @@ class Residuals(Whitened):
         sizes, axes = np.linalg.eigh(unit @ unit.T)
         return float(((axes.T @ scores)[1:] ** 2).sum(axis=1) @ (1 / np.maximum(sizes[1:], 0.05)))
 
+    def _among_units(
+        self,
+        codes: Array,
+        new: list[Array],
+        fits: Array,
+        left: Array,
+        variance: float,
+        spare: float,
+    ) -> tuple[float, float]:
+        """The variance of a score and its degrees of freedom, when rows come in related units.
+
+        What lies between units is judged by as few observations as the model has left of them.
+        """
+        used = between = scatter = 0.0
+        for k, basis in enumerate(self.bases):
+            means = unit_means(codes, self.roots[k])
+            used += ((np.vstack([basis, new[k]]) @ means) ** 2).sum() / len(left)
+            between += ((fits[k] @ means) ** 2).sum()
+            scatter += ((left[k] @ means) ** 2).sum() / len(left)
+        sums, total = np.bincount(codes, (left * fits).sum(axis=0)), (fits**2).sum()
+        free, between = max(len(sums) - used, 1), min(between / total, 1)
+        shared = between * scatter / free + (1 - between) * variance
+        own = sums @ sums / total * (len(sums) / free) ** (2 * between)
+        return max(variance, shared, own), 1 / (between**2 / free + (1 - between) ** 2 / spare)
+
     def gain(self, terms: Array) -> Gain:
         """Of adding (term, row) to the model.
 
@@ -118,13 +150,7 @@ class Residuals(Whitened):
         squares = stretched**2 + (own / self.copies * self.errors) ** 2
         variance = max(self.dispersion(left, used), (squares * fits**2 / self.copies).sum() / total)
         if (codes := self.model.family.related) is not None:
-            sums = np.bincount(codes, (left * fits).sum(axis=0))
-            variance = max(variance, sums @ sums / total * len(sums) / (len(sums) - 1))
-            # What lies between clusters is judged by as few observations as there are clusters.
-            pulls = np.bincount(codes, (fits * self.roots)[0]) ** 2 * len(fits)
-            between = (pulls / np.bincount(codes, self.curvatures[0])).sum() / total
-            between = min(between, 1)
-            spare = 1 / (between**2 / max(len(sums) - 2 - width, 1) + (1 - between) ** 2 / spare)
+            variance, spare = self._among_units(codes, new, fits, left, variance, spare)
         degrees, square = width * max(len(scores) - 1, 1), self._combined(scores) / variance
         importance = self.model.importance(fits / self.roots * self.model.class_share)
         if not self.model.family.has_noise:  # rows that say nothing can have any fit

@@ -2,7 +2,7 @@
 
 It is the effect that would put a feature on the shortlist with a chance of `POWER`, on average over
 the features that are not on it. Such a feature must stand out from the noise, given the leaders,
-and also fit better than its closest neighbour would.
+and also fit better than its closest neighbour, or the crowd of all others, would.
 """
 
 import numpy as np
@@ -14,18 +14,42 @@ from bayesrank.design import Design
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.ranking.answer import Answer
 
-POWER, MOST_FEATURES = 0.8, 24
+POWER, FDR, MOST_FEATURES = 0.8, 0.1, 24
 SIZES = np.geomspace(1, 1000, 400)  # in standard errors
+BASE = 4.9  # the squared z-score that is needed before any price for the number of features
+CROWD = 150  # columns
 AHEAD = 1.0  # of the neighbour, in standard errors of their difference
 
 
 def _needed(chances: Array) -> float:
     """The z-score that brings a feature onto the list, which is higher if few others matter."""
     count = float((chances > 0.5).sum())
-    return float(np.sqrt(BASE + 2 * np.log1p(len(chances) / (count + 1))))
+    least = max(1 - FDR * (count + 1), 0.55)  # sure features leave room under the rate
+    return float(np.sqrt(BASE + 2 * np.log((1 + len(chances) / (count + 1)) * least / (1 - least))))
 
 
-BASE = 5.5
+def _beyond_the_crowd(design: Design, values: Array, columns: Array, squares: Array) -> Array:
+    """The deviance that effects gain, less what many small ones on other columns would gain.
+
+    `squares` are their (size, feature) squared z-scores. Features that share a few large patterns,
+    as genes do, are easily mimicked.
+    """
+    n = design.n_rows
+    gains = n * np.log1p(squares / n)
+    if design.n_columns < CROWD or design.matrix.is_remote:
+        return gains
+    others = design.read(
+        np.setdiff1d(np.linspace(0, design.n_columns - 1, CROWD * 2).astype(int), columns)
+    )
+    sizes, axes = np.linalg.eigh(others @ others.T)
+    sizes, axes = sizes[sizes > 1e-6 * sizes[-1]], axes[:, sizes > 1e-6 * sizes[-1]]
+    along = (values @ others.T @ axes) ** 2 / sizes / (values**2).sum(axis=1, keepdims=True)
+    best = np.zeros(squares.shape)
+    for strength in np.geomspace(0.01, 10, 10):
+        kept = 1 / (1 + strength * n * sizes / sizes.sum())
+        fitted = ((1 - kept).sum() + squares * (along @ (1 - kept))) / (n + squares)
+        best = np.maximum(best, np.log(kept).sum() - n * np.log1p(-np.minimum(fitted, 1 - 1e-9)))
+    return np.maximum(gains - best, 0)
 
 
 def detectable(design: Design, model: QuickModel, answer: Answer, workers: Workers) -> float | None:
@@ -51,7 +75,8 @@ def detectable(design: Design, model: QuickModel, answer: Answer, workers: Worke
         shared[np.arange(len(lone)), lone] = 0
         closest = shared.max(axis=1)
     z = SIZES[:, None] / np.sqrt(standing.inflation[lone])
-    clear = z * np.sqrt(np.maximum(left, 0)) - _needed(chances)
+    gains = _beyond_the_crowd(design, values, design.starts[lone], z**2 * np.maximum(left, 0))
+    clear = np.sqrt(gains) - _needed(chances)
     apart = z * np.sqrt(np.maximum(1 - closest, 0))
     power = np.minimum(ndtr(clear), ndtr(apart - 2 * AHEAD)).mean(axis=1)
     return (

@@ -20,7 +20,7 @@ from bayesrank.read.outcome import Outcome, make_outcome
 from bayesrank.read.repeats import counts_are_copies, repeated_rows, without_copies
 from bayesrank.read.roles import Request
 from bayesrank.read.rows import Rows
-from bayesrank.read.units import repeating_id
+from bayesrank.read.units import allow_for_repeated_id
 
 NOTHING = 1e-9  # a weight. Zero could not be divided by
 
@@ -149,7 +149,7 @@ def clean(rows: Rows, request: Request, workers: Workers, notes: Notes) -> Table
         )
         notes.add("family", text, [target])
     outcome = make_outcome(rows.outcome, family, request.positive, rows.place, notes)
-    outcome.family.units = repeating_id(rows, outcome.family, request.robust, notes)
+    allow_for_repeated_id(rows, len(survey.numbers), outcome.family, request.robust, notes)
     if "weights" in rows.outcome:
         name, weights = rows.outcome["weights"].name, outcome.family.weights
         allowed = "allow for that" if request.robust else "take the weights for counts of rows"

@@ -55,17 +55,14 @@ def align_alleles(predictor: Predictor, source: Source, notes: Notes) -> None:
     if not (differ := old != new).any():
         return
     (first, second), own = (np.char.partition(each[differ], " ")[:, ::2].T for each in (old, new))
-    # PLINK writes 0 or a dot for an allele that nobody in the file has.
-    signs, check = orientations(own[0], own[1], first), -orientations(own[0], own[1], second)
-    is_known = np.isin(own, ("0", ".")).any(axis=0) & (signs != -check)
-    places = places[used][differ]
-    if (strange := ((signs != check) | (signs == 0)) & ~is_known).any():
+    signs, places = orientations(own[0], own[1], first, second), places[used][differ]
+    if (strange := signs == 0).any():
         raise InputError(
             f"The alleles of {listing(list(source.names[places[strange]]))} are not those that the "
             "model was fitted to. Check that both files are of one genome build."
         )
     is_swapped = np.zeros(matrix.shape[1], bool)
-    is_swapped[places] = signs + check < 0
+    is_swapped[places] = signs < 0
     if count := int(is_swapped.sum()):
         source.matrix = GenotypeMatrix(
             partial(_recounted, matrix.decode, is_swapped), matrix.rows, matrix.shape[1]

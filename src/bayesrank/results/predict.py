@@ -142,7 +142,7 @@ def new_rows(
             if outcome
             else _codes(source, name, clusters.labels)
         )
-        if count := int((codes == UNSEEN).sum()):
+        if clusters.labels and (count := int((codes == UNSEEN).sum())):
             text = (
                 f"For {counted(count, 'row')} with no value of {name!r} that the model saw, the "
                 "prediction is the average over clusters."

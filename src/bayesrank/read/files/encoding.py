@@ -8,6 +8,7 @@ from bayesrank._support.notes import Log
 NARROW = ["ascii", "utf-8", "cp1252"]
 ANY_WIDTH = [*NARROW, "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
 CONTROL_CHARACTERS = re.compile(rb"[\x02-\x08\x0e-\x19]")
+BELL = b"\a"  # which chardet takes for a sign of binary data
 MOST_CONTROLS = 0.02  # of the first bytes. A cell may hold a stray one
 NOT_TEXT = (
     "The file holds binary data, or text in an unusual encoding. Save the table as CSV or, if it "
@@ -21,7 +22,9 @@ def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = AN
 
     found = (
         encoding
-        or chardet.detect(data, max_bytes=len(data) + 1, include_encodings=among)["encoding"]
+        or chardet.detect(
+            data.replace(BELL, b" "), max_bytes=len(data) + 1, include_encodings=among
+        )["encoding"]
     )
     if found is None:
         raise InputError(NOT_TEXT)

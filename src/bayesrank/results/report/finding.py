@@ -24,6 +24,7 @@ WORTH_NAMING = 0.05  # a chance of ranking first; among smaller ones the best is
 class Finding:
     headline: str
     warnings: list[str]
+    lesser_warnings: list[str]  # about one feature below the first few
     sections: dict[str, list[str]]
 
 
@@ -252,7 +253,11 @@ def _evidence(contents: Contents) -> list[str]:
 def describe(contents: Contents) -> Finding:
     facts, sections = contents.facts, {}
     # The headline itself says when there is no evidence.
-    warnings = [note.text for note in facts.warnings if note.kind != "no_evidence"]
+    first = set(contents.table.index[:3])
+    lesser = [
+        n.text for n in facts.warnings if n.kind == "influence" and first.isdisjoint(n.columns)
+    ]
+    warnings = [n.text for n in facts.warnings if n.kind != "no_evidence" and n.text not in lesser]
     if facts.evidence is False:
         headline = "There is no evidence that any feature matters: this order may be chance."
     elif len(contents.table) == 1:
@@ -276,4 +281,6 @@ def describe(contents: Contents) -> Finding:
         if facts.model
         else "All probabilities assume that the model and its prior suit the data.",
     ]
-    return Finding(headline, warnings, {name: text for name, text in sections.items() if text})
+    return Finding(
+        headline, warnings, lesser, {name: text for name, text in sections.items() if text}
+    )
