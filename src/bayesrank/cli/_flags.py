@@ -9,6 +9,7 @@ from typer.core import TyperCommand
 from bayesrank._support.errors import InputError
 
 NO_VALUE = ""  # Typer would show "<bool>", which invites "--nonlinear true"
+COMMON = None  # the help's first panel
 
 
 class OnceOnly(TyperCommand):
@@ -25,12 +26,8 @@ class OnceOnly(TyperCommand):
         return super().parse_args(ctx, args)
 
 
-def _flag(panel: str, help: str, metavar: str | None = None, *names: str) -> Any:
+def _flag(panel: str | None, help: str, metavar: str | None = None, *names: str) -> Any:
     return typer.Option(*names, help=help, metavar=metavar, rich_help_panel=panel)
-
-
-def _columns(help: str) -> Any:
-    return _flag("Columns", f"{help} Repeat the flag, or separate names by commas.", "COLUMN")
 
 
 def pairs(flag: str, given: list[str] | None, form: str) -> dict[str, str]:
@@ -86,13 +83,14 @@ ZColumn = Annotated[str | None, _flag("Reading", "The z-scores, if not found.", 
 IdColumn = Annotated[str | None, _flag("Reading", "The variants' names, if not found.", "COLUMN")]
 
 Adjust = Annotated[
-    list[str] | None, _columns("Confounders: in the model, but not shrunk or ranked.")
+    list[str] | None, _flag(COMMON, "Confounders: in the model, but not ranked.", "COLUMNS")
 ]
-Exclude = Annotated[list[str] | None, _columns("Left out.")]
-Categorical = Annotated[list[str] | None, _columns("Labels, though written as numbers.")]
+Exclude = Annotated[list[str] | None, _flag(COMMON, "Left out.", "COLUMNS")]
+Categorical = Annotated[
+    list[str] | None, _flag("Columns", "Labels, though written as numbers.", "COLUMNS")
+]
 Keep = Annotated[
-    list[str] | None,
-    _columns("Taken as it is, though it looks like an ID or seems to hold errors."),
+    list[str] | None, _flag("Columns", "Taken as they are: never set aside or mended.", "COLUMNS")
 ]
 Groups = Annotated[
     Path | None,
@@ -149,8 +147,8 @@ Pair = Annotated[
 Robust = Annotated[
     bool, _flag("Model", "Intervals that hold though the model's noise is wrong.", NO_VALUE)
 ]
-Measure = Annotated[str, _flag("Model", "effect, or share of the target's variance.", "NAME")]
-Model = Annotated[str, _flag("Model", "boosting, forest or linear.", "NAME")]
+Measure = Annotated[str, _flag(COMMON, "effect, or share of the target's variance.", "NAME")]
+Model = Annotated[str, _flag(COMMON, "boosting, forest or linear.", "NAME")]
 ModelFolds = Annotated[int, _flag("Model", "How many copies to fit, each without some rows.", "K")]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
 Level = Annotated[float, _flag("Model", "The probability that an interval holds.", "P")]
@@ -168,12 +166,12 @@ Format = Annotated[
     str | None,
     _flag("Output", "table, csv or json. Default: table, or as -o ends.", "NAME", "--format"),
 ]
-Output = Annotated[Path | None, _flag("Output", "Write the result here.", "FILE", "--output", "-o")]
+Output = Annotated[Path | None, _flag(COMMON, "Write the result here.", "FILE", "--output", "-o")]
 Top = Annotated[
     int | None, _flag("Output", "Features in the printed table and plot. Default: 20.", "N")
 ]
-Report = Annotated[Path | None, _flag("Output", "Write an HTML report.", "FILE")]
-Plot = Annotated[Path | None, _flag("Output", "Write a .png, .svg or .pdf plot.", "FILE")]
+Report = Annotated[Path | None, _flag(COMMON, "Write an HTML report.", "FILE")]
+Plot = Annotated[Path | None, _flag(COMMON, "Write a .png, .svg or .pdf plot.", "FILE")]
 PlotKind = Annotated[
     str,
     _flag(
@@ -194,7 +192,7 @@ Per = Annotated[
 Time = Annotated[
     float | None, _flag("Output", "For survival: the chance of the event by this time.", "T")
 ]
-Save = Annotated[Path | None, _flag("Output", "Save the ranking for show and predict.", "FILE")]
+Save = Annotated[Path | None, _flag(COMMON, "Save the ranking for show and predict.", "FILE")]
 
 Sheet = Annotated[str | None, _flag("Reading", "An Excel sheet's name or number.", "NAME")]
 Na = Annotated[list[str] | None, _flag("Reading", "A code for missing, such as -200.", "CODE")]

@@ -73,7 +73,10 @@ def rank(
     progress: flags.Progress = True,
     scheduler: flags.Scheduler = None,
 ) -> None:
-    """Rank the columns of a file by how much of the target they explain."""
+    """Rank the columns of a file by how much of the target they explain.
+
+    Most runs need only the flags under Options. COLUMNS are separated by commas.
+    """
     destinations = Destinations(
         form,
         output,
