@@ -2,8 +2,6 @@
 
 It is ranked three times: in one process from memory, which is the floor; on the cluster; and on
 the cluster with a worker killed midway. The cluster listens on loopback only.
-
-    python benchmarks/cluster.py [--columns 400000] [--limit-gb 0.7]
 """
 
 import argparse
@@ -113,7 +111,3 @@ def main():
     gap = (tables[0].importance / floor.result.importance - 1).abs().max()
     print(f"Importances differ from those in memory by at most {gap:.0e} of their size.")
     print(f"The same table after losing a worker: {tables[0].equals(tables[1])}")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,9 +1,4 @@
-"""Whether study designs give honest answers, and what they cost.
-
-python benchmarks/designs.py {clusters,weights,cox,speed} [--replicates N]
-
-`clusters` needs BAYESRANK_DATA, and `cox` needs scikit-survival.
-"""
+"""Whether surveys, clusters and survival give honest answers, and what they cost."""
 
 import argparse
 import time
@@ -11,164 +6,81 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from public_data import data_file
-from scipy.optimize import brentq
-from scipy.special import expit
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from public_tables import from_r
+from revisions import in_parallel, print_header, print_row
 
 import bayesrank
-from bayesrank.experiments import logistic_data, top_x
 
-SHORT = {"draws": 600, "chains": 2, "n_jobs": 1}  # enough for a few features
-
-
-def has_note(ranking, words):
-    return any(words in text for text in ranking.warnings)
+EFFECTS, UNITS, ROWS_A_UNIT = np.array([1.0, -0.6, 0.4]), 30, 25
 
 
-def clusters(replicates):
-    """Visits of the pbcseq patients, with ten columns of noise that are fixed for each patient."""
-    visits = pd.read_csv(data_file("studies/pbcseq.csv"))
-    patient = pd.factorize(visits["id"])[0]
-    print("| Target | `cluster` | No evidence | Warned of the ID | Any `prob_matters` over 0.9 |")
-    targets = {"log bilirubin": np.log(visits["bili"]), "edema": visits["edema"] > 0}
-    for name, cluster in (("log bilirubin", "id"), ("log bilirubin", None), ("edema", "id")):
-        counts = np.zeros(3, int)
-        for seed in range(replicates):
-            noise = np.random.default_rng(seed).normal(size=(patient.max() + 1, 10))
-            X = pd.DataFrame(noise[patient]).add_prefix("noise").assign(id=visits["id"])
-            ranking = bayesrank.rank(X, targets[name], cluster=cluster, rng=seed, **SHORT)
-            said = has_note(ranking, "no evidence"), has_note(ranking, "cluster='id'")
-            counts += [*said, (ranking.table["prob_matters"] > 0.9).any()]
-        print(f"| {name} | {cluster} | {' | '.join(map(str, counts))} |", flush=True)
+def two_stage(seed):
+    """Whether each interval covers, in 30 units of 10 strata. Units differ in level and slopes."""
+    rng, units = np.random.default_rng(seed), np.arange(UNITS).repeat(ROWS_A_UNIT)
+    X = rng.normal(size=(len(units), 3)) + rng.normal(size=(UNITS, 3))[units] * [1, 0.5, 0]
+    slopes = EFFECTS + 0.2 * rng.normal(size=(UNITS, 3))[units]
+    y = (X * slopes).sum(axis=1) + rng.normal(size=UNITS)[units] + rng.normal(size=len(units))
+    design = {"psu": units, "survey_strata": units // 3, "weights": rng.uniform(1, 4, len(units))}
+    effects = bayesrank.rank(X, y, **design, rng=seed, n_jobs=1).effects().iloc[:3]
+    return (effects["low"] <= EFFECTS) & (effects["high"] >= EFFECTS)
 
 
-def population(family, rng):
-    """Five features, and chances of being sampled that depend on the target and on one of them."""
-    X = rng.normal(size=(200_000, 5))
-    eta = X @ [1.0, -0.6, 0.4, 0.0, 0.0]
-    if family == "gaussian":
-        y = eta + rng.normal(size=len(X))
-        truth = LinearRegression().fit(X, y).coef_
-        chances = expit(-1 + (y - eta) * (1 + X[:, 0]) / 2 + X[:, 0] / 2)
-    else:
-        y = (rng.random(len(X)) < expit(eta - 1.5)) * 1.0
-        truth = LogisticRegression(C=1e9).fit(X, y).coef_[0]
-        chances = expit(-2 + y * (1.5 + X[:, 0]))
-    return X, y, truth, chances.clip(0.02)
+def survival(n, p, rng):
+    X = rng.normal(size=(n, p))
+    times, ends = rng.exponential(np.exp(-X[:, :3] @ EFFECTS)), rng.exponential(3, n)
+    return X, np.minimum(times, ends), times <= ends
 
 
-def weights(replicates):
-    """Samples of about 1,000."""
-    print("| Family | Coverage of each coefficient | Posterior SD over the real spread |")
-    for family in ("gaussian", "logistic"):
-        rng, tables = np.random.default_rng(0), []
-        X, y, truth, chances = population(family, rng)
-        for seed in range(replicates):
-            kept = rng.random(len(y)) < 1000 * chances / chances.sum()
-            ranking = bayesrank.rank(X[kept], y[kept], weights=1 / chances[kept], rng=seed, **SHORT)
-            tables.append(ranking.effects()[["low", "high", "estimate", "sd"]])
-        low, high, estimate, sd = np.transpose(tables, (2, 0, 1))
-        covered = ((low <= truth) & (truth <= high)).mean(axis=0)
-        spread = (sd.mean(axis=0) / estimate.std(axis=0))[:3]
-        print(f"| {family} | {covered.round(2)} | {spread.round(2)} |", flush=True)
+def gains_a_change(seed):
+    X, times, events = survival(300, 6, np.random.default_rng(seed))
+    return "changes_with_time" in bayesrank.rank(X, times, event=events, rng=seed, n_jobs=1).table
 
 
-def survival_times(eta, rng):
-    """Exponential times, with independent exponential censoring of 30% of the rows."""
-    times, ends = rng.standard_exponential((2, len(eta))) * [np.exp(-eta), np.ones(len(eta))]
-    ends *= np.exp(brentq(lambda shift: expit(-shift - eta).mean() - 0.3, -60, 60))
-    return np.rec.fromarrays([times <= ends, np.minimum(times, ends)], names="event,time")
+def published():
+    table = bayesrank.rank(from_r("survival", "veteran"), "time", event="status", rng=0).table
+    print(f"Changes with time in veteran: {list(table.index[table['changes_with_time'] > 0])}")
+    mgus = from_r("survival", "mgus2")
+    X = mgus[["age", "sex", "hgb", "creat", "mspike"]]
+    times = mgus["ptime"].where(mgus["pstat"] == 1, mgus["futime"])
+    causes = np.where(mgus["pstat"] == 1, 1, 2 * mgus["death"])
+    ours = bayesrank.rank(X, times, event=causes, positive=1, rng=0).predict(X, time=120).mean()
+    counts = pd.crosstab(times, causes)
+    hazards = counts[[1, 2]].div(counts.sum(axis=1)[::-1].cumsum()[::-1], axis=0)
+    alive = (1 - hazards.sum(axis=1)).cumprod().shift(fill_value=1)
+    theirs = (alive * hazards[1]).loc[:120].sum()
+    print(f"Progression in mgus2 by 120 months: {ours:.4f}, and {theirs:.4f} by Aalen–Johansen")
 
 
-def cox_lasso_path(X, y):
-    from sksurv.linear_model import CoxnetSurvivalAnalysis
-
-    path = CoxnetSurvivalAnalysis(l1_ratio=1.0, alpha_min_ratio=0.01).fit(X, y)
-    active = path.coef_ != 0
-    return np.where(active.any(axis=1), path.alphas_[active.argmax(axis=1)], 0)
-
-
-def cox_screening(X, y):
-    """Each column's own score test. No two times are tied."""
-    order = np.argsort(-y["time"])
-    X, events, at_risk = X[order], y["event"][order], np.arange(1, len(X) + 1)[:, None]
-    means, squares = np.cumsum(X, axis=0) / at_risk, np.cumsum(X**2, axis=0) / at_risk
-    return (X - means)[events].sum(axis=0) ** 2 / (squares - means**2)[events].sum(axis=0)
-
-
-def cox(replicates):
-    """Function III's effects on the log hazard, in 400 rows and 1,000 columns."""
-    found, converged = {"bayesrank": [], "Cox lasso path": [], "univariate screening": []}, 0
-    for seed in range(replicates):
-        rng = np.random.default_rng(seed)
-        data = logistic_data("III", rng=rng)
-        y = survival_times(data.X @ data.coef, rng)
-        start = time.process_time()
-        ranking = bayesrank.rank(data.X, y, rng=seed, n_jobs=1, progress=False)
-        taken = time.process_time() - start
-        ours = ranking.table["importance"][[f"x{j}" for j in range(data.X.shape[1])]].to_numpy()
-        scores = ours, cox_lasso_path(data.X, y), cox_screening(data.X, y)
-        for places, score in zip(found.values(), scores, strict=True):
-            places.append(top_x(score, data.true, rng=rng))
-        converged += ranking.converged
-        print(seed, [each[-1] for each in found.values()], f"{taken:.0f} s", flush=True)
-    print("| Method | True five on top | Median TopX |")
-    for name, places in found.items():
-        print(f"| {name} | {places.count(5)} of {replicates} | {np.median(places):g} |")
-    print(f"{converged} runs converged.")
-
-
-def seconds(X, y, replicates, **options):
-    """The median over seeds of a default run on one core, once compiled."""
-    few = {name: given[:200] if name == "cluster" else given for name, given in options.items()}
-    bayesrank.rank(X[:200], y[:200], draws=8, chains=1, rng=0, progress=False, **few)
+def seconds(X, y, **options):
+    """The median of three default runs."""
+    bayesrank.rank(X, y, draws=8, **options)  # loads the kernels
     times = []
-    for seed in range(replicates):
-        start = time.process_time()
-        ranking = bayesrank.rank(X, y, rng=seed, n_jobs=1, progress=False, **options)
-        times.append(time.process_time() - start if ranking.converged else np.inf)
+    for seed in range(3):
+        start = time.perf_counter()
+        bayesrank.rank(X, y, rng=seed, progress=False, **options)
+        times.append(time.perf_counter() - start)
     return np.median(times)
 
 
-def speed(replicates, shapes=((1000, 30), (20_000, 30), (400, 1000))):
-    """Five effects from 1 down to 0.2, among independent columns."""
-    print("| Data | Model | CPU seconds | Over the first |")
-    for n, p in shapes:
-        rng = np.random.default_rng(0)
-        X = rng.normal(size=(n, p))
-        eta = X[:, :5] @ np.linspace(1, 0.2, 5)
-        latent = eta + rng.logistic(size=n)
-        cases = [
-            {
-                "logistic": (latent > 0, {}),
-                "ordinal": (np.digitize(latent, [-2, -0.5, 0.5, 2]), {"family": "ordinal"}),
-                "cox": (survival_times(eta, rng), {}),
-            }
-        ]
-        if n == 20_000:
-            cluster = np.arange(n) // 4
-            latent = latent + rng.normal(size=n // 4)[cluster]
-            for name, y in (("logistic", latent > 0), ("gaussian", latent)):
-                cases.append({name: (y, {}), f"{name}, 5,000 clusters": (y, {"cluster": cluster})})
-        for case in cases:
-            times = {name: seconds(X, y, replicates, **given) for name, (y, given) in case.items()}
-            for name, taken in times.items():
-                ratio = taken / next(iter(times.values()))
-                print(f"| {n:,} × {p:,} | {name} | {taken:.2f} | {ratio:.1f} |", flush=True)
+def costs():
+    X, times, events = survival(5000, 20, rng := np.random.default_rng(0))
+    rooms = np.arange(5000) // 10
+    y = X[:, :3] @ EFFECTS + rng.normal(size=500)[rooms] + rng.normal(size=50)[rooms // 10]
+    y += rng.normal(size=5000)
+    tied, untied = (seconds(X, each, event=events) for each in (np.ceil(10 * times), times))
+    two, one = (seconds(X, y, cluster=each) for each in ([rooms, rooms // 10], rooms))
+    print_header("5,000 × 20", "Seconds", "Ratio")
+    print_row("Heavy ties, over none", f"{tied:.2f}", f"{tied / untied:.2f}")
+    print_row("Two cluster columns, over one", f"{two:.2f}", f"{two / one:.2f}")
 
 
 def main():
-    parts = {"clusters": (clusters, 40), "weights": (weights, 200), "cox": (cox, 40)}
-    parts |= {"speed": (speed, 3)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=list(parts))
-    parser.add_argument("--replicates", type=int)
-    arguments = parser.parse_args()
+    parser.add_argument("--replicates", type=int, default=100)
+    seeds = [[seed] for seed in range(parser.parse_args().replicates)]
     warnings.simplefilter("ignore")
-    run, replicates = parts[arguments.part]
-    run(arguments.replicates or replicates)
-
-
-if __name__ == "__main__":
-    main()
+    print(f"Covered under two-stage sampling: {np.mean(in_parallel(two_stage, seeds)):.1%}")
+    gained = np.mean(in_parallel(gains_a_change, seeds))
+    print(f"Proportional data sets that gain a change with time: {gained:.0%}")
+    published()
+    costs()

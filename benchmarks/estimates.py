@@ -1,7 +1,4 @@
-"""What the cost model expects of studies that are too large to run here. Nothing is timed.
-
-python benchmarks/estimates.py
-"""
+"""What the cost model expects of studies that are too large to run here. Nothing is timed."""
 
 from dataclasses import replace
 
@@ -41,7 +38,3 @@ def main():
             " to ".join(map(time_in_words, runs)),
         ]
         print(f"| {' | '.join(cells)} |")
-
-
-if __name__ == "__main__":
-    main()

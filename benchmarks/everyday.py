@@ -1,7 +1,5 @@
 """Everyday tables: seconds for default runs, effective draws a second, and first commands.
 
-    python benchmarks/everyday.py [--only CASE ...] [--beside REVISION] [--seed N]
-
 Every case runs in a fresh process. Default runs use every core, and rates one; both are timed over
 a whole call, after a short call has compiled the kernels. Effective draws are ArviZ's bulk ESS of
 the 20 leading coefficients. Commands are timed whole, with an empty cache and then with that cache.
@@ -89,7 +87,3 @@ def main():
                 ratios = np.divide(ours[0], theirs[0])
                 cells += [cell(*theirs), cell(ratios if group is RATES else 1 / ratios)]
             print_row(*cells)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,4 @@
-"""How well default runs find the true features of classes, counts and outcomes with outliers.
-
-python benchmarks/families.py [--replicates N] [--only logistic poisson outliers] [--draws N]
-"""
+"""How well default runs find the true features of classes, counts and outcomes with outliers."""
 
 import argparse
 import time
@@ -62,7 +59,3 @@ def main():
                 f"| {np.median(top_x):g} | {converged.sum():.0f} | {np.median(seconds):.1f} |",
                 flush=True,
             )
-
-
-if __name__ == "__main__":
-    main()

@@ -1,6 +1,4 @@
-"""Compare ranking methods on harder problems than the authors', and print Markdown tables.
-
-    python benchmarks/harder.py [--replicates N] [--only DESIGN ...] [--methods NAME ...]
+"""The order of true features, beside rival methods, on the authors' simulations and harder ones.
 
 BAYESRANK_DATA names the folder that holds wide/riboflavin.csv.gz and wide/mice.npz.
 susieR, millipede and abess take part where they are installed.
@@ -13,14 +11,15 @@ import zlib
 import numpy as np
 import pandas as pd
 from harder_designs import AUTHORS_DESIGNS, DESIGNS, SNR
-from harder_methods import NAMES, warmed_up
 from joblib import Parallel, delayed
-from peers import PEER_NAMES, installed_peers
+from peers import PEER_NAMES, installed_peers, warmed_up
+from revisions import print_header, print_row
 
-from bayesrank.experiments._methods import LABELS, timed_fit
+from bayesrank.experiments._methods import METHODS, timed_fit
 from bayesrank.experiments._scores import ranks_of
 
-EVERY_DESIGN = DESIGNS | AUTHORS_DESIGNS
+EVERY_DESIGN = AUTHORS_DESIGNS | DESIGNS
+USUAL = ["default", "horseshoe", "adaptive", "ridge", "lasso_path", "isis", "hall_miller"]
 LEGEND = f"""\
 SNR is {SNR} unless stated. ± is a standard error over data sets. TopX is the worst rank of a true
 feature. "In top k" is the share of the k true features that rank in the first k. "Coverage" is how
@@ -56,7 +55,7 @@ def run_replicate(name, replicate, wanted, seed):
     return [
         {"design": name, "replicate": replicate, "method": method.labels[key]}
         | measure(data, scores, for_ties)
-        for method in warmed_up(wanted, EVERY_DESIGN[name].nonlinear)
+        for method in warmed_up(wanted)
         for key, scores in timed_fit(method, data.X, data.y, for_methods).items()
         if key in wanted
     ]
@@ -69,31 +68,20 @@ def with_error(values, digits):
     return f"{values.mean():.{digits}f}{error}"
 
 
-def markdown(results):
-    rows = [
-        {
-            "Method": label,
-            "Median TopX": f"{runs['top_x'].median():g}",
-            "Mean TopX": with_error(runs["top_x"], 1),
-            "In top k": with_error(runs["in_top_k"], 2),
-            "Coverage": with_error(runs["coverage"], 2),
-            "Width": with_error(runs["width"], 0),
-            "Seconds": f"{runs['seconds'].median():.2f}",
-            "Not converged": str((~runs["converged"]).sum() or ""),
-        }
-        for label, runs in results.groupby("method", sort=False)
-    ]
-    lines = [list(rows[0]), ["---"] + ["---:"] * (len(rows[0]) - 1), *(r.values() for r in rows)]
-    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
-
-
-def adaptive_against_the_better(results):
-    top_x = results.pivot(index="replicate", columns="method", values="top_x")
-    adaptive, *rivals = (LABELS[name] for name in ("adaptive", "default", "ridge"))
-    if not {adaptive, *rivals} <= set(top_x):
-        return ""
-    difference = top_x[adaptive] - top_x[top_x[rivals].mean().idxmin()]
-    return f"\nTopX, adaptive less the better of horseshoe and ridge: {with_error(difference, 1)}\n"
+def print_tables(results):
+    """A row for each design, and a column for each method."""
+    for title, cell in (
+        ("Mean TopX", lambda runs: with_error(runs["top_x"], 1)),
+        ("Median TopX", lambda runs: f"{runs['top_x'].median():g}"),
+        ("In top k", lambda runs: with_error(runs["in_top_k"], 2)),
+        ("Coverage", lambda runs: with_error(runs["coverage"], 2)),
+        ("Width", lambda runs: with_error(runs["width"], 0)),
+        ("Seconds", lambda runs: f"{runs['seconds'].median():.2f}"),
+        ("Not converged", lambda runs: (~runs["converged"]).sum()),
+    ):
+        print_header(title, *results["method"].unique())
+        for name, design in results.groupby("design", sort=False):
+            print_row(name, *(cell(runs) for _, runs in design.groupby("method", sort=False)))
 
 
 def parse_arguments():
@@ -101,8 +89,8 @@ def parse_arguments():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--replicates", type=int, default=20, help="data sets a design (20)")
-    parser.add_argument("--only", nargs="+", choices=list(EVERY_DESIGN), default=list(DESIGNS))
-    parser.add_argument("--methods", nargs="+", choices=NAMES, default=NAMES)
+    parser.add_argument("--only", nargs="+", choices=list(EVERY_DESIGN), default=list(EVERY_DESIGN))
+    parser.add_argument("--methods", nargs="+", choices=[*METHODS, *PEER_NAMES], default=USUAL)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--n-jobs", type=int, default=-1)
     arguments = parser.parse_args()
@@ -115,6 +103,7 @@ def main():
     arguments = parse_arguments()
     wanted = tuple(arguments.methods)
     print(LEGEND)
+    rows = []
     if peers := set(wanted) & set(PEER_NAMES):
         for name in sorted(peers.difference(*(peer.labels for peer in installed_peers()))):
             print(f"\nSkipped {name}: it is not installed.")
@@ -127,15 +116,6 @@ def main():
             delayed(run_replicate)(name, replicate, wanted, arguments.seed)
             for replicate in range(arguments.replicates)
         )
-        rows = []
-        for done, replicate in enumerate(replicates, 1):
-            rows += replicate
-            print(f"{name}: {done} of {arguments.replicates}", file=sys.stderr)
-        if rows:
-            print(f"\n### {name}\n\n{design.description}. Data sets: {arguments.replicates}.\n")
-            results = pd.DataFrame(rows)
-            print(markdown(results), adaptive_against_the_better(results), sep="\n", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+        rows += [row for replicate in replicates for row in replicate]
+        print(f"{name}: {design.description}", file=sys.stderr)
+    print_tables(pd.DataFrame(rows))

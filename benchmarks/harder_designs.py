@@ -21,7 +21,6 @@ class Design:
     description: str
     draw: Callable[[np.random.Generator], Dataset]
     file: str | None = None
-    nonlinear: bool = False
 
     def available(self):
         return self.file is None or (
@@ -114,7 +113,7 @@ DESIGNS = {
     ),
     "mice": Design("Real linked genotypes, 300 × 1,000, 10 planted", mice, "wide/mice.npz"),
     "dense": Design("All effects Gaussian, 300 × 300; the 30 largest count as true", dense),
-    "nonlinear": Design("Friedman #1, 200 × 200, 5 true, noise sd 1", friedman, nonlinear=True),
+    "nonlinear": Design("Friedman #1, 200 × 200, 5 true, noise sd 1", friedman),
 }
 
 
@@ -122,7 +121,7 @@ def authors(function, snr, rng):
     return linear_data(function, snr=snr, rng=rng)
 
 
-# They are run only by name. `bayesrank experiments` has them too, but cannot run the peers.
+# `bayesrank experiments` has these too, but cannot run the peers.
 AUTHORS_DESIGNS = {
     f"{function}-{snr}": Design(
         f"Function {function}, 50 × 100, SNR {snr}", partial(authors, function, snr)

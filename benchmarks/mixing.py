@@ -1,7 +1,5 @@
 """Effective draws a second, beside R's bayesreg and Mhorseshoe where they are installed.
 
-    python benchmarks/mixing.py [--only CASE ...] [--peers PEER ...] [--seed N] [--scale X]
-
 Each side gets one core, and is timed over its whole call, warm-up and summaries included.
 Effective draws are ArviZ's bulk ESS of the same 20 leading coefficients. Mhorseshoe has only the
 Gaussian horseshoe, and r_samplers.py says how its model differs. All cases take about half an hour.
@@ -35,6 +33,7 @@ SIMULATED = {
     "function-iii-wide": lambda seed: linear_data("III", n=500, p=5000, snr=8, rng=seed),
     "logistic-iii": lambda seed: logistic_data("III", rng=seed),
 }
+TEXTBOOK = {"nonlinear": False, "interactions": False, "robust": False, "progress": False}
 PEERS = ["bayesreg", "Mhorseshoe-exact", "Mhorseshoe-approx"]
 
 
@@ -68,7 +67,7 @@ def run_case(name, seed, scale, peers, peer_runs):
     family = "logistic" if "logistic" in name else "gaussian"
     # bayesreg has no slab, so for classes only that case has both sample the same posterior.
     chosen = bayesrank.priors.Horseshoe(slab=np.inf) if name.endswith("no-slab") else prior
-    settings = {"prior": chosen, "family": family, "rng": seed, "n_jobs": 1, "progress": False}
+    settings = {"prior": chosen, "family": family, "rng": seed, "n_jobs": 1} | TEXTBOOK
     bayesrank.rank(X, y, draws=40, **settings)  # compiles
     run = measure(lambda: bayesrank.rank(X, y, draws=ours, **settings))
     leaders = [int(feature[1:]) for feature in run.result.table.index[:20]]
@@ -90,7 +89,7 @@ def run_case(name, seed, scale, peers, peer_runs):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=list(CASES), default=list(CASES))
+    parser.add_argument("--only", nargs="+", choices=list(CASES), default=["function-iii"])
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=PEERS)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies every run's length")
@@ -104,7 +103,3 @@ def main():
     peer_runs = {}
     for name in arguments.only:
         run_case(name, arguments.seed, arguments.scale, peers, peer_runs)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """Coverage, false calls and time of `rank_model`, beside scikit-learn and hidimstat.
 
-    models [--replicates 30] [--only MODEL ...]
-
 The data are Friedman's function on 400 rows, with five features of noise. The truth is the model's
 mean importance on new rows, over fits to other samples. A feature is called real if its interval is
 above zero, or for a peer if its mean is 1.96 of its own standard deviations above.
@@ -123,7 +121,3 @@ def main():
                 *(f"{each.mean():.0%}" for each in shares),
                 f"{np.median([run[1] for run in runs]):.2f}",
             )
-
-
-if __name__ == "__main__":
-    main()

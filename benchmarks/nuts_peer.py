@@ -1,4 +1,4 @@
-"""NumPyro's NUTS on the default logistic posterior. nuts.py runs this, and it needs no bayesrank.
+"""NumPyro's NUTS on the logistic horseshoe posterior. nuts.py runs this, and it needs no bayesrank.
 
 python benchmarks/nuts_peer.py PROBLEM.npz RESULT.npz
 """
@@ -17,7 +17,7 @@ SLAB, INTERCEPT_SD = 5.0, 100.0
 
 
 def horseshoe(X, y, squared_steps):
-    """The model of docs/method.md, non-centred. The slab caps the effect of each column's step."""
+    """The horseshoe model, non-centred. The slab caps the effect of each column's step."""
     n, p = X.shape
     standard = (X - X.mean(axis=0)) / X.std(axis=0)
     slab_precisions = squared_steps / SLAB**2

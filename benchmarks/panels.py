@@ -1,7 +1,5 @@
 """Signals from summary statistics, with the study's own LD and with a reference panel's.
 
-    panels [--regions 30] [--beside REVISION]
-
 Real genotypes are the population: windows of the mice, and susieR's human region if R has it. A
 study of 50,000 has one to three effects. The panel is 500 other draws from the population. A signal
 is false if it holds no true variant. susieR runs at its defaults, where it is installed.
@@ -121,7 +119,3 @@ def main():
     )
     for cells in in_parallel(row, runs):
         print_row(*cells)
-
-
-if __name__ == "__main__":
-    main()

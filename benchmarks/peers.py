@@ -6,13 +6,15 @@ default is unrelated.
 
 import importlib
 import warnings
+from functools import cache
 
 import numpy as np
 import pandas as pd
 from r_samplers import is_installed
 from susie_peer import susie_fits
 
-from bayesrank.experiments._methods import Method
+from bayesrank.experiments import linear_data
+from bayesrank.experiments._methods import BASELINES, OURS, Method, timed_fit
 from bayesrank.experiments._scores import Scores, unit_columns
 
 
@@ -74,3 +76,15 @@ def installed_peers():
         if hasattr(module, needed):
             found.append(Method({name: name}, fit))
     return found
+
+
+@cache
+def warmed_up(wanted):
+    """The methods to run. Ours are called once in this process, so that no time has compiling."""
+    peers = installed_peers() if set(wanted) & set(PEER_NAMES) else []
+    methods = [m for m in [*OURS, *BASELINES, *peers] if set(m.labels) & set(wanted)]
+    small = linear_data("I", n=30, p=40, rng=0)
+    for method in methods:
+        if method in OURS:
+            timed_fit(method, small.X, small.y, 0)
+    return methods

@@ -1,7 +1,5 @@
 """How often an effect of the size in `fit["detectable"]` is shortlisted.
 
-    planting [--only TABLE ...] [--plantings 40]
-
 Each planting keeps a real table's columns. A target is drawn from a few effects, the stated size is
 read from its ranking, and an effect of that size is added to a feature that had none.
 """
@@ -62,7 +60,3 @@ def main():
             in_parallel(planted, [(name, s) for s in range(given.plantings)])
         )
         print_row(name, f"{np.median(sizes):.2f}", f"{found.mean():.0%}")
-
-
-if __name__ == "__main__":
-    main()

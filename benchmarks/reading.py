@@ -1,8 +1,6 @@
 """Time and peak memory of read_table, as ratios to plain pandas.read_csv in the same run.
 
 Each shape is read at a quarter of its size and in full. Linear cost shows as a growth near 4.
-
-    python benchmarks/reading.py [--scale 0.2]
 """
 
 import argparse
@@ -91,7 +89,3 @@ def main():
 
 def pair(values):
     return f"{values[0]:.1f} / {values[1]:.1f}"
-
-
-if __name__ == "__main__":
-    main()

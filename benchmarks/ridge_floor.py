@@ -3,8 +3,6 @@
 The floor is plain single-precision NumPy on columns that are standardised already: the Gram
 matrix and its eigendecomposition, the normal draws, the two products, and one sort of each draw.
 BLAS gets the same cores as `rank`. Kernels are compiled before the clock starts.
-
-    python benchmarks/ridge_floor.py [--cases 20k 100k 1m] [--jobs 1]
 """
 
 import argparse
@@ -89,7 +87,3 @@ def main():
         )
     if {"100k", "1m"} <= set(seconds):
         print(f"Ten times the columns: {seconds['1m'] / seconds['100k']:.1f}x the time, target 13")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """Measure signals, the shortlist and `rank_summary` on data whose truth is known.
 
-    python benchmarks/signals.py [--priors NAME ...] [--parts PART ...] [--no-peers]
-
 BAYESRANK_DATA names the folder that holds wide/mice.npz and wide/riboflavin.csv.gz. susieR takes
 part if Rscript can load it. Every method sees the same data sets, and runs on one thread.
 """
@@ -167,11 +165,11 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--priors", nargs="+", default=["horseshoe"])
-    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts))
+    parser.add_argument("--priors", nargs="+", default=["auto"])
+    parser.add_argument("--parts", nargs="+", choices=list(parts), default=list(parts)[:3])
     parser.add_argument("--designs", nargs="+", choices=designs.SPARSE, default=designs.SPARSE)
     parser.add_argument("--peers", action=argparse.BooleanOptionalAction, default=True)
-    parser.add_argument("--traits", type=int, default=200, help="a quarter as many are noise")
+    parser.add_argument("--traits", type=int, default=100, help="a quarter as many are noise")
     parser.add_argument("--replicates", type=int, default=8, help="data sets a design")
     parser.add_argument("--draws", type=int, default=1000)
     parser.add_argument("--seed", type=int, default=0)
@@ -179,7 +177,3 @@ def main():
     warnings.simplefilter("ignore", bayesrank.ConvergenceWarning)
     for name in arguments.parts:
         parts[name](arguments)
-
-
-if __name__ == "__main__":
-    main()

@@ -1,8 +1,6 @@
 """A default run on a million rows, against X'X in double precision and a run on 2,000 rows.
 
 The bound is five times X'X, plus the small run. BLAS gets the same cores as `rank`.
-
-    python benchmarks/tall.py [--rows 1000000] [--jobs 1]
 """
 
 import argparse
@@ -54,7 +52,3 @@ def main():
     wall = (large.seconds - small.seconds) / gram.seconds
     cpu = (large.cpu_seconds - small.cpu_seconds) / gram.cpu_seconds
     print(f"The extra rows cost {wall:.2f} times X'X (CPU {cpu:.2f}), target 5")
-
-
-if __name__ == "__main__":
-    main()

@@ -1,7 +1,5 @@
 """What the default's choice of terms finds, and what it costs where the truth is straight.
 
-    python benchmarks/terms.py straight|friedman|confounder [--replicates 40] [--beside REVISION]
-
 Every run has default settings and one core. The revision, if any, runs on the other.
 """
 
@@ -69,7 +67,8 @@ def summary(rows):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["straight", "friedman", "confounder"])
+    designs = [*FUNCTIONS, *FAMILIES, "noise", "Friedman", "confounder"]
+    parser.add_argument("--only", nargs="+", choices=designs, default=designs)
     parser.add_argument("--replicates", type=int, default=40)
     parser.add_argument("--beside", metavar="REVISION")
     parser.add_argument("--seed", type=int, default=0)
@@ -83,17 +82,12 @@ def main():
         with ThreadPoolExecutor() as pool:
             return list(pool.map(lambda each: call(each, function, *arguments), sources.values()))
 
-    if options.what == "confounder":
+    titles = [f"{figure}, {name}" for name in sources for figure in ("TopX", "FDR")]
+    print_header("Design", "Gained a term", *titles)
+    for design in (each for each in options.only if each != "confounder"):
+        results = list(map(summary, on_each(ranked, design)))
+        print_row(design, f"{results[0][2].mean():.0%}", *(cell for r in results for cell in r[:2]))
+    if "confounder" in options.only:
         print_header("The marker's own noise", *sources)
         for spread in (0.1, 0.3, 1.0):
             print_row(spread, *on_each(covered, spread))
-        return
-    titles = [f"{figure}, {name}" for name in sources for figure in ("TopX", "FDR")]
-    print_header("Design", "Gained a term", *titles)
-    for design in ["Friedman"] if options.what == "friedman" else [*FUNCTIONS, *FAMILIES, "noise"]:
-        results = list(map(summary, on_each(ranked, design)))
-        print_row(design, f"{results[0][2].mean():.0%}", *(cell for r in results for cell in r[:2]))
-
-
-if __name__ == "__main__":
-    main()

@@ -38,4 +38,5 @@ def test_it_prints_a_table_and_says_what_it_skipped(benchmark_module, monkeypatc
     benchmark_module("harder").main()
     printed = capsys.readouterr().out
     assert "Skipped mice: set BAYESRANK_DATA" in printed
-    assert printed.count("| Hall–Miller, linear |") == 1
+    assert "| Mean TopX | Hall–Miller, linear |\n|---|---:|\n| dense | " in printed
+    assert "| mice |" not in printed
