@@ -1,6 +1,6 @@
 PYTHON ?= python3
 
-.PHONY: demo test quick lint lowest
+.PHONY: demo test quick bounds lint lowest
 
 demo: .venv-demo/installed
 	.venv-demo/bin/bayesrank demo
@@ -10,6 +10,10 @@ test: .venv-test/installed
 
 quick: .venv-test/installed
 	.venv-test/bin/pytest -n auto -m "not slow"
+
+bounds: .venv-test/installed
+	BAYESRANK_CHECK_BOUNDS=1 .venv-test/bin/pytest -n auto tests/samplers/test_calibration.py \
+		tests/samplers/test_outer_clusters.py tests/families/test_study_families.py
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

@@ -21,6 +21,7 @@ from bayesrank.samplers.cluster_summary import summarise
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS
 from bayesrank.samplers.prior_tables import cumulative, quantiles
+from bayesrank.samplers.schedule import Schedule
 from bayesrank.samplers.state import Range
 from bayesrank.samplers.tuning import Tuner
 
@@ -67,9 +68,10 @@ def make_model(prior, family, design):
     )
 
 
-def make_tuning(model, path):
+def make_tuning(model, path, widest=32):
     """Awkward settings, which a correct sampler does not mind."""
     tuner = Tuner(model)
+    tuner.schedule, tuner.wide_chunk = Schedule.of(model, tuner.shape, widest), 1
     schedule, count = tuner.schedule, model.design.n_features
     schedule.set_size, schedule.is_collapsed = 0 if path == "whole" else 3, path == "collapsed"
     schedule.collapsed_share = 1e6 * (path == "joined")
@@ -227,6 +229,7 @@ def worst_z(
     is_sparse=False,
     compressed=False,
     clustered=False,
+    widest=32,
     seed=0,
     runs=RUNS,
     retune=lambda tuning: tuning,
@@ -241,7 +244,7 @@ def worst_z(
     model = make_model(prior, family, make_design(n, is_sparse, grouped))
     if clustered:
         model.family.clusters = np.repeat(np.arange(len(sizes)), sizes)[:n]
-    schedule, tuning = (None, None) if path == "spectrum" else make_tuning(model, path)
+    schedule, tuning = (None, None) if path == "spectrum" else make_tuning(model, path, widest)
     tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS
     reference = [statistics(model, draw_prior(model, rng)) for _ in range(n_reference)]

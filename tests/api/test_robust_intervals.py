@@ -79,9 +79,9 @@ def test_gaps_in_a_column_of_the_cluster_keep_its_effect():
 
 def test_an_effect_of_the_stated_size_is_usually_found_and_half_of_it_is_not():
     found = np.zeros(2)
-    for seed in range(20):
+    for seed in range(40):
         X = features(rng := np.random.default_rng(seed), 200, 10)
         size = quick(X, X.a + rng.normal(size=200)).fit.detectable
         y = X.a + rng.normal(size=200)
         found += ["b" in quick(X, y + share * size * X.b).shortlist() for share in (1, 0.5)]
-    assert found[0] >= 13 > 8 >= found[1]
+    assert 37 >= found[0] >= 26 > 16 >= found[1]

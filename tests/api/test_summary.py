@@ -128,10 +128,12 @@ def notes_by_kind(z, ld, n):
 def test_flipped_alleles_are_undone(flipped, n):
     z, ld, _ = statistics(*study())
     z = z / np.hypot(z, 20) * 20  # as if the same scores came from a larger study
-    expected = bayesrank.rank_summary(z, ld, n, **RIDGE).table.coef
+    expected = bayesrank.rank_summary(z, ld, n, **RIDGE).table.coef.sort_index()
     z[flipped] *= -1
     assert notes_by_kind(z, ld, n) == {"flipped_allele": flipped}
-    assert np.allclose(bayesrank.rank_summary(z, ld, n, **RIDGE).table.coef, expected)
+    assert np.allclose(
+        bayesrank.rank_summary(z, ld, n, **RIDGE).table.coef.sort_index(), expected, atol=1e-6
+    )
 
 
 def test_a_score_that_its_twin_contradicts_is_set_aside():

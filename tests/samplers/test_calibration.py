@@ -6,7 +6,7 @@ from dataclasses import replace
 import geweke
 import numpy as np
 import pytest
-from geweke import LIMIT, PATHS, only, worst_z
+from geweke import LIMIT, PATHS, RUNS, only, worst_z
 
 from bayesrank._native.kernel import kernel
 from bayesrank.families import FAMILIES
@@ -154,6 +154,32 @@ def test_intercepts_that_do_not_follow_the_working_set_fail():
 
     assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone) < LIMIT
     assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone, spoil=forget) > LIMIT
+
+
+@pytest.mark.parametrize(
+    ("family", "prior"),
+    [
+        ("gaussian", "horseshoe"),
+        ("student_t", "lasso"),
+        ("logistic", "horseshoe"),
+        ("logistic", "adaptive"),
+    ],
+)
+def test_features_of_many_columns(family, prior):
+    assert worst_z(PRIORS[prior], family, "whole", grouped=True, widest=1) < LIMIT
+
+
+def test_a_wide_move_that_is_not_corrected_fails():
+    def alone(tuning):
+        return only(tuning, "expand", "move_wide")
+
+    options = {"grouped": True, "widest": 1, "retune": alone, "runs": 4 * RUNS}
+    assert worst_z(Horseshoe(), "logistic", "whole", **options) < LIMIT
+
+    def skip_correction(chain):
+        chain.surrogate.is_settling = True
+
+    assert worst_z(Horseshoe(), "logistic", "whole", spoil=skip_correction, **options) > LIMIT
 
 
 @pytest.mark.parametrize("move", ["stretch", "redraw_large_locals"])

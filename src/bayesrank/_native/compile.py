@@ -17,6 +17,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.extending import register_jitable
 
+from bayesrank._native import bounds
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Reordered sums let loops vectorise. NaN and infinity keep their meaning.
@@ -94,7 +96,7 @@ class CacheEntry:
 
     def __init__(self, function: Any, signature: object = None) -> None:
         options = {k: sorted(v) if isinstance(v, set) else v for k, v in OPTIONS.items()}
-        parts = [function.__qualname__, options, signature, _machine()]
+        parts = [function.__qualname__, options, signature, _machine(), bounds.IS_ON]
         parts += map(_fingerprint, [function, *references(function)])
         self.digest = hashlib.sha256(_TOOLKIT + repr(parts).encode()).hexdigest()[:12]
         self.function = FunctionType(

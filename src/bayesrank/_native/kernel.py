@@ -16,6 +16,7 @@ from llvmlite import binding, ir
 from numba import types
 from numba.extending import intrinsic, lower_builtin, type_callable
 
+from bayesrank._native import bounds
 from bayesrank._native.compile import OPTIONS, CacheEntry, Function, compiling, references
 from bayesrank._native.structs import Arguments, native_type
 
@@ -134,7 +135,11 @@ class Kernel(_Callee):
     def __call__(self, *values: Any) -> Any:
         held = Arguments()
         pairs = zip(values, self.signature.args, strict=True)
-        result = self._from_python(*(held.convert(value, kind) for value, kind in pairs))
+        call, words = self._from_python, [held.convert(value, kind) for value, kind in pairs]
+        if bounds.IS_ON:
+            bounds.watch(held.arrays)
+        result = call(*words)
+        bounds.raise_faults(self.symbol)
         held.read_back()
         return result
 

@@ -11,6 +11,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import lower_builtin, models, register_model, type_callable
 
+from bayesrank._native import bounds
 from bayesrank._native.memory import intrinsic
 from bayesrank._native.structs import WIDTH
 
@@ -30,6 +31,9 @@ register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind,
 
 def _address(builder: Any, values: Any) -> Any:
     first = builder.gep(values[0], [values[1]])
+    bounds.check(
+        builder, values[0], first, WIDTH * (8 if first.type.pointee == _VECTOR.element else 4)
+    )
     return builder.bitcast(first, ir.VectorType(first.type.pointee, WIDTH).as_pointer())
 
 

@@ -6,6 +6,7 @@ from typing import Any
 from llvmlite import binding, ir
 from numba import extending, types
 
+from bayesrank._native import bounds
 from bayesrank._native.kernel import declare
 
 # Callers leave out the first argument of an intrinsic, which type checkers cannot know.
@@ -34,6 +35,7 @@ def cells_at(_: Any, address: Any, cell: Any) -> Any:
 
 def _on_words(builder: Any, name: str, target: Any, second: Any, count: Any) -> None:
     arguments = [builder.ptrtoint(target, _WORD), second, builder.mul(count, _WORD(8))]
+    bounds.check(builder, target, target, arguments[2])
     builder.call(declare(builder, name, _WORD, arguments), arguments)
 
 
@@ -42,6 +44,7 @@ def copy(_: Any, target: Any, source: Any, count: Any) -> Any:
     """`target[:count] = source[:count]`, for cells of eight bytes."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        bounds.check(builder, values[1], values[1], builder.mul(values[2], _WORD(8)))
         _on_words(builder, "memmove", values[0], builder.ptrtoint(values[1], _WORD), values[2])
 
     return types.void(target, target, types.int64), generate

@@ -1,8 +1,8 @@
 """The types that kernels see, and how Python values become them.
 
-An array becomes a bare pointer, with no length and no bounds checks. A matrix becomes a pointer to
-its rows, so a cell is `matrix[i][j]`. A dataclass of these becomes one struct, passed by address.
-Numba compiles such code several times faster than code on its own arrays and tuples.
+An array becomes a bare pointer, with no length: see `bounds` for checks. A matrix becomes a pointer
+to its rows, so a cell is `matrix[i][j]`. A dataclass of these becomes one struct, passed by
+address. Numba compiles such code several times faster than code on its own arrays and tuples.
 """
 
 import dataclasses
@@ -109,7 +109,7 @@ class Arguments:
     """Holds the memory that the arguments of one call need."""
 
     def __init__(self) -> None:
-        self._row_tables: list[Array] = []
+        self.arrays: list[Array] = []
         self._structs: list[tuple[Any, Array]] = []
 
     def convert(self, value: Any, kind: Any) -> int | float:
@@ -122,6 +122,7 @@ class Arguments:
     def _word(self, value: Any, layout: tuple[str, Any, int]) -> Any:
         if not isinstance(value, np.ndarray):
             return 0 if value is None else getattr(value, "address", value)
+        self.arrays.append(value)
         (form, cell, n_axes), start = layout, value.ctypes.data
         is_strided = value.strides[-1] != value.itemsize and value.shape[-1] > 1 and value.size
         if is_strided or (form == "pointer" and (value.dtype != cell or value.ndim != n_axes)):
@@ -129,8 +130,8 @@ class Arguments:
         if n_axes < 2:
             return start
         # One spare row, so that the distance between rows can always be read.
-        self._row_tables.append(start + value.strides[0] * np.arange(len(value) + 1))
-        return self._row_tables[-1].ctypes.data
+        self.arrays.append(start + value.strides[0] * np.arange(len(value) + 1))
+        return self.arrays[-1].ctypes.data
 
     def _fill(self, struct: Any, words: Array) -> None:
         self._structs.append((struct, words))

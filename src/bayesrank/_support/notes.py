@@ -12,7 +12,7 @@ Severity = Literal["info", "warning"]
 
 @dataclass(frozen=True)
 class Note:
-    kind: str  # docs/format.md lists them
+    kind: str  # docs/contributing/format.md lists them
     text: str
     columns: tuple[str, ...] = ()
     severity: Severity = "info"

@@ -78,8 +78,7 @@ def _explained(posterior: Posterior, rng: np.random.Generator, workers: Workers)
 def _note_shares(measured: Measured, data: Dataset, leading: Leading, notes: Notes) -> None:
     text = (
         "Importance is each feature's share of the outcome's variance. Sampling the orders of "
-        "entry "
-        f"left a Monte Carlo error of at most {np.max(measured.errors):.1g} in any share."
+        f"entry left a Monte Carlo error of at most {np.max(measured.errors):.1g} in any share."
     )
     if data.adjusted:
         text += " The adjusted columns entered first, so the shares add up to R² less theirs."

@@ -1,5 +1,5 @@
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -21,11 +21,21 @@ class Adaptive(Prior):
 
     β_j ~ N(0, σ²(h + γ_j g)), where γ_j is 1 for a large effect and otherwise 0. The number of
     large effects, their variance g and the background's variance h are all learned.
+
+    `background` softly caps the background's total variance, in squared log odds or in variances of
+    the noise. `most` caps the number of large effects.
     """
+
+    background: float | None = field(default=None, kw_only=True)
+    most: float | None = field(default=None, kw_only=True)
 
     name = "adaptive"
     _is_sparse = True
     _has_indicators = True
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._require_positive(*(k for k in ("background", "most") if getattr(self, k) is not None))
 
     def _global_unit(self, n_rows: int, n_features: int) -> float:
         return n_rows / n_features
@@ -33,7 +43,8 @@ class Adaptive(Prior):
     def _global_log_density(self, log_tau2: Array, n_features: int) -> Array:
         log_share = -np.logaddexp(0, -log_tau2)
         floor = np.exp(np.minimum(math.log(LEAST_SHARE) - log_tau2, 20))
-        return log_share / SHARE_POWER - np.logaddexp(0, log_tau2) - floor
+        ceiling = np.exp(np.minimum(log_tau2, 20)) / (self.background or math.inf)
+        return log_share / SHARE_POWER - np.logaddexp(0, log_tau2) - floor - ceiling
 
     def _local_log_density(self, log_lambda2: Array) -> Array:
         log_precision = np.minimum(math.log(TYPICAL_SIZE**2 / 2) - log_lambda2, 20)
@@ -41,5 +52,5 @@ class Adaptive(Prior):
 
     def _inclusion_log_odds(self, n_candidates: int) -> Array:
         """P(k) ∝ 1/(k + 1)², and all sets of k are equally likely."""
-        k = np.arange(min(n_candidates, MOST_LARGE))
+        k = np.arange(min(n_candidates, math.ceil(self.most or MOST_LARGE), MOST_LARGE))
         return np.append(np.log((k + 1) ** 3 / (k + 2) ** 2 / (n_candidates - k)), -np.inf)

@@ -1,4 +1,4 @@
-"""Mark, in each draw, the features that matter. docs/signals.md states the rule."""
+"""Mark, in each draw, the features that matter. docs/contributing/method.md states the rule."""
 
 from dataclasses import dataclass
 

@@ -91,8 +91,8 @@ def _classes(
     if binary and len(classes) > 2 and is_share:
         raise InputError(
             f"The logistic family needs two classes, but {target.name!r} holds proportions. Give "
-            f"the "
-            f"counts of successes, with trials (--trials). Without those, use {_use('gaussian')}."
+            "the counts of successes, with trials (--trials). Without those, use "
+            f"{_use('gaussian')}."
         )
     if binary and len(classes) > 2:
         raise InputError(

@@ -45,9 +45,7 @@ class Roles:
 
 
 def _without_overlaps(groups: dict[str, list[int]], source: Source) -> dict[str, list[int]]:
-    """Columns that several groups share become a group of their own, so that no effect counts
-    twice.
-    """
+    """Columns that several groups share become a group, so that no effect counts twice."""
     homes: dict[int, list[str]] = {}
     for name, members in groups.items():
         for j in members:

@@ -120,9 +120,7 @@ def _check_blank_times(outcome: dict[str, Variable], source: Source) -> None:
 
 
 def start_column(source: Source, features: Array, time: Variable, notes: Notes) -> int | None:
-    """One of the `features` that holds the starts of a subject's spells, if the data leave no
-    doubt.
-    """
+    """The one of the `features` that beyond doubt holds the starts of a subject's spells."""
     for j, starts in _numeric_columns(source, features[features >= source.n_in_matrix]).items():
         name, later = source.names[j], np.flatnonzero(starts[1:] > 0) + 1
         if not len(later) or not (starts < time.values)[np.isfinite(time.values)].all():

@@ -60,8 +60,7 @@ def allow_for_repeated_id(
     """Changes the family, and may add a cluster to `rows.outcome`.
 
     Wider intervals are enough while the columns are few. Many could fit each unit's own level of
-    the
-    target and leave no errors to widen them by, so the model itself must then know of the units.
+    the target and leave no errors to widen them by, so the model must then know of the units.
     """
     is_matched = "strata" in rows.outcome and family.has_classes
     if family.related is not None or is_matched or (found := _repeating_id(rows)) is None:

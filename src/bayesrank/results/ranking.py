@@ -24,9 +24,7 @@ if TYPE_CHECKING:
 
 
 class Ranking:
-    """Made by `rank`, `rank_summary`, `rank_model`, `rank_draws` and `load`. Rank 1 is the most
-    important.
-    """
+    """Made by `rank`, `rank_summary`, `rank_model`, `rank_draws` and `load`. Rank 1 leads."""
 
     def __init__(self, contents: Contents) -> None:
         self._contents = contents

@@ -1,4 +1,4 @@
-"""Which keys and arrays a saved ranking has. docs/format.md describes them.
+"""Which keys and arrays a saved ranking has. docs/contributing/format.md describes them.
 
 Every saved name is spelt out here, so renaming a field cannot change the format. A new member must
 be optional: a reader does without one that is absent, and ignores one that it does not know.

@@ -1,4 +1,4 @@
-"""The saved format: a zip file of one JSON manifest and NumPy arrays. See docs/format.md."""
+"""The saved format: a zip file of a JSON manifest and arrays. See docs/contributing/format.md."""
 
 import json
 import zipfile

@@ -10,9 +10,9 @@ from bayesrank.samplers.schedule import WIDEST
 MANY_FEATURES, ROWS_A_FEATURE = 150, 4
 LARGEST_SIDE = 6000  # of the matrix that the adaptive prior's Gaussian sampler decomposes
 FEWEST_ALIKE, LOOKED_AT, ALIKE = 20, 16, 0.99  # the last is a squared correlation
-# Many features separate any classes. A wide slab would let a few at a time do so, and chains could
-# hardly leave those. For two classes, then more.
-SLABS = 2.0, 1.0
+# Many features separate any classes: a few huge effects can, as can hundreds of large ones or a
+# huge background. Chains could hardly pass between those, so each is capped.
+SLAB, BACKGROUND, ROWS_A_LARGE_EFFECT, FEWEST_LARGE = 2.0, 20.0, 3, 20
 
 
 def _has_near_copies(design: Design) -> bool:
@@ -39,5 +39,7 @@ def automatic_prior(design: Design, family: Family) -> Prior:
         return Adaptive() if suits else Horseshoe()
     if not is_wide:
         return Horseshoe()
-    is_separable = family.has_classes and design.n_columns > design.n_rows
-    return Adaptive(slab=SLABS[family.n_predictors > 1] if is_separable else None)
+    if not family.has_classes or design.n_columns <= design.n_rows:
+        return Adaptive()
+    most = max(design.n_rows // ROWS_A_LARGE_EFFECT, FEWEST_LARGE)
+    return Adaptive(slab=SLAB, background=BACKGROUND, most=most)

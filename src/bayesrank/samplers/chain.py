@@ -1,7 +1,7 @@
 """Start a chain, and run it for a while."""
 
 import math
-from dataclasses import replace
+from dataclasses import fields, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -26,6 +26,7 @@ from bayesrank.samplers.state import (
     Covariance,
     Data,
     OuterClusters,
+    OwnRoom,
     Scratch,
     Surrogate,
     Trace,
@@ -127,8 +128,6 @@ def _scratch(model: Model, widest: int) -> Scratch:
         columns=_integers(width),
         amounts=np.zeros(width),
         features=_integers(count * width),
-        local_values=np.zeros(count * width),
-        log_values=np.zeros(count * width),
         saved_coefs=np.zeros(width),
         saved_local=np.zeros(width),
         cell=_square(2 * widest + 1),
@@ -172,7 +171,8 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
     local = np.ones((family.n_predictors, design.n_features))
     large = 1 + 16 * (unit / scale + tables.crowding)
     if tables.has_indicators:
-        local[rng.random(local.shape) < min(3 / local.size, 0.5)] = large
+        first = np.flatnonzero(rng.random(local.size) < min(3 / local.size, 0.5))
+        local.flat[first[: len(tables.inclusion_odds) - 1]] = large
     elif tables.has_local_scales:
         local = quantiles(tables.local_below, rng.random(local.shape))
     coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
@@ -209,6 +209,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         outer=_outer_clusters(model, point),
         covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
         scratch=_scratch(model, widest),
+        own=OwnRoom(*np.zeros((len(fields(OwnRoom)), point.coefs.size + WIDTH))),
         trace=NOT_ATTACHED,
         coefs=point.coefs.copy(),
         local=point.local.copy(),

@@ -2,7 +2,7 @@
 
 Differences within clusters do not involve the intercepts, so they compress as any rows do. The
 means of clusters of one size are independent and have one variance, so they can be rotated. All but
-a few then become zero, and one row stands for those. docs/moves.md has the derivation.
+a few then become zero, and one row stands for those. docs/contributing/moves.md has the derivation.
 """
 
 from dataclasses import dataclass, replace

@@ -170,48 +170,71 @@ class Schedule:
         collapsed = Move(move_collapsed, rounds, 1, self.mean_weight * rounds * a_round + a_sweep)
         return [collapsed, *[self._rescale(), Move(sweep, seconds=a_part)] * sweeps]
 
-    def _working_set_moves(self) -> list[Move]:
-        family, shape, size, n = self.model.family, self.shape, self.size, self.shape.n_rows
+    def _tableau_moves(self) -> list[Move]:
+        size, n = self.size, self.shape.n_rows
         # Short blocks mean a poor surrogate, which gets less time.
         blocks = math.ceil(
             min(self.tableau_moves / self.block_moves, 1 + self.block_moves, MOST_BLOCKS)
         )
         work = cost.tableau(size, blocks * self.block_moves) + (blocks + 1) * cost.row_pass(n, size)
-        gram = cost.gram(n, size) if self.set_size or "draw_weights" in family.kernels else 0.0
-        moves = [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
-        a_sweep = Move(sweep, seconds=cost.sweep(shape) / self.parts)
-        if family.clusters is not None:
-            count = int(family.clusters.max()) + 1
-            passes = 3 if family.has_noise else 7
-            seconds = cost.gram(count, size) + passes * cost.row_pass(n + count, 6)
-            moves.append(Move(move_clusters, seconds=seconds))
-        if self.model.outer_starts:
-            moves.append(Move(move_outer_clusters, seconds=cost.row_pass(n, len(self.model.fixed))))
-        if self.collapsed_share:
-            seconds = self._round_seconds + cost.spread(shape) + cost.sweep(shape)
-            budget = self.collapsed_share * (work + gram + a_sweep.seconds)
-            if (period := math.ceil(seconds / budget)) <= RAREST_ROUND or self.collapsed_share > 1:
-                moves.append(Move(move_collapsed, 1, period, seconds))
-        sweeps = min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS)
-        if self.relies_on_chosen_set:
+        is_new = self.set_size or "draw_weights" in self.model.family.kernels
+        gram = cost.gram(n, size) if is_new else 0.0
+        return [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
+
+    def _cluster_moves(self) -> list[Move]:
+        family, n = self.model.family, self.shape.n_rows
+        if family.clusters is None:
+            return []
+        count, passes = int(family.clusters.max()) + 1, 3 if family.has_noise else 7
+        seconds = cost.gram(count, self.size) + passes * cost.row_pass(n + count, 6)
+        outer = Move(move_outer_clusters, seconds=cost.row_pass(n, len(self.model.fixed)))
+        return [Move(move_clusters, seconds=seconds), *[outer] * bool(self.model.outer_starts)]
+
+    def _rare_rounds(self, others: float) -> list[Move]:
+        """Collapsed rounds now and then, beside moves that take the seconds `others`."""
+        if not self.collapsed_share:
+            return []
+        seconds = self._round_seconds + cost.spread(self.shape) + cost.sweep(self.shape)
+        period = math.ceil(seconds / (self.collapsed_share * others))
+        return [Move(move_collapsed, 1, period, seconds)] * (
+            period <= RAREST_ROUND or self.collapsed_share > 1
+        )
+
+    def _moves_with_noise(self, gram: float, work: float, a_sweep: Move) -> list[Move]:
+        sweeps, rescale = (
+            min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS),
+            self._rescale(),
+        )
+        rounds = self._rare_rounds(others := work + gram + a_sweep.seconds)
+        if self.set_size:
             # Each holds other features, so several move the scale much further than one long one.
-            budget, one = RESCALE_SHARE * (work + gram + a_sweep.seconds), self._rescale()
-            rescales = [one] * min(math.ceil(budget / one.seconds), MOST_RESCALES)
-            return [*moves, *rescales, *[a_sweep] * sweeps, *rescales]
-        if family.has_noise:
-            is_needless = not self.set_size and a_sweep.seconds > 2 * cost.tableau(
-                size, self.block_moves
+            rescales = [rescale] * min(
+                math.ceil(RESCALE_SHARE * others / rescale.seconds), MOST_RESCALES
             )
-            return [*moves, *[self._rescale(), a_sweep][: 2 - is_needless] * sweeps]
-        path = 5 * cost.row_pass(n, size if not self.set_size else size / 3)
-        moves.append(Move(move_hamiltonian, 1, 8 * self._rarity if self.is_faithful else 1, path))
+            return [*rounds, *rescales, *[a_sweep] * sweeps, *rescales]
+        is_cheap = a_sweep.seconds <= 2 * cost.tableau(self.size, self.block_moves)
+        return [*rounds, *[rescale, *[a_sweep] * is_cheap] * sweeps]
+
+    def _moves_on_surrogate(self, work: float, a_sweep: Move) -> list[Move]:
+        seconds = 5 * cost.row_pass(self.shape.n_rows, self.size / (3 if self.set_size else 1))
+        path = Move(move_hamiltonian, 1, 8 * self._rarity if self.is_faithful else 1, seconds)
         if self.is_faithful:
-            return moves + [a_sweep] * (self.set_size > 0)
+            return [path, *[a_sweep] * (self.set_size > 0)]
         if not self.set_size:
-            return [*moves, self._direct(DIRECT_SHARE * work)]
+            return [path, self._direct(DIRECT_SHARE * work)]
         direct = self._direct(DIRECT_SHARE_WHEN_WIDE * (work + a_sweep.seconds) / 2)
-        between = [self._rescale()] * (family.n_predictors == 1)
-        return [*moves, direct, *between, direct, a_sweep]
+        if self.model.family.n_predictors > 1:
+            return [path, direct, a_sweep]
+        return [path, direct, self._rescale(), direct, a_sweep]
+
+    def _working_set_moves(self) -> list[Move]:
+        choose, tableau = self._tableau_moves()
+        a_sweep = Move(sweep, seconds=cost.sweep(self.shape) / self.parts)
+        if self.model.family.has_noise:
+            rest = self._moves_with_noise(choose.seconds, tableau.seconds, a_sweep)
+        else:
+            rest = self._moves_on_surrogate(tableau.seconds, a_sweep)
+        return [choose, tableau, *self._cluster_moves(), *rest]
 
     def _direct(self, seconds: float) -> Move:
         return Move(
@@ -256,9 +279,8 @@ class Schedule:
         if not self.model.prior._has_local_scales:
             moves.append(Move(redraw_common_scale))
         if self.model.prior._has_indicators:
-            moves.append(
-                Move(redraw_variances, seconds=family.n_predictors * shape.n_columns * 2e-8)
-            )
+            variances = Move(redraw_variances, seconds=count * shape.n_columns * 2e-8)
+            moves += [variances, *[self._rescale(), variances] * (count > 1)]
         if "update" in family.kernels:
             moves.append(Move(update_family, seconds=4 * cost.row_pass(shape.n_rows, 0)))
         return moves
@@ -273,12 +295,9 @@ class Schedule:
     @property
     def thin(self) -> int:
         """Iterations for each kept draw. With very wide data, keeping one is the dearer part."""
-        keeping = self.model.family.n_predictors * cost.kept_draw(self.shape)
-        return (
-            2
-            if self.set_size and keeping > 0.4 * self.seconds() and not self.model.family.has_noise
-            else 1
-        )
+        family = self.model.family
+        is_dear = family.n_predictors > 1 or cost.kept_draw(self.shape) > 0.4 * self.seconds()
+        return 2 if self.set_size and is_dear and not family.has_noise else 1
 
     def memory(self) -> float:
         """Of one chain, in bytes."""

@@ -1,4 +1,4 @@
-"""Everything that a compiled iteration reads and writes. docs/moves.md gives the notation.
+"""Everything that a compiled iteration reads and writes. Notation: docs/contributing/moves.md.
 
 Columns are numbered through the design's p columns and then the unshrunk ones. Matrices called
 "per predictor" have a row for each linear predictor, and moves work on row `Chain.k`.
@@ -192,8 +192,6 @@ class Scratch:
     columns: Ints
     amounts: Floats
     features: Ints
-    local_values: Floats
-    log_values: Floats
     saved_coefs: Floats
     saved_local: Floats
     cell: Matrix  # see `solvers.cell`
@@ -206,6 +204,22 @@ class Scratch:
     log_odds: float  # of the last proposal
     in_working_set: bool
     log_even_chance: float  # of each feature in it
+
+
+@dataclass
+class OwnRoom:
+    """Arrays that each belong to one move. A page that is never touched takes no memory."""
+
+    caps: Floats  # `global_scale`: each column's slab precision times its variance over the scale
+    held_logs: Floats  # and the held features' log λ²
+    variances: Floats  # `collapsed`: each column's prior variance
+    capped_locals: Floats  # `marginal_scale`: λ² before the slab was taken out
+    momentum: Floats  # `hamiltonian`
+    stretches: Floats  # `stretch`: the change in each coefficient
+    scores: Floats  # `wide`: of a feature's columns
+    precisions: Floats
+    squares: Floats  # `adaptive.variances`: the large coefficients first
+    slabs: Floats
 
 
 @dataclass
@@ -233,6 +247,7 @@ class Chain:
     clusters: Clusters
     outer: OuterClusters
     scratch: Scratch
+    own: OwnRoom
     trace: Trace
     # The point in the posterior. The matrices are per predictor.
     coefs: Matrix

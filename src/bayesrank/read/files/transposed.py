@@ -94,8 +94,7 @@ def _protein_intensities(table: RawTable, notes: Log) -> RawTable:
     )
     notes.add(
         f"Read MaxQuant's columns of {start.strip()!r}, with 0 for a protein that was not seen. "
-        f"Left "
-        f"out {counted(int((~is_real).sum()), 'row')} of decoys, contaminants and site-only "
+        f"Left out {counted(int((~is_real).sum()), 'row')} of decoys, contaminants and site-only "
         f"matches."
     )
     kept = [column[is_real] for column in (columns["Protein IDs"], *samples.values())]

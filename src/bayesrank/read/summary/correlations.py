@@ -12,8 +12,7 @@ from bayesrank._support.notes import Notes
 from bayesrank.design.blocks import as_dense
 from bayesrank.read.frames import as_pandas
 
-# As in rs12_A, which PLINK's --recode A writes, and in 1:100:G:A, where the last is the
-# alternative.
+# As in rs12_A, from PLINK's --recode A, and in 1:100:G:A, where the last is the alternative.
 _ALLELE_IN_NAME = re.compile(r"(.+)_([ACGT]+)(?:\(/[ACGT]+\))?")
 _POSITION_NAME = re.compile(r"\w+[:_]\d+[:_][ACGT]+[:_]([ACGT]+)")
 

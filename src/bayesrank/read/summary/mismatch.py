@@ -2,9 +2,7 @@
 
 The scores have the mean R λ for a few real effects λ, and the covariance φ (C + s I). C is R, but
 for differing numbers of rows. With the study's own R, φ is 1 and s is 0. A panel's error raises φ
-by
-about Σz² over the panel's size, and s allows for directions in which the panel does not vary at
-all.
+by about Σz² over the panel's size, and s allows for directions in which the panel does not vary.
 """
 
 import math

@@ -79,15 +79,13 @@ def _without_strays(given: Statistics, strays: dict[int, float], notes: Notes) -
     if flipped:
         text = (
             f"Reversed the sign of {listing(list(given.names[flipped]), 12)}, which the "
-            f"neighbouring "
-            "variants contradict. z and ld probably count different alleles there."
+            "neighbouring variants contradict. z and ld probably count different alleles there."
         )
         notes.add("flipped_allele", text, given.names[flipped])
     if others := [j for j in strays if j not in flipped]:
         text = (
             f"Set aside {listing(list(given.names[others]), 12)}, whose z-scores do not fit those "
-            f"of "
-            "the neighbouring variants. Check their alleles and numbers of rows."
+            "of the neighbouring variants. Check their alleles and numbers of rows."
         )
         notes.add("set_aside", text, given.names[others])
     return replace(given, z=z).of_variants(np.delete(np.arange(len(z)), others))

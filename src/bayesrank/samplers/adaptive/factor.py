@@ -97,6 +97,26 @@ def log_gain(walker: Walker, first: int) -> float:
     return value / 2
 
 
+@inlined
+def baseline(walker: Walker, size: int) -> float:
+    """The mean β² that the background gives every column."""
+    return walker.spread * misfit(walker, size) / max(walker.problem.degrees - 2, 1.0)
+
+
+@kernel
+def look_with_factor(walker: Walker, f: int) -> None:
+    """It leaves f's columns last."""
+    look, first = walker.look, walker.size
+    look.baseline = baseline(walker, first)
+    if walker.is_member[f]:
+        first = move_to_end(walker, f)
+    else:
+        append(walker, f)
+    root, look.first, look.degrees = walker.factor[first][first], first, walker.problem.degrees
+    look.precision, look.score = root * root - 1 / walker.large, walker.solved[first] * root
+    look.left, look.gain = misfit(walker, first), log_gain(walker, first)
+
+
 @kernel
 def reweigh(walker: Walker) -> float:
     """Find D, and what follows from it alone, for the present h. Gives its log determinant."""

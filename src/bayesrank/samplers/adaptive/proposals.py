@@ -43,19 +43,11 @@ def log_scale_prior(walker: Walker) -> float:
 
 
 @kernel
-def record(
-    walker: Walker,
-    f: int,
-    precision: float,
-    score: float,
-    left: float,
-    degrees: float,
-    log_odds: float,
-    baseline: float,
-) -> None:
-    """Add up what is expected of f, given the other members. `mean_square` names the rest."""
+def record(walker: Walker, f: int, log_odds: float) -> None:
+    """Add up what is expected of f, which was looked at last, given the other members."""
     chance, sums = 1 / (1 + math.exp(-log_odds - walker.pool.own_odds[f])), walker.sums
-    square = mean_square(precision, score, left, chance, walker.background, walker.large, degrees)
+    look, h, g = walker.look, walker.background, walker.large
+    square = mean_square(look.precision, look.score, look.left, chance, h, g, look.degrees)
     sums[VISITS][f] += 1
     sums[CHANCES][f] += chance
-    sums[EXCESS][f] += square - baseline
+    sums[EXCESS][f] += square - look.baseline

@@ -1,4 +1,4 @@
-"""What the Gaussian sampler's kernels read and write. docs/moves.md gives the notation.
+"""What the Gaussian sampler's kernels read and write. Notation: docs/contributing/moves.md.
 
 All vectors of rows are in the basis of ridge's eigenvectors, where the background is diagonal.
 """
@@ -59,10 +59,19 @@ class Held:
     pairs: IntMatrix  # of correlated lone features that are in every pool
     n_pairs: int
     misfit: float = 0.0  # r'Dr + b'b/g, and what is unexplained
-    # Of the column that was looked at last: x'Dx, x'Dr and its log Bayes factor.
+
+
+@dataclass
+class Look:
+    """Of the feature that was looked at last, as if it were no member. See `mean_square`."""
+
     precision: float = 0.0
     score: float = 0.0
-    gain: float = 0.0
+    left: float = 0.0
+    degrees: float = 0.0
+    baseline: float = 0.0
+    gain: float = 0.0  # its log Bayes factor
+    first: int = 0  # its first place in the factor
 
 
 @dataclass
@@ -74,6 +83,7 @@ class Walker:
     pool: Pool
     path: Path
     held: Held
+    look: Look
     background: float  # h
     large: float  # g
     n_members: int
@@ -86,6 +96,7 @@ class Walker:
     weights: Floats  # the diagonal of D
     weighted: Floats  # room for D times a column
     sums: Matrix
+    holds_effects: bool = False
     null_misfit: float = 0.0  # with no member
     #: The background's posterior variance over σ², averaged over columns, with no member.
     spread: float = 0.0

@@ -14,7 +14,7 @@ STEPS = 6  # for each of the two
 @kernel
 def _log_density(chain: Chain, first: int, stop: int, variance: float) -> float:
     """Of the coefficients that are listed in these places."""
-    squares, slabs, total = chain.scratch.local_values, chain.scratch.log_values, 0.0
+    squares, slabs, total = chain.own.squares, chain.own.slabs, 0.0
     for at in range(first, stop):
         precision = 1 / variance + slabs[at]
         total += log(precision) - precision * squares[at]
@@ -24,7 +24,7 @@ def _log_density(chain: Chain, first: int, stop: int, variance: float) -> float:
 @kernel
 def redraw_variances(chain: Chain, _: int) -> None:
     """Given all coefficients, move the large effects' variance, and then the background's."""
-    data, scratch, prior = chain.data, chain.scratch, chain.prior
+    data, own, prior = chain.data, chain.own, chain.prior
     count, n_large, n_small = data.n_predictors * data.n_columns, 0, 0
     for k in range(data.n_predictors):
         for f in range(data.n_features):
@@ -32,8 +32,8 @@ def redraw_variances(chain: Chain, _: int) -> None:
             for j in range(data.starts[f], data.starts[f + 1]):
                 at = n_large if is_large else count - 1 - n_small
                 n_large, n_small = n_large + is_large, n_small + (not is_large)
-                scratch.local_values[at] = chain.coefs[k][j] * chain.coefs[k][j]
-                scratch.log_values[at] = prior.slabs[f]
+                own.squares[at] = chain.coefs[k][j] * chain.coefs[k][j]
+                own.slabs[at] = prior.slabs[f]
     large, small = chain.scale * chain.large, chain.scale
     for moves_large in (True, False):
         first, stop = (0, n_large) if moves_large else (n_large, count)

@@ -2,7 +2,7 @@
 
 Where features can fit anything, chains linger in narrow modes. So the rounds sample a posterior
 that is weighted towards there, and each counts with the inverse of that weight as its chance.
-The states after those that count follow the posterior itself: see docs/moves.md.
+The states after those that count follow the posterior itself: see docs/contributing/moves.md.
 """
 
 import math
@@ -28,13 +28,13 @@ from bayesrank.samplers.state import COLLAPSED, Chain
 
 @kernel
 def _fill_variances(chain: Chain) -> float:
-    """Put each column's prior variance in `local_values`. Gives the largest."""
+    """Put each column's prior variance in `variances`. Gives the largest."""
     starts, largest = chain.data.starts, 0.0
     for f in range(chain.data.n_features):
         variance = prior_variance(chain.prior, f, chain.scale, chain.local[0][f])
         largest = variance if variance > largest else largest
         for j in range(starts[f], starts[f + 1]):
-            chain.scratch.local_values[j] = variance
+            chain.own.variances[j] = variance
     return largest
 
 
@@ -42,7 +42,7 @@ def _fill_variances(chain: Chain) -> float:
 def _draw_coefs(chain: Chain) -> None:
     """A prior draw, corrected towards the data (Bhattacharya, Chakraborty and Mallick 2016)."""
     data, covariance, scratch, n = chain.data, chain.covariance, chain.scratch, chain.data.n_rows
-    coefs, eta, variances, p = chain.coefs[0], chain.eta[0], scratch.local_values, data.n_columns
+    coefs, eta, variances, p = chain.coefs[0], chain.eta[0], chain.own.variances, data.n_columns
     y, weights, solved = chain.surrogate.response[0], chain.surrogate.weights[0], scratch.slopes
     _fill_variances(chain)
     for j in range(p):

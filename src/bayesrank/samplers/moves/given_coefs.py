@@ -45,7 +45,7 @@ def redraw_common_scale(chain: Chain, _: int) -> None:
         for f in range(data.n_features):
             for j in range(data.starts[f], data.starts[f + 1]):
                 squares += chain.coefs[k][j] * chain.coefs[k][j] / prior.units[f]
-                chain.scratch.local_values[k * data.n_columns + j] = prior.slabs[f] * prior.units[f]
+                chain.own.caps[k * data.n_columns + j] = prior.slabs[f] * prior.units[f]
     count, height = data.n_predictors * data.n_columns, math.nan
     for step in range(COMMON_STEPS + 1):
         jump = normal(chain.random) * 3 / math.sqrt(count) if step else 0.0

@@ -30,7 +30,7 @@ def hold(chain: Chain, rate: float) -> float:
     for at in range(chain.data.n_predictors * chain.data.n_features):
         credit -= rate * local[at]
         if local[at] > 1 if chain.prior.has_indicators else credit < 0:
-            scratch.features[count], scratch.log_values[count] = at, math.log(local[at])
+            scratch.features[count], chain.own.held_logs[count] = at, math.log(local[at])
             count, credit = count + 1, -math.log(uniform(chain.random))
         else:
             rest += local[at]
@@ -45,7 +45,7 @@ def log_held_prior(chain: Chain, rate: float, rest: float, factor: float, tau2: 
         return log_large_prior(chain.prior, chain.large / factor, tau2)
     scratch, shift, value, chance = chain.scratch, math.log(factor), -rate * rest, 1.0
     for slot in range(scratch.n_large):
-        value += look_up(chain.prior.local_density, scratch.log_values[slot] - shift)
+        value += look_up(chain.prior.local_density, chain.own.held_logs[slot] - shift)
         chance *= -math.expm1(-rate * chain.local[0][scratch.features[slot]] / factor)
         if chance < 1e-100:
             value, chance = value + math.log(chance), 1.0
@@ -67,7 +67,7 @@ def _split_off_held(chain: Chain) -> float:
             if is_held or prior.has_slab:
                 slab = 0.0 if is_held else prior.slabs[f]
                 for j in range(data.starts[f], data.starts[f + 1]):
-                    scratch.local_values[caps + j] = slab * prior.units[f] * chain.local[k][f]
+                    chain.own.caps[caps + j] = slab * prior.units[f] * chain.local[k][f]
                     scratch.columns[count], scratch.amounts[count] = j, -coefs[j]
                     count, squares = count + is_held, squares + slab * coefs[j] * coefs[j]
         copy(scratch.direction[k], chain.eta[k], data.n_rows)
@@ -77,7 +77,7 @@ def _split_off_held(chain: Chain) -> float:
 
 @kernel
 def log_slab_volume(chain: Chain, scale: float) -> float:
-    total, caps = 0.0, chain.scratch.local_values
+    total, caps = 0.0, chain.own.caps
     for j in range(chain.data.n_predictors * chain.data.n_columns * chain.prior.has_slab):
         total += log(1 + scale * caps[j])
     return total / 2

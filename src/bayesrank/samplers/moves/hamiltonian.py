@@ -23,7 +23,7 @@ def move_hamiltonian(chain: Chain, repeats: int) -> None:
     work, scratch, rows, n = chain.working_set, chain.scratch, chain.likelihood, chain.data.n_rows
     factor, places, columns, size = work.chunk, scratch.features, scratch.columns, 0
     precisions, position = work.values[SPARE], scratch.saved_coefs
-    momentum, pull = scratch.local_values, scratch.amounts
+    momentum, pull = chain.own.momentum, scratch.amounts
     fill_precisions(chain)
     for i in range(work.size):
         if work.values[ABSORBED][i]:

@@ -163,11 +163,11 @@ def rescale_marginally(chain: Chain, may_move: bool) -> float:
     prior, scale, noise, count = chain.prior, chain.scale, chain.noise, chain.data.n_features
     if not may_move or (prior.has_slab and (prior.has_indicators or not prior.has_local_scales)):
         return _walk(chain, 0, False)
-    copy(chain.scratch.local_values, chain.local[0], count if prior.has_slab else 0)
+    copy(chain.own.capped_locals, chain.local[0], count if prior.has_slab else 0)
     before = _change_to_uncapped(chain, True)
     common = _walk(chain, chain.tuning.scale_steps, True)
     if accepts(chain.random, _change_to_uncapped(chain, False) - before):
         return common
-    copy(chain.local[0], chain.scratch.local_values, count)
+    copy(chain.local[0], chain.own.capped_locals, count)
     chain.scale, chain.noise = scale, noise
     return 0.0

@@ -46,7 +46,7 @@ def _redraw_columns(chain: Chain, first: int, stop: int, variance: float) -> Non
 @kernel
 def _log_evidence(chain: Chain, f: int, local: float) -> float:
     variance, total = prior_variance(chain.prior, f, chain.scale, local), 0.0
-    scores, precisions = chain.scratch.local_values, chain.scratch.log_values
+    scores, precisions = chain.own.scores, chain.own.precisions
     for i in range(chain.data.starts[f + 1] - chain.data.starts[f]):
         total += log_gain(variance, precisions[i], scores[i])
     return total
@@ -76,7 +76,7 @@ def _move_scale(chain: Chain, f: int, first: int, width: int) -> None:
     """The coefficients are drawn anew if the diagonal is exact, and otherwise carried along."""
     store, scratch, surrogate, k = chain.store, chain.scratch, chain.surrogate, chain.k
     coefs, columns = shifted(chain.coefs[k], first), shifted(chain.data.every_column, first)
-    scores, precisions, steps = scratch.local_values, scratch.log_values, scratch.amounts
+    scores, precisions, steps = chain.own.scores, chain.own.precisions, scratch.amounts
     fill_residual(chain)
     if surrogate.is_weighted:  # or else the feature's own part adds nothing off the diagonal
         combine(chain, columns, coefs, width, scratch.residual)

@@ -1,1 +1,1 @@
-"""Choose the curves, levels, gaps and pairs that the data show. docs/terms.md has the rules."""
+"""Choose the curves, levels, gaps and pairs that the data show. See docs/contributing/terms.md."""
