@@ -90,6 +90,18 @@ def test_a_date_is_ranked_by_its_season(rng, family):
     assert ranking.table.index[0] == "sold"
 
 
+def test_a_number_that_restates_a_date_gives_way_to_it(rng):
+    X, days = features(rng, 500, 2), rng.integers(1500, size=500)
+    X["sold"] = sold = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
+    X["when"] = sold.year + sold.dayofyear / (365 + sold.is_leap_year)
+    X["sent"] = days + rng.integers(2, size=500)  # as close, but it has news of its own
+    y = np.sin(days / 58.13) + rng.normal(size=500)
+    ranking = quick(X, y)
+    assert set(ranking.table.index) == {"a", "b", "sold", "sent"}
+    assert notes_of(ranking, "set_aside")
+    assert "when" in quick(X, y, keep="when").table.index
+
+
 @FAMILIES
 def test_a_rare_first_level_is_not_the_reference(rng, family):
     X = features(rng, 200, 2).assign(

@@ -15,6 +15,8 @@ from bayesrank.sample.leading import Leading, leading_parts
 from bayesrank.sample.whole import WholeDraws
 from bayesrank.samplers.model import Batch, Model, class_contrasts, storage_type
 
+DENSE_ABOVE = 0.03  # of a matrix's cells
+
 
 class Recorded(NamedTuple):
     """A batch in the form in which `Draws` holds it."""
@@ -58,7 +60,7 @@ class Collector(Recorder):
         count, n_predictors, p = batch.coefs.shape
         extras = batch.fixed[..., 1:].reshape(count * n_predictors, -1) @ to_extras[p:]
         if to_extras[:p].nnz:
-            extras = extras + batch.coefs.reshape(-1, p) @ to_extras[:p]
+            extras = extras + _times(batch.coefs.reshape(-1, p), to_extras[:p])
         extras = extras.reshape(count, n_predictors, -1)
         intercepts = batch.fixed[..., :1] / math.sqrt(model.n_rows)
         intercepts = intercepts + (extras * self.shifts[imputation]).sum(axis=2, keepdims=True)
@@ -128,12 +130,18 @@ class Collector(Recorder):
         steps -= steps.mean(axis=2, keepdims=True) * (n_predictors > 1)
         if len(moved := np.unique(self.to_extras[0][rows][:, ids].nonzero()[1])):
             moves = [
-                step.reshape(-1, len(rows)) @ to_extras[rows][:, ids[moved]]
+                _times(step.reshape(-1, len(rows)), to_extras[rows][:, ids[moved]])
                 for step, to_extras in zip(steps, self.to_extras, strict=True)
             ]
             by_class = np.reshape(moves, (*steps.shape[:3], -1)).swapaxes(2, 3)
             places = (moved[:, None] * n_predictors + np.arange(n_predictors)).ravel()
             draws.extras[..., places] += by_chain(by_class.reshape(*steps.shape[:2], -1), n_chains)
+
+
+def _times(values: Array, matrix: Any) -> Array:
+    """The matrix is sparse, but with categories of many levels BLAS is much the faster."""
+    is_crowded = matrix.nnz > DENSE_ABOVE * math.prod(matrix.shape) and len(values) > 20
+    return np.asarray(values @ (matrix.toarray() if is_crowded else matrix))
 
 
 def by_imputation(values: Array, count: int) -> Array:

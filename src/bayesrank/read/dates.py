@@ -14,7 +14,7 @@ from bayesrank._support.notes import Notes
 from bayesrank.read.variable import Variable, words_of
 
 ISO = "ISO8601"
-FOLLOWS = 0.8  # a correlation
+FOLLOWS, SAME_CLOCK = 0.8, 0.99999  # correlations
 _AT_THE_END = re.compile(
     r"\b(death|died|dod|end|ended|last|discharged?|exit|outcome|event|closed|cancel\w*|churn\w*"
     r"|censor\w*|relapse|terminat\w*|follow ?up)\b"
@@ -88,3 +88,11 @@ def dates_of_the_outcome(
             "set_aside", dates[j].name, "Set aside dates that follow from the outcome in", after
         )
     return found
+
+
+def restates(values: Array, date: Variable) -> bool:
+    """Whether these numbers are the same dates in other units, such as years with a fraction."""
+    if abs(_correlation(values, date.values)) < SAME_CLOCK:
+        return False
+    pairs = pd.DataFrame({"number": values, "day": date.values}).dropna().drop_duplicates()
+    return bool(pairs["number"].is_unique and pairs["day"].is_unique and pairs["day"].size > 2)

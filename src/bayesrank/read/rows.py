@@ -9,8 +9,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank.read import survival
-from bayesrank.read.columns import Columns, read_columns
-from bayesrank.read.dates import dates_of_the_outcome
+from bayesrank.read.columns import KEEP, MOST_NAMES_READ, Columns, read_columns
+from bayesrank.read.dates import dates_of_the_outcome, restates
 from bayesrank.read.roles import Request, Roles, resolve_roles
 from bayesrank.read.source import Source
 from bayesrank.read.study import LABEL_ROLES, split_survival_target, with_finest_cluster_first
@@ -87,6 +87,22 @@ def _read_target(
     return target
 
 
+def _set_aside_restated_dates(columns: Columns, source: Source, roles: Roles, notes: Notes) -> None:
+    """Only the date can show a season, and beside it such a number would fit its own rounding."""
+    dates = [each for each in columns.others.values() if each.origin]
+    if not dates or len(columns.plain) > MOST_NAMES_READ:
+        return
+    kept = np.ones(len(columns.plain), bool)
+    for at, j in enumerate(columns.plain.tolist()):
+        own = columns.variable(j, source.names[j])
+        date = next((each for each in dates if restates(own.values, each)), None)
+        if date is not None and j not in roles.wanted:
+            before = f"Set aside numbers that only restate the date {date.name!r} in"
+            notes.about("set_aside", own.name, before, KEEP)
+            kept[at] = False
+    columns.keep_plain(kept)
+
+
 def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
     if source.n_rows < LEAST_ROWS:
         raise InputError(
@@ -128,6 +144,7 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
     dates = {j: v for j, v in columns.others.items() if v.origin and j not in roles.wanted}
     for j in dates_of_the_outcome(dates, outcome, notes):
         del columns.others[j]
+    _set_aside_restated_dates(columns, source, roles, notes)
     for date in (each for each in columns.others.values() if each.origin):
         notes.about("reading", date.name, "Counted days from the first date in")
     in_x = [j for j in places.values() if j is not None]
