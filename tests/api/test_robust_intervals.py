@@ -59,6 +59,26 @@ def test_copies_are_no_new_evidence():
     assert not ranking.shortlist()
 
 
+def test_rows_that_match_in_a_corner_of_zeros_are_not_copies():
+    rng = np.random.default_rng(0)
+    is_blank = rng.random(3000) < 0.5
+    X = features(rng, 3000, 4).abs().mul(~is_blank, axis=0)
+    X["length"] = np.where(is_blank, rng.geometric(0.05, 3000), rng.integers(30, 3000, 3000))
+    assert quick(X, X.a > rng.exponential(size=3000)).fit.rows == 3000
+
+
+def test_many_columns_that_are_mostly_missing_lift_no_noise():
+    false, errors = 0, []
+    for seed in range(10):
+        X = features(rng := np.random.default_rng(seed), 600, 12)
+        y = X.a + 0.7 * X.b + 0.5 * X.c + rng.normal(size=600)
+        X.iloc[:, 2:7] = X.iloc[:, 2:7].mask(rng.random((600, 5)) < 0.8)
+        false += len(set((ranking := quick(X, y)).shortlist()) - set("abc"))
+        errors.append(ranking.table.coef["c"] - 0.5)
+    assert false <= 3
+    assert np.mean(np.square(errors)) < 0.15**2
+
+
 def test_a_noise_column_that_is_mostly_missing_is_not_shortlisted():
     false = 0
     for seed in range(12):

@@ -44,22 +44,43 @@ def _identical(data: Rows, survey: Survey, outcome: Array) -> tuple[Array, Array
         keys, done = pd.util.hash_array(keys) + _hashes(values).sum(axis=1), done + len(chunk)
 
 
-def _chance_explains(values: Array, repeats: float) -> bool:
-    """If rows match by chance, then many more nearly match: in all but one of these columns."""
+def _twins_by_chance(hashes: Array, rows: Array, varied: set[int]) -> Array:
+    """How many twins these rows would have, going by those that match in all but one column."""
+
+    def alike(keys: Array) -> Array:
+        _, groups, counts = np.unique(keys, return_inverse=True, return_counts=True)
+        return counts[groups[rows]]
+
+    twins = alike(keys := hashes.sum(axis=1))
+    expected = [
+        (alike(keys - hashes[:, j]) - twins) * (alike(hashes[:, j]) - twins + 1) for j in varied
+    ]
+    return np.max(expected, axis=0) / len(hashes)
+
+
+def _beyond_chance(values: Array, rows: Array, repeats: float) -> Array:
+    """Which of the rows with a twin owe it to copying.
+
+    If rows match by chance, then many more nearly match: in all but one of these columns.
+    """
     hashes, n_pairs = _hashes(values), len(values) * (len(values) - 1) / 2
-    keys = hashes.sum(axis=1)
+    keys, none = hashes.sum(axis=1), np.zeros(len(rows), bool)
     matching = np.array([_matching_pairs(column) for column in hashes.T])
     # The copies say nothing of how often other rows match.
     rates = np.minimum((matching - repeats + 1) / (n_pairs - repeats + 1), 1 - 1e-9)
     if rates.min() > CONTINUOUS:  # linked genotypes, say, match in long runs
         halves = np.array_split(hashes, 2, axis=1)
         if max(_matching_pairs(half.sum(axis=1)) for half in halves) > 2 * repeats:
-            return True
+            return none
+    varied = {0, *np.argsort(rates)[:VARIED_COLUMNS].tolist()}
     expected = [
-        (_matching_pairs(keys - hashes[:, j]) - repeats) * rates[j] / (1 - rates[j])
-        for j in {0, *np.argsort(rates)[:VARIED_COLUMNS]}
+        (_matching_pairs(keys - hashes[:, j]) - repeats) * rates[j] / (1 - rates[j]) for j in varied
     ]
-    return bool(pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > MOST_CHANCE)
+    if pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > MOST_CHANCE:
+        return none
+    # A crowded corner, such as that of the rows which are nearly all zeros, has twins of its own.
+    is_lonely = MARGIN * _twins_by_chance(hashes, rows, varied) < 1
+    return is_lonely if is_lonely.mean() > 0.5 else none
 
 
 def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
@@ -73,8 +94,8 @@ def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
         count = min(len(numbers), MOST_COLUMNS, max(MOST_CELLS // len(outcome), VARIED_COLUMNS))
         some = numbers[np.linspace(0, len(numbers) - 1, count).astype(int)]
         values = np.hstack([outcome, dense_values(data.columns, some)])
-        if _chance_explains(values, _matching_pairs(keys)):
-            rows, keys = rows[:0], keys[:0]
+        is_copied = _beyond_chance(values, rows, _matching_pairs(keys))
+        rows, keys = rows[is_copied], keys[is_copied]
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     originals = rows[firsts[groups]]
     return rows[rows != originals], originals[rows != originals]

@@ -34,7 +34,8 @@ def curves_of(variables: Variables, encoder: Encoder) -> Curves:
             each.pole for each in shapes[j] if isinstance(each, Curve) and each.pole is not None
         ]:
             ends = grid[at, [0, -1]] - poles[0]  # more points go where the logarithm bends
-            grid[at, 1:-1] = poles[0] + np.geomspace(ends[0], ends[1], POINTS)[1:-1]
+            if ends.prod() > 0:  # a pole that was found in some of the rows can lie among others
+                grid[at, 1:-1] = poles[0] + np.geomspace(ends[0], ends[1], POINTS)[1:-1]
         alone, points = (
             replace(encoder, expansions={j: encoder.expansions[j]}, added=[*shapes[j]]),
             {j: grid[at]},

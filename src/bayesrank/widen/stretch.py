@@ -110,6 +110,13 @@ def _for_gaps(coefs: Array, observed: Array) -> Array:
     return means + (coefs - means) * np.sqrt(np.maximum(lacking, 1)).astype(coefs.dtype)
 
 
+def _from_others_gaps(coefs: Array) -> float:
+    """Rubin's factor for the variance of complete columns, pooled as imputations are few."""
+    between, within = coefs.mean(axis=1).var(axis=0, ddof=1), coefs.var(axis=1).mean(axis=0)
+    ratios = between / np.maximum(within, 1e-30)
+    return 1 + (1 + 1 / len(coefs)) * float(ratios.sum()) / max(ratios.size, 1)
+
+
 def widen(
     leading: Leading,
     models: list[QuickModel],
@@ -136,6 +143,9 @@ def widen(
     inflation[features] = measured
     if len(models) > 1:
         shrunk = coefs[..., leading.n_adjusters :]
-        shrunk[:] = _for_gaps(shrunk, design.per_column(observed)[leading.columns])
-    inflation /= observed[: credit.n_features]
+        shares = design.per_column(observed)[leading.columns]
+        inflation *= np.maximum(
+            1 / observed[: credit.n_features], _from_others_gaps(shrunk[..., shares == 1])
+        )
+        shrunk[:] = _for_gaps(shrunk, shares)
     return Widened(replace(leading, coefs=coefs), inflation, features, np.array(variances))

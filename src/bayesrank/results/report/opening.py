@@ -27,9 +27,7 @@ MOST_DESCRIBED = 5
 STANDBY = {
     "share": (
         "The features are too correlated for their separate effects to be ordered, so these are "
-        ""
-        "shares of the outcome, which divide the credit. The tables below have the "
-        "effects."
+        "shares of the outcome, which divide the credit. The tables below have the effects."
     ),
     "alone": "Many features are correlated, and the data cannot say which of them matter once the "
     "others are known. These do best one at a time. Being the best of so many flatters them a "

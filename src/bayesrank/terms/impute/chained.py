@@ -119,7 +119,7 @@ class Imputer:
         is_complete = np.ones(len(self.quantities), bool)
         is_complete[: len(owners)] = n_absent[owners] == 0
         is_filled, columns = is_complete.copy(), []
-        chosen = choose_predictors(self.quantities, starts, order, n_rows - n_absent)
+        chosen = choose_predictors(self.quantities, starts, order, gaps)
         for v, predictors in zip(order, chosen, strict=True):
             own, is_present = np.arange(starts[v], starts[v + 1]), ~gaps[v]
             lacks_predictor = gaps[owners[predictors[~is_complete[predictors]]]].any(axis=0)

@@ -17,7 +17,9 @@ from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.periods import Spells
 from bayesrank.terms.variables import Variables
 
-CHANCE = 0.03  # that data which need none gain such a term
+# That data which need none gain such a term. A Cox model's diagonal curvatures make its test about
+# three times as strict as it claims.
+CHANCE_OF_MEAN, CHANCE_OF_CHANGE = 0.03, 0.09
 MOST_COLUMNS, MOST_LEVELS = 60, 8
 LEAST_SHARE = 0.01  # of a column's variance, both within clusters and between them
 
@@ -40,10 +42,12 @@ def _fitted(
     }
 
 
-def _passing(residuals: Residuals, candidates: list[tuple[OfColumn, Array]]) -> list[Added]:
+def _passing(
+    residuals: Residuals, candidates: list[tuple[OfColumn, Array]], chance: float
+) -> list[Added]:
     """The surest first, and then each other one beside it. Their terms are (row, term)."""
     found: list[Added] = []
-    bar = CHANCE / max(len(candidates), 1)
+    bar = chance / max(len(candidates), 1)
     while candidates:
         chances = [residuals.gain(terms.T).chance for _, terms in candidates]
         if min(chances) > bar * (1 + len(found)):
@@ -66,7 +70,7 @@ def cluster_means(variables: Variables, data: Dataset, workers: Workers) -> list
         if len(variables.expansion(j).term_names) == 1 and LEAST_SHARE < share < 1 - LEAST_SHARE:
             line = [float(share), float(own.mean() * (1 - share))]
             candidates.append((Between(j, means.tolist(), line), means[codes, None]))
-    return _passing(Residuals(model), candidates)
+    return _passing(Residuals(model), candidates, CHANCE_OF_MEAN)
 
 
 def changing_effects(
@@ -90,7 +94,7 @@ def changing_effects(
             levels = expansion.levels and expansion.levels[1:]
             term = Varying(j, expansion.terms(own).mean(axis=0).tolist(), levels or None)
             candidates.append((term, term.at(own[rows], {PERIOD: spells.scores})))
-    if not (found := _passing(Residuals(model.refitted()), candidates)):
+    if not (found := _passing(Residuals(model.refitted()), candidates, CHANCE_OF_CHANGE)):
         return [], None
     names = [variables.names[each.columns[0]] for each in found]
     ends = ", ".join(f"{end:.4g}" for end in spells.periods.ends)
