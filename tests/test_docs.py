@@ -24,7 +24,9 @@ from bayesrank.families import FAMILIES
 from bayesrank.priors import _REGISTRY
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
+FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
+PAGES = {page.relative_to(ROOT).as_posix().removeprefix("docs/"): page for page in FILES}
+EXTENDING = "contributing/extending.md"
 BLOCK = re.compile(r"^(<!-- not run\b[^\n]*\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^(?:\$ )?(bayesrank (?!experiments\b).*)", re.MULTILINE)  # those take long
 
@@ -33,20 +35,14 @@ def read(name):
     return PAGES[name].read_text(encoding="utf-8")
 
 
-def own_data(page):
-    """Stand-ins for the data that a page leaves to its reader."""
+def write_genotypes():
+    """Stand-ins for the files that the page on genetics leaves to its reader."""
     rng = np.random.default_rng(0)
-    frame = pd.DataFrame(rng.normal(size=(60, 4)), columns=["area", "rooms", "year", "age"])
-    outcome = frame["area"] + rng.normal(size=60)
-    frame.assign(y=outcome).to_csv("data.csv", index=False)
-    if page != "data.md":
-        return {}
     people = pd.DataFrame({"IID": [f"s{i}" for i in range(60)]})
-    people.assign(height=outcome).to_csv("traits.txt", sep=" ", index=False)
-    people.assign(age=frame["age"]).to_csv("covariates.txt", sep=" ", index=False)
+    people.assign(height=rng.normal(size=60)).to_csv("traits.txt", sep=" ", index=False)
+    people.assign(age=rng.normal(size=60)).to_csv("covariates.txt", sep=" ", index=False)
     counts = rng.integers(3, size=(60, 5)).astype(float)
     pytest.importorskip("bed_reader").to_bed("study.bed", counts, {"iid": people["IID"]})
-    return {"bayesrank": bayesrank, "frame": frame.assign(price=outcome)}
 
 
 @pytest.fixture
@@ -56,7 +52,9 @@ def run_page(tmp_path, monkeypatch):
     pyplot.switch_backend("agg")
 
     def run(page):
-        text, names = read(page), {"__name__": "__main__", **own_data(page)}
+        text, names = read(page), {"__name__": "__main__"}
+        if page == "genetics.md":
+            write_genotypes()
         for block in BLOCK.finditer(text):
             not_run, language, code = block.groups()
             if not_run or language == "text":
@@ -77,13 +75,13 @@ def run_page(tmp_path, monkeypatch):
 
 
 @pytest.mark.filterwarnings("error::bayesrank.ConvergenceWarning")
-@pytest.mark.parametrize("page", [page for page in PAGES if page != "extending.md"])
+@pytest.mark.parametrize("page", [page for page in PAGES if page != EXTENDING])
 def test_the_examples_run(page, run_page):
     run_page(page)
 
 
 def test_the_example_prior_family_and_check_work_once_registered(run_page, monkeypatch):
-    names = run_page("extending.md")
+    names = run_page(EXTENDING)
     monkeypatch.setitem(_REGISTRY, "student", names["Student"])
     monkeypatch.setitem(FAMILIES, "cloglog", names["Cloglog"])
     monkeypatch.setattr("bayesrank.checks.CHECKS", [names["check"]])
@@ -102,8 +100,8 @@ def prose(name):
     return BLOCK.sub("", read(name))
 
 
-def anchors(name):
-    headings = re.findall(r"^#+ (.*)", prose(name), re.MULTILINE)
+def anchors(file):
+    headings = re.findall(r"^#+ (.*)", BLOCK.sub("", file.read_text("utf-8")), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
@@ -113,13 +111,28 @@ def test_relative_links_resolve(page):
     for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", prose(page)):
         file, _, anchor = link.partition("#")
         target = PAGES[page].parent / file if file else PAGES[page]
-        if not target.exists() or (anchor and anchor not in anchors(target.name)):
+        if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(link)
     assert not broken
 
 
-def test_the_readme_lists_every_page():
-    assert [name for name in PAGES if f"(docs/{name})" not in read("README.md")] == ["README.md"]
+def test_every_page_is_listed():
+    listed = read("README.md") + read("contributing/README.md").replace("](", "](contributing/")
+    assert [name for name in PAGES if f"{name})" not in listed] == []
+
+
+def test_the_users_pages_are_short_and_each_opens_with_a_question():
+    pages = [read(page.name) for page in ROOT.glob("docs/*.md")]
+    assert all(page.partition("\n")[0].endswith("?") for page in pages)
+    assert len("".join([*pages, read("README.md")]).split()) < 15_000
+
+
+def test_every_kind_of_note_is_documented():
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("src/**/*.py"))
+    kinds = set(re.findall(r'\b(?:warning|Note|notes\.add|notes\.about)\(\s*"([a-z_]+)",', source))
+    pages = read("contributing/format.md") + read("contributing/checks.md")
+    assert "no_evidence" in kinds
+    assert [kind for kind in kinds if f"`{kind}`" not in pages] == []
 
 
 def missing_from_the_reference(names):
