@@ -90,6 +90,12 @@ def test_a_date_is_ranked_by_its_season(rng, family):
     assert ranking.table.index[0] == "sold"
 
 
+def test_a_spike_in_a_target_of_values_can_be_kept(rng):
+    X = features(rng, 200, 2)
+    y = np.where(np.arange(200) < 20, 999, X.a + rng.normal(size=200))
+    assert [quick(X, y, robust=on).fit.rows for on in (True, False)] == [180, 200]
+
+
 def test_a_number_that_restates_a_date_gives_way_to_it(rng):
     X, days = features(rng, 500, 2), rng.integers(1500, size=500)
     X["sold"] = sold = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")

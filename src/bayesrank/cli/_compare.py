@@ -1,5 +1,6 @@
 """The command `bayesrank compare`."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ import typer
 
 from bayesrank._support.errors import InputError
 from bayesrank._support.files import atomic_write
+from bayesrank._support.text import printable
 from bayesrank.cli._output import Destinations
 from bayesrank.cli._streams import print_notes, print_result, separator_for, write_text
 
@@ -37,6 +39,7 @@ def compare(
     else:
         print_notes(result.warnings)
         write_text(export.frame_as_csv(result.table, separator_for(output)), output)
+        print(f"Wrote {printable(output)}", file=sys.stderr)
     if plot is not None:
         from matplotlib.figure import Figure
 
@@ -44,3 +47,4 @@ def compare(
         result.plot(ax=figure.add_subplot())
         with atomic_write(plot) as stream:
             figure.savefig(stream, format=plot.suffix[1:].lower(), dpi=200)
+        print(f"Wrote {printable(plot)}", file=sys.stderr)

@@ -126,7 +126,7 @@ def without_far_values(rows: Rows, survey: Survey, family: str, notes: Notes) ->
         text = (
             f"Left out {counted(len(far), 'row')} in which {variable.name!r} is far from the rest, "
             f"which lie between {np.nanmin(others):.4g} and {np.nanmax(others):.4g}: {cells}. If "
-            "that is no error, name the column in keep (--keep)."
+            "that is no error, name the column in keep (--keep), or use robust=False (--no-robust)."
         )
         notes.add("far_values", text, [variable.name])
     return rows.on_rows(np.delete(np.arange(survey.n_rows), lost)) if len(lost) else rows

@@ -49,7 +49,7 @@ def _codes_above(distinct: Array, counts: Array, usual: Array, is_negated: bool)
     return distinct[:0]
 
 
-def without_codes(variable: Variable, missing: str, notes: Notes) -> Variable:
+def without_codes(variable: Variable, missing: str, notes: Notes, or_else: str = "") -> Variable:
     values = variable.values
     distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
     if variable.levels is not None or variable.origin is not None or len(distinct) < 3:
@@ -60,7 +60,7 @@ def without_codes(variable: Variable, missing: str, notes: Notes) -> Variable:
     if not (codes := [*low[::-1].tolist(), *high.tolist()]):
         return variable
     is_code, named = np.isin(values, codes), " and ".join(f"{code:.10g}" for code in codes)
-    undoing = "If that is a real value, name the column in keep (--keep)."
+    undoing = f"If that is a real value, name the column in keep (--keep){or_else}."
     if missing == "error":
         raise InputError(
             f"Column {variable.name!r} has {named} in {counted(is_code.sum(), 'row')}, far from "

@@ -91,10 +91,13 @@ def _cleaned(
         rows.source.names,
     )
     if (
-        "event" not in rows.outcome
+        request.robust  # the only way to keep a target that was given as values
+        and "event" not in rows.outcome
         and rows.outcome["target"].name not in names[list(rows.roles.kept)]
     ):
-        rows.outcome["target"] = without_codes(rows.outcome["target"], missing, notes)
+        rows.outcome["target"] = without_codes(
+            rows.outcome["target"], missing, notes, ", or use robust=False (--no-robust)"
+        )
     rows = _with_whole_outcome(rows, missing, notes)
     survey = _survey(rows, workers, notes)
     if blank_missing_codes(rows, survey, missing, notes):
