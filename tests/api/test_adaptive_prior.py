@@ -100,3 +100,15 @@ def test_it_is_offered_before_a_long_run(prior, is_offered, monkeypatch):
     model = Model.of(design, np.empty((0, 500)), Gaussian(np.arange(500.0)), prior)
     plan.announce([model], 4, None, Workers(1, progress))
     assert ("--prior adaptive" in said[0]) == is_offered
+
+
+@pytest.mark.parametrize("is_in_differences", [True, False])
+def test_a_spectrum_s_differences_are_left_to_the_background(is_in_differences):
+    rng, places = np.random.default_rng(0), np.linspace(0, 1, 60)
+    sizes, waves = rng.normal(size=(200, 12)), np.cos(np.pi * np.outer(np.arange(12), places))
+    X = sizes * 0.4 ** np.arange(12) @ waves + 1e-5 * rng.normal(size=(200, 60))
+    y = (sizes[:, 3:9].sum(axis=1) if is_in_differences else X[:, 20]) + rng.normal(size=200) / 4
+    ranking = bayesrank.rank(X, y, rng=0)
+    assert ranking.converged
+    assert ranking.fit.r2 > 0.9
+    assert ("most" in ranking._contents.facts.prior_settings) == is_in_differences

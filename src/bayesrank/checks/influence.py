@@ -100,7 +100,7 @@ def check(fitted: Fitted) -> Iterator[Note]:
         result = f"rank about {fallen:,}" if fallen > place + 1 else "have no clear effect"
         text = (
             f"The place of {name!r}, rank {place + 1}, rests on {fitted.places(few)}. Without "
-            f"{them}, it would {result}. Check {them} for errors, merge a rare level with another, "
+            f"{them}, it would {result}. Check {them} for errors, merge any rare level, "
             f"or rank again without {them} and report both."
         )
         said += 1

@@ -10,6 +10,8 @@ from bayesrank.samplers.schedule import WIDEST
 MANY_FEATURES, ROWS_A_FEATURE = 150, 4
 LARGEST_SIDE = 6000  # of the matrix that the adaptive prior's Gaussian sampler decomposes
 FEWEST_ALIKE, LOOKED_AT, ALIKE = 20, 16, 0.99  # the last is a squared correlation
+SOME_ROWS, SOME_COLUMNS = 2000, 200
+CANCELLING = 100.0  # the sum of the parts' variances, over the variance of their sum
 # Many features separate any classes: a few huge effects can, as can hundreds of large ones or a
 # huge background. Chains could hardly pass between those, so each is capped.
 SLAB, BACKGROUND, ROWS_A_LARGE_EFFECT, FEWEST_LARGE = 2.0, 20.0, 3, 20
@@ -30,12 +32,36 @@ def _has_near_copies(design: Design) -> bool:
     return bool(np.median((overlaps > ALIKE * own).sum(axis=1)) > 1)
 
 
+def _lies_in_differences(design: Design, family: Family) -> bool:
+    """Whether the likeliest ridge fit needs huge coefficients that cancel.
+
+    The background can make such a fit, and so can a few large effects or dozens of them. Chains
+    could hardly pass between those, and they predict alike, so it is left to the background.
+    """
+    if design.matrix.is_remote:
+        return False
+    rows = np.arange(0, design.n_rows, design.n_rows // SOME_ROWS + 1)
+    design = design if len(rows) == design.n_rows else design.on_rows(rows)
+    values = design.read(np.arange(0, design.n_columns, design.n_columns // SOME_COLUMNS + 1))
+    values, y = values - values.mean(axis=1, keepdims=True), family.y[rows] - family.y[rows].mean()
+    sizes, axes = np.linalg.eigh(values @ values.T)
+    sizes, axes = sizes[sizes > 1e-13 * sizes[-1]], axes[:, sizes > 1e-13 * sizes[-1]]
+    fits = (axes.T @ (values @ y)) ** 2 / sizes
+    shares = 1 - 1 / (1 + np.geomspace(0.1, 1e12, 40)[:, None] * sizes / sizes[-1])
+    left = np.maximum(y @ y - shares @ fits, 1e-9 * (y @ y) + 1e-300)
+    best = shares[np.argmax(np.log1p(-shares).sum(axis=1) - (len(y) - 1) * np.log(left))]
+    apart = (best**2 * fits / sizes).sum() * (values**2).sum(axis=1).mean()
+    return bool(apart > CANCELLING * (best**2 @ fits))
+
+
 def automatic_prior(design: Design, family: Family) -> Prior:
     """Among few distinct features, the two order alike, and the horseshoe's chains agree sooner."""
     is_wide = design.n_features > max(MANY_FEATURES, design.n_rows / ROWS_A_FEATURE)
     is_small = min(design.n_rows, design.n_columns) <= LARGEST_SIDE
     if family.is_gaussian:
         suits = is_small and design.widths.max() <= WIDEST and (is_wide or _has_near_copies(design))
+        if suits and _lies_in_differences(design, family) and _has_near_copies(design):
+            return Adaptive(most=1)
         return Adaptive() if suits else Horseshoe()
     if not is_wide:
         return Horseshoe()
