@@ -64,8 +64,9 @@ def true_shares(data, model):
             now = pulls[kept] @ np.linalg.solve(own, pulls[kept])
             gains[feature], before = gains[feature] + now - before, now
     family, flat = model.family, np.zeros((20, 1))
+    parameters = [model.noise] if family.has_noise else model.parameters
     explained, left = family.variances(
-        rng, np.tile(eta - eta.mean(), (20, 1, 1)), flat + eta.mean(), flat + model.parameters
+        rng, np.tile(eta - eta.mean(), (20, 1, 1)), flat + eta.mean(), flat + parameters
     )
     return gains / gains.sum() * np.mean(explained / (explained + left))
 

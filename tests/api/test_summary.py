@@ -245,3 +245,9 @@ def test_the_alleles_that_ld_names_are_used():
 def test_statistics_without_signs_or_scale_are_refused(z, ld, message):
     with pytest.raises(InputError, match=message):
         bayesrank.rank_summary(z, ld, 50_000, **RIDGE)
+
+
+def test_an_infinite_score_in_a_table_is_not_dropped_as_absent():
+    table = pd.DataFrame({"SNP": ["a", "b", "c"], "Z": [np.inf, -1.0, 0.5]})
+    with pytest.raises(bayesrank.InputError, match="infinite for 'a'"):
+        bayesrank.rank_summary(table, np.eye(3), 1000)

@@ -81,8 +81,8 @@ def _counts(n: Any, table: pd.DataFrame, notes: Notes) -> Array:
 def _check_values(z: Array, ld: Array, names: Array) -> None:
     if (faulty := ~np.isfinite(z)).any():
         raise InputError(
-            f"z is missing or infinite for {listing(list(names[faulty]))}. Leave them out of z and "
-            "ld."
+            f"z is missing or infinite for {listing(list(names[faulty]))}. Give the real values, "
+            "or leave them out of z and ld."
         )
     if (gaps := (~np.isfinite(ld)).sum(axis=1)).any():
         raise InputError(
@@ -185,7 +185,7 @@ def read_statistics(
     given = Statistics(
         table["z"].to_numpy(), matrix, counts, array_names(len(table)) if known is None else known
     )
-    if is_table and 0 < (is_absent := ~np.isfinite(given.z)).sum() < len(table):
+    if is_table and 0 < (is_absent := np.isnan(given.z)).sum() < len(table):
         absent = list(given.names[is_absent])
         notes.add("left_out", f"Left out {listing(absent)}, for having no result.", absent)
         given, table = given.of_variants(np.flatnonzero(~is_absent)), table[~is_absent]
