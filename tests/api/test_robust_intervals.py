@@ -105,3 +105,20 @@ def test_an_effect_of_the_stated_size_is_usually_found_and_half_of_it_is_not():
         y = X.a + rng.normal(size=200)
         found += ["b" in quick(X, y + share * size * X.b).shortlist() for share in (1, 0.5)]
     assert 37 >= found[0] >= 26 > 16 >= found[1]
+
+
+def test_r2_and_a_weak_factor_s_share_are_covered_beside_a_strong_skewed_feature():
+    covered = []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame({"a": rng.exponential(size=300), "site": rng.integers(16, size=300)})
+        y = 3 * X.a + 0.3 * (X.site % 2) + 0.6 * X.a * rng.normal(size=300)
+        ranking = quick(X, y, categorical="site", measure="share", nonlinear=False)
+        total, site = 9 + 0.0225 + 0.72, ranking.table.loc["site"]
+        ends = (
+            (ranking.fit.r2_low, ranking.fit.r2_high),
+            (site.importance_low, site.importance_high),
+        )
+        truths = 1 - 0.72 / total, 0.0225 / total
+        covered.append([low <= t <= high for (low, high), t in zip(ends, truths, strict=True)])
+    assert (np.mean(covered, axis=0) >= 0.85).all()

@@ -50,6 +50,7 @@ from bayesrank.sample.leading import Leading
 from bayesrank.samplers import plan
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.prepare import prepare
+from bayesrank.widen.stretch import widen_explained
 
 ALIKE = 2.0
 ROUGH = 0.1  # the effort that shares get when they were not asked for
@@ -150,6 +151,8 @@ def fit(
     widened, estimates = widened_draws(data, inferred, small, request.robust, rng)
     posterior, leading = inferred.posterior, widened.leading
     explained, is_share = _explained(posterior, rng, workers), settings.measure == "share"
+    if request.robust and outcome.family.is_gaussian:
+        explained = widen_explained(explained, small[0], rng)
     shares_with = partial(shares, data, posterior, leading, explained, request.robust)
     measured = None
     if is_share:

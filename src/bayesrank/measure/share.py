@@ -55,23 +55,33 @@ def _gains(
     redraws: Array,
     rng: np.random.Generator,
     workers: Workers,
-) -> tuple[Array, Array]:
+) -> tuple[Array, Array, Array]:
     """Each of the (redraw, bundle) weights gives some draws another covariance of the columns.
 
-    A few orders are enough for the change that this makes.
+    A few orders are enough for the change that this makes. Chance correlations lend a weak feature
+    some of a strong one's share, and a redraw lends it as much again. So the mean change is also
+    the sample's bias. The draws are freed of that, and it is given with the orders' errors.
     """
     whole = _centred(grams.sum(axis=0))
     gains, errors = game.mean_gains(whole, orders, coefs, workers)
     few = rng.random((len(redraws), REDRAW_ORDERS // 2, game.n_features)).argsort(axis=2)
     few = np.concatenate([few, game.n_features - 1 - few], axis=1)
 
-    def redraw(at: int) -> None:
+    def redraw(at: int) -> Array:
         own, gram = slice(at, None, len(redraws)), _centred(np.tensordot(redraws[at], grams, 1))
-        gains[own] += game.gains(gram, few[at], coefs[own]) - game.gains(whole, few[at], coefs[own])
+        change = game.gains(gram, few[at], coefs[own]) - game.gains(whole, few[at], coefs[own])
+        gains[own] += change
+        return np.asarray(change.mean(axis=0))
 
-    workers.each(redraw, range(min(len(redraws), len(coefs))))
+    changes = np.array(list(workers.map(redraw, range(min(len(redraws), len(coefs))))))
+    bias = np.zeros(len(errors))
+    if len(changes) > 1:
+        mean, doubt = changes.mean(axis=0), changes.var(axis=0, ddof=1) / len(changes)
+        bias = mean * np.maximum(1 - doubt / (mean**2 + 1e-300), 0)
+        bias = np.minimum(bias, gains.mean(axis=0) - mean)
+        gains -= mean + bias
     gains += errors * rng.standard_normal(gains.shape)  # so that intervals allow for it
-    return np.maximum(gains, 0), errors
+    return np.maximum(gains, 0), errors, bias
 
 
 def _dealt(explained: Array, variances: Array, rng: np.random.Generator) -> Array:
@@ -106,6 +116,7 @@ def measure_shares(
     players = np.unique(np.array([f for at in kept for f in owners[at]], int))
     slots, gains = np.searchsorted(effects.features, players), effects.importances.copy()
     first, errors = np.zeros(gains.shape[:2]), np.zeros(credit.n_features)
+    lent = np.zeros((len(gains), gains.shape[2]))
     if len(kept):
         ends = np.searchsorted(players, [(owners[at][0], owners[at][-1]) for at in kept])
         unshrunk = np.full((leading.n_adjusters, 2), len(players))
@@ -122,10 +133,11 @@ def measure_shares(
         for m, (each, fixed) in enumerate(data):
             grams = _grams(each.of_features(leading.parts[kept]), fixed, family.weights, resampling)
             own = coefs[m][..., columns].astype(np.float32)
-            found, error = _gains(
+            found, error, bias = _gains(
                 game, grams, own, orders, resampling.weights(n_redraws), rng, workers
             )
             gains[m][:, slots] += found[:, :-1]
+            lent[m, slots] = bias[:-1]
             first[m], errors[players] = found[:, -1], error[:-1]
     means = effects.means.copy()
     means[:, effects.features] = 0
@@ -133,5 +145,8 @@ def measure_shares(
     scales = _dealt(explained, totals, rng) / np.maximum(totals, 1e-300)
     gains *= scales[..., None]
     means *= scales.mean(axis=1, keepdims=True)
-    means[:, effects.features] = gains.mean(axis=1)
+    # The estimate is the sample's own share, as other programs give it.
+    own = np.maximum(gains.mean(axis=1) + lent * scales.mean(axis=1, keepdims=True), 0)
+    own *= (gains.mean(axis=1).sum(axis=1) / np.maximum(own.sum(axis=1), 1e-300))[:, None]
+    means[:, effects.features] = own
     return Measured(effects.features, gains, means, errors * scales.mean())

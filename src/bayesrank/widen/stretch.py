@@ -102,6 +102,20 @@ def _variances(
     return np.exp(np.clip(normal, -4, 4) * np.minimum(spreads, MOST_LOG_SPREAD) + unseen)
 
 
+def widen_explained(explained: Array, model: QuickModel, rng: np.random.Generator) -> Array:
+    """Draws of a Gaussian R², which has taken the errors to be normal and the columns as given."""
+    units, errors = Units(model), model.errors
+    target = errors + model.eta[0] - np.average(model.eta[0], weights=model.weights)
+    left, total = (each**2 * model.weights for each in (errors, target))
+    pulls = left / (left.sum() + 1e-300) - total / (total.sum() + 1e-300)
+    pulls = units.deviations(units.totals(pulls[None]))
+    logs = np.log(np.maximum(1 - explained, 1e-300))
+    unseen = rng.standard_normal((2, len(logs)))
+    logs += unseen[0] * max((pulls**2).sum() - logs.var(), 0) ** 0.5
+    logs += unseen[1] * np.where(unseen[1] > 0, UPWARD, 1 / UPWARD) * _for_long_tails(pulls)
+    return np.maximum(-np.expm1(logs), explained / 100)
+
+
 def _for_gaps(coefs: Array, observed: Array) -> Array:
     """A few imputations can agree by luck, but a coefficient is known only from observed rows."""
     means = coefs.mean(axis=1, keepdims=True)
