@@ -126,7 +126,7 @@ def measure_shares(
         orders = game.orders(int(count), rng)
         most = int(np.clip(effort * MOST_CELLS / 2 / len(columns) ** 2, 20, MOST_BUNDLES))
         resampling = Resampling(family.related, family.copies, most, rng)
-        n_redraws = int(np.clip(count / 4, 20 / len(data) + 1, MOST_REDRAWS)) * is_robust
+        n_redraws = int(np.clip(count / 4, 20 / len(data) + 1, effort * MOST_REDRAWS)) * is_robust
         for at in kept:
             gains[..., np.searchsorted(effects.features, owners[at])] -= sizes[..., at, None]
         np.maximum(gains, 0, out=gains)
