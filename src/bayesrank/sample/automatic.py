@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesrank._support.arrays import Array
 from bayesrank.design import Design
 from bayesrank.families import Family
 from bayesrank.priors import Adaptive, Horseshoe, Prior
@@ -17,19 +18,32 @@ CANCELLING = 100.0  # the sum of the parts' variances, over the variance of thei
 SLAB, BACKGROUND, ROWS_A_LARGE_EFFECT, FEWEST_LARGE = 2.0, 20.0, 3, 20
 
 
+def _are_copied(design: Design, features: Array) -> Array:
+    """Whether each has a near-copy."""
+    if design.n_rows > 2 * SOME_ROWS:
+        design = design.on_rows(np.arange(0, design.n_rows, design.n_rows // SOME_ROWS + 1))
+    overlaps = design.overlaps(features)
+    own = overlaps[np.arange(len(features)), features, None]
+    return np.asarray((overlaps > ALIKE * own).sum(axis=1) > 1)
+
+
 def _has_near_copies(design: Design) -> bool:
     """Whether most features have one, as the wavelengths of a spectrum do."""
     if design.n_features < FEWEST_ALIKE or design.matrix.is_remote:
         return False
-    design = (
-        design.on_rows(np.arange(0, design.n_rows, design.n_rows // 2000 + 1))
-        if design.n_rows > 4000
-        else design
-    )
     some = np.linspace(0, design.n_features - 1, LOOKED_AT).astype(int)
-    overlaps = design.overlaps(some)
-    own = overlaps[np.arange(LOOKED_AT), some, None]
-    return bool(np.median((overlaps > ALIKE * own).sum(axis=1)) > 1)
+    return bool(_are_copied(design, some).mean() >= 0.5)
+
+
+def _has_copied_shapes(design: Design) -> bool:
+    """Whether two parts of several columns, such as curves, could each do the other's job.
+
+    Without noise, the horseshoe's chains are slow to pass an effect from one to the other.
+    """
+    shapes = np.flatnonzero((design.widths > 1) & (design.widths <= WIDEST))[-LOOKED_AT:]
+    return (
+        len(shapes) > 1 and not design.matrix.is_remote and bool(_are_copied(design, shapes).any())
+    )
 
 
 def _lies_in_differences(design: Design, family: Family) -> bool:
@@ -64,7 +78,7 @@ def automatic_prior(design: Design, family: Family) -> Prior:
             return Adaptive(most=1)
         return Adaptive() if suits else Horseshoe()
     if not is_wide:
-        return Horseshoe()
+        return Adaptive() if _has_copied_shapes(design) else Horseshoe()
     if not family.has_classes or design.n_columns <= design.n_rows:
         return Adaptive()
     most = max(design.n_rows // ROWS_A_LARGE_EFFECT, FEWEST_LARGE)
