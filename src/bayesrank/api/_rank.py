@@ -79,7 +79,7 @@ def _checked_pairs(given: Any) -> Any:
 
 
 def _cluster_roles(given: Any) -> dict[str, Any]:
-    """A list that is no longer than the roles names columns. A longer one has a label a row."""
+    """A list of up to four items names columns. A longer one has a label a row."""
     roles = ("cluster", *OUTER_CLUSTERS)
     if len(getattr(given, "columns", ())) > 1:
         given = [given[name] for name in given.columns]

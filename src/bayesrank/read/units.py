@@ -77,11 +77,12 @@ def allow_for_repeated_id(
     text += " Rows that share one count as one unit in every interval."
     is_crowded = len(sizes) / UNITS_A_COLUMN < n_columns < MOST_CELLS / len(codes)
     likeness = _likeness(family, codes) if is_crowded else 0.0
-    labels = read_variable(
-        rows.source.series(rows.source.by_name[name]), True, rows.source.place, Notes()
-    ).on_rows(rows.numbers)
     takes_intercepts = family.target not in ("classes", "times") and "weights" not in rows.outcome
-    if 0 < likeness < 0.999 and takes_intercepts and not np.isnan(labels.values).any():
+    labels = None
+    if 0 < likeness < 0.999 and takes_intercepts:
+        column = rows.source.series(rows.source.by_name[name])
+        labels = read_variable(column, True, rows.source.place, Notes()).on_rows(rows.numbers)
+    if labels is not None and not np.isnan(labels.values).any():
         rows.outcome["cluster"] = labels
         family.clusters = labels.values.astype(np.int64)
     else:

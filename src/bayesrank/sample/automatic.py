@@ -73,10 +73,13 @@ def automatic_prior(design: Design, family: Family) -> Prior:
     is_wide = design.n_features > max(MANY_FEATURES, design.n_rows / ROWS_A_FEATURE)
     is_small = min(design.n_rows, design.n_columns) <= LARGEST_SIDE
     if family.is_gaussian:
-        suits = is_small and design.widths.max() <= WIDEST and (is_wide or _has_near_copies(design))
-        if suits and _lies_in_differences(design, family) and _has_near_copies(design):
-            return Adaptive(most=1)
-        return Adaptive() if suits else Horseshoe()
+        if not (is_small and design.widths.max() <= WIDEST):
+            return Horseshoe()
+        if not (is_wide or _has_near_copies(design)):
+            return Horseshoe()
+        # A table that is not wide has shown its near-copies already.
+        cancels = _lies_in_differences(design, family) and (not is_wide or _has_near_copies(design))
+        return Adaptive(most=1) if cancels else Adaptive()
     if not is_wide:
         return Adaptive() if _has_copied_shapes(design) else Horseshoe()
     if not family.has_classes or design.n_columns <= design.n_rows:

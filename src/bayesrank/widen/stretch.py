@@ -68,6 +68,11 @@ def _for_long_tails(pulls: Array) -> Array:
     return np.minimum(np.linalg.norm(pulls, axis=1) * np.sqrt(growth), MOST_LOG_SPREAD)
 
 
+def _lopsided(normals: Array) -> Array:
+    """Factors for these draws. Rare, large rows are more often missed than overdrawn."""
+    return np.where(normals > 0, UPWARD, 1 / UPWARD)
+
+
 def _variances(
     model: QuickModel,
     units: Units,
@@ -90,8 +95,7 @@ def _variances(
     moves = np.sum([g @ s.influences for g, s in zip(gradients, sandwiches, strict=True)], axis=0)
     totals = np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
     unseen = rng.standard_normal((len(deviations), len(members)))
-    # Rare, large rows are more often missed by a sample than overdrawn.
-    unseen *= np.where(unseen > 0, UPWARD, 1 / UPWARD) * _for_long_tails(pulls + 2 * moves / totals)
+    unseen *= _lopsided(unseen) * _for_long_tails(pulls + 2 * moves / totals)
     pulls, moved = _unit_rows(pulls), np.tensordot(deviations, gradients, ((1, 2), (0, 2)))
     together = np.clip((pulls * _unit_rows(moves)).sum(axis=1), -1, 1)
     sizes, axes = np.linalg.eigh(pulls @ pulls.T)
@@ -112,7 +116,7 @@ def widen_explained(explained: Array, model: QuickModel, rng: np.random.Generato
     logs = np.log(np.maximum(1 - explained, 1e-300))
     unseen = rng.standard_normal((2, len(logs)))
     logs += unseen[0] * max((pulls**2).sum() - logs.var(), 0) ** 0.5
-    logs += unseen[1] * np.where(unseen[1] > 0, UPWARD, 1 / UPWARD) * _for_long_tails(pulls)
+    logs += unseen[1] * _lopsided(unseen[1]) * _for_long_tails(pulls)
     return np.maximum(-np.expm1(logs), explained / 100)
 
 
