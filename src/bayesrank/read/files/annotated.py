@@ -41,11 +41,9 @@ def from_anndata(data: Any) -> Annotated:
     others += ["raw"] * (data.raw is not None)
     if (matrix := data.X) is None:
         raise InputError("The AnnData has no X. Set it to the layer that you want to rank.")
-    matrix = matrix.to_memory() if hasattr(matrix, "to_memory") else matrix
+    matrix, samples = (x.to_memory() if hasattr(x, "to_memory") else x for x in (matrix, data.obs))
     notes = [f"Read the AnnData's X, and not its {listing(others)}."] if others else []
-    samples = (data.obs.to_memory() if hasattr(data.obs, "to_memory") else data.obs).rename(
-        columns=str
-    )
+    samples = samples.rename(columns=str)
     return Annotated(matrix, data.var_names.to_numpy(object), samples, [*samples], [], notes)
 
 
@@ -73,8 +71,7 @@ def read_with_phenotypes(
     """Any table. The flags that describe its layout do not describe the other two files."""
     verbatim = (*options.verbatim, *FAMILY_IDS, *SAMPLE_IDS) if pheno or covar else options.verbatim
     frame, notes = read_table(file, replace(options, verbatim=verbatim))
-    features = frame.columns.drop(frame.attrs.pop("annotations", []))
-    habits = frame.attrs.pop("habits")
+    features, habits = frame.columns.drop(frame.attrs.pop("annotations")), frame.attrs.pop("habits")
     covariates: list[str] = []
     if pheno or covar:
         ids = frame[[ROW_NAME] if options.transpose else id_columns(frame, "table")]

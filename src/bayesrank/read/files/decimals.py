@@ -23,12 +23,9 @@ def file_mark(columns: list[TextColumn], table: RawTable, usual: str | None) -> 
         )
     if witnesses:
         return next(iter(witnesses))
-    if not table.has_points:
-        if usual:
-            return usual
-        for column in columns:
-            _refuse_ambiguous(column, table)
-    return "."
+    for column in () if table.has_points or usual else columns:
+        _refuse_ambiguous(column, table)
+    return usual if usual and not table.has_points else "."
 
 
 def _refuse_ambiguous(column: TextColumn, table: RawTable) -> None:

@@ -16,14 +16,7 @@ from bayesrank.read.files import missing, records
 from bayesrank.read.files.layout import Row, data_rows, extent, find_layout
 from bayesrank.read.files.names import column_names
 from bayesrank.read.files.numbers import is_number, mark_shown
-from bayesrank.read.files.options import (
-    ReadOptions,
-    decimal_mark,
-    folded,
-    header_line,
-    label_names,
-    separator,
-)
+from bayesrank.read.files.options import ReadOptions, folded
 from bayesrank.read.files.raw import RawTable, is_text
 from bayesrank.read.files.source import TOO_LARGE
 
@@ -40,7 +33,7 @@ EMPTY = "The file is empty. Check that it was saved or piped in full."
 def read_delimited(text: bytes, options: ReadOptions, notes: Log) -> RawTable:
     """Read UTF-8 text whose lines end in "\\n"."""
     lines, sep = _lines_and_separator(text, options)
-    sample = records.first_rows(lines, sep, header_line(options) or 0)
+    sample = records.first_rows(lines, sep, options.header_line or 0)
     if not sample:
         raise InputError(EMPTY)
     header, start, label_rows = find_layout(sample, options, "line", notes)
@@ -56,8 +49,7 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Log) -> RawTable:
     found = records.Records(*(measure[kept] for measure in found))
     header = _without_comment_mark(header, sep) if header else None
     has_row_names = _check_lengths(found, header, sep)
-    if header and has_row_names:
-        header = ["", *header]
+    header = ["", *header] if header and has_row_names else header
     names, unnamed = column_names(header, int(found.lengths.max()), notes)
     body = _joined(lines, found)
     del lines[:]
@@ -79,7 +71,7 @@ def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes]
             f"Line {lines.index(longest) + 1} is longer than the limit of "
             f"{size_in_words(MOST_LINE_BYTES)}. If the file is a table, save it as Parquet."
         )
-    sep = separator(options)
+    sep = options.separator
     if declared := DECLARED_SEPARATOR.fullmatch(lines[0]):
         lines[0] = b""
         sep = sep or declared[1].decode()
@@ -149,13 +141,9 @@ def _columns(
     columns = _parse(body, sep, len(names), na_values=missing.STANDARD, **EXACT_FLOATS)
     if len(columns[0]) != count:
         raise InputError("The quotation marks do not pair up. Check them, and --sep.")
-    labels = label_names(options)
-    has_points = False
-    if mark := decimal_mark(options):
-        points_are_decimal = mark == "."
-    elif _may_have_decimal_commas(columns):
-        points_are_decimal = False
-    else:
+    labels = options.label_names
+    has_points, points_are_decimal = False, options.decimal_mark == "."
+    if not (options.decimal_mark or _may_have_decimal_commas(columns)):
         has_points = _shows_points(columns, sample)
         points_are_decimal = has_points or not THREE_DECIMALS.search(body)
     tops = {at: column[:50] for at, column in enumerate(columns) if column.dtype.kind in "iuf"}

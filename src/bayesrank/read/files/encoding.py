@@ -20,12 +20,8 @@ def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = AN
     """The text in the user's encoding, or else in the likeliest."""
     import chardet  # slow to import, and a frame needs none
 
-    found = (
-        encoding
-        or chardet.detect(
-            data.replace(BELL, b" "), max_bytes=len(data) + 1, include_encodings=among
-        )["encoding"]
-    )
+    seen, size = data.replace(BELL, b" "), len(data) + 1
+    found = encoding or chardet.detect(seen, max_bytes=size, include_encodings=among)["encoding"]
     if found is None:
         raise InputError(NOT_TEXT)
     try:
@@ -36,10 +32,8 @@ def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = AN
             "--encoding, such as utf-8, cp1252 or utf-16."
         ) from error
     if not encoding and not found.lower().startswith(("ascii", "utf-8")):
-        notes.add(
-            f"Read the text as {found.upper().replace('WINDOWS', 'Windows')}. --encoding sets "
-            f"another."
-        )
+        name = found.upper().replace("WINDOWS", "Windows")
+        notes.add(f"Read the text as {name}. --encoding sets another.")
     return text
 
 
@@ -47,9 +41,8 @@ def normalised(data: bytes, encoding: str | None, notes: Log) -> bytes:
     """The file's text as UTF-8, with no byte-order mark and with "\\n" ending each line."""
     data = decoded(data, encoding, notes).replace("\ufeff", "").encode()
     # pandas would cut a cell short at a NUL, so look for that one in the whole file.
-    if b"\0" in data or len(CONTROL_CHARACTERS.findall(data, 0, 4096)) > 2 + MOST_CONTROLS * min(
-        len(data), 4096
-    ):
+    start = data[:4096]
+    if b"\0" in data or len(CONTROL_CHARACTERS.findall(start)) > 2 + MOST_CONTROLS * len(start):
         raise InputError(NOT_TEXT)
     # A writer that translates line ends twice leaves "\r\r\n", and DOS ends a file with \x1a.
     data = data.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")

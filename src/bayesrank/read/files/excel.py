@@ -15,7 +15,7 @@ from bayesrank._support.errors import InputError, import_extra, listing
 from bayesrank._support.notes import Log
 from bayesrank.read.files.layout import SAMPLE_ROWS, Row, data_rows, extent, find_layout
 from bayesrank.read.files.names import column_names
-from bayesrank.read.files.options import ReadOptions, folded, header_line
+from bayesrank.read.files.options import ReadOptions, folded
 from bayesrank.read.files.raw import RawTable, refusing_damage
 from bayesrank.read.files.source import check_expanded
 
@@ -41,7 +41,7 @@ def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Log) -> RawT
     is_empty = np.array([not cells or extent(cells) == 0 for cells in grid], dtype=bool)
     if is_empty.all():
         raise InputError(f"Sheet {sheet!r} is empty. Name another with --sheet.")
-    sampled = np.flatnonzero(~is_empty)[: SAMPLE_ROWS + (header_line(options) or 0)].tolist()
+    sampled = np.flatnonzero(~is_empty)[: SAMPLE_ROWS + (options.header_line or 0)].tolist()
     sample = [Row(index + 1, grid[index]) for index in sampled]
     header, start, label_rows = find_layout(sample, options, "row", notes)
     body = grid[start - 1 :]
@@ -84,8 +84,7 @@ def _chosen_sheet(book: pd.ExcelFile, options: ReadOptions, notes: Log) -> str:
         return names_target and has_numbers, len(wide) > 1, not _is_hidden(book, name)
 
     chosen = max(used, key=promise)
-    if len(used) > 1:
-        others = listing([name for name in used if name != chosen], 4)
+    if others := listing([name for name in used if name != chosen], 4):
         notes.add(f"Read sheet {chosen!r}, and not {others}. --sheet picks another.")
     return chosen
 

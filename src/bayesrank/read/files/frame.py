@@ -12,7 +12,7 @@ from bayesrank._support.notes import Log
 from bayesrank.read.files.decimals import file_mark
 from bayesrank.read.files.missing import MissingCodes
 from bayesrank.read.files.names import ROW_NAME
-from bayesrank.read.files.options import Habits, ReadOptions, decimal_mark, folded, label_names
+from bayesrank.read.files.options import Habits, ReadOptions, folded
 from bayesrank.read.files.raw import RawTable, is_text
 from bayesrank.read.files.text_column import TextColumn
 
@@ -32,10 +32,11 @@ def finished_frame(
         notes.add(f"Dropped {table.place(-1)}, which is labelled as a total or an average.")
         columns = [column[:-1] for column in table.columns]
         table = replace(table, columns=columns, places=table.places[:-1])
-    typed = _typed_columns(table, options, codes, habits := Habits(list(options.na)), notes)
+    typed, habits = _typed_columns(table, options, codes, notes)
     codes.report(notes)
     frame = pd.DataFrame(_without_empty(typed, table, options, notes))
     frame.attrs["habits"] = habits
+    frame.attrs["annotations"] = [n for n in table.names[: table.n_annotations] if n in frame]
     return frame
 
 
@@ -52,11 +53,11 @@ def _ends_in_summary(table: RawTable) -> bool:
 
 
 def _typed_columns(
-    table: RawTable, options: ReadOptions, codes: MissingCodes, habits: Habits, notes: Log
-) -> dict[str, Any]:
+    table: RawTable, options: ReadOptions, codes: MissingCodes, notes: Log
+) -> tuple[dict[str, Any], Habits]:
     typed = dict(zip(table.names, table.columns, strict=True))
     texts = [TextColumn(name, cells, codes) for name, cells in typed.items() if is_text(cells)]
-    declared = label_names(options) | {ROW_NAME}
+    declared = options.label_names | {ROW_NAME}
     measured = [
         column
         for column in texts
@@ -64,10 +65,8 @@ def _typed_columns(
         and column.holds_numbers(column.best_mark())
         and (folded(column.name) == folded(options.target) or not column.has_padded_codes())
     ]
-    mark = habits.decimal = decimal_mark(options) or file_mark(
-        measured, table, options.usual_decimal
-    )
-    measured_names = {column.name for column in measured}
+    mark = options.decimal_mark or file_mark(measured, table, options.usual_decimal)
+    habits, measured_names = Habits(list(options.na), mark), {column.name for column in measured}
     may_be_numbers = declared - set(map(folded, options.verbatim))
     for column in texts:
         if column.name in measured_names or (
@@ -82,11 +81,10 @@ def _typed_columns(
                 notes.about(column.name, "Read numbers that were stored as text in")
         else:
             typed[column.name] = column.labels(notes, options.levels.get(column.name))
-    if codes:
-        for name, values in typed.items():
-            if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
-                typed[name] = codes.blanked(values)
-    return typed
+    for name, values in typed.items() if codes else ():
+        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+            typed[name] = codes.blanked(values)
+    return typed, habits
 
 
 def _whole(numbers: np.ndarray) -> np.ndarray:
@@ -100,9 +98,8 @@ def _without_empty(
     typed: dict[str, Any], table: RawTable, options: ReadOptions, notes: Log
 ) -> dict[str, Any]:
     # A column that the user named stays, or they would be told that it does not exist.
-    wanted = label_names(options) | {folded(options.target or "")}
-    kept = {}
-    dropped_unnamed = 0
+    wanted = options.label_names | {folded(options.target or "")}
+    kept, dropped_unnamed = {}, 0
     for name, values in typed.items():
         is_wanted = options.keep_empty or folded(name) in wanted
         if pd.isna(values[0]) and pd.isna(values).all() and not is_wanted:
@@ -120,7 +117,7 @@ def _without_empty(
         notes.add(f"Dropped {counted(dropped_unnamed, 'column')} with no name and no values.")
     if not kept:
         raise InputError("Every cell of the table is missing. Check the file and --na.")
-    if table.made_up_names:
+    if table.made_up_names and not options.transpose:
         notes.add(
             "Read the file as having no header, and named its columns x0, x1, ... by position. "
             f"The last is {next(reversed(kept))!r}. If a {table.unit} holds names, give --header."

@@ -11,7 +11,7 @@ from bayesrank._support.notes import Log
 from bayesrank.read.files import qualtrics
 from bayesrank.read.files.missing import is_missing_number
 from bayesrank.read.files.numbers import is_number, parse_number
-from bayesrank.read.files.options import ReadOptions, folded, header_line
+from bayesrank.read.files.options import ReadOptions, folded
 
 SAMPLE_ROWS = 200
 SAMPLE_COLUMNS = 50  # from each end of a row
@@ -41,9 +41,13 @@ def extent(cells: Sequence[Any]) -> int:
     return end
 
 
+def _skipped(rows: str, side: str, first: Sequence[Any]) -> str:
+    return f"Skipped {rows} of text {side} the table, starting with {excerpt(filled(first))}."
+
+
 def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Log) -> Layout:
     """Place the header among the first rows that are not empty."""
-    line = header_line(options)
+    line = options.header_line
     if line == 0:
         return Layout(None, rows[0].place)
     if line in (None, rows[0].place) and (count := qualtrics.label_rows([r.cells for r in rows])):
@@ -57,10 +61,7 @@ def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Log) ->
             raise InputError(f"--header names {unit} {line}, which is empty or past the end.")
         index, has_names = places.index(line), True
     if index:
-        notes.add(
-            f"Skipped {counted(index, unit)} of text above the table, starting with "
-            f"{excerpt(filled(rows[0].cells))}."
-        )
+        notes.add(_skipped(counted(index, unit), "above", rows[0].cells))
     first = rows[index]
     return Layout(first.cells, first.place + 1) if has_names else Layout(None, first.place)
 
@@ -72,7 +73,7 @@ def data_rows(
     kept = np.flatnonzero(~is_empty)
     if is_empty.any():
         notes.add(f"Dropped {counted(int(is_empty.sum()), 'empty row')}.")
-    if len(kept) < 2 or len(filled(cells_of(kept[0]))) < 2:
+    if len(kept) < 2 or len(filled(top := cells_of(kept[0]))) < 2:
         return kept
     end, first_rows = len(kept), kept[: min(10, len(kept) // 3 + 1)]
     has_numbers = all(any(map(is_number, cells_of(row))) for row in first_rows)
@@ -82,28 +83,18 @@ def data_rows(
         texts = filled(cells)
         is_comment = str(cells[0]).startswith("# ")
         is_prose = not any(map(is_number, texts)) and (len(texts) == 1 or has_numbers)
-        has_gaps = len(texts) > 1 and any(is_missing_number(str(text).strip()) for text in texts)
+        has_gaps = len(texts) > 1 and any(map(is_missing_number, texts))
         if not (is_comment or str(texts[0]).strip().endswith(":") or (is_prose and not has_gaps)):
             break
         # Words straight under the data may be a row with many blanks.
         # So they are notes only if they, or those below them, stray into a column of numbers.
-        is_stray |= any(
-            is_number(top) and str(own).strip()
-            for top, own in zip(cells_of(kept[0]), cells, strict=False)
-        )
-        is_sparse = has_numbers and 3 * len(texts) <= len(filled(cells_of(kept[0])))
-        if (
-            is_comment
-            or kept[position] > kept[position - 1] + 1
-            or len(cells) == 1
-            or (is_sparse and is_stray)
-        ):
+        is_stray |= any(is_number(a) and str(b).strip() for a, b in zip(top, cells, strict=False))
+        is_sparse = has_numbers and 3 * len(texts) <= len(filled(top))
+        is_set_off = kept[position] > kept[position - 1] + 1
+        if is_comment or is_set_off or len(cells) == 1 or (is_sparse and is_stray):
             end = position
     if end < len(kept):
-        notes.add(
-            f"Skipped {counted(len(kept) - end, unit)} of text below the table, starting with "
-            f"{excerpt(filled(cells_of(kept[end])))}."
-        )
+        notes.add(_skipped(counted(len(kept) - end, unit), "below", cells_of(kept[end])))
     return kept[:end]
 
 
@@ -121,19 +112,15 @@ class _Sample:
             for column in sorted(ends)
             if 0 <= column < self.length and filled([cells[column] for cells in lower])
         ]
-        self.numeric = []
-        for column in self.used:
-            kinds = Counter(_kind(cells[column]) for cells in lower)
-            if kinds["number"] and kinds["number"] >= kinds["word"]:
-                self.numeric.append(column)
+        kinds = {column: Counter(_kind(cells[column]) for cells in lower) for column in self.used}
+        self.numeric = [j for j, count in kinds.items() if count["number"] >= max(count["word"], 1)]
 
     def first_table_row(self, target: str | None, unit: str, notes: Log) -> tuple[int, bool]:
         """The index of the table's first row, and whether it holds names."""
         data = next((i for i in range(len(self.rows)) if self._is_data(i)), len(self.rows))
-        named = self._row_naming(target, data)
-        if named is not None:
-            return named, True
         above = [i for i in range(data) if self._may_be_names(i)]
+        if target and (named := self._row_naming(folded(target), data, above)) is not None:
+            return named, True
         if above:
             best = self._best_names(above)
             if self._kinds(best)["number"]:
@@ -188,20 +175,14 @@ class _Sample:
         return len(inner) - len(filled(inner)) + max(0, extent(cells) - self.length)
 
     def _may_be_names(self, index: int) -> bool:
-        count = len(filled(self.rows[index].cells))
+        count = len(filled(cells := self.rows[index].cells))
         is_wide = count > 1 or self.length == 1 or (self.length == 2 and not self._gaps(index))
         kinds = self._kinds(index)
         has_words = not self.numeric or kinds["word"] >= max(1, kinds["number"])
-        return is_wide and (has_words or self._lacks_row_name(index))
+        lacks_row_name = len(cells) == self.length - 1 and not any(map(is_number, cells))
+        return is_wide and (has_words or lacks_row_name)
 
-    def _lacks_row_name(self, index: int) -> bool:
-        cells = self.rows[index].cells
-        return len(cells) == self.length - 1 and not any(map(is_number, cells))
-
-    def _row_naming(self, target: str | None, data: int) -> int | None:
-        if not target:
-            return None
-        wanted = folded(target)
+    def _row_naming(self, wanted: str, data: int, rivals: list[int]) -> int | None:
         # In a file of labels alone, a label far down may well equal the target's name.
         last = data if self.numeric else min(data, 20)
         holders = [
@@ -212,7 +193,6 @@ class _Sample:
         if not holders:
             return None
         # A title may mention the target, so the row must fit as well as any other.
-        rivals = [i for i in range(data) if self._may_be_names(i)]
         best = self._best_names(holders)
         is_beaten = any(i > best and self._gaps(i) + 1 < self._gaps(best) for i in rivals)
         return None if is_beaten and 2 * self._gaps(best) > len(self.used) else best
@@ -223,11 +203,8 @@ class _Sample:
         def doubts(index: int) -> tuple[int, bool]:
             cells = self.rows[index].cells
             is_title = self._is_comment(index) or str(cells[0]).strip().endswith(":")
-            is_set_off = (
-                bool(self.numeric)
-                and index + 1 < len(self.rows)
-                and self.rows[index + 1].place > self.rows[index].place + 1
-            )
+            below = self.rows[min(index + 1, len(self.rows) - 1)]
+            is_set_off = bool(self.numeric) and below.place > self.rows[index].place + 1
             return self._gaps(index), is_title or is_set_off
 
         if not self.numeric:  # nothing marks the start of the data, so take the first wide row
@@ -241,9 +218,8 @@ class _Sample:
 
     def _recurs_below(self, index: int) -> bool:
         """Whether a row of labels is data, since its labels come again further down."""
-        if self.numeric:
-            return False
-        return 2 * sum(self._recurs(index, column) for column in self.used) > len(self.used)
+        recurring = (self._recurs(index, column) for column in self.used)
+        return not self.numeric and 2 * sum(recurring) > len(self.used)
 
     def _has_numbers_as_names(self, index: int, unit: str) -> bool:
         """Whether a row that is mostly numbers names wavelengths, years or positions."""
@@ -267,9 +243,7 @@ class _Sample:
 
 
 def _kind(cell: Any) -> str:
-    if isinstance(cell, str) and is_missing_number(cell.strip()):
-        return "missing"
-    return "number" if is_number(cell) else "word"
+    return "missing" if is_missing_number(cell) else "number" if is_number(cell) else "word"
 
 
 def _steps(cells: list[Any]) -> np.ndarray:

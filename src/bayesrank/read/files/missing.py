@@ -22,9 +22,9 @@ _AMONG_NUMBERS = frozenset(word.casefold() for word in AMONG_LABELS) | {"n.a.", 
 DOUBTFUL_LABELS = frozenset({"None", "null", "na", "n.a.", "-", "--"})
 
 
-def is_missing_number(text: str) -> bool:
-    """Whether stripped text means "missing" in a column of numbers."""
-    return text.casefold() in _AMONG_NUMBERS
+def is_missing_number(cell: object) -> bool:
+    """Whether a cell means "missing" in a column of numbers."""
+    return isinstance(cell, str) and cell.strip().casefold() in _AMONG_NUMBERS
 
 
 def na_is_a_label(labels: Iterable[str]) -> bool:
@@ -68,8 +68,7 @@ class MissingCodes:
         """The numbers, with NaN for every code."""
         for value, code in self._by_value.items():
             # A Python float is compared in the array's precision, so 99.9 finds Stata's float32.
-            found = numbers == value
-            if found.any():
+            if (found := numbers == value).any():
                 self._matches[code] += int(found.sum())
                 numbers = np.where(found, np.nan, numbers)
         return numbers

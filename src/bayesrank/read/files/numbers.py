@@ -68,9 +68,7 @@ def are_plain(texts: list[str], mark: str) -> bool:
 
 def is_number(cell: object) -> bool:
     """Whether a cell is a number under either decimal mark."""
-    if not isinstance(cell, str):
-        return True
-    return any(parse_number(cell.strip(), mark) for mark in MARKS)
+    return not isinstance(cell, str) or any(parse_number(cell.strip(), mark) for mark in MARKS)
 
 
 def mark_shown(text: str) -> str | None:

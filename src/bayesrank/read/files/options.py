@@ -1,5 +1,6 @@
 """What the user may say about a file."""
 
+import re
 from dataclasses import dataclass, field
 
 from bayesrank._support.errors import InputError
@@ -38,49 +39,39 @@ class ReadOptions:
     levels: dict[str, list[str]] = field(default_factory=dict)  # that a model knows, by column
     usual_decimal: str | None = None  # for a file whose own numbers do not settle it
 
-
-def separator(options: ReadOptions) -> str | None:
-    """The character that --sep stands for."""
-    if options.sep is None:
-        return None
-    character = SEPARATOR_WORDS.get(options.sep.lower(), options.sep)
-    if len(character) != 1 or not character.isascii() or character in '"\r\n\0':
+    @property
+    def separator(self) -> str | None:
+        character = self.sep and SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
+        if character is None or re.fullmatch(r'[^"\r\n\0\x80-\U0010ffff]', character):
+            return character
         raise InputError(
-            f"--sep cannot be {options.sep!r}. Give one ASCII character, "
+            f"--sep cannot be {self.sep!r}. Give one ASCII character, "
             "or tab, space, comma or semicolon."
         )
-    return character
 
+    @property
+    def decimal_mark(self) -> str | None:
+        if self.decimal is not None and self.decimal.lower() not in DECIMAL_WORDS:
+            raise InputError(f"--decimal cannot be {self.decimal!r}. Give '.' or ','.")
+        return self.decimal and DECIMAL_WORDS[self.decimal.lower()]
 
-def decimal_mark(options: ReadOptions) -> str | None:
-    """The character that --decimal stands for."""
-    if options.decimal is None:
-        return None
-    if options.decimal.lower() not in DECIMAL_WORDS:
-        raise InputError(f"--decimal cannot be {options.decimal!r}. Give '.' or ','.")
-    return DECIMAL_WORDS[options.decimal.lower()]
+    @property
+    def header_line(self) -> int | None:
+        """Counted from 1, or 0 for "none"."""
+        if self.header is None or (word := self.header.strip().lower()) == "none":
+            return None if self.header is None else 0
+        if not word.isdecimal() or int(word) < 1:
+            raise InputError(
+                f"--header cannot be {self.header!r}. Give the line that holds the column names, "
+                "counted from 1, or 'none'."
+            )
+        return int(word)
 
-
-def header_line(options: ReadOptions) -> int | None:
-    """The line that --header names, counted from 1, or 0 for "none"."""
-    if options.header is None:
-        return None
-    word = options.header.strip().lower()
-    if word == "none":
-        return 0
-    if not word.isdecimal() or int(word) < 1:
-        raise InputError(
-            f"--header cannot be {options.header!r}. Give the line that holds the column names, "
-            "counted from 1, or 'none'."
-        )
-    return int(word)
+    @property
+    def label_names(self) -> set[str]:
+        return {folded(name) for name in (*self.as_text, *self.verbatim)}
 
 
 def folded(name: object) -> str:
     """A column name as it is compared with the user's."""
     return " ".join(str(name).split()).casefold()
-
-
-def label_names(options: ReadOptions) -> set[str]:
-    """The folded names of the columns that hold labels."""
-    return {folded(name) for name in (*options.as_text, *options.verbatim)}

@@ -68,9 +68,7 @@ def _fam_phenotype(fam: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     values = values.mask(values == -9)
     if values.dropna().isin([0, 1, 2]).all() and (values == 2).any():
         values = values.mask(values == 0)
-        notes.append(
-            "Read the .fam file's phenotype as 1 for control, 2 for case and 0 for missing."
-        )
+        notes.append("Read the .fam file's phenotype as 1 = control, 2 = case and 0 = missing.")
     return values.to_frame("phenotype")
 
 
@@ -82,17 +80,13 @@ def read_plink(
 ) -> Annotated:
     """Open a .bed file with its .bim and .fam, for `rank(genotypes, "name of a phenotype")`.
 
-    `phenotypes` and `covariates` are files or frames with a column IID, and FID where needed.
-    Without `phenotypes`, the .fam file's is there as "phenotype". Covariates are adjusted for.
-
     Parameters
     ----------
     path : str or path-like
-        The file.
-    phenotypes : path or data frame, optional
-        Traits, one row a sample.
-    covariates : path or data frame, optional
-        Columns to adjust for, one row a sample.
+        The .bed file.
+    phenotypes, covariates : path or data frame, optional
+        Traits, and columns to adjust for. Each has a column IID, and FID where needed. Without
+        `phenotypes`, the .fam file's is there as "phenotype".
     """
     return read_genotypes(path, phenotypes, covariates, ReadOptions())
 
@@ -122,12 +116,5 @@ def read_genotypes(
         )
     matrix = GenotypeMatrix(partial(_decode, file, (len(fam), len(bim))), rows, len(bim))
     samples = samples.set_axis(list(fam[1][rows]))
-    return Annotated(
-        matrix,
-        variants,
-        samples,
-        [*samples.columns],
-        adjusted,
-        notes,
-        Habits(list(options.na), alleles=list(bim.iloc[:, -2] + " " + bim.iloc[:, -1])),
-    )
+    habits = Habits(list(options.na), alleles=list(bim.iloc[:, -2] + " " + bim.iloc[:, -1]))
+    return Annotated(matrix, variants, samples, [*samples.columns], adjusted, notes, habits)

@@ -1,7 +1,7 @@
 """The way in: from a path to a frame and its notes."""
 
-import os
 from dataclasses import replace
+from pathlib import Path
 
 import pandas as pd
 
@@ -27,25 +27,19 @@ FORMATS_OF_FLAG = {
 }
 
 
-def read_table(
-    source: str | os.PathLike[str],
-    options: ReadOptions = ReadOptions(),  # noqa: B008 (it is frozen)
-) -> tuple[pd.DataFrame, list[str]]:
+def read_table(source: str | Path, options: ReadOptions) -> tuple[pd.DataFrame, list[str]]:
     """Read a file, or standard input for "-". Return the frame and notes for the user.
 
     Names are unique stripped strings, numbers are exact, text is stripped, and missing cells are
     NaN. A file that can be read in two ways raises InputError, which names the flag to give.
-    `frame.attrs["annotations"]`, if present, names the columns that are not features.
-    `frame.attrs["habits"]` says how it was written.
+    `frame.attrs` holds the file's "habits", and its "annotations": columns that are no features.
     """
     notes, codes = Log(), MissingCodes(options.na)
     try:
-        table = _raw_table(load(os.fspath(source)), options, codes, notes)
+        table = _raw_table(load(str(source)), options, codes, notes)
         frame = finished_frame(table, options, codes, notes)
     except MemoryError as error:
         raise InputError(f"The file does not fit in memory. {TOO_LARGE}") from error
-    if table.n_annotations:
-        frame.attrs["annotations"] = [n for n in table.names[: table.n_annotations] if n in frame]
     return frame, notes.sentences()
 
 
@@ -59,8 +53,7 @@ def _raw_table(data: bytes, options: ReadOptions, codes: MissingCodes, notes: Lo
     traits: dict[str, list[str]] = {}
     if kind == "text":
         data = normalised(data, options.encoding, notes)
-        if transposed.is_series_matrix(data):
-            data, traits = transposed.split_series_matrix(data, options)
+        data, traits = transposed.split_series_matrix(data, options)
         table = read_delimited(data, options, notes)
     elif kind in ("xlsx", "xls"):
         table = read_excel(data, kind, options, notes)

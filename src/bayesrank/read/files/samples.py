@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -84,7 +85,7 @@ class Joiner:
             return source.reset_index() if is_indexed else source
         ids = (*FAMILY_IDS, *SAMPLE_IDS, *UNNAMED_IDS[: self.ids.shape[1]], *self.ids.columns)
         target = self.options.target if role == "phenotype" else None
-        table, notes = read_table(source, replace(self.options, verbatim=ids, target=target))
+        table, notes = read_table(Path(source), replace(self.options, verbatim=ids, target=target))
         self.notes += [f"In the {role} table: {note}" for note in notes]
         return table
 

@@ -16,12 +16,9 @@ TOO_LARGE = "Save the columns that you need, as Parquet."
 
 def load(path: str) -> bytes:
     """All the bytes of a file, or of standard input for "-", with gzip undone."""
-    if path != "-":
-        data = _read_file(Path(path))
-    elif sys.stdin is None or sys.stdin.isatty():
+    if path == "-" and (sys.stdin is None or sys.stdin.isatty()):
         raise InputError("Nothing is piped to standard input. Pipe a table, or name a file.")
-    else:
-        data = sys.stdin.buffer.read()
+    data = sys.stdin.buffer.read() if path == "-" else _read_file(Path(path))
     if not data.startswith(b"\x1f\x8b"):
         return data
     try:

@@ -48,20 +48,15 @@ class TextColumn:
                 "" if codes.claims(cell, count) else cell
                 for cell, count in zip(self.cells, self._counts.tolist(), strict=True)
             ]
-        self._absent = np.array(
-            [isinstance(cell, str) and missing.is_missing_number(cell) for cell in self.cells]
-        )
+        self._absent = np.array(list(map(missing.is_missing_number, self.cells)))
         self._readings: dict[str, Reading] = {}
 
     def first_row(self, cell: int) -> int:
         return int(np.argmax(self._cell_of_row == cell))
 
     def reading(self, mark: str) -> Reading:
-        if mark not in self._readings:
-            self._readings[mark] = self._read(mark)
-        return self._readings[mark]
-
-    def _read(self, mark: str) -> Reading:
+        if mark in self._readings:
+            return self._readings[mark]
         values = np.full(len(self.cells), np.nan)
         present = np.flatnonzero(~self._absent).tolist()
         cells = [self.cells[index] for index in present]
@@ -77,7 +72,8 @@ class TextColumn:
                     values[index] = number.value
                     units.setdefault(number.unit, index)
                     grouped |= number.grouped
-        return Reading(values, np.isnan(values) & ~self._absent, units, grouped)
+        words = np.isnan(values) & ~self._absent
+        return self._readings.setdefault(mark, Reading(values, words, units, grouped))
 
     @cached_property
     def evidence(self) -> dict[str, int]:

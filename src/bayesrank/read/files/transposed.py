@@ -24,12 +24,10 @@ ABOUT_FEATURES = re.compile(
 FEWEST_NAMES = 10
 
 
-def is_series_matrix(text: bytes) -> bool:
-    return text.startswith((b"!S", b'"!S')) and GEO_START in text
-
-
 def split_series_matrix(text: bytes, options: ReadOptions) -> tuple[bytes, dict[str, list[str]]]:
-    """The table, on its own lines of the file, and each characteristic of the samples."""
+    """The table, on its own lines of the file, and any characteristics that GEO lists above it."""
+    if not (text.startswith((b"!S", b'"!S')) and GEO_START in text):
+        return text, {}
     above, _, table = text.partition(GEO_START)
     traits: dict[str, list[str]] = {}
     lines = (line for line in above.split(b"\n") if b"!Sample_" in line[:9])
@@ -75,9 +73,8 @@ def refuse_features_in_rows(table: RawTable, target: str | None) -> None:
 
 
 def _describes_features(name: str, cells: np.ndarray, is_among_numbers: bool) -> bool:
-    if ABOUT_FEATURES.fullmatch(name):
-        return True
-    return is_among_numbers and is_text(cells) and not any(map(is_number, cells))
+    is_words = is_among_numbers and is_text(cells) and not any(map(is_number, cells))
+    return is_words or bool(ABOUT_FEATURES.fullmatch(name))
 
 
 def _protein_intensities(table: RawTable, notes: Log) -> RawTable:
@@ -89,13 +86,11 @@ def _protein_intensities(table: RawTable, notes: Log) -> RawTable:
     else:
         return table
     flags = ("Reverse", "Potential contaminant", "Contaminant", "Only identified by site")
-    is_real = np.all(
-        [columns[name] != "+" for name in (*flags, "Protein IDs") if name in columns], 0
-    )
+    is_real = np.all([columns[n] != "+" for n in (*flags, "Protein IDs") if n in columns], axis=0)
     notes.add(
         f"Read MaxQuant's columns of {start.strip()!r}, with 0 for a protein that was not seen. "
         f"Left out {counted(int((~is_real).sum()), 'row')} of decoys, contaminants and site-only "
-        f"matches."
+        "matches."
     )
     kept = [column[is_real] for column in (columns["Protein IDs"], *samples.values())]
     return replace(table, names=["Protein IDs", *samples], columns=kept)
@@ -117,7 +112,7 @@ def transposed(
     samples = dict(zip(table.names[1:], columns, strict=True))
     has_numbers = any(map(is_number, columns[-1])) or any(map(is_number, columns[0]))
     for name, cells in list(samples.items()):
-        is_blank = name in table.unnamed and all(is_missing_number(str(c).strip()) for c in cells)
+        is_blank = name in table.unnamed and all(is_missing_number(str(c)) for c in cells)
         if is_blank or _describes_features(name, cells, has_numbers):
             notes.about(name, "Did not take for a sample the")
             del samples[name]
@@ -134,13 +129,6 @@ def transposed(
     names, unnamed = column_names(header, len(header), notes)
     about_samples = [np.array(values, object) for values in (list(samples), *traits.values())]
     notes.add(f"Read {counted(len(given), 'row')} as features of {len(samples):,} samples.")
-    return replace(
-        table,
-        names=names,
-        columns=[*about_samples, *cells],
-        places=np.flatnonzero(np.isin(table.names, list(samples))) + 1,
-        unit="column",
-        unnamed=unnamed,
-        made_up_names=False,
-        n_annotations=len(about_samples),
-    )
+    places = np.flatnonzero(np.isin(table.names, list(samples))) + 1
+    table = replace(table, names=names, columns=[*about_samples, *cells], places=places)
+    return replace(table, unit="column", unnamed=unnamed, n_annotations=len(about_samples))

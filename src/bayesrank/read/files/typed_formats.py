@@ -2,6 +2,7 @@
 
 import io
 import re
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,10 +15,10 @@ from bayesrank.read.files.arff import read_arff
 from bayesrank.read.files.encoding import NARROW, decoded
 from bayesrank.read.files.missing import MissingCodes
 from bayesrank.read.files.names import column_names
-from bayesrank.read.files.options import ReadOptions, folded, label_names
+from bayesrank.read.files.options import ReadOptions, folded
 from bayesrank.read.files.raw import RawTable, refusing_damage
 from bayesrank.read.files.source import TOO_LARGE
-from bayesrank.read.files.value_labels import labelled_column, without_non_answers
+from bayesrank.read.files.value_labels import labelled_column
 
 ValueLabels = dict[str, dict[Any, str]]  # for each column, the label of each code
 XPORT_CARD = 80
@@ -40,7 +41,7 @@ def read_typed(
     with refusing_damage(description):
         frame, labels = reader(data, options, notes)
     names, unnamed = column_names(list(frame.columns), frame.shape[1], notes)
-    declared, target = label_names(options), folded(options.target or "")
+    declared, target = options.label_names, folded(options.target or "")
     if target in ("last", "-1") and names and target not in map(folded, names):
         target = folded(names[-1])
     columns = []
@@ -48,8 +49,6 @@ def read_typed(
         if known := labels.get(str(stored_name)):
             as_codes = options.target_as_codes and folded(name) == target
             is_declared = folded(name) in declared
-            if as_codes:
-                column = without_non_answers(name, column, known, notes)
             column = labelled_column(name, column, known, is_declared, as_codes, codes, notes)
         elif isinstance(column.dtype, pd.CategoricalDtype) and codes:
             counts = column.value_counts()
@@ -108,60 +107,46 @@ def _stata(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame,
         return frame, {name: label_sets[key] for name, key in used if key in label_sets}
 
 
-def _readstat(kind: str, data: bytes, **reading: Any) -> tuple[pd.DataFrame, Any]:
+def _readstat(
+    kind: str, data: bytes, options: ReadOptions, notes: Log
+) -> tuple[pd.DataFrame, ValueLabels]:
     """pyreadstat knows only some formats of dates, and wraps a duration at 24 hours."""
     import pyreadstat
 
+    if kind == "xport" and len(data) % XPORT_CARD:
+        raise ValueError("it is cut short")
+    if kind == "xport" and data.count(b"HEADER RECORD*******MEMB") > 1:
+        raise ValueError("it holds several data sets")
+    reading: dict[str, Any] = {
+        "sav": {"user_missing": True, "encoding": options.encoding},
+        "sas7bdat": {"encoding": options.encoding},
+        # It names no encoding, so text stays bytes for now, which Latin-1 gives back exactly.
+        "xport": {"encoding": "latin1"},
+    }
     read, is_sas = getattr(pyreadstat, f"read_{kind}"), kind in ("sas7bdat", "xport")
-    frame, about = read(io.BytesIO(data), disable_datetime_conversion=True, **reading)
+    frame, about = read(io.BytesIO(data), disable_datetime_conversion=True, **reading.get(kind, {}))
     origin = np.datetime64("1960-01-01" if is_sas else "1582-10-14", "ms")
     for name, ranges in about.missing_ranges.items():
+        notes.about(name, "Applied the file's own missing-value codes in")
         for bounds in ranges:
             frame[name] = frame[name].mask(frame[name].between(bounds["lo"], bounds["hi"]))
     for name, written in about.original_variable_types.items():
+        if kind == "xport" and about.readstat_variable_types[name] == "string":
+            frame[name] = frame[name].str.encode("latin1")
         for meaning, names in (SAS_FORMATS if is_sas else SPSS_FORMATS).items():
             if re.fullmatch(rf"({names})[\d.]*", written or "") and frame[name].dtype.kind == "f":
                 steps = (frame[name].to_numpy() * (864e5 if meaning == "days" else 1e3)).round()
                 times = steps.astype("timedelta64[ms]")
                 frame[name] = times if meaning == "seconds" else origin + times
-    return frame, about
+    return frame, {} if is_sas else about.variable_value_labels
 
 
-def _spss(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
-    frame, about = _readstat("sav", data, user_missing=True, encoding=options.encoding)
-    for name in about.missing_ranges:
-        notes.about(name, "Applied the file's own missing-value codes in")
-    return frame, about.variable_value_labels
-
-
-def _por(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
-    frame, about = _readstat("por", data)
-    return frame, about.variable_value_labels
-
-
-def _sas(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
-    return _readstat("sas7bdat", data, encoding=options.encoding)[0], {}
-
-
-def _xport(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame, ValueLabels]:
-    if len(data) % XPORT_CARD:
-        raise ValueError("it is cut short")
-    if data.count(b"HEADER RECORD*******MEMB") > 1:
-        raise ValueError("it holds several data sets")
-    # The format names no encoding, so text stays bytes for now, which Latin-1 gives back exactly.
-    frame, about = _readstat("xport", data, encoding="latin1")
-    for name, kind in about.readstat_variable_types.items():
-        if kind == "string":
-            frame[name] = frame[name].str.encode("latin1")
-    return frame, {}
-
-
-READERS = {
+READERS: dict[str, tuple[str, Any]] = {
     "parquet": ("Parquet", _parquet),
     "stata": ("Stata data", _stata),
-    "spss": ("SPSS data", _spss),
-    "por": ("an SPSS portable file", _por),
-    "sas7bdat": ("SAS data", _sas),
-    "xport": ("a SAS transport file", _xport),
+    "spss": ("SPSS data", partial(_readstat, "sav")),
+    "por": ("an SPSS portable file", partial(_readstat, "por")),
+    "sas7bdat": ("SAS data", partial(_readstat, "sas7bdat")),
+    "xport": ("a SAS transport file", partial(_readstat, "xport")),
     "arff": ("ARFF", read_arff),
 }

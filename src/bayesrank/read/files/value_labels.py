@@ -19,32 +19,21 @@ NON_ANSWER = re.compile(
     r"(?i)do(n.?t| not) know|refus|no (answer|response)|not (applicable|asked|answered|stated)"
     r"|prefer not|can.?t (say|choose)|inapplicable|^(dk|n/?a|missing|unknown)\b"
 )
+OFF_THE_SCALE = re.compile(r"-\d+|9*[789]|7+|8+")
 
 
-def without_non_answers(
-    name: str, column: pd.Series, labels: Mapping[Any, str], notes: Log
-) -> pd.Series:
+def _only_answers(name: str, column: pd.Series, labels: Mapping[Any, str], notes: Log) -> pd.Series:
     """On a scale, "Don't know" is no level. Its words give it away, or its code's place."""
-    if column.dtype.kind not in "iuf":
-        return column
     used = np.union1d(column.dropna(), [code for code in labels if not isinstance(code, str)])
     scale = max(np.split(used, np.flatnonzero(np.diff(used) > 1) + 1), key=len)
     codes = [
         code
         for code in np.intersect1d(list(labels), column).tolist()
         if NON_ANSWER.search(labels[code])
-        or (
-            len(scale) > 2
-            and code not in scale
-            and re.fullmatch(r"-\d+|9*[789]|7+|8+", _spelled(code))
-        )
+        or (len(scale) > 2 and code not in scale and OFF_THE_SCALE.fullmatch(_spelled(code)))
     ]
-    if codes:
-        key = listing([f"{_spelled(code)} = {labels[code]}" for code in codes])
-        notes.add(
-            f"Took {key} to mean that {name!r} is missing, as such an answer has no place on a "
-            f"scale."
-        )
+    if key := listing([f"{_spelled(code)} = {labels[code]}" for code in codes]):
+        notes.add(f"Took {key} to mean that {name!r} is missing, as it has no place on a scale.")
     return column.mask(column.isin(codes))
 
 
@@ -58,6 +47,8 @@ def labelled_column(
     notes: Log,
 ) -> pd.Series:
     """Categories in the order of their codes, or the codes if `as_codes` or none is labelled."""
+    if as_codes := as_codes and column.dtype.kind in "iuf":
+        column = _only_answers(name, column, labels, notes)
     counts = column[column != ""].value_counts().sort_index()
     values = [
         value
@@ -77,7 +68,7 @@ def labelled_column(
             f"{labels[labelled[0]]!r}. If it means missing, give --na {code}. Otherwise remove "
             f"the label, or {label_flags(name)}."
         )
-    if as_codes and column.dtype.kind in "iuf":
+    if as_codes:
         key = listing([f"{_spelled(value)} = {labels[value]}" for value in labelled], 12)
         notes.about(name, "Used the codes of", f": {key}. If one means missing, give it to --na.")
         return column
