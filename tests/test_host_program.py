@@ -7,7 +7,7 @@ import textwrap
 
 import pytest
 
-from bayesrank._native import ahead, compile
+from bayesrank._native import ahead
 
 RANK = """
 import numpy as np, bayesrank
@@ -24,6 +24,7 @@ def python(code, **variables):
         command, env=os.environ | variables, capture_output=True, text=True, timeout=200
     )
     assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
@@ -66,14 +67,38 @@ def test_the_path_may_hold_a_path_object(monkeypatch, tmp_path):
     assert ahead._start([sys.executable, "-c", "pass"]).wait() == 0
 
 
-def test_machines_do_not_share_compiled_code(monkeypatch):
-    def double(x):
-        return 2 * x
+def test_machines_do_not_share_compiled_code():
+    code = """
+        import numba, os
+        from bayesrank._native.compile import CacheEntry
+        numba.__version__ += os.environ.get("PATCH", "")
+        print(CacheEntry(run).digest)
+    """
+    machines = {}, {}, {"NUMBA_CPU_NAME": "generic"}, {"PATCH": ".1"}
+    here, again, *others = (python(code, **variables) for variables in machines)
+    assert here == again
+    assert here not in others
 
-    here = compile.CacheEntry(double).digest
-    assert compile.numba.__version__ in compile._machine()
-    monkeypatch.setattr(compile, "_machine", lambda: ("another processor",))
-    assert compile.CacheEntry(double).digest != here
+
+def test_methods_that_overlap_give_back_the_blas_threads():
+    python("""
+        import threading, threadpoolctl
+        from bayesrank.experiments import _methods
+        threadpoolctl.threadpool_limits(2, "blas")
+        steps = [threading.Event() for _ in range(3)]
+        def fit(done, awaited):
+            def wait(*_):
+                steps[done].set()
+                steps[awaited].wait()
+                return _methods.Scores(np.ones(4))
+            _methods.timed_fit(_methods.Method({"name": "label"}, wait), X, X[:, 0], 0)
+            steps[2].set()
+        (first := threading.Thread(target=fit, args=(0, 1))).start()
+        steps[0].wait()
+        fit(1, 2)
+        pools = threadpoolctl.threadpool_info()
+        assert {each["num_threads"] for each in pools if each["user_api"] == "blas"} == {2}
+    """)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the limit on memory is Linux's")
@@ -81,10 +106,10 @@ def test_a_large_sparse_matrix_with_weights_is_refused_before_any_pass():
     python("""
         import resource, psutil, pytest
         from scipy import sparse
-        from bayesrank.api import _fit
+        from bayesrank.design.sparse import SparseMatrix
         matrix, ones = sparse.eye_array(50_000, format="csr"), np.linspace(1, 2, 50_000)
         resource.setrlimit(resource.RLIMIT_AS, (psutil.Process().memory_info().vms + 2 * 10**9, -1))
-        _fit.clean = None
+        SparseMatrix.read = None
         with pytest.raises(bayesrank.InputError, match="dense copy"):
             bayesrank.rank(matrix, ones, weights=ones)
     """)

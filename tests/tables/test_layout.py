@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from bayesrank._support.errors import InputError
-from bayesrank.read.files import read_table
+from bayesrank.read.files import ReadOptions, read_table
 
 CLEAN = {"a": [1.5, 3, 5], "b": ["u", "v", "u"], "y": [9, 4, 6]}
 BODY = "1.5,u,9\n3,v,4\n5,u,6\n"
@@ -113,7 +113,7 @@ def test_a_quoted_line_break_is_one_cell_and_lines_still_count(read):
 
 def test_standard_input(monkeypatch, cells):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(f"a,b,y\n{BODY}".encode())))
-    assert cells(read_table("-")[0]) == CLEAN
+    assert cells(read_table("-", ReadOptions())[0]) == CLEAN
 
 
 def test_a_note_about_many_columns_is_short(read):

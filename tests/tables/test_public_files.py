@@ -23,7 +23,7 @@ from bayesrank.read.files import ReadOptions, read_table
     ],
 )
 def test_no_options_are_needed(data_dir, name, shape, text_columns, missing_cells, note_count):
-    frame, notes = read_table(data_dir / name)
+    frame, notes = read_table(data_dir / name, ReadOptions())
     assert frame.shape == shape
     assert frame.select_dtypes(exclude="number").shape[1] == text_columns
     assert frame.isna().to_numpy().sum() == missing_cells
@@ -47,7 +47,7 @@ def parso(data_dir):
     """Test files of the epam/parso project, since no free library writes .sas7bdat."""
     if not (folder := data_dir.parent / "cases").is_dir():
         pytest.skip("the SAS files are not beside BAYESRANK_DATA")
-    return lambda name: read_table(folder / f"{name}.sas7bdat")[0]
+    return lambda name: read_table(folder / f"{name}.sas7bdat", ReadOptions())[0]
 
 
 def test_sas_leaves_out_deleted_rows(parso):

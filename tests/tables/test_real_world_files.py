@@ -47,9 +47,10 @@ def test_a_non_answer_is_not_on_the_scale(read, written, code, label):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
 @pytest.mark.parametrize("label", ["Ü", "é", "Ø", "µg", "Ä"])
-def test_one_accent_keeps_its_encoding(read, encoding, label):
-    text = "group,y\n" + "A,1.5\nB,2.5\n" * 20 + f"{label},3\n"
-    assert read(text.encode(encoding))[0].group.iloc[-1] == label
+@pytest.mark.parametrize("rows", ["A,1.5\nB,2.5\n" * 20, "{0},1\n" * 30], ids=["once", "always"])
+def test_one_accent_keeps_its_encoding(read, encoding, label, rows):
+    text = ("a,b\n" + rows + "{0},1\n").format(label)
+    assert read(text.encode(encoding))[0].a.iloc[-1] == label
 
 
 def test_a_bell_in_a_cell_is_text(read):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from bayesrank._support.errors import InputError
-from bayesrank.read.files import read_table
+from bayesrank.read.files import ReadOptions, read_table
 
 TEXT = "a,b,y\n1,u,9\n3,v,4\n5,u,6\n"
 
@@ -59,6 +59,6 @@ def test_bad_flags(read, flag, value):
 
 def test_bad_paths(tmp_path):
     with pytest.raises(InputError, match="is a folder"):
-        read_table(tmp_path)
+        read_table(tmp_path, ReadOptions())
     with pytest.raises(InputError, match=r"no file .*absent\.csv"):
-        read_table(tmp_path / "absent.csv")
+        read_table(tmp_path / "absent.csv", ReadOptions())
