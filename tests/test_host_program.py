@@ -80,24 +80,15 @@ def test_machines_do_not_share_compiled_code():
     assert here not in others
 
 
-def test_methods_that_overlap_give_back_the_blas_threads():
+def test_another_thread_can_limit_blas_after_a_run():
     python("""
-        import threading, threadpoolctl
-        from bayesrank.experiments import _methods
-        threadpoolctl.threadpool_limits(2, "blas")
-        steps = [threading.Event() for _ in range(3)]
-        def fit(done, awaited):
-            def wait(*_):
-                steps[done].set()
-                steps[awaited].wait()
-                return _methods.Scores(np.ones(4))
-            _methods.timed_fit(_methods.Method({"name": "label"}, wait), X, X[:, 0], 0)
-            steps[2].set()
-        (first := threading.Thread(target=fit, args=(0, 1))).start()
-        steps[0].wait()
-        fit(1, 2)
-        pools = threadpoolctl.threadpool_info()
-        assert {each["num_threads"] for each in pools if each["user_api"] == "blas"} == {2}
+        from concurrent.futures import ThreadPoolExecutor
+        from threadpoolctl import threadpool_info, threadpool_limits
+        def counts_under(limit):
+            with threadpool_limits(limit, "blas"):
+                return {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"}
+        run()
+        assert list(ThreadPoolExecutor(1).map(counts_under, [1, 2])) == [{1}, {2}]
     """)
 
 

@@ -95,6 +95,13 @@ def _is_per_thread(library: Any) -> bool:
     return library.internal_api == "mkl" or getattr(library, "threading_layer", None) == "openmp"
 
 
+def _set_threads(library: Any, count: int) -> None:
+    """From threadpoolctl 3.8, the first thread to set OpenBLAS's limit shuts out all others."""
+    library.set_num_threads(count)
+    if hasattr(library, "clear_controlling_thread"):
+        library.clear_controlling_thread()
+
+
 _limit_lock = threading.Lock()
 # For each caller that holds the limit, the thread counts that the first of them found.
 _holders: list[list[int]] = []
@@ -105,7 +112,7 @@ def _release_in_child() -> None:
     global _limit_lock
     _limit_lock = threading.Lock()
     for library, count in zip(_blas(), _holders[0], strict=True) if _holders else ():
-        library.set_num_threads(count)
+        _set_threads(library, count)
     _holders.clear()
 
 
@@ -117,7 +124,7 @@ def _join_limit() -> None:
     """Limit a new thread, which does not inherit the limit of the one that started it."""
     with _limit_lock:
         for library in _blas() if _holders else ():
-            library.set_num_threads(1)
+            _set_threads(library, 1)
 
 
 @contextmanager
@@ -134,9 +141,9 @@ def single_threaded_blas() -> Iterator[None]:
             del _holders[-1:]
             for library, own, first in zip(_blas(), found, firsts, strict=True):
                 if not _holders:
-                    library.set_num_threads(first)
+                    _set_threads(library, first)
                 elif _is_per_thread(library):
-                    library.set_num_threads(own)
+                    _set_threads(library, own)
 
 
 @contextmanager
