@@ -59,7 +59,8 @@ def make_model(prior, family, design):
     else:
         family = family(n)
     adjuster = np.linspace(-1, 1, n) / np.linalg.norm(np.linspace(-1, 1, n))
-    model = Model.of(design, adjuster[None], family, prior)
+    shares = np.geomspace(1, 0.3, design.n_features) if design.has_groups else 1.0
+    model = Model.of(design, adjuster[None], family, prior, shares=shares)
     noise_prior = (4.0, 4.0) if family.has_noise else (0.0, 0.0)
     precisions = np.zeros(2) if family.has_noise else FIXED_PRECISIONS
     slabs = model.slabs * np.geomspace(1, 8, design.n_features)

@@ -114,9 +114,9 @@ def test_a_spectrum_s_differences_are_left_to_the_background(is_in_differences):
     assert ("most" in ranking._contents.facts.prior_settings) == is_in_differences
 
 
-@pytest.mark.parametrize(("apart", "prior"), [(1e-3, "adaptive"), (1, "horseshoe")])
-def test_classes_with_copied_curves_get_it(apart, prior):
+def test_curves_that_are_near_copies_share_their_effect():
     X = (rng := np.random.default_rng(0)).normal(size=(400, 3))
-    X[:, 1] = X[:, 0] + apart * X[:, 1]
+    X[:, 1] = X[:, 0] + 1e-3 * X[:, 1]
     ranking = bayesrank.rank(X, X[:, 0] ** 2 > rng.logistic(1, size=400), nonlinear=True, rng=0)
-    assert (ranking._contents.facts.prior, ranking.converged) == (prior, True)
+    assert ranking.converged
+    assert ranking.prob_outranks("x0", "x1") == pytest.approx(0.5, abs=0.06)

@@ -12,6 +12,7 @@ from bayesrank.ranking.ordering import with_ranks
 from bayesrank.ranking.tail import RELATIVE_ERROR, Tail
 from bayesrank.sample import leading
 from bayesrank.samplers import ridge
+from bayesrank.samplers.convergence import judge
 
 KEPT = recorder.FEWEST_TRACKED
 
@@ -47,6 +48,18 @@ def test_rank_intervals_are_exact_near_the_top_and_within_the_stated_error_below
     assert not errors[exact <= KEPT].any()
     assert any(f"within {RELATIVE_ERROR:.0%}" in note for note in pair[1].notes)
     assert not any("bound memory" in note for note in pair[0].notes)
+
+
+def test_a_leader_that_was_not_tracked_is_judged_by_its_ranks(monkeypatch):
+    bound_memory(monkeypatch)
+    sink = recorder.Recorder(2, 80, np.empty(0, int), float, SERIAL, {})
+    sink.reserve(500, np.arange(80))
+    for chain, effects in enumerate(np.random.default_rng(0).normal(size=(2, 500, 80))):
+        effects[:, :2] *= [3, 1 + 3 * chain]
+        sink.record(chain, effects, effects[:, :0], 0.0, {})
+    agreed, apart = np.moveaxis(sink.traces(-np.arange(80))[..., :2, None], 2, 0)
+    assert judge(agreed).converged
+    assert not judge(apart).converged
 
 
 def test_prob_top_is_exact_near_the_top_and_within_the_stated_error_below(pair):

@@ -208,11 +208,11 @@ def test_matrices_predict_with_the_table_of_coefficients():
         np.testing.assert_allclose(ranking.predict(new), expected, atol=0.003)
 
 
-@pytest.mark.parametrize(("family", "tolerance"), [("gaussian", 1e-9), ("logistic", 0.012)])
+@pytest.mark.parametrize(("family", "tolerance"), [("gaussian", 1e-9), ("logistic", 0.008)])
 def test_bounded_memory_predicts_as_all_the_draws_do(family, tolerance, monkeypatch, tmp_path):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(80, 30))
-    y, options = X.sum(axis=1) + rng.logistic(size=80) > 0, QUICK | {"draws": 400}
+    y, options = X.sum(axis=1) + rng.logistic(size=80) > 0, QUICK | {"draws": 400, "robust": False}
     expected = bayesrank.rank(X, y, family=family, **options).predict(X)
     for name in ("EXACT_CELLS", "TRACKED_CELLS", "FEWEST_TRACKED"):
         monkeypatch.setattr(recorder, name, 5)

@@ -27,6 +27,7 @@ MIXES = {
     "births": Mix(0, 1, 0, 0, LARGE),
     "pairs": Mix(0, 0, 1, 0, LARGE),
     "visits": Mix(0, 0, 0, 4, LARGE),
+    "divisions": Mix(0, 0, 0, 0, LARGE, division=1),
 }
 # For each solver: a family and a path that use it, its mix, and the moves that it needs.
 SOLVERS = {
@@ -173,7 +174,7 @@ def test_a_wide_move_that_is_not_corrected_fails():
     def alone(tuning):
         return only(tuning, "expand", "move_wide")
 
-    options = {"grouped": True, "widest": 1, "retune": alone, "runs": 4 * RUNS}
+    options = {"grouped": True, "widest": 1, "retune": alone, "runs": 6 * RUNS}
     assert worst_z(Horseshoe(), "logistic", "whole", **options) < LIMIT
 
     def skip_correction(chain):

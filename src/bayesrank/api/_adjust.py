@@ -17,6 +17,7 @@ from bayesrank.ranking.collector import by_chain, by_imputation
 from bayesrank.ranking.draws import Draws
 from bayesrank.ranking.ordering import with_ranks
 from bayesrank.ranking.posterior import Posterior
+from bayesrank.ranking.recorder import Moments
 from bayesrank.results.ratios import lone_terms
 from bayesrank.results.summary import Estimates
 from bayesrank.sample.leading import Leading
@@ -53,12 +54,10 @@ def small_models(
     ]
 
 
-def _variances(draws: Draws, features: Array) -> Array:
+def _variances(draws: Draws, features: Array, workers: Workers) -> Array:
     """Of these features' effects, then of the kept extras."""
     effects = draws.effects[..., np.searchsorted(draws.tracked, features)]
-    return np.append(
-        effects.var(axis=(0, 1), dtype=float), draws.extras.var(axis=(0, 1), dtype=float)
-    )
+    return np.append(Moments.variance(effects, workers), Moments.variance(draws.extras, workers))
 
 
 def _note_cancelling(measured: Measured, data: Dataset, importance: Array, notes: Notes) -> None:
@@ -81,6 +80,7 @@ def widened_draws(
     models: list[QuickModel],
     is_robust: bool,
     rng: np.random.Generator,
+    workers: Workers,
 ) -> tuple[Widened, Estimates]:
     """The draws in `inferred` are moved where they are."""
     posterior, estimates, _, collector = inferred
@@ -89,11 +89,11 @@ def widened_draws(
         return Widened.not_at_all(leading, draws.n_features), estimates
     widened = widen(leading, models, data.imputed[0].design, data.credit, data.observed, rng)
     features = _leaders(data, leading, draws)
-    before = _variances(draws, features)
+    before = _variances(draws, features, workers)
     collector.put_leading(draws, leading, widened.leading, features)
     variances = estimates.variances.copy()
     moved = np.append(features, draws.n_features + draws.extra_ids)
-    variances[moved] *= (_variances(draws, features) + 1e-300) / (before + 1e-300)
+    variances[moved] *= (_variances(draws, features, workers) + 1e-300) / (before + 1e-300)
     return widened, replace(estimates, variances=variances)
 
 

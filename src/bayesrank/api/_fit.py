@@ -148,7 +148,7 @@ def fit(
     small = small_models(
         data, inferred.posterior, len(data.imputed) if request.robust else 1, workers
     )
-    widened, estimates = widened_draws(data, inferred, small, request.robust, rng)
+    widened, estimates = widened_draws(data, inferred, small, request.robust, rng, workers)
     posterior, leading = inferred.posterior, widened.leading
     explained, is_share = _explained(posterior, rng, workers), settings.measure == "share"
     if request.robust and outcome.family.is_gaussian:

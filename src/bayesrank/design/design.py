@@ -76,7 +76,7 @@ class Design:
         weights = None if self.weights is None else self.weights[rows]
         return Design(matrix, self.columns, self.centre, self.scale, self.starts, weights)
 
-    def times(self, factors: Array) -> "Design":
+    def times(self, factors: Array | float) -> "Design":
         """With each column multiplied by its factor."""
         where = self.columns, self.centre, self.scale * factors
         return Design(self.matrix, *where, self.starts, self.weights)

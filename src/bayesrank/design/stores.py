@@ -37,6 +37,7 @@ class Store:
     scale: Floats = None
     #: Called with a column whose `index_of` is negative, to bring it into `values`.
     fetch: Address = None
+    is_standard: bool = False
     # Where a sparse store's values are.
     is_sparse: bool = False
     rows: ShortInts = None
@@ -122,6 +123,27 @@ def _standard_add(store: Store, j: int, amount: float) -> None:
     values, vector, factor = _standard_column(store, j), store.vector, repeated(amount)
     for i in range(0, store.n_rows, WIDTH):
         lanes.store(vector, i, load(vector, i) + factor * load(values, i))
+
+
+@kernel
+def add_four(store: Store, columns: Ints, amounts: Floats, vector: Floats) -> None:
+    """Of a standard store. One pass over the vector is half the work of four."""
+    p, q = _standard_column(store, columns[0]), _standard_column(store, columns[1])
+    r, s = _standard_column(store, columns[2]), _standard_column(store, columns[3])
+    a, b, c, d = amounts[0], amounts[1], amounts[2], amounts[3]
+    for i in range(store.n_rows):
+        vector[i] += a * p[i] + b * q[i] + c * r[i] + d * s[i]
+
+
+@kernel
+def correlate_four(store: Store, columns: Ints, vector: Floats, out: Floats) -> None:
+    p, q = _standard_column(store, columns[0]), _standard_column(store, columns[1])
+    r, s = _standard_column(store, columns[2]), _standard_column(store, columns[3])
+    a = b = c = d = 0.0
+    for i in range(store.n_rows):
+        x = vector[i]
+        a, b, c, d = a + x * p[i], b + x * q[i], c + x * r[i], d + x * s[i]
+    out[0], out[1], out[2], out[3] = a, b, c, d
 
 
 @kernel
@@ -219,7 +241,7 @@ def _contiguous(index_of: Array, centre: Array, scale: Array) -> tuple[Array, Ar
 
 
 def standard_store(values: Array, n_rows: int) -> Store:
-    return Store(_standard_product, _standard_add, _standard_read, n_rows, values)
+    return Store(_standard_product, _standard_add, _standard_read, n_rows, values, is_standard=True)
 
 
 def dense_store(

@@ -87,8 +87,8 @@ HEAVY_ROW = 1000  # a weight that would magnify the rounding of single precision
 
 def _total_variance(values: Array, weights: Array) -> Array:
     """Over the rows, added up over the outputs."""
-    centred = values - (values * weights).sum(axis=2, keepdims=True)
-    return (weights * centred**2).sum(axis=(1, 2))
+    centred = values - values @ weights.swapaxes(1, 2)
+    return (np.square(centred, out=centred) @ weights.swapaxes(1, 2)).sum(axis=(1, 2))
 
 
 class Family(ABC):
@@ -205,7 +205,8 @@ class Family(ABC):
     def _resampled_weights(self, rng: np.random.Generator, count: int) -> Array:
         """A Bayesian bootstrap. With these very rows taken as given, R² looks far too sure."""
         if (codes := self.related) is None:
-            weights = rng.standard_gamma(self.weights, (count, 1, len(self.y)))
+            shapes = self.weights if (self.weights != 1).any() else 1.0  # which is much faster
+            weights = rng.standard_gamma(shapes, (count, 1, len(self.y)))
         else:
             weights = rng.standard_exponential((count, 1, codes.max() + 1))
             weights = weights[..., codes] * self.weights

@@ -1,6 +1,6 @@
 """How much of the target the whole model explains, and how much of that is background."""
 
-import math
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +9,8 @@ from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Design
 from bayesrank.samplers.model import Batch, Model, class_contrasts
 
-CHUNK_CELLS = 1 << 22
+CHUNK_CELLS, CACHED_CELLS = 1 << 22, 1 << 16
+BACKGROUND_DRAWS = 300
 
 
 def _fits(design: Design, coefs: Array, workers: Workers) -> Array:
@@ -24,9 +25,10 @@ def background_share(model: Model, batch: Batch, workers: Workers) -> Array:
     assert batch.included is not None
     design, shares = model.design, []
     cells = max(design.n_rows, design.n_columns // 8) * model.family.n_predictors
-    for span in spans(len(batch.coefs), CHUNK_CELLS // cells):
-        coefs = class_contrasts(batch.coefs[span])
-        is_large = design.per_column(batch.included[span])[:, None]
+    step = len(batch.coefs) // BACKGROUND_DRAWS + 1
+    for span in spans(len(batch.coefs[::step]), CHUNK_CELLS // cells):
+        coefs = class_contrasts(batch.coefs[::step][span])
+        is_large = design.per_column(batch.included[::step][span])[:, None]
         fits = _fits(design, np.concatenate([coefs * ~is_large, coefs * is_large]), workers)
         small, large = np.split((fits**2 * model.family.weights).sum(axis=(1, 2)), 2)
         shares.append(small / (small + large))
@@ -37,11 +39,18 @@ def share_explained(
     model: Model, batch: Batch, rng: np.random.Generator, workers: Workers
 ) -> Array:
     """R² in each draw: the variance of the fit, over that plus the variance left over."""
-    design, family, shares = model.design, model.family, []
-    for span in spans(len(batch.coefs), CHUNK_CELLS // (design.n_rows * family.n_predictors)):
-        eta = batch.fixed[span, :, 1:] @ model.fixed[1:]
-        eta += _fits(design, batch.coefs[span], workers)
-        intercepts = batch.fixed[span, :, 0] / math.sqrt(model.n_rows)
-        explained, left = family.variances(rng, eta, intercepts, batch.parameters[span])
-        shares.append(explained / (explained + left))
+    design, family, shares = model.design, model.family, list[Array]()
+    cells = design.n_rows * family.n_predictors
+
+    def of_piece(piece: tuple[Array, Array, Array, np.random.Generator]) -> Array:
+        fits, fixed, parameters, own = piece
+        eta, intercepts = fits + fixed[..., 1:] @ model.fixed[1:], fixed[..., 0]
+        explained, left = family.variances(own, eta, intercepts / model.n_rows**0.5, parameters)
+        return explained / (explained + left)
+
+    for span in spans(len(batch.coefs), CHUNK_CELLS // cells):
+        draws = _fits(design, batch.coefs[span], workers), batch.fixed[span], batch.parameters[span]
+        pieces = spans(len(draws[0]), max(CACHED_CELLS // cells, 4))
+        tasks: Any = [(*(each[piece] for each in draws), *rng.spawn(1)) for piece in pieces]
+        shares += workers.map(of_piece, tasks)
     return np.concatenate(shares)

@@ -54,18 +54,21 @@ class Collector(Recorder):
         self.models, self.to_extras, self.shifts = models, to_extras, shifts
         self.credit, self.whole = credit, WholeDraws(n_streams, models[0])
         self._parts = self._columns = np.empty(0, int)
+        p = design.n_columns
+        self._maps = [(_for_products(each[:p], dtype), each[p:]) for each in to_extras]
 
     def converted(self, imputation: int, batch: Batch) -> Recorded:
-        model, to_extras = self.models[imputation], self.to_extras[imputation]
+        model, (of_columns, of_adjusters) = self.models[imputation], self._maps[imputation]
         count, n_predictors, p = batch.coefs.shape
-        extras = batch.fixed[..., 1:].reshape(count * n_predictors, -1) @ to_extras[p:]
-        if to_extras[:p].nnz:
-            extras = extras + _times(batch.coefs.reshape(-1, p), to_extras[:p])
+        extras = batch.coefs.reshape(-1, p) @ of_columns if of_columns.shape[1] else np.empty(0)
+        extras = extras.reshape(count * n_predictors, of_columns.shape[1])
+        if of_adjusters.shape[0]:
+            extras += batch.fixed[..., 1:].reshape(len(extras), -1) @ of_adjusters
+        shifts = np.einsum("ij,j->i", extras, self.shifts[imputation]).reshape(count, -1, 1)
+        intercepts = batch.fixed[..., :1] / math.sqrt(model.n_rows) + shifts
         extras = extras.reshape(count, n_predictors, -1)
-        intercepts = batch.fixed[..., :1] / math.sqrt(model.n_rows)
-        intercepts = intercepts + (extras * self.shifts[imputation]).sum(axis=2, keepdims=True)
         if n_predictors > 1:
-            extras = extras - extras.mean(axis=1, keepdims=True)
+            extras -= extras.mean(axis=1, keepdims=True)
             intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
         extras = np.ascontiguousarray(extras.transpose(0, 2, 1)).reshape(count, -1)
         effects = effects_of(model.design, self.credit, batch.coefs)
@@ -96,7 +99,7 @@ class Collector(Recorder):
         return super().traces(self.credit.totals(importance))
 
     def whole_draws(self, imputation: int) -> Batch:
-        return self.whole.of(slice(imputation, None, len(self.models)))
+        return self.whole.of(imputation, len(self.models))
 
     def take_leading(self, draws: Draws) -> Leading:
         """Out of the finished draws."""
@@ -130,18 +133,18 @@ class Collector(Recorder):
         steps -= steps.mean(axis=2, keepdims=True) * (n_predictors > 1)
         if len(moved := np.unique(self.to_extras[0][rows][:, ids].nonzero()[1])):
             moves = [
-                _times(step.reshape(-1, len(rows)), to_extras[rows][:, ids[moved]])
-                for step, to_extras in zip(steps, self.to_extras, strict=True)
+                step.reshape(-1, len(rows)) @ _for_products(each[rows][:, ids[moved]], step.dtype)
+                for step, each in zip(steps, self.to_extras, strict=True)
             ]
             by_class = np.reshape(moves, (*steps.shape[:3], -1)).swapaxes(2, 3)
             places = (moved[:, None] * n_predictors + np.arange(n_predictors)).ravel()
             draws.extras[..., places] += by_chain(by_class.reshape(*steps.shape[:2], -1), n_chains)
 
 
-def _times(values: Array, matrix: Any) -> Array:
+def _for_products(matrix: Any, dtype: Any) -> Any:
     """The matrix is sparse, but with categories of many levels BLAS is much the faster."""
-    is_crowded = matrix.nnz > DENSE_ABOVE * math.prod(matrix.shape) and len(values) > 20
-    return np.asarray(values @ (matrix.toarray() if is_crowded else matrix))
+    matrix = matrix.astype(dtype)
+    return matrix.toarray() if matrix.nnz > DENSE_ABOVE * math.prod(matrix.shape) else matrix
 
 
 def by_imputation(values: Array, count: int) -> Array:

@@ -1,6 +1,8 @@
 """Which of the leading features are correlated enough to stand in for one another."""
 
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 
@@ -58,8 +60,8 @@ def _column_gram(block: Block, weights: Array | None) -> Array:
 
 def _pairs(
     design: Design, credit: Credit, features: Array, coefs: Array | None, workers: Workers
-) -> Array:
-    """Correlations and alignments, as (2, feature, feature).
+) -> tuple[Array, Array]:
+    """Correlations and alignments, as (feature, feature).
 
     A pair is left out, as its two features would otherwise seem to stand in for each other.
     """
@@ -70,11 +72,11 @@ def _pairs(
     ]
     parts = np.array([*features, *(part for part, _ in more)])
     chosen, among = design.of_features(parts), Credit(len(features), [at for _, at in more])
-    gram, w = np.zeros((chosen.n_columns,) * 2), design.weights
-    for part in chosen.map_rows(_column_gram, lambda s: (None if w is None else w[s],), workers):
-        gram += part
+    w = design.weights
+    tiles = chosen.map_rows(_column_gram, lambda s: (None if w is None else w[s],), workers)
+    gram = reduce(iadd, tiles).astype(np.float32)
     if coefs is None:
-        return np.array([np.abs(gram), gram])
+        return np.abs(gram), gram
 
     def by_feature(matrix: Array) -> Array:
         return among.totals(chosen.per_feature(among.totals(chosen.per_feature(matrix)).T))
@@ -87,7 +89,7 @@ def _pairs(
     sizes, widths = np.abs(effects), among.totals(chosen.widths)
     alignments = by_feature(gram * (turned.T @ turned)) / np.maximum(sizes.T @ sizes, 1e-300)
     shared = by_feature(gram**2 * np.outer(chosen.column_widths, chosen.column_widths))
-    return np.array([np.sqrt(shared / np.maximum.outer(widths, widths)), alignments])
+    return np.sqrt(shared / np.maximum.outer(widths, widths)), alignments
 
 
 def find_neighbours(
@@ -106,11 +108,13 @@ def find_neighbours(
     slots = np.sort(priority[: max(1, np.count_nonzero(affordable))])
     pairs = np.zeros((2, len(slots), len(slots)), np.float32)
     for design, each in zip(designs, coefs, strict=True) if len(slots) > 1 else ():
-        pairs += _pairs(design, credit, tracked[slots], each, workers) / len(designs)
-    first, second = np.nonzero(np.triu(pairs[0] >= LEAST_CORRELATION, 1))
+        correlations, alignments = _pairs(design, credit, tracked[slots], each, workers)
+        pairs[0] += correlations
+        pairs[1] += alignments
+    first, second = np.nonzero(np.triu(pairs[0] >= LEAST_CORRELATION * len(designs), 1))
     first, second = np.append(first, second), np.append(second, first)
     order = np.lexsort([second, first])
     first, second = first[order], second[order]
     starts = np.searchsorted(slots[first], np.arange(len(tracked) + 1))
-    correlations, alignments = np.clip(pairs[:, first, second], -1, 1)
+    correlations, alignments = np.clip(pairs[:, first, second] / len(designs), -1, 1)
     return Neighbours(starts, slots[second].astype(np.int32), correlations, alignments)

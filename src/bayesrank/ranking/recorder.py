@@ -6,7 +6,7 @@ from bayesrank._native.compile import compiled
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers, spans
 from bayesrank.ranking.draws import Draws, find
-from bayesrank.ranking.ranks import rank_rows, rank_type
+from bayesrank.ranking.ranks import CHUNK_CELLS, rank_rows, rank_type
 from bayesrank.ranking.tail import Tail
 from bayesrank.samplers.convergence import leaders
 
@@ -46,10 +46,25 @@ class Moments:
         means, within = self.sums[:, 0] + steps, self.sums[:, 2] / self.counts - steps**2
         return means.mean(axis=0), np.maximum(within, 0).mean(axis=0) + means.var(axis=0)
 
+    @classmethod
+    def variance(cls, values: Array, workers: Workers) -> Array:
+        """Of (chain, draw, quantity), without a copy in double precision."""
+        moments = cls(len(values), values.shape[2])
+        for chain, block in enumerate(values):
+            moments.add(chain, np.ascontiguousarray(block), workers)
+        return moments.mean_and_variance()[1]
+
 
 def _grown(values: Array, draws: int) -> Array:
-    grown = np.empty((len(values), draws, values.shape[2]), values.dtype)
-    grown[:, : values.shape[1]] = values[:, :draws]
+    """Fresh memory is slow to touch, and costs nothing until then. So it keeps room to grow in."""
+    (n_streams, known, width), room = values.shape, values.base
+    size, is_whole = n_streams * draws * width, values.flags.c_contiguous and draws >= known
+    if not (isinstance(room, np.ndarray) and room.ndim == 1 and is_whole and size <= len(room)):
+        room = np.empty(max(size, min(2 * size, EXACT_CELLS)), values.dtype)
+    grown = room[:size].reshape(n_streams, draws, width)
+    for stream in reversed(range(n_streams)):
+        for span in reversed(spans(min(known, draws), CHUNK_CELLS // (width + 1))):
+            grown[stream, span] = values[stream, span]
     return grown
 
 
@@ -149,7 +164,7 @@ class Recorder:
         if kept.included is not None:
             assert included is not None
             np.add.at(self.inclusions[stream], np.flatnonzero(included) % self.n_features, 1)
-            kept.included[stream, rows] = included[:, kept.tracked]
+            kept.included[stream, rows] = included[:, kept.tracked] if kept.tail else included
         into = kept.effects[stream, rows]
         self.workers.each(
             lambda span: np.copyto(into[span], effects[span]),
@@ -169,8 +184,15 @@ class Recorder:
         return True
 
     def traces(self, importance: Array) -> Array:
-        slots = find(self.draws.tracked, leaders(importance))
-        return np.where(slots >= 0, self.draws.effects[..., slots], np.nan)
+        """A leader whose effects were not kept has its ranks in their place."""
+        kept, wanted = self.draws, leaders(importance)
+        slots = find(kept.tracked, wanted)
+        traces = kept.effects[..., slots]
+        for at in np.flatnonzero(slots < 0):
+            assert kept.tail is not None
+            is_there = kept.tail.leaders == wanted[at]
+            traces[..., at] = is_there.any(axis=2) / (is_there.argmax(axis=2) + 1)
+        return traces
 
     def finish(self, n_chains: int) -> Draws:
         """Consecutive streams are joined into `n_chains` chains. `with_ranks` must follow."""

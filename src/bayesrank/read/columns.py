@@ -178,10 +178,11 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
 def dense_values(columns: Columns, numbers: Array) -> Array:
     """(row, column) floats for these columns, with codes for categories."""
     values = np.empty((columns.matrix.shape[0], len(numbers)), order="F")
-    places = np.flatnonzero(np.isin(numbers, columns.plain))
+    is_plain = np.array([j not in columns.others for j in numbers.tolist()], bool)
+    places = np.flatnonzero(is_plain)
     slots = columns.slots[np.searchsorted(columns.plain, numbers[places])]
     for span in columns.matrix.column_spans(slots) if len(slots) else ():
         values[:, places[span]] = as_dense(columns.matrix.read(slice(None), slots[span]))
-    for place in np.flatnonzero(~np.isin(numbers, columns.plain)):
+    for place in np.flatnonzero(~is_plain):
         values[:, place] = columns.others[numbers[place]].values
     return values

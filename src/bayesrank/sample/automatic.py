@@ -18,46 +18,24 @@ CANCELLING = 100.0  # the sum of the parts' variances, over the variance of thei
 SLAB, BACKGROUND, ROWS_A_LARGE_EFFECT, FEWEST_LARGE = 2.0, 20.0, 3, 20
 
 
-def _are_copied(design: Design, features: Array) -> Array:
-    """Whether each has a near-copy."""
-    if design.n_rows > 2 * SOME_ROWS:
-        design = design.on_rows(np.arange(0, design.n_rows, design.n_rows // SOME_ROWS + 1))
-    overlaps = design.overlaps(features)
-    own = overlaps[np.arange(len(features)), features, None]
-    return np.asarray((overlaps > ALIKE * own).sum(axis=1) > 1)
-
-
 def _has_near_copies(design: Design) -> bool:
     """Whether most features have one, as the wavelengths of a spectrum do."""
-    if design.n_features < FEWEST_ALIKE or design.matrix.is_remote:
+    if design.n_features < FEWEST_ALIKE:
         return False
     some = np.linspace(0, design.n_features - 1, LOOKED_AT).astype(int)
-    return bool(_are_copied(design, some).mean() >= 0.5)
+    overlaps = design.overlaps(some)
+    own = overlaps[np.arange(LOOKED_AT), some, None]
+    return bool(((overlaps > ALIKE * own).sum(axis=1) > 1).mean() >= 0.5)
 
 
-def _has_copied_shapes(design: Design) -> bool:
-    """Whether two parts of several columns, such as curves, could each do the other's job.
-
-    Without noise, the horseshoe's chains are slow to pass an effect from one to the other.
-    """
-    shapes = np.flatnonzero((design.widths > 1) & (design.widths <= WIDEST))[-LOOKED_AT:]
-    return (
-        len(shapes) > 1 and not design.matrix.is_remote and bool(_are_copied(design, shapes).any())
-    )
-
-
-def _lies_in_differences(design: Design, family: Family) -> bool:
+def _lies_in_differences(design: Design, y: Array) -> bool:
     """Whether the likeliest ridge fit needs huge coefficients that cancel.
 
     The background can make such a fit, and so can a few large effects or dozens of them. Chains
     could hardly pass between those, and they predict alike, so it is left to the background.
     """
-    if design.matrix.is_remote:
-        return False
-    rows = np.arange(0, design.n_rows, design.n_rows // SOME_ROWS + 1)
-    design = design if len(rows) == design.n_rows else design.on_rows(rows)
     values = design.read(np.arange(0, design.n_columns, design.n_columns // SOME_COLUMNS + 1))
-    values, y = values - values.mean(axis=1, keepdims=True), family.y[rows] - family.y[rows].mean()
+    values, y = values - values.mean(axis=1, keepdims=True), y - y.mean()
     sizes, axes = np.linalg.eigh(values @ values.T)
     sizes, axes = sizes[sizes > 1e-13 * sizes[-1]], axes[:, sizes > 1e-13 * sizes[-1]]
     fits = (axes.T @ (values @ y)) ** 2 / sizes
@@ -75,13 +53,12 @@ def automatic_prior(design: Design, family: Family) -> Prior:
     if family.is_gaussian:
         if not (is_small and design.widths.max() <= WIDEST):
             return Horseshoe()
-        if not (is_wide or _has_near_copies(design)):
-            return Horseshoe()
-        # A table that is not wide has shown its near-copies already.
-        cancels = _lies_in_differences(design, family) and (not is_wide or _has_near_copies(design))
-        return Adaptive(most=1) if cancels else Adaptive()
+        rows = np.arange(0, design.n_rows, design.n_rows // SOME_ROWS + 1)
+        some = design if len(rows) == design.n_rows else design.on_rows(rows)
+        if not design.matrix.is_remote and _has_near_copies(some):
+            return Adaptive(most=1) if _lies_in_differences(some, family.y[rows]) else Adaptive()
     if not is_wide:
-        return Adaptive() if _has_copied_shapes(design) else Horseshoe()
+        return Horseshoe()
     if not family.has_classes or design.n_columns <= design.n_rows:
         return Adaptive()
     most = max(design.n_rows // ROWS_A_LARGE_EFFECT, FEWEST_LARGE)

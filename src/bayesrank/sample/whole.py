@@ -30,6 +30,7 @@ class WholeDraws:
         self.each = math.ceil(max(affordable, FEWEST) / n_streams)
         self._seen = [0] * n_streams
         self._kept: list[dict[int, list[Array]]] = [{} for _ in range(n_streams)]
+        self._joined: dict[int, Batch] = {}
 
     def add(self, stream: int, batch: Batch) -> None:
         first, kept = self._seen[stream], self._kept[stream]
@@ -43,6 +44,10 @@ class WholeDraws:
             for i in sorted(chosen.tolist())
         }
 
-    def of(self, streams: slice) -> Batch:
-        draws = [draw for kept in self._kept[streams] for draw in kept.values()]
-        return Batch(*map(np.stack, zip(*draws, strict=True)))
+    def of(self, imputation: int, count: int) -> Batch:
+        """Once sampling is over. `count` imputations share the streams."""
+        if imputation not in self._joined:
+            streams = self._kept[imputation::count]
+            draws = [kept.pop(i) for kept in streams for i in list(kept)]
+            self._joined[imputation] = Batch(*map(np.stack, zip(*draws, strict=True)))
+        return self._joined[imputation]

@@ -235,6 +235,7 @@ def _data(model: Model) -> Data:
         n_fixed,
         family.n_predictors,
         design.starts.astype(np.int64, copy=False),
+        design.per_column(np.arange(design.n_features)),
         padded_copy(model.fixed),
         np.arange(design.n_columns + n_fixed),
         family.has_noise,
@@ -260,11 +261,13 @@ class Stretch(NamedTuple):
 
 def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Stretch:
     """It changes the chain's arrays in place."""
-    (count, width), p = chain.coefs.shape, model.design.n_columns
+    count, p, has_indicators = len(chain.coefs), model.design.n_columns, model.prior._has_indicators
+    coefs = np.empty((draws, count, p), storage_type(p))
+    fixed = np.empty((draws, count * len(model.fixed)))
+    included = np.zeros((draws, model.design.n_features), bool) if has_indicators else None
     scalars = np.empty((draws, 4 + chain.likelihood.n_parameters))
-    local = np.empty((draws, chain.local.size * model.prior._has_indicators))
     sums = np.zeros((count, p)), np.zeros(p)
-    trace = Trace(np.empty((draws, count * width)), scalars, *sums, local)
+    trace = Trace(coefs.reshape(-1), coefs.itemsize == 4, fixed, included, scalars, *sums)
     program = np.array([(move.address, *rest) for move, *rest in tuning.program], np.int64)
     with model.design.store() as store:
         parts: Any = {"data": _data(model), "store": store, "trace": trace}
@@ -272,14 +275,13 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
         parts["tuning"] = replace(tuning, program=program)
         chain = replace(chain, **parts)
         iterate(chain, draws, thin)
-    coefs, (scales, noises, informations) = trace.coefs.reshape(draws, count, width), scalars.T[:3]
-    own = list(range(4, scalars.shape[1]))
+    (scales, noises, informations), own = scalars.T[:3], list(range(4, scalars.shape[1]))
     batch = Batch(
-        coefs[..., :p].astype(storage_type(p)),
-        coefs[..., p:].copy(),
+        coefs,
+        fixed.reshape(draws, count, -1),
         np.column_stack([np.log(scales / noises) / 2, noises / np.maximum(informations, 1e-12)]),
         scalars[:, [1] * model.family.has_noise + own + [3] * (chain.clusters is not None)],
-        local.reshape(draws, count, -1).max(axis=1) > 1 if local.size else None,
+        included,
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))
     return Stretch(detached, batch, trace.coef_sums, trace.square_sums)

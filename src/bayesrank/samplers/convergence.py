@@ -74,8 +74,6 @@ def judge(traces: Array, log_tau: Array | None = None, n_imputations: int = 1) -
 
     Imputations follow one another in each chain.
     """
-    if np.isnan(traces).any():
-        return Verdict(np.nan, np.nan)
     effects = diagnose(traces, n_imputations=n_imputations, with_tails=True)
     verdict = Verdict(float(effects.rhat.max()), float(effects.ess.min()))
     if log_tau is not None:

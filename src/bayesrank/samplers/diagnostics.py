@@ -1,6 +1,7 @@
 """Rank-normalised split R-hat and effective sample sizes (Vehtari et al. 2021)."""
 
 import math
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -80,21 +81,15 @@ def _normal_scores(ordered: Floats, places: Ints, size: int, scores: Floats, out
 
 @kernel
 def _fill_scores(
-    values: Matrix,
-    orders: IntMatrix,
-    count: int,
-    size: int,
-    work: Matrix,
-    plain: Matrix,
-    folded: Matrix,
+    keys: IntMatrix, count: int, size: int, mask: int, room: Ints, work: Matrix, out: Matrix
 ) -> None:
-    """Of the values, and of their distances from the median. The last order is room to work in."""
-    scores, ordered, distances, by_distance = work[0], work[1], work[2], orders[count]
+    """Of the values, and then of their distances from the median. `mask` covers a key's place."""
+    scores, ordered, distances, by_distance = work[0], work[1], work[2], room
     for at in range(count):
-        order = orders[at]
+        order, plain, folded = keys[at], out[at], out[count + at]
         for i in range(size):
-            ordered[i] = values[at][order[i]]
-        _normal_scores(ordered, order, size, scores, plain[at])
+            ordered[i], order[i] = np.int64(order[i] & ~mask).view(np.float64), order[i] & mask
+        _normal_scores(ordered, order, size, scores, plain)
         below, above = size // 2 - 1, size // 2
         median = (ordered[below] + ordered[above]) / 2
         for i in range(size):  # merge the two sides of the median
@@ -104,20 +99,28 @@ def _fill_scores(
             distances[i] = lower if is_lower else upper
             by_distance[i] = order[below if is_lower else above]
             below, above = below - is_lower, above + 1 - is_lower
-        _normal_scores(distances, by_distance, size, scores, folded[at])
+        _normal_scores(distances, by_distance, size, scores, folded)
 
 
 KERNELS: list[Any] = [_mixing, _fill_scores]
+
+
+@lru_cache(2)
+def _scores_of_ranks(size: int) -> Array:
+    """In steps of half a rank."""
+    return ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
 
 
 def _series(values: Array, with_tails: bool) -> Array:
     """(kind, set, draw): the two normal scores, the centred squares, and whether in each tail."""
     count, size = values.shape
     series, work = np.empty((5 if with_tails else 3, count, size)), np.empty((3, 2 * size))
-    work[0] = ndtri((np.arange(2 * size) / 2 + 5 / 8) / (size + 1 / 4))
-    orders = np.empty((count + 1, size), np.int64)
-    orders[:count] = np.argsort(values, axis=1)
-    _fill_scores(values, orders, count, size, work, series[0], series[1])
+    work[0] = _scores_of_ranks(size)
+    # Sorting beats an argsort, so the last bits of each value give way to its place.
+    mask = (1 << size.bit_length()) - 1
+    keys = values.view(np.int64) & ~mask | np.arange(size)
+    keys.view(np.float64).sort(axis=1)
+    _fill_scores(keys, count, size, mask, np.empty(size, np.int64), work, series.reshape(-1, size))
     np.square(values, out=series[2])
     series[2] -= series[2].mean(axis=1, keepdims=True)
     if with_tails:

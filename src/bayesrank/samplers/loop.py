@@ -1,7 +1,9 @@
 """Whole iterations, with no need of the interpreter."""
 
+import numpy as np
+
 from bayesrank._native.kernel import by_address, kernel
-from bayesrank._native.memory import clear, copy, shifted
+from bayesrank._native.memory import cells_at, clear, copy, shifted
 from bayesrank._native.structs import Address
 from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.state import Chain
@@ -35,39 +37,52 @@ def recompute_eta(chain: Chain) -> None:
 def _add_to_sums(chain: Chain) -> None:
     """With several predictors, a column's square is its mean squared contrast between two."""
     coefs, trace, count = chain.coefs, chain.trace, chain.data.n_predictors
-    for j in range(chain.data.n_columns):
-        total = square = 0.0
-        for k in range(count):
-            total, square = total + coefs[k][j], square + coefs[k][j] * coefs[k][j]
-            trace.coef_sums[k][j] += coefs[k][j]
-        if count > 1:
-            square = 2 * (square - total * total / count) / (count - 1)
-        trace.square_sums[j] += square if chain.squares[j] < 0 else chain.squares[j]
-        chain.squares[j] = -1.0
+    p, squares, square_sums = chain.data.n_columns, chain.squares, chain.trace.square_sums
+    totals, weight = chain.scratch.amounts, 2 / (count - 1) if count > 1 else 1.0
+    clear(totals, p)
+    for k in range(count):
+        own, sums = coefs[k], trace.coef_sums[k]
+        for j in range(p):
+            sums[j], totals[j] = sums[j] + own[j], totals[j] + own[j]
+            square_sums[j] += weight * own[j] * own[j] if squares[j] < 0 else squares[j]
+    for j in range(p):
+        square_sums[j] -= weight * (count > 1) / count * totals[j] * totals[j]
+        squares[j] = -1.0
+
+
+@kernel
+def _keep(chain: Chain, draw: int) -> None:
+    data, trace, p = chain.data, chain.trace, chain.data.n_columns
+    included = shifted(cells_at(trace.included, np.uint8), draw * data.n_features)
+    for k in range(data.n_predictors):
+        coefs, local, first = chain.coefs[k], chain.local[k], (draw * data.n_predictors + k) * p
+        singles = shifted(cells_at(trace.coefs, np.float32), first)
+        for j in range(p if trace.is_single else 0):
+            singles[j] = coefs[j]
+        if not trace.is_single:
+            copy(shifted(cells_at(trace.coefs, np.float64), first), coefs, p)
+        copy(shifted(trace.fixed[draw], k * data.n_fixed), shifted(coefs, p), data.n_fixed)
+        for f in range(data.n_features if chain.prior.has_indicators else 0):
+            included[f] |= local[f] > 1
+    scalars = trace.scalars[draw]
+    scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
+    scalars[3] = chain.clusters.variance
+    for s in range(chain.outer.count):
+        scalars[3] += chain.outer.variances[s]
+    copy(shifted(scalars, 4), chain.likelihood.parameters, chain.likelihood.n_parameters)
 
 
 @kernel
 def iterate(chain: Chain, draws: int, thin: int) -> None:
-    data, tuning, likelihood = chain.data, chain.tuning, chain.likelihood
-    for done in range(draws * thin):
-        if chain.drift > MOST_DRIFT:
-            recompute_eta(chain)
-        for k in range(data.n_predictors):
-            chain.k = k
-            _make_moves(chain, 0, tuning.n_per_predictor)
-        _make_moves(chain, tuning.n_per_predictor, tuning.n_moves)
-        chain.iterations += 1
-        chain.failures, chain.has_failed = chain.failures + chain.has_failed, False
-        _add_to_sums(chain)
-        size = data.n_predictors * (data.n_columns + data.n_fixed)
-        copy(chain.trace.coefs[done // thin], chain.coefs[0], size)
-        if chain.prior.has_indicators:
-            copy(
-                chain.trace.local[done // thin], chain.local[0], data.n_predictors * data.n_features
-            )
-        scalars = chain.trace.scalars[done // thin]
-        scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
-        scalars[3] = chain.clusters.variance
-        for s in range(chain.outer.count):
-            scalars[3] += chain.outer.variances[s]
-        copy(shifted(scalars, 4), likelihood.parameters, likelihood.n_parameters)
+    for draw in range(draws):
+        for _ in range(thin):
+            if chain.drift > MOST_DRIFT:
+                recompute_eta(chain)
+            for k in range(chain.data.n_predictors):
+                chain.k = k
+                _make_moves(chain, 0, chain.tuning.n_per_predictor)
+            _make_moves(chain, chain.tuning.n_per_predictor, chain.tuning.n_moves)
+            chain.iterations += 1
+            chain.failures, chain.has_failed = chain.failures + chain.has_failed, False
+            _add_to_sums(chain)
+        _keep(chain, draw)

@@ -23,7 +23,7 @@ class Sink(Protocol):
         """How many draws a stream can be kept in full."""
 
     def traces(self, importance: Array) -> Array:
-        """(stream, draw, leader) effects, with NaN for a leader that was not kept."""
+        """(stream, draw, leader) effects, or anything that ranks as they do."""
 
 
 @dataclass

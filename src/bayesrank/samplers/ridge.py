@@ -1,7 +1,6 @@
 """Gaussian ridge, sampled exactly: independent draws from one eigendecomposition."""
 
 import math
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -59,7 +58,11 @@ class Spectrum:
     """X = U diag(d) V' after the unshrunk columns are projected out, and ridge's draws from it."""
 
     def __init__(self, model: Model, workers: Workers) -> None:
-        self.model, self.workers, self.design = model, workers, model.design
+        # A smaller prior variance is the same as a shorter column.
+        self.has_shares = bool(np.min(model.shares) < 1)
+        self.roots = model.design.per_column(np.sqrt(model.shares)) if self.has_shares else 1.0
+        self.model, self.workers = model, workers
+        self.design = model.design.times(self.roots) if self.has_shares else model.design
         self.basis, self.triangle = np.linalg.qr(model.fixed.T)
         gram = self.design.row_gram(workers=workers)
         tolerance = 8 * np.finfo(float).eps * np.trace(gram)
@@ -109,12 +112,14 @@ class Spectrum:
                 coefs[:, span] += step
 
     def batch(self, rng: np.random.Generator, tau2: Array, noise: Array, coefs: Array) -> Batch:
-        """Draw the unshrunk coefficients that go with these."""
+        """Draw the unshrunk coefficients that go with these, and put these on the model's scale."""
         errors = np.sqrt(noise)[:, None] * rng.standard_normal((len(coefs), len(self.triangle)))
         fixed = self.model.family.y @ self.basis + errors
         if len(self.triangle) > 1:  # the intercept alone is orthogonal to X
             fixed -= coefs @ self._along_fixed.astype(coefs.dtype)
         fixed = solve_triangular(self.triangle, fixed.T).T
+        if self.has_shares:
+            coefs *= self.roots
         monitors = np.column_stack([np.log(tau2) / 2, noise])
         return Batch(coefs[:, None], fixed[:, None], monitors, noise[:, None])
 
@@ -123,10 +128,6 @@ class ExactRidge(Spectrum):
     """Only τ needs a grid."""
 
     def __init__(self, model: Model, workers: Workers) -> None:
-        self.roots = None
-        if np.min(model.shares) < 1:  # a smaller prior variance is the same as a shorter column
-            self.roots = model.design.per_column(np.sqrt(model.shares))
-            model = replace(model, design=model.design.times(self.roots))
         super().__init__(model, workers)
         self.tau2, self.misfit, self.weights = self._grid()
 
@@ -167,20 +168,13 @@ class ExactRidge(Spectrum):
         mean, variance, share = np.concatenate(list(parts), axis=1)
         if len(d) < self.design.n_columns:  # the data say nothing in the other directions
             variance += np.where(share < 1 - 1e-10, 1 - share, 0) * (weights @ (noise * self.tau2))
-        return (
-            (mean, variance)
-            if self.roots is None
-            else (mean * self.roots, variance * self.roots**2)
-        )
+        return mean * self.roots, variance * self.roots**2
 
     def draw(self, rng: np.random.Generator, coefs: Array) -> Batch:
         at = rng.choice(GRID_POINTS, len(coefs), p=self.weights)
         tau2, noise = self.tau2[at], self.misfit[at] / rng.chisquare(self.degrees, len(coefs))
         self.draw_coefs(rng, tau2, noise, self.u, coefs)
-        batch = self.batch(rng, tau2, noise, coefs)
-        if self.roots is not None:
-            coefs *= self.roots
-        return batch
+        return self.batch(rng, tau2, noise, coefs)
 
 
 def batch_buffer(model: Model, draws: int) -> Array:

@@ -7,13 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank.samplers import cost
-from bayesrank.samplers.adaptive.variances import redraw_variances
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.classes import shift_classes
 from bayesrank.samplers.moves.clusters import move_clusters
 from bayesrank.samplers.moves.collapsed import move_collapsed
 from bayesrank.samplers.moves.direct import move_directly
-from bayesrank.samplers.moves.given_coefs import redraw_common_scale, redraw_large_locals
+from bayesrank.samplers.moves.given_coefs import redraw_large_locals, redraw_variances
 from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
 from bayesrank.samplers.moves.outer_clusters import move_outer_clusters
@@ -27,12 +26,13 @@ from bayesrank.samplers.moves.working_set import choose_working_set, move_workin
 WHOLE_SET, WHOLE_SET_WHEN_TALL = 160, 500
 SMALLEST_SET, LARGEST_SET = 64, 400
 WIDEST = 32  # columns. A wider feature has a move of its own, and no part in the others
+WIDEST_AMONG_FEW, FEW_COLUMNS = 64, 300  # as it may have to trade with the others
 # Up to the first, collapsed rounds replace the working set. Up to the second, they join it.
 MOST_COLLAPSED_ROWS, MOST_COVARIANCE_ROWS = 160, 4000
 RAREST_ROUND = 200  # iterations apart. Rarer ones cost time and memory, and hardly help to mix
 OFFERS = 14  # in a visit on the covariance
-FEWEST_COLLAPSED_MOVES = 60
-MOVES_A_COLUMN = 3  # on the tableau, in an iteration
+FEWEST_COLLAPSED_MOVES = 30
+MOVES_A_FEATURE = 3  # on the tableau, in an iteration
 MOST_BLOCKS = 24
 RESCALES, STRETCHES = 2, 4  # when the surrogate is not faithful
 DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the tableau and the sweep
@@ -82,8 +82,9 @@ class Schedule:
     is_faithful: bool = False
 
     @classmethod
-    def of(cls, model: Model, shape: cost.Shape, widest: int = WIDEST) -> "Schedule":
+    def of(cls, model: Model, shape: cost.Shape, widest: int = 0) -> "Schedule":
         widths = model.design.widths
+        widest = widest or (WIDEST_AMONG_FEW if shape.n_columns <= FEW_COLUMNS else WIDEST)
         narrow = max(shape.n_columns - int(widths[widths > widest].sum()), 1)
         shape = cost.Shape(shape.n_rows, narrow, shape.cells * narrow / shape.n_columns)
         is_wide = model.n_rows < 1.5 * shape.n_columns
@@ -110,10 +111,7 @@ class Schedule:
 
     @property
     def tableau_moves(self) -> int:
-        """A move costs more with its feature's width, and the sweep also serves groups."""
-        count = min(self.size, self.model.design.n_features + 4)
-        width = self.shape.n_columns / self.model.design.n_features
-        return round(count * max(MOVES_A_COLUMN / max(width, 1), 1))
+        return MOVES_A_FEATURE * min(self.size, self.model.design.n_features + 4)
 
     @property
     def scale_steps(self) -> int:
@@ -157,7 +155,7 @@ class Schedule:
     def _rescale(self) -> Move:
         passes = self.model.family.n_predictors * cost.row_pass(self.shape.n_rows, 4)
         steps = 2 if self.is_faithful else 3 if self.model.family.has_noise else 4
-        steps += self.relies_on_chosen_set
+        steps += self.relies_on_chosen_set + 4 * self.model.prior._has_indicators
         return Move(rescale, steps, 1, steps * passes + self.shape.n_columns * 1e-8)
 
     def _collapsed_moves(self) -> list[Move]:
@@ -259,14 +257,14 @@ class Schedule:
         family, shape, moves = self.model.family, self.shape, []
         if (count := family.n_predictors) > 1:
             offers = 1 if self.set_size else min(2 * count, MOST_CLASS_OFFERS)
-            seconds = shape.n_columns * count * (offers + 2) * 3e-8
+            seconds = shape.n_columns * count * (offers + 2) * 6e-9
             moves.append(Move(shift_classes, offers, 1, seconds))
-        if not family.has_noise:
-            is_cheap = self.model.prior._has_local_scales and not self.is_faithful
-            given = Move(redraw_large_locals, seconds=count * min(shape.n_columns, 100) * 2e-7)
-            moves += [*[given] * is_cheap, self._rescale()] * (
-                RESCALES if is_cheap and not self.set_size else 1
-            )
+        prior, is_rough = self.model.prior, not (family.has_noise or self.is_faithful)
+        is_continuous = prior._has_local_scales and not prior._has_indicators
+        given = Move(redraw_large_locals, seconds=count * min(shape.n_columns, 100) * 2e-7)
+        scales = [given] * (is_continuous and (is_rough or self.model.design.has_groups))
+        scales += [self._rescale()] * (not family.has_noise)
+        moves += scales * (RESCALES if is_rough and is_continuous and not self.set_size else 1)
         if family.is_separable and not (self.is_faithful or self.set_size):
             moves.append(
                 Move(
@@ -276,10 +274,8 @@ class Schedule:
                     STRETCHES * count * cost.row_pass(shape.n_rows, shape.n_columns),
                 )
             )
-        if not self.model.prior._has_local_scales:
-            moves.append(Move(redraw_common_scale))
-        if self.model.prior._has_indicators:
-            variances = Move(redraw_variances, seconds=count * shape.n_columns * 2e-8)
+        if not is_continuous:
+            variances = Move(redraw_variances, seconds=count * shape.n_columns * 5e-9)
             moves += [variances, *[self._rescale(), variances] * (count > 1)]
         if "update" in family.kernels:
             moves.append(Move(update_family, seconds=4 * cost.row_pass(shape.n_rows, 0)))

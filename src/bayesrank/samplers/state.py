@@ -30,6 +30,7 @@ class Data:
     n_fixed: int
     n_predictors: int
     starts: Ints  # feature f has the columns starts[f]:starts[f + 1]
+    owners: Ints  # the feature of each column
     fixed: Matrix  # the unshrunk columns
     every_column: Ints  # 0, 1, 2 and so on
     has_noise: bool
@@ -54,6 +55,7 @@ class Mix:
     large: Range
     #: A visit makes this many times as many offers, but the extra ones go only to near-copies.
     search: int = 1
+    division: float = 0.0  # a share, like the first three
 
 
 @dataclass
@@ -218,19 +220,19 @@ class OwnRoom:
     stretches: Floats  # `stretch`: the change in each coefficient
     scores: Floats  # `wide`: of a feature's columns
     precisions: Floats
-    squares: Floats  # `adaptive.variances`: the large coefficients first
-    slabs: Floats
 
 
 @dataclass
 class Trace:
     """What a call keeps: a row for each kept draw, and sums over all iterations."""
 
-    coefs: Matrix  # predictor after predictor
+    coefs: Address  # (draw, predictor, column)
+    is_single: bool  # whether those are in single precision
+    fixed: Matrix  # predictor after predictor
+    included: Address  # a byte for each draw and feature, under a prior with indicators
     scalars: Matrix  # the scale, σ², a row's information, the clusters' variances, and parameters
     coef_sums: Matrix  # per predictor
     square_sums: Floats
-    local: Matrix  # like `coefs`, and only under a prior with indicators
 
 
 @dataclass

@@ -43,21 +43,21 @@ CHOSEN_SET_MIX = replace(TABLEAU_MIX, search=10)  # with noise
 DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
-PAIR_SHARE = 0.05
+PAIR_SHARE, DIVISION_SHARE = 0.05, 0.12
 LONE_SHARE = 0.5  # of the proposals without noise: those that follow each feature's fit alone
 
 
-def _near_copies(design: Design) -> Array:
-    """Each lone column with its closest match, if that is close. Many are compared only in runs."""
-    lone, pairs = np.flatnonzero(design.widths == 1), [np.empty((0, 2), np.int64)]
-    for run in spans(len(lone), MOST_COMPARED**2 // max(len(lone), MOST_COMPARED)):
-        values = design.read(design.starts[lone[run]]).astype(np.float32)
-        for span in spans(len(values), 256):
-            weighted = design.weighted(values[span]).astype(np.float32)
-            likeness, own = np.abs(weighted @ values.T), np.arange(span.start, span.stop)
+def _near_copies(design: Design, widest: int) -> Array:
+    """Each feature with its closest match, if that is close. Many are compared only in runs."""
+    narrow, pairs = np.flatnonzero(design.widths <= widest), [np.empty((0, 2), np.int64)]
+    for run in spans(len(narrow), MOST_COMPARED**2 // max(len(narrow), MOST_COMPARED)):
+        among = design.of_features(narrow[run])
+        for span in spans(among.n_features, 256):
+            own = np.arange(span.start, span.stop)
+            likeness = among.overlaps(own)
             likeness[own - span.start, own] = 0
-            found = lone[run][np.column_stack([own, likeness.argmax(axis=1)])]
-            pairs.append(found[likeness.max(axis=1) > PAIRED_ABOVE])
+            found = narrow[run][np.column_stack([own, likeness.argmax(axis=1)])]
+            pairs.append(found[likeness.max(axis=1) > PAIRED_ABOVE**2])
     return np.ascontiguousarray(np.unique(np.sort(np.vstack(pairs), axis=1), axis=0))
 
 
@@ -99,7 +99,7 @@ class Tuner:
         """Only a solver that always has both features can move them together."""
         is_useful = self.schedule.is_collapsed or not self.schedule.set_size
         if is_useful and self.model.prior._is_sparse:
-            return _near_copies(self.model.design)
+            return _near_copies(self.model.design, self.schedule.widest)
         return np.empty((0, 2), np.int64)
 
     @cached_property
@@ -124,7 +124,9 @@ class Tuner:
         highest = math.exp(by_width(shape, *np.log([HELD.highest, HIGHEST_WHEN_WIDE])))
         large = Range(HELD.lowest, highest) if self.model.family.has_noise else HELD
         collapsed = Mix(0.0, 1 - schedule.visit_share - pair, pair, OFFERS, large)
-        tableau, direct = replace(TABLEAU_MIX, pair=pair / 2), DIRECT_MIX
+        division, direct = DIVISION_SHARE * (pair > 0), DIRECT_MIX
+        tableau = replace(TABLEAU_MIX, resize=TABLEAU_MIX.resize - division)
+        tableau = replace(tableau, pair=pair / 2, division=division)
         if schedule.set_size:
             tableau, direct = TABLEAU_MIX, WIDE_DIRECT_MIX
         if schedule.relies_on_chosen_set:

@@ -188,11 +188,12 @@ class Walks:
         coefs[stretch.draws, stretch.columns] += stretch.effects
         included = np.zeros((len(coefs), self.design.n_features), bool)
         included[stretch.draws, stretch.features] = True
+        batch = self.spectrum.batch(rng, h, noise, coefs)
         self._coef_sums += coefs.sum(axis=0)
         if self.design.has_groups:
             self._square_sums += np.einsum("ij,ij->j", coefs, coefs)
         self._drawn += len(coefs)
-        return self.spectrum.batch(rng, h, noise, coefs)._replace(included=included)
+        return batch._replace(included=included)
 
     def aim(self, states: list[State]) -> None:
         """Look at every feature from these states, of all chains at once, and tune the walks."""
@@ -237,7 +238,8 @@ class Walks:
 
     def _lone_squares(self) -> Array:
         baseline = self._baseline_sum / self._iterations
-        return np.maximum(baseline + self._sums[EXCESS] / self._sums[VISITS], 1e-3 * baseline)
+        squares = np.maximum(baseline + self._sums[EXCESS] / self._sums[VISITS], 1e-3 * baseline)
+        return squares * self.model.shares
 
     def squares(self) -> Array:
         """A lone column's is a mean of conditional means, which has far less noise than draws."""

@@ -10,6 +10,7 @@ MOVES_A_THRESHOLD = 50
 
 @kernel
 def move_directly(chain: Chain, count: int) -> None:
-    for done in range(0, count, MOVES_A_THRESHOLD):
-        moves = MOVES_A_THRESHOLD if done + MOVES_A_THRESHOLD < count else count - done
+    step = count if chain.prior.has_indicators else MOVES_A_THRESHOLD
+    for done in range(0, count, step):
+        moves = step if done + step < count else count - done
         move_local_scales(chain, address_of(try_change), chain.tuning.direct_mix, moves, False)

@@ -9,10 +9,10 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.random import accepts, normal, pick
 from bayesrank.samplers.moves.global_scale import log_slab_volume
 from bayesrank.samplers.moves.local_scales import noise_level, propose, set_local
-from bayesrank.samplers.prior_tables import look_up, prior_variance
+from bayesrank.samplers.prior_tables import log_large_prior, look_up, prior_variance
 from bayesrank.samplers.state import Chain
 
-LOCAL_STEPS, COMMON_STEPS = 2, 8
+LOCAL_STEPS, COMMON_STEPS = 2, 6
 LEAST_SIZE = 0.1  # in noise levels
 
 
@@ -38,19 +38,30 @@ def redraw_large_locals(chain: Chain, _: int) -> None:
 
 
 @kernel
-def redraw_common_scale(chain: Chain, _: int) -> None:
-    """Move the scale given all coefficients, under a prior without local scales."""
-    data, prior, squares = chain.data, chain.prior, 0.0
-    for k in range(data.n_predictors):
-        for f in range(data.n_features):
-            for j in range(data.starts[f], data.starts[f + 1]):
-                squares += chain.coefs[k][j] * chain.coefs[k][j] / prior.units[f]
-                chain.own.caps[k * data.n_columns + j] = prior.slabs[f] * prior.units[f]
-    count, height = data.n_predictors * data.n_columns, math.nan
-    for step in range(COMMON_STEPS + 1):
-        jump = normal(chain.random) * 3 / math.sqrt(count) if step else 0.0
-        scale = chain.scale * math.exp(jump)
-        value = look_up(prior.global_density, math.log(scale / chain.noise))
-        value += log_slab_volume(chain, scale) - (count * math.log(scale) + squares / scale) / 2
-        if step == 0 or accepts(chain.random, value - height):
-            chain.scale, height = scale, value
+def redraw_variances(chain: Chain, _: int) -> None:
+    """Without continuous local scales: move any large effects' variance, and then the rest's."""
+    data, prior, caps = chain.data, chain.prior, chain.own.caps
+    large, small = chain.scale * chain.large, chain.scale
+    for moves_large in range(prior.has_indicators, -1, -1):
+        count, squares, height = 0, 0.0, math.nan
+        for k in range(data.n_predictors):
+            coefs, local = chain.coefs[k], chain.local[k]
+            for j in range(data.n_columns):
+                f = data.owners[j]
+                if (local[f] > 1) == moves_large:
+                    squares += coefs[j] * coefs[j] / prior.units[f]
+                    caps[count], count = prior.slabs[f] * prior.units[f], count + 1
+        for step in range(COMMON_STEPS + 1):
+            jump = normal(chain.random) * 3 / math.sqrt(count + 1) if step else 0.0
+            moved = (large if moves_large else small) * math.exp(jump)
+            new_large, new_small = (moved, small) if moves_large else (large, moved)
+            tau2 = new_small / chain.noise
+            value = log_slab_volume(chain, count, moved) - count * math.log(moved) / 2
+            value += look_up(prior.global_density, math.log(tau2)) - squares / moved / 2
+            if prior.has_indicators:
+                value += log_large_prior(prior, new_large / new_small, tau2)
+            if step == 0 or accepts(chain.random, value - height):
+                large, small, height = new_large, new_small, value
+    chain.scale, chain.large, local = small, large / small, chain.local[0]
+    for at in range(data.n_predictors * data.n_features):
+        local[at] = chain.large if local[at] > 1 else 1.0

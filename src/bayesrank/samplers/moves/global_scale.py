@@ -8,7 +8,7 @@ variance, so its λ² moves against the scale.
 import math
 
 from bayesrank._native.kernel import kernel
-from bayesrank._native.memory import copy
+from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import accepts, gamma, normal, uniform
 from bayesrank._native.vector_math import log
 from bayesrank.families.base import joint_log_likelihood
@@ -56,29 +56,35 @@ def log_held_prior(chain: Chain, rate: float, rest: float, factor: float, tau2: 
 def _split_off_held(chain: Chain) -> float:
     """Put the part of η that moves in `direction`. Gives Σ slab × β² over that part."""
     data, scratch, prior, slot, squares = chain.data, chain.scratch, chain.prior, 0, 0.0
+    p = data.n_columns
     for k in range(data.n_predictors):
-        coefs, count, caps = chain.coefs[k], 0, k * data.n_columns
+        coefs, local, caps = chain.coefs[k], chain.local[k], shifted(chain.own.caps, k * p)
+        for j in range(p if prior.has_slab else 0):
+            f = data.owners[j]
+            caps[j] = prior.slabs[f] * prior.units[f] * local[f]
+            squares += prior.slabs[f] * coefs[j] * coefs[j]
         for at in range(data.n_fixed):
-            j = data.n_columns + at
-            scratch.columns[count], scratch.amounts[count], count = j, -coefs[j], count + 1
-        for f in range(data.n_features):
-            is_held = scratch.features[slot] == k * data.n_features + f
-            slot += is_held
-            if is_held or prior.has_slab:
-                slab = 0.0 if is_held else prior.slabs[f]
-                for j in range(data.starts[f], data.starts[f + 1]):
-                    chain.own.caps[caps + j] = slab * prior.units[f] * chain.local[k][f]
-                    scratch.columns[count], scratch.amounts[count] = j, -coefs[j]
-                    count, squares = count + is_held, squares + slab * coefs[j] * coefs[j]
+            scratch.columns[at], scratch.amounts[at] = p + at, -coefs[p + at]
+        count = data.n_fixed
+        while slot < scratch.n_large and scratch.features[slot] < (k + 1) * data.n_features:
+            f = scratch.features[slot] - k * data.n_features
+            for j in range(data.starts[f], data.starts[f + 1]):
+                scratch.columns[count], scratch.amounts[count], count = j, -coefs[j], count + 1
+                caps[j], squares = 0.0, squares - prior.slabs[f] * coefs[j] * coefs[j]
+            slot += 1
         copy(scratch.direction[k], chain.eta[k], data.n_rows)
         combine(chain, scratch.columns, scratch.amounts, count, scratch.direction[k])
     return squares
 
 
 @kernel
-def log_slab_volume(chain: Chain, scale: float) -> float:
-    total, caps = 0.0, chain.own.caps
-    for j in range(chain.data.n_predictors * chain.data.n_columns * chain.prior.has_slab):
+def log_slab_volume(chain: Chain, count: int, scale: float) -> float:
+    """Half the sum of log(1 + scale × cap) over the first caps. Four share each logarithm."""
+    total, caps, part = 0.0, chain.own.caps, count // 4
+    for j in range(part * chain.prior.has_slab):
+        first = (1 + scale * caps[j]) * (1 + scale * caps[j + part])
+        total += log(first * (1 + scale * caps[j + 2 * part]) * (1 + scale * caps[j + 3 * part]))
+    for j in range(4 * part, count * chain.prior.has_slab):
         total += log(1 + scale * caps[j])
     return total / 2
 
@@ -139,7 +145,8 @@ def rescale(chain: Chain, steps: int) -> None:
         rate = 1 / (multiple * noise_level(chain, scale, new_noise))
         value = look_up(prior.global_density, math.log(scale / new_noise))
         value += log_held_prior(chain, rate, rest, factor, scale / new_noise)
-        value += log_slab_volume(chain, scale) - factor * squares / 2
+        value += log_slab_volume(chain, data.n_predictors * data.n_columns, scale)
+        value -= factor * squares / 2
         value -= shape * math.log(misfit) if data.has_noise else misfit
         if step == 0 or accepts(random, value - height):
             root, noise, height, chain.log_likelihood = new_root, new_noise, value, -misfit

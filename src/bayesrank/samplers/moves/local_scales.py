@@ -15,6 +15,7 @@ from bayesrank.samplers.solvers import NO_FEATURE, try_change
 from bayesrank.samplers.state import Chain, Mix, Range
 
 RESIZE_SHARE = 0.25  # of the offers in a visit
+TRADE_SHARE = 0.6  # of the divisions within a pair
 PAIR_SPAN = 24.0  # of log λ² above the threshold
 
 
@@ -61,8 +62,9 @@ def propose(chain: Chain, f: int, now: float, kind: int, centre: float) -> float
         return now
     if kind == 0:
         return draw_local(random, chain.prior)
-    here = math.log(now)
-    there = here + 2 * normal(random)
+    here, width = math.log(now), chain.data.starts[f + 1] - chain.data.starts[f]
+    # Many large coefficients pin λ² down, and many small ones do not.
+    there = here + normal(random) * (2.0 if width == 1 else 3 * width ** (-uniform(random) / 2))
     if kind == 2:  # log λ is logistic, so its tails are as heavy as the horseshoe's
         level, ratio = uniform(random), math.sqrt(now / centre)
         there = math.log(centre) + 2 * math.log(level / (1 - level))
@@ -159,6 +161,22 @@ def _log_prior_over_proposal(chain: Chain, first: float, second: float) -> float
 
 
 @kernel
+def _divide(chain: Chain, f: int, g: int) -> None:
+    """The data see only the sum of two near-copies' λ², so keep that and divide it anew."""
+    local, table, random = chain.local[chain.k], chain.prior.local_density, chain.random
+    new_f, new_g, odds = local[g], local[f], chain.prior.own_odds[f] - chain.prior.own_odds[g]
+    if not chain.prior.has_indicators:
+        ratio = new_f / new_g if uniform(random) < TRADE_SHARE else new_g / new_f
+        ratio *= math.exp(2 * normal(random))
+        new_g = (local[f] + local[g]) / (1 + ratio)
+        new_f, odds = new_g * ratio, look_up(table, math.log(new_g * ratio))
+        odds += look_up(table, math.log(new_g)) - look_up(table, math.log(local[f]))
+        _offer(chain, f, new_f, g, new_g, odds - look_up(table, math.log(local[g])))
+    elif new_f != new_g:
+        _offer(chain, f, new_f, g, new_g, odds if new_f > 1 else -odds)
+
+
+@kernel
 def _move_pair(chain: Chain) -> None:
     """If the difference of two near-copies predicts, neither is any use until both are very large.
 
@@ -207,5 +225,8 @@ def move_local_scales(chain: Chain, solver: Address, mix: Mix, count: int, in_se
             _birth_or_death(chain)
         elif kind < mix.resize + mix.birth_or_death + mix.pair:
             _move_pair(chain)
+        elif kind < mix.resize + mix.birth_or_death + mix.pair + mix.division:
+            pair = chain.tuning.pairs[pick(chain.random, chain.tuning.n_pairs)]
+            _divide(chain, pair[0], pair[1])
         elif scratch.n_large:
             _visit(chain, mix)

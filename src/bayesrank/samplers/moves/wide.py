@@ -12,7 +12,7 @@ from bayesrank._native.random import accepts, normal, pick, uniform
 from bayesrank.design.stores import add, close_vector, open_vector, product
 from bayesrank.samplers.moves.local_scales import propose, set_local
 from bayesrank.samplers.moves.surrogate import accept_exactly, correct, fill_residual
-from bayesrank.samplers.prior_tables import look_up, prior_variance
+from bayesrank.samplers.prior_tables import prior_variance
 from bayesrank.samplers.solvers.cell import log_gain
 from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.state import WIDE, Chain
@@ -53,20 +53,14 @@ def _log_evidence(chain: Chain, f: int, local: float) -> float:
 
 
 @kernel
-def _new_local(chain: Chain, f: int, width: int) -> float:
+def _new_local(chain: Chain, f: int) -> float:
     """Steps of λ² with the coefficients integrated out under the diagonal."""
     prior, random, local = chain.prior, chain.random, chain.local[chain.k][f]
     height = _log_evidence(chain, f, local)
     for _ in range(1 if prior.has_indicators else SCALE_STEPS * prior.has_local_scales):
-        new = propose(chain, f, local, 0, 0.0)
-        odds = chain.scratch.log_odds
-        if not prior.has_indicators and pick(random, 4):
-            new = local * math.exp(4 * normal(random) * width ** (-uniform(random) / 2))
-            odds = look_up(prior.local_density, math.log(new)) - look_up(
-                prior.local_density, math.log(local)
-            )
+        new = propose(chain, f, local, pick(random, 4) > 0, 0.0)
         value = _log_evidence(chain, f, new)
-        if accepts(random, value - height + odds):
+        if accepts(random, value - height + chain.scratch.log_odds):
             local, height = new, value
     return local
 
@@ -85,7 +79,7 @@ def _move_scale(chain: Chain, f: int, first: int, width: int) -> None:
         scores[i] = product(store.product, store, first + i) / chain.noise
         precisions[i] = store.square / chain.noise
         scores[i] += 0.0 if surrogate.is_weighted else precisions[i] * coefs[i]
-    local, odds = _new_local(chain, f, width), 0.0
+    local, odds = _new_local(chain, f), 0.0
     old_variance = prior_variance(chain.prior, f, chain.scale, chain.local[k][f])
     new_variance = prior_variance(chain.prior, f, chain.scale, local)
     for i in range(width):

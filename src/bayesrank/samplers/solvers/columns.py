@@ -2,10 +2,19 @@
 
 import math
 
+from bayesrank._native.compile import inlined
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import AS_OURS, OUR_LOWER, copy, dsyrk, shifted
 from bayesrank._native.structs import Floats, Ints, Matrix
-from bayesrank.design.stores import add, close_vector, open_vector, product, read
+from bayesrank.design.stores import (
+    add,
+    add_four,
+    close_vector,
+    correlate_four,
+    open_vector,
+    product,
+    read,
+)
 from bayesrank.samplers.solvers.symmetric import add_scaled, dot
 from bayesrank.samplers.state import ROWS_A_CHUNK, Chain
 
@@ -18,29 +27,46 @@ def read_column(chain: Chain, j: int, first: int, count: int, out: Floats) -> No
         copy(out, shifted(chain.data.fixed[j - chain.data.n_columns], first), count)
 
 
+@inlined
+def _are_four_alike(chain: Chain, columns: Ints, left: int) -> bool:
+    """Whether the next four columns can share a pass over the rows."""
+    if left < 4 or not chain.store.is_standard:
+        return False
+    p = chain.data.n_columns
+    return bool(columns[0] < p and columns[1] < p and columns[2] < p and columns[3] < p)
+
+
 @kernel
 def combine(chain: Chain, columns: Ints, amounts: Floats, count: int, out: Floats) -> None:
     """Add these amounts of the columns to `out`."""
-    data, store = chain.data, chain.store
+    data, store, at = chain.data, chain.store, 0
     open_vector(store, out, out, False)
-    for at in range(count):
-        if columns[at] >= data.n_columns:
+    while at < count:
+        if amounts[at] != 0 and _are_four_alike(chain, shifted(columns, at), count - at):
+            add_four(store, shifted(columns, at), shifted(amounts, at), out)
+            at += 3
+        elif columns[at] >= data.n_columns:
             add_scaled(out, out, amounts[at], data.fixed[columns[at] - data.n_columns], data.n_rows)
         elif amounts[at] != 0:
             add(store.add, store, columns[at], amounts[at])
+        at += 1
     close_vector(store)
 
 
 @kernel
 def correlate(chain: Chain, columns: Ints, count: int, vector: Floats, out: Floats) -> None:
     """x'v for each column."""
-    data, store = chain.data, chain.store
+    data, store, at = chain.data, chain.store, 0
     open_vector(store, vector, vector, False)
-    for at in range(count):
-        if columns[at] >= data.n_columns:
+    while at < count:
+        if _are_four_alike(chain, shifted(columns, at), count - at):
+            correlate_four(store, shifted(columns, at), vector, shifted(out, at))
+            at += 3
+        elif columns[at] >= data.n_columns:
             out[at] = dot(vector, data.fixed[columns[at] - data.n_columns], data.n_rows)
         else:
             out[at] = product(store.product, store, columns[at])
+        at += 1
 
 
 @kernel

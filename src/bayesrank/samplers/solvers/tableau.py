@@ -33,6 +33,7 @@ ABSORBED_ABOVE = 0.7  # a prior variance, over the sampling variance of a lone c
 # Each coefficient is tied to an auxiliary draw around it, with this share of its precision. That
 # leaves the posterior alone, and keeps the tableau from rounding to singular beside duplicates.
 TETHER = 1e-7
+GROUP_RESIZES = 0.3  # over a large group's width, the share of its resizes that are tried
 
 
 @kernel
@@ -194,6 +195,10 @@ def try_change(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odd
     work, scratch, starts = chain.working_set, chain.scratch, chain.data.starts
     d, cell, places = list_changes(chain, f, new_f, g, new_g), scratch.cell, scratch.cell_columns
     old, new = scratch.cell_values[OLD_VARIANCES], scratch.cell_values[NEW_VARIANCES]
+    # Resizing a large group is dear, and `redraw_large_locals` does nearly as well.
+    stays_large = g == NO_FEATURE and is_large(chain, f, old[0]) and is_large(chain, f, new[0])
+    if d > 1 and stays_large and uniform(chain.random) * d > GROUP_RESIZES:
+        return False
     for i in range(d):
         owner = f if i < starts[f + 1] - starts[f] else g
         places[i] = at = places[i] - starts[owner] + work.place_of[owner]
