@@ -12,8 +12,10 @@ from bayesrank._version import __version__
 
 if TYPE_CHECKING:
     from bayesrank import experiments, priors
-    from bayesrank.api import rank, rank_draws, rank_summary
+    from bayesrank.api._from_draws import rank_draws
+    from bayesrank.api._from_summary import rank_summary
     from bayesrank.api._model.rank import rank_model
+    from bayesrank.api._rank import rank
     from bayesrank.read.files.plink import read_plink
     from bayesrank.results.comparison import compare
     from bayesrank.results.ranking import Ranking, load
@@ -42,10 +44,10 @@ _HOMES = {
     "Ranking": "results.ranking",
     "compare": "results.comparison",
     "load": "results.ranking",
-    "rank": "api",
-    "rank_draws": "api",
+    "rank": "api._rank",
+    "rank_draws": "api._from_draws",
     "rank_model": "api._model.rank",
-    "rank_summary": "api",
+    "rank_summary": "api._from_summary",
     "read_plink": "read.files.plink",
 }
 

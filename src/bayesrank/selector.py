@@ -13,7 +13,7 @@ from sklearn.utils.validation import _check_sample_weight, check_is_fitted, vali
 from bayesrank._support import defaults
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count, check_probability
-from bayesrank.api import rank
+from bayesrank.api._rank import rank
 from bayesrank.priors import Prior
 from bayesrank.read.frames import library_of
 from bayesrank.read.outcome import MOST_CLASSES

@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterable
 
-from bayesrank._native.compile import CacheEntry, compiling
+from bayesrank._native.compile import compiling
 from bayesrank._native.kernel import Kernel, find
 
 LEAST_MISSING = 15  # kernels, to be worth another process's start
@@ -30,7 +30,7 @@ def load_all(kernels: Iterable[Kernel], with_helper: bool) -> None:
     # In a frozen application, the executable is not Python.
     if with_helper and not getattr(sys, "frozen", False):
         with compiling():
-            entries = [CacheEntry(kernel.function, kernel.signature) for kernel in wanted]
+            entries = [kernel.cache_entry() for kernel in wanted]
         if sum(entry.is_usable and not entry.is_filled for entry in entries) >= LEAST_MISSING:
             names = [k.symbol for k in reversed(wanted) if "<locals>" not in k.symbol]
             helper = _start([sys.executable, "-P", "-m", __name__, *names])

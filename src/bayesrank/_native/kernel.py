@@ -75,6 +75,7 @@ class Kernel(_Callee):
         super().__init__(function)
         self.symbol = f"{function.__module__}.{function.__qualname__}"
         self._compiled: Any = None
+        self._entry: CacheEntry | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
         return find, (self.function.__module__, self.function.__name__)
@@ -90,8 +91,14 @@ class Kernel(_Callee):
         """The kernels that this one calls by name."""
         return [value for value in references(self.function) if isinstance(value, Kernel)]
 
+    def cache_entry(self) -> CacheEntry:
+        """An empty one is looked for again, as another process may have filled it."""
+        if self._entry is None or not self._entry.is_filled:
+            self._entry = CacheEntry(self.function, self.signature)
+        return self._entry
+
     def _compile(self) -> Any:
-        entry = CacheEntry(self.function, self.signature)
+        entry = self.cache_entry()
         build = functools.partial(numba.cfunc, self.signature, **OPTIONS)
         try:
             compiled = build(cache=entry.is_usable)(entry.function)

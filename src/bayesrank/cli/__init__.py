@@ -1,5 +1,7 @@
 """The command. It imports the numerical stack only once there is work to do."""
 
+import atexit
+import gc
 import sys
 from typing import NoReturn
 
@@ -15,6 +17,10 @@ def _fail(message: object) -> NoReturn:
 
 
 def main() -> None:
+    # Imports make a million objects that last. Searching those for cycles, on the way and again at
+    # the exit, would take a quarter of a short command's time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from bayesrank.cli._app import app
 
     with dependable_streams():

@@ -80,12 +80,12 @@ def rank_summary(
     )
     destinations.check([Path(file), ld], prior)
 
-    from bayesrank import api
+    from bayesrank.api._from_summary import rank_summary
     from bayesrank.cli import _summary, _work
 
     notes: list[str] = []
     with _work.notes_before_errors(notes), _work.quietly():
-        ranking = api.rank_summary(
+        ranking = rank_summary(
             _summary.read_scores(file, id_column, notes),
             _summary.read_correlations(ld, notes),
             n,

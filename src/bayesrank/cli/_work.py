@@ -16,7 +16,7 @@ from bayesrank._support.errors import ConvergenceWarning, InputError, check_choi
 from bayesrank._support.notes import from_reader
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster
-from bayesrank.api import rank
+from bayesrank.api._rank import rank
 from bayesrank.cli._streams import print_notes
 from bayesrank.priors import _REGISTRY, Prior
 from bayesrank.results.contents import Contents
