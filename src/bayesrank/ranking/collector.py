@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.workers import Workers
+from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Credit
 from bayesrank.measure.effect import effects_of
 from bayesrank.ranking.draws import Draws
@@ -16,6 +16,7 @@ from bayesrank.sample.whole import WholeDraws
 from bayesrank.samplers.model import Batch, Model, class_contrasts, storage_type
 
 DENSE_ABOVE = 0.03  # of a matrix's cells
+CONVERTED_CELLS = 1 << 25  # at a time, since that copies them
 
 
 class Recorded(NamedTuple):
@@ -76,6 +77,10 @@ class Collector(Recorder):
         return Recorded(effects, extras, intercepts.reshape(count, -1))
 
     def add(self, stream: int, batch: Batch) -> None:
+        for span in spans(len(batch.coefs), CONVERTED_CELLS // batch.coefs[0].size):
+            self._add(stream, Batch._make(None if part is None else part[span] for part in batch))
+
+    def _add(self, stream: int, batch: Batch) -> None:
         effects, extras, intercepts = self.converted(stream % len(self.models), batch)
         shared = {"intercepts": intercepts, "parameters": batch.parameters}
         leading = np.concatenate([batch.fixed[..., 1:], batch.coefs[..., self._columns]], axis=2)

@@ -44,10 +44,10 @@ class Draws:
     def roots(self, rows: slice = slice(None), slots: slice = slice(None)) -> Array:
         """(draw, tracked feature): numbers that rank as importances do, and cannot underflow."""
         values = np.abs(self.effects.reshape(self.count, -1)[rows, slots])
-        places = find(self.measured, self.tracked[slots])
-        if (places >= 0).any():
-            given = self.importances.reshape(self.count, -1)[rows][:, places[places >= 0]]
-            values[:, places >= 0] = np.sign(given) * np.sqrt(np.abs(given))
+        places = find(self.tracked[slots], self.measured)
+        if (is_here := places >= 0).any():
+            given = self.importances.reshape(self.count, -1)[rows][:, is_here]
+            values[:, places[is_here]] = np.sign(given) * np.sqrt(np.abs(given))
         return values
 
     @property

@@ -89,7 +89,7 @@ class Spectrum:
         """Fill `coefs`: draw from the prior, then correct towards U'y, in two products."""
         design, count, dtype = self.design, len(coefs), coefs.dtype.type
         prior_sd, seed = np.sqrt(noise * tau2).astype(dtype), int(rng.integers(2**63))
-        fits = np.zeros((count, design.n_rows))
+        fits, vectors = np.zeros((count, design.n_rows), dtype), self.vectors.astype(dtype)
         is_remote = design.matrix.is_remote
 
         def out(span: slice) -> Array | None:
@@ -104,8 +104,8 @@ class Spectrum:
             if is_remote:
                 coefs[:, span] = draws
         sd = np.sqrt(noise)[:, None]
-        gaps = target - fits @ self.vectors - sd * rng.standard_normal((count, len(self.u)))
-        pulls = ((gaps / (self.d2 + 1 / tau2[:, None])) @ self.vectors.T).astype(dtype)
+        gaps = target - fits @ vectors - sd * rng.standard_normal((count, len(self.u)))
+        pulls = (gaps / (self.d2 + 1 / tau2[:, None])).astype(dtype) @ vectors.T
         steps = design.map_columns(_corrections, lambda s: (pulls, out(s)), self.workers, dtype)
         for span, step in zip(design.spans, steps, strict=True):
             if is_remote:
@@ -177,13 +177,17 @@ class ExactRidge(Spectrum):
         return self.batch(rng, tau2, noise, coefs)
 
 
+def product_type(model: Model) -> type[np.floating]:
+    """With more rows than columns, the correction can cancel nearly all digits of a prior draw."""
+    width = model.design.n_columns
+    return np.float64 if model.n_rows > width else storage_type(width)
+
+
 def batch_buffer(model: Model, draws: int) -> Array:
     """Room for a batch. Each one costs two passes over X, so they are few and of equal size."""
     width = model.design.n_columns
     n_batches = math.ceil(draws / max(1, min(MOST_IN_BATCH, BATCH_CELLS // width)))
-    # With more rows than columns, the correction can cancel nearly all digits of the prior draw.
-    dtype = np.float64 if model.n_rows > width else storage_type(width)
-    return np.empty((math.ceil(draws / n_batches), width), dtype)
+    return np.empty((math.ceil(draws / n_batches), width), product_type(model))
 
 
 def sample_ridge(

@@ -8,7 +8,7 @@ from bayesrank._support.workers import spans
 from bayesrank.design.blocks import Block
 from bayesrank.samplers.adaptive.aim import View, aim
 from bayesrank.samplers.adaptive.state import Pool
-from bayesrank.samplers.ridge import Spectrum
+from bayesrank.samplers.ridge import Spectrum, product_type
 
 WHOLE_CELLS, POOL_CELLS, FEWEST_IN_POOL = 1 << 27, 1 << 24, 1000
 READ_CELLS, AIMED_COLUMNS = 1 << 22, 2048  # at a time
@@ -41,7 +41,9 @@ class Rotated:
         self.whole: Array | None = None
         if self.n_rows * design.n_columns <= WHOLE_CELLS:
             self.whole = padded(design.n_columns, max(self.n_rows, 1), dtype=np.float32)
-            parts = design.map_columns(_rotate, lambda _: (self.vectors,), self.workers)
+            dtype = product_type(spectrum.model)
+            vectors = self.vectors.astype(dtype)
+            parts = design.map_columns(_rotate, lambda _: (vectors,), self.workers, dtype)
             for span, part in zip(design.spans, parts, strict=True):
                 self.whole[span, : self.n_rows] = part
 
