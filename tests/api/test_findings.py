@@ -39,6 +39,13 @@ def test_function_one_never_gets_the_no_evidence_note():
         assert not notes(rank(data.X, data.y, prior="horseshoe", draws=100), "no evidence")
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_a_leader_with_uneven_noise_does_not_hide_the_evidence_for_the_others(seed):
+    data = linear_data("I", snr=8, rng=3)
+    ranking = rank(data.X, data.y, prior="horseshoe", draws=None, chains=4, rng=seed)
+    assert not notes(ranking, "no evidence")
+
+
 def correlated_pair(rng, n):
     """x0 and x1 have a correlation of about 0.97."""
     X = rng.normal(size=(n, 6))
@@ -73,7 +80,7 @@ def test_hits_and_at_bats_are_not_called_copies(data_dir):
     frame = pd.read_csv(data_dir / "messy/Hitters.csv", index_col=0)
     ranking = rank(frame, "Salary", prior="horseshoe", draws=1000)
     assert ranking.table.coef["Hits"] > 0 > ranking.table.coef["AtBat"]
-    assert not notes(ranking, "'AtBat'")
+    assert not [note for note in notes(ranking, "near-copies") if "'AtBat'" in note]
 
 
 def test_mostly_imputed_columns_are_not_called_copies(data_dir):

@@ -89,7 +89,9 @@ def errors_off(name, **changes):
 def test_unshrunk_effects_match(name):
     shifts, ratios = errors_off(name)
     assert np.abs(shifts).max() < 0.3
-    assert np.abs(ratios - 1).max() < (0.2 if FITS[name][1].keys() - {"family"} else 0.15)
+    # lme4 takes the clusters' variance as known, so its errors are too small where those are few.
+    low, high = (0.8, 1.3) if FITS[name][1].keys() - {"family"} else (0.85, 1.15)
+    assert low < ratios.min() <= ratios.max() < high
 
 
 @pytest.mark.parametrize(

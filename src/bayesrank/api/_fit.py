@@ -30,7 +30,7 @@ from bayesrank.measure.explained import share_explained
 from bayesrank.measure.measured import Measured
 from bayesrank.ranking.answer import conclude
 from bayesrank.ranking.detectable import detectable
-from bayesrank.ranking.evidence import screen_of
+from bayesrank.ranking.evidence import favourites, screen_of
 from bayesrank.ranking.independent import variance_inflation
 from bayesrank.ranking.posterior import Posterior
 from bayesrank.read.frames import library_of
@@ -112,10 +112,13 @@ def _evidence(
     inflation = np.append(inflation, inflation[[each[0] for each in data.credit.added]])[tested]
     # The test has one inflation, that of the surest part, and leaves out those with far more.
     common = float(inflation[np.argmax(alone[tested] / inflation)])
+    squares = posterior.sampled.squares[0]
     if (is_alike := inflation < ALIKE * common).sum() < len(tested):
+        # A leader that is left out is adjusted for, or its effect would be noise to the others.
+        adjusted = np.intersect1d(favourites(squares), model.design.columns_of(tested[~is_alike]))
         tested = tested[is_alike]
-        screen = screen_of(model, tested, workers)
-    squares = posterior.sampled.squares[0][model.design.columns_of(tested)]
+        screen = screen_of(model, tested, workers, adjusted)
+    squares = squares[model.design.columns_of(tested)]
     return screen.has_evidence(squares, common, rng), alone[:count]
 
 

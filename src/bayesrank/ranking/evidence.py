@@ -67,7 +67,7 @@ def _stepwise_factors(
 
 
 def _sparse_log_bayes_factor(
-    model: Linear, basis: Array, target: Array, along: Array, fits: Array, favourites: Array
+    model: Linear, basis: Array, target: Array, along: Array, fits: Array, likely: Array
 ) -> float:
     """A lower bound: the terms of single features, and of the small sets that a search meets."""
     design, degrees = model.design, model.n_rows - basis.shape[1]
@@ -76,11 +76,11 @@ def _sparse_log_bayes_factor(
     if most < 2 or singles > 10:
         return float(singles)
     count = max(most, min(CANDIDATES, (1 << 24) // design.n_rows))
-    columns = np.union1d(np.argsort(-(along**2) * design.column_widths)[:count], favourites)
+    columns = np.union1d(np.argsort(-(along**2) * design.column_widths)[:count], likely)
     values = design.read(columns)
     values = values - (values @ basis) @ basis.T
     gram, along = values @ values.T, values @ target
-    starts: list[list[int]] = [[], np.searchsorted(columns, favourites).tolist()]
+    starts: list[list[int]] = [[], np.searchsorted(columns, likely).tolist()]
     factors = np.max([_stepwise_factors(gram, along, s, most, degrees) for s in starts], axis=0)
     sizes, p = np.arange(2, most + 1), design.n_columns
     log_priors = gammaln(sizes + 1) + gammaln(p - sizes + 1) - gammaln(p + 1)
@@ -143,9 +143,8 @@ class Screen:
         inflation = inflation if inflation > MATERIAL else 1.0
         count = max(round(self.model.n_rows / inflation), self.basis.shape[1] + 2)
         fewer = replace(self.model, n_rows=count)
-        favourites = np.argsort(-squares)[: MOST_CHOSEN // 2]
         factors = [
-            _sparse_log_bayes_factor(fewer, self.basis, *rows, favourites)
+            _sparse_log_bayes_factor(fewer, self.basis, *rows, favourites(squares))
             for rows in zip(self.targets, self.along, self.fits, strict=True)
         ]
         if logsumexp(factors) - np.log(len(factors)) > np.log(LEAST_BAYES_FACTOR):
@@ -155,5 +154,15 @@ class Screen:
         return _beats_noise(self.model, self.basis, observed, rng, self.workers)
 
 
-def screen_of(model: Model, tested: Array, workers: Workers) -> Screen:
+def favourites(squares: Array) -> Array:
+    """The columns of the largest posterior mean β²."""
+    return np.argsort(-squares)[: MOST_CHOSEN // 2]
+
+
+def screen_of(
+    model: Model, tested: Array, workers: Workers, adjusted: Array | None = None
+) -> Screen:
+    """`tested` are features, and `adjusted` are columns."""
+    if adjusted is not None and len(adjusted):
+        model = replace(model, fixed=np.vstack([model.fixed, model.design.read(adjusted)]))
     return Screen(independent(replace(model, design=model.design.of_features(tested))), workers)
