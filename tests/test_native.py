@@ -7,7 +7,7 @@ from scipy import stats
 from bayesrank._native import vector_math
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random, gamma, normal, uniform
-from bayesrank._native.structs import Floats, Matrix
+from bayesrank._native.structs import Floats, Matrix, padded_copy
 
 
 @kernel
@@ -22,7 +22,6 @@ def evaluate(x: Floats, count: int, out: Matrix) -> None:
     for i in range(count):
         out[0][i], out[1][i] = vector_math.exp(x[i]), vector_math.softplus(x[i])
         out[2][i] = vector_math.log(abs(x[i]))
-        out[3][i] = vector_math.single_log1p(vector_math.single_exp(-abs(x[i])))
 
 
 @pytest.fixture(scope="module")
@@ -51,10 +50,11 @@ def test_the_generator_is_numpys_sfc64(draws):
 
 def test_vector_functions_keep_their_digits():
     x = np.concatenate([np.linspace(-290, 290, 20_000), np.geomspace(1e-12, 3, 5000)])
-    out = np.empty((4, len(x)))
+    out, singles = np.empty((3, len(x))), padded_copy(-np.abs(x)).astype(np.float32)
     evaluate(x, len(x), out)
-    np.testing.assert_allclose(out[:3], [np.exp(x), np.logaddexp(0, x), np.log(abs(x))], rtol=2e-13)
-    np.testing.assert_allclose(out[3], np.logaddexp(0, -abs(x)), atol=3e-7, rtol=0)
+    vector_math.single_softplus(singles, len(x))
+    np.testing.assert_allclose(out, [np.exp(x), np.logaddexp(0, x), np.log(abs(x))], rtol=2e-13)
+    np.testing.assert_allclose(singles, np.logaddexp(0, -abs(x)), atol=3e-7, rtol=0)
 
 
 @pytest.mark.parametrize("x", [np.ones(4, np.float32), np.ones(8)[::2], np.ones((1, 4))])

@@ -1,6 +1,6 @@
 """exp and log for loops over rows. Unlike those of `math`, they become vector instructions.
 
-Each has a relative error below 1e-13, but those in single precision, which are three times as fast.
+Each has a relative error below 1e-13, but those in single precision, which are much faster.
 """
 
 import math
@@ -8,6 +8,9 @@ import math
 import numpy as np
 
 from bayesrank._native.compile import inlined
+from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import cells_at
+from bayesrank._native.structs import PADDING, Address
 
 LOG_TWO = math.log(2)
 ROOT_HALF_BITS = int(np.float64(0.5**0.5).view(np.int64))
@@ -56,28 +59,35 @@ def softplus(x: float) -> float:
 _ONE, _TWO, _LOWEST, _BIAS = np.float32(1), np.float32(2), np.float32(-80), np.float32(127.5)
 _PER_LOG_TWO = np.float32(1 / LOG_TWO)
 _E2, _E3, _E4, _E5, _E6 = (np.float32(LOG_TWO**k / math.factorial(k)) for k in range(2, 7))
-_E1 = np.float32(LOG_TWO)
+_E1, _TINY = np.float32(LOG_TWO), np.float32(1e-12)
 _L3, _L5, _L7, _L9, _L11 = (np.float32(1 / k) for k in range(3, 13, 2))
 
 
-@inlined
-def single_exp(x: float) -> np.float32:
-    """Of a number that is not positive, to about 1e-6."""
-    short = np.float32(x)
-    power = (_LOWEST if short < _LOWEST else short) * _PER_LOG_TWO
-    k = np.int32(power + _BIAS)
-    r = power - np.float32(np.int32(k - 127))
-    square = r * r
-    high = _E4 + r * _E5 + square * _E6
-    series = _ONE + r * _E1 + square * (_E2 + r * _E3 + square * high)
-    return series * np.int32(k << 23).view(np.float32)
+@kernel
+def single_exp(singles: Address, count: int) -> None:
+    """In place, to about 1e-6, of `padded` numbers that are not positive.
+
+    A loop in one precision is several times as fast as the same steps within a loop over doubles.
+    """
+    values = cells_at(singles, np.float32)
+    for i in range(count + -count % PADDING):
+        power = (_LOWEST if values[i] < _LOWEST else values[i]) * _PER_LOG_TWO
+        k = np.int32(power + _BIAS)
+        r = power - np.float32(np.int32(k - 127))
+        square = r * r
+        high = _E4 + r * _E5 + square * _E6
+        series = _ONE + r * _E1 + square * (_E2 + r * _E3 + square * high)
+        values[i] = series * np.int32(k << 23).view(np.float32)
 
 
-@inlined
-def single_log1p(x: np.float32) -> np.float32:
-    """Of a number from 0 to 1, to about 1e-7."""
-    s = x / (_TWO + x)
-    square = s * s
-    fourth = square * square
-    series = _ONE + square * _L3 + fourth * (_L5 + square * _L7 + fourth * (_L9 + square * _L11))
-    return _TWO * s * series
+@kernel
+def single_softplus(singles: Address, count: int) -> None:
+    """Likewise."""
+    single_exp(singles, count)
+    values = cells_at(singles, np.float32)
+    for i in range(count + -count % PADDING):
+        s = values[i] / (_TWO + values[i])
+        square = s * s + _TINY  # or its square may be subnormal, which is slow
+        fourth = square * square
+        high = _L5 + square * _L7 + fourth * (_L9 + square * _L11)
+        values[i] = _TWO * s * (_ONE + square * _L3 + fourth * high)

@@ -25,6 +25,7 @@ class Likelihood:
     weights: Floats  # how many rows each stands for
     parameters: Floats  # the family's own, but for σ²
     n_parameters: int
+    singles: Address  # room for a number in single precision for each row
     # A family with noise may have the first kernel. One without needs the next two.
     draw_weights: Address = None
     log_likelihood: Address = None
@@ -244,7 +245,8 @@ class Family(ABC):
         kernels = dict(self.kernels)
         if self.precise_log_likelihood and self.weights.max() > HEAVY_ROW:
             kernels["log_likelihood"] = self.precise_log_likelihood
-        return Likelihood(len(self.y), y, offset, self.weights, own, len(own), **kernels)
+        singles = padded(len(self.y), dtype=np.float32)
+        return Likelihood(len(self.y), y, offset, self.weights, own, len(own), singles, **kernels)
 
     def derivatives(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
         """Without noise: the slopes and curvatures of the log likelihood, each like `eta`."""

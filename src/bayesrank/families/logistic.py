@@ -4,8 +4,9 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import cells_at
 from bayesrank._native.structs import Floats
-from bayesrank._native.vector_math import single_exp, single_log1p, softplus
+from bayesrank._native.vector_math import single_exp, single_softplus, softplus
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank.families.base import Family, Likelihood
@@ -16,10 +17,14 @@ from bayesrank.families.links import Logit
 @kernel
 def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
     y, offset, weights, total = rows.y, rows.offset, rows.weights, 0.0
+    tails = cells_at(rows.singles, np.float32)
     for i in range(rows.size):
         log_odds = eta[i] + offset[i]
-        wrong = log_odds * (y[i] - 1 if log_odds > 0 else y[i])
-        total += weights[i] * (wrong - single_log1p(single_exp(-abs(log_odds))))
+        total += weights[i] * log_odds * (y[i] - 1 if log_odds > 0 else y[i])
+        tails[i] = -abs(log_odds)
+    single_softplus(rows.singles, rows.size)
+    for i in range(rows.size):
+        total -= weights[i] * tails[i]
     return total
 
 
@@ -34,10 +39,12 @@ def _precise_log_likelihood(rows: Likelihood, eta: Floats) -> float:
 @kernel
 def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
     y, offset, weights = rows.y, rows.offset, rows.weights
+    odds = cells_at(rows.singles, np.float32)  # of the less likely class
     for i in range(rows.size):
-        log_odds = eta[i] + offset[i]
-        odds = single_exp(-abs(log_odds))  # of the less likely class
-        chance = odds / (np.float32(1) + odds)
+        odds[i] = -abs(eta[i] + offset[i])
+    single_exp(rows.singles, rows.size)
+    for i in range(rows.size):
+        log_odds, chance = eta[i] + offset[i], odds[i] / (np.float32(1) + odds[i])
         slopes[i] = weights[i] * (y[i] - 1 + chance if log_odds > 0 else y[i] - chance)
         curvatures[i] = weights[i] * (chance - chance * chance)
 

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrank._native.kernel import kernel
-from bayesrank._native.memory import clear, copy
+from bayesrank._native.memory import cells_at, clear, copy
 from bayesrank._native.structs import Floats, Matrix
 from bayesrank._native.vector_math import exp, log, single_exp
 from bayesrank._support.arrays import Array
@@ -52,12 +52,16 @@ def _focus(rows: Likelihood, etas: Matrix, k: int) -> None:
 @kernel
 def _joint(rows: Likelihood, etas: Matrix) -> float:
     largest, sums, total = rows.numbers[LARGEST], rows.numbers[SUMS], 0.0
+    odds = cells_at(rows.singles, np.float32)
     _find_largest(rows, etas, largest)
     clear(sums, rows.size)
     for k in range(rows.n_predictors):
         eta = etas[k]
         for i in range(rows.size):
-            sums[i] += single_exp(eta[i] - largest[i])
+            odds[i] = eta[i] - largest[i]
+        single_exp(rows.singles, rows.size)
+        for i in range(rows.size):
+            sums[i] += odds[i]
     for i in range(rows.size):
         sums[i] = log(sums[i]) + largest[i]
     for i in range(rows.size):

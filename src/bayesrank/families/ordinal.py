@@ -12,10 +12,10 @@ import numpy as np
 from scipy.special import expit, logit
 
 from bayesrank._native.kernel import kernel
-from bayesrank._native.memory import clear, copy
+from bayesrank._native.memory import cells_at, clear, copy
 from bayesrank._native.random import Random, accepts, normal, uniform
 from bayesrank._native.structs import Floats, padded
-from bayesrank._native.vector_math import exp, single_exp, single_log1p, softplus
+from bayesrank._native.vector_math import exp, single_exp, single_softplus, softplus
 from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Likelihood, log_likelihood
 from bayesrank.families.concordance import concordance_of_levels
@@ -30,12 +30,16 @@ LEAPS = 2
 
 @kernel
 def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
-    offset = rows.offset
-    lower, upper, weights, total = rows.numbers[LOWER], rows.numbers[UPPER], rows.weights, 0.0
-    for i in range(rows.size):
-        over, under = eta[i] + offset[i] - upper[i], lower[i] - eta[i] - offset[i]
-        tails = single_log1p(single_exp(-abs(over))) + single_log1p(single_exp(-abs(under)))
-        total -= weights[i] * ((over if over > 0 else 0.0) + (under if under > 0 else 0.0) + tails)
+    offset, weights, total = rows.offset, rows.weights, 0.0
+    tails = cells_at(rows.singles, np.float32)
+    for side in range(LOWER, UPPER + 1):
+        bounds, sign = rows.numbers[side], 1.0 if side == UPPER else -1.0
+        for i in range(rows.size):
+            beyond = sign * (eta[i] + offset[i] - bounds[i])
+            total, tails[i] = total - weights[i] * (beyond if beyond > 0 else 0.0), -abs(beyond)
+        single_softplus(rows.singles, rows.size)
+        for i in range(rows.size):
+            total -= weights[i] * tails[i]
     return total
 
 
@@ -52,11 +56,13 @@ def _precise_log_likelihood(rows: Likelihood, eta: Floats) -> float:
 @kernel
 def _fill_tails(rows: Likelihood, eta: Floats, bounds: Floats, sign: float, out: Floats) -> None:
     """Each row's chance of a level above its own, or with a negative sign below it."""
-    offset = rows.offset
+    offset, odds = rows.offset, cells_at(rows.singles, np.float32)
     for i in range(rows.size):
-        log_odds = sign * (eta[i] + offset[i] - bounds[i])
-        odds = single_exp(-abs(log_odds))
-        out[i] = (np.float32(1) if log_odds > 0 else odds) / (np.float32(1) + odds)
+        out[i] = log_odds = sign * (eta[i] + offset[i] - bounds[i])
+        odds[i] = -abs(log_odds)
+    single_exp(rows.singles, rows.size)
+    for i in range(rows.size):
+        out[i] = (np.float32(1) if out[i] > 0 else odds[i]) / (np.float32(1) + odds[i])
 
 
 @kernel

@@ -106,7 +106,7 @@ class Forms:
         """For dates that go round at least once, in enough steps."""
         days, first = self.pool.given[j], pd.Timestamp(self.pool.expansions[j].origin or "")
         phase = (first - first.normalize()) / pd.Timedelta(days=1)
-        phase += {"season": first.dayofyear - 1, "weekday": first.dayofweek}.get(name, 0)
+        phase += {"season": first.day_of_year - 1, "weekday": first.day_of_week}.get(name, 0)
         steps = np.unique(np.floor((days[~np.isnan(days)] + phase) / PERIODS[name] % 1 * 24 + 1e-6))
         if np.nanmax(days) - np.nanmin(days) < 1.2 * PERIODS[name] or len(steps) < 4:
             return []
