@@ -88,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES), metavar="CASE")
     parser.add_argument("--seeds", type=int, default=3)
-    parser.add_argument("--beside", metavar="REVISION", help="which runs with one seed")
+    parser.add_argument("--beside", metavar="REVISION")
     given = parser.parse_args()
     print_header(
         "Data",
@@ -101,6 +101,6 @@ def main():
     for name in given.only:
         seeds = 1 if "million" in name else given.seeds
         size, seconds, converged, peak = call(THIS_TREE, timed, name, seeds)
-        others = [call(unpacked(given.beside), timed, name, 1)[1]] if given.beside else []
+        others = [call(unpacked(given.beside), timed, name, seeds)[1]] if given.beside else []
         beside = [f"{each:.1f}" for other in others for each in (other, other / seconds)]
         print_row(name, size, f"{seconds:.2f}", f"{converged} of {seeds}", f"{peak:.1f}", *beside)

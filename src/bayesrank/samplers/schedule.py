@@ -36,6 +36,7 @@ MOVES_A_FEATURE = 3  # on the tableau, in an iteration
 MOST_BLOCKS = 24
 RESCALES, STRETCHES = 2, 4  # when the surrogate is not faithful
 DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the tableau and the sweep
+CLASS_PASS = 0.6  # of the time of another likelihood, as that of classes is in single precision
 RESCALE_SHARE, MOST_RESCALES = 0.12, 4  # on each side of the sweep, beside a chosen working set
 MOST_CLASS_OFFERS = 10
 MOST_SWEEPS, MOST_PARTS = 2, 4
@@ -235,9 +236,9 @@ class Schedule:
         return [choose, tableau, *self._cluster_moves(), *rest]
 
     def _direct(self, seconds: float) -> Move:
-        return Move(
-            move_directly, math.ceil(seconds / cost.row_pass(self.shape.n_rows, 3)), 1, seconds
-        )
+        is_cheap = self.model.family.has_classes and self.set_size
+        each = cost.row_pass(self.shape.n_rows, 3) * (CLASS_PASS if is_cheap else 1)
+        return Move(move_directly, math.ceil(seconds / each), 1, seconds)
 
     def per_predictor(self) -> list[Move]:
         moves = self._collapsed_moves() if self.is_collapsed else self._working_set_moves()

@@ -79,12 +79,13 @@ def _split_off_held(chain: Chain) -> float:
 
 @kernel
 def log_slab_volume(chain: Chain, count: int, scale: float) -> float:
-    """Half the sum of log(1 + scale × cap) over the first caps. Four share each logarithm."""
-    total, caps, part = 0.0, chain.own.caps, count // 4
-    for j in range(part * chain.prior.has_slab):
-        first = (1 + scale * caps[j]) * (1 + scale * caps[j + part])
-        total += log(first * (1 + scale * caps[j + 2 * part]) * (1 + scale * caps[j + 3 * part]))
-    for j in range(4 * part, count * chain.prior.has_slab):
+    """Half the sum of log(1 + scale × cap) over the first caps. One logarithm mostly does."""
+    total, caps, product = 0.0, chain.own.caps, 1.0
+    for j in range(count * chain.prior.has_slab):
+        product *= 1 + scale * caps[j]
+    if product < math.inf:
+        return math.log(product) / 2
+    for j in range(count):
         total += log(1 + scale * caps[j])
     return total / 2
 
