@@ -119,6 +119,15 @@ def test_groups(family, path):
     assert worst_z(Horseshoe(), family, path, grouped=True) < LIMIT
 
 
+@pytest.mark.parametrize("family", ["gaussian", "logistic"])
+@pytest.mark.parametrize("path", ["whole", "set"])
+def test_changes_to_the_tableau_that_are_put_off(family, path):
+    def put_off(tuning):
+        return replace(tuning, put_off_above=0, block_moves=20)
+
+    assert worst_z(Horseshoe(), family, path, grouped=True, retune=put_off) < LIMIT
+
+
 @pytest.mark.parametrize(
     ("family", "path"), [("gaussian", "set"), ("student_t", "joined"), ("logistic", "set")]
 )

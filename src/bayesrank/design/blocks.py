@@ -99,13 +99,15 @@ def _centre_full_columns(raw: Any, centre: Array) -> tuple[Any, Array]:
 
 
 def standardise(raw: Any, centre: Array, scale: Array, dtype: Any, gaps: bool = False) -> Block:
-    """(raw - centre) * scale as a new block. With `gaps`, a NaN becomes the column's mean."""
+    """(raw - centre) * scale as a block. With `gaps`, a NaN becomes the column's mean."""
     if sparse.issparse(raw):
         if raw.nnz < DENSE_ENOUGH * raw.shape[0] * raw.shape[1]:
             raw, centre = _centre_full_columns(raw, centre)
             scaled = (raw @ sparse.diags_array(scale)).astype(dtype)
             return SparseBlock(scaled, (centre * scale).astype(dtype))
         raw = raw.toarray()
+    if raw.dtype == dtype == np.float32 and not (gaps or centre.any() or (scale != 1).any()):
+        return DenseBlock(raw)  # such a block only takes part in products
     # Wide types are centred in double precision, or a large mean would swallow the spread.
     precision = dtype if raw.dtype.itemsize == 1 else np.float64
     if raw.dtype == precision:

@@ -31,7 +31,7 @@ def _codes_above(distinct: Array, counts: Array, usual: Array, is_negated: bool)
     n_usual = int(np.isin(distinct, usual)[::-1].argmin())
     for split in range(max(len(distinct) - max(n_usual, 1), 2), len(distinct)):
         others, first, count = distinct[:split], distinct[split], counts[split:].sum()
-        spread = float(np.cov(others, fweights=counts[:split])) ** 0.5
+        spread = float(others.repeat(counts[:split]).std(ddof=1))
         gap, width = first - others[-1], others[-1] - others[0]
         if n_usual:
             is_impossible = (

@@ -16,7 +16,7 @@ from bayesrank.samplers.model import Batch, Model, storage_type
 from bayesrank.samplers.moves import clusters
 from bayesrank.samplers.prior_tables import GRID, quantiles
 from bayesrank.samplers.schedule import Schedule
-from bayesrank.samplers.solvers import covariance, tableau
+from bayesrank.samplers.solvers import covariance, pending, tableau
 from bayesrank.samplers.state import (
     COLUMNS_A_CHUNK,
     N_TALLIES,
@@ -66,6 +66,8 @@ def _working_set(model: Model, schedule: Schedule, widest: int) -> WorkingSet:
         is_new=True,
         tableau=_square(capacity + 1),
         saved_tableau=_square(capacity + 1),
+        pending=padded(2 * pending.BATCH, capacity + 1),
+        n_pending=_integers(2),
         values=padded(tableau.N_VALUES, capacity + 3 * WIDTH),
         chunk=padded(capacity, max(min(ROWS_A_CHUNK, design.n_rows), capacity) + 3 * WIDTH),
     )

@@ -10,6 +10,7 @@ from bayesrank._native.compile import compiled
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank._support.workers import Workers, spans
+from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import square_root
 from bayesrank.samplers import cost
@@ -84,12 +85,21 @@ class Spectrum:
         return self.design.correlate(self.basis.T, self.workers).T
 
     def draw_coefs(
-        self, rng: np.random.Generator, tau2: Array, noise: Array, target: Array, coefs: Array
+        self,
+        rng: np.random.Generator,
+        tau2: Array,
+        noise: Array,
+        target: Array,
+        coefs: Array,
+        rotated: Design | None = None,
     ) -> None:
-        """Fill `coefs`: draw from the prior, then correct towards U'y, in two products."""
-        design, count, dtype = self.design, len(coefs), coefs.dtype.type
+        """Fill `coefs`: draw from the prior, then correct towards U'y, in two products.
+
+        `rotated` is U'X, which saves two more.
+        """
+        design, count, dtype = rotated or self.design, len(coefs), coefs.dtype.type
         prior_sd, seed = np.sqrt(noise * tau2).astype(dtype), int(rng.integers(2**63))
-        fits, vectors = np.zeros((count, design.n_rows), dtype), self.vectors.astype(dtype)
+        fits = np.zeros((count, design.n_rows), dtype)
         is_remote = design.matrix.is_remote
 
         def out(span: slice) -> Array | None:
@@ -104,8 +114,10 @@ class Spectrum:
             if is_remote:
                 coefs[:, span] = draws
         sd = np.sqrt(noise)[:, None]
-        gaps = target - fits @ vectors - sd * rng.standard_normal((count, len(self.u)))
-        pulls = (gaps / (self.d2 + 1 / tau2[:, None])).astype(dtype) @ vectors.T
+        gaps = target - sd * rng.standard_normal((count, len(self.u)))
+        gaps -= fits if rotated else fits @ self.vectors
+        pulls = gaps / (self.d2 + 1 / tau2[:, None])
+        pulls = (pulls if rotated else pulls @ self.vectors.T).astype(dtype)
         steps = design.map_columns(_corrections, lambda s: (pulls, out(s)), self.workers, dtype)
         for span, step in zip(design.spans, steps, strict=True):
             if is_remote:

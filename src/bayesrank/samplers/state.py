@@ -85,6 +85,7 @@ class Tuning:
     set_size: int  # in columns, as expected; 0 for all of them
     most_rate: float
     tableau_mix: Mix
+    put_off_above: int  # columns. Changes to a larger tableau are made in batches
     block_moves: int  # between corrections
     step_size: float
     cluster_step: float
@@ -128,6 +129,8 @@ class WorkingSet:
     is_new: bool  # whether it has been computed since the clusters saw it
     tableau: Matrix
     saved_tableau: Matrix
+    pending: Matrix  # see `solvers.pending`
+    n_pending: Ints
     values: Matrix  # a row for each of these: see `solvers.tableau`
     chunk: Matrix
 

@@ -43,6 +43,7 @@ CHOSEN_SET_MIX = replace(TABLEAU_MIX, search=10)  # with noise
 DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
+PUT_OFF_ABOVE = 160
 PAIR_SHARE, DIVISION_SHARE = 0.05, 0.12
 LONE_SHARE = 0.5  # of the proposals without noise: those that follow each feature's fit alone
 
@@ -152,6 +153,7 @@ class Tuner:
             set_size=schedule.set_size,
             most_rate=self.most_rate,
             tableau_mix=tableau,
+            put_off_above=PUT_OFF_ABOVE,
             block_moves=math.ceil(schedule.block_moves),
             step_size=self.step_size,
             cluster_step=self.cluster_step,

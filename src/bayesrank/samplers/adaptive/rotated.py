@@ -5,6 +5,7 @@ import numpy as np
 from bayesrank._native.structs import padded
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
+from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.samplers.adaptive.aim import View, aim
 from bayesrank.samplers.adaptive.state import Pool
@@ -39,6 +40,7 @@ class Rotated:
         self.workers, self.vectors = spectrum.workers, np.ascontiguousarray(spectrum.vectors.T)
         design, self.n_rows = self.design, len(self.vectors)
         self.whole: Array | None = None
+        self.as_design: Design | None = None  # if its precision will do for draws
         if self.n_rows * design.n_columns <= WHOLE_CELLS:
             self.whole = padded(design.n_columns, max(self.n_rows, 1), dtype=np.float32)
             dtype = product_type(spectrum.model)
@@ -46,6 +48,8 @@ class Rotated:
             parts = design.map_columns(_rotate, lambda _: (vectors,), self.workers, dtype)
             for span, part in zip(design.spans, parts, strict=True):
                 self.whole[span, : self.n_rows] = part
+            if dtype == np.float32 and self.n_rows:
+                self.as_design = Design.of(self.whole[:, : self.n_rows].T)
 
     def read(self, columns: Array) -> Array:
         """Padded, and in single precision. The columns must be in order."""

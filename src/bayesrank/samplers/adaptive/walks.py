@@ -79,7 +79,8 @@ class Effort(NamedTuple):
 def effort(shape: cost.Shape, count: float = 8, lone: float = 8) -> Effort:
     """The members have `count` columns, and `lone` of them have just one.
 
-    The moves get about as long as the draw, so that few draws are needed.
+    The moves get about as long as the draw, so that few draws are needed. Many members mix slowly,
+    and get twice as long.
     """
     n, share = min(shape.n_rows, shape.n_columns), min(FEW_MEMBERS / max(lone, 1), 1)
     steps, moves = round(4 * share**2), round((30 + 5 * min(count, FEW_MEMBERS)) * share**0.5)
@@ -88,7 +89,9 @@ def effort(shape: cost.Shape, count: float = 8, lone: float = 8) -> Effort:
     a_round = (1.6 * moves + (steps + 2) * count / 2) * a_column + (steps + 2) * n * cost.ROW
     a_round += 1.2 * held_moves * (cost.PROPOSAL + 2 * n * cost.CELL)
     a_draw = cost.ridge_draws(shape, 1) + 4 * n * shape.n_rows * cost.MULTIPLY_ADD
-    rounds = min(max(round(0.7 * a_draw / a_round), math.ceil(3 * share)), MOST_ROUNDS)
+    rounds = min(
+        max(round(min(0.7 / share**2, 2) * a_draw / a_round), math.ceil(3 * share)), MOST_ROUNDS
+    )
     return Effort(rounds, steps, moves, held_moves, rounds * a_round, rounds * a_round + a_draw)
 
 
@@ -184,7 +187,7 @@ class Walks:
     def complete(self, stretch: Stretch, rng: np.random.Generator, coefs: Array) -> Batch:
         """Fill `coefs` with the background's draws, as ridge does, and add the large effects."""
         h, _, noise = stretch.scalars.T
-        self.spectrum.draw_coefs(rng, h, noise, stretch.residuals, coefs)
+        self.spectrum.draw_coefs(rng, h, noise, stretch.residuals, coefs, self.rotated.as_design)
         coefs[stretch.draws, stretch.columns] += stretch.effects
         included = np.zeros((len(coefs), self.design.n_features), bool)
         included[stretch.draws, stretch.features] = True

@@ -13,6 +13,7 @@ from bayesrank._native.structs import Address
 from bayesrank.samplers.moves.local_scales import is_wide, move_local_scales, noise_level, set_local
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.solvers.columns import combine, correlate, weighted_gram
+from bayesrank.samplers.solvers.pending import flush
 from bayesrank.samplers.solvers.tableau import (
     ABSORBED,
     COEFS,
@@ -71,6 +72,7 @@ def choose_working_set(chain: Chain, _: int) -> None:
 def _save_or_restore(chain: Chain, saves: bool) -> None:
     work, values, local = chain.working_set, chain.working_set.values, chain.local[chain.k]
     saved, live, kept = work.saved_tableau, work.tableau, chain.scratch.saved_local
+    flush(work)
     for i in range(work.size + 1):
         copy(saved[i] if saves else live[i], live[i] if saves else saved[i], i + 1)
     for live_row, saved_row in ((COEFS, SAVED_COEFS), (ABSORBED, SAVED_ABSORBED)):
@@ -125,4 +127,4 @@ def move_working_set(chain: Chain, blocks: int) -> None:
             _save_or_restore(chain, False)
         for i in range(work.size):
             coefs[work.columns[i]] = moved[i]
-    work.gram = gram
+    work.gram, work.n_pending[0], work.n_pending[1] = gram, 0, 0

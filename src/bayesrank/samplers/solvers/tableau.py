@@ -24,6 +24,7 @@ from bayesrank.samplers.solvers.cell import (
     list_changes,
     log_evidence,
 )
+from bayesrank.samplers.solvers.pending import BATCH, catch_up, entry, flush, put_off
 from bayesrank.samplers.solvers.symmetric import add_outer, add_scaled, dot
 from bayesrank.samplers.state import Chain
 
@@ -42,7 +43,19 @@ def _load_column(chain: Chain, tableau: Matrix, m: int, k: int) -> None:
     copy(column, tableau[k], k)
     for i in range(k, m + 1):
         column[i] = tableau[i][k]
+    if m == chain.working_set.size:  # and so it is no cell
+        catch_up(chain.working_set, k, column)
     clear(shifted(column, m + 1), WIDTH)
+
+
+@inlined
+def _add_outer(chain: Chain, tableau: Matrix, m: int, factor: float) -> None:
+    """Of the loaded column."""
+    work = chain.working_set
+    if m == work.size and m > chain.tuning.put_off_above:
+        put_off(work, factor, work.values[COLUMN])
+    else:
+        add_outer(tableau, factor, work.values[COLUMN], m + 1)
 
 
 @kernel
@@ -51,7 +64,9 @@ def _pivot(chain: Chain, tableau: Matrix, m: int, k: int, precision: float, abso
     _load_column(chain, tableau, m, k)
     column = chain.working_set.values[COLUMN]
     inverse = 1 / ((column[k] if column[k] > 0 else 0.0) + precision) if absorbs else -1 / column[k]
-    add_outer(tableau, -inverse if absorbs else inverse, column, m + 1)
+    _add_outer(chain, tableau, m, -inverse if absorbs else inverse)
+    for at in range(2 * BATCH if m == chain.working_set.size > chain.tuning.put_off_above else 0):
+        chain.working_set.pending[at][k] = 0.0  # as the column is written afresh
     for i in range(m + 1):
         tableau[i if i > k else k][k if i > k else i] = column[i] * inverse
     tableau[k][k] = -inverse if absorbs else (inverse - precision if inverse > precision else 0.0)
@@ -106,6 +121,7 @@ def open_tableau(chain: Chain) -> None:
 def redraw_absorbed(chain: Chain) -> None:
     work, places, factor = chain.working_set, chain.scratch.columns, chain.working_set.chunk
     tableau, normals, count = work.tableau, work.values[SPARE], 0
+    flush(work)
     for i in range(work.size):
         if work.values[ABSORBED][i]:
             places[count], count = i, count + 1
@@ -152,7 +168,7 @@ def _apply(chain: Chain, d: int, f: int, g: int) -> None:
         step = (cell_values[DRAWN][0] - coefs[at]) / column[at]
         for j in range(m):
             coefs[j] += step * column[j] * absorbed[j]
-        add_outer(tableau, change / (1 - change * column[at]), column, m + 1)
+        _add_outer(chain, tableau, m, change / (1 - change * column[at]))
         return
     for i in range(d):
         at = places[i]
@@ -202,10 +218,9 @@ def try_change(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odd
     for i in range(d):
         owner = f if i < starts[f + 1] - starts[f] else g
         places[i] = at = places[i] - starts[owner] + work.place_of[owner]
-        cell[d][i] = work.tableau[work.size][at]
+        cell[d][i] = entry(work, work.size, at)
         for j in range(i + 1):
-            other = places[j]
-            cell[i][j] = work.tableau[at][other] if at > other else work.tableau[other][at]
+            cell[i][j] = entry(work, at, places[j])
     for i in range(d):  # take the changed columns' own priors and values out
         if work.values[ABSORBED][places[i]]:
             _pivot(chain, cell, d, i, 1 / old[i], False)
