@@ -18,7 +18,7 @@ from pathlib import Path
 IN_THE_DOCS = (
     *("tables", "terms", "repairs", "populations", "widening", "planting", "designs", "measures"),
     *("models", "harder", "signals", "panels", "default_runs", "everyday", "mixing", "nuts"),
-    *("ridge_floor", "tall", "estimates"),
+    *("ridge_floor", "tall", "estimates", "sweep"),
 )
 BENCHMARKS = (*IN_THE_DOCS, "checks", "cluster", "families", "reading")
 
