@@ -15,11 +15,11 @@ from revisions import in_parallel, print_header, print_row
 import bayesrank
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import SERIAL
-from bayesrank.measure.effect import importance_of
+from bayesrank.measures.effect import importance_of
 from bayesrank.quickfit.model import QuickModel
-from bayesrank.read.roles import Request
+from bayesrank.read.inputs.roles import Request
+from bayesrank.read.inputs.source import Source
 from bayesrank.read.rows import read_rows
-from bayesrank.read.source import Source
 from bayesrank.read.table import clean
 from bayesrank.samplers.model import class_contrasts
 from bayesrank.terms.assembly import Assembly

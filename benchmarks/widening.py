@@ -12,7 +12,7 @@ from default_runs import genotypes
 from revisions import in_parallel, print_header, print_row
 
 import bayesrank
-from bayesrank.api import _fit
+from bayesrank.pipeline import fit as _fit
 
 FLAWS = ("unequal noise", "repeated visits", "30% missing", "80% missing")
 STAGE = ("small_models", "widened_draws", "capped_effects")

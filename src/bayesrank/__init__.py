@@ -12,10 +12,10 @@ from bayesrank._version import __version__
 
 if TYPE_CHECKING:
     from bayesrank import experiments, priors
-    from bayesrank.api._from_draws import rank_draws
-    from bayesrank.api._from_summary import rank_summary
-    from bayesrank.api._model.rank import rank_model
     from bayesrank.api._rank import rank
+    from bayesrank.api._rank_draws import rank_draws
+    from bayesrank.api._rank_model import rank_model
+    from bayesrank.api._rank_summary import rank_summary
     from bayesrank.read.files.plink import read_plink
     from bayesrank.results.comparison import compare
     from bayesrank.results.ranking import Ranking, load
@@ -45,9 +45,9 @@ _HOMES = {
     "compare": "results.comparison",
     "load": "results.ranking",
     "rank": "api._rank",
-    "rank_draws": "api._from_draws",
-    "rank_model": "api._model.rank",
-    "rank_summary": "api._from_summary",
+    "rank_draws": "api._rank_draws",
+    "rank_model": "api._rank_model",
+    "rank_summary": "api._rank_summary",
     "read_plink": "read.files.plink",
 }
 

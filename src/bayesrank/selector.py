@@ -15,8 +15,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count, check_probability
 from bayesrank.api._rank import rank
 from bayesrank.priors import Prior
-from bayesrank.read.frames import library_of
-from bayesrank.read.outcome import MOST_CLASSES
+from bayesrank.read.inputs.frames import library_of
+from bayesrank.read.outcome.target import MOST_CLASSES
 from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.ranking import Ranking, contents_of

@@ -6,7 +6,7 @@ import pytest
 
 import bayesrank
 from bayesrank.design import matrix
-from bayesrank.ranking import ranks, recorder
+from bayesrank.draws import ranks, recorder
 from bayesrank.samplers import ensemble
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")

@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import bayesrank
-from bayesrank.api import _folds
+from bayesrank.pipeline import folds as _folds
 from bayesrank.samplers import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_diabetes
 
 import bayesrank
+from bayesrank.posterior import leading
 from bayesrank.priors import Ridge
-from bayesrank.sample import leading
 
 FLAT = {"prior": Ridge(shape=1e3, rate=1e10), "nonlinear": False, "interactions": False}
 

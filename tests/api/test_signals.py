@@ -8,7 +8,7 @@ import pytest
 
 import bayesrank
 from bayesrank import InputError
-from bayesrank.ranking import recorder
+from bayesrank.draws import recorder
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 

@@ -16,7 +16,7 @@ from bayesrank.design import Design, compress, dask_matrix, design, genotypes, m
 from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.design.stores import Store, add, close_vector, open_vector, product, read
-from bayesrank.read.source import Source
+from bayesrank.read.inputs.source import Source
 from bayesrank.samplers import schedule
 from bayesrank.terms import variables
 

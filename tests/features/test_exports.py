@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from bayesrank._support.notes import Notes
-from bayesrank.read.frames import as_pandas
-from bayesrank.read.outcome import _classes
-from bayesrank.read.variable import Variable
+from bayesrank.read.columns.variable import Variable
+from bayesrank.read.inputs.frames import as_pandas
+from bayesrank.read.outcome.target import _classes
 
 
 def test_padded_codes_are_categories(rank, frame, rng):

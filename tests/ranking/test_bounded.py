@@ -7,10 +7,10 @@ import pytest
 
 import bayesrank
 from bayesrank._support.workers import SERIAL
-from bayesrank.ranking import recorder
-from bayesrank.ranking.ordering import with_ranks
-from bayesrank.ranking.tail import RELATIVE_ERROR, Tail
-from bayesrank.sample import leading
+from bayesrank.draws import recorder
+from bayesrank.draws.ordering import with_ranks
+from bayesrank.draws.tail import RELATIVE_ERROR, Tail
+from bayesrank.posterior import leading
 from bayesrank.samplers import ridge
 from bayesrank.samplers.convergence import judge
 

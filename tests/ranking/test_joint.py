@@ -3,8 +3,8 @@ import pytest
 from scipy.stats import binom, rankdata
 
 import bayesrank
+from bayesrank.draws import recorder
 from bayesrank.priors import Ridge
-from bayesrank.ranking import recorder
 
 LEVEL, TOP = 0.8, 3  # a low level, so that covering too often shows as well
 PRIOR = Ridge(shape=4, rate=20)

@@ -5,11 +5,11 @@ import pytest
 
 from bayesrank._support.workers import SERIAL
 from bayesrank.design import Credit, Design
-from bayesrank.ranking import recorder
-from bayesrank.ranking.marks import Marks, mark, shortlisted
-from bayesrank.ranking.neighbours import find_neighbours
-from bayesrank.ranking.sets import find_sets
-from bayesrank.ranking.signals import find_signals
+from bayesrank.draws import recorder
+from bayesrank.selection.marks import Marks, mark, shortlisted
+from bayesrank.selection.neighbours import find_neighbours
+from bayesrank.selection.sets import find_sets
+from bayesrank.selection.signals import find_signals
 
 
 def design_with(count, pairs):

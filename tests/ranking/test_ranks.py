@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from bayesrank._support.workers import working
-from bayesrank.ranking.ranks import rank_rows, rank_scores
+from bayesrank.draws.ranks import rank_rows, rank_scores
 
 rank_effects = partial(rank_rows, key=np.abs)
 

@@ -12,7 +12,7 @@ from matplotlib.text import Text
 
 import bayesrank
 from bayesrank._support.errors import InputError
-from bayesrank.ranking import recorder
+from bayesrank.draws import recorder
 from bayesrank.results.plots import KINDS, svg_for_browser
 from bayesrank.results.plots.wording import chance, short_names
 from bayesrank.results.ratios import ratio_number

@@ -10,9 +10,9 @@ from scipy.special import expit, softmax
 
 import bayesrank
 from bayesrank import InputError
+from bayesrank.draws import recorder
 from bayesrank.families import FAMILIES
-from bayesrank.ranking import recorder
-from bayesrank.ranking.collector import Collector
+from bayesrank.posterior.collector import Collector
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::bayesrank.ConvergenceWarning", "ignore:Filled in missing values"
@@ -216,7 +216,7 @@ def test_bounded_memory_predicts_as_all_the_draws_do(family, tolerance, monkeypa
     expected = bayesrank.rank(X, y, family=family, **options).predict(X)
     for name in ("EXACT_CELLS", "TRACKED_CELLS", "FEWEST_TRACKED"):
         monkeypatch.setattr(recorder, name, 5)
-    monkeypatch.setattr("bayesrank.sample.whole.MOST", 200)
+    monkeypatch.setattr("bayesrank.posterior.whole.MOST", 200)
     bounded = bayesrank.rank(X, y, family=family, **options)
     assert bounded._contents.draws.tail is not None
     assert np.abs(bounded.predict(X) - expected).mean() < tolerance

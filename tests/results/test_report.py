@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import bayesrank
-from bayesrank.ranking import recorder
+from bayesrank.draws import recorder
 from bayesrank.results.report import finding, methods, tables
 
 ODD_NAMES = [

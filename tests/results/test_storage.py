@@ -9,7 +9,7 @@ import pytest
 
 import bayesrank
 from bayesrank import InputError
-from bayesrank.ranking import recorder
+from bayesrank.draws import recorder
 from bayesrank.results import storage
 from bayesrank.results.export import as_csv, as_json
 from bayesrank.results.plots import KINDS, write_plot

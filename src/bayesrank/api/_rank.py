@@ -18,15 +18,15 @@ from bayesrank._support.errors import (
 )
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
-from bayesrank.api._fit import fit
-from bayesrank.api._infer import Settings
 from bayesrank.families import FAMILIES
+from bayesrank.pipeline.fit import fit
+from bayesrank.pipeline.infer import Settings
 from bayesrank.priors import _REGISTRY, Prior
-from bayesrank.read.roles import Request
-from bayesrank.read.study import OUTER_CLUSTERS
+from bayesrank.read.inputs.roles import Request
+from bayesrank.read.outcome.study import OUTER_CLUSTERS
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking
-from bayesrank.results.summary import ORDERS
+from bayesrank.results.table import ORDERS
 
 
 def _prior(prior: str | Prior) -> Prior | None:

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
-from bayesrank.measure.explained import background_share
+from bayesrank.posterior.explained import background_share
 
 THIN_ABOVE = 0.75  # the background's median share
 

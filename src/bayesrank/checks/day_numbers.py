@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesrank._support.notes import Note, Notes
 from bayesrank.checks.fitted import Fitted
-from bayesrank.read.columns import dense_values
+from bayesrank.read.columns.in_use import dense_values
 
 EXCEL_ORIGIN = np.datetime64("1899-12-30")
 RECENT = (36526, 49310)  # 2000 to 2035: few other quantities lie wholly between these

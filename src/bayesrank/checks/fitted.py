@@ -7,11 +7,11 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
+from bayesrank.posterior.posterior import Posterior
 from bayesrank.quickfit.model import QuickModel
-from bayesrank.ranking.answer import Answer
-from bayesrank.ranking.posterior import Posterior
 from bayesrank.read.table import Table
 from bayesrank.samplers.model import NOISE_FLOOR
+from bayesrank.selection.answer import Answer
 from bayesrank.terms.dataset import Dataset
 
 

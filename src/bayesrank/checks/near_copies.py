@@ -9,8 +9,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
 from bayesrank._support.notes import Note
 from bayesrank.checks.fitted import Fitted
-from bayesrank.ranking.marks import tracked_slots
-from bayesrank.ranking.sets import find_sets, holds_effect
+from bayesrank.selection.marks import tracked_slots
+from bayesrank.selection.sets import find_sets, holds_effect
 
 MOST_NOTES = 5
 SURE, SEARCHED_DRAWS = 0.95, 1000

@@ -9,9 +9,9 @@ from scipy.special import logsumexp
 
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
+from bayesrank.read.columns.variable import words_of
+from bayesrank.read.outcome.survival import STATUS, TIME
 from bayesrank.read.rows import Rows
-from bayesrank.read.survival import STATUS, TIME
-from bayesrank.read.variable import words_of
 
 MANY_LEVELS, FEW_ROWS = 8, 10
 LEAST_GAIN = 10.0  # in log likelihood, from taking the logarithm of an offset

@@ -80,7 +80,7 @@ def rank_summary(
     )
     destinations.check([Path(file), ld], prior)
 
-    from bayesrank.api._from_summary import rank_summary
+    from bayesrank.api._rank_summary import rank_summary
     from bayesrank.cli import _summary, _work
 
     notes: list[str] = []

@@ -8,9 +8,9 @@ import pandas as pd
 
 from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes
-from bayesrank.read.levels import UNSEEN, level_codes
-from bayesrank.read.source import Source
-from bayesrank.read.variable import read_variable
+from bayesrank.read.columns.levels import UNSEEN, level_codes
+from bayesrank.read.columns.variable import read_variable
+from bayesrank.read.inputs.source import Source
 
 
 def with_ordered_target(table: Any, target: str, flag: list[str], family: str) -> Any:

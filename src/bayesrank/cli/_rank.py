@@ -225,7 +225,7 @@ def rank_model(
     )
     data = _input.read(file, reading, None, None)
 
-    from bayesrank.api._model import rank as api
+    from bayesrank.api import _rank_model as api
     from bayesrank.cli import _work
 
     with _work.notes_before_errors(data.notes):

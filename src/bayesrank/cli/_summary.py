@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayesrank._support.errors import InputError
 from bayesrank.read.files import ReadOptions, read_table
-from bayesrank.read.inputs import array_names
-from bayesrank.read.summary.columns import IDS
+from bayesrank.read.inputs.containers import array_names
+from bayesrank.read.sumstats.columns import IDS
 
 
 def read_scores(file: str, names: str | None, notes: list[str]) -> pd.DataFrame:

@@ -8,13 +8,17 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
-from bayesrank.read import survival
-from bayesrank.read.columns import KEEP, MOST_NAMES_READ, Columns, read_columns
-from bayesrank.read.dates import dates_of_the_outcome, restates
-from bayesrank.read.roles import Request, Roles, resolve_roles
-from bayesrank.read.source import Source
-from bayesrank.read.study import LABEL_ROLES, split_survival_target, with_finest_cluster_first
-from bayesrank.read.variable import Variable, read_variable
+from bayesrank.read.columns.dates import dates_of_the_outcome, restates
+from bayesrank.read.columns.in_use import KEEP, MOST_NAMES_READ, Columns, read_columns
+from bayesrank.read.columns.variable import Variable, read_variable
+from bayesrank.read.inputs.roles import Request, Roles, resolve_roles
+from bayesrank.read.inputs.source import Source
+from bayesrank.read.outcome import survival
+from bayesrank.read.outcome.study import (
+    LABEL_ROLES,
+    split_survival_target,
+    with_finest_cluster_first,
+)
 
 LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
 MOST_CODES = 20  # whole numbers given as text are classes, up to this many

@@ -10,17 +10,18 @@ from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.families import Family
-from bayesrank.read import cleaning, strata, study
-from bayesrank.read.class_codes import feature_out_of_order
-from bayesrank.read.far_values import without_far_values
-from bayesrank.read.levels import with_common_reference, with_reference
-from bayesrank.read.missing_codes import blank_missing_codes, without_codes
-from bayesrank.read.one_class import set_aside_one_class
-from bayesrank.read.outcome import Outcome, make_outcome
-from bayesrank.read.repeats import counts_are_copies, repeated_rows, without_copies
-from bayesrank.read.roles import Request
+from bayesrank.read.columns.levels import with_common_reference, with_reference
+from bayesrank.read.inputs.roles import Request
+from bayesrank.read.outcome import strata, study
+from bayesrank.read.outcome.target import Outcome, make_outcome
+from bayesrank.read.outcome.units import allow_for_repeated_id
+from bayesrank.read.repairs import cleaning
+from bayesrank.read.repairs.class_codes import feature_out_of_order
+from bayesrank.read.repairs.far_values import without_far_values
+from bayesrank.read.repairs.missing_codes import blank_missing_codes, without_codes
+from bayesrank.read.repairs.one_class import set_aside_one_class
+from bayesrank.read.repairs.repeats import counts_are_copies, repeated_rows, without_copies
 from bayesrank.read.rows import Rows
-from bayesrank.read.units import allow_for_repeated_id
 
 NOTHING = 1e-9  # a weight. Zero could not be divided by
 

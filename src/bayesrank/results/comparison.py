@@ -10,7 +10,7 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count, check_probability
 from bayesrank._support.text import printable
-from bayesrank.ranking.draws import find
+from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking, contents_of
 from bayesrank.results.ratios import lone_terms

@@ -10,13 +10,13 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank._support.notes import Note
 from bayesrank._version import __version__
+from bayesrank.draws.kept import Draws
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
-from bayesrank.ranking.draws import Draws
-from bayesrank.ranking.marks import Marks
-from bayesrank.ranking.signals import Signal, find_signals
 from bayesrank.results.added import Additions, additions
 from bayesrank.results.predictor import Predictor, term_draws
+from bayesrank.selection.marks import Marks
+from bayesrank.selection.signals import Signal, find_signals
 from bayesrank.terms.added import Added
 from bayesrank.terms.dataset import Curves, Terms
 

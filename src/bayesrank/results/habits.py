@@ -10,9 +10,9 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank.design import GenotypeMatrix
-from bayesrank.read.alleles import orientations
-from bayesrank.read.source import Source
-from bayesrank.read.variable import read_variable
+from bayesrank.read.columns.variable import read_variable
+from bayesrank.read.inputs.alleles import orientations
+from bayesrank.read.inputs.source import Source
 from bayesrank.results.predictor import Predictor
 
 FRACTIONS = {"%", "‰"}  # without its sign, 0.8 may be 80% or 0.8%

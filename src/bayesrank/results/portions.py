@@ -4,7 +4,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
-from bayesrank.ranking.draws import find
+from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents, Facts
 
 #: By measure: the column's title, the words that follow a figure, and what it means.

@@ -10,11 +10,11 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes, warning
-from bayesrank.read.adjusters import value_columns
-from bayesrank.read.levels import UNSEEN, level_codes
-from bayesrank.read.source import Source
-from bayesrank.read.study import refuse
-from bayesrank.read.variable import Variable
+from bayesrank.read.columns.levels import UNSEEN, level_codes
+from bayesrank.read.columns.variable import Variable
+from bayesrank.read.inputs.adjusters import value_columns
+from bayesrank.read.inputs.source import Source
+from bayesrank.read.outcome.study import refuse
 from bayesrank.results.contents import Contents
 from bayesrank.results.habits import align_alleles, check_units
 from bayesrank.results.predictor import Predictor, mean_prediction

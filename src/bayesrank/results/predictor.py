@@ -6,8 +6,8 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
+from bayesrank.draws.kept import Draws, find
 from bayesrank.families.links import Link
-from bayesrank.ranking.draws import Draws, find
 from bayesrank.read.files.options import Habits
 from bayesrank.results.incidence import Baseline
 from bayesrank.terms.dataset import Terms

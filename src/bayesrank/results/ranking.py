@@ -12,7 +12,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count, check_probability, suggestion
 from bayesrank._support.files import StrPath
 from bayesrank._support.notes import Notes
-from bayesrank.ranking import joint
+from bayesrank.draws import joint
 from bayesrank.results import signals, storage
 from bayesrank.results.classes import by_class
 from bayesrank.results.contents import Contents

@@ -8,7 +8,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
 from bayesrank._support.workers import SERIAL, Workers, spans
-from bayesrank.ranking.draws import Draws
+from bayesrank.draws.kept import Draws
 from bayesrank.results.contents import Contents
 from bayesrank.results.predictor import term_draws
 from bayesrank.terms.dataset import Terms

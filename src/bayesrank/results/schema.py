@@ -11,14 +11,14 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
-from bayesrank.ranking.draws import Draws
-from bayesrank.ranking.marks import Marks
-from bayesrank.ranking.neighbours import Neighbours
-from bayesrank.ranking.tail import Tail
+from bayesrank.draws.kept import Draws
+from bayesrank.draws.tail import Tail
 from bayesrank.read.files.options import Habits
 from bayesrank.results.contents import Contents, Facts, ModelFit, Standby
 from bayesrank.results.incidence import Baseline
 from bayesrank.results.predictor import Clusters, Predictor, Spread
+from bayesrank.selection.marks import Marks
+from bayesrank.selection.neighbours import Neighbours
 from bayesrank.terms.added import Added, Between, Curve, Cycle, Gap, Levels, Pair, Varying
 from bayesrank.terms.dataset import Curves, Terms
 from bayesrank.terms.encoder import Encoder

@@ -5,8 +5,8 @@ import pandas as pd
 
 from bayesrank._support.errors import InputError
 from bayesrank.priors import _REGISTRY
-from bayesrank.ranking.marks import shortlisted
 from bayesrank.results.contents import Contents
+from bayesrank.selection.marks import shortlisted
 
 COLUMNS = {
     **{"members": object, "prob": float, "purity": float, "importance": float},

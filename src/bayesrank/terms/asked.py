@@ -8,8 +8,8 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank._support.workers import spans
-from bayesrank.read.columns import dense_values
-from bayesrank.read.roles import Request
+from bayesrank.read.columns.in_use import dense_values
+from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.added import Added, Curve, Gap, Levels, Pair
 from bayesrank.terms.splines import quartile_knots
 from bayesrank.terms.variables import Variables

@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
-from bayesrank.read.outcome import Outcome
+from bayesrank.read.outcome.target import Outcome
 from bayesrank.terms.added import Added
 from bayesrank.terms.new_rows import Encoder
 

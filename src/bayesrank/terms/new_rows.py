@@ -13,14 +13,14 @@ from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes, warning
 from bayesrank.design import DenseMatrix, Matrix
 from bayesrank.design.blocks import Block, DenseBlock, as_dense, standardise
-from bayesrank.read.cleaning import check_finite
-from bayesrank.read.columns import matrix_of_frame
-from bayesrank.read.dates import days_from_dates
+from bayesrank.read.columns.dates import days_from_dates
+from bayesrank.read.columns.in_use import matrix_of_frame
+from bayesrank.read.columns.levels import POOLED, UNSEEN, level_codes
+from bayesrank.read.columns.variable import Variable, read_variable
 from bayesrank.read.files.missing import AMONG_LABELS
 from bayesrank.read.files.options import folded
-from bayesrank.read.levels import POOLED, UNSEEN, level_codes
-from bayesrank.read.source import Source
-from bayesrank.read.variable import Variable, read_variable
+from bayesrank.read.inputs.source import Source
+from bayesrank.read.repairs.cleaning import check_finite
 from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Expansion
 

@@ -11,7 +11,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.families.cox import Cox
-from bayesrank.read.cleaning import Survey
+from bayesrank.read.repairs.cleaning import Survey
 from bayesrank.read.table import Table
 from bayesrank.terms.added import PERIOD
 from bayesrank.terms.dataset import Periods

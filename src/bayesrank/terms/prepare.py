@@ -8,8 +8,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.read.columns import Columns
-from bayesrank.read.roles import Request
+from bayesrank.read.columns.in_use import Columns
+from bayesrank.read.inputs.roles import Request
 from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.table import Table
 from bayesrank.terms.asked import asked_terms

@@ -10,8 +10,8 @@ from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting, restandardised
-from bayesrank.read.cleaning import describe_gaps
-from bayesrank.read.columns import dense_values
+from bayesrank.read.columns.in_use import dense_values
+from bayesrank.read.repairs.cleaning import describe_gaps
 from bayesrank.read.table import Table
 from bayesrank.terms.added import CLUSTER
 from bayesrank.terms.encoder import Values

@@ -7,9 +7,9 @@ from scipy.special import ndtri, stdtrit
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
+from bayesrank.posterior.leading import Leading
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.residuals import Whitened
-from bayesrank.sample.leading import Leading
 from bayesrank.widen.sandwich import Sandwich
 from bayesrank.widen.units import FEWEST_DEGREES, Units
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
-from bayesrank.ranking.draws import find
+from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.ratios import ratio_column, ratio_number
 from bayesrank.terms.added import Curve, Levels, Pair

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
-from bayesrank.ranking import joint
-from bayesrank.ranking.draws import find
+from bayesrank.draws import joint
+from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.canvas import (
     BLUE,

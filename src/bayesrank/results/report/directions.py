@@ -2,8 +2,7 @@
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
-from bayesrank.ranking.draws import find
-from bayesrank.ranking.sets import holds_effect
+from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import Level, strongest
 from bayesrank.results.plots import estimates
@@ -11,6 +10,7 @@ from bayesrank.results.plots.estimates import Estimate
 from bayesrank.results.plots.wording import named, percent
 from bayesrank.results.ratios import ratio_column, readable
 from bayesrank.results.report import shapes
+from bayesrank.selection.sets import holds_effect
 from bayesrank.terms.added import Pair
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
+from bayesrank.draws import joint
 from bayesrank.priors import _REGISTRY
-from bayesrank.ranking import joint
 from bayesrank.results.contents import Contents, Standby
 from bayesrank.results.plots.wording import ORDERS, chance, named, percent, some_of
 from bayesrank.results.signals import leading_signals

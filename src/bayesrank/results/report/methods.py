@@ -5,13 +5,13 @@ import numpy as np
 from bayesrank._support.errors import counted
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
-from bayesrank.ranking.neighbours import LEAST_CORRELATION
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.plots.estimates import class_count
 from bayesrank.results.plots.wording import ORDERS, named, percent
 from bayesrank.results.report.conduct import convergence_sentences, data_sentences
 from bayesrank.results.report.opening import missed
 from bayesrank.results.report.study import study_sentences
+from bayesrank.selection.neighbours import LEAST_CORRELATION
 from bayesrank.terms.added import Pair
 
 MOST_ADJUSTED = 100

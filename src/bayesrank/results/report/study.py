@@ -1,6 +1,6 @@
 """The study's design, in words fit for a paper."""
 
-from bayesrank.read.study import OUTER_CLUSTERS
+from bayesrank.read.outcome.study import OUTER_CLUSTERS
 from bayesrank.results.contents import Contents
 
 _SENTENCES = {

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesrank._support.text import number, printable
-from bayesrank.ranking import joint
+from bayesrank.draws import joint
 from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import contrasts, strongest

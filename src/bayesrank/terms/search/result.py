@@ -8,7 +8,7 @@ from bayesrank._support.workers import Workers
 from bayesrank.quickfit.forward import forward_model
 from bayesrank.quickfit.model import QuickModel, rows_for
 from bayesrank.quickfit.residuals import Residuals
-from bayesrank.read.roles import Request
+from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.added import PERIODS, Added, Pair
 from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset

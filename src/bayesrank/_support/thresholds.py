@@ -1,0 +1,8 @@
+"""Numbers that mean the same in every stage."""
+
+#: Cells in a temporary block, for work that is done a piece at a time to bound memory.
+CHUNK_CELLS = 1 << 22
+#: The correlation above which one column is a near-copy of another.
+NEAR_COPY = 0.9
+#: The chance that a test of all features finds any, when none has an effect.
+FALSE_ALARM = 0.05

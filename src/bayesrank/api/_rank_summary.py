@@ -1,0 +1,101 @@
+"""`rank_summary`: rank variants from their z-scores and correlations."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support import defaults
+from bayesrank._support.memory import require_memory
+from bayesrank._support.notes import Notes
+from bayesrank._support.progress import progress_display
+from bayesrank._support.workers import wait_for_cluster, working
+from bayesrank.api._rank import checked_settings, finished
+from bayesrank.pipeline.fit import fit
+from bayesrank.priors import Prior
+from bayesrank.read.inputs.roles import Request
+from bayesrank.read.sumstats.rows import rows_from_statistics
+from bayesrank.read.sumstats.statistics import read_statistics
+from bayesrank.results.ranking import Ranking
+
+SQUARE_MATRICES = 12
+
+
+def rank_summary(
+    z: Any,
+    ld: Any,
+    n: Any = None,
+    *,
+    names: Sequence[str] | None = None,
+    prior: str | Prior = defaults.PRIOR,
+    order: str = defaults.ORDER,
+    level: float = defaults.LEVEL,
+    draws: int | None = None,
+    chains: int = defaults.CHAINS,
+    rng: Any = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    max_seconds: float | None = None,
+    measure: str = defaults.MEASURE,
+    z_column: str | None = None,
+    id_column: str | None = None,
+) -> Ranking:
+    """Rank variants, or any features, from summary statistics in place of rows.
+
+    The model is linear, and its effects are in standard deviations of the trait and the variant.
+
+    Parameters
+    ----------
+    z : array-like
+        Each variant's estimate over its standard error, from a regression on it alone. An array, or
+        a Series or dict by name. Or a frame of an association study's results, with their alleles.
+    ld : array-like
+        The variants' signed correlations, best from the same people. An array, a frame by name, or
+        PLINK's list of pairs. n : int or array-like, optional
+        The number of rows behind the z-scores, or each variant's. A frame's own column comes first.
+    names : list of str, optional
+        The variants' names, if neither z nor ld carries them.
+    prior, order, level, draws, chains, rng, n_jobs, progress, max_seconds, measure : optional
+        As in `rank`.
+    z_column, id_column : str, optional
+        A frame's columns of z-scores and of names, if they are not found.
+
+    Returns
+    -------
+    Ranking
+        The table of ranks, with its notes, effects, plots and report.
+
+    Raises
+    ------
+    InputError
+        If the names differ, or no data could have these statistics. It names the variants.
+    """
+    settings = checked_settings(
+        prior, order, level, draws, chains, rng, n_jobs, max_seconds, measure
+    )
+    given = read_statistics(z, ld, n, names, (z_column, id_column), notes := Notes())
+    most, fewest = int(given.counts.max()), int(given.counts.min())
+    rows = (
+        f"{most:,} rows" if most == fewest else f"{fewest:,} to {most:,} rows, each variant's own"
+    )
+    text = (
+        f"Fitted to the z-scores and correlations of {rows}. Effects are in standard "
+        "deviations of the trait, for one standard deviation of the variant."
+    )
+    notes.add("summary", text)
+    work = f"Ranking {len(given.z):,} variants from their correlations"
+    require_memory(8.0 * SQUARE_MATRICES * given.ld.size, work, "Rank one region at a time.")
+    with progress_display(progress) as display, working(n_jobs, display) as workers:
+        wait_for_cluster(display.say)
+        made = rows_from_statistics(given, notes)
+        outcome = {"target": pd.Series(made.y, name="trait")}
+        request = Request(
+            "gaussian", nonlinear=False, interactions=False, robust=False, outcome=outcome
+        )
+        settings = replace(settings, summarised_rows=made.worth)
+        contents = fit(np.asfortranarray(made.X), made.names, request, settings, None, workers)
+    facts = replace(contents.facts, n_rows=most, notes=[*notes, *contents.facts.notes])
+    # Without the variants' means and scales, new rows could only be misread.
+    return finished(replace(contents, facts=facts, predictor=None))

@@ -1,0 +1,1 @@
+"""The draws that are kept, and the ranks of the features within each."""

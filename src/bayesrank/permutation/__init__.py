@@ -1,0 +1,1 @@
+"""Permutation importance, for any scikit-learn model."""

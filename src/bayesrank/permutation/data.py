@@ -1,0 +1,147 @@
+"""The rows that a model is given: as they came for the user's own, and cleaned for a named one."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, counted, listing
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import Workers
+from bayesrank.read.inputs.containers import as_frame
+from bayesrank.read.inputs.roles import Request, resolve_roles
+from bayesrank.read.inputs.source import Source
+from bayesrank.read.rows import read_rows
+from bayesrank.read.table import clean
+
+LEAST_ROWS = 10
+
+
+@dataclass
+class ModelData:
+    X: Any  # a frame, an array or a CSR matrix
+    names: Array
+    groups: dict[str, list[int]]
+    target: str
+    y: Array
+    classes: Array | None  # as they are in y
+    labels: list[str] | None  # of those
+    weights: Array | None
+    units: Array | None  # codes
+
+    def __post_init__(self) -> None:
+        if len(self.y) < LEAST_ROWS:
+            raise InputError(f"Too few rows: there are {len(self.y)}, and {LEAST_ROWS} are needed.")
+        if not len(self.names) or len(pd.unique(self.y)) < 2:
+            raise InputError(
+                f"There is nothing to rank: X has no features, or {self.target!r} is constant."
+            )
+
+    @property
+    def observed(self) -> Array:
+        """(row, output)"""
+        return (
+            self.y[:, None] if self.classes is None else self.y[:, None] == self.classes
+        ).astype(float)
+
+    def rows(self, rows: Array) -> Any:
+        return getattr(self.X, "iloc", self.X)[rows]
+
+
+def cleaned(source: Source, request: Request, workers: Workers, notes: Notes) -> ModelData:
+    table = clean(read_rows(source, request, notes), request, workers, notes)
+    rows, outcome, columns = table.rows, table.outcome, {}
+    if outcome.family.target == "times":
+        raise InputError("rank_model has no model for survival times. Use rank.")
+    for j in np.union1d(rows.columns.plain, list(rows.columns.others)).astype(int).tolist():
+        variable = rows.columns.variable(j, source.names[j])
+        codes = np.nan_to_num(variable.values, nan=-1).astype(int) if variable.levels else None
+        columns[j] = (
+            variable.values
+            if codes is None
+            else pd.Categorical.from_codes(codes, pd.Index(variable.levels or []))
+        )
+    names, places = source.names[list(columns)], {j: at for at, j in enumerate(columns)}
+    groups = {g: [places[j] for j in own if j in places] for g, own in rows.roles.groups.items()}
+    family = outcome.family
+    return ModelData(
+        pd.DataFrame(dict(zip(names, columns.values(), strict=True))),
+        names,
+        {name: own for name, own in groups.items() if own},
+        outcome.name,
+        family.y.astype(int) if outcome.classes else family.y,
+        np.arange(len(outcome.classes)) if outcome.classes else None,
+        outcome.classes,
+        family.weights if family.is_weighted else None,
+        family.related,
+    )
+
+
+def _numbers(column: pd.Series, role: str, remedy: str = "") -> Array:
+    try:
+        values = column.to_numpy(float)
+    except (TypeError, ValueError):
+        values = np.array([np.nan])
+    if not np.isfinite(values).all():
+        raise InputError(
+            f"The {role} must be finite numbers, but {column.name!r} has "
+            f"{listing(list(column.unique()), 3)}.{remedy}"
+        )
+    return values
+
+
+def as_given(
+    X: Any, source: Source, request: Request, has_classes: bool, notes: Notes
+) -> ModelData:
+    vectors = {role: source.vector(given, role) for role, given in request.outcome.items()}
+    if (j := source.column_equal_to(vectors["target"][0])) is not None:
+        vectors["target"] = vectors["target"][0], j
+    roles = resolve_roles(source, request, {role: j for role, (_, j) in vectors.items()})
+    columns = [j for j in range(source.n_in_x) if j not in roles.unused]
+    rows = np.flatnonzero(vectors["target"][0].notna())
+    if dropped := source.n_rows - len(rows):
+        notes.add(
+            "dropped_rows",
+            f"Dropped {counted(dropped, 'row')} with no target, leaving {len(rows):,}.",
+        )
+    given = {role: column.iloc[rows] for role, (column, _) in vectors.items()}
+    if source.matrix is None and (source.has_own_names or as_frame(X) is not None):
+        X = source.frame.iloc[rows, columns]
+    elif sparse.issparse(X):
+        X = X.tocsr()[rows][:, columns]
+    elif source.has_own_names or getattr(source.matrix, "is_remote", False):
+        raise InputError("rank_model takes a frame, an array or a sparse matrix as X.")
+    else:
+        X = np.asarray(X).reshape(source.n_rows, -1)[rows][:, columns]
+    target, weights, units = given["target"], None, None
+    y = (
+        target.to_numpy()
+        if has_classes
+        else _numbers(target, "target", " For classes, use a classifier.")
+    )
+    classes = (
+        np.array(sorted(pd.unique(y), key=lambda v: (isinstance(v, str), v)), y.dtype)
+        if has_classes
+        else None
+    )
+    if "weights" in given:
+        weights = _numbers(given["weights"], "weights")
+        if weights.min() < 0 or np.count_nonzero(weights) < LEAST_ROWS:
+            raise InputError(
+                f"The weights must not be negative, and {LEAST_ROWS} must be above zero."
+            )
+    if "cluster" in given:
+        if (units := pd.factorize(given["cluster"])[0]).min() < 0:
+            raise InputError(
+                f"The cluster is missing in {source.place(int(rows[units.argmin()]))}."
+            )
+        if units.max() < 1:
+            raise InputError("All rows are in one cluster, so nothing can be said of others.")
+    groups = {name: [columns.index(j) for j in own] for name, own in roles.groups.items()}
+    labels = None if classes is None else list(map(str, classes))
+    return ModelData(
+        X, source.names[columns], groups, str(target.name), y, classes, labels, weights, units
+    )

@@ -1,0 +1,1 @@
+"""Terms, a family and a prior become draws. The algorithms are in `samplers`."""

@@ -1,1 +1,0 @@
-"""Stage 6: importances become ranks, signals and the shortlist."""

@@ -1,0 +1,1 @@
+"""Columns of any type become numbers, or codes with their labels."""

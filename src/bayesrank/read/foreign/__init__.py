@@ -1,0 +1,1 @@
+"""Draws from other libraries' samplers."""

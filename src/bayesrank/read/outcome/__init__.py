@@ -1,0 +1,1 @@
+"""The target, and the columns that describe the study's design."""

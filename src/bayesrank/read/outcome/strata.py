@@ -1,0 +1,46 @@
+"""What strata leave to be learned: which of them carry information, and which columns vary."""
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, counted
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import spans
+from bayesrank.families import Family
+from bayesrank.families.conditional import Conditional
+from bayesrank.read.columns.in_use import dense_values
+from bayesrank.read.repairs.cleaning import Survey
+from bayesrank.read.rows import Rows
+
+CHUNK_CELLS = 1 << 22
+
+
+def with_informative_strata(rows: Rows, family: Family, notes: Notes) -> Rows:
+    assert isinstance(family, Conditional)
+    is_informative, name = family.informative_strata(), rows.outcome["strata"].name
+    if is_informative.all():
+        return rows
+    if not is_informative.any():
+        raise InputError(f"No stratum of {name!r} carries information: each has {family.lacks}.")
+    count = int((~is_informative).sum())
+    text = (
+        f"{count:,} of the {len(is_informative):,} strata of {name!r} "
+        f"{'carries' if count == 1 else 'carry'} no information, having {family.lacks}."
+    )
+    notes.add("uninformative_strata", text, [name])
+    kept = np.flatnonzero(is_informative[family.stratum_codes])
+    return rows.without_others(kept, f"in {counted(count, 'set')} with no information", notes)
+
+
+def drop_constant_within(rows: Rows, survey: Survey, strata: Array, notes: Notes) -> None:
+    """Such as the columns that sets were matched on. The data say nothing about their effects."""
+    order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
+    starts, varies = np.cumsum(sizes) - sizes, np.empty(len(survey.numbers), bool)
+    least = 1e-9 * (survey.stats.high - survey.stats.low)
+    for span in spans(len(varies), max(CHUNK_CELLS // len(strata), 1)):
+        values = dense_values(rows.columns, survey.numbers[span])[order]
+        ranges = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
+        varies[span] = (ranges > least[span]).any(axis=0)
+    for name in rows.source.names[survey.numbers[~varies]]:
+        notes.about("left_out", name, "Left out", ", constant within every stratum.")
+    survey.keep(varies, rows.columns)

@@ -1,0 +1,1 @@
+"""Rows, cells and columns that cannot be used as they are."""

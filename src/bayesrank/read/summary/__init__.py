@@ -1,1 +1,0 @@
-"""Summary statistics become rows that have the same correlations."""

@@ -1,0 +1,114 @@
+"""Read correlations as a square or as PLINK's list of pairs, with any alleles that they count."""
+
+import re
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.notes import Notes
+from bayesrank.design.blocks import as_dense
+from bayesrank.read.inputs.frames import as_pandas
+
+# As in rs12_A, from PLINK's --recode A, and in 1:100:G:A, where the last is the alternative.
+_ALLELE_IN_NAME = re.compile(r"(.+)_([ACGT]+)(?:\(/[ACGT]+\))?")
+_POSITION_NAME = re.compile(r"\w+[:_]\d+[:_][ACGT]+[:_]([ACGT]+)")
+
+
+class Correlations(NamedTuple):
+    values: Array
+    names: Array | None
+    alleles: dict[str, str]  # the one that is counted, by name
+
+
+def labels_of(index: pd.Index, owner: str) -> Array | None:
+    """None for the numbers that pandas gives by default."""
+    if index.equals(pd.RangeIndex(len(index))):
+        return None
+    labels = np.array([str(label) for label in index], object)
+    if (repeated := pd.Index(labels).duplicated()).any():
+        raise InputError(f"These names repeat in {owner}: {listing(list(labels[repeated]))}.")
+    return labels
+
+
+def numbers_of(values: Any, owner: str) -> Array:
+    try:
+        if isinstance(values, pd.Series | pd.DataFrame):
+            return values.to_numpy(float, na_value=np.nan)
+        return np.asarray(as_dense(values), float)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{owner} must hold only numbers: {error}.") from error
+
+
+def places_of(wanted: Array, given: Array, first: str, second: str) -> Array:
+    """Where each name that `first` wants is among those that `second` gives."""
+    only = [
+        f"Only in {owner}: {listing(list(lone))}."
+        for owner, own, other in ((first, wanted, given), (second, given, wanted))
+        if len(lone := own[~pd.Index(own).isin(other)])
+    ]
+    if only:
+        raise InputError(
+            f"The names differ between {first} and {second}. {' '.join(only)} Keep the variants "
+            "that both have, under the same names."
+        )
+    return pd.Index(given).get_indexer(pd.Index(wanted))
+
+
+def _from_pairs(frame: pd.DataFrame, stem: str, notes: Notes) -> Correlations:
+    column = next((name for name in ("R", "UNPHASED_R", "PHASED_R") if name in frame), None)
+    if column is None:
+        raise InputError(
+            "The list of pairs has no signed correlations, and r² cannot serve. Write it with "
+            "plink --r or plink2 --r-unphased."
+        )
+    ends = frame[[f"{stem}_A", f"{stem}_B"]].astype(str).to_numpy()
+    codes, names = pd.factorize(ends.ravel())
+    values, (first, second) = np.eye(len(names)), codes.reshape(-1, 2).T
+    values[first, second] = values[second, first] = numbers_of(frame[column], "ld")
+    is_given = np.eye(len(names), dtype=bool)
+    is_given[first, second] = is_given[second, first] = True
+    if absent := int((~is_given).sum()) // 2:
+        text = (
+            f"The list lacks {absent:,} pairs, which were taken as uncorrelated. For all pairs, "
+            "widen PLINK's --ld-window and --ld-window-kb, and give --ld-window-r2 0."
+        )
+        notes.add("summary", text)
+    # Counting the other allele of every variant would give the same correlations.
+    kind = next((kind for kind in ("NONMAJ", "ALT") if f"{kind}_A" in frame), None)
+    alleles: Any = frame[[f"{kind}_A", f"{kind}_B"]].to_numpy().ravel() if kind else []
+    return Correlations(
+        values, np.array(names, object), dict(zip(ends.ravel(), alleles, strict=False))
+    )
+
+
+def read_correlations(ld: Any, notes: Notes) -> Correlations:
+    ld = as_pandas(ld)
+    if isinstance(ld, pd.DataFrame):
+        for stem in ("SNP", "ID"):
+            if {f"{stem}_A", f"{stem}_B"} <= set(ld.columns):
+                return _from_pairs(ld, stem, notes)
+    values = numbers_of(ld, "ld")
+    if values.ndim != 2 or values.shape[0] != values.shape[1]:
+        raise InputError(f"ld must be a square matrix, but its shape is {values.shape}.")
+    if not isinstance(ld, pd.DataFrame):
+        return Correlations(values, None, {})
+    rows, columns = labels_of(ld.index, "ld's rows"), labels_of(ld.columns, "ld's columns")
+    if rows is not None and columns is not None:
+        values = values[places_of(columns, rows, "ld's columns", "its rows")]
+    return Correlations(values, rows if columns is None else columns, {})
+
+
+def with_alleles_from_names(ld: Correlations, wanted: Array) -> Correlations:
+    """A name loses its allele if that makes it one of the `wanted`."""
+    if ld.names is None or ld.alleles:
+        return ld
+    names, alleles, known = ld.names.copy(), {}, set(wanted)
+    for at, name in enumerate(names):
+        if name not in known and (match := _ALLELE_IN_NAME.fullmatch(name)) and match[1] in known:
+            names[at], alleles[match[1]] = match[1], match[2]
+        elif match := _POSITION_NAME.fullmatch(name):
+            alleles[name] = match[1]
+    return Correlations(ld.values, names, alleles)

@@ -1,0 +1,86 @@
+"""The size of effect that these data would probably have found.
+
+It is the effect that would put a feature on the shortlist with a chance of `POWER`, on average over
+the features that are not on it. Such a feature must stand out from the noise, given the leaders,
+and also fit better than its closest neighbour, or the crowd of all others, would.
+"""
+
+import numpy as np
+from scipy.special import ndtr
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Design
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.selection.answer import Answer
+
+POWER, FDR, MOST_FEATURES = 0.8, 0.1, 24
+SIZES = np.geomspace(1, 1000, 400)  # in standard errors
+BASE = 4.9  # the squared z-score that is needed before any price for the number of features
+CROWD = 150  # columns
+AHEAD = 1.0  # of the neighbour, in standard errors of their difference
+
+
+def _needed(chances: Array) -> float:
+    """The z-score that brings a feature onto the list, which is higher if few others matter."""
+    count = float((chances > 0.5).sum())
+    least = max(1 - FDR * (count + 1), 0.55)  # sure features leave room under the rate
+    return float(np.sqrt(BASE + 2 * np.log((1 + len(chances) / (count + 1)) * least / (1 - least))))
+
+
+def _beyond_the_crowd(design: Design, values: Array, columns: Array, squares: Array) -> Array:
+    """The deviance that effects gain, less what many small ones on other columns would gain.
+
+    `squares` are their (size, feature) squared z-scores. Features that share a few large patterns,
+    as genes do, are easily mimicked.
+    """
+    n = design.n_rows
+    gains = n * np.log1p(squares / n)
+    if design.n_columns < CROWD or design.matrix.is_remote:
+        return gains
+    others = design.read(
+        np.setdiff1d(np.linspace(0, design.n_columns - 1, CROWD * 2).astype(int), columns)
+    )
+    sizes, axes = np.linalg.eigh(others @ others.T)
+    sizes, axes = sizes[sizes > 1e-6 * sizes[-1]], axes[:, sizes > 1e-6 * sizes[-1]]
+    along = (values @ others.T @ axes) ** 2 / sizes / (values**2).sum(axis=1, keepdims=True)
+    best = np.zeros(squares.shape)
+    for strength in np.geomspace(0.01, 10, 10):
+        kept = 1 / (1 + strength * n * sizes / sizes.sum())
+        fitted = ((1 - kept).sum() + squares * (along @ (1 - kept))) / (n + squares)
+        best = np.maximum(best, np.log(kept).sum() - n * np.log1p(-np.minimum(fitted, 1 - 1e-9)))
+    return np.maximum(gains - best, 0)
+
+
+def detectable(design: Design, model: QuickModel, answer: Answer, workers: Workers) -> float | None:
+    """On the scale of the draws. `model` has the leaders. None if no feature is one column."""
+    chances, standing = answer.prob_matters, answer.standing
+    lone = np.flatnonzero(design.widths[: len(chances)] == 1)
+    lone = lone[chances[lone] < 0.9] if (chances[lone] < 0.9).any() else lone
+    if not len(lone):
+        return None
+    lone = lone[np.unique(np.linspace(0, len(lone) - 1, MOST_FEATURES).astype(int))]
+    design = design if len(model.rows) == design.n_rows else design.on_rows(model.rows)
+    values = design.read(design.starts[lone])
+    overlaps = values * model.weights @ model.columns.T
+    gram = model.columns * model.weights @ model.columns.T
+    inverse = np.linalg.inv(gram + np.diag(standing.noise * model.precisions + 1e-9))
+    weights = overlaps @ inverse
+    left = values**2 @ model.weights - (weights * overlaps).sum(axis=1)
+    for at, own in zip(*np.nonzero(design.starts[lone, None] == model.origins), strict=True):
+        left[at] += weights[at, own] ** 2 / inverse[own, own]  # it does not compete with itself
+    closest = np.zeros(len(lone))
+    if not design.matrix.is_remote and len(model.rows) == len(model.family.y):
+        shared = design.overlaps(lone, workers)
+        shared[np.arange(len(lone)), lone] = 0
+        closest = shared.max(axis=1)
+    z = SIZES[:, None] / np.sqrt(standing.inflation[lone])
+    gains = _beyond_the_crowd(design, values, design.starts[lone], z**2 * np.maximum(left, 0))
+    clear = np.sqrt(gains) - _needed(chances)
+    apart = z * np.sqrt(np.maximum(1 - closest, 0))
+    power = np.minimum(ndtr(clear), ndtr(apart - 2 * AHEAD)).mean(axis=1)
+    return (
+        float(SIZES[np.argmax(power >= POWER)] * standing.noise**0.5)
+        if power[-1] >= POWER
+        else None
+    )

@@ -1,0 +1,189 @@
+"""Mark, in each draw, the features that matter. docs/contributing/method.md states the rule."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import chdtri
+
+from bayesrank._native.compile import compiled
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers, spans
+from bayesrank.draws.kept import Draws, find
+from bayesrank.measures.effect import effects_of
+from bayesrank.posterior.posterior import Posterior
+from bayesrank.priors import Prior
+from bayesrank.samplers.model import Model
+from bayesrank.selection.neighbours import IDENTICAL, Neighbours, find_neighbours
+from bayesrank.selection.standing import FALSE_ALARM, Standing
+
+CHUNK_CELLS = 1 << 20
+LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
+USUAL_INFLATION = 1.25  # which the sandwich's own error often gives
+ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
+
+
+@dataclass
+class Marks:
+    matters: Array  # (chain, draw, tracked feature), true or false
+    neighbours: Neighbours
+    bars: Array  # for each tracked feature, on the joint effect of a set that has it
+
+    @property
+    def pooled(self) -> Array:
+        return self.matters.reshape(-1, self.matters.shape[-1])
+
+
+@compiled
+def _credit_heads(
+    effects: Array,
+    bars: Array,
+    by_size: Array,
+    starts: Array,
+    others: Array,
+    correlations: Array,
+    alignments: Array,
+    matters: Array,
+) -> None:
+    """Judge one draw's features, after each has been folded into a larger one that can replace it.
+
+    A feature is a head unless a larger head could take over its effect, and lose less than the
+    bar. `by_size` lists the possible heads, largest first, and ends at -1.
+    """
+    count = effects.shape[1]
+    pair_to_head, head_of = np.empty(count, np.int64), np.empty(count, np.int64)
+    joint = np.empty(count, np.float64)
+    for d in range(effects.shape[0]):
+        for k in range(count):
+            head_of[k], joint[k] = -1, 0.0
+        for k in by_size[d]:
+            if k < 0:
+                break
+            if head_of[k] >= 0:
+                lost = effects[d, k] ** 2 * (1 - correlations[pair_to_head[k]] ** 2)
+                if lost < bars[k] ** 2:
+                    continue
+            head_of[k] = k
+            for pair in range(starts[k], starts[k + 1]):
+                j = others[pair]
+                if head_of[j] < 0 or (
+                    head_of[j] != j and correlations[pair] > correlations[pair_to_head[j]]
+                ):
+                    head_of[j], pair_to_head[j] = k, pair
+        for k in range(count):
+            if head_of[k] == k:
+                joint[k] += effects[d, k]
+            elif head_of[k] >= 0:
+                joint[head_of[k]] += alignments[pair_to_head[k]] * effects[d, k]
+        for k in range(count):
+            matters[d, k] = abs(joint[k]) > bars[k]
+
+
+def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) -> Array:
+    """Whether each of (draw, feature) `effects` passes its bar, with what it can stand in for."""
+    matters = np.empty(effects.shape, bool)
+    linked = np.flatnonzero(np.diff(neighbours.starts))
+    starts = np.append(neighbours.starts[linked], len(neighbours.others))
+    pairs = np.searchsorted(linked, neighbours.others), neighbours.correlations
+
+    def of_span(span: slice) -> None:
+        np.greater(np.abs(effects[span]), bars.astype(effects.dtype), out=matters[span])
+        if len(linked):
+            chunk = np.ascontiguousarray(effects[span][:, linked], float)
+            sizes = np.where(np.abs(chunk) > LEAST_HEAD * bars[linked], np.abs(chunk), 0)
+            by_size = np.argsort(-sizes, axis=1)
+            by_size[np.arange(len(linked)) >= np.count_nonzero(sizes, axis=1)[:, None]] = -1
+            judged = np.empty(chunk.shape, bool)
+            _credit_heads(
+                chunk, bars[linked], by_size, starts, *pairs, neighbours.alignments, judged
+            )
+            matters[span, linked] = judged
+
+    workers.each(of_span, spans(len(effects), CHUNK_CELLS // effects.shape[1]))
+    return matters
+
+
+def _bars(posterior: Posterior, standing: Standing, false_alarm: float) -> Array:
+    """The prior has allowed for the number of features only in the noise that the model knew of."""
+    distinct, inverse = np.unique(posterior.degrees, return_inverse=True)
+    own, strict = (
+        chdtri(distinct, rate)[inverse] for rate in (false_alarm, FALSE_ALARM / len(inverse))
+    )
+    unknown = np.maximum(1 - USUAL_INFLATION / posterior.inflation, 0)
+    return np.sqrt(standing.noise * standing.inflation * (own + unknown * (strict - own)))
+
+
+def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
+    """For a feature and for a set. Only a sparse prior has allowed for the number of features.
+
+    With indicators, the background is a ridge, which spreads an effect thinly and shrinks it hard.
+    One feature in it must be beyond doubt, but a set must pass in nearly every draw anyway.
+    """
+    strict = FALSE_ALARM / n_features
+    if prior._has_indicators:
+        return strict, ONE_STANDARD_ERROR
+    return (FALSE_ALARM, FALSE_ALARM) if prior._is_sparse else (strict, strict)
+
+
+def _prior_spread(model: Model, draws: Draws) -> float:
+    """στ. Near-copies with no effect have coefficients this large, which cancel."""
+    noise = draws.shared["parameters"][..., 0] if model.family.has_noise else 1.0
+    return float(np.median(np.exp(draws.monitors[..., 0]) * np.sqrt(noise)))
+
+
+def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
+    """Identical features have one chance, whichever of them the draws happened to favour."""
+    is_copy = neighbours.correlations >= IDENTICAL
+    owners, count = neighbours.owners[is_copy], len(chances)
+    totals = chances + np.bincount(owners, chances[neighbours.others[is_copy]], count)
+    return totals / (1 + np.bincount(owners, minlength=count))
+
+
+def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tuple[Marks, Array]:
+    """The marks of the tracked features, and for every feature the probability that it matters."""
+    models, credit, draws = posterior.models, posterior.credit, posterior.draws
+    degrees, whole_draws = posterior.degrees, posterior.whole_draws
+    tracked, imputations = draws.tracked, range(len(models))
+    keys = [-posterior.importance[tracked]]
+    if draws.included is not None:
+        keys.append(-draws.included.sum(axis=(0, 1)))
+    coefs = [whole_draws(m).coefs if degrees.max() > 1 else None for m in imputations]
+    designs = [model.design for model in models]
+    neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
+    del coefs
+    alarms, chances = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
+    bars, set_bars = (_bars(posterior, standing, alarm) for alarm in alarms)
+    set_bars = np.maximum(set_bars, _prior_spread(models[0], draws))
+    matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
+    marks = Marks(matters.reshape(draws.effects.shape), neighbours, set_bars[tracked])
+    if draws.included is not None:  # among few features, the background can hold strong effects too
+        assert draws.inclusion is not None
+        included, inflation = draws.included, np.broadcast_to(posterior.inflation, len(degrees))
+        if len(doubted := np.flatnonzero(inflation[tracked] > USUAL_INFLATION)):
+            included, least = included.copy(), _bars(posterior, standing, ONE_STANDARD_ERROR)
+            included[..., doubted] &= np.abs(draws.effects[..., doubted]) > least[tracked[doubted]]
+        marks.matters |= included
+        chances = draws.inclusion.copy()
+    else:
+        for m in imputations if draws.tail is not None else ():
+            whole = whole_draws(m).coefs
+            for draw in whole:
+                passes = np.abs(effects_of(designs[m], credit, draw[None])[0]) > bars
+                chances += passes / (len(whole) * len(models))
+    counts = marks.pooled.sum(axis=0, dtype=np.uint32)
+    chances[tracked] = _shared_by_copies(counts / draws.count, neighbours)
+    return marks, np.minimum(chances, 1)
+
+
+def tracked_slots(draws: Draws, features: Array) -> Array:
+    slots = find(draws.tracked, features)
+    return slots[slots >= 0]
+
+
+def shortlisted(chances: Array, fdr: float) -> Array:
+    """The most features, likeliest first, whose mean chance of not mattering is within `fdr`.
+
+    Sure features leave room under the rate, which must not be filled with unlikely ones.
+    """
+    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > 0.5)]
+    rates = np.cumsum(1 - chances[order]) / np.arange(1, len(order) + 1)
+    return order[rates <= fdr + 1e-12]

@@ -1,0 +1,120 @@
+"""Which of the leading features are correlated enough to stand in for one another."""
+
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Credit, Design
+from bayesrank.design.blocks import Block
+from bayesrank.measures.effect import effects_of
+from bayesrank.samplers.model import class_contrasts
+
+LEAST_CORRELATION = 0.5
+IDENTICAL = 1 - 1e-6  # a correlation
+MOST_COLUMNS = 1500
+
+
+@dataclass
+class Neighbours:
+    """Tracked feature i has the neighbours `others[starts[i]:starts[i + 1]]`, in ascending order.
+
+    Features go by their place in `Draws.tracked`, and none is its own neighbour.
+    """
+
+    starts: Array
+    others: Array
+    #: Absolute. For features of several columns, the root of the share that they have in common.
+    correlations: Array
+    #: Times the pair's two effects, the inner product of their parts of the linear predictor.
+    alignments: Array
+
+    @property
+    def owners(self) -> Array:
+        """Whose neighbour each of `others` is."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def span(self, feature: int) -> slice:
+        return slice(self.starts[feature], self.starts[feature + 1])
+
+    def among(self, members: Array, values: Array) -> Array:
+        """`correlations` or `alignments` as a square matrix, with 0 for distant pairs."""
+        matrix, row = np.eye(len(members)), np.zeros(len(self.starts) - 1)
+        for at, member in enumerate(members):
+            span = self.span(member)
+            row[self.others[span]] = values[span]
+            matrix[at] += row[members]
+            row[self.others[span]] = 0
+        return matrix
+
+
+def _column_gram(block: Block, weights: Array | None) -> Array:
+    if weights is None:
+        return block.column_gram()
+    values = block.dense()
+    return (values.T * weights) @ values
+
+
+def _pairs(
+    design: Design, credit: Credit, features: Array, coefs: Array | None, workers: Workers
+) -> tuple[Array, Array]:
+    """Correlations and alignments, as (feature, feature).
+
+    A pair is left out, as its two features would otherwise seem to stand in for each other.
+    """
+    more = [
+        (part, np.searchsorted(features, owners).tolist())
+        for part, owners in enumerate(credit.added, credit.n_features)
+        if len(owners) == 1 and owners[0] in features
+    ]
+    parts = np.array([*features, *(part for part, _ in more)])
+    chosen, among = design.of_features(parts), Credit(len(features), [at for _, at in more])
+    w = design.weights
+    tiles = chosen.map_rows(_column_gram, lambda s: (None if w is None else w[s],), workers)
+    gram = reduce(iadd, tiles).astype(np.float32)
+    if coefs is None:
+        return np.abs(gram), gram
+
+    def by_feature(matrix: Array) -> Array:
+        return among.totals(chosen.per_feature(among.totals(chosen.per_feature(matrix)).T))
+
+    # An effect of several coefficients has no sign, so the angle between two is their mean angle.
+    effects = effects_of(design, credit, coefs)[:, features].astype(float)
+    signs = np.sign(effects)[:, [*range(len(features)), *(at for _, (at,) in more)]]
+    turned = class_contrasts(coefs[..., design.columns_of(parts)].astype(float))
+    turned = (turned * chosen.per_column(signs)[:, None]).reshape(-1, chosen.n_columns)
+    sizes, widths = np.abs(effects), among.totals(chosen.widths)
+    alignments = by_feature(gram * (turned.T @ turned)) / np.maximum(sizes.T @ sizes, 1e-300)
+    shared = by_feature(gram**2 * np.outer(chosen.column_widths, chosen.column_widths))
+    return np.sqrt(shared / np.maximum.outer(widths, widths)), alignments
+
+
+def find_neighbours(
+    designs: list[Design],
+    credit: Credit,
+    coefs: list[Array | None],
+    tracked: Array,
+    priority: Array,
+    workers: Workers,
+) -> Neighbours:
+    """Among the tracked features that come first in `priority`, averaged over the imputations.
+
+    `coefs` are draws (draw, predictor, column), or None if every feature has one coefficient.
+    """
+    affordable = np.cumsum(credit.totals(designs[0].widths)[tracked[priority]]) <= MOST_COLUMNS
+    slots = np.sort(priority[: max(1, np.count_nonzero(affordable))])
+    pairs = np.zeros((2, len(slots), len(slots)), np.float32)
+    for design, each in zip(designs, coefs, strict=True) if len(slots) > 1 else ():
+        correlations, alignments = _pairs(design, credit, tracked[slots], each, workers)
+        pairs[0] += correlations
+        pairs[1] += alignments
+    first, second = np.nonzero(np.triu(pairs[0] >= LEAST_CORRELATION * len(designs), 1))
+    first, second = np.append(first, second), np.append(second, first)
+    order = np.lexsort([second, first])
+    first, second = first[order], second[order]
+    starts = np.searchsorted(slots[first], np.arange(len(tracked) + 1))
+    correlations, alignments = np.clip(pairs[:, first, second] / len(designs), -1, 1)
+    return Neighbours(starts, slots[second].astype(np.int32), correlations, alignments)
