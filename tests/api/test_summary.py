@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from scipy.special import ndtr
 
 import bayesrank
@@ -251,3 +252,17 @@ def test_an_infinite_score_in_a_table_is_not_dropped_as_absent():
     table = pd.DataFrame({"SNP": ["a", "b", "c"], "Z": [np.inf, -1.0, 0.5]})
     with pytest.raises(bayesrank.InputError, match="infinite for 'a'"):
         bayesrank.rank_summary(table, np.eye(3), 1000)
+
+
+@pytest.mark.parametrize("form", ["sparse", "lazy", "pairs"])
+def test_too_many_variants_are_refused_before_their_square_is_made(form):
+    count = 400_000  # whose square would take over a terabyte
+    if form == "sparse":
+        ld = sparse.identity(count, format="csr")
+    elif form == "lazy":
+        ld = np.broadcast_to(np.float32(1), (count, count))
+    else:
+        names = [f"rs{j}" for j in range(count)]
+        ld = pd.DataFrame({"SNP_A": names[::2], "SNP_B": names[1::2], "R": 0.5})
+    with pytest.raises(InputError, match=r"Ranking 400,000 variants .* one region at a time"):
+        bayesrank.rank_summary(np.ones(count), ld, 1000)

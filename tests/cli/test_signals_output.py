@@ -2,6 +2,7 @@
 
 import json
 import re
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -88,3 +89,18 @@ def test_summary_files_as_programs_write_them(run, houses):
     assert square.out == listed.out
     assert square.out.startswith("2 features ranked")
     assert "Left out 'rs2'" in square.err
+
+
+def test_correlations_too_large_for_memory_are_refused_unread(run, houses, monkeypatch):
+    monkeypatch.setattr("bayesrank._support.memory.available_bytes", lambda: 10**8)
+    pd.DataFrame({"z": np.linspace(-1, 1, 2000)}).to_csv("z.csv", index=False)
+    np.save("ld.npy", np.eye(2000, dtype=np.float32))
+    arguments = ("rank-summary", "z.csv", "--ld", "ld.npy", "--n", 80)
+    assert "Ranking 2,000 variants" in run(*arguments).err
+    tracemalloc.start()  # only now, as the first run imports modules
+    try:
+        run(*arguments)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < Path("ld.npy").stat().st_size / 2

@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support import defaults
-from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
@@ -19,8 +18,6 @@ from bayesrank.read.inputs.roles import Request
 from bayesrank.read.sumstats.rows import rows_from_statistics
 from bayesrank.read.sumstats.statistics import read_statistics
 from bayesrank.results.ranking import Ranking
-
-SQUARE_MATRICES = 12
 
 
 def rank_summary(
@@ -85,8 +82,6 @@ def rank_summary(
         "deviations of the trait, for one standard deviation of the variant."
     )
     notes.add("summary", text)
-    work = f"Ranking {len(given.z):,} variants from their correlations"
-    require_memory(8.0 * SQUARE_MATRICES * given.ld.size, work, "Rank one region at a time.")
     with progress_display(progress) as display, working(n_jobs, display) as workers:
         wait_for_cluster(display.say)
         made = rows_from_statistics(given, notes)

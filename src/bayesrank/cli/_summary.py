@@ -24,7 +24,8 @@ def read_correlations(file: Path, notes: list[str]) -> Any:
     """A square of numbers, with or without names above it and to its left. Or a list of pairs."""
     if file.suffix.lower() == ".npy":
         try:
-            return np.load(file, allow_pickle=False)
+            # Mapped, so that one too large for memory is refused before it is read.
+            return np.load(file, mmap_mode="r", allow_pickle=False)
         except (ValueError, EOFError) as error:
             raise InputError(f"Cannot read {file} as a NumPy array: {error}") from error
     frame, said = read_table(file, ReadOptions(keep_empty=True))

@@ -8,10 +8,12 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
+from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank.design.blocks import as_dense
 from bayesrank.read.inputs.frames import as_pandas
 
+SQUARE_MATRICES = 12  # held at once, at the peak of a run
 # As in rs12_A, from PLINK's --recode A, and in 1:100:G:A, where the last is the alternative.
 _ALLELE_IN_NAME = re.compile(r"(.+)_([ACGT]+)(?:\(/[ACGT]+\))?")
 _POSITION_NAME = re.compile(r"\w+[:_]\d+[:_][ACGT]+[:_]([ACGT]+)")
@@ -57,6 +59,14 @@ def places_of(wanted: Array, given: Array, first: str, second: str) -> Array:
     return pd.Index(given).get_indexer(pd.Index(wanted))
 
 
+def _require_memory_for(n_variants: int) -> None:
+    require_memory(
+        8.0 * SQUARE_MATRICES * n_variants**2,
+        f"Ranking {n_variants:,} variants from their correlations",
+        "Rank one region at a time.",
+    )
+
+
 def _from_pairs(frame: pd.DataFrame, stem: str, notes: Notes) -> Correlations:
     column = next((name for name in ("R", "UNPHASED_R", "PHASED_R") if name in frame), None)
     if column is None:
@@ -66,7 +76,9 @@ def _from_pairs(frame: pd.DataFrame, stem: str, notes: Notes) -> Correlations:
         )
     ends = frame[[f"{stem}_A", f"{stem}_B"]].astype(str).to_numpy()
     codes, names = pd.factorize(ends.ravel())
-    values, (first, second) = np.eye(len(names)), codes.reshape(-1, 2).T
+    _require_memory_for(len(names))
+    first, second = codes.reshape(-1, 2).T
+    values = np.eye(len(names))
     values[first, second] = values[second, first] = numbers_of(frame[column], "ld")
     is_given = np.eye(len(names), dtype=bool)
     is_given[first, second] = is_given[second, first] = True
@@ -90,9 +102,13 @@ def read_correlations(ld: Any, notes: Notes) -> Correlations:
         for stem in ("SNP", "ID"):
             if {f"{stem}_A", f"{stem}_B"} <= set(ld.columns):
                 return _from_pairs(ld, stem, notes)
+    # A sparse or mapped matrix is judged by its shape, before it is made dense.
+    if not hasattr(ld, "shape") or np.isnan(ld.shape).any():  # Dask may not know it yet
+        ld = numbers_of(ld, "ld")
+    if len(ld.shape) != 2 or ld.shape[0] != ld.shape[1]:
+        raise InputError(f"ld must be a square matrix, but its shape is {ld.shape}.")
+    _require_memory_for(ld.shape[0])
     values = numbers_of(ld, "ld")
-    if values.ndim != 2 or values.shape[0] != values.shape[1]:
-        raise InputError(f"ld must be a square matrix, but its shape is {values.shape}.")
     if not isinstance(ld, pd.DataFrame):
         return Correlations(values, None, {})
     rows, columns = labels_of(ld.index, "ld's rows"), labels_of(ld.columns, "ld's columns")
