@@ -149,3 +149,9 @@ def test_given_importances_keep_their_signs():
     assert grouped.importance["g"] == pytest.approx(-3, abs=0.03)
     with pytest.raises(InputError, match="'x0' have missing"):
         bayesrank.rank_draws(draws * [np.nan, 1, 1], measure="given")
+
+
+def test_a_numeric_column_of_two_values_has_a_direction():
+    X, y = data()
+    X["a"] = np.where(X.a > 0, 1.0, 2.0)
+    assert rank_model("linear", X, y, rng=0).table.direction["a"] == -1

@@ -20,7 +20,7 @@ from bayesrank.api._rank import check_jobs, seed_of
 from bayesrank.measures.reliance import chances_of_reliance, measure_reliance
 from bayesrank.permutation import estimators
 from bayesrank.permutation.data import ModelData, as_given, cleaned
-from bayesrank.permutation.directions import ways
+from bayesrank.permutation.directions import directions
 from bayesrank.permutation.features import shuffled_together
 from bayesrank.permutation.shuffling import shuffle
 from bayesrank.pipeline.importances import ranked_importances
@@ -150,7 +150,9 @@ def _ranked(
     )
     signs = np.zeros(len(features), np.int64)
     if observed.shape[1] <= 2:
-        signs, facts.extremes = ways(data.rows(rows), features, np.hstack(pulls), measured.means[0])
+        signs, facts.extremes = directions(
+            data.rows(rows), features, np.hstack(pulls), measured.means[0]
+        )
     more = {
         "prob_matters": chances_of_reliance(measured),
         "direction": signs,
