@@ -23,7 +23,8 @@ worst_z(Adaptive(), path="spectrum", grouped=True, runs=4)
 
 
 def test_every_path_stays_within_bounds_and_an_overrun_is_caught():
-    variables = {"BAYESRANK_CHECK_BOUNDS": "1", "PYTHONPATH": str(Path(__file__).parents[1])}
+    path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
+    variables = {"BAYESRANK_CHECK_BOUNDS": "1", "PYTHONPATH": path}
     done = subprocess.run(
         [sys.executable, "-c", CHECKED], env=os.environ | variables, capture_output=True, text=True
     )

@@ -12,7 +12,6 @@ import numba
 import numpy as np
 from llvmlite import binding, ir
 from numba import types
-from numba.cpython import builtins
 from numba.extending import lower_builtin
 
 from bayesrank._support.arrays import Array
@@ -27,26 +26,35 @@ def _check(table: Any, pointer: int, first: int, size: int) -> None:
     for at in range(2, 2 + 2 * table[1], 2):
         if table[at] <= min(pointer, first) and max(pointer, first + size) <= table[at + 1]:
             return
-    table[0] += size != 0
+    if size != 0:
+        table[0] += 1
 
 
 def check(builder: Any, pointer: Any, first: Any, size: Any) -> None:
     """Add a check that `size` bytes from the address `first` can be reached from `pointer`."""
+    if not IS_ON:
+        return
+    size = _WORD(size) if isinstance(size, int) else size
+    kind = ir.FunctionType(ir.VoidType(), [_WORD] * 4)
+    checker, table = (
+        builder.module.globals.get(name) or ir.Function(builder.module, kind, name)
+        for name in ("bayesrank.check_bounds", "bayesrank.bounds_table")
+    )
+    builder.call(checker, [*(builder.ptrtoint(p, _WORD) for p in (table, pointer, first)), size])
+
+
+def checked_cell(context: Any, builder: Any, cell: Any, values: Any, count: int = 1) -> Any:
+    """The address of `values[0][values[1]]`, where `count` cells of the IR type `cell` are used."""
+    first = builder.gep(values[0], [values[1]], source_etype=cell)
     if IS_ON:
-        size = _WORD(size) if isinstance(size, int) else size
-        kind, module = ir.FunctionType(ir.VoidType(), [_WORD] * 4), builder.module
-        checker, table = (
-            module.globals.get(name) or ir.Function(module, kind, name)
-            for name in ("bayesrank.check_bounds", "bayesrank.bounds_table")
-        )
-        builder.call(
-            checker, [*(builder.ptrtoint(p, _WORD) for p in (table, pointer, first)), size]
-        )
+        check(builder, values[0], first, count * context.get_abi_sizeof(cell))
+    return first
 
 
 def watch(arrays: list[Array]) -> None:
     extents = np.ravel([np.lib.array_utils.byte_bounds(each) for each in arrays])
-    _table[:2], _table[2 : 2 + len(extents)] = (0, len(arrays)), extents
+    _table[:2] = 0, len(arrays)
+    _table[2 : 2 + len(extents)] = extents
 
 
 def raise_faults(name: str) -> None:
@@ -54,13 +62,14 @@ def raise_faults(name: str) -> None:
         raise IndexError(f"The kernel {name} went outside its arrays {_table[0]:,} times.")
 
 
-def _checking(plain: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        cell = builder.gep(values[0], [values[1]])
-        check(builder, values[0], cell, context.get_abi_sizeof(cell.type.pointee))
-        return plain(context, builder, signature, values)
+def _get_item(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+    cell = context.get_data_type(signature.args[0].dtype)
+    return builder.load(checked_cell(context, builder, cell, values), typ=cell)
 
-    return generate
+
+def _set_item(context: Any, builder: Any, signature: Any, values: Any) -> None:
+    cell = context.get_data_type(signature.args[0].dtype)
+    builder.store(values[2], checked_cell(context, builder, cell, values))
 
 
 if IS_ON:
@@ -69,5 +78,5 @@ if IS_ON:
     binding.add_symbol("bayesrank.bounds_table", _table.ctypes.data)
     # These replace Numba's own.
     _cell = types.CPointer, types.Integer
-    lower_builtin(operator.getitem, *_cell)(_checking(builtins.getitem_cpointer))
-    lower_builtin(operator.setitem, *_cell, types.Any)(_checking(builtins.setitem_cpointer))
+    lower_builtin(operator.getitem, *_cell)(_get_item)
+    lower_builtin(operator.setitem, *_cell, types.Any)(_set_item)

@@ -13,8 +13,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.compiler_lock import global_compiler_lock
-from numba.core.registry import cpu_target
+from llvmlite import binding
+from numba.core.compiler_lock import global_compiler_lock  # internal: no public name holds it
 from numba.extending import register_jitable
 
 from bayesrank._native import bounds
@@ -34,7 +34,7 @@ lock = threading.RLock()
 _listeners: list[Callable[[], None]] = []
 
 if hasattr(os, "register_at_fork"):  # or a child would wait for a thread that it does not have
-    for _held in (global_compiler_lock._lock, lock):
+    for _held in (global_compiler_lock, lock):
         os.register_at_fork(
             before=_held.acquire, after_in_parent=_held.release, after_in_child=_held.release
         )
@@ -44,7 +44,8 @@ if hasattr(os, "register_at_fork"):  # or a child would wait for a thread that i
 def compiling() -> Iterator[None]:
     """Kernels cannot run as Python, so NUMBA_DISABLE_JIT is set aside while they are made."""
     with lock:
-        was_off, _config.DISABLE_JIT = _config.DISABLE_JIT, False
+        was_off = _config.DISABLE_JIT
+        _config.DISABLE_JIT = False
         try:
             yield
         finally:
@@ -59,11 +60,13 @@ _TOOLKIT = b"".join(map(Path.read_bytes, sorted(Path(__file__).parent.glob("*.py
 @functools.cache
 def _machine() -> tuple[Any, ...]:
     """Machines that share a home folder must not share, or overwrite, each other's code."""
-    return (
-        numba.__version__,
-        sys.version_info[:2],
-        cpu_target.target_context.codegen().magic_tuple(),
-    )
+    try:
+        features = binding.get_host_cpu_features().flatten()
+    except RuntimeError:  # LLVM cannot list them on every system
+        features = ""
+    processor = binding.get_process_triple(), binding.get_host_cpu_name(), features
+    overrides = _config.CPU_NAME, _config.CPU_FEATURES, bool(_config.ENABLE_AVX)
+    return numba.__version__, sys.version_info[:2], processor, overrides
 
 
 def references(function: Any) -> Iterator[Any]:
@@ -103,17 +106,20 @@ class CacheEntry:
             function.__code__, function.__globals__, closure=function.__closure__
         )
         self.function.__qualname__ = f"{function.__name__}_{self.digest}"
-        self.is_usable, self.is_filled = True, False
+        self.is_usable = True
+        self.is_filled = False
         try:
             self._folder = Path(str(numba.njit(cache=True)(self.function).stats.cache_path))
             self._seal = self._folder / f"{self.digest}.sha256"
             self.is_filled = self._seal.exists() and self._seal.read_bytes() == self._checksum()
-            for path in [] if self.is_filled else self._files():
-                path.unlink(missing_ok=True)
+            if not self.is_filled:
+                for path in self._files():
+                    path.unlink(missing_ok=True)
         except (RuntimeError, OSError):  # the first means that no folder is writable
             self.give_up()
-        for listener in [] if self.is_filled else _listeners:
-            listener()
+        if not self.is_filled:
+            for listener in _listeners:
+                listener()
 
     def _files(self) -> list[Path]:
         return sorted(self._folder.glob(f"*_{self.digest}-*.nb[ic]"))
@@ -165,7 +171,8 @@ def inlined(function: Function) -> Function:
 @contextlib.contextmanager
 def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
     """Call `callback` once if a function is missing from the cache."""
-    _listeners.append(once := functools.cache(callback))
+    once = functools.cache(callback)
+    _listeners.append(once)
     try:
         yield
     finally:

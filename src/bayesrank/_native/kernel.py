@@ -21,6 +21,15 @@ from bayesrank._native.compile import OPTIONS, CacheEntry, Function, compiling, 
 from bayesrank._native.structs import Arguments, native_type
 
 
+class _FunctionAt(ir.Value):
+    """A pointer with the type of its function, which llvmlite's `call` has no argument for."""
+
+    def __init__(self, pointer: Any, function_type: Any) -> None:
+        self.type = pointer.type
+        self.function_type = function_type
+        self.get_reference = pointer.get_reference
+
+
 class _Callee:
     """Something that kernels can call, with the types of a function's annotations."""
 
@@ -57,7 +66,7 @@ class _Callee:
         """The function to call, and its arguments."""
         address, *values = values
         kind = ir.FunctionType(result, [value.type for value in values])
-        return builder.inttoptr(address, kind.as_pointer()), values
+        return _FunctionAt(builder.inttoptr(address, ir.PointerType()), kind), values
 
 
 def declare(builder: Any, symbol: str, result: Any, values: list[Any]) -> Any:
@@ -142,7 +151,8 @@ class Kernel(_Callee):
     def __call__(self, *values: Any) -> Any:
         held = Arguments()
         pairs = zip(values, self.signature.args, strict=True)
-        call, words = self._from_python, [held.convert(value, kind) for value, kind in pairs]
+        call = self._from_python
+        words = [held.convert(value, kind) for value, kind in pairs]
         if bounds.IS_ON:
             bounds.watch(held.arrays)
         result = call(*words)

@@ -29,20 +29,14 @@ _LANES = Lanes()
 register_model(Lanes)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
 
 
-def _address(builder: Any, values: Any) -> Any:
-    first = builder.gep(values[0], [values[1]])
-    bounds.check(
-        builder, values[0], first, WIDTH * (8 if first.type.pointee == _VECTOR.element else 4)
-    )
-    return builder.bitcast(first, ir.VectorType(first.type.pointee, WIDTH).as_pointer())
-
-
 @intrinsic
 def load(_: Any, row: Any, at: Any) -> Any:
     """`row[at : at + WIDTH]`, from single or double precision."""
 
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        lanes = builder.load(_address(builder, values), align=4)
+        cell = context.get_data_type(row.dtype)
+        first = bounds.checked_cell(context, builder, cell, values, WIDTH)
+        lanes = builder.load(first, align=4, typ=ir.VectorType(cell, WIDTH))
         return lanes if row == _ROW else builder.fpext(lanes, _VECTOR)
 
     return _LANES(row, types.int64), generate
@@ -51,7 +45,10 @@ def load(_: Any, row: Any, at: Any) -> Any:
 @intrinsic
 def store(_: Any, row: Any, at: Any, lanes: Any) -> Any:
     def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        builder.store(values[2], _address(builder, values), align=8)
+        first = bounds.checked_cell(context, builder, _VECTOR.element, values, WIDTH)
+        # While Numba's pointers have types, llvmlite refuses to store any other through them.
+        target = builder.bitcast(first, context.get_value_type(types.CPointer(_LANES)))
+        builder.store(values[2], target, align=8)
 
     return types.void(_ROW, types.int64, _LANES), generate
 

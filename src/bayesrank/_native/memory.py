@@ -1,17 +1,23 @@
 """Pointer arithmetic, and BLAS and LAPACK routines, for kernels."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
 from llvmlite import binding, ir
 from numba import extending, types
+from scipy import LowLevelCallable
+from scipy.linalg import cython_blas, cython_lapack
 
 from bayesrank._native import bounds
 from bayesrank._native.kernel import declare
 
 # Callers leave out the first argument of an intrinsic, which type checkers cannot know.
 intrinsic: Callable[[Any], Any] = extending.intrinsic
-_INT, _WORD = ir.IntType(32), ir.IntType(64)
+_INT = ir.IntType(32)
+_WORD = ir.IntType(64)
+# The C types in SciPy's declarations. Its integers have 64 bits in an ILP64 build.
+_C_TYPES = {"char": ir.IntType(8), "int": _INT, "int64_t": _WORD, "d": ir.DoubleType()}
 
 # The routines' options. They read matrices by column, so to them each of ours is transposed.
 OUR_LOWER, OUR_UPPER, AS_OURS, TRANSPOSED, NOT_UNIT = map(ord, "ULTNN")
@@ -20,7 +26,12 @@ OUR_LOWER, OUR_UPPER, AS_OURS, TRANSPOSED, NOT_UNIT = map(ord, "ULTNN")
 @intrinsic
 def shifted(_: Any, pointer: Any, count: Any) -> Any:
     """`pointer[count:]`."""
-    return pointer(pointer, types.int64), lambda _, builder, __, v: builder.gep(v[0], [v[1]])
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        cell = context.get_data_type(pointer.dtype)
+        return builder.gep(values[0], [values[1]], source_etype=cell)
+
+    return pointer(pointer, types.int64), generate
 
 
 @intrinsic
@@ -60,45 +71,69 @@ def clear(_: Any, target: Any, count: Any) -> Any:
     return types.void(target, types.int64), generate
 
 
-def _routine(library: str, name: str) -> Any:
+def _parameters(name: str, declaration: str) -> list[Any]:
+    """The IR type that each parameter points to, from a text such as "void (char *, int *)"."""
+    without_prefixes = re.sub(r"__pyx_t_\w+?cython_(blas|lapack)_", "", declaration)
+    names = re.findall(r"(\w[\w ]*?) \*", without_prefixes)
+    if not names or not set(names) <= set(_C_TYPES):
+        raise ImportError(
+            f"bayesrank cannot call this SciPy's {name}, which is declared as {declaration!r}. "
+            "Install SciPy from PyPI or conda-forge."
+        )
+    return [_C_TYPES[each] for each in names]
+
+
+def _flattened(builder: Any, kinds: Any, packed: Any) -> list[Any]:
+    """The members of a tuple, with each matrix as its first row and its leading dimension."""
+    values = []
+    for at, kind in enumerate(kinds):
+        value = builder.extract_value(packed, at)
+        if isinstance(kind, types.CPointer) and isinstance(kind.dtype, types.CPointer):
+            row = ir.PointerType()
+            first = builder.load(value, typ=row)
+            second = builder.load(builder.gep(value, [_WORD(1)], source_etype=row), typ=row)
+            stride = builder.sub(builder.ptrtoint(second, _WORD), builder.ptrtoint(first, _WORD))
+            values += [first, builder.sdiv(stride, _WORD(8))]
+        else:
+            values.append(value)
+    return values
+
+
+def _by_reference(builder: Any, value: Any, cell: Any) -> Any:
+    if isinstance(value.type, ir.PointerType):
+        return value
+    with builder.goto_entry_block():
+        slot = builder.alloca(cell)
+    builder.store(builder.trunc(value, cell) if isinstance(cell, ir.IntType) else value, slot)
+    return slot
+
+
+def _routine(library: Any, name: str) -> Any:
     """It takes a tuple of the routine's arguments, and gives the last integer: LAPACK's `info`.
 
     A matrix stands for itself and its leading dimension.
     """
+    declaration = LowLevelCallable.from_cython(library, name).signature
+    cells = _parameters(name, declaration)
+    last = max(at for at, cell in enumerate(cells) if isinstance(cell, ir.IntType))
     symbol = f"bayesrank.{name}"
-    module = f"scipy.linalg.cython_{library}"
-    binding.add_symbol(symbol, extending.get_cython_function_address(module, name))
+    binding.add_symbol(symbol, extending.get_cython_function_address(library.__name__, name))
 
     @intrinsic
     def call(_: Any, arguments: Any) -> Any:
         def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
-            passed, integers = [], []
-
-            def pass_number(value: Any) -> None:
-                is_integer = isinstance(value.type, ir.IntType)
-                with builder.goto_entry_block():
-                    passed.append(builder.alloca(_INT if is_integer else value.type))
-                builder.store(builder.trunc(value, _INT) if is_integer else value, passed[-1])
-                integers.extend(passed[-1:] * is_integer)
-
-            for at, kind in enumerate(arguments):
-                value = builder.extract_value(values[0], at)
-                if not isinstance(kind, types.CPointer):
-                    pass_number(value)
-                elif not isinstance(kind.dtype, types.CPointer):
-                    passed.append(value)
-                else:
-                    rows = [builder.load(builder.gep(value, [_WORD(i)])) for i in (0, 1)]
-                    first, second = (builder.ptrtoint(row, _WORD) for row in rows)
-                    passed.append(rows[0])
-                    pass_number(builder.sdiv(builder.sub(second, first), _WORD(8)))
+            pairs = zip(_flattened(builder, arguments, values[0]), cells, strict=True)
+            passed = [_by_reference(builder, value, cell) for value, cell in pairs]
             builder.call(declare(builder, symbol, ir.VoidType(), passed), passed)
-            return builder.sext(builder.load(integers[-1]), _WORD)
+            return builder.sext(builder.load(passed[last], typ=cells[last]), _WORD)
 
         return types.int64(arguments), generate
 
+    call.interface = declaration  # so that code cached for other integers is not used
     return call
 
 
-dsyrk, dtrsv = _routine("blas", "dsyrk"), _routine("blas", "dtrsv")
-dpotrf, dpotri = _routine("lapack", "dpotrf"), _routine("lapack", "dpotri")
+dsyrk = _routine(cython_blas, "dsyrk")
+dtrsv = _routine(cython_blas, "dtrsv")
+dpotrf = _routine(cython_lapack, "dpotrf")
+dpotri = _routine(cython_lapack, "dpotri")

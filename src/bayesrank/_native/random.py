@@ -11,7 +11,9 @@ from bayesrank._native.structs import Floats, Words
 from bayesrank._support.arrays import Array
 
 # Marsaglia and Tsang's ziggurat (2000): layers of equal area under the normal density.
-LAYERS, LAST_EDGE, LAYER_AREA = 256, 3.6541528853610088, 0.00492867323399
+LAYERS = 256
+LAST_EDGE = 3.6541528853610088
+LAYER_AREA = 0.00492867323399
 
 
 def _layer_edges() -> Array:
@@ -84,7 +86,8 @@ def gamma(random: Random, shape: float) -> float:
     """With scale 1, by Marsaglia and Tsang's method (2000)."""
     boost = 1.0
     if shape < 1:
-        boost, shape = uniform(random) ** (1 / shape), shape + 1
+        boost = uniform(random) ** (1 / shape)
+        shape += 1
     centre = shape - 1 / 3
     while True:
         x = normal(random)

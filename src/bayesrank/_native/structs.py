@@ -83,26 +83,26 @@ def native_type(annotation: Any) -> Any:
 def _layout(kind: Any) -> tuple[str, Any, int]:
     """How a value of this native type is passed, and for a pointer its cells' type and axes."""
     if isinstance(kind, types.CPointer):
-        is_matrix = isinstance(kind.dtype, types.CPointer)
-        return (
-            "pointer",
-            np.dtype((kind.dtype.dtype if is_matrix else kind.dtype).name),
-            1 + is_matrix,
-        )
+        if isinstance(kind.dtype, types.CPointer):
+            return "pointer", np.dtype(kind.dtype.dtype.name), 2
+        return "pointer", np.dtype(kind.dtype.name), 1
     return "struct" if isinstance(kind, Struct) else "word", None, 0
 
 
 @functools.cache
 def _fields(kind: type) -> tuple[list[Any], list[Any], list[Any]]:
     """The names and places of a dataclass's integers, of its floats, and of the rest."""
-    record, groups = native_type(kind), ([], [], [])  # type: Any, tuple[list[Any], ...]
+    record = native_type(kind)
+    integers, reals, others = [], [], []
     for name, hint in get_type_hints(kind, include_extras=True).items():
-        entry = name, record.offset(name) // 8
-        if hint in _SCALARS:
-            groups[hint is float].append(entry)
+        at = record.offset(name) // 8
+        if hint is float:
+            reals.append((name, at))
+        elif hint in _SCALARS:
+            integers.append((name, at))
         else:
-            groups[2].append((*entry, _layout(record.typeof(name))))
-    return groups[0], groups[1], groups[2]
+            others.append((name, at, _layout(record.typeof(name))))
+    return integers, reals, others
 
 
 class Arguments:
@@ -123,7 +123,8 @@ class Arguments:
         if not isinstance(value, np.ndarray):
             return 0 if value is None else getattr(value, "address", value)
         self.arrays.append(value)
-        (form, cell, n_axes), start = layout, value.ctypes.data
+        form, cell, n_axes = layout
+        start = value.ctypes.data
         is_strided = value.strides[-1] != value.itemsize and value.shape[-1] > 1 and value.size
         if is_strided or (form == "pointer" and (value.dtype != cell or value.ndim != n_axes)):
             raise TypeError(f"A kernel needs rows of {cell}, not {value.dtype} as {value.shape}.")
@@ -135,11 +136,9 @@ class Arguments:
 
     def _fill(self, struct: Any, words: Array) -> None:
         self._structs.append((struct, words))
-        values, floats, (integers, reals, others) = (
-            vars(struct),
-            words.view(float),
-            _fields(struct.__class__),
-        )
+        values = vars(struct)
+        floats = words.view(float)
+        integers, reals, others = _fields(struct.__class__)
         for name, at in integers:
             words[at] = values[name]
         for name, at in reals:
@@ -153,7 +152,7 @@ class Arguments:
     def read_back(self) -> None:
         """Copy the numbers that the kernel may have changed into the dataclasses."""
         for struct, words in self._structs:
-            for cells, places in zip(
-                (words, words.view(float)), _fields(struct.__class__), strict=False
-            ):
-                vars(struct).update({name: cells.item(at) for name, at in places})
+            integers, reals, _ = _fields(struct.__class__)
+            floats = words.view(float)
+            vars(struct).update({name: words.item(at) for name, at in integers})
+            vars(struct).update({name: floats.item(at) for name, at in reals})

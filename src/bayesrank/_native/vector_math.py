@@ -56,10 +56,12 @@ def softplus(x: float) -> float:
     return (x if x > 0 else 0.0) + halved * LOG_TWO + _twice_artanh(ratio)
 
 
-_ONE, _TWO, _LOWEST, _BIAS = np.float32(1), np.float32(2), np.float32(-80), np.float32(127.5)
+_ONE, _TWO = np.float32(1), np.float32(2)
+_LOWEST = np.float32(-80)
+_BIAS = np.float32(127.5)
+_TINY = np.float32(1e-12)
 _PER_LOG_TWO = np.float32(1 / LOG_TWO)
-_E2, _E3, _E4, _E5, _E6 = (np.float32(LOG_TWO**k / math.factorial(k)) for k in range(2, 7))
-_E1, _TINY = np.float32(LOG_TWO), np.float32(1e-12)
+_E1, _E2, _E3, _E4, _E5, _E6 = (np.float32(LOG_TWO**k / math.factorial(k)) for k in range(1, 7))
 _L3, _L5, _L7, _L9, _L11 = (np.float32(1 / k) for k in range(3, 13, 2))
 
 
