@@ -102,7 +102,8 @@ def test_a_second_process_leaves_kernels_where_this_one_finds_them(tmp_path):
     module = "bayesrank.samplers.diagnostics"
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
     ahead = [sys.executable, "-m", "bayesrank._native.ahead", f"{module}._fill_scores"]
-    subprocess.run(ahead, env=environment, check=True)
+    with subprocess.Popen(ahead, env=environment, stdin=subprocess.PIPE) as helper:
+        assert helper.wait() == 0
     check = (
         f"import {module} as m; m._fill_scores.load(); print(m._fill_scores._compiled.cache_hits)"
     )

@@ -1,10 +1,13 @@
 """A run leaves the program around it alone, and copes with that program's settings."""
 
+import contextlib
 import os
+import socket
 import subprocess
 import sys
 import textwrap
 
+import psutil
 import pytest
 
 from bayesrank._native import ahead
@@ -64,7 +67,53 @@ def test_numba_may_be_switched_off(tmp_path):
 
 def test_the_path_may_hold_a_path_object(monkeypatch, tmp_path):
     monkeypatch.setattr(sys, "path", [tmp_path, *sys.path])
-    assert ahead._start([sys.executable, "-c", "pass"]).wait() == 0
+    with ahead._start([sys.executable, "-c", "pass"]) as helper:
+        assert helper.wait() == 0
+
+
+# In both processes this takes for ever. The helper holds a connection for as long as it lives.
+ENDLESS = """
+import os, socket, threading
+from bayesrank._native.kernel import Kernel
+
+class Endless(Kernel):
+    def load(self):
+        threading.Event().wait()
+
+    def compile_only(self):
+        connection = socket.create_connection(("127.0.0.1", {port}))
+        connection.sendall(b"%d" % os.getpid())
+        self.load()
+
+@Endless
+def endless(x: int) -> int:
+    return x
+"""
+
+
+@pytest.mark.parametrize("end", ["terminate", "kill"])
+def test_the_compiling_process_ends_with_its_parent(tmp_path, end):
+    script = (
+        "from bayesrank._native import ahead; from endless import endless\n"
+        "ahead.LEAST_MISSING = 1; ahead.load_all([endless], with_helper=True)"
+    )
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.settimeout(120)
+        (tmp_path / "endless.py").write_text(ENDLESS.format(port=server.getsockname()[1]))
+        with subprocess.Popen([sys.executable, "-c", script], cwd=tmp_path) as parent:
+            try:
+                connection, _ = server.accept()
+                connection.settimeout(30)
+                pid = int(connection.recv(64))
+            finally:
+                getattr(parent, end)()
+    with connection:
+        try:
+            with contextlib.suppress(ConnectionResetError):
+                connection.recv(1)
+        except TimeoutError:
+            psutil.Process(pid).kill()
+            pytest.fail("The compiling process outlived its parent.")
 
 
 def test_machines_do_not_share_compiled_code():

@@ -8,6 +8,7 @@ import gc
 import os
 import subprocess
 import sys
+import threading
 from collections.abc import Iterable
 
 from bayesrank._native.compile import compiling
@@ -20,7 +21,8 @@ def _in_order(kernels: Iterable[Kernel], found: dict[Kernel, None]) -> dict[Kern
     """Those that are not loaded yet, each after the ones that it calls."""
     for kernel in kernels:
         if kernel not in found and not kernel.is_loaded:
-            _in_order(kernel.callees(), found)[kernel] = None
+            _in_order(kernel.callees(), found)
+            found[kernel] = None
     return found
 
 
@@ -44,20 +46,30 @@ def load_all(kernels: Iterable[Kernel], with_helper: bool) -> None:
             gc.enable()
         if helper is not None:
             helper.kill()
-            helper.wait()
+            helper.communicate()
 
 
 def _start(command: list[str]) -> subprocess.Popen[bytes] | None:
-    nowhere, path = subprocess.DEVNULL, {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     try:
         return subprocess.Popen(
-            command, stdin=nowhere, stdout=nowhere, stderr=nowhere, env=os.environ | path
+            command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
         )
     except OSError:
         return None
 
 
+def _end_with_parent() -> None:
+    """The parent never writes to the pipe, and the system closes it however the parent ends."""
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
 if __name__ == "__main__":
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     gc.disable()
     for symbol in sys.argv[1:]:
         find(*symbol.rsplit(".", 1)).compile_only()
