@@ -5,9 +5,7 @@ import warnings
 from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
-from matplotlib import style
 
 from bayesrank._support.errors import check_choice, check_count
 from bayesrank._support.files import StrPath, atomic_write
@@ -26,6 +24,7 @@ from bayesrank.results.plots import (
 )
 from bayesrank.results.plots.canvas import Canvas
 from bayesrank.results.plots.fonts import fit_fonts
+from bayesrank.results.plots.settings import drawing, rendering
 
 _DRAW = {
     "ranks": ranks.draw,
@@ -40,13 +39,12 @@ _DRAW = {
     "incidence": incidence.draw,
 }
 KINDS = tuple(_DRAW)
-# Without dates and random ids, one ranking always gives the same bytes.
+# Without dates, one ranking always gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
     ".png": {},
     ".svg": {"Date": None},
     ".pdf": {"CreationDate": None},
 }
-_FILE_SETTINGS: Any = {"svg.hashsalt": "bayesrank", "pdf.fonttype": 42}  # journals refuse Type 3
 DOTS_AN_INCH = 200
 
 
@@ -59,8 +57,10 @@ def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas) -> Any
 
 def plot(contents: Contents, kind: str = "ranks", top: int | None = None, ax: Any = None) -> Any:
     """Draw on `ax`, or on a new pyplot figure, and return the axes."""
-    axes = _draw(contents, kind, top, Canvas(ax, use_pyplot=True))
-    for note in fit_fonts(np.ravel(axes)[0].figure):
+    with drawing:
+        axes = _draw(contents, kind, top, Canvas(ax, use_pyplot=True))
+        notes = fit_fonts(np.ravel(axes)[0].figure)
+    for note in notes:
         warnings.warn(note, stacklevel=3)
     return axes
 
@@ -75,8 +75,7 @@ def _rendered(
 ) -> bytes:
     """With `notes`, fonts are found for the text. Without, that is left to a browser."""
     stream = io.BytesIO()
-    with mpl.rc_context(_FILE_SETTINGS), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from|Matplotlib currently does not")
+    with rendering(for_browser=notes is None):
         canvas = Canvas(None, use_pyplot=False, is_narrow=is_narrow)
         figure = np.ravel(_draw(contents, kind, top, canvas))[0].figure
         if notes is not None:
@@ -102,6 +101,4 @@ def write_plot(contents: Contents, kind: str, top: int | None, path: StrPath) ->
 def svg_for_browser(
     contents: Contents, kind: str, top: int | None = None, is_narrow: bool = False
 ) -> bytes:
-    """Text stays text, since a browser has fonts for scripts that Matplotlib lacks."""
-    with style.context(["default", {"svg.fonttype": "none"}]):
-        return _rendered(contents, kind, top, ".svg", None, is_narrow)
+    return _rendered(contents, kind, top, ".svg", None, is_narrow)

@@ -1,4 +1,4 @@
-"""Find or make the axes to draw on, and put users' text on them as text."""
+"""Find or make the axes to draw on, with their titles, row labels and legend."""
 
 import math
 import re
@@ -13,11 +13,11 @@ from matplotlib.figure import Figure
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
+from bayesrank.results.plots.literal import LITERAL, add_legend, label_ticks
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00")
 BLUE, GREY, FAINT = COLOURS[0], "#595959", "#E4E4E4"
-LITERAL: dict[str, Any] = {"parse_math": False, "usetex": False}
 FONT_SIZE = 9.0
 ROUND_STEPS = [1, 2, 5, 10]  # between ticks
 WIDTH, ROW_HEIGHT, PANEL_HEIGHT = 8.5, 0.26, 2.2  # inches
@@ -75,7 +75,7 @@ class Canvas:
             if others:
                 raise InputError(f"This plot needs one Axes, not {len(others) + 1}. Pass ax[0].")
             size = min(FONT_SIZE, 0.8 * 72 * ax.bbox.height / ax.figure.dpi / len(labels))
-        ax.set_yticks(range(len(labels)), labels, fontsize=size, **LITERAL)
+        label_ticks(ax.yaxis, labels, fontsize=size)
         ax.set_ylim(len(labels) - 0.5, -0.5)
         ax.tick_params(axis="y", length=0)
         ax.tick_params(axis="x", labelsize=FONT_SIZE)
@@ -123,15 +123,17 @@ class Canvas:
 
     def legend(self, ax: Axes, entries: Sequence[tuple[Any, str]], columns: int = 4) -> None:
         """Below a figure of our own, where it hides nothing, and inside the caller's axes."""
-        handles, blanks = [handle for handle, _ in entries], ["-"] * len(entries)
+        handles = [handle for handle, _ in entries]
+        labels = [label for _, label in entries]
         if self.given is None:
-            columns = 1 if self.is_narrow else columns
-            place: Any = "outside lower center"
-            legend = ax.figure.legend(
-                handles, blanks, loc=place, ncols=columns, frameon=False, fontsize=FONT_SIZE - 1
+            add_legend(
+                ax.figure,
+                handles,
+                labels,
+                loc="outside lower center",
+                ncols=1 if self.is_narrow else columns,
+                frameon=False,
+                fontsize=FONT_SIZE - 1,
             )
         else:
-            legend = ax.legend(handles, blanks, loc="best", fontsize=FONT_SIZE - 2)
-        # Set afterwards, since Matplotlib drops labels that start with an underscore.
-        for text, (_, label) in zip(legend.get_texts(), entries, strict=True):
-            text.set(text=label, **LITERAL)
+            add_legend(ax, handles, labels, loc="best", fontsize=FONT_SIZE - 2)

@@ -16,12 +16,12 @@ from bayesrank.results.plots.canvas import (
     FAINT,
     FONT_SIZE,
     GREY,
-    LITERAL,
     ROUND_STEPS,
     Canvas,
     row_count,
 )
 from bayesrank.results.plots.estimates import Estimate
+from bayesrank.results.plots.literal import LITERAL, label_ticks
 from bayesrank.results.ratios import has_steps, ratio_column, readable
 
 MOST_TERMS = 6  # listed for one feature
@@ -168,13 +168,20 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     if canvas.is_narrow:  # the report's tables have the numbers
         return ax
     beside = ax.secondary_yaxis("right")
-    beside.set_ticks(range(len(lines)), [line.text for line in lines], fontsize=0.9 * size)
+    label_ticks(beside.yaxis, [line.text for line in lines], fontsize=0.9 * size)
     beside.tick_params(length=0, pad=8)
     beside.spines[:].set_visible(False)
     quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
     header = f"{quantity} per unit or level\n({level} interval)"
     if any(line.effect or line.contrast or line.is_part for line in lines):
         ax.annotate(
-            header, (1, 1), (8, 2), "axes fraction", "offset points", size=0.9 * size, va="bottom"
+            header,
+            (1, 1),
+            (8, 2),
+            "axes fraction",
+            "offset points",
+            size=0.9 * size,
+            va="bottom",
+            **LITERAL,
         )
     return ax

@@ -9,8 +9,9 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
-from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, LITERAL, ROUND_STEPS, Canvas
+from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, ROUND_STEPS, Canvas
 from bayesrank.results.plots.estimates import class_count
+from bayesrank.results.plots.literal import LITERAL
 
 USUAL_PANELS = 6
 DASHES = ("-", "--", "-.", ":")

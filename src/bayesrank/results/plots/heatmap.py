@@ -8,7 +8,8 @@ from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.canvas import FONT_SIZE, GREY, LITERAL, ROUND_STEPS, Canvas, row_count
+from bayesrank.results.plots.canvas import FONT_SIZE, GREY, ROUND_STEPS, Canvas, row_count
+from bayesrank.results.plots.literal import label_ticks
 from bayesrank.results.plots.wording import chance, heading, short_names
 
 FEWEST_PLACES, MOST_NUMBERED = 10, 20
@@ -49,7 +50,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
         # As a colour, this remainder would wash out every single rank of a diffuse posterior.
         beside = ax.secondary_yaxis("right")
         labels = [chance(value) for value in worse[:, 0]]
-        beside.set_ticks(range(count), labels, fontsize=size - 1, color=GREY, **LITERAL)
+        label_ticks(beside.yaxis, labels, fontsize=size - 1, color=GREY)
         beside.tick_params(length=0)
         beside.spines[:].set_visible(False)
         header = f"Worse\nthan {places}"

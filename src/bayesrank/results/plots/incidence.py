@@ -7,8 +7,9 @@ from matplotlib.ticker import PercentFormatter
 from bayesrank._support.errors import InputError
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
-from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, LITERAL, Canvas
+from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, Canvas
 from bayesrank.results.plots.curves import DASHES
+from bayesrank.results.plots.literal import LITERAL, add_legend
 
 USUAL_PANELS = 4
 
@@ -39,11 +40,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
             )[0]
             for k, curve in enumerate(each["curves"])
         ]
-        legend = ax.legend(
-            lines, wording.short_names(each["labels"], 20), fontsize=FONT_SIZE - 2, frameon=False
-        )
-        for text in legend.get_texts():
-            text.set(**LITERAL)
+        labels = wording.short_names(each["labels"], 20)
+        add_legend(ax, lines, labels, fontsize=FONT_SIZE - 2, frameon=False)
         ax.set_ylim(0, 1.05 * highest)
         ax.yaxis.set_major_formatter(PercentFormatter(1))
         ax.set_xlabel(wording.short(str(contents.facts.target), 28), fontsize=FONT_SIZE, **LITERAL)

@@ -12,12 +12,21 @@ from bayesrank.results.plots import wording
 from bayesrank.results.plots.canvas import COLOURS, MOST_ROWS, Canvas
 from bayesrank.results.plots.fonts import fit_fonts
 from bayesrank.results.plots.ranks import rank_axis
+from bayesrank.results.plots.settings import drawing
 
 MARKERS = "osD^v"
 
 
 def plot(table: pd.DataFrame, rankings: dict[str, Contents], given: Any) -> Axes:
-    table, canvas = table.head(MOST_ROWS), Canvas(given, use_pyplot=True)
+    with drawing:
+        ax = _draw(table.head(MOST_ROWS), rankings, Canvas(given, use_pyplot=True))
+        notes = fit_fonts(ax.figure)
+    for note in notes:
+        warnings.warn(note, stacklevel=3)
+    return ax
+
+
+def _draw(table: pd.DataFrame, rankings: dict[str, Contents], canvas: Canvas) -> Axes:
     remarks = np.where(table["moved"], " (moved)", np.where(table["change"], " (not in all)", ""))
     labels = [a + b for a, b in zip(wording.short_names(table.index), remarks, strict=True)]
     title = ["Median ranks and their intervals"]
@@ -35,6 +44,4 @@ def plot(table: pd.DataFrame, rankings: dict[str, Contents], given: Any) -> Axes
         last = max(last, int(own["rank_high"].fillna(1).max()))
     rank_axis(ax, last)
     canvas.legend(ax, entries)
-    for note in fit_fonts(np.ravel(np.array([ax]))[0].figure):
-        warnings.warn(note, stacklevel=3)
     return ax

@@ -8,9 +8,10 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
-from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, LITERAL, Canvas
+from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, Canvas
 from bayesrank.results.plots.curves import DASHES
 from bayesrank.results.plots.estimates import class_count
+from bayesrank.results.plots.literal import LITERAL, add_legend, label_ticks
 from bayesrank.terms.added import Pair
 from bayesrank.terms.encoder import Encoder
 
@@ -98,11 +99,9 @@ def _panel(contents: Contents, at: int, ax: Any) -> None:
             lines += ax.plot(places, mean, marker="o", markersize=4, **style)
     if len(along.values) != POINTS:
         slanted = {"rotation": 30, "ha": "right"} if len(along.values) > MOST_LINES else {}
-        ax.set_xticks(range(len(along.values)), labels_of(along), **LITERAL, **slanted)
-    legend = ax.legend(lines, ["-"] * len(lines), fontsize=FONT_SIZE - 2, framealpha=0.7)
-    # Set afterwards, since Matplotlib drops labels that start with an underscore.
-    for text, label in zip(legend.get_texts(), labels_of(across), strict=True):
-        text.set(text=f"{wording.short(names[across.column], 30)} = {label}", **LITERAL)
+        label_ticks(ax.xaxis, labels_of(along), **slanted)
+    labels = [f"{wording.short(names[across.column], 30)} = {each}" for each in labels_of(across)]
+    add_legend(ax, lines, labels, fontsize=FONT_SIZE - 2, framealpha=0.7)
     ax.set_xlabel(wording.short(names[along.column], 48), fontsize=FONT_SIZE, **LITERAL)
     scale = wording.predictor_scale(facts, 14)
     if class_count(contents) > 1:

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from bayesrank._support.errors import InputError, counted
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.canvas import BLUE, FONT_SIZE, Canvas, row_count
+from bayesrank.results.plots.literal import label_ticks
 from bayesrank.results.plots.ranks import rank_axis
 from bayesrank.results.plots.wording import cautions, chance, percent, short_names
 from bayesrank.results.signals import signals
@@ -33,7 +34,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
         shown["rank_median"].to_numpy(), rows, "o", mfc="white", mec="black", ms=0.7 * size
     )
     side = ax.secondary_yaxis("right")
-    side.set_yticks(rows, list(map(chance, shown["prob"])), fontsize=size)
+    label_ticks(side.yaxis, list(map(chance, shown["prob"])), fontsize=size)
     side.set_ylabel("Holds an effect", fontsize=FONT_SIZE - 1)
     side.tick_params(length=0)
     side.spines["right"].set_visible(False)
