@@ -14,7 +14,7 @@ import bayesrank
 from bayesrank._support.errors import InputError
 from bayesrank.draws import recorder
 from bayesrank.results.plots import KINDS, svg_for_browser
-from bayesrank.results.plots.wording import chance, short_names
+from bayesrank.results.plots.wording import as_probability, short_names
 from bayesrank.results.ratios import ratio_number
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank._support.errors.ConvergenceWarning")
@@ -250,5 +250,11 @@ def test_refusals_name_the_remedy(spread, options, remedy):
 
 
 def test_rounding_claims_no_certainty_and_hides_no_direction():
-    assert [chance(p) for p in (0, 0.004, 0.5, 0.996, 1)] == ["<1%", "<1%", "50%", ">99%", ">99%"]
+    assert [as_probability(p) for p in (0, 0.004, 0.5, 0.996, 1)] == [
+        "<1%",
+        "<1%",
+        "50%",
+        ">99%",
+        ">99%",
+    ]
     assert [ratio_number(r) for r in (1.00042, 0.9981, 2.345)] == ["1.0004", "0.9981", "2.35"]

@@ -37,7 +37,10 @@ def test_clear_leaders_are_named_with_their_probability():
     headline, text = words(ranking)
     assert headline == "“x0” and “x1” clearly lead."
     together = np.mean(sizes[:, :2].min(axis=1) > sizes[:, 2:].max(axis=1))
-    assert f"first 2 places, in some order, with probability {finding.chance(together)}." in text
+    assert (
+        f"first 2 places, in some order, with probability {finding.as_probability(together)}."
+        in text
+    )
     assert f"“x0” outranks “x1” with probability {np.mean(sizes[:, 0] > sizes[:, 1]):.0%}" in text
     assert "whether any feature matters at all was not checked" in text
 

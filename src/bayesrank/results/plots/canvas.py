@@ -17,13 +17,17 @@ from bayesrank.results.plots.literal import LITERAL, add_legend, label_ticks
 
 # Okabe and Ito's colours, which stay apart under colour blindness.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00")
-BLUE, GREY, FAINT = COLOURS[0], "#595959", "#E4E4E4"
+BLUE = COLOURS[0]
+GREY = "#595959"
+FAINT = "#E4E4E4"
 FONT_SIZE = 9.0
 ROUND_STEPS = [1, 2, 5, 10]  # between ticks
-WIDTH, ROW_HEIGHT, PANEL_HEIGHT = 8.5, 0.26, 2.2  # inches
-NARROW_WIDTH, NARROW_LABEL, NARROW_TITLE = 4.0, 20, 48  # inches, letters, letters
-LABEL, TITLE = 44, 100  # letters on a line
-USUAL_ROWS, MOST_ROWS, MOST_PANELS = 20, 100, 24
+WIDTH, NARROW_WIDTH = 8.5, 4.0  # inches
+ROW_HEIGHT, PANEL_HEIGHT = 0.26, 2.2
+LABEL, NARROW_LABEL = 44, 20  # letters on a line
+TITLE, NARROW_TITLE = 100, 48
+USUAL_ROWS, MOST_ROWS = 20, 100
+MOST_PANELS = 24
 
 
 def row_count(top: int | None, available: int) -> int:
@@ -66,10 +70,10 @@ class Canvas:
         title = self._wrapped(title, NARROW_TITLE if self.is_narrow else TITLE)
         if self.given is None:
             row = ROW_HEIGHT + 0.12 * max((label.count("\n") for label in labels), default=0)
-            height = (
-                1.5 + 0.4 * self.is_narrow + 0.2 * title.count("\n") + row * max(len(labels), 2)
-            )
-            ax, size = self._figure(height).add_subplot(), FONT_SIZE
+            margin = 1.9 if self.is_narrow else 1.5
+            height = margin + 0.2 * title.count("\n") + row * max(len(labels), 2)
+            ax = self._figure(height).add_subplot()
+            size = FONT_SIZE
         else:
             ax, *others = self._given_axes()
             if others:
@@ -93,9 +97,11 @@ class Canvas:
 
     def panels(self, titles: Sequence[str], title: str, columns: int) -> Array:
         """A flat array of axes. One given Axes is divided if it must hold several panels."""
-        count, columns = len(titles), 1 if self.is_narrow else min(columns, len(titles))
+        count = len(titles)
+        columns = 1 if self.is_narrow else min(columns, len(titles))
         title = self._wrapped(title, NARROW_TITLE if self.is_narrow else TITLE)
-        rows, titles = math.ceil(count / columns), list(titles)
+        rows = math.ceil(count / columns)
+        titles = list(titles)
         if self.given is None:
             figure = self._figure(0.9 + PANEL_HEIGHT * rows)
             figure.suptitle(title, fontsize=FONT_SIZE + 1, **LITERAL)
@@ -104,7 +110,8 @@ class Canvas:
         else:
             axes = self._given_axes()
             titles[0] = "\n".join([*title.split("\n")[1:], titles[0]])  # keep the cautions
-            if len(axes) == 1 < count and (place := axes[0].get_subplotspec()) is not None:
+            place = axes[0].get_subplotspec()
+            if len(axes) == 1 and count > 1 and place is not None:
                 axes[0].set_axis_off()
                 parts = place.subgridspec(rows, columns)
                 axes = [axes[0].figure.add_subplot(parts[at]) for at in range(count)]

@@ -19,32 +19,27 @@ MARKS = {
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
-    count, classes = row_count(top or USUAL_FEATURES, len(contents.table)), contents.facts.classes
-    found, shown = long_by_class(contents, count), (classes or [])[:MOST_PANELS]
+    count = row_count(top or USUAL_FEATURES, len(contents.table))
+    classes = contents.facts.classes or []
+    found = long_by_class(contents, count)
+    shown = classes[:MOST_PANELS]
     labels = []
     for label in shown:
         labels += [label, *wording.short_names(found.loc[label].index)]
-    extent = f": {len(shown)} of {len(classes or ())} classes" * (len(shown) < len(classes or ()))
+    extent = f": {len(shown)} of {len(classes)} classes" if len(shown) < len(classes) else ""
     title = "\n".join([f"What marks each class{extent}", *wording.cautions(contents.facts)])
     ax, size = canvas.rows(list(map(wording.short, labels)), title)
     for heading in ax.get_yticklabels()[:: count + 1]:
         heading.set_fontweight("bold")
-    found, rows = (
-        found.head(count * len(shown)),
-        np.flatnonzero(np.arange(len(labels)) % (count + 1)),
-    )
+    found = found.head(count * len(shown))
+    rows = np.flatnonzero(np.arange(len(labels)) % (count + 1))
     rank_axis(ax, int(found["rank_high"].max()))
     bars = ax.hlines(rows, found["rank_low"], found["rank_high"], GREY, linewidth=1)
     entries: list[tuple[Any, str]] = []
     for sign, (mark, colour, meaning) in MARKS.items():
         own = (found["direction"] == sign).to_numpy()
-        entries.append(
-            (
-                ax.plot(
-                    found["rank"].to_numpy()[own], rows[own], mark, color=colour, ms=0.7 * size
-                )[0],
-                meaning,
-            )
-        )
+        ranks = found["rank"].to_numpy()[own]
+        (marks,) = ax.plot(ranks, rows[own], mark, color=colour, ms=0.7 * size)
+        entries.append((marks, meaning))
     canvas.legend(ax, [*entries, (bars, f"{wording.percent(contents.facts.level)} interval")])
     return ax

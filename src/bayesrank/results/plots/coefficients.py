@@ -61,19 +61,25 @@ def _part_label(contents: Contents, term: int, level: Level | None) -> str:
         own = classes[term % len(classes)]
         label, ending = label.removesuffix(f":{own}"), f":{wording.short(own, 40)}"
     if level:
-        label, ending = level.column, f"[{wording.short(level.level, 40)}]{ending}{_against(level)}"
+        label = level.column
+        ending = f"[{wording.short(level.level, 40)}]{ending}{_against(level)}"
     return wording.short(label, 40) + ending if ending else label
 
 
 def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Line]:
-    feature, row = contents.order[place], contents.table.iloc[place]
-    name, names = str(row.name), contents.terms.names
+    feature = contents.order[place]
+    row = contents.table.iloc[place]
+    name = str(row.name)
+    names = contents.terms.names
     effects = estimates.standard_effects(contents, feature)
     if effects is None:
         return [Line(name, "draws not kept")]
-    terms, added = estimates.terms_of(contents, feature), contents.added_to(place)
-    size, remark = estimates.size_of(contents, place), wording.short(added, 40)
-    if len(coded := estimates.added_levels(contents, feature)):
+    terms = estimates.terms_of(contents, feature)
+    added = contents.added_to(place)
+    size = estimates.size_of(contents, place)
+    remark = wording.short(added, 40)
+    coded = estimates.added_levels(contents, feature)
+    if len(coded):
         terms = coded
     elif len(terms) == 1:
         values = estimates.coefficient(contents, terms[0])
@@ -87,7 +93,7 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
             text = _text(contents, values._replace(centre=row["coef"]))
         else:
             ratio = readable(contents, place + 1)[place]
-            step = f" per {ratio.step}" * has_steps([ratio])
+            step = f" per {ratio.step}" if has_steps([ratio]) else ""
             text = f"{ratio.median} ({ratio.low} to {ratio.high}){step}"
         line = (
             Line(label, text, contrast=values) if terms[0] in levels else Line(label, text, effect)
@@ -100,10 +106,13 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
         ]
 
     straight = estimates.without_splines(contents, terms)
-    remarks = ["see its curve"] if len(straight) < len(terms) else [remark] * bool(added)
-    remarks += [f"strongest {MOST_TERMS} of {len(straight):,} terms:"] * (
-        len(straight) > MOST_TERMS
-    )
+    remarks = []
+    if len(straight) < len(terms):
+        remarks.append("see its curve")
+    elif added:
+        remarks.append(remark)
+    if len(straight) > MOST_TERMS:
+        remarks.append(f"strongest {MOST_TERMS} of {len(straight):,} terms:")
     lines = [Line(name, "; ".join(remarks), size=size)]
     is_one_column = len(terms) == estimates.class_count(contents) and not added
     by_class = _class_effects(contents, terms, effects) if is_one_column else None
@@ -112,7 +121,8 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
         assert values is not None
         level = levels.get(term)
         part = by_class[term - terms[0]] if by_class and not level else None
-        label, text = _part_label(contents, term, level), _text(contents, values)
+        label = _part_label(contents, term, level)
+        text = _text(contents, values)
         lines.append(Line(label, text, part, is_part=True, contrast=values if level else None))
     return lines
 
@@ -139,7 +149,8 @@ def _marks(ax: Axes, lines: list[Line], level: str, font_size: float) -> list[tu
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
-    facts, count = contents.facts, 0
+    facts = contents.facts
+    count = 0
     lines: list[Line] = []
     levels = contrasts(contents)
     while count < row_count(top, len(contents.table)) and (top or len(lines) < USUAL_LINES):

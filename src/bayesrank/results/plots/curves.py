@@ -26,8 +26,10 @@ def drawable(contents: Contents) -> Array:
 
 def heights_of(contents: Contents, curve: int) -> Array:
     """(class, draw, point)"""
-    basis, classes = contents.curves.basis[curve], class_count(contents)
-    pieces, heights = contents.curves.terms[curve], []
+    basis = contents.curves.basis[curve]
+    classes = class_count(contents)
+    pieces = contents.curves.terms[curve]
+    heights = []
     for k in range(classes):
         coefs = contents.term_draws(pieces * classes + k)
         assert coefs is not None
@@ -37,13 +39,15 @@ def heights_of(contents: Contents, curve: int) -> Array:
 
 def _bands(contents: Contents, curve: int) -> Array:
     """(class, mean or low or high, point)"""
-    heights, tail = heights_of(contents, curve), (1 - contents.facts.level) / 2
+    heights = heights_of(contents, curve)
+    tail = (1 - contents.facts.level) / 2
     return np.stack([heights.mean(axis=1), *np.quantile(heights, [tail, 1 - tail], axis=1)], axis=1)
 
 
 def _title(contents: Contents, curve: int) -> str:
     place = int(np.flatnonzero(contents.order == contents.curves.feature[curve])[0])
-    name, rank = contents.table.index[place], contents.table["rank"].iloc[place]
+    name = contents.table.index[place]
+    rank = contents.table["rank"].iloc[place]
     group = (
         "" if name == contents.curves.names[curve] else f", as part of {wording.short(name, 14)}"
     )
@@ -51,7 +55,9 @@ def _title(contents: Contents, curve: int) -> str:
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
-    facts, curves, available = contents.facts, contents.curves, drawable(contents)
+    facts = contents.facts
+    curves = contents.curves
+    available = drawable(contents)
     if not len(curves.names):
         raise InputError(
             "This ranking has no curves. To give every continuous feature one, rank again with "
@@ -77,10 +83,11 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     names = wording.short_names(curves.names[shown], 36)
     for at, (ax, curve) in enumerate(zip(panels, shown, strict=True)):
         ax.axhline(0, color=GREY, linewidth=0.6)
+        grid = curves.grid[curve]
         lines = []
         for style, (mean, *ends) in enumerate(bands[at, classes]):
             colour, dash = COLOURS[style], DASHES[style % len(DASHES)]
-            if len(np.unique(grid := curves.grid[curve])) < len(grid):  # a point for each level
+            if len(np.unique(grid)) < len(grid):  # a point for each level
                 ax.vlines(grid, *ends, color=colour)
                 lines += ax.plot(
                     grid,

@@ -45,13 +45,13 @@ def without_splines(contents: Contents, terms: Array) -> Array:
 
     Beside a curve that the data added, the column's own term is its average slope, and stays.
     """
-    pieces, classes = set(contents.curves.terms.ravel().tolist()), class_count(contents)
+    pieces = set(contents.curves.terms.ravel().tolist())
+    classes = class_count(contents)
     for each in contents.added:
         if isinstance(each, Pair):
             bends = [t for curve in contents.added if isinstance(curve, Curve) for t in curve.terms]
-            pieces.update(
-                each.terms if np.isin(np.concatenate(each.side_terms), bends).any() else ()
-            )
+            if np.isin(np.concatenate(each.side_terms), bends).any():
+                pieces.update(each.terms)
         elif isinstance(each, Levels):
             pieces.difference_update(each.terms)
     for own in contents.curves.terms:
@@ -65,7 +65,8 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
     (slot,) = find(contents.draws.tracked, np.array([feature]))
     if slot < 0:
         return None
-    if len(terms := terms_of(contents, feature)) > 1:
+    terms = terms_of(contents, feature)
+    if len(terms) > 1:
         return np.abs(contents.draws.effects[..., slot].astype(float)) * contents.effect_unit
     values = contents.term_draws(terms)
     assert values is not None

@@ -28,14 +28,16 @@ def _installed() -> Iterator[Any]:
 
 def fit_fonts(figure: Any) -> list[str]:
     """Add fonts to each text that needs them. Gives a note if some characters are in no font."""
-    needy, missing = [], set()
+    needy = []
+    missing = set()
     for text in figure.findobj(Text):
         if not text.get_text().isascii():
             own = font_manager.findfont(text.get_fontproperties())
             if letters := _lacking(set(text.get_text()) - {"\n"}, own):
                 needy.append(text)
                 missing |= letters
-    fonts, families = _installed(), []
+    fonts = _installed()
+    families = []
     while missing and (font := next(fonts, None)):
         with contextlib.suppress(OSError, RuntimeError):
             if font.style == "normal" and _lacking(missing, font.fname) < missing:

@@ -10,9 +10,10 @@ from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.canvas import FONT_SIZE, GREY, ROUND_STEPS, Canvas, row_count
 from bayesrank.results.plots.literal import label_ticks
-from bayesrank.results.plots.wording import chance, heading, short_names
+from bayesrank.results.plots.wording import as_probability, heading, short_names
 
-FEWEST_PLACES, MOST_NUMBERED = 10, 20
+FEWEST_PLACES = 10
+MOST_NUMBERED = 20
 LEAST_NUMBERED = 0.01
 
 
@@ -25,7 +26,8 @@ def _probabilities(contents: Contents, count: int, places: int) -> Array:
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
-    draws, count = contents.draws, row_count(top, len(contents.table))
+    draws = contents.draws
+    count = row_count(top, len(contents.table))
     exact_places = draws.n_features if draws.tail is None else draws.tail.n_places
     places = min(max(count, FEWEST_PLACES), exact_places)
     cells, worse = np.hsplit(_probabilities(contents, count, places), [places])
@@ -39,17 +41,19 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
         for row, place in np.argwhere(cells >= LEAST_NUMBERED):
             value = cells[row, place]
             colour = "white" if value > 0.6 * darkest else "black"
-            text = chance(value).rstrip("%")
+            text = as_probability(value).rstrip("%")
             ax.text(place + 1, row, text, color=colour, ha="center", va="center", size=size - 2)
-    ticks = list(range(1, places + 1)) if places <= MOST_NUMBERED else [1]
-    ticks += list(range(10, places + 1, 10)) if places > MOST_NUMBERED else []
+    if places <= MOST_NUMBERED:
+        ticks = list(range(1, places + 1))
+    else:
+        ticks = [1, *range(10, places + 1, 10)]
     ax.set_xticks(ticks, [str(tick) for tick in ticks], fontsize=FONT_SIZE - 1)
     ax.set_xlim(0.5, places + 0.5)
     ax.set_xlabel("Rank (1 is the most important)", fontsize=FONT_SIZE)
     if places < draws.n_features:
         # As a colour, this remainder would wash out every single rank of a diffuse posterior.
         beside = ax.secondary_yaxis("right")
-        labels = [chance(value) for value in worse[:, 0]]
+        labels = [as_probability(value) for value in worse[:, 0]]
         label_ticks(beside.yaxis, labels, fontsize=size - 1, color=GREY)
         beside.tick_params(length=0)
         beside.spines[:].set_visible(False)

@@ -12,7 +12,8 @@ from bayesrank.results.portions import portions, words
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     count = row_count(top, len(contents.table))
-    (shares, lows, highs), rows = portions(contents, count), np.arange(count)
+    shares, lows, highs = portions(contents, count)
+    rows = np.arange(count)
     ax, size = canvas.rows(
         short_names(contents.table.index[:count]), heading(contents, "Importance", count)
     )

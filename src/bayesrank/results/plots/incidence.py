@@ -1,4 +1,4 @@
-"""The chance of the event over time, by the levels or quartiles of each leading feature."""
+"""The probability of the event over time, by the levels or quartiles of each leading feature."""
 
 from typing import Any
 
@@ -23,11 +23,9 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
         "Chance of the event: the mean prediction in each group",
         *wording.cautions(contents.facts),
     ]
-    names, columns = (
-        wording.short_names([each["feature"] for each in shown], 28),
-        1 if canvas.is_narrow else 2,
-    )
-    panels = canvas.panels(list(names), "\n".join(title), columns)
+    names = wording.short_names([each["feature"] for each in shown], 28)
+    columns = 1 if canvas.is_narrow else 2
+    panels = canvas.panels(names, "\n".join(title), columns)
     highest = max(curve[-1] for each in shown for curve in each["curves"])
     for ax, each in zip(panels, shown, strict=True):
         lines = [

@@ -33,12 +33,15 @@ def _draw(table: pd.DataFrame, rankings: dict[str, Contents], canvas: Canvas) ->
     for label, contents in rankings.items():
         title += [f"{wording.short(label)}: {text}" for text in wording.cautions(contents.facts)]
     ax, size = canvas.rows(labels, "\n".join(title))
-    entries, last = [], 1
+    entries = []
+    last = 1
     for at, (label, contents) in enumerate(rankings.items()):
-        own, colour = contents.table.reindex(table.index), COLOURS[at % len(COLOURS)]
+        own = contents.table.reindex(table.index)
+        colour = COLOURS[at % len(COLOURS)]
         rows = np.arange(len(table)) + 0.7 * ((at + 0.5) / len(rankings) - 0.5)
         bars = ax.hlines(rows, own["rank_low"], own["rank_high"], colour, linewidth=1.3)
-        medians, marker = own["rank_median"].to_numpy(), MARKERS[at % len(MARKERS)]
+        medians = own["rank_median"].to_numpy()
+        marker = MARKERS[at % len(MARKERS)]
         (dots,) = ax.plot(medians, rows, marker, color=colour, ms=0.5 * size)
         entries.append(((bars, dots), wording.short(label)))
         last = max(last, int(own["rank_high"].fillna(1).max()))

@@ -15,7 +15,10 @@ from bayesrank.results.plots.literal import LITERAL, add_legend, label_ticks
 from bayesrank.terms.added import Pair
 from bayesrank.terms.encoder import Encoder
 
-USUAL_PANELS, MOST_LINES, MOST_LEVELS, POINTS = 4, 4, 12, 41
+USUAL_PANELS = 4
+MOST_LINES = 4
+MOST_LEVELS = 12
+POINTS = 41
 
 
 class Side(NamedTuple):
@@ -52,10 +55,13 @@ def _sides(encoder: Encoder, pair: Pair) -> tuple[Side, Side]:
 def joint_effect(contents: Contents, pair: Pair, along: Side, across: Side) -> tuple[Array, int]:
     """The (draw, line, point) joint effect, and the class for which it varies most."""
     assert contents.predictor is not None
-    encoder, classes = contents.predictor.encoder, class_count(contents)
-    grids, both = np.meshgrid(along.values, across.values), encoder.of_columns(set(pair.columns))
+    encoder = contents.predictor.encoder
+    classes = class_count(contents)
+    grids = np.meshgrid(along.values, across.values)
+    both = encoder.of_columns(set(pair.columns))
     values = {along.column: grids[0].ravel(), across.column: grids[1].ravel()}
-    terms, points = both.held, both.terms_at(values, values, grids[0].size)
+    terms = both.held
+    points = both.terms_at(values, values, grids[0].size)
     means = contents.predictor.means.reshape(-1, classes)[pair.terms]
     k = int((points[:, both.places(pair.terms)] @ means).var(axis=0).argmax())
     coefs = contents.term_draws(terms * classes + k)
@@ -68,7 +74,8 @@ def drawable(contents: Contents) -> list[int]:
     """The pairs of two single columns whose draws were kept: the best or the surest first."""
     if contents.predictor is None:
         return []
-    encoder, places = contents.predictor.encoder, {}
+    encoder = contents.predictor.encoder
+    places = {}
     for at, pair in enumerate(encoder.pairs):
         terms = np.array([*encoder.terms_of(pair.columns), *pair.terms]) * class_count(contents)
         owners = contents.terms.feature[terms]
@@ -79,13 +86,14 @@ def drawable(contents: Contents) -> list[int]:
 
 def _panel(contents: Contents, at: int, ax: Any) -> None:
     assert contents.predictor is not None
-    facts, encoder = contents.facts, contents.predictor.encoder
-    (along, across), names = _sides(encoder, encoder.pairs[at]), encoder.columns
-    (heights, k), tail = (
-        joint_effect(contents, encoder.pairs[at], along, across),
-        (1 - facts.level) / 2,
-    )
-    means, (lows, highs) = heights.mean(axis=0), np.quantile(heights, [tail, 1 - tail], axis=0)
+    facts = contents.facts
+    encoder = contents.predictor.encoder
+    along, across = _sides(encoder, encoder.pairs[at])
+    names = encoder.columns
+    heights, k = joint_effect(contents, encoder.pairs[at], along, across)
+    tail = (1 - facts.level) / 2
+    means = heights.mean(axis=0)
+    lows, highs = np.quantile(heights, [tail, 1 - tail], axis=0)
     ax.axhline(0, color=GREY, linewidth=0.6)
     lines = []
     for line, (mean, low, high) in enumerate(zip(means, lows, highs, strict=True)):
@@ -116,7 +124,8 @@ def labels_of(side: Side) -> list[str]:
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
-    if not (available := drawable(contents)):
+    available = drawable(contents)
+    if not available:
         raise InputError(
             "This ranking has no pair of two columns to draw. To fit one, name it in interactions "
             "(--pair). Or plot 'coefficients'."
@@ -127,7 +136,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     extent = f": {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else ""
     level = wording.percent(contents.facts.level)
     title = [f"Pairs with their main effects, and pointwise {level} intervals{extent}"]
-    names, ranks = [pairs[at].name for at in shown], contents.table["rank"]
+    names = [pairs[at].name for at in shown]
+    ranks = contents.table["rank"]
     titles = [(f"Rank {ranks[n]:,}: " if n in ranks else "") + wording.short(n, 60) for n in names]
     panels = canvas.panels(titles, "\n".join(title + wording.cautions(contents.facts)), 2)
     for ax, at in zip(panels, shown, strict=True):

@@ -39,8 +39,11 @@ def rank_axis(ax: Axes, last: int) -> None:
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
-    facts, draws, count = contents.facts, contents.draws, row_count(top, len(contents.table))
-    shown, rows = contents.table.head(count), np.arange(count)
+    facts = contents.facts
+    draws = contents.draws
+    count = row_count(top, len(contents.table))
+    shown = contents.table.head(count)
+    rows = np.arange(count)
     ax, size = canvas.rows(short_names(shown.index), heading(contents, "Rank intervals", count))
     rank_axis(ax, int(shown["rank_high"].max()))
 
@@ -50,7 +53,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     )
     entries = [(medians, "median"), (whole, f"{percent(facts.level)} interval")]
     slots = find(draws.tracked, contents.order[:count])
-    if facts.level > 0.5 and (kept := slots >= 0).any():
+    kept = slots >= 0
+    if facts.level > 0.5 and kept.any():
         ranks = draws.pooled_ranks[:, slots[kept]]
         low, high = np.quantile(ranks, [0.25, 0.75], axis=0, method="inverted_cdf")
         entries.insert(1, (ax.hlines(rows[kept], low, high, BLUE, lw=0.5 * size), "50% interval"))
@@ -58,6 +62,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     if facts.evidence is not False and contents.has_enough_draws:
         ends = np.flatnonzero(np.diff(joint.tiers(draws, contents.order, facts.level)[: count + 1]))
         lines = [ax.axhline(end + 0.5, color=GREY, ls="--", lw=0.8, clip_on=False) for end in ends]
-        entries += [(line, "end of a tier") for line in lines[:1]]
+        if lines:
+            entries.append((lines[0], "end of a tier"))
     canvas.legend(ax, entries)
     return ax

@@ -26,7 +26,8 @@ def _title(contents: Contents, place: int, name: str) -> str:
 
 def _trace(ax: Axes, values: Array, step: int, imputations: int) -> None:
     length = values.shape[1]
-    numbers, marker = np.arange(1, length + 1)[::step], "." if length < 20 else ""
+    numbers = np.arange(1, length + 1)[::step]
+    marker = "." if length < 20 else ""
     for chain, each in enumerate(values):
         colour = COLOURS[chain % len(COLOURS)]
         ax.plot(numbers, each[::step], color=colour, marker=marker, linewidth=0.5, alpha=0.75)
@@ -37,7 +38,8 @@ def _trace(ax: Axes, values: Array, step: int, imputations: int) -> None:
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
-    facts, draws = contents.facts, contents.draws
+    facts = contents.facts
+    draws = contents.draws
     kept = np.flatnonzero(np.isin(contents.order, draws.tracked))
     places = kept[: canvas.panel_count(top, USUAL_PANELS, len(kept))]
     names = wording.short_names(contents.table.index[places])

@@ -34,7 +34,8 @@ def _differences(names: list[str], most: int) -> list[str]:
     """The part in which the names differ, after as much of their start as still fits."""
     start = _shared_words(names)
     end = _shared_words([name[start:][::-1] for name in names])
-    parts = [name[start : len(name) - end] + "…" * (end > 0) for name in names]
+    ellipsis = "…" if end > 0 else ""
+    parts = [name[start : len(name) - end] + ellipsis for name in names]
     room = max(most - 1 - max(map(len, parts)), min(CONTEXT, most // 4))
     head = names[0][:start]
     if start > room + 1:
@@ -68,7 +69,8 @@ def short_names(names: Iterable[object], most: int = NAME_LENGTH) -> list[str]:
 def named(names: Iterable[object], most: int = 10) -> str:
     every = list(names)
     words = [f"“{name}”" for name in every[:most]]
-    words += [f"{len(every) - most:,} more"] * (len(every) > most)
+    if len(every) > most:
+        words.append(f"{len(every) - most:,} more")
     return words[0] if len(words) == 1 else f"{', '.join(words[:-1])} and {words[-1]}"
 
 
@@ -83,7 +85,7 @@ def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
 
 
-def chance(probability: float) -> str:
+def as_probability(probability: float) -> str:
     """Draws cannot show that anything is certain or impossible."""
     if probability < 0.01:
         return "<1%"

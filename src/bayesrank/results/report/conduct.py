@@ -32,7 +32,8 @@ def _as_reported(note: str) -> str:
 
 
 def data_sentences(contents: Contents) -> list[str]:
-    facts, sentences = contents.facts, []
+    facts = contents.facts
+    sentences = []
     for note in (note for kind in DATA_NOTES for note in facts.notes if note.kind == kind):
         sentences.append(_as_reported(note.text))
         if any(repr(name) not in note.text for name in note.columns):
@@ -53,7 +54,8 @@ def data_sentences(contents: Contents) -> list[str]:
 
 
 def convergence_sentences(contents: Contents) -> list[str]:
-    facts, sentences = contents.facts, []
+    facts = contents.facts
+    sentences = []
     checked = contents.table.nlargest(LEADERS, "importance")[["rhat", "ess"]]
     if not facts.exact and np.isfinite(checked.to_numpy()).all():
         sentences.append(

@@ -15,14 +15,17 @@ from bayesrank.terms.added import Pair
 
 
 def outcome_words(contents: Contents, is_up: bool) -> str:
-    facts, way = contents.facts, "higher" if is_up else "lower"
-    target, ratio = f"“{facts.target}”", ratio_column(contents)
+    facts = contents.facts
+    way = "higher" if is_up else "lower"
+    target = f"“{facts.target}”"
+    ratio = ratio_column(contents)
     if ratio == "hazard_ratio":
         return f"a {way} hazard, so the event tended to come {'sooner' if is_up else 'later'}"
     if facts.link is not None and facts.link.is_ordered:
         return f"{way} odds of a higher level of {target}"
     if ratio == "odds_ratio":
-        return f"{way} odds of {target}" + f" being “{facts.positive}”" * bool(facts.positive)
+        being = f" being “{facts.positive}”" if facts.positive else ""
+        return f"{way} odds of {target}{being}"
     return f"a {way} rate of {target}" if ratio else f"{way} {target}"
 
 
@@ -54,16 +57,17 @@ def _classes(contents: Contents, terms: Array, name: str, levels: dict[int, Leve
 
 
 def reliance(contents: Contents, place: int) -> str:
-    facts, name = contents.facts, contents.table.index[place]
-    chance = f"chance of “{facts.positive}”" if facts.positive else f"“{facts.target}”"
+    facts = contents.facts
+    name = contents.table.index[place]
+    predicted = f"chance of “{facts.positive}”" if facts.positive else f"“{facts.target}”"
     if sign := contents.table["direction"].iloc[place]:
         return (
             f"Where it is higher, the model predicts a {'higher' if sign > 0 else 'lower'} "
-            f"{chance}."
+            f"{predicted}."
         )
     if ends := facts.extremes.get(name):
         return (
-            f"The predicted {chance} is highest where it is {ends[1]}, and lowest where it is "
+            f"The predicted {predicted} is highest where it is {ends[1]}, and lowest where it is "
             f"{ends[0]}."
         )
     return "It has no one direction."
@@ -73,17 +77,18 @@ def direction(
     contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
 ) -> str:
     """`joint` replaces the feature's own coefficient. The sentence starts in lower case."""
-    feature, name = contents.order[place], str(contents.table.index[place])
+    feature = contents.order[place]
+    name = str(contents.table.index[place])
     terms = estimates.terms_of(contents, feature)
     straight = estimates.without_splines(contents, terms)
     if feature not in contents.draws.tracked:
         return f"the direction of “{name}” is unknown, as its draws were not kept."
-    coded, pair = (
-        estimates.added_levels(contents, feature),
-        shapes.pair_sentence(contents, name, feature),
-    )
+    coded = estimates.added_levels(contents, feature)
+    pair = shapes.pair_sentence(contents, name, feature)
     curve = shapes.curve_sentence(contents, feature, len(coded) > 0)
-    more = f" {capital(pair)}" * bool(pair) + shapes.other_shapes(contents, feature, bool(pair))
+    more = shapes.other_shapes(contents, feature, bool(pair))
+    if pair:
+        more = f" {capital(pair)}{more}"
     if curve:
         return curve + more
     if pair and any(each.name == name for each in contents.added if isinstance(each, Pair)):
@@ -94,9 +99,11 @@ def direction(
         return _classes(contents, terms, name, levels) + more
     terms = coded if len(coded) else terms
     term = int(strongest(contents, terms, 1)[0])
-    values, label = joint or estimates.coefficient(contents, term), str(contents.terms.names[term])
+    values = joint or estimates.coefficient(contents, term)
+    label = str(contents.terms.names[term])
     assert values is not None
-    (centre, low, high), step = estimates.printed(contents, values), "1"
+    centre, low, high = estimates.printed(contents, values)
+    step = "1"
     is_lone = len(terms) == 1 and not len(coded)
     if is_lone and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
@@ -108,7 +115,9 @@ def direction(
 
     level = levels.get(term)
     is_column = contents.predictor is not None and label in contents.predictor.encoder.columns
-    unit = "" if level or not is_column else " per unit" if step == "1" else f" per {step} units"
+    unit = ""
+    if is_column and not level:
+        unit = " per unit" if step == "1" else f" per {step} units"
     figures = (
         f"{shapes.quantity(contents)} {centre}{unit}, {percent(contents.facts.level)} interval "
         f"{low} to {high}"
@@ -128,9 +137,12 @@ def direction(
     else:
         subject = f"higher “{label}”" if is_column else f"the term “{label}”"
         text = f"{subject} went with {outcome_words(contents, values.low > 0)}"
-    choice = f" That is the clearest of the {len(terms):,} effects of “{name}”." * (len(terms) > 1)
-    is_average = feature in contents.additions and not len(coded)
-    return f"{'on average, ' * is_average}{text} ({figures}).{choice}{more}"
+    if feature in contents.additions and not len(coded):
+        text = f"on average, {text}"
+    text += f" ({figures})."
+    if len(terms) > 1:
+        text += f" That is the clearest of the {len(terms):,} effects of “{name}”."
+    return text + more
 
 
 def joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
@@ -139,9 +151,13 @@ def joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
     has_added = any(feature in contents.additions for feature in features)
     if contents.marks is None or max(map(len, terms)) > 1 or has_added:
         return None
-    draws, marks, near = contents.draws, contents.marks, contents.marks.neighbours
-    effects, slots = draws.effects.reshape(draws.count, -1), find(draws.tracked, features)
-    own, coefs = effects[:, slots].astype(float), contents.term_draws(terms[0])
+    draws = contents.draws
+    marks = contents.marks
+    near = contents.marks.neighbours
+    effects = draws.effects.reshape(draws.count, -1)
+    slots = find(draws.tracked, features)
+    own = effects[:, slots].astype(float)
+    coefs = contents.term_draws(terms[0])
     assert coefs is not None
     unit = coefs.ravel() @ own[:, 0] / (own[:, 0] @ own[:, 0])
     values = unit * own @ near.among(slots, near.alignments)[0]

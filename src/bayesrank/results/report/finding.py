@@ -11,13 +11,13 @@ from bayesrank._support.errors import counted
 from bayesrank.draws import joint
 from bayesrank.priors import _REGISTRY
 from bayesrank.results.contents import Contents, Standby
-from bayesrank.results.plots.wording import ORDERS, chance, named, percent, some_of
+from bayesrank.results.plots.wording import ORDERS, as_probability, named, percent, some_of
 from bayesrank.results.signals import leading_signals
 from bayesrank.samplers.convergence import LEADERS
 
 MOST_NAMED = 10
 MOST_EXAMPLES = 3
-WORTH_NAMING = 0.05  # a chance of ranking first; among smaller ones the best is luck
+WORTH_NAMING = 0.05  # a probability of ranking first; among smaller ones the best is luck
 
 
 @dataclass
@@ -44,10 +44,12 @@ def _tier_ends(contents: Contents) -> Array:
 
 
 def _tier_sentences(contents: Contents, ends: Array) -> list[str]:
-    names, sentences = contents.table.index, []
+    names = contents.table.index
+    sentences = []
     for start, end in pairwise([0, *ends]):
         worst = np.max([contents.draws.rank_bounds(f)[1] for f in contents.order[:end]], axis=0)
-        probability, members = chance(float(np.mean(worst == end))), named(names[start:end])
+        probability = as_probability(float(np.mean(worst == end)))
+        members = named(names[start:end])
         if end == 1:
             sentences.append(f"{members} ranks first with probability {probability}.")
         elif start == 0:
@@ -65,7 +67,8 @@ def _tier_sentences(contents: Contents, ends: Array) -> list[str]:
 
 def _near_the_top(contents: Contents) -> tuple[list[str], int]:
     """Those that are each surely near the top, and the shortest top for which that holds."""
-    level, draws = contents.facts.level, contents.draws
+    level = contents.facts.level
+    draws = contents.draws
     places = np.flatnonzero(draws.prob_top(top_size(contents))[contents.order] >= level)
     if not len(places):
         return [], top_size(contents)
@@ -75,7 +78,9 @@ def _near_the_top(contents: Contents) -> tuple[list[str], int]:
 
 
 def _top_sets(contents: Contents, ends: Array) -> list[str]:
-    level, names, sentences = contents.facts.level, contents.table.index, []
+    level = contents.facts.level
+    names = contents.table.index
+    sentences = []
     for k in sorted({1, min(3, top_size(contents))} - set(ends)):
         size = joint.top_set_size(contents.draws, contents.order, k, level)
         subject = "the most important feature" if k == 1 else f"the {k} most important"
@@ -89,8 +94,11 @@ def _top_sets(contents: Contents, ends: Array) -> list[str]:
 
 
 def _leaders(contents: Contents) -> tuple[str, list[str]]:
-    names, level, ends = contents.table.index, percent(contents.facts.level), _tier_ends(contents)
-    sentences, (sure, size) = _tier_sentences(contents, ends), _near_the_top(contents)
+    names = contents.table.index
+    level = percent(contents.facts.level)
+    ends = _tier_ends(contents)
+    sentences = _tier_sentences(contents, ends)
+    sure, size = _near_the_top(contents)
     if len(ends) and ends[0] > MOST_NAMED:
         headline = f"A group of {ends[0]:,} features clearly leads."
     elif len(ends):
@@ -111,8 +119,9 @@ def _leaders(contents: Contents) -> tuple[str, list[str]]:
     if 1 not in ends and first.max() >= WORTH_NAMING:
         best = np.argsort(-first, kind="stable")[:MOST_EXAMPLES]
         best = best[first[best] >= WORTH_NAMING]
-        chances = ", ".join(f"{named([names[at]])} {chance(first[at])}" for at in best)
-        sentences.append(f"The best chance{'s' * (len(best) > 1)} of ranking first: {chances}.")
+        listed = ", ".join(f"{named([names[at]])} {as_probability(first[at])}" for at in best)
+        noun = "chances" if len(best) > 1 else "chance"
+        sentences.append(f"The best {noun} of ranking first: {listed}.")
     return headline, sentences + _top_sets(contents, ends)
 
 
@@ -123,9 +132,10 @@ def _signals(found: pd.DataFrame, level: float) -> list[str]:
         ranks = (
             f"{low:,}" if low == high else f"{low:,} {'or' if high == low + 1 else 'to'} {high:,}"
         )
+        whose = "its" if len(row["members"]) == 1 else "their joint"
         sentences.append(
-            f"{some_of(row['members'])} has an effect, with probability {chance(row['prob'])}. "
-            f"If so, {'its' if len(row['members']) == 1 else 'their joint'} rank is {ranks} "
+            f"{some_of(row['members'])} has an effect, with probability "
+            f"{as_probability(row['prob'])}. If so, {whose} rank is {ranks} "
             f"({percent(level)} interval)."
         )
     if len(found) > MOST_NAMED:
@@ -156,14 +166,21 @@ def _standby_headline(standby: Standby) -> str:
 
 def _short_of(probability: float, level: float) -> str:
     """Rounding must not lift a probability to the level that it misses."""
-    return f"just under {percent(level)}" if round(probability, 2) >= level else chance(probability)
+    return (
+        f"just under {percent(level)}"
+        if round(probability, 2) >= level
+        else as_probability(probability)
+    )
 
 
 def _neighbours(contents: Contents) -> list[str]:
-    level, names = contents.facts.level, contents.table.index[:MOST_NAMED]
+    level = contents.facts.level
+    names = contents.table.index[:MOST_NAMED]
     pairs = pairwise(contents.order[:MOST_NAMED])
-    chances = [contents.draws.prob_outranks(first, second) for first, second in pairs]
-    close = [(at, p) for at, p in enumerate(chances) if p is not None and max(p, 1 - p) < level]
+    probabilities = [contents.draws.prob_outranks(first, second) for first, second in pairs]
+    close = [
+        (at, p) for at, p in enumerate(probabilities) if p is not None and max(p, 1 - p) < level
+    ]
     if not close:
         return []
     examples = [
@@ -178,12 +195,12 @@ def _neighbours(contents: Contents) -> list[str]:
         )
     if len(close) <= MOST_EXAMPLES:
         return examples
-    pairs_in_doubt = (
-        "no pair of neighbours can"
-        if len(close) == len(chances)
-        else f"{'at least ' * (None in chances)}{len(close)} of the {len(chances)} pairs of "
-        "neighbours cannot"
-    )
+    if len(close) == len(probabilities):
+        pairs_in_doubt = "no pair of neighbours can"
+    else:
+        pairs_in_doubt = f"{len(close)} of the {len(probabilities)} pairs of neighbours cannot"
+        if None in probabilities:
+            pairs_in_doubt = f"at least {pairs_in_doubt}"
     return [
         f"In the first {len(names)} places, {pairs_in_doubt} be put in order with probability "
         f"{percent(level)}.",
@@ -204,7 +221,8 @@ def _near_copies(contents: Contents) -> list[str]:
 
 
 def _convergence(contents: Contents) -> str:
-    facts, draws = contents.facts, counted(contents.draws.count, "draw")
+    facts = contents.facts
+    draws = counted(contents.draws.count, "draw")
     if facts.model:
         return f"The {draws} allow for the choice of rows, and for the error of the fit."
     if facts.exact:
@@ -251,12 +269,13 @@ def _evidence(contents: Contents) -> list[str]:
 
 
 def describe(contents: Contents) -> Finding:
-    facts, sections = contents.facts, {}
-    # The headline itself says when there is no evidence.
+    facts = contents.facts
+    sections = {}
     first = set(contents.table.index[:3])
     lesser = [
         n.text for n in facts.warnings if n.kind == "influence" and first.isdisjoint(n.columns)
     ]
+    # The headline itself says when there is no evidence.
     warnings = [n.text for n in facts.warnings if n.kind != "no_evidence" and n.text not in lesser]
     if facts.evidence is False:
         headline = "There is no evidence that any feature matters: this order may be chance."
@@ -266,13 +285,17 @@ def describe(contents: Contents) -> Finding:
         headline = f"With {counted(contents.draws.count, 'draw')}, no order can be relied on."
     else:
         headline, leaders = _leaders(contents)
-        if (found := leading_signals(contents)) is None:
+        found = leading_signals(contents)
+        if found is None:
             sections["At the top"] = leaders
         else:
-            headline, sections["At the top"] = _signal_headline(found), _signals(found, facts.level)
+            headline = _signal_headline(found)
+            sections["At the top"] = _signals(found, facts.level)
             sections["Feature by feature"] = leaders
-        headline = _standby_headline(facts.standby) if facts.standby else headline
-        headline = headline if facts.converged else f"Provisional: {headline}"
+        if facts.standby:
+            headline = _standby_headline(facts.standby)
+        if not facts.converged:
+            headline = f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)
     sections["Can the run be trusted?"] = [
         *_evidence(contents),

@@ -22,9 +22,7 @@ CHANGES = (
 IMPORTANCE = {
     "share": (
         "its Shapley share of the outcome's variance, which is its mean gain in R² over sampled "
-        ""
-        "orders of entry (Lindeman, Merenda and "
-        "Gold)"
+        "orders of entry (Lindeman, Merenda and Gold)"
     ),
     "reliance": "that rise",
     "given": "the value that was drawn for it",
@@ -37,7 +35,8 @@ CITATION = (
 
 
 def summary(contents: Contents) -> str:
-    facts, parts = contents.facts, [counted(len(contents.table), "feature")]
+    facts = contents.facts
+    parts = [counted(len(contents.table), "feature")]
     if facts.n_rows is not None:
         parts += [
             counted(facts.n_rows, "row"),
@@ -52,16 +51,16 @@ def changes(contents: Contents) -> list[str]:
 
 
 def _reliance(contents: Contents) -> list[str]:
-    facts, folds = contents.facts, contents.facts.fit.folds
+    facts = contents.facts
+    folds = contents.facts.fit.folds
     how = f"cross-fitted in {folds} folds of" if folds != 1 else "fitted beforehand, and scored on"
+    raised = ", with the variance raised for the error of the fit" if folds != 1 else ""
     sentences = [
         f"A {facts.model} for “{facts.target}” was {how} {facts.n_rows:,} rows, with seed "
         f"{facts.seed}.",
         "A feature's importance was the rise in held-out squared error when it was shuffled, over "
         "five shuffles, as a share of the error of a constant prediction.",
-        "Draws came from a Bayesian bootstrap of the rows or their clusters"
-        + ", with the variance raised for the error of the fit" * (folds != 1)
-        + ".",
+        f"Draws came from a Bayesian bootstrap of the rows or their clusters{raised}.",
     ]
     return sentences + [
         f"{named(note.columns, MOST_ADJUSTED)} were shuffled together, being near-copies."
@@ -72,7 +71,8 @@ def _reliance(contents: Contents) -> list[str]:
 
 def _model(facts: Facts) -> list[str]:
     settings = ", ".join(f"{name} = {value:g}" for name, value in facts.prior_settings.items())
-    model = family.description if (family := family_named(facts.family)) else "regression"
+    family = family_named(facts.family)
+    model = family.description if family else "regression"
     sentences = [
         f"The model for “{facts.target}” was a Bayesian {model}, fitted to {facts.n_rows:,} rows, "
         f"with a {facts.prior} prior{f' ({settings})' if settings else ''} on the coefficients of "
@@ -147,7 +147,8 @@ def _terms(contents: Contents) -> list[str]:
 
 
 def paragraph(contents: Contents, has_signals: bool = False) -> str:
-    facts, draws = contents.facts, counted(contents.draws.count, "draw")
+    facts = contents.facts
+    draws = counted(contents.draws.count, "draw")
     chains = counted(len(contents.draws.ranks), "chain" if facts.target is None else "Markov chain")
     sentences = [
         f"We ranked {counted(len(contents.table), 'feature')} with bayesrank {facts.version}, "
@@ -160,14 +161,15 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
     else:
         sentences += data_sentences(contents) + _model(facts) + study_sentences(contents)
         sentences += _terms(contents)
-        each = " for each imputation" * (facts.imputations > 1)
+        each = " for each imputation" if facts.imputations > 1 else ""
         how = "independently" if facts.exact else f"from {chains}{each}"
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")
-        sentences += [
-            "The leading coefficients' draws were widened to the larger of the model's and the "
-            "sandwich (HC3) variance, and allowed for the sampling error of the features' "
-            "variances."
-        ] * facts.robust
+        if facts.robust:
+            sentences.append(
+                "The leading coefficients' draws were widened to the larger of the model's and the "
+                "sandwich (HC3) variance, and allowed for the sampling error of the features' "
+                "variances."
+            )
     sentences += convergence_sentences(contents)
     importance = IMPORTANCE.get(facts.measure, (facts.link or Link).importance)
     sentences.append(
@@ -184,7 +186,8 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
             "For each class, features were also ranked by the variance of their part of its log "
             "odds against the mean of all classes."
         )
-    sentences += filter(None, [missed(contents).partition(" A smaller")[0]])
+    if detectable := missed(contents):
+        sentences.append(detectable.partition(" A smaller")[0])
     if has_signals:
         sentences.append(
             "Signals are disjoint sets of features with absolute correlations of at least "

@@ -51,11 +51,12 @@ def _places(low: int, high: int) -> str:
 
 def _holds(figures: Any, what: str) -> str:
     share, low, high = map(as_percent, figures)
-    return f"{share} {what}" + f" ({low} to {high})" * bool(low)
+    return f"{share} {what} ({low} to {high})" if low else f"{share} {what}"
 
 
 def _of_feature(contents: Contents, place: int, figures: Array, levels: dict[int, Level]) -> Leader:
-    facts, row = contents.facts, contents.table.iloc[place]
+    facts = contents.facts
+    row = contents.table.iloc[place]
     size = (
         f"{_places(int(row['rank_low']), int(row['rank_high']))}, "
         f"{_holds(figures, words(facts)[1])}"
@@ -91,14 +92,17 @@ def _of_signal(contents: Contents, row: Any, levels: dict[int, Level]) -> Leader
 
 
 def _of_standby(contents: Contents, standby: Standby) -> list[Leader]:
-    leaders, levels = [], contrasts(contents)
+    leaders = []
+    levels = contrasts(contents)
+    what = "of the outcome's variation"
+    if standby.kind == "alone":
+        what += " on its own"
     for at, (name, sign) in enumerate(zip(standby.features, standby.signs, strict=True)):
-        what = "of the outcome's variation" + " on its own" * (standby.kind == "alone")
-        size = "".join(f"{_places(*ends)}, " for ends in standby.ranks[at : at + 1])
+        size = f"{_places(*standby.ranks[at])}, " if at < len(standby.ranks) else ""
         feature = contents.order[contents.table.index == name][0]
         level = levels.get(int(estimates.terms_of(contents, feature)[0]))
         subject = f"“{level.level}”, against “{level.reference}”," if level else "Higher values"
-        way = f"{subject} went with {outcome_words(contents, sign > 0)}." * bool(sign)
+        way = f"{subject} went with {outcome_words(contents, sign > 0)}." if sign else ""
         leaders.append(Leader(f"“{name}”", size + _holds(standby.figures[at], what), way))
     return leaders
 
@@ -135,7 +139,7 @@ def explained(facts: Facts) -> str:
         )
     if fit.r2_high - fit.r2_low > WIDEST_INTERVAL:
         return "How much of the outcome's variation the fit explains is unclear."
-    scale = ", on its hidden continuous scale" * is_latent(facts)
+    scale = ", on its hidden continuous scale" if is_latent(facts) else ""
     figures = fit.r2, fit.r2_low, fit.r2_high
     return (
         f"In these rows, the fit explains "
@@ -145,7 +149,8 @@ def explained(facts: Facts) -> str:
 
 def missed(contents: Contents) -> str:
     """What could have been missed."""
-    facts, size = contents.facts, contents.facts.fit.detectable
+    facts = contents.facts
+    size = contents.facts.fit.detectable
     if size is None:
         return ""
     effect = f"a change of {number(size, 2)} in {predictor_scale(facts, 80)}"
@@ -161,7 +166,8 @@ def missed(contents: Contents) -> str:
 
 
 def context(contents: Contents) -> list[str]:
-    facts, sentences = contents.facts, []
+    facts = contents.facts
+    sentences = []
     if facts.evidence is not False and contents.has_enough_draws:
         if facts.standby:
             sentences.append(STANDBY[facts.standby.kind])

@@ -12,7 +12,8 @@ from bayesrank.results.ratios import ratio_column
 from bayesrank.terms.added import Cycle
 
 TURN, FLAT = 0.15, 0.05  # shares of a curve's whole range
-MOST_STRETCHES, MOST_LEVELS = 3, 4
+MOST_SEGMENTS = 3
+MOST_LEVELS = 4
 FEWEST_GRADES = 5  # for levels that only rise or only fall to be told as a curve
 
 
@@ -26,20 +27,24 @@ def _figure(contents: Contents, draws: Array) -> str:
 
 
 def _subject(contents: Contents, k: int) -> str:
-    facts, ratio = contents.facts, ratio_column(contents)
+    facts = contents.facts
+    ratio = ratio_column(contents)
     label = facts.classes[k] if facts.per_class and facts.classes else facts.positive
     if ratio == "hazard_ratio":
         return "the hazard"
     if label or ratio == "odds_ratio":
-        being = f" being “{label}”" if label else " being higher" * bool(facts.classes)
-        return f"the chance of “{facts.target}”{being}"
+        subject = f"the chance of “{facts.target}”"
+        if label:
+            return f"{subject} being “{label}”"
+        return f"{subject} being higher" if facts.classes else subject
     return f"“{facts.target}”"
 
 
-def _stretches(heights: Array) -> list[tuple[int, int]]:
+def _segments(heights: Array) -> list[tuple[int, int]]:
     """The first and last points of each rise or fall, without its level ends."""
-    turns, span = [0, len(heights) - 1], np.ptp(heights)
-    for _ in range(MOST_STRETCHES):
+    turns = [0, len(heights) - 1]
+    span = np.ptp(heights)
+    for _ in range(MOST_SEGMENTS):
         for start, end in pairwise(sorted(set(turns))):
             part = heights[start : end + 1] * (np.sign(heights[end] - heights[start]) or 1)
             falls = np.maximum.accumulate(part) - part
@@ -47,7 +52,8 @@ def _stretches(heights: Array) -> list[tuple[int, int]]:
                 turns += [start + int(falls.argmax()), start + int(part[: falls.argmax()].argmax())]
     found = []
     for start, end in pairwise(sorted(set(turns))):
-        if abs(change := heights[end] - heights[start]) > TURN * span:
+        change = heights[end] - heights[start]
+        if abs(change) > TURN * span:
             done = (heights[start : end + 1] - heights[start]) / change
             last = int(np.argmax(done >= 1 - FLAT))
             first = int(np.flatnonzero(done[:last] <= FLAT)[-1])
@@ -59,23 +65,26 @@ def _stretches(heights: Array) -> list[tuple[int, int]]:
 
 
 def curve_sentence(contents: Contents, feature: int, has_levels: bool) -> str:
-    """Empty if the feature has no curve, or no stretch of it surely rises or falls."""
+    """Empty if the feature has no curve, or no segment of it surely rises or falls."""
     own = np.flatnonzero(contents.curves.feature == feature)
     if len(own) != 1:
         return ""
-    heights, grid = curves.heights_of(contents, own[0]), contents.curves.grid[own[0]]
-    k, name = int(heights.mean(axis=1).var(axis=1).argmax()), contents.curves.names[own[0]]
+    heights = curves.heights_of(contents, own[0])
+    grid = contents.curves.grid[own[0]]
+    k = int(heights.mean(axis=1).var(axis=1).argmax())
+    name = contents.curves.names[own[0]]
     parts: list[str] = []
-    stretches = _stretches(heights[k].mean(axis=0))[:MOST_STRETCHES]
-    if has_levels and (len(stretches) > 1 or len(np.unique(grid)) < FEWEST_GRADES):
+    segments = _segments(heights[k].mean(axis=0))[:MOST_SEGMENTS]
+    if has_levels and (len(segments) > 1 or len(np.unique(grid)) < FEWEST_GRADES):
         return ""
-    for start, end in stretches:
+    for start, end in segments:
         change = heights[k, :, end] - heights[k, :, start]
         _, low, high = estimates.estimate(change, contents.facts.level)
         if low > 0 or high < 0:
             digits = 2 - int(np.floor(np.log10(np.ptp(grid))))
             first, last = (f"{round(float(grid[at]), digits):.10g}" for at in (start, end))
-            way, goes = "rises" if low > 0 else "falls", f"as “{name}” goes " * (not parts)
+            way = "rises" if low > 0 else "falls"
+            goes = "" if parts else f"as “{name}” goes "
             parts.append(
                 f"{way} {goes}from {first} to {last}: {quantity(contents)} "
                 f"{_figure(contents, change)}"
@@ -87,15 +96,20 @@ def pair_sentence(contents: Contents, name: str, feature: int) -> str:
     """For a pair that is ranked, or a feature's surest: one side's effect at the other's values."""
     if contents.predictor is None:
         return ""
-    encoder, classes = contents.predictor.encoder, estimates.class_count(contents)
+    encoder = contents.predictor.encoder
+    classes = estimates.class_count(contents)
     for pair in (encoder.pairs[at] for at in pairs.drawable(contents)):
         owners = list(contents.terms.feature[encoder.first_terms[pair.columns] * classes])
         if pair.name == name if pair.is_ranked else feature in owners:
             break
     else:
         return ""
-    along, across = pairs.sides_of(encoder, pair)[:: -1 if owners[1] == feature else 1]
-    along, across = along if along.labels else pairs.few_values(along), pairs.few_values(across)
+    along, across = pairs.sides_of(encoder, pair)
+    if owners[1] == feature:
+        along, across = across, along
+    if not along.labels:
+        along = pairs.few_values(along)
+    across = pairs.few_values(across)
     across = across._replace(values=across.values[:MOST_LEVELS])
     heights, k = pairs.joint_effect(contents, pair, along, across)
     last = len(along.values) - 1
@@ -112,7 +126,7 @@ def pair_sentence(contents: Contents, name: str, feature: int) -> str:
         f"{f'“{partner}”' if not at else 'it'} is {label}"
         for at, label in enumerate(other)
     ]
-    target = f" for {_subject(contents, k)}" * (classes > 1)
+    target = f" for {_subject(contents, k)}" if classes > 1 else ""
     return (
         f"the effect of “{side}” depends on “{partner}”. For {own[last]} against {own[0]}, the "
         f"{quantity(contents)}{target} is {'; '.join(parts)}."
@@ -124,10 +138,16 @@ def other_shapes(contents: Contents, feature: int, is_pair_told: bool) -> str:
     cycles = [
         each.name for each in contents.added if isinstance(each, Cycle) and each.name in kinds
     ]
-    text = " Whether it is missing matters too." * ("gap" in kinds)
-    text += f" Its {' and '.join(dict.fromkeys(cycles))} matters too." * bool(cycles)
-    text += " Its effect changes with time, so this is an average." * ("changes with time" in kinds)
-    text += " That is within clusters: between them it differs." * ("cluster mean" in kinds)
-    if len(partners) > is_pair_told:
+    text = ""
+    if "gap" in kinds:
+        text += " Whether it is missing matters too."
+    if cycles:
+        text += f" Its {' and '.join(dict.fromkeys(cycles))} matters too."
+    if "changes with time" in kinds:
+        text += " Its effect changes with time, so this is an average."
+    if "cluster mean" in kinds:
+        text += " That is within clusters: between them it differs."
+    partners_told = 1 if is_pair_told else 0
+    if len(partners) > partners_told:
         text += f" It acts together with {named(partners, 4)}."
     return text

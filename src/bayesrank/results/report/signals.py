@@ -3,7 +3,7 @@
 import pandas as pd
 
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots.wording import chance, named, percent
+from bayesrank.results.plots.wording import as_probability, named, percent
 from bayesrank.results.portions import as_percent, total_importance
 from bayesrank.results.report.tables import Column, Table
 
@@ -27,7 +27,7 @@ def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) 
         Column(
             "Probability",
             "That at least one member has an effect.",
-            list(map(chance, shown["prob"])),
+            list(map(as_probability, shown["prob"])),
         ),
         Column(
             "Purity",

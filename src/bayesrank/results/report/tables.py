@@ -24,7 +24,8 @@ from bayesrank.results.report.finding import top_size
 from bayesrank.results.terminal import rank_bar
 
 MOST_FEATURES = 25_000  # about 2.5 MB
-MOST_TERMS, MOST_MARKERS = 200, 3
+MOST_TERMS = 200
+MOST_MARKERS = 3
 
 
 class Column(NamedTuple):
@@ -58,10 +59,13 @@ def _intervals(lows: list[str], highs: list[str]) -> list[str]:
 
 def _lone_levels(contents: Contents, count: int) -> Column:
     """An odds ratio for "sex" means nothing until it says which sex, against which."""
-    shown, levels, cells = contents.table.head(count), contrasts(contents), []
+    shown = contents.table.head(count)
+    levels = contrasts(contents)
+    cells = []
     terms = lone_terms(contents.terms, len(contents.table))[contents.order[:count]]
     for name, term, coef in zip(shown.index, terms.tolist(), shown["coef"], strict=True):
-        level, label = levels.get(term), contents.terms.names[term]
+        level = levels.get(term)
+        label = contents.terms.names[term]
         label = f"{level.level} vs {level.reference}" if level else label
         cells.append(printable(label) if label != name and coef == coef else "")
     return Column(
@@ -70,7 +74,8 @@ def _lone_levels(contents: Contents, count: int) -> Column:
 
 
 def _main_columns(contents: Contents, count: int) -> list[Column]:
-    shown, level = contents.table.head(count), wording.percent(contents.facts.level)
+    shown = contents.table.head(count)
+    level = wording.percent(contents.facts.level)
     scale = wording.predictor_scale(contents.facts, 80)
     ends = zip(shown["rank_low"], shown["rank_high"], strict=True)
     ranks = [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends]
@@ -119,8 +124,12 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
         meaning = f"The exponential of the median change in {scale} {unit}"
         columns.append(Column(name.replace("_", " ").capitalize(), meaning, medians))
         columns.append(Column(f"{level} interval", "", _intervals(lows, highs)))
-        meaning = "The increase in the feature that its ratio is for. Exported ratios are per unit."
-        return columns + [Column("Per", meaning, steps)] * has_steps(ratios)
+        if has_steps(ratios):
+            meaning = (
+                "The increase in the feature that its ratio is for. Exported ratios are per unit."
+            )
+            columns.append(Column("Per", meaning, steps))
+        return columns
     return [
         *columns,
         Column("Coefficient", f"The mean change in {scale} {unit}", _cells(shown["coef"])),
@@ -135,7 +144,8 @@ def _filled(columns: list[Column], total: int) -> Table:
 
 
 def compact(contents: Contents, count: int) -> Table:
-    columns, shown = _main_columns(contents, count), contents.table.head(count)
+    columns = _main_columns(contents, count)
+    shown = contents.table.head(count)
     ranks = shown[["rank_low", "rank_median", "rank_high"]].to_numpy().tolist()
     bars = [
         rank_bar(low, median, high, int(shown["rank_high"].max())) for low, median, high in ranks
@@ -157,16 +167,21 @@ def classes(contents: Contents) -> Table | None:
 
 
 def features(contents: Contents) -> Table:
-    facts, shown = contents.facts, contents.table.head(MOST_FEATURES)
+    facts = contents.facts
+    shown = contents.table.head(MOST_FEATURES)
     meaning = "The middle of the feature's ranks over the draws. It can differ from its place."
     places = [Column("Median rank", meaning, _cells(shown["rank_median"], _whole))]
     if len(contents.table) > 1 and contents.has_enough_draws:
         k = top_size(contents)
-        chances = _cells(contents.draws.prob_top(k)[contents.order[: len(shown)]], wording.chance)
-        places.append(Column(f"In top {k}", f"The probability of rank {k} or better.", chances))
+        in_top = _cells(
+            contents.draws.prob_top(k)[contents.order[: len(shown)]], wording.as_probability
+        )
+        places.append(Column(f"In top {k}", f"The probability of rank {k} or better.", in_top))
         if "prob_matters" in shown:
             meaning = "The probability of a clear effect. Features that are alike share one."
-            places.append(Column("Matters", meaning, _cells(shown["prob_matters"], wording.chance)))
+            places.append(
+                Column("Matters", meaning, _cells(shown["prob_matters"], wording.as_probability))
+            )
         tiers = joint.tiers(contents.draws, contents.order, facts.level)[: len(shown)]
         if tiers[-1] > 1 and facts.evidence is not False:
             meaning = (
@@ -187,14 +202,16 @@ def features(contents: Contents) -> Table:
 
 def terms(contents: Contents) -> Table | None:
     """The coefficients that the main table leaves blank, for the first features that have them."""
-    owners, place = contents.terms.feature, np.argsort(contents.order)
+    owners = contents.terms.feature
+    place = np.argsort(contents.order)
     several = contents.order[contents.table["coef"].isna().to_numpy()]
     wanted = estimates.without_splines(
         contents,
         np.flatnonzero(np.isin(owners, several) | (contents.terms.is_added & (owners >= 0))),
     )
     kept = wanted[np.isin(owners[wanted], contents.draws.tracked)]
-    rows, levels = [], contrasts(contents)
+    rows = []
+    levels = contrasts(contents)
     kept = kept[np.argsort(place[owners[kept]], kind="stable")]
     if len(kept) > MOST_TERMS:  # the feature at the cut keeps its strongest terms
         is_cut = owners[kept] == owners[kept[MOST_TERMS]]
