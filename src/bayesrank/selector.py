@@ -26,11 +26,11 @@ def _standing_out(ranking: Ranking, facts: Facts) -> list[str]:
     if not facts.evidence or not facts.standing_out:
         return []
     # Near-copies share one place, so the best of them stands for them all.
-    chances = ranking.prob_top(facts.standing_out)
+    probabilities = ranking.prob_top(facts.standing_out)
     for best, *others in facts.near_copies:
-        chances[best] = min(chances[[best, *others]].sum(), 1)
-        chances[others] = 0
-    return list(chances[chances > 0].nlargest(facts.standing_out).index)
+        probabilities[best] = min(probabilities[[best, *others]].sum(), 1)
+        probabilities[others] = 0
+    return list(probabilities[probabilities > 0].nlargest(facts.standing_out).index)
 
 
 def _mattering(ranking: Ranking, contents: Contents, fdr: float) -> list[str]:
@@ -38,7 +38,8 @@ def _mattering(ranking: Ranking, contents: Contents, fdr: float) -> list[str]:
     chosen = ranking.shortlist(fdr)
     sets = [] if contents.marks is None else list(ranking.signals(max(1 - fdr, 0.5))["members"])
     for members in (*sets, *contents.facts.near_copies):
-        chosen += members[:1] * set(chosen).isdisjoint(members)
+        if set(chosen).isdisjoint(members):
+            chosen.append(members[0])
     return chosen
 
 
@@ -205,7 +206,8 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
             **settings,
         )
         contents = contents_of(self.ranking_)
-        table, rows = contents.table, _features_of_columns(contents)
+        table = contents.table
+        rows = _features_of_columns(contents)
         self.feature_importances_ = np.append(table["importance"], 0.0)[rows]
         if fdr is not None:
             chosen = _mattering(self.ranking_, contents, fdr)

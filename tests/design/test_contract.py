@@ -51,7 +51,7 @@ def in_form(request, tmp_path, monkeypatch):
     form = request.param
     for module in (matrix, sparse_matrix):
         monkeypatch.setattr(module, "TILE_CELLS", 100)
-    monkeypatch.setattr(dask_matrix, "MOST_CELLS", 1 << 15)
+    monkeypatch.setattr(dask_matrix, "REMOTE_TILE_CELLS", 1 << 15)
     if form.startswith("streamed"):  # as if too large to copy or cache
         monkeypatch.setattr(design, "CACHED_CELLS", 5000)
         for module in (matrix, design, genotypes):

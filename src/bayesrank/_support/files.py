@@ -87,7 +87,8 @@ def atomic_write(path: StrPath) -> Iterator[BinaryIO]:
             with target.open("wb") as device:
                 yield device
             return
-        with _removed_afterwards(scratch := _scratch_beside(target)) as stream:
+        scratch = _scratch_beside(target)
+        with _removed_afterwards(scratch) as stream:
             yield stream
             stream.flush()
             os.fsync(stream.fileno())

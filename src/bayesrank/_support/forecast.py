@@ -21,7 +21,8 @@ class Forecast:
 
     def __init__(self, clock: Callable[[], float]) -> None:
         self.share = 0.0
-        self._clock, self._timed_until = clock, clock()
+        self._clock = clock
+        self._timed_until = clock()
         self._timed_work = self._timed_seconds = TRUST_IN_MODEL
         self._earlier_fits: list[float] = []
         self._n_later_fits = 0
@@ -31,9 +32,8 @@ class Forecast:
 
     @property
     def _work_left(self) -> float:
-        fits = [*self._earlier_fits, self._done_in_fit + self._left_in_fit]
-        if self._earlier_fits:  # whole fits are a better guide than an estimate of this one
-            fits.pop()
+        # Whole fits are a better guide than an estimate of this one.
+        fits = self._earlier_fits or [self._done_in_fit + self._left_in_fit]
         return self._left_in_fit + self._n_later_fits * sum(fits) / len(fits)
 
     @property
@@ -45,17 +45,21 @@ class Forecast:
         self._end_step()
         if self._done_in_fit:
             self._earlier_fits.append(self._done_in_fit)
-            self._done_in_fit, self._left_in_fit = 0.0, self._done_in_fit
+            self._left_in_fit = self._done_in_fit
+            self._done_in_fit = 0.0
         self._n_later_fits = count - 1
 
     def expect(self, seconds: float) -> None:
-        self._left_in_fit, self._revised_in_step = max(seconds, 0.0), True
+        self._left_in_fit = max(seconds, 0.0)
+        self._revised_in_step = True
 
     def begin(self, total: float, seconds: float) -> None:
         self._end_step()
-        self._left_in_step, self._work_per_unit = seconds, seconds / total if total else 0.0
+        self._left_in_step = seconds
+        self._work_per_unit = seconds / total if total else 0.0
         self._left_in_fit = max(self._left_in_fit, seconds)
-        self._timed_until, self._revised_in_step = self._clock(), False
+        self._timed_until = self._clock()
+        self._revised_in_step = False
 
     def advance(self, units: float) -> None:
         if work := min(units * self._work_per_unit, self._left_in_step):

@@ -24,7 +24,9 @@ def _room_in(group: Path, limit: str, usage: str, prefix: str) -> int:
 
 def _room_in_cgroups() -> Iterator[int]:
     """For the process's own group and each above it: SLURM limits the job, not its steps."""
-    for line in MEMBERSHIPS.read_text().splitlines() if MEMBERSHIPS.exists() else ():
+    if not MEMBERSHIPS.exists():
+        return
+    for line in MEMBERSHIPS.read_text().splitlines():
         _, controllers, name = line.split(":", 2)
         if controllers and "memory" not in controllers.split(","):
             continue

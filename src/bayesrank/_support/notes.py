@@ -52,7 +52,8 @@ class Notes:
             if after is None:
                 yield note
                 continue
-            named = f"column{'s' * (len(columns) > 1)} {listing(list(columns), 4)}"
+            noun = "columns" if len(columns) > 1 else "column"
+            named = f"{noun} {listing(list(columns), 4)}"
             yield Note(note.kind, f"{note.text} {named}{after}", tuple(columns), note.severity)
 
 

@@ -26,7 +26,9 @@ class _WorkClock(event.Listener):
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._compiling, self._seconds, self._read_at = 0, 0.0, time.monotonic()
+        self._compiling = 0
+        self._seconds = 0.0
+        self._read_at = time.monotonic()
 
     def _update(self, change: int) -> float:
         with self._lock:
@@ -34,7 +36,8 @@ class _WorkClock(event.Listener):
             if not self._compiling:
                 self._seconds += now - self._read_at
             # Another thread's compiling may end that began before this clock was listening.
-            self._compiling, self._read_at = max(self._compiling + change, 0), now
+            self._compiling = max(self._compiling + change, 0)
+            self._read_at = now
             return self._seconds
 
     def on_start(self, event: object) -> None:
@@ -56,8 +59,10 @@ class _Display(_Messages):
     """Passes what it hears to a forecast, one thread at a time, and then shows that."""
 
     def __init__(self, clock: _WorkClock) -> None:
-        self._forecast, self._lock = Forecast(clock.read), threading.Lock()
-        self._label, self._since = "Preparing", time.monotonic()
+        self._forecast = Forecast(clock.read)
+        self._lock = threading.Lock()
+        self._label = "Preparing"
+        self._since = time.monotonic()
 
     def repeat(self, count: int) -> None:
         with self._lock:
@@ -120,7 +125,9 @@ class _Bar(_Display):
 @contextmanager
 def progress_display(wanted: bool | None) -> Iterator[Progress]:
     """False is silent. None shows messages, and progress only where it can be erased."""
-    console, clock, display = Console(stderr=True), _WorkClock(), Progress()
+    console = Console(stderr=True)
+    clock = _WorkClock()
+    display = Progress()
     if wanted is None or wanted:
         if console.is_terminal and not console.is_jupyter:
             display = _Bar(clock, console)

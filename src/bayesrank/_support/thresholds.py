@@ -4,5 +4,5 @@
 CHUNK_CELLS = 1 << 22
 #: The correlation above which one column is a near-copy of another.
 NEAR_COPY = 0.9
-#: The chance that a test of all features finds any, when none has an effect.
+#: The probability that a test of all features finds any, when none has an effect.
 FALSE_ALARM = 0.05

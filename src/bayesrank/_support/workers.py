@@ -111,8 +111,9 @@ def _release_in_child() -> None:
     """The threads that held the limit are not there to release it."""
     global _limit_lock
     _limit_lock = threading.Lock()
-    for library, count in zip(_blas(), _holders[0], strict=True) if _holders else ():
-        _set_threads(library, count)
+    if _holders:
+        for library, count in zip(_blas(), _holders[0], strict=True):
+            _set_threads(library, count)
     _holders.clear()
 
 
@@ -123,8 +124,9 @@ if hasattr(os, "register_at_fork"):
 def _join_limit() -> None:
     """Limit a new thread, which does not inherit the limit of the one that started it."""
     with _limit_lock:
-        for library in _blas() if _holders else ():
-            _set_threads(library, 1)
+        if _holders:
+            for library in _blas():
+                _set_threads(library, 1)
 
 
 @contextmanager
@@ -132,7 +134,8 @@ def single_threaded_blas() -> Iterator[None]:
     """Hold BLAS to one thread, here and in `Workers`, until the last overlapping caller is done."""
     with _limit_lock:
         found = [library.num_threads for library in _blas()]
-        _holders.append(firsts := _holders[0] if _holders else found)
+        firsts = _holders[0] if _holders else found
+        _holders.append(firsts)
     try:
         _join_limit()
         yield
@@ -175,7 +178,10 @@ def has_cluster() -> bool:
 
 def wait_for_cluster(say: Callable[[str], None]) -> None:
     """A batch system may hold a cluster's workers in its queue for a long time."""
-    if has_cluster() and not (client := sys.modules["distributed"].default_client()).nthreads():
+    if not has_cluster():
+        return
+    client = sys.modules["distributed"].default_client()
+    if not client.nthreads():
         say("The Dask cluster has no workers yet. Waiting for the first; Ctrl-C stops.")
         client.submit(int, pure=False).result()  # an adaptive cluster starts one only for a task
 

@@ -22,7 +22,7 @@ def compare(
     plot: Annotated[Path | None, typer.Option(help="Draw to a .png, .svg or .pdf file.")] = None,
 ) -> None:
     """Put saved rankings side by side, and say which features really moved."""
-    if len(set(files)) < max(len(files), 2):
+    if len(files) < 2 or len(set(files)) < len(files):
         raise InputError("compare needs two or more different files: bayesrank compare A B.")
     if output is not None and output.suffix.lower() not in (".csv", ".tsv"):
         raise InputError(f"compare cannot write {output}. Name a .csv or .tsv file.")
@@ -32,7 +32,8 @@ def compare(
     from bayesrank.results.ranking import load
 
     labels = [file.stem for file in files]
-    labels = labels if len(set(labels)) == len(files) else list(map(str, files))
+    if len(set(labels)) < len(files):
+        labels = list(map(str, files))
     result = comparison.compare(dict(zip(labels, map(load, files), strict=True)), level=level)
     if output is None:
         print_result(f"{result}\n", is_data=False)

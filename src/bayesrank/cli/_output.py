@@ -98,8 +98,16 @@ class Destinations:
         if self.output is None:
             check_stdout()
         taken = {_identity(path) for path in inputs if path is not None}
-        files = self.output, self.report, self.plot, self.save, self.effects, self.signals
-        for path in filter(None, (*files, self.by_class)):
+        files = (
+            self.output,
+            self.report,
+            self.plot,
+            self.save,
+            self.effects,
+            self.signals,
+            self.by_class,
+        )
+        for path in filter(None, files):
             check_writable(path)
             if _identity(path) in taken:
                 raise InputError(f"Writing {path} would overwrite another file of this run.")

@@ -19,19 +19,26 @@ from bayesrank.results.predict import predict, predictor_of
 def reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
     """The model, not the new file, decides which columns hold labels, and what means missing."""
     predictor = predictor_of(contents)
-    encoder, offsets = predictor.encoder, [*map(predictor.outcome.get, ("offset", "exposure"))]
+    encoder = predictor.encoder
+    offsets = [predictor.outcome.get("offset"), predictor.outcome.get("exposure")]
     unread = tuple(name for name in encoder.columns[encoder.first_terms < 0] if name not in offsets)
     levels = {each.name: each.levels for each in encoder.expansions.values() if each.levels}
-    options = replace(
-        options, na=(*options.na, *predictor.habits.na), usual_decimal=predictor.habits.decimal
+    return replace(
+        options,
+        na=(*options.na, *predictor.habits.na),
+        usual_decimal=predictor.habits.decimal,
+        as_text=unread,
+        verbatim=tuple(levels),
+        levels=levels,
+        keep_empty=True,
     )
-    return replace(options, as_text=unread, verbatim=tuple(levels), levels=levels, keep_empty=True)
 
 
 def write_predictions(
     contents: Contents, table: Any, time: float | None, file: Path | None
 ) -> None:
-    facts, notes = contents.facts, Notes()
+    facts = contents.facts
+    notes = Notes()
     predicted = predict(contents, table, None, None, notes, time=time)
     index = getattr(table, "samples", table).index
     if isinstance(predicted, pd.DataFrame):
@@ -40,8 +47,10 @@ def write_predictions(
         name = f"P({facts.target} = {facts.classes[1]})" if facts.classes else facts.target
         if "trials" in predictor_of(contents).outcome:
             name = f"P({facts.target})"
-        name = (facts.link and facts.link.prediction) or name
-        name = name if time is None else f"P(event by {facts.target} = {time:g})"
+        if facts.link and facts.link.prediction:
+            name = facts.link.prediction
+        if time is not None:
+            name = f"P(event by {facts.target} = {time:g})"
         frame = pd.DataFrame({name: predicted}, index)
     if isinstance(index, pd.RangeIndex):
         frame = frame.rename_axis("row")

@@ -98,9 +98,8 @@ def rank(
         if plot_kind == kind and is_on is False:
             raise InputError(f"--plot-kind {kind} has nothing to draw with --no-{switch}.")
         if named and is_on is not None:
-            raise InputError(
-                f"--{'no-' * (not is_on)}{switch} and {flag} both choose the {kind}. Use one."
-            )
+            typed = f"--{switch}" if is_on else f"--no-{switch}"
+            raise InputError(f"{typed} and {flag} both choose the {kind}. Use one.")
 
     from bayesrank.cli import _input
     from bayesrank.read.files import ReadOptions

@@ -29,7 +29,8 @@ def prior_from_flags(name: str, expected: float | None, slab: float | None) -> P
     check_choice("--prior", name, ["auto", *_REGISTRY])
     if name == "auto" and expected is None and slab is None:
         return name
-    name = "horseshoe" if name == "auto" else name
+    if name == "auto":
+        name = "horseshoe"
     settings: dict[str, Any] = {} if expected is None else {"expected": expected}
     if settings and "expected" not in {field.name for field in fields(_REGISTRY[name])}:
         raise InputError(f"--expected does not apply to the {name} prior. Use --prior horseshoe.")
@@ -56,7 +57,8 @@ def rank_quietly(*arguments: Any, **options: Any) -> Ranking:
 
 def contents_with_notes(ranking: Ranking, sentences: list[str]) -> Contents:
     """What was guessed while reading the file comes first."""
-    contents, said = contents_of(ranking), set(ranking.notes)
+    contents = contents_of(ranking)
+    said = set(ranking.notes)
     first = from_reader(text for text in dict.fromkeys(sentences) if text not in said)
     facts = replace(contents.facts, notes=first + contents.facts.notes)
     return replace(contents, facts=facts)

@@ -74,7 +74,8 @@ class SparseBlock:
         return (self.values.T @ self.values).toarray() - cross - cross.T + constant
 
     def fourth_powers(self) -> Array:
-        cells, zeros = self.values.tocoo(), self.shift**4
+        cells = self.values.tocoo()
+        zeros = self.shift**4
         change = (cells.data - self.shift[cells.col]) ** 4 - zeros[cells.col]
         return np.bincount(cells.col, change, len(zeros)) + cells.shape[0] * zeros
 

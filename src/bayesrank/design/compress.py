@@ -23,12 +23,14 @@ def square_root(gram: Array) -> Array:
 
 def inner_products(design: Design, extra: Array, workers: Workers = SERIAL) -> Array:
     """Of the design's columns and then the rows of `extra`, in one pass."""
-    p, size = design.n_columns, design.n_columns + len(extra)
+    p = design.n_columns
+    size = p + len(extra)
     gram = np.zeros((size, size))
     for inner, cross in design.map_rows(_products, lambda rows: (extra[:, rows],), workers):
         gram[:p, :p] += inner
         gram[:p, p:] += cross.T
-    gram[p:, :p], gram[p:, p:] = gram[:p, p:].T, extra @ extra.T
+    gram[p:, :p] = gram[:p, p:].T
+    gram[p:, p:] = extra @ extra.T
     return gram
 
 
@@ -37,6 +39,7 @@ def compress(design: Design, extra: Array, workers: Workers = SERIAL) -> tuple[D
 
     Least squares sees only inner products of columns.
     """
-    p, lengths = design.n_columns, np.linalg.norm(extra, axis=1)[:, None]
+    p = design.n_columns
+    lengths = np.linalg.norm(extra, axis=1)[:, None]
     rows = square_root(inner_products(design, extra / lengths, workers))
     return Design.of(rows[:, :p], design.starts), rows[:, p:].T * lengths

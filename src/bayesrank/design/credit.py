@@ -1,7 +1,8 @@
 """Which features each part of a design counts towards.
 
 A part is a few columns that the prior shrinks together. `Design` and the samplers call every part
-a feature, but a feature that is ranked may also have a curve, a gap or a share in a pair.
+a feature, but a feature that is ranked may also have a curve, an indicator of missing values or
+a share in a pair.
 """
 
 from dataclasses import dataclass, field
@@ -37,7 +38,8 @@ class Credit:
         """Add up each feature's parts, along the last axis."""
         if not self.added:
             return values
-        totals, more = values[..., : self.n_features].copy(), values[..., self.n_features :]
+        totals = values[..., : self.n_features].copy()
+        more = values[..., self.n_features :]
         sums = (more.reshape(-1, len(self.added)) @ self._members).astype(values.dtype)
         totals[..., self.extended] += sums.reshape(*more.shape[:-1], -1)
         return totals

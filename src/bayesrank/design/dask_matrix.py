@@ -10,7 +10,7 @@ from bayesrank._support.workers import Workers, cluster_threads, single_threaded
 from bayesrank.design.matrix import TILE_CELLS, DenseMatrix, Matrix, Result, Tile, as_slice
 
 TILES_A_THREAD = 8  # in flight, which bounds the results that wait to be fetched
-MOST_CELLS = 8 * TILE_CELLS
+REMOTE_TILE_CELLS = 8 * TILE_CELLS
 
 
 def plain_cells(cells: Any) -> Array:
@@ -59,18 +59,20 @@ class DaskMatrix(Matrix):
 
     def keep_rows(self, rows: Array) -> Matrix:
         """A small sample is fetched, once, as it will be read several times."""
-        if 10 * len(rows) > self.shape[0] or len(rows) * self.shape[1] > MOST_CELLS:
+        if 10 * len(rows) > self.shape[0] or len(rows) * self.shape[1] > REMOTE_TILE_CELLS:
             return DaskMatrix(self.values[rows])
         if self._sample is None or not np.array_equal(self._sample[0], rows):
             self._sample = rows, DenseMatrix(plain_cells(self.values[rows].compute()))
         return self._sample[1]
 
     def row_spans(self, n_columns: int) -> list[slice]:
-        return _within_chunks(np.cumsum(self.values.chunks[0]), max(64, MOST_CELLS // n_columns))
+        return _within_chunks(
+            np.cumsum(self.values.chunks[0]), max(64, REMOTE_TILE_CELLS // n_columns)
+        )
 
     def column_spans(self, columns: Array) -> list[slice]:
         edges = np.searchsorted(columns, np.cumsum(self.values.chunks[1]))
-        return _within_chunks(edges, max(16, MOST_CELLS // self.shape[0]))
+        return _within_chunks(edges, max(16, REMOTE_TILE_CELLS // self.shape[0]))
 
     def map(
         self,

@@ -19,9 +19,15 @@ CACHED_CELLS = 1 << 24
 
 
 def _on_block(
-    cells: Any, centre: Array, scale: Array, dtype: Any, gaps: bool, task: Any, *arguments: Any
+    cells: Any,
+    centre: Array,
+    scale: Array,
+    dtype: Any,
+    fill_missing: bool,
+    task: Any,
+    *arguments: Any,
 ) -> Any:
-    return task(standardise(cells, centre, scale, dtype, gaps), *arguments)
+    return task(standardise(cells, centre, scale, dtype, fill_missing), *arguments)
 
 
 class Design:
@@ -41,8 +47,12 @@ class Design:
         starts: Array,
         weights: Array | None = None,
     ) -> None:
-        self.matrix, self.columns, self.centre, self.scale = matrix, columns, centre, scale
-        self.starts, self.weights = starts, weights
+        self.matrix = matrix
+        self.columns = columns
+        self.centre = centre
+        self.scale = scale
+        self.starts = starts
+        self.weights = weights
         self.widths = np.diff(starts)
         self.n_rows, self.n_columns = matrix.shape[0], len(columns)
         self.n_features = len(self.widths)
@@ -78,15 +88,22 @@ class Design:
 
     def times(self, factors: Array | float) -> "Design":
         """With each column multiplied by its factor."""
-        where = self.columns, self.centre, self.scale * factors
-        return Design(self.matrix, *where, self.starts, self.weights)
+        scale = self.scale * factors
+        return Design(self.matrix, self.columns, self.centre, scale, self.starts, self.weights)
 
     def of_features(self, features: Array) -> "Design":
         if np.array_equal(features, np.arange(self.n_features)):
             return self
-        chosen, starts = self.columns_of(features), np.append(0, np.cumsum(self.widths[features]))
-        where = self.columns[chosen], self.centre[chosen], self.scale[chosen]
-        return Design(self.matrix, *where, starts, self.weights)
+        chosen = self.columns_of(features)
+        starts = np.append(0, np.cumsum(self.widths[features]))
+        return Design(
+            self.matrix,
+            self.columns[chosen],
+            self.centre[chosen],
+            self.scale[chosen],
+            starts,
+            self.weights,
+        )
 
     @property
     def has_groups(self) -> bool:
@@ -118,8 +135,8 @@ class Design:
 
     def _block(self, chosen: slice | Array, dtype: Any) -> Block:
         cells = self.matrix.read(slice(None), self.columns[chosen])
-        gaps = self.matrix.mean_fills_gaps
-        return standardise(cells, self.centre[chosen], self.scale[chosen], dtype, gaps)
+        fill_missing = self.matrix.mean_fills_gaps
+        return standardise(cells, self.centre[chosen], self.scale[chosen], dtype, fill_missing)
 
     def map_columns(
         self,
@@ -140,8 +157,9 @@ class Design:
             return workers.map(on_cached, self.spans)
 
         def extras(i: int) -> tuple[Any, ...]:
-            span, gaps = self.spans[i], self.matrix.mean_fills_gaps
-            return self.centre[span], self.scale[span], dtype, gaps, task, *arguments(span)
+            span = self.spans[i]
+            fill_missing = self.matrix.mean_fills_gaps
+            return self.centre[span], self.scale[span], dtype, fill_missing, task, *arguments(span)
 
         tiles = [(slice(None), self.columns[span]) for span in self.spans]
         return self.matrix.map(_on_block, tiles, extras, workers)
@@ -221,9 +239,9 @@ class Design:
 
     @cached_property
     def _whole_store(self) -> Store | None:
-        store, count = self.matrix.store(self.columns, self.centre, self.scale), self.n_columns
-        if store is None and 4 * self.n_rows * count <= NATIVE_COPY_BYTES:
-            return standard_store(self._in_single_precision(slice(0, count)), self.n_rows)
+        store = self.matrix.store(self.columns, self.centre, self.scale)
+        if store is None and 4 * self.n_rows * self.n_columns <= NATIVE_COPY_BYTES:
+            return standard_store(self._in_single_precision(slice(0, self.n_columns)), self.n_rows)
         return store
 
     @contextmanager

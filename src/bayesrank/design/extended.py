@@ -20,13 +20,12 @@ from bayesrank.design.stores import Store, add, product, read
 def _product(store: Store, j: int) -> float:
     if j < store.n_own:
         return product(store.own_product, store, j)
-    values, dot, square = store.more[j - store.n_own], 0.0, 0.0
+    values = store.more[j - store.n_own]
+    dot = square = 0.0
     for i in range(store.n_rows):
         weighted = store.weights[i] * values[i] if store.is_weighted else values[i]
-        dot, square = (
-            dot + weighted * (store.vector[i] + store.constant),
-            square + weighted * values[i],
-        )
+        dot += weighted * (store.vector[i] + store.constant)
+        square += weighted * values[i]
     store.square = square
     return dot
 
@@ -36,7 +35,9 @@ def _add(store: Store, j: int, amount: float) -> None:
     if j < store.n_own:
         add(store.own_add, store, j, amount)
         return
-    values, vector, mass = store.more[j - store.n_own], store.vector, 0.0
+    values = store.more[j - store.n_own]
+    vector = store.vector
+    mass = 0.0
     for i in range(store.n_rows):
         vector[i] += amount * values[i]
         mass += store.weights[i] * values[i] if store.is_weighted else values[i]
@@ -55,9 +56,9 @@ def _read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
 def _joined(cells: Any, more: Array) -> Any:
     if not more.shape[1]:
         return cells
-    return (
-        sparse.hstack([cells, more], "csc") if sparse.issparse(cells) else np.hstack([cells, more])
-    )
+    if sparse.issparse(cells):
+        return sparse.hstack([cells, more], "csc")
+    return np.hstack([cells, more])
 
 
 def _on_joined(cells: Any, is_padding: bool, more: Array, task: Any, *arguments: Any) -> Any:
@@ -68,16 +69,17 @@ class ExtendedMatrix(Matrix):
     """The columns of `matrix`, then those of `more`, which are standardised already."""
 
     def __init__(self, matrix: Matrix, more: Array) -> None:
-        self.matrix, self.more = matrix, more
+        self.matrix = matrix
+        self.more = more
         self.shape = (len(more), matrix.shape[1] + more.shape[1])
-        self.mean_fills_gaps, self.is_remote = matrix.mean_fills_gaps, matrix.is_remote
+        self.mean_fills_gaps = matrix.mean_fills_gaps
+        self.is_remote = matrix.is_remote
 
     def _split(self, rows: slice, columns: Array) -> tuple[Array, Array]:
         """The numbers of those in `matrix`, and the cells of the others."""
         is_own = columns < self.matrix.shape[1]
-        return columns[is_own], self.more[rows][
-            :, as_slice(columns[~is_own] - self.matrix.shape[1])
-        ]
+        added = as_slice(columns[~is_own] - self.matrix.shape[1])
+        return columns[is_own], self.more[rows][:, added]
 
     def read(self, rows: slice, columns: Array) -> Any:
         own, more = self._split(rows, columns)
@@ -110,23 +112,34 @@ class ExtendedMatrix(Matrix):
     ) -> Iterator[Result]:
         """The added cells go to the matrix. A tile with none of its columns borrows the first."""
         parts = [self._split(*tile) for tile in tiles]
-        own = [
-            (t[0], p[0] if len(p[0]) else np.zeros(1, int))
-            for t, p in zip(tiles, parts, strict=True)
+        own_tiles = [
+            (rows, own if len(own) else np.zeros(1, int))
+            for (rows, _), (own, _) in zip(tiles, parts, strict=True)
         ]
 
         def extras(i: int) -> tuple[Any, ...]:
-            return not len(parts[i][0]), parts[i][1], task, *arguments(i)
+            own, more = parts[i]
+            return not len(own), more, task, *arguments(i)
 
-        return self.matrix.map(_on_joined, own, extras, workers)
+        return self.matrix.map(_on_joined, own_tiles, extras, workers)
 
     def store(self, columns: Array, centre: Array, scale: Array) -> Store | None:
         own, more = self._split(slice(None), columns)
-        if (store := self.matrix.store(own, centre[: len(own)], scale[: len(own)])) is None:
+        store = self.matrix.store(own, centre[: len(own)], scale[: len(own)])
+        if store is None:
             return None
         more = np.ascontiguousarray(((more - centre[len(own) :]) * scale[len(own) :]).T)
-        store = replace(store, own_product=store.product, own_add=store.add, own_read=store.read)
-        return replace(store, product=_product, add=_add, read=_read, n_own=len(own), more=more)
+        return replace(
+            store,
+            own_product=store.product,
+            own_add=store.add,
+            own_read=store.read,
+            product=_product,
+            add=_add,
+            read=_read,
+            n_own=len(own),
+            more=more,
+        )
 
 
 def extended(design: Design, more: Array, starts: Array) -> Design:

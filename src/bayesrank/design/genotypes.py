@@ -14,7 +14,8 @@ MISSING_GENOTYPE = -127
 class GenotypeMatrix(Matrix):
     """`decode(rows, columns)` gives int8 counts, with -127 for a missing call."""
 
-    mean_fills_gaps, holds_measurements = True, False
+    mean_fills_gaps = True
+    holds_measurements = False
 
     def __init__(
         self, decode: Callable[[Array, Array], Array], rows: Array, n_columns: int

@@ -98,7 +98,8 @@ class DenseMatrix(Matrix):
         return DenseMatrix(self.values, rows if self.rows is None else self.rows[rows])
 
     def store(self, columns: Array, centre: Array, scale: Array) -> Store | None:
-        values, cells = self.values, self.shape[0] * len(columns)
+        values = self.values
+        cells = self.shape[0] * len(columns)
         if values.dtype == np.bool_:
             values = values.view(np.int8)
         small = 4 * cells <= SINGLE_COPY_BYTES

@@ -51,14 +51,14 @@ def _dense_stats(cells: Array) -> ColumnStats:
     values = np.subtract(cells, origin, dtype=np.float64)
     present = np.full(cells.shape[1], len(cells))
     total = values.sum(axis=0)
-    gaps = np.isnan(values) if np.isnan(total).any() else None
-    if gaps is not None:
-        present -= gaps.sum(axis=0)
+    missing = np.isnan(values) if np.isnan(total).any() else None
+    if missing is not None:
+        present -= missing.sum(axis=0)
         total = np.nansum(values, axis=0)
     mean = total / np.maximum(present, 1)
     values -= mean
-    if gaps is not None:
-        values[gaps] = 0
+    if missing is not None:
+        values[missing] = 0
     return ColumnStats(present, mean + origin, np.einsum("ij,ij->j", values, values), low, high)
 
 

@@ -84,17 +84,22 @@ def _fetch(address: Address, j: int) -> None:
 def open_vector(store: Store, vector: Floats, weights: Floats, is_weighted: bool) -> None:
     store.vector, store.weights, store.is_weighted = vector, weights, is_weighted
     vector_sum = weight_sum = 0.0
-    for i in range(store.n_rows if store.is_sparse else 0):
-        weight = weights[i] if is_weighted else 1.0
-        vector_sum, weight_sum = vector_sum + weight * vector[i], weight_sum + weight
-    store.constant, store.vector_sum, store.weight_sum = 0.0, vector_sum, weight_sum
+    if store.is_sparse:
+        for i in range(store.n_rows):
+            weight = weights[i] if is_weighted else 1.0
+            vector_sum += weight * vector[i]
+            weight_sum += weight
+    store.constant = 0.0
+    store.vector_sum = vector_sum
+    store.weight_sum = weight_sum
 
 
 @kernel
 def close_vector(store: Store) -> None:
     vector, constant = store.vector, store.constant
-    for i in range(store.n_rows if store.is_sparse else 0):
-        vector[i] += constant
+    if store.is_sparse:
+        for i in range(store.n_rows):
+            vector[i] += constant
 
 
 @inlined
@@ -105,13 +110,15 @@ def _standard_column(store: Store, j: int) -> Any:
 
 @kernel
 def _standard_product(store: Store, j: int) -> float:
-    values, vector, weights = _standard_column(store, j), store.vector, store.weights
+    values = _standard_column(store, j)
+    vector, weights = store.vector, store.weights
     dot = other_dot = square = other_square = repeated(0.0)
     for i in range(0, store.n_rows, PADDING):  # two lanes, so that neither waits for its last sum
         x, y = load(values, i), load(values, i + WIDTH)
         weighted_x = x * load(weights, i) if store.is_weighted else x
         weighted_y = y * load(weights, i + WIDTH) if store.is_weighted else y
-        dot, square = dot + weighted_x * load(vector, i), square + weighted_x * x
+        dot = dot + weighted_x * load(vector, i)
+        square = square + weighted_x * x
         other_dot = other_dot + weighted_y * load(vector, i + WIDTH)
         other_square = other_square + weighted_y * y
     store.square = total(square + other_square)
@@ -120,7 +127,9 @@ def _standard_product(store: Store, j: int) -> float:
 
 @kernel
 def _standard_add(store: Store, j: int, amount: float) -> None:
-    values, vector, factor = _standard_column(store, j), store.vector, repeated(amount)
+    values = _standard_column(store, j)
+    vector = store.vector
+    factor = repeated(amount)
     for i in range(0, store.n_rows, WIDTH):
         lanes.store(vector, i, load(vector, i) + factor * load(values, i))
 
@@ -155,7 +164,9 @@ def _standard_read(store: Store, j: int, first: int, count: int, out: Floats) ->
 
 @functools.cache
 def _dense_kernels(name: str, code: int | None) -> tuple[Any, Any, Any]:
-    cell, has_code, missing = np.dtype(name).type, code is not None, np.int8(code or 0)
+    cell = np.dtype(name).type
+    has_code = code is not None
+    missing = np.int8(code or 0)
 
     @inlined
     def centred(value: Any, centre: float) -> float:
@@ -169,30 +180,36 @@ def _dense_kernels(name: str, code: int | None) -> tuple[Any, Any, Any]:
 
     @kernel
     def dense_product(store: Store, j: int) -> float:
-        values, centre = locate(store, j), store.centre[j]
-        vector, weights, dot, square = store.vector, store.weights, 0.0, 0.0
+        values = locate(store, j)
+        centre = store.centre[j]
+        vector, weights = store.vector, store.weights
+        dot = square = 0.0
         if store.is_weighted:
             for i in range(store.n_rows):
                 x = centred(values[i], centre)
-                dot, square = dot + weights[i] * x * vector[i], square + weights[i] * x * x
+                dot += weights[i] * x * vector[i]
+                square += weights[i] * x * x
         else:
             for i in range(store.n_rows):
                 x = centred(values[i], centre)
-                dot, square = dot + x * vector[i], square + x * x
+                dot += x * vector[i]
+                square += x * x
         store.square = square * store.scale[j] * store.scale[j]
         return dot * store.scale[j]
 
     @kernel
     def dense_add(store: Store, j: int, amount: float) -> None:
-        values, centre = locate(store, j), store.centre[j]
-        vector, factor = store.vector, amount * store.scale[j]
+        values = locate(store, j)
+        centre = store.centre[j]
+        vector = store.vector
+        factor = amount * store.scale[j]
         for i in range(store.n_rows):
             vector[i] += factor * centred(values[i], centre)
 
     @kernel
     def dense_read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
-        values, centre = shifted(locate(store, j), first), store.centre[j]
-        scale = store.scale[j]
+        values = shifted(locate(store, j), first)
+        centre, scale = store.centre[j], store.scale[j]
         for i in range(count):
             out[i] = scale * centred(values[i], centre)
 
@@ -201,7 +218,8 @@ def _dense_kernels(name: str, code: int | None) -> tuple[Any, Any, Any]:
 
 @kernel
 def _sparse_product(store: Store, j: int) -> float:
-    values, source, centre = cells_at(store.values, np.float64), store.index_of[j], store.centre[j]
+    values = cells_at(store.values, np.float64)
+    source, centre = store.index_of[j], store.centre[j]
     dot = square = 0.0
     for at in range(store.starts[source], store.starts[source + 1]):
         i, x = store.rows[at], values[at]
@@ -214,8 +232,11 @@ def _sparse_product(store: Store, j: int) -> float:
 
 @kernel
 def _sparse_add(store: Store, j: int, amount: float) -> None:
-    values, source, centre = cells_at(store.values, np.float64), store.index_of[j], store.centre[j]
-    vector, factor, mass = store.vector, amount * store.scale[j], 0.0
+    values = cells_at(store.values, np.float64)
+    source, centre = store.index_of[j], store.centre[j]
+    vector = store.vector
+    factor = amount * store.scale[j]
+    mass = 0.0
     for at in range(store.starts[source], store.starts[source + 1]):
         i, x = store.rows[at], values[at]
         vector[i] += factor * x
@@ -226,8 +247,9 @@ def _sparse_add(store: Store, j: int, amount: float) -> None:
 
 @kernel
 def _sparse_read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
-    values, source = cells_at(store.values, np.float64), store.index_of[j]
-    scale, zero = store.scale[j], -store.scale[j] * store.centre[j]
+    values = cells_at(store.values, np.float64)
+    source, scale = store.index_of[j], store.scale[j]
+    zero = -scale * store.centre[j]
     for i in range(count):
         out[i] = zero
     for at in range(store.starts[source], store.starts[source + 1]):
@@ -236,8 +258,11 @@ def _sparse_read(store: Store, j: int, first: int, count: int, out: Floats) -> N
 
 
 def _contiguous(index_of: Array, centre: Array, scale: Array) -> tuple[Array, Array, Array]:
-    floats = (np.ascontiguousarray(values, np.float64) for values in (centre, scale))
-    return np.ascontiguousarray(index_of, np.int64), next(floats), next(floats)
+    return (
+        np.ascontiguousarray(index_of, np.int64),
+        np.ascontiguousarray(centre, np.float64),
+        np.ascontiguousarray(scale, np.float64),
+    )
 
 
 def standard_store(values: Array, n_rows: int) -> Store:
@@ -248,31 +273,35 @@ def dense_store(
     values: Array, index_of: Array, centre: Array, scale: Array, missing_code: int | None = None
 ) -> Store:
     """`values` is (column, row), and contiguous. `missing_code` stands for the column's mean."""
-    kernels, where = (
-        _dense_kernels(values.dtype.name, missing_code),
-        _contiguous(index_of, centre, scale),
-    )
-    return Store(*kernels, values.shape[1], values, *where)
+    kernels = _dense_kernels(values.dtype.name, missing_code)
+    return Store(*kernels, values.shape[1], values, *_contiguous(index_of, centre, scale))
 
 
 def sparse_store(cells: Any, values: Array, index_of: Array, centre: Array, scale: Array) -> Store:
     """`cells` is a CSC matrix, whose own values are replaced by `values`."""
-    kernels, where = (
-        (_sparse_product, _sparse_add, _sparse_read),
-        _contiguous(index_of, centre, scale),
+    return Store(
+        _sparse_product,
+        _sparse_add,
+        _sparse_read,
+        cells.shape[0],
+        np.ascontiguousarray(values),
+        *_contiguous(index_of, centre, scale),
+        is_sparse=True,
+        rows=np.asarray(cells.indices, np.int32),
+        starts=cells.indptr.astype(np.int64),
     )
-    store = Store(*kernels, cells.shape[0], np.ascontiguousarray(values), *where, is_sparse=True)
-    store.rows, store.starts = np.asarray(cells.indices, np.int32), cells.indptr.astype(np.int64)
-    return store
 
 
 class Streaming:
     """A store for one chain, of columns that are too many to hold. It holds a tile at a time."""
 
     def __init__(self, fetch: Callable[[slice], Array], spans: list[slice], n_rows: int) -> None:
-        self._read, self._spans, count = fetch, spans, spans[-1].stop
+        self._read = fetch
+        self._spans = spans
+        count = spans[-1].stop
         self._stops = np.array([span.stop for span in spans])
-        self._held, self._error = slice(0, 0), None  # type: slice, BaseException | None
+        self._held = slice(0, 0)
+        self._error: BaseException | None = None
         values = np.zeros((max(span.stop - span.start for span in spans), n_rows), np.float32)
         self.store = dense_store(values, np.full(count, -1), np.zeros(count), np.ones(count))
         self._callback = ctypes.CFUNCTYPE(None, ctypes.c_int64)(self._fetch)
@@ -287,9 +316,8 @@ class Streaming:
             self._held = held = tile if is_next else slice(j, j + 1)
             self.store.index_of[held] = np.arange(held.stop - held.start)
             if self._error is None:
-                self.store.values[: held.stop - held.start] = self._read(held)[
-                    :, : self.store.n_rows
-                ]
+                columns = self._read(held)[:, : self.store.n_rows]
+                self.store.values[: held.stop - held.start] = columns
         except BaseException as error:  # it cannot pass through the kernel
             self._error = error
 

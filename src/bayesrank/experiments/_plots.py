@@ -11,7 +11,11 @@ from bayesrank.experiments._methods import LABELS, OURS
 from bayesrank.experiments._simulation import FEATURES, ROWS, SNRS
 
 # Okabe and Ito's colours. Labels and marker shapes say the same without them.
-_BLUE, _SKY, _ORANGE, _VERMILION, _GREY = "#0072B2", "#56B4E9", "#E69F00", "#D55E00", "#D9D9D9"
+_BLUE = "#0072B2"
+_SKY = "#56B4E9"
+_ORANGE = "#E69F00"
+_VERMILION = "#D55E00"
+_GREY = "#D9D9D9"
 _MARKS = ((_BLUE, "o"), (_SKY, "s"), (_VERMILION, "^"), (_ORANGE, "v"), ("black", "x"))
 _MOST_FEATURES = 15
 
@@ -73,7 +77,8 @@ def rank_comparison(ranks: pd.DataFrame, title: str) -> Figure:
     for (name, table), offset, (colour, marker) in zip(
         by_method.items(), offsets, _MARKS, strict=False
     ):
-        rows, heights = table.loc[shown], np.arange(len(shown)) + offset
+        rows = table.loc[shown]
+        heights = np.arange(len(shown)) + offset
         if rows["rank_low"].notna().all():
             ends = rows[["rank_low", "rank_high"]].to_numpy(float).T
             axes.hlines(heights, ends[0], ends[1], color=colour, linewidth=1.6)

@@ -19,7 +19,8 @@ def iterated_screening(X: Floats, y: Floats, rng: np.random.Generator) -> Scores
     n, p = X.shape
     X, y = unit_columns(X), unit_columns(y)
     budget = min(p, int(n / np.log(n)))
-    model, coef = np.empty(0, dtype=np.int64), np.empty(0)
+    model = np.empty(0, dtype=np.int64)
+    coef = np.empty(0)
     seen = set()
     for round_ in range(_ROUNDS):
         # A short first round leaves room for features that matter only jointly.

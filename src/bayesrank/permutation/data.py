@@ -43,9 +43,9 @@ class ModelData:
     @property
     def observed(self) -> Array:
         """(row, output)"""
-        return (
-            self.y[:, None] if self.classes is None else self.y[:, None] == self.classes
-        ).astype(float)
+        if self.classes is None:
+            return self.y[:, None].astype(float)
+        return (self.y[:, None] == self.classes).astype(float)
 
     def rows(self, rows: Array) -> Any:
         return getattr(self.X, "iloc", self.X)[rows]
@@ -116,17 +116,14 @@ def as_given(
         raise InputError("rank_model takes a frame, an array or a sparse matrix as X.")
     else:
         X = np.asarray(X).reshape(source.n_rows, -1)[rows][:, columns]
-    target, weights, units = given["target"], None, None
-    y = (
-        target.to_numpy()
-        if has_classes
-        else _numbers(target, "target", " For classes, use a classifier.")
-    )
-    classes = (
-        np.array(sorted(pd.unique(y), key=lambda v: (isinstance(v, str), v)), y.dtype)
-        if has_classes
-        else None
-    )
+    target = given["target"]
+    if has_classes:
+        y = target.to_numpy()
+        classes = np.array(sorted(pd.unique(y), key=lambda v: (isinstance(v, str), v)), y.dtype)
+    else:
+        y = _numbers(target, "target", " For classes, use a classifier.")
+        classes = None
+    weights = units = None
     if "weights" in given:
         weights = _numbers(given["weights"], "weights")
         if weights.min() < 0 or np.count_nonzero(weights) < LEAST_ROWS:
@@ -134,7 +131,8 @@ def as_given(
                 f"The weights must not be negative, and {LEAST_ROWS} must be above zero."
             )
     if "cluster" in given:
-        if (units := pd.factorize(given["cluster"])[0]).min() < 0:
+        units = pd.factorize(given["cluster"])[0]
+        if units.min() < 0:
             raise InputError(
                 f"The cluster is missing in {source.place(int(rows[units.argmin()]))}."
             )

@@ -8,7 +8,9 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank.design.blocks import as_dense
 
-BINS, RAREST, MOST_DESCRIBED = 6, 0.03, 200
+BINS = 6
+RAREST = 0.03  # the least share of rows in a level that is named
+MOST_DESCRIBED = 200  # features
 STEADY = 0.6  # the change from end to end, over the sum of all changes
 
 

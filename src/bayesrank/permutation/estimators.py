@@ -27,16 +27,19 @@ TAKES_LABELS = ("categorical_features", "enable_categorical", "cat_features")
 
 
 def _with_indicators(labels: list[Any], *steps: Any) -> Any:
+    if not labels:
+        return make_pipeline(*steps)
     encoder = OneHotEncoder(
         handle_unknown="infrequent_if_exist", max_categories=MOST_INDICATORS, sparse_output=False
     )
     first = make_column_transformer((encoder, labels), remainder="passthrough")
-    return make_pipeline(*[first] * bool(labels), *steps)
+    return make_pipeline(first, *steps)
 
 
 def _label_columns(X: Any) -> list[int]:
-    kinds = X.dtypes if isinstance(X, pd.DataFrame) else ()
-    return [j for j, kind in enumerate(kinds) if kind.kind == "O"]
+    if not isinstance(X, pd.DataFrame):
+        return []
+    return [j for j, kind in enumerate(X.dtypes) if kind.kind == "O"]
 
 
 def named_model(name: str, X: pd.DataFrame, has_classes: bool) -> Any:
@@ -62,7 +65,8 @@ def named_model(name: str, X: pd.DataFrame, has_classes: bool) -> Any:
 
 def able_to_read(model: Any, X: Any, notes: Notes) -> tuple[Any, Any]:
     """The model and X, so that a bare estimator takes columns of text."""
-    labels, settings = _label_columns(X), model.get_params()
+    labels = _label_columns(X)
+    settings = model.get_params()
     if not labels or any(hasattr(part, "transform") for part in settings.values()):
         return model, X
     names = list(map(str, X.columns[labels]))
@@ -96,8 +100,10 @@ def has_classes(model: Any) -> bool:
 def weights_argument(model: Any) -> str | None:
     """The argument of `fit` that takes the rows' weights to the last step."""
     if isinstance(model, Pipeline):
-        inner, is_routed = weights_argument(model[-1]), get_config()["enable_metadata_routing"]
-        return inner if is_routed else inner and f"{model.steps[-1][0]}__{inner}"
+        inner = weights_argument(model[-1])
+        if inner is None or get_config()["enable_metadata_routing"]:
+            return inner
+        return f"{model.steps[-1][0]}__{inner}"
     if hasattr(model, "estimator") and hasattr(model, "refit"):  # a search passes it on
         return weights_argument(model.estimator)
     return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
@@ -122,8 +128,10 @@ def fitted(model: Any, X: Any, y: Array, weights: Array | None, seed: int | None
         settings = model.get_params()
         open_seeds = [k for k in settings if k.endswith("random_state") and settings[k] is None]
         model.set_params(**dict.fromkeys(open_seeds, seed))
-        argument = weights is not None and weights_argument(model)
-        model.fit(X, y, **({argument: weights} if argument else {}))
+        if weights is not None and (argument := weights_argument(model)):
+            model.fit(X, y, **{argument: weights})
+        else:
+            model.fit(X, y)
         return model
 
 
@@ -151,18 +159,21 @@ def has_seen(
     def distance(first: Array, second: Array) -> float:
         return float(((first - second) ** 2).sum(axis=1).mean())
 
-    own, spread = predictions(model, X, classes), distance(observed, observed.mean(axis=0))
+    own = predictions(model, X, classes)
+    spread = distance(observed, observed.mean(axis=0))
     order = np.random.default_rng(0).permutation(len(y))
-    first, second, take = order[::2], order[1::2], getattr(X, "iloc", X)
+    first, second = order[::2], order[1::2]
+    take = getattr(X, "iloc", X)
     try:
         with warnings.catch_warnings(action="ignore"):
             if is_fitted(clone(model)):
                 return False
             again = predictions(fitted(model, X, y, weights, 0), X, classes)
-            gap, loss = distance(own, again), distance(again, observed)
-            if gap < 1e-12 * spread < 1e-4 * loss and not np.isin(own, (0, 1)).all():
+            difference = distance(own, again)
+            loss = distance(again, observed)
+            if difference < 1e-12 * spread < 1e-4 * loss and not np.isin(own, (0, 1)).all():
                 return True
-            if gap > loss / 2 + 1e-9 * spread:
+            if difference > loss / 2 + 1e-9 * spread:
                 return False
             unseen = predictions(
                 fitted(model, take[first], y[first], None, 0), take[second], classes

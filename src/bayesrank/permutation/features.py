@@ -10,10 +10,13 @@ from scipy.sparse.csgraph import connected_components
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
 from bayesrank._support.notes import Notes, warning
+from bayesrank._support.thresholds import NEAR_COPY
 from bayesrank.design.blocks import as_dense
 
-NEAR, NEAR_GIVEN_OTHERS = 0.9, 0.97  # correlations
-MOST_ROWS, MOST_LEVELS, MOST_NAMED = 5000, 30, 3
+NEAR_GIVEN_OTHERS = 0.97  # a partial correlation
+MOST_SAMPLED_ROWS = 5000
+MOST_LEVELS = 30  # of one column, that are compared with other columns
+MOST_NAMED = 3  # columns, in the name of their feature
 
 
 def _basis(column: pd.Series) -> Array:
@@ -23,7 +26,8 @@ def _basis(column: pd.Series) -> Array:
         is_known = np.isfinite(values)
         values = np.where(is_known, values, values[is_known].mean() if is_known.any() else 0)
     else:
-        counts = (labels := column.astype(str)).value_counts()
+        labels = column.astype(str)
+        counts = labels.value_counts()
         common = counts.index[counts > 1][:MOST_LEVELS].to_numpy()
         values = (labels.to_numpy()[:, None] == common).astype(float)
     left, sizes, _ = np.linalg.svd(values - values.mean(axis=0), full_matrices=False)
@@ -33,7 +37,7 @@ def _basis(column: pd.Series) -> Array:
 
 def _links(X: Any) -> Array:
     """(column, column): whether one nearly fixes the other, alone or with the rest."""
-    rows = np.linspace(0, X.shape[0] - 1, min(X.shape[0], MOST_ROWS)).astype(int)
+    rows = np.linspace(0, X.shape[0] - 1, min(X.shape[0], MOST_SAMPLED_ROWS)).astype(int)
     frame = (
         X.iloc[rows]
         if isinstance(X, pd.DataFrame)
@@ -41,12 +45,16 @@ def _links(X: Any) -> Array:
     )
     bases = [_basis(frame.iloc[:, j]) for j in range(frame.shape[1])]
     widths = np.array([each.shape[1] for each in bases])
-    starts, gram = np.cumsum(widths) - widths, (values := np.hstack(bases)).T @ values
+    starts = np.cumsum(widths) - widths
+    values = np.hstack(bases)
+    gram = values.T @ values
     overlaps = np.add.reduceat(np.add.reduceat(gram**2, starts), starts, axis=1)
     # Columns with many levels fit some of any other by chance.
-    chance = np.minimum(np.maximum.outer(widths, widths) / len(rows), 0.5)
-    links = overlaps / np.minimum.outer(widths, widths) > NEAR**2 + (1 - NEAR**2) * chance
-    if 0 < 3 * len(lone := np.flatnonzero(widths == 1)) < len(rows):  # such as one-hot columns
+    null_overlap = np.minimum(np.maximum.outer(widths, widths) / len(rows), 0.5)
+    threshold = NEAR_COPY**2 + (1 - NEAR_COPY**2) * null_overlap
+    links = overlaps / np.minimum.outer(widths, widths) > threshold
+    lone = np.flatnonzero(widths == 1)
+    if 0 < 3 * len(lone) < len(rows):  # such as one-hot columns
         precision = np.linalg.inv(
             gram[np.ix_(starts[lone], starts[lone])] + 1e-7 * np.eye(len(lone))
         )
@@ -59,7 +67,8 @@ def shuffled_together(
     X: Any, names: Array, groups: dict[str, list[int]], notes: Notes
 ) -> dict[str, list[int]]:
     """Each feature's columns. A near-copy shuffled alone would make rows that cannot occur."""
-    links, grouped = _links(X), [j for members in groups.values() for j in members]
+    links = _links(X)
+    grouped = [j for members in groups.values() for j in members]
     for name, members in groups.items():
         outside = np.setdiff1d(np.flatnonzero(links[members].any(axis=0)), members)
         if len(outside):
@@ -74,8 +83,9 @@ def shuffled_together(
     features = dict(groups)
     for label in np.unique(np.delete(labels, grouped)):
         members = np.flatnonzero(labels == label).tolist()
-        more = [f"{len(members) - MOST_NAMED:,} more"] * (len(members) > MOST_NAMED)
-        name = " + ".join([*names[members[:MOST_NAMED]], *more])
+        name = " + ".join(names[members[:MOST_NAMED]])
+        if len(members) > MOST_NAMED:
+            name += f" + {len(members) - MOST_NAMED:,} more"
         while name in features or (len(members) > 1 and name in names):
             name += " (together)"
         features[name] = members

@@ -8,11 +8,11 @@ import pandas as pd
 from scipy import sparse
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
 from bayesrank.measures.reliance import Shuffled
 
 SHUFFLES = 5
-CHUNK_CELLS = 1 << 22
 
 
 def _shuffler(X: Any, takers: Array, donors: Array) -> Callable[[list[int]], Any]:
@@ -46,14 +46,17 @@ def shuffle(
 
     Also gives the predictions, and how far each row's value of each feature moves the last of them.
     """
-    n, order = len(rows), rng.permutation(len(rows))
+    n = len(rows)
+    order = rng.permutation(n)
     # Steps around one circle, so that no row is its own donor, or has the same one twice.
     donors = np.array(
         [np.roll(order, k)[np.argsort(order)] for k in range(1, min(SHUFFLES + 1, n))]
     )
-    takers, plain = np.tile(np.arange(n), len(donors)), predict(X)
+    takers = np.tile(np.arange(n), len(donors))
+    plain = predict(X)
     losses = ((plain - observed) ** 2).sum(axis=1)
-    rises, pulls = np.empty((len(features), len(takers)), np.float32), np.zeros((len(features), n))
+    rises = np.empty((len(features), len(takers)), np.float32)
+    influences = np.zeros((len(features), n))
     for span in spans(len(takers), max(CHUNK_CELLS // X.shape[1], 256)):
         own, given = takers[span], donors.ravel()[span]
         shuffled = _shuffler(X, own, given)
@@ -63,6 +66,6 @@ def shuffle(
             changed = predict(shuffled(columns))
             rises[f, span] = ((changed - observed[own]) ** 2).sum(axis=1) - losses[own]
             moves = (changed - plain[own])[:, -1]
-            pulls[f] += np.bincount(given, moves, n) - np.bincount(own, moves, n)
+            influences[f] += np.bincount(given, moves, n) - np.bincount(own, moves, n)
             workers.progress.advance(len(own) / len(takers))
-    return Shuffled(rows, donors, rises.reshape(len(features), -1, n)), plain, pulls
+    return Shuffled(rows, donors, rises.reshape(len(features), -1, n)), plain, influences

@@ -35,7 +35,10 @@ class Adaptive(Prior):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._require_positive(*(k for k in ("background", "most") if getattr(self, k) is not None))
+        if self.background is not None:
+            self._require_positive("background")
+        if self.most is not None:
+            self._require_positive("most")
 
     def _global_unit(self, n_rows: int, n_features: int) -> float:
         return n_rows / n_features

@@ -38,7 +38,8 @@ class Annotated:
 def from_anndata(data: Any) -> Annotated:
     """X stays as it is, sparse or not. A backed X is read into memory."""
     others = [f"layers[{name}]" for name in data.layers if name is not None]
-    others += ["raw"] * (data.raw is not None)
+    if data.raw is not None:
+        others.append("raw")
     if (matrix := data.X) is None:
         raise InputError("The AnnData has no X. Set it to the layer that you want to rank.")
     matrix, samples = (x.to_memory() if hasattr(x, "to_memory") else x for x in (matrix, data.obs))
@@ -71,7 +72,8 @@ def read_with_phenotypes(
     """Any table. The flags that describe its layout do not describe the other two files."""
     verbatim = (*options.verbatim, *FAMILY_IDS, *SAMPLE_IDS) if pheno or covar else options.verbatim
     frame, notes = read_table(file, replace(options, verbatim=verbatim))
-    features, habits = frame.columns.drop(frame.attrs.pop("annotations")), frame.attrs.pop("habits")
+    features = frame.columns.drop(frame.attrs.pop("annotations"))
+    habits = frame.attrs.pop("habits")
     covariates: list[str] = []
     if pheno or covar:
         ids = frame[[ROW_NAME] if options.transpose else id_columns(frame, "table")]

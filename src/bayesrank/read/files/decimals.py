@@ -14,18 +14,21 @@ def file_mark(columns: list[TextColumn], table: RawTable, usual: str | None) -> 
         if column.evidence:
             witnesses.setdefault(column.best_mark(), column)
     if len(witnesses) > 1:
-        point, comma = (
-            _cited(witnesses[mark], witnesses[mark].evidence[mark], table) for mark in ".,"
-        )
+        point = _cited(witnesses["."], witnesses["."].evidence["."], table)
+        comma = _cited(witnesses[","], witnesses[","].evidence[","], table)
         raise InputError(
             f"The file mixes decimal marks: it has {point} and {comma}. Use one mark throughout, "
             "or name the column that holds no measurements in --categorical or --exclude."
         )
     if witnesses:
         return next(iter(witnesses))
-    for column in () if table.has_points or usual else columns:
+    if table.has_points:
+        return "."
+    if usual:
+        return usual
+    for column in columns:
         _refuse_ambiguous(column, table)
-    return usual if usual and not table.has_points else "."
+    return "."
 
 
 def _refuse_ambiguous(column: TextColumn, table: RawTable) -> None:

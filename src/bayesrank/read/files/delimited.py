@@ -49,7 +49,8 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Log) -> RawTable:
     found = records.Records(*(measure[kept] for measure in found))
     header = _without_comment_mark(header, sep) if header else None
     has_row_names = _check_lengths(found, header, sep)
-    header = ["", *header] if header and has_row_names else header
+    if header and has_row_names:
+        header = ["", *header]
     names, unnamed = column_names(header, int(found.lengths.max()), notes)
     body = _joined(lines, found)
     del lines[:]
@@ -59,14 +60,23 @@ def read_delimited(text: bytes, options: ReadOptions, notes: Log) -> RawTable:
             "The header has one name fewer than the rows have fields, and the first field repeats, "
             "so it is not a row name. Add the missing name, or check --sep and --header."
         )
-    shown = {"made_up_names": not header, "has_points": has_points, "favours_points": sep in ", "}
-    return RawTable(names, columns, found.starts + 1, "line", unnamed, **shown)
+    return RawTable(
+        names,
+        columns,
+        found.starts + 1,
+        "line",
+        unnamed,
+        made_up_names=not header,
+        has_points=has_points,
+        favours_points=sep in ", ",
+    )
 
 
 def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes], str]:
     require_memory(2 * len(text) + 80 * text.count(b"\n"), "Reading the file", TOO_LARGE)
     lines = text.split(b"\n")
-    if len(longest := max(lines, key=len)) > MOST_LINE_BYTES:
+    longest = max(lines, key=len)
+    if len(longest) > MOST_LINE_BYTES:
         raise InputError(
             f"Line {lines.index(longest) + 1} is longer than the limit of "
             f"{size_in_words(MOST_LINE_BYTES)}. If the file is a table, save it as Parquet."
@@ -80,7 +90,9 @@ def _lines_and_separator(text: bytes, options: ReadOptions) -> tuple[list[bytes]
     if not any(line.strip() for line in lines):
         raise InputError(EMPTY)
     sep = sep or records.detect_separator(lines)
-    return ([records.spaces_tidied(line) for line in lines] if sep == " " else lines), sep
+    if sep == " ":
+        lines = [records.spaces_tidied(line) for line in lines]
+    return lines, sep
 
 
 def _first_line_after_header(lines: list[bytes], sep: str, start: int) -> int:
@@ -104,13 +116,15 @@ def _check_lengths(found: records.Records, header: Sequence[str] | None, sep: st
     usual = int(np.bincount(found.lengths).argmax())
     widest = int(found.extents.max())
     if header is None:
-        fewest, most, expected = min(usual, widest), usual, f"most lines have {usual:,}"
+        fewest, most = min(usual, widest), usual
+        expected = f"most lines have {usual:,}"
     else:
         is_one_short = widest - 1 == len(header) == extent(header) > 1
         if is_one_short and (found.lengths >= widest).all() and usual == widest:
             return True
         most = len(header)
-        fewest, expected = max(extent(header), min(widest, most)), f"the header has {most:,}"
+        fewest = max(extent(header), min(widest, most))
+        expected = f"the header has {most:,}"
     ragged = np.flatnonzero((found.lengths < fewest) | (found.extents > most))
     if len(ragged):
         fields = counted(int(found.lengths[ragged[0]]), "field")
@@ -142,13 +156,15 @@ def _columns(
     if len(columns[0]) != count:
         raise InputError("The quotation marks do not pair up. Check them, and --sep.")
     labels = options.label_names
-    has_points, points_are_decimal = False, options.decimal_mark == "."
+    has_points = False
+    points_are_decimal = options.decimal_mark == "."
     if not (options.decimal_mark or _may_have_decimal_commas(columns)):
         has_points = _shows_points(columns, sample)
         points_are_decimal = has_points or not THREE_DECIMALS.search(body)
     tops = {at: column[:50] for at, column in enumerate(columns) if column.dtype.kind in "iuf"}
     whole = {at for at, top in tops.items() if not (np.floor(top) < top).any()}
-    padded = rb'0(?<![^%b\n "]0)[0-9]+[%b\n "]' % ((re.escape(sep.encode()),) * 2)  # such as 007
+    escaped = re.escape(sep.encode())
+    padded = rb'0(?<![^%b\n "]0)[0-9]+[%b\n "]' % (escaped, escaped)  # such as 007
     may_be_codes = whole if whole and re.search(padded, body) else set()
     doubtful = [
         position

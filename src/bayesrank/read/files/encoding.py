@@ -20,8 +20,10 @@ def decoded(data: bytes, encoding: str | None, notes: Log, among: list[str] = AN
     """The text in the user's encoding, or else in the likeliest."""
     import chardet  # slow to import, and a frame needs none
 
-    seen, size = data.replace(BELL, b" "), len(data) + 1
-    found = encoding or chardet.detect(seen, max_bytes=size, include_encodings=among)["encoding"]
+    found = encoding
+    if not found:
+        seen = data.replace(BELL, b" ")
+        found = chardet.detect(seen, max_bytes=len(data) + 1, include_encodings=among)["encoding"]
     if found is None:
         raise InputError(NOT_TEXT)
     try:

@@ -19,7 +19,7 @@ from bayesrank.read.files.options import ReadOptions, folded
 from bayesrank.read.files.raw import RawTable, refusing_damage
 from bayesrank.read.files.source import check_expanded
 
-MOST_CELLS = 50 * 10**6  # from A1 to the last row and column in use
+MOST_SHEET_CELLS = 50 * 10**6  # from A1 to the last row and column in use
 
 
 def read_excel(data: bytes, kind: str, options: ReadOptions, notes: Log) -> RawTable:
@@ -110,15 +110,19 @@ def _grid(book: Any, sheet: str, most_rows: int | None = None) -> list[list[Any]
     from openpyxl.utils import get_column_letter
 
     book.book[sheet].reset_dimensions()  # which writers often state wrongly
-    rows, width, rightmost = [], 0, ""
+    rows = []
+    width = 0
+    rightmost = ""
     for number, row in enumerate(islice(book.book[sheet].values, most_rows), 1):
-        end = len(row) and next((j for j in range(len(row), 0, -1) if row[j - 1] is not None), 0)
+        end = next((j for j in range(len(row), 0, -1) if row[j - 1] is not None), 0)
         if end > width:
-            width, rightmost = end, f"{get_column_letter(end)}{number}"
-        if end and number * width > MOST_CELLS:
+            width = end
+            rightmost = f"{get_column_letter(end)}{number}"
+        if end and number * width > MOST_SHEET_CELLS:
             raise InputError(
                 f"Sheet {sheet!r} reaches across to cell {rightmost} and down to row {number}, "
-                f"past the limit of {MOST_CELLS:,} cells. Delete any stray cell, or save it as CSV."
+                f"past the limit of {MOST_SHEET_CELLS:,} cells. Delete any stray cell, or save it "
+                "as CSV."
             )
         rows.append(row[:end])
     while rows and not rows[-1]:

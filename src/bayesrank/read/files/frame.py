@@ -66,7 +66,8 @@ def _typed_columns(
         and (folded(column.name) == folded(options.target) or not column.has_padded_codes())
     ]
     mark = options.decimal_mark or file_mark(measured, table, options.usual_decimal)
-    habits, measured_names = Habits(list(options.na), mark), {column.name for column in measured}
+    habits = Habits(list(options.na), mark)
+    measured_names = {column.name for column in measured}
     may_be_numbers = declared - set(map(folded, options.verbatim))
     for column in texts:
         if column.name in measured_names or (
@@ -81,9 +82,10 @@ def _typed_columns(
                 notes.about(column.name, "Read numbers that were stored as text in")
         else:
             typed[column.name] = column.labels(notes, options.levels.get(column.name))
-    for name, values in typed.items() if codes else ():
-        if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
-            typed[name] = codes.blanked(values)
+    if codes:
+        for name, values in typed.items():
+            if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+                typed[name] = codes.blanked(values)
     return typed, habits
 
 
@@ -99,7 +101,8 @@ def _without_empty(
 ) -> dict[str, Any]:
     # A column that the user named stays, or they would be told that it does not exist.
     wanted = options.label_names | {folded(options.target or "")}
-    kept, dropped_unnamed = {}, 0
+    kept = {}
+    dropped_unnamed = 0
     for name, values in typed.items():
         is_wanted = options.keep_empty or folded(name) in wanted
         if pd.isna(values[0]) and pd.isna(values).all() and not is_wanted:

@@ -59,7 +59,8 @@ def find_layout(rows: list[Row], options: ReadOptions, unit: str, notes: Log) ->
         places = [row.place for row in rows]
         if line not in places:
             raise InputError(f"--header names {unit} {line}, which is empty or past the end.")
-        index, has_names = places.index(line), True
+        index = places.index(line)
+        has_names = True
     if index:
         notes.add(_skipped(counted(index, unit), "above", rows[0].cells))
     first = rows[index]
@@ -73,9 +74,13 @@ def data_rows(
     kept = np.flatnonzero(~is_empty)
     if is_empty.any():
         notes.add(f"Dropped {counted(int(is_empty.sum()), 'empty row')}.")
-    if len(kept) < 2 or len(filled(top := cells_of(kept[0]))) < 2:
+    if len(kept) < 2:
         return kept
-    end, first_rows = len(kept), kept[: min(10, len(kept) // 3 + 1)]
+    top = cells_of(kept[0])
+    if len(filled(top)) < 2:
+        return kept
+    end = len(kept)
+    first_rows = kept[: min(10, len(kept) // 3 + 1)]
     has_numbers = all(any(map(is_number, cells_of(row))) for row in first_rows)
     is_stray = False
     for position in range(len(kept) - 1, max(0, len(kept) - 1 - MOST_FOOTNOTES), -1):
@@ -83,8 +88,10 @@ def data_rows(
         texts = filled(cells)
         is_comment = str(cells[0]).startswith("# ")
         is_prose = not any(map(is_number, texts)) and (len(texts) == 1 or has_numbers)
-        has_gaps = len(texts) > 1 and any(map(is_missing_number, texts))
-        if not (is_comment or str(texts[0]).strip().endswith(":") or (is_prose and not has_gaps)):
+        has_missing = len(texts) > 1 and any(map(is_missing_number, texts))
+        if not (
+            is_comment or str(texts[0]).strip().endswith(":") or (is_prose and not has_missing)
+        ):
             break
         # Words straight under the data may be a row with many blanks.
         # So they are notes only if they, or those below them, stray into a column of numbers.
@@ -166,7 +173,7 @@ class _Sample:
             and not self._is_comment(index)
         )
 
-    def _gaps(self, index: int) -> int:
+    def _misfit(self, index: int) -> int:
         """How far a row is from having one name for each column. R leaves out the first."""
         cells = self.rows[index].cells
         if len(cells) == self.length - 1 and len(filled(cells)) == len(cells) > 1:
@@ -175,8 +182,9 @@ class _Sample:
         return len(inner) - len(filled(inner)) + max(0, extent(cells) - self.length)
 
     def _may_be_names(self, index: int) -> bool:
-        count = len(filled(cells := self.rows[index].cells))
-        is_wide = count > 1 or self.length == 1 or (self.length == 2 and not self._gaps(index))
+        cells = self.rows[index].cells
+        count = len(filled(cells))
+        is_wide = count > 1 or self.length == 1 or (self.length == 2 and not self._misfit(index))
         kinds = self._kinds(index)
         has_words = not self.numeric or kinds["word"] >= max(1, kinds["number"])
         lacks_row_name = len(cells) == self.length - 1 and not any(map(is_number, cells))
@@ -194,8 +202,8 @@ class _Sample:
             return None
         # A title may mention the target, so the row must fit as well as any other.
         best = self._best_names(holders)
-        is_beaten = any(i > best and self._gaps(i) + 1 < self._gaps(best) for i in rivals)
-        return None if is_beaten and 2 * self._gaps(best) > len(self.used) else best
+        is_beaten = any(i > best and self._misfit(i) + 1 < self._misfit(best) for i in rivals)
+        return None if is_beaten and 2 * self._misfit(best) > len(self.used) else best
 
     def _best_names(self, candidates: list[int]) -> int:
         """The fullest row. Of equals the first wins, so that no data pass for titles."""
@@ -205,10 +213,10 @@ class _Sample:
             is_title = self._is_comment(index) or str(cells[0]).strip().endswith(":")
             below = self.rows[min(index + 1, len(self.rows) - 1)]
             is_set_off = bool(self.numeric) and below.place > self.rows[index].place + 1
-            return self._gaps(index), is_title or is_set_off
+            return self._misfit(index), is_title or is_set_off
 
         if not self.numeric:  # nothing marks the start of the data, so take the first wide row
-            wide = [i for i in candidates if 2 * self._gaps(i) < len(self.used)]
+            wide = [i for i in candidates if 2 * self._misfit(i) < len(self.used)]
             candidates = [i for i in wide if not self._is_comment(i)][:1] or candidates
         return min(candidates, key=doubts)
 
@@ -243,7 +251,9 @@ class _Sample:
 
 
 def _kind(cell: Any) -> str:
-    return "missing" if is_missing_number(cell) else "number" if is_number(cell) else "word"
+    if is_missing_number(cell):
+        return "missing"
+    return "number" if is_number(cell) else "word"
 
 
 def _steps(cells: list[Any]) -> np.ndarray:

@@ -11,7 +11,8 @@ ROW_NAME = "row_name"
 
 def numbered_repeats(given: Sequence[str], notes: Log, taken: Iterable[str] = ()) -> list[str]:
     """age, age_2, age_3. Names in `taken` count as having come first."""
-    names, seen = list(given), set(taken)
+    names = list(given)
+    seen = set(taken)
     in_use = {*names, *seen}
     last_suffix: dict[str, int] = {}  # spares thousands of equal names a quadratic search
     for position, stem in enumerate(given):
@@ -28,13 +29,13 @@ def numbered_repeats(given: Sequence[str], notes: Log, taken: Iterable[str] = ()
 def column_names(
     header: Sequence[object] | None, width: int, notes: Log
 ) -> tuple[list[str], frozenset[str]]:
-    """The names of `width` columns, and those among them that fill a gap in the header."""
+    """The names of `width` columns, and those among them that the header leaves blank."""
     if header is None:
         return [f"x{position}" for position in range(width)], frozenset()
     given = [unicodedata.normalize("NFC", " ".join(str(cell).split())) for cell in header[:width]]
     given += [""] * (width - len(given))
     named = numbered_repeats([name for name in given if name], notes)
-    gaps = [f"column_{j + 1}" if j else ROW_NAME for j, name in enumerate(given) if not name]
-    gaps = numbered_repeats(gaps, Log(), named)
-    own, made_up = iter(named), iter(gaps)
-    return [next(own if name else made_up) for name in given], frozenset(gaps)
+    fillers = [f"column_{j + 1}" if j else ROW_NAME for j, name in enumerate(given) if not name]
+    fillers = numbered_repeats(fillers, Log(), named)
+    own, made_up = iter(named), iter(fillers)
+    return [next(own if name else made_up) for name in given], frozenset(fillers)

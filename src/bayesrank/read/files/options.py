@@ -41,8 +41,10 @@ class ReadOptions:
 
     @property
     def separator(self) -> str | None:
-        character = self.sep and SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
-        if character is None or re.fullmatch(r'[^"\r\n\0\x80-\U0010ffff]', character):
+        if self.sep is None:
+            return None
+        character = SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
+        if re.fullmatch(r'[^"\r\n\0\x80-\U0010ffff]', character):
             return character
         raise InputError(
             f"--sep cannot be {self.sep!r}. Give one ASCII character, "
@@ -51,15 +53,20 @@ class ReadOptions:
 
     @property
     def decimal_mark(self) -> str | None:
-        if self.decimal is not None and self.decimal.lower() not in DECIMAL_WORDS:
+        if self.decimal is None:
+            return None
+        if self.decimal.lower() not in DECIMAL_WORDS:
             raise InputError(f"--decimal cannot be {self.decimal!r}. Give '.' or ','.")
-        return self.decimal and DECIMAL_WORDS[self.decimal.lower()]
+        return DECIMAL_WORDS[self.decimal.lower()]
 
     @property
     def header_line(self) -> int | None:
         """Counted from 1, or 0 for "none"."""
-        if self.header is None or (word := self.header.strip().lower()) == "none":
-            return None if self.header is None else 0
+        if self.header is None:
+            return None
+        word = self.header.strip().lower()
+        if word == "none":
+            return 0
         if not word.isdecimal() or int(word) < 1:
             raise InputError(
                 f"--header cannot be {self.header!r}. Give the line that holds the column names, "

@@ -98,14 +98,16 @@ def read_genotypes(
     options: ReadOptions,
 ) -> Annotated:
     file = Path(path).expanduser().absolute()
-    file = file if file.suffix == ".bed" else file.with_name(f"{file.name}.bed")
+    if file.suffix != ".bed":
+        file = file.with_name(f"{file.name}.bed")
     fam, bim = _open(file)
     notes = ["Coefficients are per copy of the .bim file's first allele."]
     samples = _fam_phenotype(fam, notes) if phenotypes is None else pd.DataFrame(index=fam.index)
     ids = pd.DataFrame({"IID": fam[1], "FID": fam[0]})
     joiner = Joiner(ids, ".fam file", options, notes, MISSING_CODES)
     samples, adjusted = joiner.join(samples, phenotypes, covariates)
-    rows, variants = samples.index.to_numpy(), bim[1].to_numpy(object, copy=True)
+    rows = samples.index.to_numpy()
+    variants = bim[1].to_numpy(object, copy=True)
     if (unnamed := variants == ".").any():
         variants[unnamed] = (bim[0] + ":" + bim.iloc[:, -3])[unnamed]
         notes.append(f"Named {counted(unnamed.sum(), 'variant')} with no ID by their position.")

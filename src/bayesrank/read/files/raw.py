@@ -18,7 +18,7 @@ class RawTable:
     columns: list[Any]  # object arrays of str (in a sheet, also of numbers), or finished arrays
     places: np.ndarray  # where the user finds each row, counted from 1
     unit: str  # what `places` counts: "line", "row" or "column"
-    unnamed: frozenset[str] = frozenset()  # names that fill gaps in the header
+    unnamed: frozenset[str] = frozenset()  # names that the header left blank
     made_up_names: bool = False  # the file has no header
     has_points: bool = False  # columns that are already numbers showed a decimal point
     favours_points: bool = False  # the format makes decimal commas unlikely

@@ -34,7 +34,8 @@ def read_table(source: str | Path, options: ReadOptions) -> tuple[pd.DataFrame, 
     NaN. A file that can be read in two ways raises InputError, which names the flag to give.
     `frame.attrs` holds the file's "habits", and its "annotations": columns that are no features.
     """
-    notes, codes = Log(), MissingCodes(options.na)
+    notes = Log()
+    codes = MissingCodes(options.na)
     try:
         table = _raw_table(load(str(source)), options, codes, notes)
         frame = finished_frame(table, options, codes, notes)

@@ -51,12 +51,15 @@ def spaces_tidied(line: bytes) -> bytes:
 def first_rows(lines: Iterable[bytes], sep: str, reach: int = 0) -> list[Row]:
     """A sample of the records that are not empty, which goes at least to line `reach`."""
     rows: list[Row] = []
-    reader, place, size, counted = split(lines, sep), 1, 0, 0
+    reader = split(lines, sep)
+    place = 1
+    size = counted = 0
     for cells in reader:
         if extent(cells):
             rows.append(Row(place, cells))
             if place >= reach and not cells[0].startswith("#"):
-                counted, size = counted + 1, size + len(cells) * 8
+                counted += 1
+                size += len(cells) * 8
         place = reader.line_num + 1
         if counted >= SAMPLE_ROWS or (size > SAMPLE_BYTES and counted >= FEWEST_SAMPLE_ROWS):
             break

@@ -59,7 +59,9 @@ class Joiner:
         """`samples`, indexed by place, with the tables' columns. Also the covariates' names."""
         if phenotypes is not None:
             samples, _ = self._add(samples, phenotypes, "phenotype")
-        return (samples, []) if covariates is None else self._add(samples, covariates, "covariate")
+        if covariates is None:
+            return samples, []
+        return self._add(samples, covariates, "covariate")
 
     def _add(
         self, samples: pd.DataFrame, source: SampleTable, role: str
@@ -91,7 +93,8 @@ class Joiner:
 
     def _matched(self, source: SampleTable, role: str) -> pd.DataFrame:
         """The table's rows for known samples, indexed by their place among those."""
-        table, where = self._read(source, role), f"{role} table"
+        table = self._read(source, role)
+        where = f"{role} table"
         names = id_columns(table, where, self.ids.columns[0], self.ids.shape[1] > 1)
         pairs = [_keys(table[a], self.ids[b]) for a, b in zip(names, self.ids, strict=False)]
         given, known = (pd.MultiIndex.from_arrays(side) for side in zip(*pairs, strict=True))
@@ -118,7 +121,8 @@ class Joiner:
                 self.notes.append(f"Left out {samples} {fault}: {listing(absent, 4)}.")
         table = table.drop(columns=names).set_axis(list(places)).loc[places >= 0]
         for code in self.missing_codes:
-            if count := int((is_code := table.isin([code, str(code)])).sum().sum()):
+            is_code = table.isin([code, str(code)])
+            if count := int(is_code.sum().sum()):
                 cells = counted(count, "cell")
                 self.notes.append(f"Read {code} as missing in {cells} of the {where}.")
                 table = table.mask(is_code)

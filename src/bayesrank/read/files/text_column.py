@@ -68,7 +68,8 @@ class TextColumn:
             for index, cell in zip(present, cells, strict=True):
                 if isinstance(cell, str) and not _MAY_BE_NUMBER.match(cell):
                     continue
-                if number := parse_number(cell, mark) if isinstance(cell, str) else Number(cell):
+                number = parse_number(cell, mark) if isinstance(cell, str) else Number(cell)
+                if number is not None:
                     values[index] = number.value
                     units.setdefault(number.unit, index)
                     grouped |= number.grouped
@@ -155,7 +156,8 @@ class TextColumn:
         return values[self._cell_of_row]
 
     def _stray_word(self, words: np.ndarray, place: Callable[[int], str]) -> InputError:
-        word, row = self.cells[words[0]], self.first_row(words[0])
+        word = self.cells[words[0]]
+        row = self.first_row(words[0])
         others = int(self._counts[words].sum()) - 1
         more = f" ({others:,} more of its cells are not numbers)" if others > 1 else ""
         if mark := mark_shown(word):

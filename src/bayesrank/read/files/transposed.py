@@ -59,7 +59,8 @@ def refuse_features_in_rows(table: RawTable, target: str | None) -> None:
         raise InputError(
             "MaxQuant's proteins are in rows. Give --transpose, and the target in --pheno."
         )
-    wanted, labels = folded(target), table.columns[0]
+    wanted = folded(target)
+    labels = table.columns[0]
     if wanted == folded(table.names[0]):  # its row was taken for the header
         is_sideways = len(set(labels)) == len(labels) >= FEWEST_NAMES
         is_sideways = is_sideways and not any(map(is_number, labels))
@@ -107,7 +108,8 @@ def transposed(
         )
     if len(table.columns) < 2:
         raise InputError("--transpose needs rows with a name and then values. Check the file.")
-    table = _protein_intensities(table, notes) if "Protein IDs" in table.names else table
+    if "Protein IDs" in table.names:
+        table = _protein_intensities(table, notes)
     labels, *columns = (np.asarray(column) for column in table.columns)
     samples = dict(zip(table.names[1:], columns, strict=True))
     has_numbers = any(map(is_number, columns[-1])) or any(map(is_number, columns[0]))
@@ -130,5 +132,12 @@ def transposed(
     about_samples = [np.array(values, object) for values in (list(samples), *traits.values())]
     notes.add(f"Read {counted(len(given), 'row')} as features of {len(samples):,} samples.")
     places = np.flatnonzero(np.isin(table.names, list(samples))) + 1
-    table = replace(table, names=names, columns=[*about_samples, *cells], places=places)
-    return replace(table, unit="column", unnamed=unnamed, n_annotations=len(about_samples))
+    return replace(
+        table,
+        names=names,
+        columns=[*about_samples, *cells],
+        places=places,
+        unit="column",
+        unnamed=unnamed,
+        n_annotations=len(about_samples),
+    )

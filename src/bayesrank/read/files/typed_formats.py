@@ -41,7 +41,8 @@ def read_typed(
     with refusing_damage(description):
         frame, labels = reader(data, options, notes)
     names, unnamed = column_names(list(frame.columns), frame.shape[1], notes)
-    declared, target = options.label_names, folded(options.target or "")
+    declared = options.label_names
+    target = folded(options.target or "")
     if target in ("last", "-1") and names and target not in map(folded, names):
         target = folded(names[-1])
     columns = []
@@ -107,6 +108,21 @@ def _stata(data: bytes, options: ReadOptions, notes: Log) -> tuple[pd.DataFrame,
         return frame, {name: label_sets[key] for name, key in used if key in label_sets}
 
 
+def _as_times(column: pd.Series, written: str, is_sas: bool) -> Any:
+    """Dates or durations, if the column's format `written` is for those. Otherwise None."""
+    if column.dtype.kind != "f":
+        return None
+    formats = SAS_FORMATS if is_sas else SPSS_FORMATS
+    for meaning, pattern in formats.items():
+        if re.fullmatch(rf"({pattern})[\d.]*", written):
+            milliseconds = column.to_numpy() * (864e5 if meaning == "days" else 1e3)
+            durations = milliseconds.round().astype("timedelta64[ms]")
+            if meaning == "seconds":
+                return durations
+            return np.datetime64("1960-01-01" if is_sas else "1582-10-14", "ms") + durations
+    return None
+
+
 def _readstat(
     kind: str, data: bytes, options: ReadOptions, notes: Log
 ) -> tuple[pd.DataFrame, ValueLabels]:
@@ -123,9 +139,9 @@ def _readstat(
         # It names no encoding, so text stays bytes for now, which Latin-1 gives back exactly.
         "xport": {"encoding": "latin1"},
     }
-    read, is_sas = getattr(pyreadstat, f"read_{kind}"), kind in ("sas7bdat", "xport")
+    is_sas = kind in ("sas7bdat", "xport")
+    read = getattr(pyreadstat, f"read_{kind}")
     frame, about = read(io.BytesIO(data), disable_datetime_conversion=True, **reading.get(kind, {}))
-    origin = np.datetime64("1960-01-01" if is_sas else "1582-10-14", "ms")
     for name, ranges in about.missing_ranges.items():
         notes.about(name, "Applied the file's own missing-value codes in")
         for bounds in ranges:
@@ -133,12 +149,11 @@ def _readstat(
     for name, written in about.original_variable_types.items():
         if kind == "xport" and about.readstat_variable_types[name] == "string":
             frame[name] = frame[name].str.encode("latin1")
-        for meaning, names in (SAS_FORMATS if is_sas else SPSS_FORMATS).items():
-            if re.fullmatch(rf"({names})[\d.]*", written or "") and frame[name].dtype.kind == "f":
-                steps = (frame[name].to_numpy() * (864e5 if meaning == "days" else 1e3)).round()
-                times = steps.astype("timedelta64[ms]")
-                frame[name] = times if meaning == "seconds" else origin + times
-    return frame, {} if is_sas else about.variable_value_labels
+        times = _as_times(frame[name], written or "", is_sas)
+        if times is not None:
+            frame[name] = times
+    labels = {} if is_sas else about.variable_value_labels
+    return frame, labels
 
 
 READERS: dict[str, tuple[str, Any]] = {

@@ -47,7 +47,8 @@ def labelled_column(
     notes: Log,
 ) -> pd.Series:
     """Categories in the order of their codes, or the codes if `as_codes` or none is labelled."""
-    if as_codes := as_codes and column.dtype.kind in "iuf":
+    as_codes = as_codes and column.dtype.kind in "iuf"
+    if as_codes:
         column = _only_answers(name, column, labels, notes)
     counts = column[column != ""].value_counts().sort_index()
     values = [
@@ -62,7 +63,8 @@ def labelled_column(
         return column
     unlabelled = len(values) - len(labelled)
     if unlabelled > MOST_UNLABELLED_CODES and column.dtype.kind in "iuf" and not is_declared:
-        code, row = _spelled(labelled[0]), int(np.argmax(column == labelled[0])) + 1
+        code = _spelled(labelled[0])
+        row = int(np.argmax(column == labelled[0])) + 1
         raise InputError(
             f"Column {name!r} holds numbers, but row {row} has {code}, which is labelled "
             f"{labels[labelled[0]]!r}. If it means missing, give --na {code}. Otherwise remove "

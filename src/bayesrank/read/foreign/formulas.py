@@ -72,7 +72,8 @@ def brms_terms(columns: list[Any], notes: list[str]) -> dict[str, str]:
 def _column(frame: pd.DataFrame, term: str) -> pd.Series | None:
     if term in frame:
         return frame[term]
-    if (match := _LEVEL.fullmatch(term)) and ":" in match[2 if match[2] else 1]:  # as a:site[York]
+    match = _LEVEL.fullmatch(term)
+    if match and ":" in (match[2] or match[1]):  # as a:site[York]
         levels = iter(match[3].split(", "))
         sides = [
             f"{side}[{next(levels, '')}]"
@@ -82,10 +83,13 @@ def _column(frame: pd.DataFrame, term: str) -> pd.Series | None:
         ]
         return _product(frame, sides)
     if match and (factor := frame.get(match[1] or match[2])) is not None:
-        return is_level if (is_level := factor.astype(str) == match[3]).any() else None
+        is_level = factor.astype(str) == match[3]
+        return is_level if is_level.any() else None
     if ":" in term:
         return _product(frame, term.split(":"))
-    for name in (name for name in frame if term.startswith(str(name))):  # brms writes siteYork
+    for name in frame:  # brms writes siteYork
+        if not term.startswith(str(name)):
+            continue
         plain = frame[name].astype(str).str.replace(" ", "").replace("True", "TRUE")
         if (is_level := plain == term.removeprefix(str(name))).any():
             return is_level

@@ -24,13 +24,12 @@ def _members(groups: Any, names: Array, notes: Notes) -> dict[str, list[int]]:
         found = [] if name in known else [each for each in names if each.startswith(f"{name}[")]
         return found or [name]
 
-    if isinstance(groups, Mapping):
-        groups = {
-            group: [each for name in np.array(given, object).ravel() for each in levels(name)]
-            for group, given in (
-                (g, list(m) if isinstance(m, set) else m) for g, m in groups.items()
-            )
-        }
+    def columns(given: Any) -> list[Any]:
+        if isinstance(given, set):
+            given = list(given)
+        return [level for name in np.array(given, object).ravel() for level in levels(name)]
+
+    groups = {group: columns(given) for group, given in groups.items()}
     source = Source(pd.DataFrame(np.empty((0, len(names))), columns=names), notes)
     return resolve_roles(source, Request(groups=groups), {}).groups
 
@@ -52,7 +51,7 @@ class Features:
         labels = names.copy()
         for name, members in _members(groups, names, notes).items():
             labels[members] = name
-        self.owners, self.names = np.full(len(names), -1), np.empty(0, object)
+        self.owners = np.full(len(names), -1)
         self.owners[spreads > 0], self.names = pd.factorize(labels[spreads > 0])
         sizes = np.append(np.bincount(self.owners[spreads > 0]), 0)
         self.is_lone = sizes[self.owners] == 1

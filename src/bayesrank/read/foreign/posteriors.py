@@ -74,7 +74,8 @@ def _draws_first(array: Any) -> Any:
     if "sample" in array.dims and "chain" in array.coords and "sample" in array.indexes:
         # From arviz.extract. Chains can only check each other if they are apart, and whole.
         chains = array.unstack("sample")
-        array = chains if chains.size == array.size else array
+        if chains.size == array.size:
+            array = chains
     features = _feature_dimensions(array)
     draws = sorted(set(array.dims) - set(features))  # chain sorts before draw
     return array.transpose(*draws, *features)
@@ -129,7 +130,8 @@ def _from_frame(frame: pd.DataFrame, variable: Wanted, notes: list[str]) -> Labe
         labels: Any = [column for name in _checked(variable, members) for column in members[name]]
         frame = frame[labels]
     elif variable is None and (terms := brms_terms(list(frame), notes)):
-        frame, labels = frame[list(terms)], list(terms.values())
+        frame = frame[list(terms)]
+        labels = list(terms.values())
     elif variable is not None or (vectors and records) or is_usual:
         elements = vectors[_choose(dict.fromkeys(vectors, True), variable, notes)]
         frame = frame[[elements[at] for at in sorted(elements)]]
@@ -145,7 +147,9 @@ def _from_frame(frame: pd.DataFrame, variable: Wanted, notes: list[str]) -> Labe
             labels = list(frame)
             notes.append(f"Ranked every column but {listing(records)}, which a sampler adds.")
     values = frame.to_numpy()
-    return values if chain is None else [values[chain == c] for c in pd.unique(chain)], labels
+    if chain is None:
+        return values, labels
+    return [values[chain == c] for c in pd.unique(chain)], labels
 
 
 def _from_mapping(
@@ -160,7 +164,7 @@ def _from_mapping(
         names = _checked(variable, draws)
         return _side_by_side({k: (draws[k], list(map(range, shapes[k][leading:]))) for k in names})
     chosen = _choose({k: len(shape) == leading + 1 for k, shape in shapes.items()}, variable, notes)
-    if not leading < len(shapes[chosen]) <= leading + 1:
+    if len(shapes[chosen]) != leading + 1:
         raise InputError(
             f"The variable {chosen!r} has the shape {shapes[chosen]}, which is not that of a "
             "vector of coefficients. Name another, or pass the array of draws itself."
@@ -169,7 +173,8 @@ def _from_mapping(
 
 
 def _unwrap(draws: Any, variable: Wanted, notes: list[str]) -> Labelled:
-    if isinstance(draws := as_pandas(draws), pd.DataFrame):
+    draws = as_pandas(draws)
+    if isinstance(draws, pd.DataFrame):
         return _from_frame(draws, variable, notes)
     if hasattr(draws, "groups") and not hasattr(draws, "posterior") and not hasattr(draws, "dims"):
         raise InputError("These results have no posterior group. Sample the posterior first.")

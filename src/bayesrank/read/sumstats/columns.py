@@ -28,9 +28,10 @@ SCORES = ("z", "zscore", "zstat", "zorfstat", "tstat", "torfstat", "t", "stat")
 ESTIMATES = ("beta", "b", "effect", "estimate", "logor")
 RATIOS = ("or", "oddsratio", "hr", "hazardratio")
 ERRORS = ("se", "stderr", "standarderror", "sebeta", "logorse")
-CHANCES = ("p", "pvalue", "pval", "pwald", "pboltlmm", "pboltlmminf")
-LOG_CHANCES = ("log10p", "neglog10p", "neglog10pvalue")
+P_VALUES = ("p", "pvalue", "pval", "pwald", "pboltlmm", "pboltlmminf")
+LOG_P_VALUES = ("log10p", "neglog10p", "neglog10pvalue")
 COUNTS = ("n", "obsct", "nmiss", "samplesize", "ntotal")
+CLASS_COUNTS = ("ncase", "nctrl", "ncases", "ncontrols")
 #: The allele that an effect is for, and the other. SAIGE's is its second, and others' their first.
 ALLELES = (
     ("effectallele", "otherallele"),
@@ -71,28 +72,29 @@ class _Table:
 
 def _sizes(table: _Table) -> pd.Series | None:
     """The z-scores without their signs, from the p-values."""
-    if name := table.first(CHANCES):
-        chances = pd.to_numeric(table.frame[name], errors="coerce")
-    elif name := table.first(LOG_CHANCES):
-        chances = 10.0 ** -table.numbers(name).abs()
+    if name := table.first(P_VALUES):
+        p_values = pd.to_numeric(table.frame[name], errors="coerce")
+    elif name := table.first(LOG_P_VALUES):
+        p_values = 10.0 ** -table.numbers(name).abs()
     else:
         return None
-    return pd.Series(-ndtri(chances / 2), chances.index)
+    return pd.Series(-ndtri(p_values / 2), p_values.index)
+
+
+def _estimates(table: _Table) -> tuple[str, pd.Series | None]:
+    """The words for the effects' source, and the effects, if the table has them."""
+    if name := table.first(ESTIMATES):
+        return repr(name), table.numbers(name)
+    if name := table.first(RATIOS):
+        ratios = table.numbers(name)
+        return f"the logarithm of {name!r}", np.log(ratios.where(ratios > 0))
+    return "", None
 
 
 def _candidates(table: _Table, sizes: pd.Series | None) -> Iterator[tuple[str, pd.Series]]:
-    effect, estimates = table.first(ESTIMATES) or table.first(RATIOS), None
-    if effect:
-        estimates = table.numbers(effect)
-        if not table.first(ESTIMATES):
-            estimates, effect = (
-                np.log(estimates.where(estimates > 0)),
-                f"the logarithm of {effect!r}",
-            )
-        else:
-            effect = repr(effect)
-        if error := table.first(ERRORS):
-            yield f"{effect} over {error!r}", estimates / table.numbers(error)
+    effect, estimates = _estimates(table)
+    if estimates is not None and (error := table.first(ERRORS)):
+        yield f"{effect} over {error!r}", estimates / table.numbers(error)
     for name in table.every(SCORES):
         if error := table.first(("set",)):  # fastGWA's T and SAIGE's Tstat are score statistics
             yield f"{name!r} over {error!r}", table.numbers(name) / table.numbers(error)
@@ -106,12 +108,15 @@ def _candidates(table: _Table, sizes: pd.Series | None) -> Iterator[tuple[str, p
     if estimates is not None and sizes is not None:
         yield f"the p-values and the sign of {effect}", np.sign(estimates) * sizes
     numeric = list(table.frame.select_dtypes("number").columns)
-    if len(numeric) == 1 and not effect and table.frame[numeric[0]].min() < 0:
+    if len(numeric) == 1 and estimates is None and table.frame[numeric[0]].min() < 0:
         yield repr(numeric[0]), table.numbers(numeric[0])
 
 
 def _agrees(z: pd.Series, sizes: pd.Series | None) -> bool:
-    if sizes is None or not (is_clear := sizes.between(0.3, 30) & (z.abs() > 0)).any():
+    if sizes is None:
+        return True
+    is_clear = sizes.between(0.3, 30) & (z.abs() > 0)
+    if not is_clear.any():
         return True
     return bool(np.abs(np.log(z.abs() / sizes)[is_clear]).median() < np.log(MOST_OFF))
 
@@ -168,12 +173,13 @@ def association_table(
         str(name) for name in frame if frame[name].dtype.kind == "O" and frame[name].is_unique
     ]
     best = id_column or max(labels, key=lambda name: frame[name].isin(known).sum(), default=None)
-    notes.add(
-        "summary", f"Took the z-scores from {source}{f' and names from {best!r}' * bool(best)}."
-    )
+    if best:
+        source += f" and names from {best!r}"
+    notes.add("summary", f"Took the z-scores from {source}.")
     found = pd.DataFrame({"z": z, **_alleles(table)})
+    classes = table.every(CLASS_COUNTS)
     if name := table.first(COUNTS):
         found["n"] = table.numbers(name)
-    elif len(classes := table.every(("ncase", "nctrl", "ncases", "ncontrols"))) == 2:
+    elif len(classes) == 2:
         found["n"] = sum(map(table.numbers, classes))
     return found if best is None else found.set_axis(pd.Index(table.column(best)))

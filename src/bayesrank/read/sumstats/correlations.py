@@ -46,11 +46,11 @@ def numbers_of(values: Any, owner: str) -> Array:
 
 def places_of(wanted: Array, given: Array, first: str, second: str) -> Array:
     """Where each name that `first` wants is among those that `second` gives."""
-    only = [
-        f"Only in {owner}: {listing(list(lone))}."
-        for owner, own, other in ((first, wanted, given), (second, given, wanted))
-        if len(lone := own[~pd.Index(own).isin(other)])
-    ]
+    only = []
+    for owner, own, other in ((first, wanted, given), (second, given, wanted)):
+        lone = own[~pd.Index(own).isin(other)]
+        if len(lone):
+            only.append(f"Only in {owner}: {listing(list(lone))}.")
     if only:
         raise InputError(
             f"The names differ between {first} and {second}. {' '.join(only)} Keep the variants "
@@ -90,10 +90,11 @@ def _from_pairs(frame: pd.DataFrame, stem: str, notes: Notes) -> Correlations:
         notes.add("summary", text)
     # Counting the other allele of every variant would give the same correlations.
     kind = next((kind for kind in ("NONMAJ", "ALT") if f"{kind}_A" in frame), None)
-    alleles: Any = frame[[f"{kind}_A", f"{kind}_B"]].to_numpy().ravel() if kind else []
-    return Correlations(
-        values, np.array(names, object), dict(zip(ends.ravel(), alleles, strict=False))
-    )
+    alleles = {}
+    if kind:
+        counted = frame[[f"{kind}_A", f"{kind}_B"]].to_numpy()
+        alleles = dict(zip(ends.ravel(), counted.ravel(), strict=True))
+    return Correlations(values, np.array(names, object), alleles)
 
 
 def read_correlations(ld: Any, notes: Notes) -> Correlations:
@@ -121,10 +122,13 @@ def with_alleles_from_names(ld: Correlations, wanted: Array) -> Correlations:
     """A name loses its allele if that makes it one of the `wanted`."""
     if ld.names is None or ld.alleles:
         return ld
-    names, alleles, known = ld.names.copy(), {}, set(wanted)
+    names = ld.names.copy()
+    alleles = {}
+    known = set(wanted)
     for at, name in enumerate(names):
         if name not in known and (match := _ALLELE_IN_NAME.fullmatch(name)) and match[1] in known:
-            names[at], alleles[match[1]] = match[1], match[2]
+            names[at] = match[1]
+            alleles[match[1]] = match[2]
         elif match := _POSITION_NAME.fullmatch(name):
             alleles[name] = match[1]
     return Correlations(ld.values, names, alleles)

@@ -18,7 +18,9 @@ from bayesrank.read.sumstats.mismatch import FLOORS, ZERO, Mismatch, Rotated, fi
 from bayesrank.read.sumstats.statistics import Statistics
 
 MOST_REPAIR = 0.05  # the change in any correlation
-SLIGHT, MOST_FLOOR_TO_FIT = 0.01, 0.1  # the first is a floor that rounding explains
+SLIGHT = 0.01  # a floor that rounding explains
+MOST_FLOOR_TO_FIT = 0.1
+UNSIGNED = " ld has no negative value, so it may hold r²."
 
 
 class MadeRows(NamedTuple):
@@ -35,7 +37,8 @@ def _repaired(ld: Array, names: Array, notes: Notes) -> Array:
         return ld
     root = vectors * np.sqrt(np.maximum(values, 0))
     root /= np.linalg.norm(root, axis=1, keepdims=True)
-    change = np.abs((repaired := root @ root.T) - ld).max()
+    repaired = root @ root.T
+    change = np.abs(repaired - ld).max()
     if change > MOST_REPAIR:
         faults = vectors**2 @ np.maximum(-values, 0)
         culprits = names[np.argsort(-faults, kind="stable")[: (faults >= faults.max() / 2).sum()]]
@@ -66,10 +69,11 @@ def _correlations(given: Statistics) -> Array:
 
 
 def _without_strays(given: Statistics, strays: dict[int, float], notes: Notes) -> Statistics:
-    z, scores = given.z.copy(), _correlations(given) * math.sqrt(given.counts.max())
+    z = given.z.copy()
+    scores = _correlations(given) * math.sqrt(given.counts.max())
     flipped = [j for j, size in strays.items() if abs(size - 2 * scores[j]) < abs(scores[j]) / 2]
     if len(strays) > max(len(z) // 5, 1):
-        unsigned = " ld has no negative value, so it may hold r²." * bool(given.ld.min() >= 0)
+        unsigned = UNSIGNED if given.ld.min() >= 0 else ""
         raise InputError(
             f"z and ld disagree for over a fifth of the variants: "
             f"{listing(list(given.names[list(strays)]))}."
@@ -104,19 +108,23 @@ def _note_mismatch(found: Mismatch, n: int, notes: Notes) -> None:
 def rows_from_statistics(given: Statistics, notes: Notes) -> MadeRows:
     from scipy.fft import idct
 
-    given, n = replace(given, ld=_repaired(given.ld, given.names, notes)), int(given.counts.max())
-    found = find_mismatch(rotated := _rotated(given), _correlations(given) * math.sqrt(n))
+    given = replace(given, ld=_repaired(given.ld, given.names, notes))
+    n = int(given.counts.max())
+    rotated = _rotated(given)
+    found = find_mismatch(rotated, _correlations(given) * math.sqrt(n))
     if found.strays:
-        rotated = _rotated(given := _without_strays(given, found.strays, notes))
-    used, turned = rotated.sizes > 0, rotated.axes @ _correlations(given)
+        given = _without_strays(given, found.strays, notes)
+        rotated = _rotated(given)
+    used = rotated.sizes > 0
+    turned = rotated.axes @ _correlations(given)
     for floor in FLOORS[(found.floor <= FLOORS) & (max(found.floor, MOST_FLOOR_TO_FIT) >= FLOORS)]:
-        along = turned[used] / (roots := np.sqrt(rotated.sizes[used] + floor))
-        if (left := 1 - float(along @ along)) > -1e-7:
+        roots = np.sqrt(rotated.sizes[used] + floor)
+        along = turned[used] / roots
+        left = 1 - float(along @ along)
+        if left > -1e-7:
             break
     else:
-        unsigned = " ld has no negative value, so it may hold r²." * bool(
-            given.ld.min() >= 0 > given.z.min()
-        )
+        unsigned = UNSIGNED if given.ld.min() >= 0 > given.z.min() else ""
         raise InputError(
             f"z and ld cannot both come from {n:,} rows: the variants would explain more than all "
             f"of the variance. Check n, and that both count the same alleles.{unsigned}"
@@ -125,9 +133,11 @@ def rows_from_statistics(given: Statistics, notes: Notes) -> MadeRows:
     count = max(1 + len(roots) + (left > ZERO), LEAST_ROWS)
     rows = np.zeros((count, len(given.z) + 1))
     rows[1 : len(roots) + 1] = np.column_stack([rotated.effects[used] / roots[:, None], along])
-    rows[-1, -1] += math.sqrt(max(left, 0)) * (left > ZERO)
+    if left > ZERO:
+        rows[-1, -1] += math.sqrt(left)
     # The cosine transform keeps inner products, and turns the empty first row into the mean.
-    rows, worth = idct(rows, axis=0, norm="ortho"), max(round(n / found.inflation), LEAST_ROWS)
+    rows = idct(rows, axis=0, norm="ortho")
+    worth = max(round(n / found.inflation), LEAST_ROWS)
     return MadeRows(
         rows[:, :-1] * math.sqrt(worth), rows[:, -1] * math.sqrt(count), given.names, worth
     )

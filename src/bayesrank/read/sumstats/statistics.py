@@ -1,7 +1,7 @@
 """Pair z-scores with correlations by name, and make both count the same alleles."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -28,7 +28,7 @@ ROUNDING = 0.011  # of a correlation that was written with two decimals
 COIN_TOSSES = 14  # so many independent, small z-scores are never all positive
 
 
-@dataclass
+@dataclass(frozen=True)
 class Statistics:
     z: Array
     ld: Array  # symmetric
@@ -84,9 +84,11 @@ def _check_values(z: Array, ld: Array, names: Array) -> None:
             f"z is missing or infinite for {listing(list(names[faulty]))}. Give the real values, "
             "or leave them out of z and ld."
         )
-    if (gaps := (~np.isfinite(ld)).sum(axis=1)).any():
+    n_missing = (~np.isfinite(ld)).sum(axis=1)
+    if n_missing.any():
+        worst = names[n_missing == n_missing.max()]
         raise InputError(
-            f"ld has missing or infinite values for {listing(list(names[gaps == gaps.max()]))}. "
+            f"ld has missing or infinite values for {listing(list(worst))}. "
             "A variant that does not vary has no correlations: leave it out of z and ld."
         )
     if (faulty := np.abs(np.diag(ld) - 1) > ROUNDING).any():
@@ -126,16 +128,18 @@ def _signs(table: pd.DataFrame, given: Statistics, alleles: dict[str, str], note
         theirs = [
             alleles.get(name, own) for name, own in zip(given.names, table["allele"], strict=True)
         ]
-        signs, which = (
-            orientations(table["allele"].to_numpy(), table["other"].to_numpy(), np.array(theirs)),
-            "that ld names",
+        signs = orientations(
+            table["allele"].to_numpy(), table["other"].to_numpy(), np.array(theirs)
         )
+        which = "that ld names"
     elif "is_reference" in table and table["is_reference"].nunique() > 1:
         # PLINK's correlations may count the alternative allele, or the minor one as A1 does.
-        aligned, which = np.where(table["is_reference"], -1.0, 1.0), "ALT, as ld seems to"
+        aligned = np.where(table["is_reference"], -1.0, 1.0)
+        which = "ALT, as ld seems to"
         both = np.column_stack([given.z, given.z * aligned])
         misfits = (both * np.linalg.solve(given.ld + 0.05 * np.eye(len(both)), both)).sum(axis=0)
-        signs = aligned if misfits[1] <= misfits[0] + 1 else signs
+        if misfits[1] <= misfits[0] + 1:
+            signs = aligned
     if count := int((signs < 0).sum()):
         text = (
             f"Reversed the sign of {counted(count, 'variant')}, so that each counts the allele "
@@ -152,9 +156,8 @@ def read_statistics(
     found = read_correlations(ld, notes)
     table, is_table = _table(z, columns, set(() if found.names is None else found.names), notes)
     counts = _counts(n, table, notes)
-    if (
-        is_table and found.names is not None
-    ):  # a variant with no name or no result may be in neither
+    if is_table and found.names is not None:
+        # A variant with no name or no result may be in neither.
         is_wanted = table.index.notna() & (np.isfinite(table["z"]) | table.index.isin(found.names))
         if dropped := int((~is_wanted).sum()):
             notes.add(
@@ -185,10 +188,12 @@ def read_statistics(
     given = Statistics(
         table["z"].to_numpy(), matrix, counts, array_names(len(table)) if known is None else known
     )
-    if is_table and 0 < (is_absent := np.isnan(given.z)).sum() < len(table):
+    is_absent = np.isnan(given.z)
+    if is_table and 0 < is_absent.sum() < len(table):
         absent = list(given.names[is_absent])
         notes.add("left_out", f"Left out {listing(absent)}, for having no result.", absent)
-        given, table = given.of_variants(np.flatnonzero(~is_absent)), table[~is_absent]
+        given = given.of_variants(np.flatnonzero(~is_absent))
+        table = table[~is_absent]
     _check_values(given.z, given.ld, given.names)
     if (few := ~(given.counts >= LEAST_ROWS)).any():
         raise InputError(
@@ -196,8 +201,9 @@ def read_statistics(
         )
     _check_signs(given.z, given.ld)
     signs = _signs(table, given, alleles, notes)
-    given.z, given.ld = given.z * signs, (given.ld + given.ld.T) / 2
-    if len(strange := list(given.names[signs == 0])) == len(signs):
+    given = replace(given, z=given.z * signs, ld=(given.ld + given.ld.T) / 2)
+    strange = list(given.names[signs == 0])
+    if len(strange) == len(signs):
         raise InputError(
             "No variant has the same alleles in z and ld. Check that both are of one build."
         )
