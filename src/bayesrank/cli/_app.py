@@ -12,6 +12,7 @@ from bayesrank.cli import _flags as flags
 from bayesrank.cli import _rank
 from bayesrank.cli._compare import compare
 from bayesrank.cli._output import NOT_TEXT, Destinations, with_companions
+from bayesrank.cli._shared_flags import FlagSet, Reading, Running, outputs, with_flag_sets
 from bayesrank.cli._streams import print_notes
 
 app = typer.Typer(
@@ -46,7 +47,9 @@ command(_rank.rank_model)
 
 
 @command
+@with_flag_sets
 def rank_summary(
+    *,
     file: flags.Scores,
     ld: flags.Ld,
     n: flags.Rows = None,
@@ -56,28 +59,12 @@ def rank_summary(
     measure: flags.Measure = defaults.MEASURE,
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
-    form: flags.Format = None,
-    output: flags.Output = None,
-    top: flags.Top = None,
-    report: flags.Report = None,
-    plot: flags.Plot = None,
-    plot_kind: flags.PlotKind = "ranks",
-    effects: flags.Effects = None,
-    signals: flags.Signals = None,
-    save: flags.Save = None,
+    destinations: Annotated[Destinations, FlagSet(outputs, without=("per", "by_class"))],
     z_column: flags.ZColumn = None,
     id_column: flags.IdColumn = None,
-    draws: flags.Draws = None,
-    max_seconds: flags.MaxSeconds = None,
-    chains: flags.Chains = defaults.CHAINS,
-    seed: flags.Seed = 0,
-    n_jobs: flags.Jobs = None,
-    progress: flags.Progress = True,
+    running: Running,
 ) -> None:
     """Rank variants from their z-scores and correlations, in place of rows."""
-    destinations = Destinations(
-        form, output, top, report, plot, plot_kind, save, effects, signals=signals
-    )
     destinations.check([Path(file), ld], prior)
 
     from bayesrank.api._rank_summary import rank_summary
@@ -95,35 +82,20 @@ def rank_summary(
             measure=measure,
             order=order,
             level=level,
-            draws=draws,
-            chains=chains,
-            max_seconds=max_seconds,
-            rng=seed,
-            n_jobs=n_jobs,
-            progress=progress,
+            **running,
         )
     destinations.deliver(_work.contents_with_notes(ranking, notes))
 
 
 @command
+@with_flag_sets
 def demo(
+    *,
     prior: flags.Prior = defaults.PRIOR,
     seed: flags.Seed = 0,
-    form: flags.Format = None,
-    output: flags.Output = None,
-    top: flags.Top = None,
-    report: flags.Report = None,
-    plot: flags.Plot = None,
-    plot_kind: flags.PlotKind = "ranks",
-    effects: flags.Effects = None,
-    per: flags.Per = None,
-    signals: flags.Signals = None,
-    save: flags.Save = None,
+    destinations: Annotated[Destinations, FlagSet(outputs, without=("by_class",))],
 ) -> None:
     """Rank ten measurements of 442 diabetes patients by how they predict progression."""
-    destinations = Destinations(
-        form, output, top, report, plot, plot_kind, save, effects, flags.steps(per), signals
-    )
     destinations.check([], prior)
 
     from bayesrank.cli._work import contents_with_notes, diabetes, rank_quietly
@@ -136,33 +108,13 @@ def demo(
 
 
 @command
+@with_flag_sets
 def show(
+    *,
     file: Annotated[Path, typer.Argument(help="A file that --save wrote.", metavar="FILE")],
-    form: flags.Format = None,
-    output: flags.Output = None,
-    top: flags.Top = None,
-    report: flags.Report = None,
-    plot: flags.Plot = None,
-    plot_kind: flags.PlotKind = "ranks",
-    effects: flags.Effects = None,
-    per: flags.Per = None,
-    signals: flags.Signals = None,
-    by_class: flags.ByClass = None,
+    destinations: Annotated[Destinations, FlagSet(outputs, without=("save",))],
 ) -> None:
     """Print, plot or report a saved ranking."""
-    destinations = Destinations(
-        form,
-        output,
-        top,
-        report,
-        plot,
-        plot_kind,
-        None,
-        effects,
-        flags.steps(per),
-        signals,
-        by_class,
-    )
     destinations.check([file])
 
     from bayesrank.results import storage
@@ -174,18 +126,14 @@ command(compare)
 
 
 @command
+@with_flag_sets
 def predict(
+    *,
     saved: flags.Saved,
     file: flags.File,
     output: flags.Output = None,
     time: flags.Time = None,
-    sheet: flags.Sheet = None,
-    na: flags.Na = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    header: flags.Header = None,
-    transpose: flags.Transpose = False,
+    reading: Reading,
     pheno: flags.Pheno = None,
     covar: flags.Covar = None,
 ) -> None:
@@ -200,11 +148,10 @@ def predict(
     from bayesrank.results import storage
 
     contents = storage.read(saved)
-    reading = ReadOptions(
-        sheet, tuple(na or ()), sep, decimal, encoding, header, transpose=transpose
-    )
-    data = _input.read(file, _predict.reading_for(contents, reading), pheno, covar)
-    print_notes([text for text in data.notes if na or not text.endswith("matched no cell.")])
+    options = _predict.reading_for(contents, ReadOptions(**reading))
+    data = _input.read(file, options, pheno, covar)
+    has_codes = bool(reading["na"])
+    print_notes([text for text in data.notes if has_codes or not text.endswith("matched no cell.")])
     _predict.write_predictions(contents, data.table, time, output)
 
 

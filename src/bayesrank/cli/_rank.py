@@ -1,13 +1,18 @@
 """The commands that rank a table."""
 
+from typing import Annotated
+
 from bayesrank._support import defaults
 from bayesrank._support.errors import InputError
 from bayesrank.cli import _flags as flags
 from bayesrank.cli import _study as study
 from bayesrank.cli._output import Destinations, with_companions
+from bayesrank.cli._shared_flags import FlagSet, Reading, Running, outputs, with_flag_sets
 
 
+@with_flag_sets
 def rank(
+    *,
     file: flags.File,
     target: flags.Target,
     adjust: flags.Adjust = None,
@@ -45,57 +50,23 @@ def rank(
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
     folds: flags.Folds = None,
-    form: flags.Format = None,
-    output: flags.Output = None,
-    top: flags.Top = None,
-    report: flags.Report = None,
-    plot: flags.Plot = None,
-    plot_kind: flags.PlotKind = "ranks",
-    effects: flags.Effects = None,
-    per: flags.Per = None,
-    signals: flags.Signals = None,
-    by_class: flags.ByClass = None,
-    save: flags.Save = None,
-    sheet: flags.Sheet = None,
-    na: flags.Na = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    header: flags.Header = None,
-    transpose: flags.Transpose = False,
+    destinations: Annotated[Destinations, FlagSet(outputs)],
+    reading: Reading,
     pheno: flags.Pheno = None,
     covar: flags.Covar = None,
-    draws: flags.Draws = None,
-    max_seconds: flags.MaxSeconds = None,
-    chains: flags.Chains = defaults.CHAINS,
-    seed: flags.Seed = 0,
-    n_jobs: flags.Jobs = None,
-    progress: flags.Progress = True,
+    running: Running,
     scheduler: flags.Scheduler = None,
 ) -> None:
     """Rank the columns of a file by how much of the target they explain.
 
     Most runs need only the flags under Options. COLUMNS are separated by commas.
     """
-    destinations = Destinations(
-        form,
-        output,
-        top,
-        report,
-        plot,
-        plot_kind,
-        save,
-        effects,
-        flags.steps(per),
-        signals,
-        by_class,
-    )
     destinations.check([*with_companions(file), groups, pheno, covar], prior)
     for kind, switch, flag, is_on, named in (
         ("curves", "nonlinear", "--curve", nonlinear, curve),
         ("pairs", "interactions", "--pair", interactions, pair),
     ):
-        if plot_kind == kind and is_on is False:
+        if destinations.plot_kind == kind and is_on is False:
             raise InputError(f"--plot-kind {kind} has nothing to draw with --no-{switch}.")
         if named and is_on is not None:
             typed = f"--{switch}" if is_on else f"--no-{switch}"
@@ -107,19 +78,13 @@ def rank(
     references = flags.pairs("--reference", reference, "COLUMN=LEVEL")
     labels = _input.every_reading(exclude, categorical, list(references), cluster)
     labels += tuple(name for name in (strata, psu, survey_strata) if name)
-    reading = ReadOptions(
-        sheet,
-        tuple(na or ()),
-        sep,
-        decimal,
-        encoding,
-        header,
+    options = ReadOptions(
+        **reading,
         as_text=labels,
         target=target,
         target_as_codes=family not in _input.FAMILIES_OF_LABELS and not levels,
-        transpose=transpose,
     )
-    data = _input.read(file, reading, pheno, covar)
+    data = _input.read(file, options, pheno, covar)
 
     from bayesrank.cli import _levels, _work  # only now, so that a bad file is refused quickly
 
@@ -136,9 +101,6 @@ def rank(
             family=family,
             order=order,
             level=level,
-            draws=draws,
-            chains=chains,
-            max_seconds=max_seconds,
             groups=None if groups is None else data.groups(groups),
             adjust=data.columns(adjust),
             exclude=data.columns(exclude),
@@ -167,14 +129,14 @@ def rank(
             positive=positive,
             reference=references,
             folds=folds,
-            rng=seed,
-            n_jobs=n_jobs,
-            progress=progress,
+            **running,
         )
     destinations.deliver(_work.contents_with_notes(ranking, data.notes))
 
 
+@with_flag_sets
 def rank_model(
+    *,
     file: flags.File,
     target: flags.Target,
     model: flags.Model = "boosting",
@@ -185,44 +147,23 @@ def rank_model(
     folds: flags.ModelFolds = 5,
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
-    form: flags.Format = None,
-    output: flags.Output = None,
-    top: flags.Top = None,
-    report: flags.Report = None,
-    plot: flags.Plot = None,
-    plot_kind: flags.PlotKind = "ranks",
-    save: flags.Save = None,
-    sheet: flags.Sheet = None,
-    na: flags.Na = None,
-    sep: flags.Sep = None,
-    decimal: flags.Decimal = None,
-    encoding: flags.Encoding = None,
-    header: flags.Header = None,
-    transpose: flags.Transpose = False,
+    destinations: Annotated[
+        Destinations, FlagSet(outputs, without=("effects", "per", "signals", "by_class"))
+    ],
+    reading: Reading,
     seed: flags.Seed = 0,
     n_jobs: flags.Jobs = None,
     progress: flags.Progress = True,
 ) -> None:
     """Rank the columns that boosting, a forest or a linear model relies on."""
-    destinations = Destinations(form, output, top, report, plot, plot_kind, save)
     destinations.check([*with_companions(file), groups])
 
     from bayesrank.cli import _input
     from bayesrank.read.files import ReadOptions
 
     labels = _input.every_reading(exclude, [cluster] if cluster else [])
-    reading = ReadOptions(
-        sheet,
-        tuple(na or ()),
-        sep,
-        decimal,
-        encoding,
-        header,
-        labels,
-        target=target,
-        transpose=transpose,
-    )
-    data = _input.read(file, reading, None, None)
+    options = ReadOptions(**reading, as_text=labels, target=target)
+    data = _input.read(file, options, None, None)
 
     from bayesrank.api import _rank_model as api
     from bayesrank.cli import _work
