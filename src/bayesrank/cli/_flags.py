@@ -35,7 +35,9 @@ def pairs(flag: str, given: list[str] | None, form: str) -> dict[str, str]:
     found: dict[str, str] = {}
     for text in given or ():
         parts = text.split(",")
-        for part in parts if all("=" in part for part in parts) else [text]:
+        if not all("=" in part for part in parts):
+            parts = [text]
+        for part in parts:
             name, _, value = map(str.strip, part.partition("="))
             if not name or not value:
                 raise InputError(f"{flag} needs {form}, not {part!r}.")

@@ -82,7 +82,9 @@ def _fetch(address: Address, j: int) -> None:
 
 @kernel
 def open_vector(store: Store, vector: Floats, weights: Floats, is_weighted: bool) -> None:
-    store.vector, store.weights, store.is_weighted = vector, weights, is_weighted
+    store.vector = vector
+    store.weights = weights
+    store.is_weighted = is_weighted
     vector_sum = weight_sum = 0.0
     if store.is_sparse:
         for i in range(store.n_rows):

@@ -14,7 +14,8 @@ from bayesrank.experiments._methods import apply_methods
 
 COMPARED = ("default", "authors", "hall_miller", "hall_miller_spline", "forest_permutation")
 
-_PUBLISHED_COLUMNS, _IDENTIFIERS = 128, 5
+_PUBLISHED_COLUMNS = 128
+_IDENTIFIERS = 5
 _CRIME_SHAPE = (319, 123)
 _CRIME_TARGET = "ViolentCrimesPerPop"
 _CRIME_REMEDY = (
