@@ -155,3 +155,16 @@ def test_a_numeric_column_of_two_values_has_a_direction():
     X, y = data()
     X["a"] = np.where(X.a > 0, 1.0, 2.0)
     assert rank_model("linear", X, y, rng=0).table.direction["a"] == -1
+
+
+@pytest.mark.parametrize("model", ["linear", "boosting"])
+def test_a_class_that_falls_wholly_in_one_fold_gives_no_evidence(model):
+    X, _ = data(40)
+    ranking = rank_model(model, X, ["case"] + ["control"] * 39, rng=0)
+    assert any("no evidence" in warning for warning in ranking.warnings)
+
+
+def test_a_table_of_only_ids_is_not_blamed_on_its_target():
+    frame = pd.DataFrame({"id": np.arange(1, 41), "y": data(40)[1]})
+    with pytest.raises(InputError, match="set aside as IDs"):
+        rank_model("linear", frame, "y")

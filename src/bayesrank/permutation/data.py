@@ -35,10 +35,13 @@ class ModelData:
     def __post_init__(self) -> None:
         if len(self.y) < LEAST_ROWS:
             raise InputError(f"Too few rows: there are {len(self.y)}, and {LEAST_ROWS} are needed.")
-        if not len(self.names) or len(pd.unique(self.y)) < 2:
+        if not len(self.names):
             raise InputError(
-                f"There is nothing to rank: X has no features, or {self.target!r} is constant."
+                "There is nothing to rank: X has no features, other than any that were excluded, "
+                "or set aside as IDs or row numbers, or for not varying."
             )
+        if len(pd.unique(self.y)) < 2:
+            raise InputError(f"There is nothing to rank: {self.target!r} is constant.")
 
     @property
     def observed(self) -> Array:

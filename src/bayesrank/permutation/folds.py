@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn.dummy import DummyClassifier
 from threadpoolctl import threadpool_limits
 
 from bayesrank._support.arrays import Array
@@ -53,7 +54,11 @@ def shuffle_in_folds(
     def model_without(fold: int) -> Any:
         others = np.flatnonzero(fold_of != fold)
         weights = None if data.weights is None else data.weights[others]
-        return estimators.fitted(model, data.rows(others), data.y[others], weights, seeds[fold])
+        y = data.y[others]
+        # A rare class can fall wholly in one fold, and most classifiers need two classes.
+        has_one_class = data.classes is not None and (y == y[0]).all()
+        chosen = DummyClassifier() if has_one_class else model
+        return estimators.fitted(chosen, data.rows(others), y, weights, seeds[fold])
 
     def of_fold(fold: int) -> tuple[Shuffled, Array, Array]:
         rows = np.flatnonzero(fold_of == fold)
