@@ -13,7 +13,7 @@ quick: .venv-test/installed
 
 bounds: .venv-test/installed
 	BAYESRANK_CHECK_BOUNDS=1 .venv-test/bin/pytest -n auto tests/samplers/test_calibration.py \
-		tests/samplers/test_outer_clusters.py tests/families/test_study_families.py
+		tests/samplers/test_random_effects.py tests/families/test_study_families.py
 
 lint: .venv-lint/installed
 	.venv-lint/bin/ruff check .

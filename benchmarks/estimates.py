@@ -7,10 +7,9 @@ import numpy as np
 from bayesrank._support.forecast import time_in_words
 from bayesrank._support.memory import size_in_words
 from bayesrank.design import Design
-from bayesrank.families import Gaussian
 from bayesrank.priors import Horseshoe
 from bayesrank.samplers import cost, plan
-from bayesrank.samplers.model import Model
+from bayesrank.samplers.model import Model, gaussian_rows
 from bayesrank.samplers.schedule import LARGEST_SET, Schedule
 
 STUDIES = [(5000, 500_000), (50_000, 500_000), (500_000, 800_000)]
@@ -20,7 +19,7 @@ RIDGE_DRAWS = 1000
 def iteration_seconds(shape):
     """The schedule takes its sizes from `shape`, so a small model can stand in for the study."""
     values = np.random.default_rng(0).standard_normal((10, 2 * LARGEST_SET))
-    model = Model.of(Design.of(values), np.empty((0, 10)), Gaussian(values[:, 0]), Horseshoe())
+    model = Model.of(Design.of(values), np.empty((0, 10)), gaussian_rows(values[:, 0]), Horseshoe())
     return Schedule.of(replace(model, n_rows=shape.n_rows), shape).seconds()
 
 

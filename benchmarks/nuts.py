@@ -20,8 +20,9 @@ from mixing import TEXTBOOK, pair, rates
 
 import bayesrank
 from bayesrank.design import Design
-from bayesrank.families import FAMILIES
+from bayesrank.families import FAMILIES, Target
 from bayesrank.samplers.slab import squared_steps
+from bayesrank.study import Study
 
 # our draws, and NUTS's warm-up and draws
 CASES = {"breast-cancer": (20_000, 1000, 4000), "logistic-20k": (8000, 400, 1000)}
@@ -62,7 +63,7 @@ def run_case(name, arguments):
     run = measure(lambda: bayesrank.rank(X, y, draws=draws, **settings))
     centred = X - X.mean(axis=0)
     design = Design.of(centred / np.linalg.norm(centred, axis=0))
-    steps = squared_steps(design, FAMILIES["logistic"](y).scores())
+    steps = squared_steps(design, FAMILIES["logistic"].scores(Target(y), Study.independent(len(y))))
     lengths = {"warm_up": warm_up, "draws": nuts_draws, "seed": arguments.seed}
     seconds, theirs, diverging = run_nuts(
         arguments.python, X=X, y=y, squared_steps=steps, **lengths

@@ -15,7 +15,7 @@ from revisions import in_parallel, print_header, print_row
 import bayesrank
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import SERIAL
-from bayesrank.measures.effect import importance_of
+from bayesrank.posterior.effects import importance_of
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
@@ -63,25 +63,22 @@ def true_shares(data, model):
             own = gram[np.ix_(kept, kept)] + 1e-9 * np.eye(len(kept))
             now = pulls[kept] @ np.linalg.solve(own, pulls[kept])
             gains[feature], before = gains[feature] + now - before, now
-    family, flat = model.family, np.zeros((20, 1))
-    parameters = [model.noise] if family.has_noise else model.parameters
-    explained, left = family.variances(
-        rng, np.tile(eta - eta.mean(), (20, 1, 1)), flat + eta.mean(), flat + parameters
-    )
-    return gains / gains.sum() * np.mean(explained / (explained + left))
+    if model.family.has_noise:
+        explained, left = eta.var(), model.noise
+    else:
+        means = model.family.link.mean(model.eta[None], model.parameters[None])[0, 0]
+        explained, left = means.var(), (model.response.y - means).var()
+    return gains / gains.sum() * explained / (explained + left)
 
 
 def true_importances(variables, added, measure):
     data = Assembly(variables, added).dataset()
-    design, family = data.imputed[0].design, data.outcome.family
-    model = QuickModel.empty(
-        family, data.imputed[0].fixed, np.arange(design.n_rows), family.weights
-    )
+    design, model = data.design, QuickModel.empty(data.response, data.imputed[0].fixed)
     model = model.with_columns(design.read(np.arange(design.n_columns))).settled()
     if measure == "share":
         return dict(zip(data.names, true_shares(data, model), strict=True))
     squares = (class_contrasts(model.coefs[:, 1:]) ** 2).sum(axis=0)
-    unit = data.outcome.spread**2 / design.n_rows
+    unit = data.spread**2 / design.n_rows
     return dict(zip(data.names, importance_of(design, data.credit, squares) * unit, strict=True))
 
 

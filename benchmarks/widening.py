@@ -12,10 +12,10 @@ from default_runs import genotypes
 from revisions import in_parallel, print_header, print_row
 
 import bayesrank
-from bayesrank.pipeline import fit as _fit
+from bayesrank.pipeline import fit
 
 FLAWS = ("unequal noise", "repeated visits", "30% missing", "80% missing")
-STAGE = ("small_models", "widened_draws", "capped_effects")
+STAGE = ("small_model", "widen")
 
 
 def right_model(family, seed):
@@ -62,7 +62,7 @@ def stage_seconds(X, y):
         return run
 
     bayesrank.rank(X[:, :3000], y, draws=8)  # loads the kernels
-    with mock.patch.multiple(_fit, **{name: timed(getattr(_fit, name)) for name in STAGE}):
+    with mock.patch.multiple(fit, **{name: timed(getattr(fit, name)) for name in STAGE}):
         start = time.perf_counter()
         bayesrank.rank(X, y, rng=0, progress=False)
         return sum(spent), time.perf_counter() - start - sum(spent)

@@ -5,10 +5,10 @@ step keeps it one, and so does drawing new data. Many short runs of both must th
 looking like the prior. Starting each run exactly means that slow mixing cannot fail the test.
 """
 
-import copy
 from dataclasses import replace
 
 import numpy as np
+from responses import random_effect, response_of
 from scipy import sparse
 
 from bayesrank._native.random import Random
@@ -49,18 +49,22 @@ def make_design(n, is_sparse, grouped):
     return Design.of(np.hstack([np.linalg.qr(p)[0] / p.shape[1] ** 0.5 for p in parts]), starts)
 
 
-def make_model(prior, family, design):
-    """`family` is a name, or a function from the number of rows to a family."""
+def make_model(prior, family, design, clusters):
+    """`family` is a name, or a function from the number of rows to a response."""
     n = design.n_rows
     if isinstance(family, str):
         kind = FAMILIES[family]
         offset = 0.0 if kind.target in ("numbers", "classes") else np.linspace(-0.5, 1.0, n)
-        family = kind(np.arange(n) % 3.0, offset)
+        response = response_of(kind, np.arange(n) % 3.0, offset)
     else:
-        family = family(n)
+        response = family(n)
+    if clusters is not None:
+        study = replace(response.study, random_effects=(random_effect(clusters),))
+        response = replace(response, study=study)
+    family = response.family
     adjuster = np.linspace(-1, 1, n) / np.linalg.norm(np.linspace(-1, 1, n))
     shares = np.geomspace(1, 0.3, design.n_features) if design.has_groups else 1.0
-    model = Model.of(design, adjuster[None], family, prior, shares=shares)
+    model = Model.of(design, adjuster[None], response, prior, shares=shares)
     noise_prior = (4.0, 4.0) if family.has_noise else (0.0, 0.0)
     precisions = np.zeros(2) if family.has_noise else FIXED_PRECISIONS
     slabs = model.slabs * np.geomspace(1, 8, design.n_features)
@@ -94,15 +98,21 @@ def only(tuning, *moves):
     return replace(tuning, program=np.array(kept), n_per_predictor=len(kept), n_moves=len(kept))
 
 
-def draw_prior(model, rng):
+def changed(model, tables, **changes):
+    """A copy with the prior's tables at hand, only to save time."""
+    model = replace(model, **changes)
+    vars(model)["tables"] = tables
+    return model
+
+
+def draw_prior(model, tau_below, rng):
     family, tables = model.family, model.tables
-    parameters = family.first_parameters(rng)  # from the prior, but for σ²
+    # From the prior, but for σ².
+    parameters = family.first_parameters(rng, model.response.target, model.study)
     if family.has_noise:
         parameters[0] = model.noise_prior[1] / rng.gamma(model.noise_prior[0])
-    if not hasattr(model, "tau_below"):
-        model.tau_below = cumulative(tables.global_density)
-    scale = quantiles(model.tau_below, rng.random()) * (parameters[0] if family.has_noise else 1)
-    local = quantiles(tables.local_below, rng.random((family.n_predictors, len(tables.units))))
+    scale = quantiles(tau_below, rng.random()) * (parameters[0] if family.has_noise else 1)
+    local = quantiles(tables.local_below, rng.random((model.n_predictors, len(tables.units))))
     local, large = local if tables.has_local_scales else np.ones_like(local), 1.0
     if tables.has_indicators:
         tau2 = scale / (parameters[0] if family.has_noise else 1)
@@ -111,22 +121,16 @@ def draw_prior(model, rng):
         count = rng.choice(len(chances), p=chances / chances.sum())
         local = np.where(rng.permutation(local.size).reshape(local.shape) < count, large, 1.0)
     coefs = rng.normal(0, np.sqrt(model.prior_variances(scale, local)))
-    fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (family.n_predictors, 2))
-    if family.clusters is None:
+    fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (model.n_predictors, 2))
+    if model.study.clusters is None:
         return Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
     spread = rng.standard_exponential()
-    intercepts = rng.normal(0, spread, family.clusters.max() + 1)
-    return Point(
-        np.hstack([coefs, fixed]), local, scale, np.append(parameters, spread**2), intercepts, large
-    )
+    intercepts = rng.normal(0, spread, model.study.clusters.max() + 1)
+    return Point(np.hstack([coefs, fixed]), local, scale, parameters, intercepts, large, spread**2)
 
 
 def with_intercepts(model, point, eta):
-    return eta if model.family.clusters is None else eta + point.intercepts[model.family.clusters]
-
-
-def own_parameters(model, point):
-    return point.parameters[: len(point.parameters) - (model.family.clusters is not None)]
+    return eta if model.study.clusters is None else eta + point.intercepts[model.study.clusters]
 
 
 def statistics(model, point):
@@ -140,6 +144,7 @@ def statistics(model, point):
         *extra,
         np.log(point.scale / (point.parameters[0] if model.family.has_noise else 1)),
         *point.parameters,
+        point.cluster_variance,
         logs.mean(),
         logs.max(),
         logs[0, 0] - logs[0, 2 - model.design.has_groups],
@@ -147,15 +152,15 @@ def statistics(model, point):
         standard[0, 0] * standard[0, 2],
         np.abs(coefs).max(),
         (model.fixed_precisions * fixed**2).sum(),
-        np.mean(point.intercepts**2) / point.parameters[-1] if np.ndim(point.intercepts) else 0,
+        np.mean(point.intercepts**2) / point.cluster_variance if np.ndim(point.intercepts) else 0,
     ]
 
 
-def misfit(family, eta, parameters):
+def misfit(response, eta, parameters):
     """How far the target is from η, which must be the same before and after a step."""
-    if family.has_noise:
-        return np.log1p((family.y - eta[0]) ** 2 / parameters[0]).sum()
-    return np.log1p(family.derivatives(eta, parameters)[0] ** 2).sum()
+    if response.family.has_noise:
+        return np.log1p((response.y - eta[0]) ** 2 / parameters[0]).sum()
+    return np.log1p(response.derivatives(eta, parameters)[0] ** 2).sum()
 
 
 def step_on_spectrum(model, point, random, spoil):
@@ -178,13 +183,15 @@ def step_on_spectrum(model, point, random, spoil):
 def step_on_summary(model, schedule, tuning, point, random, spoil):
     """The clusters that became zero keep only their length, so their direction is drawn anew."""
     summary, rng = summarise(model, SERIAL), np.random.default_rng(random.words[0])
-    summary.model.tables, rotated = model.tables, []
+    rotated = []
     for members, _, rotation in summary.rotations:
         rotated += list(seen := point.intercepts[members] @ rotation)
         hidden = np.linalg.norm(point.intercepts[members] - rotation @ seen)
         rotated += [hidden] * (len(members) > len(seen))
     point = point._replace(intercepts=np.array(rotated))
-    point, _ = step(summary.model, schedule, tuning, point, random, False, spoil)
+    point, _ = step(
+        changed(summary.model, model.tables), schedule, tuning, point, random, False, spoil
+    )
     intercepts = summary.original_intercepts(point.intercepts)
     for members, span, rotation in summary.rotations:
         if len(members) > rotation.shape[1]:
@@ -197,11 +204,10 @@ def step_on_summary(model, schedule, tuning, point, random, spoil):
 
 def step(model, schedule, tuning, point, random, compressed, spoil):
     """Some iterations from `point`. Gives the next point, and the η that the chain kept."""
-    if compressed and model.family.clusters is not None:
+    if compressed and model.study.clusters is not None:
         return step_on_summary(model, schedule, tuning, point, random, spoil)
     if compressed:
-        tables, model = model.tables, model.compressed(SERIAL)
-        model.tables = tables  # only to save time
+        model = changed(model.compressed(SERIAL), model.tables)
     if schedule is None:
         return step_on_spectrum(model, point, random, spoil)
     chain = new_chain(replace(schedule, model=model), point, random)
@@ -216,7 +222,13 @@ def step(model, schedule, tuning, point, random, compressed, spoil):
         assert chain.n_included == (chain.local > 1).sum()
         assert (batch.included[0] == (chain.local > 1).any(axis=0)).all()
     point = Point(
-        chain.coefs, chain.local, chain.scale, batch.parameters[0], intercepts, chain.large
+        chain.coefs,
+        chain.local,
+        chain.scale,
+        batch.parameters[0],
+        intercepts,
+        chain.large,
+        batch.variances[0].sum(),
     )
     return point, chain.eta
 
@@ -242,30 +254,27 @@ def worst_z(
     # Of unequal sizes, and nearly following the adjuster. A summary needs many of one size.
     sizes = [1] * 13 + [2] * 18 + [4] if compressed else [1, 2, 3, 5, 3]
     n = sum(sizes) if clustered and compressed else n
-    model = make_model(prior, family, make_design(n, is_sparse, grouped))
-    if clustered:
-        model.family.clusters = np.repeat(np.arange(len(sizes)), sizes)[:n]
+    clusters = np.repeat(np.arange(len(sizes)), sizes)[:n] if clustered else None
+    model = make_model(prior, family, make_design(n, is_sparse, grouped), clusters)
+    tau_below = cumulative(model.tables.global_density)
     schedule, tuning = (None, None) if path == "spectrum" else make_tuning(model, path, widest)
     tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS
-    reference = [statistics(model, draw_prior(model, rng)) for _ in range(n_reference)]
+    reference = [statistics(model, draw_prior(model, tau_below, rng)) for _ in range(n_reference)]
 
     seen, fit_changes = [], np.zeros(runs)
     for at in range(runs):
-        point = draw_prior(model, rng)
+        point = draw_prior(model, tau_below, rng)
         for _ in range(STEPS):
-            before, own = (
-                with_intercepts(model, point, point.coefs @ columns),
-                own_parameters(model, point),
-            )
-            family = model.family = copy.copy(model.family)
-            family.y = family.simulate(rng, before, own)
-            fit_changes[at] -= misfit(family, before, own)
+            before, own = with_intercepts(model, point, point.coefs @ columns), point.parameters
+            target = model.family.simulate(rng, model.response.target, model.study, before, own)
+            response = replace(model.response, target=target)
+            model = changed(model, model.tables, response=response)
+            fit_changes[at] -= misfit(response, before, own)
             point, kept = step(model, schedule, tuning, point, random, compressed, spoil)
             after = point.coefs @ columns
-            fit_changes[at] += misfit(
-                family, with_intercepts(model, point, after), own_parameters(model, point)
-            )
+            fitted = with_intercepts(model, point, after)
+            fit_changes[at] += misfit(response, fitted, point.parameters)
             if kept is not None and not compressed:
                 drift = kept[:, :n] - after
                 drift -= drift.mean(axis=0) * (len(drift) > 1)  # classes may all shift alike

@@ -83,7 +83,7 @@ def test_the_examples_run(page, run_page):
 def test_the_example_prior_family_and_check_work_once_registered(run_page, monkeypatch):
     names = run_page(EXTENDING)
     monkeypatch.setitem(_REGISTRY, "student", names["Student"])
-    monkeypatch.setitem(FAMILIES, "cloglog", names["Cloglog"])
+    monkeypatch.setitem(FAMILIES, "cloglog", names["Cloglog"]())
     monkeypatch.setattr("bayesrank.checks.CHECKS", [names["check"]])
     assert worst_z(names["Student"](), "cloglog") < LIMIT
 

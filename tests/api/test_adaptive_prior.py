@@ -3,12 +3,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from responses import gaussian
 from scipy import sparse
 
 import bayesrank
 from bayesrank._support.workers import Progress, Workers
 from bayesrank.design import Design
-from bayesrank.families import Gaussian
 from bayesrank.priors import Adaptive, Horseshoe
 from bayesrank.samplers import plan
 from bayesrank.samplers.adaptive import rotated
@@ -97,7 +97,7 @@ def test_it_is_offered_before_a_long_run(prior, is_offered, monkeypatch):
     progress.say = said.append
     monkeypatch.setattr(plan, "ANNOUNCED_ABOVE", 0)
     design = Design.of(np.broadcast_to(np.int8(0), (500, 100_000)))
-    model = Model.of(design, np.empty((0, 500)), Gaussian(np.arange(500.0)), prior)
+    model = Model.of(design, np.empty((0, 500)), gaussian(np.arange(500.0)), prior)
     plan.announce([model], 4, None, Workers(1, progress))
     assert ("--prior adaptive" in said[0]) == is_offered
 

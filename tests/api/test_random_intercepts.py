@@ -6,7 +6,7 @@ import pytest
 from scipy.special import expit
 
 import bayesrank
-from bayesrank.pipeline import folds as _folds
+from bayesrank.pipeline import folds
 from bayesrank.samplers import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
@@ -89,13 +89,13 @@ def test_a_summary_of_the_rows_gives_what_the_rows_give(monkeypatch):
 
 def test_folds_keep_clusters_whole(monkeypatch):
     frame, y, _, options = visits("gaussian")
-    real, counts = _folds.prepare, []
+    real, counts = folds.prepare, []
 
     def spy(table, *arguments):
         counts.extend(np.bincount(CLUSTER[table.rows.numbers]))
         return real(table, *arguments)
 
-    monkeypatch.setattr(_folds, "prepare", spy)
+    monkeypatch.setattr(folds, "prepare", spy)
     fit = bayesrank.rank(frame, y, folds=3, **options).fit
     assert set(counts) == {0, 8}
     assert fit["heldout"] == pytest.approx(fit["r2"], abs=0.1)

@@ -2,13 +2,13 @@
 
 import numpy as np
 import pytest
+from responses import gaussian
 from scipy import integrate, special, stats
 
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random
 from bayesrank._native.structs import Floats
 from bayesrank.design import Design
-from bayesrank.families import Gaussian
 from bayesrank.priors import _REGISTRY, Adaptive, Horseshoe, HorseshoePlus, Lasso, Ridge
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.prior_tables import PriorTables, draw_local
@@ -78,7 +78,7 @@ def test_local_draws_follow_a_density_that_integrates_to_one(prior):
     grid = np.linspace(-80, 80, 32_001)
     mass = integrate.cumulative_trapezoid(np.exp(prior._local_log_density(grid)), grid, initial=0)
     design = Design.of(np.eye(4, 2))
-    tables = Model.of(design, np.empty((0, 4)), Gaussian(np.arange(4.0)), prior).tables
+    tables = Model.of(design, np.empty((0, 4)), gaussian(np.arange(4.0)), prior).tables
     draws = np.empty(200_000)
     fill_with_locals(Random.of(0), tables, draws, len(draws))
     levels = np.interp(np.log(draws), grid, mass)

@@ -55,7 +55,7 @@ def test_correlated_features_still_give_names(rng, read, page, p, words):
     ranking = quick(X, hidden[:, 0] > 0.4 * rng.normal(size=90), draws=800)
     assert words in read(ranking, "#headline")
     assert "Higher values went with higher odds" in page.inner_text("#directions")
-    assert set(ranking._contents.facts.standby.features) <= set(X.columns[:30])
+    assert set(ranking._contents.facts.fallback.features) <= set(X.columns[:30])
     assert "measure='share'" in notes_of(ranking, "correlated_leaders")[0].text
     assert "1.00000" not in page.inner_text("#features")
 

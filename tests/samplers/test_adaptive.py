@@ -6,11 +6,11 @@ from functools import cache
 
 import numpy as np
 import pytest
+from responses import gaussian
 from scipy import stats
 
 from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
-from bayesrank.families import Gaussian
 from bayesrank.priors import Adaptive
 from bayesrank.samplers.adaptive import rotated
 from bayesrank.samplers.adaptive.chains import AdaptiveChains
@@ -30,8 +30,8 @@ def model_of(shape):
     y = values @ [1.6, 0, -0.7, 0, 0, 0, 0, 0.5, 0.2, 0] + adjuster + 0.7 * rng.normal(size=n)
     parts = np.split(values - values.mean(axis=0), list(starts)[1:-1], axis=1)
     columns = np.hstack([np.linalg.qr(part)[0] / part.shape[1] ** 0.5 for part in parts])
-    design, family = Design.of(columns, np.array(starts)), Gaussian((y - y.mean()) / y.std())
-    return Model.of(design, adjuster[None] / np.linalg.norm(adjuster), family, Adaptive())
+    design, response = Design.of(columns, np.array(starts)), gaussian((y - y.mean()) / y.std())
+    return Model.of(design, adjuster[None] / np.linalg.norm(adjuster), response, Adaptive())
 
 
 @cache
@@ -40,7 +40,7 @@ def enumerated(shape):
     model = model_of(shape)
     design, n, p = model.design, model.n_rows, model.design.n_features
     free = np.linalg.svd(model.fixed)[2][2:]
-    X, y = free @ design.read(np.arange(10)).T, free @ model.family.y
+    X, y = free @ design.read(np.arange(10)).T, free @ model.response.y
     ratio, size = (
         np.exp(axis).ravel() for axis in np.meshgrid(np.arange(-17.5, 9), np.arange(-1.0, 11))
     )

@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 import pytest
+from responses import gaussian, response_of
 from scipy import special, stats
 
 import bayesrank
 from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
-from bayesrank.families import FAMILIES, Gaussian
 from bayesrank.priors import Horseshoe
 from bayesrank.samplers import run, schedule, tuning
 from bayesrank.samplers.clock import Clock
@@ -29,15 +29,15 @@ def make_model(n=20, p=120, spread=0.7):
     X = rng.normal(size=(n, p)) + rng.normal(size=(n, 1))
     adjuster = X[:, :1] + rng.normal(size=(n, 1))
     y = 2 * X[:, 0] - X[:, 1] + adjuster[:, 0] + spread * rng.normal(size=n)
-    family = Gaussian((y - y.mean()) / y.std())
-    return Model.of(Design.of(unit_columns(X)), unit_columns(adjuster).T, family, Horseshoe())
+    response = gaussian((y - y.mean()) / y.std())
+    return Model.of(Design.of(unit_columns(X)), unit_columns(adjuster).T, response, Horseshoe())
 
 
 def sample(model, draws):
     chains = run.Chains([model], 1, np.random.SeedSequence(0), SERIAL)
     chains.warm_up(draws, Clock(None))
     batches = [batch for _, batch in chains.advance(draws, 1, warming_up=False)]
-    return chains, Batch(*(np.concatenate(part) for part in list(zip(*batches, strict=True))[:4]))
+    return chains, Batch(*(np.concatenate(part) for part in list(zip(*batches, strict=True))[:5]))
 
 
 COUNTS = np.array([0.0, 0, 0, 3, 4, 1, 0, 2])
@@ -54,7 +54,7 @@ def test_an_adapting_chain_agrees_with_importance_sampling(family):
     rng, size = np.random.default_rng(0), 400_000
     X = unit_columns(np.column_stack([np.arange(8) < 3, np.cos(np.arange(8))]))
     y = COUNTS if family != "logistic" else (COUNTS > 0) * 1.0
-    model = Model.of(Design.of(X), np.empty((0, 8)), FAMILIES[family](y), Horseshoe(1, slab=3))
+    model = Model.of(Design.of(X), np.empty((0, 8)), response_of(family, y), Horseshoe(1, slab=3))
     model.fixed_precisions[:] = 1 / 16
     coefs = sample(model, 15_000)[1].coefs[:, 0]
 
@@ -122,7 +122,7 @@ def test_warm_up_foresees_the_leaders_among_many_features():
     rng = np.random.default_rng(0)
     X, noise = unit_columns(rng.normal(size=(200, 4000))), rng.normal(size=200)
     y = 30 * X[:, 0] + noise
-    model = Model.of(Design.of(X), np.empty((0, 200)), Gaussian(y / y.std()), Horseshoe())
+    model = Model.of(Design.of(X), np.empty((0, 200)), gaussian(y / y.std()), Horseshoe())
     chains = run.Chains([model], 2, np.random.SeedSequence(0), SERIAL)
     chains.warm_up(100, Clock(None))
     likeliest = [0, *np.argsort(-np.abs(noise @ X))[:19]]
@@ -135,8 +135,8 @@ def test_an_offset_does_not_pass_for_a_residual_in_foreseeing_the_leaders():
     X, offset = unit_columns(rng.normal(size=(200, 2000))), 1 + rng.normal(size=200)
     means = np.exp(offset + 10 * X[:, 0])
     y = rng.poisson(means) * 1.0
-    family = FAMILIES["poisson"](y, offset)
-    model = Model.of(Design.of(X), np.empty((0, 200)), family, Horseshoe())
+    response = response_of("poisson", y, offset)
+    model = Model.of(Design.of(X), np.empty((0, 200)), response, Horseshoe())
     chains = run.Chains([model], 2, np.random.SeedSequence(0), SERIAL)
     chains.warm_up(100, Clock(None))
     assert np.corrcoef(chains._slope_sums[0][0], y - means)[0, 1] > 0.6
@@ -149,7 +149,7 @@ def test_the_tableau_takes_over_a_fit_that_is_too_exact(spread, stays):
     coefs = batch.coefs[:, 0, :2]
     assert chains.tuners[0].schedule.is_collapsed == stays
     columns = np.vstack([model.design.read(np.arange(2)), model.fixed])
-    slopes = np.linalg.lstsq(columns.T, model.family.y)[0][:2]
+    slopes = np.linalg.lstsq(columns.T, model.response.y)[0][:2]
     assert (np.abs(coefs.mean(axis=0) - slopes) < 2 * coefs.std(axis=0)).all()
     assert (coefs.std(axis=0) < 3 * spread).all()
 
@@ -157,8 +157,8 @@ def test_the_tableau_takes_over_a_fit_that_is_too_exact(spread, stays):
 def test_tall_classes_need_few_passes_over_the_rows():
     rng = np.random.default_rng(0)
     X = unit_columns(rng.normal(size=(5000, 12)))
-    family = FAMILIES["logistic"]((rng.logistic(50 * X[:, 0] - 1) > 0) * 1.0)
-    chains, batch = sample(Model.of(Design.of(X), np.empty((0, 5000)), family, Horseshoe()), 400)
+    response = response_of("logistic", (rng.logistic(50 * X[:, 0] - 1) > 0) * 1.0)
+    chains, batch = sample(Model.of(Design.of(X), np.empty((0, 5000)), response, Horseshoe()), 400)
     moves = {move.kernel.__name__: move for move in chains.tuners[0].schedule.per_predictor()}
     assert moves["move_working_set"].argument == 1
     assert not {"sweep", "move_directly"} & set(moves)
@@ -192,7 +192,7 @@ def test_the_working_set_has_room_when_every_feature_is_a_group():
     X = np.hstack(blocks) / 8**0.5
     y = 40 * X[:, 0] + rng.normal(size=300)
     design = Design.of(X, np.arange(0, 1601, 8))
-    chains, _ = sample(Model.of(design, np.empty((0, 300)), Gaussian(y / y.std()), Horseshoe()), 5)
+    chains, _ = sample(Model.of(design, np.empty((0, 300)), gaussian(y / y.std()), Horseshoe()), 5)
     sizes = []
     for _ in range(20):
         list(chains.advance(1, 1, warming_up=False))

@@ -1,128 +1,27 @@
 """`rank`: check the options, then pass the data through the stages."""
 
-import secrets
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
-from numbers import Integral, Real
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from bayesrank._support import defaults
 from bayesrank._support.errors import (
     ConvergenceWarning,
     InputError,
     check_choice,
-    check_count,
-    check_probability,
 )
+from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
+from bayesrank.api._arguments import checked_curves, checked_pairs, checked_settings, cluster_roles
 from bayesrank.families import FAMILIES
 from bayesrank.pipeline.fit import fit
-from bayesrank.pipeline.infer import Settings
-from bayesrank.priors import _REGISTRY, Prior
+from bayesrank.priors import Prior
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.outcome.study import OUTER_CLUSTERS
+from bayesrank.read.inputs.source import Source
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking
-from bayesrank.results.table import ORDERS
-
-
-def _prior(prior: str | Prior) -> Prior | None:
-    if isinstance(prior, Prior):
-        return prior
-    check_choice("prior", prior, ["auto", *_REGISTRY])
-    return None if prior == "auto" else _REGISTRY[prior]()
-
-
-def seed_of(rng: Any) -> int:
-    """One integer stands for any source of randomness, so that a result can name its seed."""
-    if rng is None:
-        return secrets.randbits(32)
-    if isinstance(rng, Integral):
-        return check_count("The seed (rng)", rng, 0)
-    if isinstance(rng, np.random.RandomState):
-        return int(rng.randint(2**31))
-    try:
-        return int(np.random.default_rng(rng).integers(2**53))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            f"rng must be a whole number or a NumPy Generator, not {rng!r}."
-        ) from error
-
-
-def _is_list(given: Any) -> bool:
-    return isinstance(given, Iterable) and not isinstance(given, str)
-
-
-def _checked_curves(given: Any) -> Any:
-    if _is_list(given):
-        return list(given)
-    if given not in ("auto", True, False):
-        raise InputError(
-            f"nonlinear must be 'auto', True, False or a list of columns, not {given!r}."
-        )
-    return given if given == "auto" else bool(given)
-
-
-def _checked_pairs(given: Any) -> Any:
-    if not _is_list(given) and given in ("auto", True, False, None):
-        return given if given == "auto" else bool(given)
-    pairs = [tuple(p) if _is_list(p) else () for p in (given if _is_list(given) else [given])]
-    if any(len(pair) != 2 for pair in pairs):
-        raise InputError(
-            "interactions must be 'auto', True, False or a list of pairs such as "
-            f"[('age', 'dose')], not {given!r}."
-        )
-    return pairs
-
-
-def _cluster_roles(given: Any) -> dict[str, Any]:
-    """A list of up to four items names columns. A longer one has a label a row."""
-    roles = ("cluster", *OUTER_CLUSTERS)
-    if len(getattr(given, "columns", ())) > 1:
-        given = [given[name] for name in given.columns]
-    if not isinstance(given, list | tuple) or (len(given) > len(roles) and not np.ndim(given[0])):
-        return {"cluster": given}
-    if len(given) > len(roles):
-        raise InputError(f"cluster takes up to {len(roles)} columns, not {len(given)}.")
-    return dict(zip(roles, given, strict=False))
-
-
-def check_jobs(n_jobs: Any) -> None:
-    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise InputError(f"n_jobs must be a number of threads, or -1 for all, not {n_jobs!r}.")
-
-
-def checked_settings(
-    prior: str | Prior,
-    order: str,
-    level: float,
-    draws: int | None,
-    chains: int,
-    rng: Any,
-    n_jobs: int | None,
-    max_seconds: float | None,
-    measure: str,
-) -> Settings:
-    check_choice("measure", measure, ["effect", "share"])
-    if max_seconds is not None and not (
-        isinstance(max_seconds, Real) and 0 < float(max_seconds) < np.inf
-    ):
-        raise InputError(f"max_seconds must be a positive number, not {max_seconds!r}.")
-    check_choice("order", order, ORDERS)
-    check_jobs(n_jobs)
-    return Settings(
-        _prior(prior),
-        order,
-        check_probability("level", level),
-        None if draws is None else check_count("draws", draws, 1),
-        check_count("chains", chains, 1),
-        seed_of(rng),
-        max_seconds,
-        measure,
-    )
 
 
 def finished(contents: Contents) -> Ranking:
@@ -280,10 +179,21 @@ def rank(
     settings = checked_settings(
         prior, order, level, draws, chains, rng, n_jobs, max_seconds, measure
     )
-    beside_target = {"offset": offset, "event": event, "entry": entry, "strata": strata}
-    beside_target |= _cluster_roles(cluster) | {"weights": weights, "frequency": frequency}
-    beside_target |= {"trials": trials, "exposure": exposure, "censored": censored}
-    beside_target |= {"follow_up": follow_up, "psu": psu, "survey_strata": survey_strata}
+    beside_target = {
+        "offset": offset,
+        "event": event,
+        "entry": entry,
+        "strata": strata,
+        **cluster_roles(cluster),
+        "weights": weights,
+        "frequency": frequency,
+        "trials": trials,
+        "exposure": exposure,
+        "censored": censored,
+        "follow_up": follow_up,
+        "psu": psu,
+        "survey_strata": survey_strata,
+    }
     if not robust and (psu is not None or survey_strata is not None):
         raise InputError("psu and survey_strata act on the intervals, so they need robust=True.")
     request = Request(
@@ -293,8 +203,8 @@ def rank(
         exclude=exclude,
         categorical=categorical,
         keep=keep,
-        nonlinear=_checked_curves(nonlinear),
-        interactions=_checked_pairs(interactions),
+        nonlinear=checked_curves(nonlinear),
+        interactions=checked_pairs(interactions),
         robust=bool(robust),
         missing=missing,
         positive=positive,
@@ -303,5 +213,5 @@ def rank(
     )
     with progress_display(progress) as display, working(n_jobs, display) as workers:
         wait_for_cluster(display.say)
-        contents = fit(X, names, request, settings, folds, workers)
+        contents = fit(Source(X, Notes(), names), request, replace(settings, folds=folds), workers)
     return finished(contents)

@@ -7,10 +7,10 @@ from bayesrank._support import defaults
 from bayesrank._support.errors import InputError, check_choice, check_probability
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import working
+from bayesrank.draws.ordering import ORDERS
 from bayesrank.pipeline.foreign_draws import rank_coefficients, rank_given
 from bayesrank.read.foreign.matching import read_draws
 from bayesrank.results.ranking import Ranking
-from bayesrank.results.table import ORDERS
 
 
 def rank_draws(

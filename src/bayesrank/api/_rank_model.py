@@ -8,7 +8,8 @@ from bayesrank._support.errors import InputError, check_choice, check_count, che
 from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import working
-from bayesrank.api._rank import check_jobs, seed_of
+from bayesrank.api._arguments import check_jobs, seed_of
+from bayesrank.draws.ordering import ORDERS
 from bayesrank.permutation import estimators
 from bayesrank.permutation.importance import rank_by_shuffling
 from bayesrank.permutation.prepare import prepare_named, prepare_own
@@ -16,7 +17,6 @@ from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
 from bayesrank.results.contents import Facts
 from bayesrank.results.ranking import Ranking
-from bayesrank.results.table import ORDERS
 
 
 def rank_model(

@@ -11,10 +11,12 @@ from bayesrank._support import defaults
 from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
-from bayesrank.api._rank import checked_settings, finished
+from bayesrank.api._arguments import checked_settings
+from bayesrank.api._rank import finished
 from bayesrank.pipeline.fit import fit
 from bayesrank.priors import Prior
 from bayesrank.read.inputs.roles import Request
+from bayesrank.read.inputs.source import Source
 from bayesrank.read.sumstats.rows import rows_from_statistics
 from bayesrank.read.sumstats.statistics import read_statistics
 from bayesrank.results.ranking import Ranking
@@ -50,7 +52,8 @@ def rank_summary(
         a Series or dict by name. Or a frame of an association study's results, with their alleles.
     ld : array-like
         The variants' signed correlations, best from the same people. An array, a frame by name, or
-        PLINK's list of pairs. n : int or array-like, optional
+        PLINK's list of pairs.
+    n : int or array-like, optional
         The number of rows behind the z-scores, or each variant's. A frame's own column comes first.
     names : list of str, optional
         The variants' names, if neither z nor ld carries them.
@@ -89,8 +92,8 @@ def rank_summary(
         request = Request(
             "gaussian", nonlinear=False, interactions=False, robust=False, outcome=outcome
         )
-        settings = replace(settings, summarised_rows=made.worth)
-        contents = fit(np.asfortranarray(made.X), made.names, request, settings, None, workers)
-    facts = replace(contents.facts, n_rows=most, notes=[*notes, *contents.facts.notes])
+        source = Source(np.asfortranarray(made.X), notes, made.names)
+        contents = fit(source, replace(request, summarised_rows=made.worth), settings, workers)
+    facts = replace(contents.facts, n_rows=most)
     # Without the variants' means and scales, new rows could only be misread.
     return finished(replace(contents, facts=facts, predictor=None))

@@ -39,6 +39,6 @@ CHECKS = [
 CHECKS_WITHOUT_ROWS = [perfect_fit.check, evidence.check, background.check, near_copies.check]
 
 
-def run_checks(fitted: Fitted, has_rows: bool = True) -> list[Note]:
-    checks = CHECKS if has_rows else CHECKS_WITHOUT_ROWS
+def run_checks(fitted: Fitted) -> list[Note]:
+    checks = CHECKS_WITHOUT_ROWS if fitted.table.outcome.study.summarised_rows else CHECKS
     return [note for check in checks for note in check(fitted)]

@@ -12,10 +12,10 @@ THIN_ABOVE = 0.75  # the background's median share
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    if not fitted.posterior.models[0].prior._has_indicators or not fitted.answer.has_evidence:
+    if not fitted.posterior.models[0].prior._has_indicators or not fitted.answer.evidence.is_found:
         return
     shares = [
-        background_share(model, fitted.posterior.whole_draws(m), fitted.workers)
+        background_share(model, fitted.posterior.whole[m], fitted.workers)
         for m, model in enumerate(fitted.posterior.models)
     ]
     share, low, high = np.quantile(np.concatenate(shares), [0.5, 0.025, 0.975], method="weibull")

@@ -14,7 +14,7 @@ LEADERS = 3
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    left = fitted.left_by_adjusters
+    left = fitted.prepared.left_by_adjusters
     is_unclear = (
         fitted.posterior.importance * left < CLEAR * fitted.noise * fitted.posterior.degrees
     )

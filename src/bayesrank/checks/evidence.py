@@ -7,7 +7,7 @@ from bayesrank.checks.fitted import Fitted
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    if not fitted.answer.has_evidence:
+    if not fitted.answer.evidence.is_found:
         yield warning(
             "no_evidence",
             "There is no evidence that any feature matters: pure noise often fits as well, so this "

@@ -7,26 +7,35 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
+from bayesrank.measures import Measure
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.read.table import Table
 from bayesrank.samplers.model import NOISE_FLOOR
 from bayesrank.selection.answer import Answer
 from bayesrank.terms.dataset import Dataset
+from bayesrank.terms.prepare import Prepared
 
 
-@dataclass
+@dataclass(frozen=True)
 class Fitted:
     """Features go by number. The posterior's models may be compressed, but `data` has every row."""
 
-    table: Table
-    data: Dataset
+    prepared: Prepared
     posterior: Posterior
+    measure: Measure
     answer: Answer
-    left_by_adjusters: Array  # the share of each feature's variance
-    fits_alone: Array  # the share of the target's variance that each feature explains
     small_model: QuickModel  # of the first imputation
     workers: Workers
+
+    @property
+    def table(self) -> Table:
+        """Its rows are those of `data`."""
+        return self.prepared.fitted_table
+
+    @property
+    def data(self) -> Dataset:
+        return self.posterior.data
 
     @cached_property
     def noise(self) -> Array:
@@ -41,7 +50,7 @@ class Fitted:
     def is_perfect(self) -> bool:
         """Whether the fit leaves no noise."""
         variance = np.median(self.posterior.draws.monitors[..., 1])
-        return self.data.outcome.family.has_noise and bool(variance < 100 * NOISE_FLOOR)
+        return self.table.outcome.family.has_noise and bool(variance < 100 * NOISE_FLOOR)
 
     def places(self, rows: Array) -> str:
         """A few rows as the user would look them up."""

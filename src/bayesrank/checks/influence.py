@@ -26,39 +26,40 @@ class _Rows:
 
     def __init__(self, model: QuickModel) -> None:
         self.model = model
-        self.slopes, curvatures = model.derivatives()
-        self.inverses = np.linalg.inv(model.hessians(curvatures))
+        self.fits = model.whitened
         #: One of the rows that a weight stands for is this share of it.
         self.single = 1 / np.maximum(model.weights, 1)
-        leverages = [((each @ model.columns) * model.columns).sum(0) for each in self.inverses]
-        self.stretch = self.single / np.maximum(1 - self.single * curvatures * leverages, 0.05)
+        #: (predictor, row): its error, had the model been fitted without it.
+        self.left_out = [
+            fit.errors * self.single / np.maximum(1 - self.single * fit.leverage, 0.05)
+            for fit in self.fits
+        ]
 
     def signal(self, own: Array) -> float:
         """The square of the feature's effect in standard errors, for each of its columns."""
-        coefs, covariances = self.model.coefs[:, own], self.inverses[:, own[:, None], own]
+        coefs = self.model.coefs[:, own]
+        covariances = np.array([fit.covariance[np.ix_(own, own)] for fit in self.fits])
         return float((coefs * np.linalg.solve(covariances, coefs[..., None])[..., 0]).mean())
 
     def shares(self, own: Array) -> Array:
         """The share of the feature's importance that would go with each row."""
         model = self.model
         effect = _effect(model, own)
-        effect = effect - effect.mean(axis=0) * (len(effect) > 1)
-        pulls = (effect * model.weights) @ model.columns[own].T
-        moves = np.einsum("ki,kij->kj", pulls, self.inverses[:, own]) @ model.columns
+        if len(effect) > 1:
+            effect = effect - effect.mean(axis=0)
+        gradients = (effect * model.weights) @ model.columns[own].T
+        moves = [g @ fit.sensitivities[own] for g, fit in zip(gradients, self.fits, strict=True)]
         squares = (effect**2).sum(axis=0) * model.weights
-        through_coefs = 2 * model.class_share * (moves * self.slopes * self.stretch).sum(axis=0)
+        through_coefs = 2 * model.class_share * np.multiply(moves, self.left_out).sum(axis=0)
         return (squares * self.single + through_coefs) / max(squares.sum(), 1e-300)
 
 
 def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float] | None:
     """The fewest rows without which little is left, and the importance that is."""
-    wanted = fitted.data.imputed[0].design.columns_of(
-        np.array(fitted.data.credit.parts_of(feature))
-    )
+    wanted = fitted.data.design.columns_of(np.array(fitted.data.credit.parts_of(feature)))
     if len(own := np.flatnonzero(np.isin(rows.model.origins, wanted))) < len(wanted):
         return None
-    # The small model holds the clusters' intercepts, and so is too sure of what varies with them.
-    in_small_model = rows.signal(own) / fitted.answer.standing.inflation[feature]
+    in_small_model = rows.signal(own) / fitted.posterior.inflation[feature]
     signal = max(fitted.posterior.importance[feature] / fitted.noise[feature], in_small_model)
     if signal < LEAST_SIGNAL:
         return None
@@ -82,8 +83,10 @@ def _resting_on(fitted: Fitted, rows: _Rows, feature: int) -> tuple[Array, float
 def check(fitted: Fitted) -> Iterator[Note]:
     if fitted.is_perfect:  # with no errors, what a row does cannot be measured
         return
+    if not fitted.measure.is_squared_effect:  # it would say nothing of a place in this list
+        return
     model, said = fitted.small_model, 0
-    leaders = fitted.answer.order[: LEADERS if fitted.answer.has_evidence else 1]
+    leaders = fitted.answer.order[: LEADERS if fitted.answer.evidence.is_found else 1]
     # Where most draws rank a feature far down, its interval already says not to trust its place.
     lowest = min(LEADERS, math.ceil(len(fitted.answer.order) / 2))
     is_placed = [np.median(fitted.posterior.draws.rank_bounds(f)[1]) <= lowest for f in leaders]

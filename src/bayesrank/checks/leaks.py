@@ -15,15 +15,15 @@ SUSPECTS = 20  # features checked for separation, from each of two orders
 
 
 def check(fitted: Fitted) -> Iterator[Note]:
-    model, fits = fitted.posterior.models[0], fitted.fits_alone
+    model, fits = fitted.posterior.models[0], fitted.answer.evidence.alone
     spare = model.n_rows - len(model.fixed) - model.design.widths[: len(fits)] >= LEAST_SPARE_ROWS
     copies = np.flatnonzero(spare & (fits > COPY_OF_TARGET))
     leaks = [("copy_of_target", "All but a copy of the target", copies)]
-    if model.family.has_classes and not model.family.link.scatter(model.family.y).any():
+    if model.family.has_classes and not model.family.link.scatter(model.response.y).any():
         suspects = np.setdiff1d(
             [fitted.answer.order[:SUSPECTS], np.argsort(-fits)[:SUSPECTS]], copies
         )
-        found = separating(model.design, model.family.y.astype(int), suspects)
+        found = separating(model.design, model.response.y.astype(int), suspects)
         leaks.append(("separation", "Enough alone to separate the classes perfectly", found))
     for kind, fault, features in leaks:
         if names := list(fitted.data.names[features]):

@@ -32,10 +32,9 @@ def check(fitted: Fitted) -> Iterator[Note]:
     if not model.family.is_gaussian or len(model.rows) <= 2 * LEAST_OTHERS:
         return
     far = _far_out(model.errors, model.weights)
-    if (
-        not len(far) and fitted.data.imputed[0].design.n_columns > len(model.rows) / 2
-    ):  # some column will fit it
-        far = _far_out(model.family.y[model.rows], model.weights)
+    is_wide = fitted.data.design.n_columns > len(model.rows) / 2
+    if not len(far) and is_wide:  # some column will fit it
+        far = _far_out(model.response.y[model.rows], model.weights)
     if len(far := np.sort(model.rows[far])):
         values = ", ".join(f"{value:.7g}" for value in target.values[far])
         text = (

@@ -94,11 +94,11 @@ def _weight_columns(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
 
 
 def _thin_levels(fitted: Fitted) -> Iterator[Note]:
-    rows, family = fitted.table.rows, fitted.data.outcome.family
+    rows, family = fitted.table.rows, fitted.table.outcome.family
     for j in rows.roles.adjust:
         variable = rows.columns.others.get(j)
         count = 0 if variable is None else len(variable.levels or ())
-        each = family.weights.sum() / max(count, 1)
+        each = fitted.table.outcome.study.weights.sum() / max(count, 1)
         if variable is not None and count >= MANY_LEVELS and each < FEW_ROWS:
             name = variable.name
             harm = "inflates the other effects"
@@ -115,13 +115,13 @@ def _thin_levels(fitted: Fitted) -> Iterator[Note]:
 
 
 def _unlogged_offset(fitted: Fitted) -> Iterator[Note]:
-    outcome = fitted.data.outcome
+    outcome = fitted.table.outcome
     family, column = outcome.family, outcome.columns.get("offset")
     if column is None or family.target != "counts" or column.values.min() <= 0:
         return
-    counts, values = family.y * family.weights, column.values
+    counts, values = outcome.response.y * outcome.study.weights, column.values
     given, logged = (
-        counts @ offset - counts.sum() * logsumexp(offset, b=family.weights)
+        counts @ offset - counts.sum() * logsumexp(offset, b=outcome.study.weights)
         for offset in (outcome.offset, outcome.offset - values + np.log(values))
     )
     is_whole = not (values % 1).any() and len(np.unique(values)) > 2

@@ -11,10 +11,10 @@ from bayesrank.checks.fitted import Fitted
 
 def tied_rows(fitted: Fitted) -> Array:
     """Those with the median, if they are most rows and the family is robust. Otherwise none."""
-    family = fitted.data.outcome.family
+    family, response = fitted.table.outcome.family, fitted.table.outcome.response
     if family.has_noise and not family.is_gaussian:
-        rows = np.flatnonzero(family.y == np.quantile(family.y, 0.5, method="lower"))
-        if family.weights[rows].sum() > family.weights.sum() / 2:
+        rows = np.flatnonzero(response.y == np.quantile(response.y, 0.5, method="lower"))
+        if response.weights[rows].sum() > response.weights.sum() / 2:
             return rows
     return np.empty(0, int)
 
@@ -22,14 +22,14 @@ def tied_rows(fitted: Fitted) -> Array:
 def check(fitted: Fitted) -> Iterator[Note]:
     if not len(rows := tied_rows(fitted)):
         return
-    outcome = fitted.data.outcome
+    outcome = fitted.table.outcome
     values = outcome.columns["target"].values
     value = f"{values[rows[0]]:.7g}"
-    are_counts = values.min() >= 0 and not (values % 1).any()
+    or_counts = ", or negbin for counts" if values.min() >= 0 and not (values % 1).any() else ""
     text = (
         f"{outcome.name!r} is {value} in {len(rows):,} of {len(values):,} rows. The "
         f"{outcome.family.name} family takes the others for outliers, so effects collapse towards "
         "zero and this order may mean nothing. Use family='gaussian' (--family gaussian)"
-        f"{', or negbin for counts' * are_counts}, or rank whether it is {value} with 'logistic'."
+        f"{or_counts}, or rank whether it is {value} with 'logistic'."
     )
     yield warning("tied_target", text, [outcome.name])

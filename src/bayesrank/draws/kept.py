@@ -10,7 +10,7 @@ from bayesrank._support.workers import SERIAL, Workers, spans
 from bayesrank.draws.tail import Tail
 
 
-@dataclass
+@dataclass(frozen=True)
 class Draws:
     """All features are tracked, unless they were too many. Then `tail` summarises their ranks."""
 
@@ -22,7 +22,8 @@ class Draws:
     extras: Array  # (chain, draw, kept coefficient)
     monitors: Array  # (chain, draw, 2) as in `Batch`, or (chain, draw, 0) from another sampler
     tail: Tail | None = None
-    #: (chain, draw, k) for what belongs to no feature: "intercepts" and the family's "parameters".
+    #: (chain, draw, k) for what belongs to no feature: "intercepts", the family's "parameters" and
+    #: the random effects' "variances".
     shared: dict[str, Array] = field(default_factory=dict)
     #: Like `ranks`, from a prior with indicators: which features have a large effect.
     included: Array | None = None
@@ -36,9 +37,8 @@ class Draws:
         values = self.effects.reshape(self.count, -1)[:, slots].astype(float) ** 2
         places = find(self.measured, self.tracked[slots])
         if (places >= 0).any():
-            values[:, places >= 0] = self.importances.reshape(self.count, -1)[
-                :, places[places >= 0]
-            ]
+            measured = self.importances.reshape(self.count, -1)
+            values[:, places >= 0] = measured[:, places[places >= 0]]
         return values
 
     def roots(self, rows: slice = slice(None), slots: slice = slice(None)) -> Array:
@@ -63,7 +63,7 @@ class Draws:
         return self.ranks.reshape(self.count, -1)
 
     def quantiles(self, levels: list[float], workers: Workers = SERIAL) -> Array:
-        """(level, feature): the least rank that a feature reaches or beats with that chance."""
+        """(level, feature): the least rank that a feature reaches or beats that often."""
         positions = [max(1, math.ceil(level * self.count - 1e-9)) for level in levels]
         if self.tail is None:
             result = np.empty((len(levels), self.n_features), np.int64)
@@ -129,3 +129,20 @@ def find(kept: Array, wanted: Array) -> Array:
         return np.full(len(wanted), -1)
     slots = np.minimum(np.searchsorted(kept, wanted), len(kept) - 1)
     return np.where(kept[slots] == wanted, slots, -1)
+
+
+def by_imputation(values: Array, count: int) -> Array:
+    """From (chain, draw, k), where each chain has the draws of one imputation after another."""
+    n_chains, length, width = values.shape
+    split = values.reshape(n_chains, count, length // count, width)
+    return split.swapaxes(0, 1).reshape(count, n_chains * length // count, width)
+
+
+def by_chain(values: Array, n_chains: int) -> Array:
+    """The reverse of `by_imputation`."""
+    return by_imputation(values, n_chains)
+
+
+def interval_ends(level: float) -> list[float]:
+    """The quantiles that bound a central interval."""
+    return [(1 - level) / 2, (1 + level) / 2]

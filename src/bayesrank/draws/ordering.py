@@ -1,13 +1,48 @@
 """Rank the kept draws by their final importances."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers, spans
-from bayesrank.draws.kept import Draws
-from bayesrank.draws.ranks import CHUNK_CELLS, rank_rows, rank_type
+from bayesrank.draws.kept import Draws, by_chain, interval_ends
+from bayesrank.draws.ranks import CHUNK_CELLS, rank_rows, rank_scores, rank_type
+
+ORDERS = ("importance", "q75")
+
+
+@dataclass(frozen=True)
+class Order:
+    """The list. All arrays but the first go by feature."""
+
+    features: Array  # best first
+    rank: Array
+    low: Array
+    median: Array
+    high: Array
+    level: float  # of the interval from `low` to `high`
+
+    @classmethod
+    def of(
+        cls, draws: Draws, importance: Array, names: Array, by: str, level: float, workers: Workers
+    ) -> "Order":
+        """`draws` have their ranks, and `by` is one of `ORDERS`."""
+        low, high, median, q75 = draws.quantiles([*interval_ends(level), 0.5, 0.75], workers)
+        by_importance = rank_scores(-importance)
+        rank = by_importance if by == "importance" else rank_scores(q75)
+        keys = [by_importance, rank]
+        if np.bincount(by_importance).max() > 1:  # list exact ties by name, not by position
+            keys.insert(0, np.argsort(np.argsort(names)))
+        return cls(np.lexsort(keys), rank, low, median, high, level)
+
+
+def with_importances(draws: Draws, features: Array, importances: Array) -> Draws:
+    """The (imputation, draw, feature) `importances` replace those features' squared effects."""
+    if not len(features):
+        return draws
+    kept = by_chain(importances, len(draws.effects)).astype(draws.effects.dtype, copy=False)
+    return replace(draws, measured=features, importances=kept)
 
 
 def with_ranks(draws: Draws, workers: Workers) -> Draws:

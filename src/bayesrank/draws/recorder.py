@@ -1,5 +1,7 @@
 """Keep draws as they arrive: all of them while they fit, and bounded summaries after that."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from bayesrank._native.compile import compiled
@@ -68,6 +70,21 @@ def _grown(values: Array, draws: int) -> Array:
     return grown
 
 
+@dataclass
+class _Kept:
+    """The members of `Draws` while they grow, with a stream in place of each chain."""
+
+    tracked: Array
+    ranks: Array
+    effects: Array
+    extra_ids: Array
+    extras: Array
+    monitors: Array
+    shared: dict[str, Array]
+    included: Array | None
+    tail: Tail | None = None
+
+
 class Recorder:
     """`owners` gives the feature of each extra coefficient, or -1 for one that is always kept.
 
@@ -88,7 +105,7 @@ class Recorder:
         self.filled = [0] * n_streams
         self.effect_moments = Moments(n_streams, n_features)
         self.extra_moments = Moments(n_streams, len(owners))
-        self.draws = Draws(
+        self.kept = _Kept(
             tracked=np.arange(n_features),
             ranks=np.empty((n_streams, 0, 0), rank_type(n_features)),
             effects=np.empty((n_streams, 0, n_features), dtype),
@@ -98,13 +115,13 @@ class Recorder:
             shared={name: np.empty((n_streams, 0, width)) for name, width in shared.items()},
             included=np.empty((n_streams, 0, n_features), bool) if has_indicators else None,
         )
-        self.inclusions = np.zeros((n_streams, n_features * has_indicators), np.uint32)
+        self.inclusions = np.zeros((n_streams, n_features if has_indicators else 0), np.uint32)
 
     def room(self) -> int:
         return EXACT_CELLS // (len(self.filled) * (self.n_features + len(self.owners)))
 
     def reserve(self, draws: int, importance: Array) -> None:
-        kept = self.draws
+        kept = self.kept
         if kept.tail is None and draws > self.room():
             count = TRACKED_CELLS // (draws * len(self.filled))
             count = min(max(count, FEWEST_TRACKED), MOST_TRACKED)
@@ -120,19 +137,20 @@ class Recorder:
             kept.tail.leaders = _grown(kept.tail.leaders, draws)
 
     def _start_summarising(self, tracked: Array) -> None:
-        kept, (n_streams, n_draws, _) = self.draws, self.draws.effects.shape
+        kept, (n_streams, n_draws, _) = self.kept, self.kept.effects.shape
         kept.tracked, kept.tail = tracked, Tail.empty(n_streams, self.n_features, len(tracked))
         kept.tail.leaders = _grown(kept.tail.leaders, n_draws)
         kept.ranks = np.empty((n_streams, n_draws, len(tracked)), kept.ranks.dtype)
-        for stream in range(n_streams if n_draws else 0):
-            self._summarise(stream, 0, kept.effects[stream])
+        if n_draws:
+            for stream in range(n_streams):
+                self._summarise(stream, 0, kept.effects[stream])
         kept.extra_ids = np.flatnonzero((self.owners < 0) | np.isin(self.owners, tracked))
         kept.effects, kept.extras = kept.effects[..., tracked], kept.extras[..., kept.extra_ids]
         if kept.included is not None:
             kept.included = kept.included[..., tracked]
 
     def _summarise(self, stream: int, first: int, effects: Array) -> None:
-        kept = self.draws
+        kept = self.kept
         assert kept.tail is not None
         for span in spans(len(effects), RANKED_CELLS // self.n_features):
             start = first + span.start
@@ -150,7 +168,7 @@ class Recorder:
         shared: dict[str, Array],
         included: Array | None = None,
     ) -> None:
-        kept, first = self.draws, self.filled[stream]
+        kept, first = self.kept, self.filled[stream]
         self.effect_moments.add(stream, effects, self.workers)
         self.extra_moments.add(stream, extras, self.workers)
         if kept.tail is not None:
@@ -172,7 +190,7 @@ class Recorder:
         )
 
     def thin(self) -> bool:
-        kept = self.draws
+        kept = self.kept
         if kept.tail is not None:
             return False
         kept.effects, kept.extras = kept.effects[:, 1::2], kept.extras[:, 1::2]
@@ -185,7 +203,7 @@ class Recorder:
 
     def traces(self, importance: Array) -> Array:
         """A leader whose effects were not kept has its ranks in their place."""
-        kept, wanted = self.draws, leaders(importance)
+        kept, wanted = self.kept, leaders(importance)
         slots = find(kept.tracked, wanted)
         traces = kept.effects[..., slots]
         for at in np.flatnonzero(slots < 0):
@@ -196,7 +214,7 @@ class Recorder:
 
     def finish(self, n_chains: int) -> Draws:
         """Consecutive streams are joined into `n_chains` chains. `with_ranks` must follow."""
-        kept = self.draws
+        kept = self.kept
 
         def joined(values: Array) -> Array:
             return values.reshape(n_chains, sum(self.filled) // n_chains, values.shape[-1])

@@ -2,8 +2,8 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Self
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from bayesrank._native.structs import Address, Floats, IntMatrix, Matrix, padded
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank.families.links import Link
+from bayesrank.study import Study
 
 
 @dataclass
@@ -82,24 +83,31 @@ def joint_log_likelihood(rows: Likelihood, etas: Matrix) -> float:
     return log_likelihood(rows.log_likelihood, rows, etas[0])
 
 
-FEWEST_UNITS = 10
 HEAVY_ROW = 1000  # a weight that would magnify the rounding of single precision
 
 
-def _total_variance(values: Array, weights: Array) -> Array:
-    """Over the rows, added up over the outputs."""
-    centred = values - values @ weights.swapaxes(1, 2)
-    return (np.square(centred, out=centred) @ weights.swapaxes(1, 2)).sum(axis=(1, 2))
+@dataclass(frozen=True)
+class Target:
+    """The observed outcome, in the form that a likelihood reads."""
+
+    y: Array  # numbers are standardised, and classes are codes from 0
+    offset: Array | float = 0.0
+    n_classes: int = 0
+    #: For survival, where `y` marks the events: a row is at risk in (entry, times].
+    times: Array = field(default_factory=lambda: np.empty(0))
+    entry: Array = field(default_factory=lambda: np.empty(0))
 
 
+@dataclass(frozen=True)
 class Family(ABC):
-    """A likelihood bound to a target.
+    """A likelihood. It holds no data: the target and the study's weights are its arguments.
 
-    `eta` is (predictor, row) and leaves out the offset. `parameters` follow `parameter_names`.
+    `eta` is the linear predictor as (predictor, row), without the offset. `parameters` follow
+    `parameter_names`.
     """
 
     name: ClassVar[str]
-    #: Numbers arrive standardised, and classes as codes from 0.
+    #: The kind of target, which decides how it is checked and coded.
     target: ClassVar[Literal["numbers", "binary", "classes", "counts", "ordered", "times"]]
     #: The model's name in a methods paragraph.
     description: ClassVar[str]
@@ -122,44 +130,6 @@ class Family(ABC):
     #: With noise, the Fisher information about η in a row when σ is 1.
     information: ClassVar[float] = 1.0
 
-    def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
-        self.y, self.offset = y, offset
-        self.n_predictors = 1
-        #: How many observations each row stands for. They add up to a whole number.
-        self.weights = np.ones(len(y))
-        #: How many identical rows of a plain table each stands for. `weights` include these.
-        self.copies = np.ones(len(y))
-        #: Codes from 0. Each cluster has a random intercept, and each stratum a free baseline.
-        self.clusters: Array | None = None
-        self.strata: Array | None = None
-        #: Further sets of random intercepts, around `clusters` or across them.
-        self.outer_clusters: list[Array] = []
-        #: Codes for the units that were sampled, which the likelihood ignores and `widen` does not.
-        self.units: Array | None = None
-        self.unit_strata: Array | None = None  # for each unit of a survey
-
-    @property
-    def related(self) -> Array | None:
-        """Codes for rows that are not independent."""
-        if self.units is not None:
-            return self.units
-        enough = (each for each in self.outer_clusters[::-1] if each.max() >= FEWEST_UNITS)
-        return next(enough, self.clusters)
-
-    @property
-    def is_weighted(self) -> bool:
-        return bool((self.weights != 1).any())
-
-    def of_same_rows(self, other: "Family") -> Self:
-        """Takes on the other's weights, clusters and units."""
-        for name in ("weights", "copies", "clusters", "outer_clusters", "units", "unit_strata"):
-            setattr(self, name, getattr(other, name))
-        return self
-
-    def average(self, values: Array | float) -> float:
-        """Over the observations."""
-        return float((self.weights * values).sum() / self.weights.sum())
-
     @property
     def has_noise(self) -> bool:
         return self.target == "numbers"
@@ -168,89 +138,59 @@ class Family(ABC):
     def has_classes(self) -> bool:
         return self.target in ("binary", "classes", "ordered")
 
-    @property
-    def own_parameter_names(self) -> tuple[str, ...]:
+    @abstractmethod
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        """Draw a new target for the same rows. The shared calibration test uses it."""
+
+    def parameter_names(self, target: Target) -> tuple[str, ...]:
+        """Of the family's own parameters, which are kept with each draw."""
         return ("noise",) if self.has_noise else ()
 
-    @property
-    def parameter_names(self) -> tuple[str, ...]:
-        """Of the parameters that are kept with each draw."""
-        return self.own_parameter_names + ("cluster_variance",) * (self.clusters is not None)
+    def empty_parameters(self, target: Target, study: Study) -> Array:
+        """Good values for a model without features."""
+        return np.full(len(self.parameter_names(target)), float(self.has_noise))
 
-    def empty_parameters(self) -> Array:
-        """Good values of the family's own parameters for an empty model."""
-        return np.full(len(self.own_parameter_names), float(self.has_noise))
+    def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
+        """Where a chain starts."""
+        return rng.uniform(0.1, 2.0, int(self.has_noise))
 
-    def fitted_parameters(self, eta: Array, parameters: Array) -> Array:
-        """Without noise: better values of the family's own parameters, given η."""
+    def fitted_parameters(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Array:
+        """Without noise: better values, given η."""
         return parameters
 
-    def baseline(self) -> Array:
-        """(output, row): the prediction without any feature."""
-        eta = self.intercepts()[:, None] + self.offset + np.zeros((1, 1, len(self.y)))
-        return self.link.mean(eta, self.empty_parameters()[None])[0]
+    def intercepts(self, target: Target, study: Study) -> Array:
+        """Good ones for a model without features, by predictor."""
+        return np.zeros(1)
 
-    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
-        """Of predictions for these rows. Higher is better."""
-        return self.link.score(self.y[rows], weights, predicted, baseline)
-
-    def error_variance(self, parameters: Array) -> Array:
+    def error_variance(self, target: Target, study: Study, parameters: Array) -> Array:
         """For each draw, the variance within a cluster, on the scale of η."""
-        return (
-            parameters[:, 0] if self.has_noise else np.full(len(parameters), self.latent_variance)
-        )
+        if self.has_noise:
+            return parameters[:, 0]
+        return np.full(len(parameters), self.latent_variance)
 
-    def cluster_variance(self, parameters: Array) -> Array:
-        return np.zeros(len(parameters)) if self.clusters is None else parameters[:, -1]
-
-    def _resampled_weights(self, rng: np.random.Generator, count: int) -> Array:
-        """A Bayesian bootstrap. With these very rows taken as given, R² looks far too sure."""
-        if (codes := self.related) is None:
-            shapes = self.weights if (self.weights != 1).any() else 1.0  # which is much faster
-            weights = rng.standard_gamma(shapes, (count, 1, len(self.y)))
-        else:
-            weights = rng.standard_exponential((count, 1, codes.max() + 1))
-            weights = weights[..., codes] * self.weights
-        return weights / weights.sum(axis=2, keepdims=True)
-
-    def latent_variances(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
-        """`variances` on the scale of η, whose columns are centred."""
-        explained = eta[:, 0] ** 2 @ self.weights / self.weights.sum()
-        return explained, self.error_variance(parameters) + self.cluster_variance(parameters)
-
-    def variances(
-        self, rng: np.random.Generator, eta: Array, intercepts: Array, parameters: Array
-    ) -> tuple[Array, Array]:
-        """For R²: the variance that each draw explains beyond the offset, and the variance left.
-
-        `eta` is (draw, predictor, row), without the (draw, predictor) intercepts or the offset.
-        """
-        if self.link.is_ordered or not self.has_intercept:  # such a target has no mean
-            return self.latent_variances(eta, parameters)
-        eta = eta + intercepts[..., None] + self.offset
-        if self.clusters is None:
-            mean = self.link.mean(eta, parameters)
-        else:
-            mean = self.link.mean_over_clusters(eta, parameters[:, :-1], parameters[:, -1:, None])
-        gained, left = mean - self.baseline(), self.link.observed(self.y) - mean
-        weights = self._resampled_weights(rng, len(eta))
-        within = weights[:, 0] @ self.link.scatter(self.y)
-        return _total_variance(gained, weights), _total_variance(left, weights) + within
-
-    def likelihood(self, parameters: Array) -> Likelihood:
+    def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
         """For one chain."""
-        y, offset = padded(len(self.y)), padded(len(self.y))
-        y[: len(self.y)], offset[: len(self.y)] = self.y, self.offset
+        n_rows = len(target.y)
+        y, offset = padded(n_rows), padded(n_rows)
+        y[:n_rows] = target.y
+        offset[:n_rows] = target.offset
         own = np.array(parameters[self.has_noise :], float)
         kernels = dict(self.kernels)
-        if self.precise_log_likelihood and self.weights.max() > HEAVY_ROW:
+        if self.precise_log_likelihood and study.weights.max() > HEAVY_ROW:
             kernels["log_likelihood"] = self.precise_log_likelihood
-        singles = padded(len(self.y), dtype=np.float32)
-        return Likelihood(len(self.y), y, offset, self.weights, own, len(own), singles, **kernels)
+        singles = padded(n_rows, dtype=np.float32)
+        return Likelihood(n_rows, y, offset, study.weights, own, len(own), singles, **kernels)
 
-    def derivatives(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
+    def derivatives(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> tuple[Array, Array]:
         """Without noise: the slopes and curvatures of the log likelihood, each like `eta`."""
-        rows, eta = self.likelihood(parameters), np.ascontiguousarray(eta, float)
+        rows = self.likelihood(target, study, parameters)
+        eta = np.ascontiguousarray(eta, float)
         slopes, curvatures = np.empty((2, *eta.shape))
         for k in range(len(eta)):
             if rows.focus:
@@ -258,31 +198,35 @@ class Family(ABC):
             rows.derivatives(rows, eta[k], slopes[k], curvatures[k])
         return slopes, curvatures
 
-    @abstractmethod
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        """Draw a target. The shared calibration test uses it."""
+    def scores(self, target: Target, study: Study) -> Array:
+        """(predictor, row): the direction in which the data move η from an empty model."""
+        if self.has_noise:
+            return self.typical(target.y)[None]
+        eta = self.intercepts(target, study)[:, None] + np.zeros(len(target.y))
+        slopes, _ = self.derivatives(target, study, eta, self.empty_parameters(target, study))
+        return slopes / study.weights
+
+    def summaries(self, target: Target, study: Study) -> Array:
+        """(quantity, row): what imputation needs to know of the target."""
+        return self.scores(target, study)
 
     @staticmethod
     def typical(y: Array) -> Array:
         """The values whose mean and standard deviation standardise a numeric target."""
         return y
 
-    def scores(self) -> Array:
-        """(predictor, row): the direction in which the data pull η from an empty model."""
-        return self.y[None]
+    def heldout_score(
+        self, target: Target, study: Study, rows: Array, weights: Array, predicted: Array
+    ) -> float:
+        """Of predictions for these rows. Higher is better."""
+        baseline = self.baseline(target, study)[:, rows]
+        return self.link.score(target.y[rows], weights, predicted, baseline)
 
-    def summaries(self) -> Array:
-        """(quantity, row): what imputation needs to know of the target."""
-        return self.scores()
+    def baseline(self, target: Target, study: Study) -> Array:
+        """(output, row): the prediction without any feature."""
+        eta = self.intercepts(target, study)[:, None] + target.offset + np.zeros(len(target.y))
+        return self.link.mean(eta[None], self.empty_parameters(target, study)[None])[0]
 
-    def intercepts(self) -> Array:
-        """Good intercepts for an empty model."""
-        return np.zeros(self.n_predictors)
-
-    def first_parameters(self, rng: np.random.Generator) -> Array:
-        """Where a chain starts."""
-        return rng.uniform(0.1, 2.0, int(self.has_noise))
-
-    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
+    def remarks(self, target: Target, study: Study, etas: Array, parameters: Array) -> list[Note]:
         """Notes on the fit, from a few draws of η and all draws of the parameters."""
         return []

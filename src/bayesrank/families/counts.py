@@ -5,8 +5,9 @@ import math
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Family
+from bayesrank.families.base import Family, Target
 from bayesrank.families.links import Log
+from bayesrank.study import Study
 
 
 class Counts(Family):
@@ -16,15 +17,15 @@ class Counts(Family):
     # Nothing else bounds the effect of a rare feature whose rows all count zero.
     default_slab = 2.5
 
-    def intercepts(self) -> Array:
-        mean = self.average(self.y) + 0.5 / self.weights.sum()
-        return np.array([math.log(mean / self.average(np.exp(self.offset)))])
+    def intercepts(self, target: Target, study: Study) -> Array:
+        mean = study.average(target.y) + 0.5 / study.weights.sum()
+        return np.array([math.log(mean / study.average(np.exp(target.offset)))])
 
-    def error_variance(self, parameters: Array) -> Array:
+    def error_variance(self, target: Target, study: Study, parameters: Array) -> Array:
         """Of a lognormal variable that varies as much as the mean count (Nakagawa et al. 2017)."""
-        return np.full(len(parameters), math.log1p(1 / self.average(self.y)))
+        return np.full(len(parameters), math.log1p(1 / study.average(target.y)))
 
-    def scores(self) -> Array:
+    def scores(self, target: Target, study: Study) -> Array:
         # Square roots even out the variance, so that a few large counts do not decide.
-        expected = np.exp(self.intercepts()[0] + self.offset)
-        return (np.sqrt(self.y + 0.375) - np.sqrt(expected + 0.375))[None]
+        expected = np.exp(self.intercepts(target, study)[0] + target.offset)
+        return (np.sqrt(target.y + 0.375) - np.sqrt(expected + 0.375))[None]

@@ -18,10 +18,11 @@ from bayesrank._native.memory import clear
 from bayesrank._native.structs import Floats, padded
 from bayesrank._native.vector_math import exp, log
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Likelihood
+from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.concordance import concordance
 from bayesrank.families.conditional import Conditional
 from bayesrank.families.links import RelativeHazard
+from bayesrank.study import Study
 
 # Rows of `numbers`: for each row of the data, for each node, for each slot, and the pin.
 RISKS, WIDENING, EVENTS, SHARES, LEFT, CARRIES, TOTALS, TIED, SPARE, PIN = range(10)
@@ -38,12 +39,9 @@ def _sum_risk_sets(rows: Likelihood, eta: Floats) -> float:
     """Fills RISKS and LEFT. Gives the sum of η and the offset over the events."""
     y, offset, weights, n_slots = rows.y, rows.offset, rows.weights, rows.indices[SIZES][0]
     risks, totals, carries = rows.numbers[RISKS], rows.numbers[TOTALS], rows.numbers[CARRIES]
-    joins, leaves, gone, linear = (
-        rows.indices[JOINS],
-        rows.indices[LEAVES],
-        rows.numbers[SPARE],
-        0.0,
-    )
+    joins, leaves = rows.indices[JOINS], rows.indices[LEAVES]
+    gone = rows.numbers[SPARE]
+    linear = 0.0
     for i in range(rows.size):
         log_risk = eta[i] + offset[i]
         risks[i] = weights[i] * exp(log_risk)
@@ -109,7 +107,7 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
 
 
 def _gauss_rule(count: int) -> tuple[Array, Array]:
-    """Nodes and weights for an even chance of 0, 1/count, ... Exact if there are few."""
+    """Nodes and weights for equal probabilities of 0, 1/count, ... Exact if there are few."""
     k = np.arange(1.0, min(count, MOST_NODES))
     beside = np.sqrt(k**2 * (1 - (k / count) ** 2) / (16 * k**2 - 4))
     nodes, vectors = np.linalg.eigh(np.diag(beside, -1))
@@ -126,8 +124,9 @@ def _nodes(counts: Array) -> tuple[Array, Array, Array]:
     return slots, shares, weights
 
 
-def risk_slots(entry: Array, times: Array, events: Array, strata: Array) -> tuple[Array, ...]:
+def risk_slots(target: Target, study: Study) -> tuple[Array, ...]:
     """The stratum of each slot, and the slots at which each row joins and leaves."""
+    entry, times, events, strata = target.entry, target.times, target.y, study.stratum_codes
     distinct, places = np.unique(-np.append(times, entry), return_inverse=True)
     keys = np.tile(strata, 2) * len(distinct) + places
     slots = np.unique(keys[: len(times)][events > 0])
@@ -150,25 +149,15 @@ class Cox(Conditional):
     latent_variance = math.pi**2 / 6
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
-    def __init__(
-        self,
-        y: Array,
-        offset: Array | float = 0.0,
-        strata: Array | None = None,
-        times: Array | None = None,
-        entry: Array | None = None,
-    ) -> None:
-        super().__init__(y, offset, strata)
-        self.times = np.arange(len(y), dtype=float) if times is None else times
-        self.entry = np.full(len(y), -np.inf) if entry is None else entry
-
-    def likelihood(self, parameters: Array) -> Likelihood:
-        n, strata, events = len(self.y), self.stratum_codes, self.y * self.weights
-        owners, joins, leaves = risk_slots(self.entry, self.times, self.y, strata)
-        counts = np.bincount(joins, self.y * self.copies, len(owners) + 1).round().astype(np.int64)
+    def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
+        y, n, strata = target.y, len(target.y), study.stratum_codes
+        events = y * study.weights
+        owners, joins, leaves = risk_slots(target, study)
+        counts = np.bincount(joins, y * study.copies, len(owners) + 1).round().astype(np.int64)
         slots, shares, weights = _nodes(np.maximum(counts[:-1], 1))
-        tied, room = np.flatnonzero(self.y * (counts[joins] > 1)), max(n, len(slots), 4) + 1
-        numbers, indices = padded(PIN + 1, room), np.zeros((SIZES + 1, room), np.int64)
+        tied = np.flatnonzero(y * (counts[joins] > 1))
+        room = max(n, len(slots), 4) + 1
+        numbers = padded(PIN + 1, room)
         # Within a stratum of m rows, centred columns see m / (m - 1) times the diagonal curvature.
         sizes = np.bincount(strata)[strata]
         numbers[WIDENING, :n] = sizes / np.maximum(sizes - 1, 1)
@@ -176,46 +165,53 @@ class Cox(Conditional):
         numbers[SHARES, : len(slots)] = shares
         numbers[CARRIES, 1 : len(owners)] = owners[1:] == owners[:-1]
         numbers[PIN, 0] = self.pin / events.sum()
+        indices = np.zeros((SIZES + 1, room), np.int64)
         indices[JOINS, :n], indices[LEAVES, :n] = joins, leaves
-        indices[SLOTS, : len(slots)], indices[TIED_ROWS, : len(tied)] = slots, tied
+        indices[SLOTS, : len(slots)] = slots
+        indices[TIED_ROWS, : len(tied)] = tied
         indices[SIZES, :4] = len(owners), len(slots), len(tied), (leaves < len(owners)).any()
-        return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
+        rows = super().likelihood(target, study, parameters)
+        return replace(rows, numbers=numbers, indices=indices)
 
-    def intercepts(self) -> Array:
-        return np.array([-self.average(self.y * self.offset) / self.average(self.y)])
+    def intercepts(self, target: Target, study: Study) -> Array:
+        return np.array([-study.average(target.y * target.offset) / study.average(target.y)])
 
-    def hazards(self, log_risks: Array) -> tuple[Array, Array, Array]:
+    def hazards(self, target: Target, study: Study, log_risks: Array) -> tuple[Array, Array, Array]:
         """The stratum, the time and the size of each step of the baseline's cumulative hazard."""
-        owners, joins, _ = risk_slots(self.entry, self.times, self.y, self.stratum_codes)
-        rows, times = self.likelihood(np.empty(0)), np.empty(len(owners))
-        rows.offset[:] = 0
+        owners, joins, _ = risk_slots(target, study)
+        rows = self.likelihood(replace(target, offset=0.0), study, np.empty(0))
         _sum_risk_sets(rows, np.ascontiguousarray(log_risks, float))
         count = rows.indices[SIZES, 1]
         steps = rows.numbers[EVENTS, :count] / rows.numbers[LEFT, :count]
-        times[joins[self.y > 0]] = self.times[self.y > 0]
+        times = np.empty(len(owners))
+        times[joins[target.y > 0]] = target.times[target.y > 0]
         return owners, times, np.bincount(rows.indices[SLOTS, :count], steps)
 
-    def informative_strata(self) -> Array:
-        owners, joins, leaves = risk_slots(self.entry, self.times, self.y, self.stratum_codes)
-        count, n_strata = len(owners) + 1, self.stratum_codes.max() + 1
+    def informative_strata(self, target: Target, study: Study) -> Array:
+        owners, joins, leaves = risk_slots(target, study)
+        count = len(owners) + 1
         joined, left = (np.bincount(slots, minlength=count)[:-1] for slots in (joins, leaves))
         changes = joined - left
         at_risk = np.cumsum(changes)
         at_risk -= (at_risk - changes)[np.searchsorted(owners, owners)]
-        return np.bincount(owners, at_risk > 1, n_strata) > 0
+        return np.bincount(owners, at_risk > 1, study.stratum_codes.max() + 1) > 0
 
-    def summaries(self) -> Array:
+    def summaries(self, target: Target, study: Study) -> Array:
         """The event and the cumulative hazard (White and Royston 2009)."""
-        return np.vstack([self.y, self.y - self.scores()[0]])
+        return np.vstack([target.y, target.y - self.scores(target, study)[0]])
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        """It redraws `times` too. Rows are censored when a third of them are left."""
-        log_times = np.log(rng.standard_exponential(len(self.y))) - eta[0] - self.offset
-        end = np.sort(log_times)[2 * len(self.y) // 3]
-        self.times = np.minimum(log_times, end)
-        return (log_times <= end).astype(float)
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        """Rows are censored when a third of them are left."""
+        n_rows = len(target.y)
+        log_times = np.log(rng.standard_exponential(n_rows)) - eta[0] - target.offset
+        end = np.sort(log_times)[2 * n_rows // 3]
+        return replace(target, y=(log_times <= end).astype(float), times=np.minimum(log_times, end))
 
-    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
-        columns = (each[rows] for each in (self.entry, self.times, self.y, self.stratum_codes))
-        entry, times, events, strata = columns
+    def heldout_score(
+        self, target: Target, study: Study, rows: Array, weights: Array, predicted: Array
+    ) -> float:
+        columns = target.entry, target.times, target.y, study.stratum_codes
+        entry, times, events, strata = (each[rows] for each in columns)
         return concordance(predicted[0], entry, times, events, strata, weights)

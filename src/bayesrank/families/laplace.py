@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -6,8 +7,9 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random, normal, uniform
 from bayesrank._native.structs import Floats
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Likelihood
+from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.robust import Robust
+from bayesrank.study import Study
 
 
 @kernel
@@ -30,5 +32,7 @@ class Laplace(Robust):
     kernels = {"draw_weights": _draw_weights}
     information = 2.0
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        return rng.laplace(eta[0], math.sqrt(parameters[0] / 2))
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        return replace(target, y=rng.laplace(eta[0], math.sqrt(parameters[0] / 2)))

@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -9,9 +10,10 @@ from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import single_exp, single_softplus, softplus
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
-from bayesrank.families.base import Family, Likelihood
+from bayesrank.families.base import Family, Likelihood, Target
 from bayesrank.families.dispersion import overdispersion
 from bayesrank.families.links import Logit
+from bayesrank.study import Study
 
 
 @kernel
@@ -44,9 +46,9 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
         odds[i] = -abs(eta[i] + offset[i])
     single_exp(rows.singles, rows.size)
     for i in range(rows.size):
-        log_odds, chance = eta[i] + offset[i], odds[i] / (np.float32(1) + odds[i])
-        slopes[i] = weights[i] * (y[i] - 1 + chance if log_odds > 0 else y[i] - chance)
-        curvatures[i] = weights[i] * (chance - chance * chance)
+        log_odds, probability = eta[i] + offset[i], odds[i] / (np.float32(1) + odds[i])
+        slopes[i] = weights[i] * (y[i] - 1 + probability if log_odds > 0 else y[i] - probability)
+        curvatures[i] = weights[i] * (probability - probability * probability)
 
 
 class Logistic(Family):
@@ -63,20 +65,25 @@ class Logistic(Family):
     precise_log_likelihood = _precise_log_likelihood
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        return (rng.random(eta.shape[1]) < expit(eta[0] + self.offset)).astype(float)
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        is_positive = rng.random(eta.shape[1]) < expit(eta[0] + target.offset)
+        return replace(target, y=is_positive.astype(float))
 
-    def intercepts(self) -> Array:
-        share = (self.y @ self.weights + 0.5) / (self.weights.sum() + 1)
-        return np.array([logit(share) - self.average(self.offset)])
+    def intercepts(self, target: Target, study: Study) -> Array:
+        share = (target.y @ study.weights + 0.5) / (study.weights.sum() + 1)
+        return np.array([logit(share) - study.average(target.offset)])
 
-    def scores(self) -> Array:
-        return (self.y - expit(self.intercepts()[0] + self.offset))[None]
+    def scores(self, target: Target, study: Study) -> Array:
+        return (target.y - expit(self.intercepts(target, study)[0] + target.offset))[None]
 
-    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
-        if not self.link.scatter(self.y).any():
+    def remarks(self, target: Target, study: Study, etas: Array, parameters: Array) -> list[Note]:
+        if not self.link.scatter(target.y).any():
             return []
-        chances, trials = expit(etas[:, 0] + self.offset), self.weights / self.copies
-        errors, variances = trials * (self.y - chances), trials * chances * (1 - chances)
+        probabilities = expit(etas[:, 0] + target.offset)
+        trials = study.weights / study.copies
+        errors = trials * (target.y - probabilities)
+        variances = trials * probabilities * (1 - probabilities)
         remedy = "Give cluster (--cluster) a column with a different label for each row."
-        return overdispersion(errors, variances, self.copies, "binomial", remedy)
+        return overdispersion(errors, variances, study.copies, "binomial", remedy)

@@ -1,8 +1,8 @@
 """Conditional logistic regression: the exact likelihood, given each set's number of cases.
 
-Give the rows of a set independent chances p = expit(η + c). The likelihood is the chance of the
-observed cases over the chance of that many cases, whatever c is. A table of the chances of k cases
-among the first i rows gives the second, and c is chosen so that it does not underflow.
+Give the rows of a set independent probabilities p = expit(η + c). The likelihood is the probability
+of the observed cases over that of so many cases, whatever c is. A table of the probabilities of k
+cases among the first i rows gives the second, and c is chosen so that it does not underflow.
 """
 
 import math
@@ -15,22 +15,23 @@ from bayesrank._native.memory import clear, shifted
 from bayesrank._native.structs import Floats, padded
 from bayesrank._native.vector_math import exp, log, softplus
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Likelihood
+from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.concordance import concordance_of_levels
 from bayesrank.families.conditional import Conditional
 from bayesrank.families.links import RelativeOdds
+from bayesrank.study import Study
 
 # Rows of `numbers`, in which the data's rows go set by set, and of `indices`.
-SIGNS, SHARES, IS_COUNTED, ODDS, CHANCES, TOTALS, SET_LOGITS, LATER, TABLE, PIN = range(10)
+SIGNS, SHARES, IS_COUNTED, ODDS, PROBABILITIES, TOTALS, SET_LOGITS, LATER, TABLE, PIN = range(10)
 ORDER, STARTS, COUNTS, N_SETS = range(4)
 SMALLEST = 1e-280
 
 
 @kernel
-def _fill_chances(rows: Likelihood, eta: Floats) -> float:
-    """Gives the log chance of the observed cases. Where controls are fewer, they are counted."""
+def _fill_probabilities(rows: Likelihood, eta: Floats) -> float:
+    """Gives the log probability of the cases, or of the controls where those are fewer."""
     numbers, order, starts, total = rows.numbers, rows.indices[ORDER], rows.indices[STARTS], 0.0
-    odds, chances, is_counted = numbers[ODDS], numbers[CHANCES], numbers[IS_COUNTED]
+    odds, probabilities, is_counted = numbers[ODDS], numbers[PROBABILITIES], numbers[IS_COUNTED]
     for s in range(rows.indices[N_SETS][0]):
         middle = -numbers[SET_LOGITS][s]
         for at in range(starts[s], starts[s + 1]):
@@ -39,23 +40,23 @@ def _fill_chances(rows: Likelihood, eta: Floats) -> float:
         for at in range(starts[s], starts[s + 1]):
             odds[at] -= middle
     for at in range(rows.size):
-        chances[at] = 1 / (1 + exp(-odds[at]))
+        probabilities[at] = 1 / (1 + exp(-odds[at]))
         total += is_counted[at] * odds[at] - softplus(odds[at])
     return total
 
 
 @kernel
-def _chance_of_count(rows: Likelihood, s: int) -> float:
-    """Row i of the table has the chances of 0, 1, ... cases among the set's first i rows."""
+def _probability_of_count(rows: Likelihood, s: int) -> float:
+    """Row i of the table has the probabilities of 0, 1, ... cases among the set's first i rows."""
     starts, count, table = rows.indices[STARTS], rows.indices[COUNTS][s], rows.numbers[TABLE]
     table[0] = 1.0
     for k in range(count):
         table[k + 1] = 0.0
     for at in range(starts[s], starts[s + 1]):
-        chance, after = rows.numbers[CHANCES][at], shifted(table, count + 1)
-        after[0] = table[0] * (1 - chance)
+        probability, after = rows.numbers[PROBABILITIES][at], shifted(table, count + 1)
+        after[0] = table[0] * (1 - probability)
         for k in range(count):
-            after[k + 1] = table[k + 1] * (1 - chance) + table[k] * chance
+            after[k + 1] = table[k + 1] * (1 - probability) + table[k] * probability
         table = after
     return table[count]  # type: ignore[no-any-return]
 
@@ -70,9 +71,13 @@ def _sum(rows: Likelihood, eta: Floats) -> float:
 
 @kernel
 def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
-    total, totals, n_sets = _fill_chances(rows, eta), rows.numbers[TOTALS], rows.indices[N_SETS][0]
+    total, totals, n_sets = (
+        _fill_probabilities(rows, eta),
+        rows.numbers[TOTALS],
+        rows.indices[N_SETS][0],
+    )
     for s in range(n_sets):
-        totals[s] = _chance_of_count(rows, s)
+        totals[s] = _probability_of_count(rows, s)
         if totals[s] < SMALLEST:
             return -math.inf
     for s in range(n_sets):
@@ -84,21 +89,23 @@ def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
 def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
     numbers, order, starts = rows.numbers, rows.indices[ORDER], rows.indices[STARTS]
     later, pull = numbers[LATER], numbers[PIN][0] * _sum(rows, eta)
-    _fill_chances(rows, eta)
+    _fill_probabilities(rows, eta)
     for s in range(rows.indices[N_SETS][0]):
         count, size = rows.indices[COUNTS][s], starts[s + 1] - starts[s]
-        total = max(_chance_of_count(rows, s), SMALLEST)
-        clear(later, count + 1)  # the chances of 0, 1, ... cases among the rows after this one
+        total = max(_probability_of_count(rows, s), SMALLEST)
+        clear(
+            later, count + 1
+        )  # the probabilities of 0, 1, ... cases among the rows after this one
         later[0] = 1.0
         for at in range(starts[s + 1] - 1, starts[s] - 1, -1):
             earlier = shifted(numbers[TABLE], (at - starts[s]) * (count + 1))
-            chance, others = numbers[CHANCES][at], 0.0
+            probability, others = numbers[PROBABILITIES][at], 0.0
             for k in range(count):
                 others += earlier[k] * later[count - 1 - k]
             for k in range(count - 1, 0, -1):
-                later[k] = later[k] * (1 - chance) + later[k - 1] * chance
-            later[0] *= 1 - chance
-            given = min(chance * others / total, 1.0)
+                later[k] = later[k] * (1 - probability) + later[k - 1] * probability
+            later[0] *= 1 - probability
+            given = min(probability * others / total, 1.0)
             slopes[order[at]] = numbers[SIGNS][at] * (numbers[IS_COUNTED][at] - given) - pull
             # As columns that are centred within the set see it. For a pair, this is exact.
             curvatures[order[at]] = given * (1 - given) * size / max(size - 1, 1)
@@ -123,37 +130,47 @@ class Matched(Conditional):
     latent_variance = math.pi**2 / 3
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
-    def likelihood(self, parameters: Array) -> Likelihood:
-        n, strata = len(self.y), self.stratum_codes
-        order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
-        cases, sets = np.bincount(strata, self.y), strata[order]
-        counts, is_flipped = np.minimum(cases, sizes - cases), (cases > sizes / 2)[sets]
-        is_counted = (self.y[order] == 1) != is_flipped
-        numbers = padded(PIN + 1, max(n, int(table_cells(self.y, strata).max())))
-        numbers[SIGNS, :n], numbers[IS_COUNTED, :n] = 1 - 2.0 * is_flipped, is_counted
+    def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
+        y, n, strata = target.y, len(target.y), study.stratum_codes
+        order = np.argsort(strata, kind="stable")
+        sets = strata[order]
+        sizes, cases = np.bincount(strata), np.bincount(strata, y)
+        counts = np.minimum(cases, sizes - cases)
+        is_flipped = (cases > sizes / 2)[sets]
+        is_counted = (y[order] == 1) != is_flipped
+        numbers = padded(PIN + 1, max(n, int(table_cells(y, strata).max())))
+        numbers[SIGNS, :n] = 1 - 2.0 * is_flipped
+        numbers[IS_COUNTED, :n] = is_counted
         numbers[SHARES, :n] = 0.5 / np.where(is_counted, counts[sets], (sizes - counts)[sets])
         numbers[SET_LOGITS, : len(sizes)] = np.log((counts + 0.01) / (sizes - counts))
         numbers[PIN, 0] = self.pin * (counts * (1 - counts / sizes)).sum() / n**2
         indices = np.zeros((N_SETS + 1, n + 1), np.int64)
-        indices[ORDER, :n], indices[STARTS, 1 : len(sizes) + 1] = order, np.cumsum(sizes)
-        indices[COUNTS, : len(sizes)], indices[N_SETS, 0] = counts, len(sizes)
-        return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
+        indices[ORDER, :n] = order
+        indices[STARTS, 1 : len(sizes) + 1] = np.cumsum(sizes)
+        indices[COUNTS, : len(sizes)] = counts
+        indices[N_SETS, 0] = len(sizes)
+        rows = super().likelihood(target, study, parameters)
+        return replace(rows, numbers=numbers, indices=indices)
 
-    def informative_strata(self) -> Array:
-        cases = np.bincount(self.stratum_codes, self.y)
-        return (cases > 0) & (cases < np.bincount(self.stratum_codes))
+    def informative_strata(self, target: Target, study: Study) -> Array:
+        cases = np.bincount(study.stratum_codes, target.y)
+        return (cases > 0) & (cases < np.bincount(study.stratum_codes))
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
         """Each set keeps its number of cases. Every pattern is listed, so sets must be small."""
-        y, log_odds = self.y.copy(), eta[0] + self.offset
-        for s in range(self.stratum_codes.max() + 1):
-            rows = np.flatnonzero(self.stratum_codes == s)
+        y, log_odds = target.y.copy(), eta[0] + target.offset
+        for s in range(study.stratum_codes.max() + 1):
+            rows = np.flatnonzero(study.stratum_codes == s)
             patterns = (np.arange(2 ** len(rows))[:, None] >> np.arange(len(rows))) & 1
             patterns = patterns[patterns.sum(axis=1) == y[rows].sum()]
-            y[rows] = patterns[
-                np.argmax(patterns @ log_odds[rows] + rng.gumbel(size=len(patterns)))
-            ]
-        return y
+            best = np.argmax(patterns @ log_odds[rows] + rng.gumbel(size=len(patterns)))
+            y[rows] = patterns[best]
+        return replace(target, y=y)
 
-    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
-        return concordance_of_levels(predicted[0], self.y[rows], self.stratum_codes[rows], weights)
+    def heldout_score(
+        self, target: Target, study: Study, rows: Array, weights: Array, predicted: Array
+    ) -> float:
+        sets = study.stratum_codes[rows]
+        return concordance_of_levels(predicted[0], target.y[rows], sets, weights)

@@ -7,9 +7,10 @@ from bayesrank._native.memory import cells_at, clear, copy
 from bayesrank._native.structs import Floats, Matrix
 from bayesrank._native.vector_math import exp, log, single_exp
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Family, Likelihood
+from bayesrank.families.base import Family, Likelihood, Target
 from bayesrank.families.links import Softmax
 from bayesrank.families.logistic import Logistic
+from bayesrank.study import Study
 
 # Rows of `numbers`. From LATER on, one for each class has the sum of exp(η) over the later ones.
 LARGEST, EARLIER, SUMS, LATER = range(4)
@@ -81,23 +82,22 @@ class Multinomial(Family):
     precise_log_likelihood = Logistic.precise_log_likelihood
     kernels = Logistic.kernels | {"focus": _focus, "joint": _joint}
 
-    def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
-        super().__init__(y.astype(np.int64), offset)
-        self.n_predictors = int(y.max()) + 1
-
-    def likelihood(self, parameters: Array) -> Likelihood:
-        rows, room = (
-            super().likelihood(parameters),
-            np.zeros((LATER + self.n_predictors, len(self.y))),
+    def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
+        return replace(
+            super().likelihood(target, study, parameters),
+            n_predictors=target.n_classes,
+            numbers=np.zeros((LATER + target.n_classes, len(target.y))),
+            indices=target.y.astype(np.int64)[None],
         )
-        return replace(rows, n_predictors=self.n_predictors, numbers=room, indices=self.y[None])
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        return (eta + rng.gumbel(size=eta.shape)).argmax(axis=0)
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        return replace(target, y=(eta + rng.gumbel(size=eta.shape)).argmax(axis=0))
 
-    def intercepts(self) -> Array:
-        log_counts = np.log(np.bincount(self.y, self.weights, self.n_predictors) + 0.5)
+    def intercepts(self, target: Target, study: Study) -> Array:
+        log_counts = np.log(np.bincount(target.y, study.weights, target.n_classes) + 0.5)
         return log_counts - log_counts.mean()
 
-    def scores(self) -> Array:
-        return (self.y == np.arange(self.n_predictors)[:, None]).astype(float)
+    def scores(self, target: Target, study: Study) -> Array:
+        return (target.y == np.arange(target.n_classes)[:, None]).astype(float)

@@ -9,8 +9,9 @@ from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp, softplus
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
-from bayesrank.families.base import Likelihood
+from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.counts import Counts
+from bayesrank.study import Study
 
 STEPS = 3
 STIRLING_ABOVE = 1e5  # a size at which a difference of log gammas starts to lose digits
@@ -72,35 +73,39 @@ class NegativeBinomial(Counts):
     description = "negative binomial regression"
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives, "update": _update}
 
-    @property
-    def own_parameter_names(self) -> tuple[str, ...]:
+    def parameter_names(self, target: Target) -> tuple[str, ...]:
         return ("log_size",)
 
-    def error_variance(self, parameters: Array) -> Array:
-        return np.log(np.exp(super().error_variance(parameters)) + np.exp(-parameters[:, 0]))
+    def error_variance(self, target: Target, study: Study, parameters: Array) -> Array:
+        poisson = super().error_variance(target, study, parameters)
+        return np.log(np.exp(poisson) + np.exp(-parameters[:, 0]))
 
-    def likelihood(self, parameters: Array) -> Likelihood:
-        counts, which = np.unique(self.y, return_inverse=True)
-        tally = np.array([counts, np.bincount(which, self.weights)], float)
+    def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
+        counts, which = np.unique(target.y, return_inverse=True)
+        tally = np.array([counts, np.bincount(which, study.weights)], float)
         sizes = np.array([[len(counts)]], np.int64)
-        return replace(super().likelihood(parameters), numbers=tally, indices=sizes)
+        return replace(super().likelihood(target, study, parameters), numbers=tally, indices=sizes)
 
-    def fitted_parameters(self, eta: Array, parameters: Array) -> Array:
+    def fitted_parameters(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Array:
         """By moments, with each row weighted by the inverse of its squared error's variance."""
-        mean = self.link.mean(eta + self.offset, parameters)[0]
-        weights = self.weights / (1 + mean * math.exp(-parameters[0])) ** 2
-        excess = weights @ ((self.y - mean) ** 2 - mean) / (weights @ mean**2)
+        mean = self.link.mean(eta + target.offset, parameters)[0]
+        weights = study.weights / (1 + mean * math.exp(-parameters[0])) ** 2
+        excess = weights @ ((target.y - mean) ** 2 - mean) / (weights @ mean**2)
         return -np.log(np.clip([excess], 1e-6, 100))
 
-    def first_parameters(self, rng: np.random.Generator) -> Array:
+    def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
         return -2 * np.log(rng.standard_exponential(1))
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
         size = math.exp(parameters[0])
-        return rng.poisson(rng.gamma(size, np.exp(eta[0] + self.offset) / size)).astype(float)
+        rates = rng.gamma(size, np.exp(eta[0] + target.offset) / size)
+        return replace(target, y=rng.poisson(rates).astype(float))
 
-    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
+    def remarks(self, target: Target, study: Study, etas: Array, parameters: Array) -> list[Note]:
         size = math.exp(parameters[:, 0].mean())
-        return [
-            Note("dispersion", f"The dispersion was learned: variance = mean + mean² / {size:.3g}.")
-        ]
+        text = f"The dispersion was learned: variance = mean + mean² / {size:.3g}."
+        return [Note("dispersion", text)]

@@ -1,12 +1,12 @@
 """Proportional odds: P(y ≤ k) = expit(cut k − η).
 
-A row's chance is expit(upper − η) expit(η − lower) (1 − exp(lower − upper)), for the cut points on
-either side of its level. A weighted mean of the cut points stays at 0, since the intercept does its
-work. Its weights make the intercept nearly independent of the gaps between them.
+A row's probability is expit(upper − η) expit(η − lower) (1 − exp(lower − upper)), for the cut
+points on either side of its level. A weighted mean of the cut points stays at 0, since the
+intercept does its work. Its weights make the intercept nearly independent of their spacing.
 """
 
 import math
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit, logit
@@ -17,12 +17,15 @@ from bayesrank._native.random import Random, accepts, normal, uniform
 from bayesrank._native.structs import Floats, padded
 from bayesrank._native.vector_math import exp, single_exp, single_softplus, softplus
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Family, Likelihood, log_likelihood
+from bayesrank.families.base import Family, Likelihood, Target, log_likelihood
 from bayesrank.families.concordance import concordance_of_levels
 from bayesrank.families.links import CumulativeLogit
+from bayesrank.study import Study
 
 # Rows of `numbers`. Level k lies between EDGES k and k + 1, and its gap is their distance.
-LOWER, UPPER, ABOVE, BELOW, EDGES, POWERS, LOG_GAPS, SAVED, MOMENTA, PULLS, SHARES, RATE = range(12)
+LOWER, UPPER, ABOVE, BELOW, EDGES, POWERS, LOG_GAPS, SAVED, MOMENTA, SLOPES, SHARES, RATE = range(
+    12
+)
 LEVELS, SIZES = range(2)  # rows of `indices`; the second has the count of levels
 FAR = 1e6  # the outer edges
 LEAPS = 2
@@ -55,7 +58,7 @@ def _precise_log_likelihood(rows: Likelihood, eta: Floats) -> float:
 
 @kernel
 def _fill_tails(rows: Likelihood, eta: Floats, bounds: Floats, sign: float, out: Floats) -> None:
-    """Each row's chance of a level above its own, or with a negative sign below it."""
+    """Each row's probability of a level above its own, or with a negative sign below it."""
     offset, odds = rows.offset, cells_at(rows.singles, np.float32)
     for i in range(rows.size):
         out[i] = log_odds = sign * (eta[i] + offset[i] - bounds[i])
@@ -101,18 +104,18 @@ def _place_edges(rows: Likelihood) -> float:
 def _push(rows: Likelihood, eta: Floats, step: float) -> None:
     """Add the log posterior's slope in each log gap, over the root of its mass, to the momenta."""
     numbers, levels, weights = rows.numbers, rows.indices[LEVELS], rows.weights
-    pulls, count, total, outward = numbers[PULLS], rows.indices[SIZES][0], 0.0, 0.0
+    slopes, count, total, outward = numbers[SLOPES], rows.indices[SIZES][0], 0.0, 0.0
     above, below = numbers[ABOVE], numbers[BELOW]
     _fill_tails(rows, eta, numbers[UPPER], 1.0, above)
     _fill_tails(rows, eta, numbers[LOWER], -1.0, below)
-    clear(pulls, count + 1)
+    clear(slopes, count + 1)
     for i in range(rows.size):
-        pulls[levels[i] + 1] += weights[i] * above[i]
-        pulls[levels[i]] -= weights[i] * below[i]
+        slopes[levels[i] + 1] += weights[i] * above[i]
+        slopes[levels[i]] -= weights[i] * below[i]
     for k in range(1, count):
-        total += pulls[k]
+        total += slopes[k]
     for k in range(count - 2, 0, -1):  # a gap raises the edges above it, and their mean is undone
-        outward += pulls[k + 1] - numbers[SHARES][k + 1] * total
+        outward += slopes[k + 1] - numbers[SHARES][k + 1] * total
         gap = exp(numbers[LOG_GAPS][k])
         slope = gap * (outward + numbers[POWERS][k] / math.expm1(gap) - numbers[RATE][0])
         numbers[MOMENTA][k] += step * (slope + numbers[RATE][1]) / math.sqrt(numbers[POWERS][k] + 1)
@@ -147,6 +150,19 @@ def _update(rows: Likelihood, random: Random, eta: Floats) -> None:
         rows.parameters[k - 1] = numbers[EDGES][k]
 
 
+def _marginal_cuts(target: Target, study: Study) -> tuple[Array, Array]:
+    """Without features, and each one's share of the mean that stays at 0."""
+    counts = np.bincount(target.y, study.weights, target.n_classes) + 0.01
+    cuts = logit(np.cumsum(counts)[:-1] / counts.sum())
+    shares = expit(cuts) * expit(-cuts) * (counts[:-1] + counts[1:])
+    return cuts, shares / shares.sum()
+
+
+def gap_shape(n_levels: int) -> float:
+    return min(1.0, 3 / max(n_levels - 2, 1))
+
+
+@dataclass(frozen=True)
 class Ordinal(Family):
     """The gaps between cut points have independent gamma priors.
 
@@ -163,62 +179,55 @@ class Ordinal(Family):
     latent_variance = math.pi**2 / 3
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives, "update": _update}
     precise_log_likelihood = _precise_log_likelihood
-    gap_rate = 0.1
+    gap_rate: float = 0.1
 
-    def __init__(self, y: Array, offset: Array | float = 0.0) -> None:
-        super().__init__(y.astype(np.int64), offset)
-        self.n_levels = int(y.max()) + 1
-        self.gap_shape = min(1.0, 3 / max(self.n_levels - 2, 1))
+    def parameter_names(self, target: Target) -> tuple[str, ...]:
+        return tuple(f"cut_{k}" for k in range(1, target.n_classes))
 
-    @property
-    def own_parameter_names(self) -> tuple[str, ...]:
-        return tuple(f"cut_{k}" for k in range(1, self.n_levels))
+    def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
+        y, n, count = target.y, len(target.y), target.n_classes
+        indices = np.zeros((2, n), np.int64)
+        indices[LEVELS] = y
+        indices[SIZES, 0] = count
+        edges = np.array([-FAR, *parameters, FAR])
+        numbers = padded(RATE + 1, n + count + 1)
+        numbers[SHARES, 1:count] = _marginal_cuts(target, study)[1]
+        numbers[EDGES, : count + 1] = edges
+        numbers[LOWER, :n], numbers[UPPER, :n] = edges[[y, y + 1]]
+        numbers[POWERS, :count] = np.bincount(y, study.weights, count)
+        numbers[LOG_GAPS, 1 : count - 1] = np.log(np.maximum(np.diff(parameters), 1e-100))
+        numbers[RATE, :2] = self.gap_rate, gap_shape(count)
+        rows = super().likelihood(target, study, parameters)
+        return replace(rows, numbers=numbers, indices=indices)
 
-    def _marginal_cuts(self) -> tuple[Array, Array]:
-        """Without features, and each one's share of the mean that stays at 0."""
-        counts = np.bincount(self.y, self.weights, self.n_levels) + 0.01
-        cuts = logit(np.cumsum(counts)[:-1] / counts.sum())
-        shares = expit(cuts) * expit(-cuts) * (counts[:-1] + counts[1:])
-        return cuts, shares / shares.sum()
-
-    def likelihood(self, parameters: Array) -> Likelihood:
-        n, count, cuts = len(self.y), self.n_levels, parameters[: self.n_levels - 1]
-        numbers, indices = padded(RATE + 1, n + count + 1), np.zeros((2, n), np.int64)
-        indices[LEVELS], indices[SIZES, 0] = self.y, count
-        numbers[SHARES, 1:count] = self._marginal_cuts()[1]
-        numbers[EDGES, : count + 1] = edges = np.array([-FAR, *cuts, FAR])
-        numbers[LOWER, :n], numbers[UPPER, :n] = edges[[self.y, self.y + 1]]
-        numbers[POWERS, :count] = np.bincount(self.y, self.weights, count)
-        numbers[LOG_GAPS, 1 : count - 1] = np.log(np.maximum(np.diff(cuts), 1e-100))
-        numbers[RATE, :2] = self.gap_rate, self.gap_shape
-        return replace(super().likelihood(parameters), numbers=numbers, indices=indices)
-
-    def empty_parameters(self) -> Array:
-        cuts, shares = self._marginal_cuts()
+    def empty_parameters(self, target: Target, study: Study) -> Array:
+        cuts, shares = _marginal_cuts(target, study)
         return np.asarray(cuts - cuts @ shares)
 
-    def fitted_parameters(self, eta: Array, parameters: Array) -> Array:
+    def fitted_parameters(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Array:
         """A Newton step towards the cuts below which as many rows are expected as were seen."""
-        chances = expit(parameters[: self.n_levels - 1, None] - eta - self.offset)
-        seen = np.cumsum(np.bincount(self.y, self.weights, self.n_levels))[:-1]
-        steps = (seen - chances @ self.weights) / ((chances * (1 - chances)) @ self.weights + 1e-9)
-        return np.sort(parameters[: self.n_levels - 1] + np.clip(steps, -2, 2))
+        below, weights = expit(parameters[:, None] - eta - target.offset), study.weights
+        seen = np.cumsum(np.bincount(target.y, weights, target.n_classes))[:-1]
+        steps = (seen - below @ weights) / ((below * (1 - below)) @ weights + 1e-9)
+        return np.sort(parameters + np.clip(steps, -2, 2))
 
-    def first_parameters(self, rng: np.random.Generator) -> Array:
-        return self.empty_parameters() * rng.uniform(0.8, 1.6)
+    def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
+        return self.empty_parameters(target, study) * rng.uniform(0.8, 1.6)
 
-    def intercepts(self) -> Array:
-        cuts, shares = self._marginal_cuts()
-        return np.array([-cuts @ shares - self.average(self.offset)])
+    def intercepts(self, target: Target, study: Study) -> Array:
+        cuts, shares = _marginal_cuts(target, study)
+        return np.array([-cuts @ shares - study.average(target.offset)])
 
-    def scores(self) -> Array:
-        eta = np.full((1, len(self.y)), self.intercepts()[0])
-        return self.derivatives(eta, self.empty_parameters())[0] / self.weights
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        latent = rng.logistic(eta[0] + target.offset)
+        return replace(target, y=np.searchsorted(parameters, latent))
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        latent = rng.logistic(eta[0] + self.offset)
-        return np.searchsorted(parameters[: self.n_levels - 1], latent).astype(np.int64)
-
-    def score(self, rows: Array, weights: Array, predicted: Array, baseline: Array) -> float:
-        expected = np.arange(self.n_levels) @ predicted
-        return concordance_of_levels(expected, self.y[rows], np.zeros(len(rows)), weights)
+    def heldout_score(
+        self, target: Target, study: Study, rows: Array, weights: Array, predicted: Array
+    ) -> float:
+        expected = np.arange(target.n_classes) @ predicted
+        return concordance_of_levels(expected, target.y[rows], np.zeros(len(rows)), weights)

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 
 from bayesrank._native.kernel import kernel
@@ -5,9 +7,10 @@ from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
-from bayesrank.families.base import Likelihood
+from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.counts import Counts
 from bayesrank.families.dispersion import overdispersion
+from bayesrank.study import Study
 
 
 @kernel
@@ -32,10 +35,12 @@ class Poisson(Counts):
     description = "Poisson regression"
     kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives}
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        return rng.poisson(np.exp(eta[0] + self.offset)).astype(float)
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        return replace(target, y=rng.poisson(np.exp(eta[0] + target.offset)).astype(float))
 
-    def remarks(self, etas: Array, parameters: Array) -> list[Note]:
-        means = self.link.mean(etas + self.offset, parameters)[:, 0]
+    def remarks(self, target: Target, study: Study, etas: Array, parameters: Array) -> list[Note]:
+        means = self.link.mean(etas + target.offset, parameters)[:, 0]
         remedy = "Use family='negbin' (--family negbin)."
-        return overdispersion(self.y - means, means, self.weights, "Poisson", remedy)
+        return overdispersion(target.y - means, means, study.weights, "Poisson", remedy)

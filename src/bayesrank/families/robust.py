@@ -17,6 +17,3 @@ class Robust(Family):
         low, high = np.quantile(y, [0.25, 0.75])
         reach = 1.5 * (high - low)
         return np.clip(y, low - reach, high + reach) if reach else y
-
-    def scores(self) -> Array:
-        return self.typical(self.y)[None]

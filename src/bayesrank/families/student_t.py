@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -6,8 +7,9 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.random import Random, gamma
 from bayesrank._native.structs import Floats
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Likelihood
+from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.robust import Robust
+from bayesrank.study import Study
 
 DEGREES = 5
 
@@ -28,8 +30,11 @@ class StudentT(Robust):
     kernels = {"draw_weights": _draw_weights}
     information = (DEGREES + 1) / (DEGREES + 3)
 
-    def error_variance(self, parameters: Array) -> Array:
+    def error_variance(self, target: Target, study: Study, parameters: Array) -> Array:
         return parameters[:, 0] * DEGREES / (DEGREES - 2)
 
-    def simulate(self, rng: np.random.Generator, eta: Array, parameters: Array) -> Array:
-        return eta[0] + math.sqrt(parameters[0]) * rng.standard_t(DEGREES, eta.shape[1])
+    def simulate(
+        self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Target:
+        errors = math.sqrt(parameters[0]) * rng.standard_t(DEGREES, eta.shape[1])
+        return replace(target, y=eta[0] + errors)

@@ -9,8 +9,8 @@ import numpy as np
 from scipy.special import expit, log_ndtr
 
 from bayesrank._support.arrays import Array
-from bayesrank.measures.measured import Measured
-from bayesrank.widen.resampling import Resampling
+from bayesrank.measures.base import Measure, Measured
+from bayesrank.study.resampling import Resampling
 
 DRAWS, MOST_BUNDLES = 4000, 1000
 FIT_ERROR = 2.5  # times the variance, as a model fitted to other rows would differ
@@ -44,13 +44,13 @@ def measure_reliance(
                 pairs[rows] += own * own[donors]
     scale = np.average(constant_losses, weights=weights)
     rises = totals.sum(axis=1, keepdims=True) / pairs.sum()
-    pulls = 2 * (totals - rises * pairs) / pairs.sum() / scale
-    pulls -= rises / scale * weights * (constant_losses / scale - 1) / weights.sum()
+    influences = 2 * (totals - rises * pairs) / pairs.sum() / scale
+    influences -= rises / scale * weights * (constant_losses / scale - 1) / weights.sum()
     resampling = Resampling(units, np.ones(len(weights)), MOST_BUNDLES, rng)
-    pulls = np.array([np.bincount(resampling.bundles, each) for each in pulls])
+    influences = np.array([np.bincount(resampling.bundles, each) for each in influences])
     degrees = resampling.count - 1
     spreads = (FIT_ERROR if is_refitted else 1) * resampling.count / rng.chisquare(degrees, DRAWS)
-    draws = rises.T / scale + np.sqrt(spreads)[:, None] * (resampling.weights(DRAWS) @ pulls.T)
+    draws = rises.T / scale + np.sqrt(spreads)[:, None] * (resampling.weights(DRAWS) @ influences.T)
     return Measured(np.arange(len(rises)), draws[None], rises.T / scale)
 
 
@@ -59,8 +59,20 @@ def chances_of_reliance(measured: Measured) -> Array:
     z = measured.means[0] / np.maximum(measured.importances[0].std(axis=0), 1e-300)
     kept = REAL_EFFECT / (1 + REAL_EFFECT)
     evidence = np.log(2 * (1 - kept) ** 0.5) + kept * z**2 / 2 + log_ndtr(kept**0.5 * z)
-    chances = expit(evidence)
+    probabilities = expit(evidence)
     for _ in range(50):
-        others = chances.sum() - chances
-        chances = expit(evidence + np.log((others + 0.5) / (len(z) - others + 0.5)))
-    return np.asarray(chances)
+        others = probabilities.sum() - probabilities
+        probabilities = expit(evidence + np.log((others + 0.5) / (len(z) - others + 0.5)))
+    return np.asarray(probabilities)
+
+
+RELIANCE = Measure(
+    "reliance",
+    title="Fall in R²",
+    heading="fall in R2",
+    suffix="of the outcome's variation at stake",
+    meaning="How much less of the outcome's variation the model explains in new rows, when the "
+    "feature is shuffled. Features that act together each count that part.",
+    definition="that rise",
+    is_fraction=True,
+)

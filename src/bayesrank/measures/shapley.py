@@ -9,14 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
 
 RIDGE = 1e-9  # so that a copy of an earlier column gains nothing
-CHUNK_CELLS = 1 << 22
 BALANCED = 10  # orders that start at evenly spaced places of one circle
 
 
-@dataclass
+@dataclass(frozen=True)
 class Game:
     n_features: int
     #: (column, 2): a column's features, or its one feature twice. `n_features` enters first.

@@ -4,35 +4,40 @@ The leaders divide the variance of their fit. Any other feature keeps that of it
 were uncorrelated with the rest. In each draw, all are then scaled to add up to R².
 """
 
+from dataclasses import replace
+
 import numpy as np
 from scipy.special import logit
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
 from bayesrank._support.workers import Workers, spans
-from bayesrank.design import Credit, Design
-from bayesrank.families import Family
-from bayesrank.measures.measured import Measured
+from bayesrank.design import Design
+from bayesrank.measures.base import Measure, Measured
 from bayesrank.measures.shapley import Game
-from bayesrank.posterior.leading import Leading
+from bayesrank.posterior.posterior import Posterior
 from bayesrank.samplers.model import class_contrasts
-from bayesrank.widen.resampling import Resampling
+from bayesrank.study.resampling import Resampling
 
-MOST_CELLS = 2e7  # parts × columns²
+MOST_GRAM_CELLS = 2e7  # parts × columns²
 WORK = 1.2e10  # orders × (columns + OVERHEAD)³
 OVERHEAD, MOST_ORDERS, MOST_BUNDLES, MOST_REDRAWS, REDRAW_ORDERS = 70, 6000, 500, 250, 8
+ROUGH_DRAWS = 600
 
 
 def _players(design: Design, parts: Array, sizes: Array) -> Array:
     """The places of the largest of these parts that there is room for, ascending."""
     order = np.argsort(-sizes, kind="stable")
     cells = np.arange(1, len(parts) + 1) * np.cumsum(design.widths[parts[order]]) ** 2.0
-    return np.sort(order[cells <= MOST_CELLS])
+    return np.sort(order[cells <= MOST_GRAM_CELLS])
 
 
 def _grams(design: Design, fixed: Array, weights: Array, resampling: Resampling) -> Array:
     """(bundle, column, column), with the unshrunk columns first."""
     grams, width = [], len(fixed) + design.n_columns
-    for span in spans(resampling.count, int(MOST_CELLS * resampling.count / width / len(weights))):
+    for span in spans(
+        resampling.count, int(MOST_GRAM_CELLS * resampling.count / width / len(weights))
+    ):
         rows = np.flatnonzero((span.start <= resampling.bundles) & (resampling.bundles < span.stop))
         part = design if len(rows) == len(weights) else design.on_rows(rows)
         values = np.vstack([fixed[:, rows], part.read(np.arange(design.n_columns))]).T
@@ -93,28 +98,20 @@ def _dealt(explained: Array, variances: Array, rng: np.random.Generator) -> Arra
 
 
 def measure_shares(
-    data: list[tuple[Design, Array]],
-    family: Family,
-    credit: Credit,
-    leading: Leading,
-    effects: Measured,
-    explained: Array,
-    is_robust: bool,
-    effort: float,
-    rng: np.random.Generator,
-    workers: Workers,
+    posterior: Posterior, effort: float, rng: np.random.Generator, workers: Workers
 ) -> Measured:
-    """`data` has each imputation's design and unshrunk columns, and `explained` draws of R².
-
-    `effects` are the plain variances of the features' parts, in the draws of `leading`.
-    """
-    design, coefs = data[0][0].of_features(leading.parts), class_contrasts(leading.coefs)
+    """With an `effort` below 1, from fewer draws and orders."""
+    step = 1 if effort == 1 else posterior.draws.count // ROUGH_DRAWS + 1
+    imputed, study, credit = posterior.data.imputed, posterior.data.response.study, posterior.credit
+    leading = replace(posterior.leading, coefs=posterior.leading.coefs[:, ::step])
+    tracked = posterior.draws.tracked
+    design, coefs = imputed[0].design.of_features(leading.parts), class_contrasts(leading.coefs)
     sizes = design.importance((coefs[..., leading.n_adjusters :] ** 2).sum(axis=2))
     owners = [credit.features_of(part) for part in leading.parts.tolist()]
-    kept = np.flatnonzero([np.isin(each, effects.features).all() for each in owners])
+    kept = np.flatnonzero([np.isin(each, tracked).all() for each in owners])
     kept = kept[_players(design, kept, sizes.mean(axis=(0, 1))[kept])]
     players = np.unique(np.array([f for at in kept for f in owners[at]], int))
-    slots, gains = np.searchsorted(effects.features, players), effects.importances.copy()
+    slots, gains = np.searchsorted(tracked, players), posterior.squared_effects(tracked, step)
     first, errors = np.zeros(gains.shape[:2]), np.zeros(credit.n_features)
     lent = np.zeros((len(gains), gains.shape[2]))
     if len(kept):
@@ -122,16 +119,19 @@ def measure_shares(
         unshrunk = np.full((leading.n_adjusters, 2), len(players))
         game = Game(len(players), np.vstack([unshrunk, ends.repeat(design.widths[kept], axis=0)]))
         columns = np.append(np.arange(len(unshrunk)), len(unshrunk) + design.columns_of(kept))
-        count = min(effort * WORK / (len(columns) + OVERHEAD) ** 3, MOST_ORDERS) / len(data)
+        count = min(effort * WORK / (len(columns) + OVERHEAD) ** 3, MOST_ORDERS) / len(imputed)
         orders = game.orders(int(count), rng)
-        most = int(np.clip(effort * MOST_CELLS / 2 / len(columns) ** 2, 20, MOST_BUNDLES))
-        resampling = Resampling(family.related, family.copies, most, rng)
-        n_redraws = int(np.clip(count / 4, 20 / len(data) + 1, effort * MOST_REDRAWS)) * is_robust
+        most = int(np.clip(effort * MOST_GRAM_CELLS / 2 / len(columns) ** 2, 20, MOST_BUNDLES))
+        resampling = Resampling(study.related, study.copies, most, rng)
+        n_redraws = int(np.clip(count / 4, 20 / len(imputed) + 1, effort * MOST_REDRAWS))
+        if posterior.widening is None:
+            n_redraws = 0
         for at in kept:
-            gains[..., np.searchsorted(effects.features, owners[at])] -= sizes[..., at, None]
+            gains[..., np.searchsorted(tracked, owners[at])] -= sizes[..., at, None]
         np.maximum(gains, 0, out=gains)
-        for m, (each, fixed) in enumerate(data):
-            grams = _grams(each.of_features(leading.parts[kept]), fixed, family.weights, resampling)
+        for m, each in enumerate(imputed):
+            columns_in_play = each.design.of_features(leading.parts[kept])
+            grams = _grams(columns_in_play, each.fixed, study.weights, resampling)
             own = coefs[m][..., columns].astype(np.float32)
             found, error, bias = _gains(
                 game, grams, own, orders, resampling.weights(n_redraws), rng, workers
@@ -139,14 +139,43 @@ def measure_shares(
             gains[m][:, slots] += found[:, :-1]
             lent[m, slots] = bias[:-1]
             first[m], errors[players] = found[:, -1], error[:-1]
-    means = effects.means.copy()
-    means[:, effects.features] = 0
+    means = posterior.importances.copy()
+    means[:, tracked] = 0
     totals = gains.sum(axis=2) + first + means.sum(axis=1, keepdims=True)
-    scales = _dealt(explained, totals, rng) / np.maximum(totals, 1e-300)
+    scales = _dealt(posterior.explained, totals, rng) / np.maximum(totals, 1e-300)
     gains *= scales[..., None]
     means *= scales.mean(axis=1, keepdims=True)
     # The estimate is the sample's own share, as other programs give it.
     own = np.maximum(gains.mean(axis=1) + lent * scales.mean(axis=1, keepdims=True), 0)
     own *= (gains.mean(axis=1).sum(axis=1) / np.maximum(own.sum(axis=1), 1e-300))[:, None]
-    means[:, effects.features] = own
-    return Measured(effects.features, gains, means, errors * scales.mean())
+    means[:, tracked] = own
+    return Measured(tracked, gains, means, errors * scales.mean())
+
+
+def _compute(posterior: Posterior, rng: np.random.Generator, workers: Workers) -> Measured:
+    measured, n_leading = measure_shares(posterior, 1, rng, workers), len(posterior.leading.parts)
+    text = (
+        "Importance is each feature's share of the outcome's variance. Sampling the orders of "
+        f"entry left a Monte Carlo error of at most {np.max(measured.errors):.1g} in any share."
+    )
+    if posterior.data.adjusted:
+        text += " The adjusted columns entered first, so the shares add up to R² less theirs."
+    if n_leading < posterior.data.design.n_features:
+        text += (
+            f" Only the {n_leading:,} largest effects divided their credit. Any other "
+            "feature has just its own effect, as if it were uncorrelated with the rest."
+        )
+    return replace(measured, notes=(Note("shares", text),))
+
+
+SHARE = Measure(
+    "share",
+    title="Share of outcome",
+    heading="share",
+    suffix="of the outcome's variation",
+    meaning="The feature's Shapley share of the outcome's variance. Correlated features divide it.",
+    definition="its Shapley share of the outcome's variance, which is its mean gain in R² over "
+    "sampled orders of entry (Lindeman, Merenda and Gold)",
+    compute=_compute,
+    is_fraction=True,
+)

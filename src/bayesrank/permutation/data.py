@@ -69,17 +69,17 @@ def cleaned(source: Source, request: Request, workers: Workers, notes: Notes) ->
         )
     names, places = source.names[list(columns)], {j: at for at, j in enumerate(columns)}
     groups = {g: [places[j] for j in own if j in places] for g, own in rows.roles.groups.items()}
-    family = outcome.family
+    y, study = outcome.response.y, outcome.study
     return ModelData(
         pd.DataFrame(dict(zip(names, columns.values(), strict=True))),
         names,
         {name: own for name, own in groups.items() if own},
         outcome.name,
-        family.y.astype(int) if outcome.classes else family.y,
+        y.astype(int) if outcome.classes else y,
         np.arange(len(outcome.classes)) if outcome.classes else None,
         outcome.classes,
-        family.weights if family.is_weighted else None,
-        family.related,
+        study.weights if study.is_weighted else None,
+        study.related,
     )
 
 

@@ -4,31 +4,35 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import cache
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
+from bayesrank.families import Response
 from bayesrank.families.cox import Cox
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.read.table import Table
 from bayesrank.results.incidence import Baseline
 from bayesrank.results.predict import new_rows
 from bayesrank.results.predictor import Predictor
-from bayesrank.terms.added import PERIOD
-from bayesrank.terms.dataset import Dataset
+from bayesrank.terms.dataset import Periods
 from bayesrank.terms.new_rows import NewRows
+from bayesrank.terms.prepare import Prepared
+from bayesrank.terms.term import PERIOD
 
-MOST_TIMES, MOST_CELLS = 500, 2_000_000
+MOST_TIMES, MOST_STEPS = 500, 2_000_000
 MOST_TERMS, EVENTS_A_TERM = 60, 5  # in the model of the competing events
 PLOTTED_FEATURES, PLOTTED_ROWS, MOST_GROUPS = 4, 1000, 7
+LogRisks = Callable[[float], Array]  # from a period's score to (cause, row)
 
 
-def _competing_coefs(other: Cox, new: NewRows, count: int) -> Array:
+def _competing_coefs(other: Response, new: NewRows, count: int) -> Array:
     """From a quick model of the terms that fit those events best alone."""
-    scores, found = other.scores() * other.weights, []
-    room = int(np.clip(other.y @ other.copies // EVENTS_A_TERM, 1, MOST_TERMS))
+    scores, found = other.scores * other.weights, []
+    room = int(np.clip(other.y @ other.study.copies // EVENTS_A_TERM, 1, MOST_TERMS))
     for terms, block in new.blocks(slice(None)):
         values = block.dense()
         spreads = values.std(axis=0)
@@ -39,12 +43,11 @@ def _competing_coefs(other: Cox, new: NewRows, count: int) -> Array:
             if fits[at]
         ]
         found = sorted(found, key=lambda each: -each[0])[:room]
-    n_rows, coefs = len(other.y), np.zeros((1, count))
+    coefs = np.zeros((1, count))
     if found:
         _, terms, columns, spreads = map(np.array, zip(*found, strict=True))
-        model = QuickModel.empty(other, np.ones((1, n_rows)), np.arange(n_rows), other.weights)
-        model = model.with_columns(model.centred(columns))
-        model.precisions[1:] = 1.0
+        model = QuickModel.empty(other, np.ones((1, len(other.y))))
+        model = model.with_columns(model.centred(columns), precisions=np.ones(len(columns)))
         coefs[0, terms] = model.refitted().coefs[0, 1:] / spreads
     return coefs
 
@@ -64,92 +67,87 @@ def _groups(table: Table, name: str, rows: Array) -> tuple[Array, list[str]] | N
     return variable.values[rows], (variable.levels or [])[:MOST_GROUPS]
 
 
-def _steps(family: Cox, strata: Array, log_risks: Array, times: Array) -> Array:
-    """(stratum, time). `strata` are the user's, which a family of spells has cut into periods."""
-    owners, own_times, steps = family.hazards(log_risks)
-    original = np.zeros(family.stratum_codes.max() + 1, int)
-    original[family.stratum_codes] = strata
+def _steps(response: Response, strata: Array, log_risks: Array, times: Array) -> Array:
+    """(stratum, time). `strata` are the user's, which a study of spells has cut into periods."""
+    owners, own_times, steps = Cox().hazards(response.target, response.study, log_risks)
+    codes = response.study.stratum_codes
+    original = np.zeros(codes.max() + 1, int)
+    original[codes] = strata
     result = np.zeros((strata.max() + 1, len(times)))
-    np.add.at(
-        result,
-        (original[owners], np.minimum(np.searchsorted(times, own_times), len(times) - 1)),
-        steps,
-    )
+    places = np.minimum(np.searchsorted(times, own_times), len(times) - 1)
+    np.add.at(result, (original[owners], places), steps)
     return result
 
 
-def _log_risks(
-    predictor: Predictor, table: Table, rows: Array, coefs: Array
-) -> Callable[[float], Array]:
-    source, offset = table.rows.source.on_rows(table.rows.numbers[rows]), table.outcome.offset[rows]
+def _log_risks(predictor: Predictor, table: Table, coefs: Array) -> LogRisks:
+    source = table.rows.source.on_rows(table.rows.numbers)
 
     @cache
     def at(score: float) -> Array:
-        new, shift, _ = new_rows(
-            predictor, source, Notes(), {PERIOD: np.array(score)}, table.outcome.columns, rows
-        )
-        return new.combined(coefs) + (shift + offset) * (np.arange(len(coefs)) == 0)[:, None]
+        context = {PERIOD: np.array(score)}
+        new, shift, _ = new_rows(predictor, source, Notes(), context, table.outcome.study)
+        values = new.combined(coefs)
+        values[0] += shift + table.outcome.offset
+        return values
 
     return at
 
 
+def _kept_times(table: Table, ends: list[float]) -> Array:
+    """Some of those with an event of any kind, the periods' ends, and the end of follow-up."""
+    outcome, target = table.outcome, table.outcome.response.target
+    events = target.y if outcome.competing is None else target.y + outcome.competing
+    times = np.unique(target.times[events > 0])
+    n_strata = outcome.study.stratum_codes.max() + 1
+    count = min(len(times), MOST_TIMES, max(MOST_STEPS // n_strata, 10))
+    some = times[np.linspace(0, len(times) - 1, count).round().astype(int)]
+    return np.unique([*some, *ends, target.times.max()])
+
+
+def _group_curves(
+    baseline: Baseline, table: Table, log_risks: LogRisks, leaders: list[str]
+) -> list[dict[str, Any]]:
+    """As in `Baseline.groups`."""
+    study, n_rows, found = table.outcome.study, table.survey.n_rows, []
+    some = np.arange(0, n_rows, n_rows // PLOTTED_ROWS + 1)
+    strata, count = study.stratum_codes[some], len(baseline.times)
+    curves = baseline.chances(lambda score: log_risks(score)[:, some], strata, count, False)
+    for name in leaders[:PLOTTED_FEATURES]:
+        if (groups := _groups(table, name, some)) is None:
+            continue
+        codes, labels = groups
+        means = {}
+        for code, label in enumerate(labels):
+            if (weights := study.weights[some] * (codes == code)).any():
+                means[label] = (curves @ weights / weights.sum()).round(5).tolist()
+        found.append({"feature": name, "labels": list(means), "curves": list(means.values())})
+    return found
+
+
 def with_baseline(
-    predictor: Predictor, table: Table, spells: Table, data: Dataset, leaders: list[str]
-) -> tuple[Predictor, float | None]:
-    """Also gives the concordance on the fitted rows. `spells` is `table` unless time was cut up."""
-    whole, family, every = (
-        table.outcome.family,
-        spells.outcome.family,
-        np.arange(table.survey.n_rows),
-    )
-    if not isinstance(whole, Cox) or not isinstance(family, Cox):
-        return predictor, None
-    ends, scores = (
-        (data.periods.ends, np.array(data.periods.scores)) if data.periods else ([], np.zeros(1))
-    )
-    competing, strata = table.outcome.competing, whole.stratum_codes
-    times = np.unique(whole.times[(whole.y if competing is None else whole.y + competing) > 0])
-    count = min(len(times), MOST_TIMES, max(MOST_CELLS // (strata.max() + 1), 10))
-    times = np.unique(
-        [
-            *times[np.linspace(0, len(times) - 1, count).round().astype(int)],
-            *ends,
-            whole.times.max(),
-        ]
-    )
-    coefs = predictor.means[None]
+    predictor: Predictor, prepared: Prepared, leaders: list[str]
+) -> tuple[Predictor, float]:
+    """Also gives the concordance on the fitted rows."""
+    table, spells = prepared.table, prepared.dataset.response
+    whole, competing = table.outcome.response, table.outcome.competing
+    every, strata = np.arange(table.survey.n_rows), whole.study.stratum_codes
+    periods = prepared.dataset.periods or Periods([], [0.0], every)
+    times, coefs = _kept_times(table, periods.ends), predictor.means[None]
     if competing is not None:
-        other = Cox(competing, 0.0, whole.strata, whole.times, whole.entry).of_same_rows(whole)
+        other = replace(whole, target=replace(whole.target, y=competing, offset=0.0))
         new = NewRows(predictor.encoder, table.rows.source.on_rows(table.rows.numbers), Notes(), {})
         coefs = np.vstack([coefs, _competing_coefs(other, new, coefs.shape[1])])
-    log_risks, rows = (
-        _log_risks(predictor, table, every, coefs),
-        data.periods.rows if data.periods else every,
-    )
-    own = np.array([log_risks(score)[0] for score in scores])[
-        np.searchsorted(ends, family.times), rows
-    ]
-    hazards = [_steps(family, strata[rows], own, times)]
+    log_risks = _log_risks(predictor, table, coefs)
+    by_period = np.array([log_risks(score)[0] for score in periods.scores])
+    own = by_period[np.searchsorted(periods.ends, spells.target.times), periods.rows]
+    hazards = [_steps(spells, strata[periods.rows], own, times)]
     if competing is not None:
         hazards.append(_steps(other, strata, log_risks(0.0)[1], times))
     labels = getattr(table.outcome.columns.get("strata"), "levels", [])
-    baseline = Baseline(
-        times, np.array(hazards), scores[np.searchsorted(ends, times)], coefs[1:], labels, []
+    scores = np.take(periods.scores, np.searchsorted(periods.ends, times))
+    baseline = Baseline(times, np.array(hazards), scores, coefs[1:], labels, [])
+    baseline = replace(baseline, groups=_group_curves(baseline, table, log_risks, leaders))
+    concordance = whole.family.heldout_score(
+        whole.target, whole.study, every, whole.weights, log_risks(0.0)[:1]
     )
-    some = every[:: len(every) // PLOTTED_ROWS + 1]
-    curves = baseline.chances(
-        lambda score: log_risks(score)[:, some], strata[some], len(times), False
-    )
-    for name in leaders[:PLOTTED_FEATURES]:
-        if (groups := _groups(table, name, some)) is not None:
-            shares = {
-                label: whole.weights[some] * (groups[0] == k) for k, label in enumerate(groups[1])
-            }
-            means = {
-                k: (curves @ w / w.sum()).round(5).tolist() for k, w in shares.items() if w.any()
-            }
-            baseline.groups.append(
-                {"feature": name, "labels": list(means), "curves": list(means.values())}
-            )
-    concordance = whole.score(every, whole.weights, log_risks(0.0)[:1], np.empty(0))
     return replace(predictor, baseline=baseline), concordance

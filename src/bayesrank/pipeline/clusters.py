@@ -1,57 +1,58 @@
 """How much of the variance lies between clusters, and which effects differ between them."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
 from bayesrank._support.notes import Notes
 from bayesrank._support.text import number
-from bayesrank.draws.kept import Draws
+from bayesrank.draws.kept import interval_ends
+from bayesrank.posterior.effects import term_draws
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.read.outcome.study import OUTER_CLUSTERS
-from bayesrank.read.outcome.target import Outcome
-from bayesrank.results.contents import ModelFit
-from bayesrank.results.predictor import term_draws
-from bayesrank.terms.added import Between
-from bayesrank.terms.dataset import Dataset
+from bayesrank.study import Factor
+from bayesrank.terms.term import Between
 
 
-def with_cluster_share(
-    fit: ModelFit, outcome: Outcome, posterior: Posterior, level: float, notes: Notes
-) -> ModelFit:
-    family, draws, outer = outcome.family, posterior.draws, posterior.sampled.outer_shares
-    if family.clusters is None:
-        return fit
-    parameters = draws.shared["parameters"].reshape(draws.count, -1)
-    between = family.cluster_variance(parameters)
-    shares = between / (between + family.error_variance(parameters))
-    share, low, high = np.quantile(shares, [0.5, (1 - level) / 2, (1 + level) / 2]).tolist()
-    text, names = "", list[str]()
-    for role, part in zip(("cluster", *OUTER_CLUSTERS), [1 - sum(outer), *outer], strict=False):
-        column, spread = outcome.columns[role], outcome.spread * (part * np.median(between)) ** 0.5
-        is_around = pd.Series(column.values).groupby(family.clusters).nunique().max() == 1
-        place = f", {'around' if is_around else 'across'} those of {names[0]!r}," if names else ""
-        text += (
-            f"Each of the {len(column.levels or ()):,} clusters of {column.name!r}{place} has a "
-            f"random intercept, with a standard deviation of {spread:.3g}. "
-        )
-        names.append(column.name)
-    text += (
+def _place(factor: Factor, first: Factor) -> str:
+    if factor.name == first.name:
+        return ""
+    is_around = pd.Series(factor.codes).groupby(first.codes).nunique().max() == 1
+    return f", {'around' if is_around else 'across'} those of {first.name!r},"
+
+
+def cluster_share(posterior: Posterior, level: float, notes: Notes) -> float | None:
+    """Of the variance that the features leave."""
+    response, draws = posterior.data.response, posterior.draws
+    if not (effects := response.study.random_effects):
+        return None
+    parameters, variances = (
+        draws.shared[name].reshape(draws.count, -1) for name in ("parameters", "variances")
+    )
+    between = response.study.added_variances(variances).sum(axis=1)
+    shares = between / (between + response.error_variance(parameters))
+    share, low, high = np.quantile(shares, [0.5, *interval_ends(level)]).tolist()
+    spreads = posterior.data.spread * np.median(variances, axis=0) ** 0.5
+    sentences = [
+        f"Each of the {effect.n_clusters:,} clusters of {effect.factor.name!r}"
+        f"{_place(effect.factor, effects[0].factor)} has {effect.description}, with a standard "
+        f"deviation of {spread:.3g}."
+        for effect, spread in zip(effects, spreads, strict=True)
+    ]
+    sentences.append(
         f"Clusters hold {share:.0%} of the variance that the features leave ({100 * level:g}% "
         f"interval {low:.0%} to {high:.0%})."
     )
-    notes.add("clusters", text, names)
-    return replace(fit, cluster_share=share)
+    notes.add("clusters", " ".join(sentences), dict.fromkeys(e.factor.name for e in effects))
+    return share
 
 
-def note_between_effects(data: Dataset, draws: Draws, level: float, notes: Notes) -> None:
+def note_between_effects(posterior: Posterior, level: float, notes: Notes) -> None:
+    data, draws = posterior.data, posterior.draws
     for each in data.encoder.added:
         if not isinstance(each, Between):
             continue
         terms = np.array([data.encoder.first_terms[each.column], *each.terms])
         if (values := term_draws(draws, data.terms, terms)) is not None:
-            levels = [0.5, (1 - level) / 2, (1 + level) / 2]
+            levels = [0.5, *interval_ends(level)]
             ends = np.quantile(values.cumsum(axis=2), levels, axis=(0, 1)).T
             within, between = ("{} ({} to {})".format(*map(number, row)) for row in ends)
             own, mean = data.terms.names[terms]

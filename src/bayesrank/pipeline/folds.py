@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,34 +12,40 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count
 from bayesrank._support.notes import Notes, warning
 from bayesrank._support.workers import Workers
-from bayesrank.pipeline.infer import Settings, infer
+from bayesrank.pipeline.settings import Seeds, Settings
+from bayesrank.posterior.posterior import Posterior
+from bayesrank.posterior.sampling import sample
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.outcome import study
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS, Rows
 from bayesrank.read.table import Table, clean
-from bayesrank.results.predictor import mean_prediction
-from bayesrank.terms.new_rows import NewRows
+from bayesrank.results.predict import new_rows
+from bayesrank.results.predictor import Predictor, mean_prediction
 from bayesrank.terms.prepare import prepare
 
 SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs to compare
 
 
+class Heldout(NamedTuple):
+    score: float
+    n_folds: int
+
+
 def _kept_whole(outcome: Outcome) -> tuple[str, Array] | None:
     """The role whose rows stay together, and its codes."""
-    family = outcome.family
-    if family.related is not None:
-        return "psu" if family.clusters is None else "cluster", family.related
-    if family.strata is not None and len(family.y) < SMALL_STRATUM * (family.strata.max() + 1):
-        return "strata", family.strata
+    study = outcome.study
+    if study.related is not None:
+        return "cluster" if study.random_effects else "psu", study.related
+    if study.strata is not None and len(study.strata) < SMALL_STRATUM * (study.strata.max() + 1):
+        return "strata", study.strata
     return None
 
 
 def _dealt(count: int, outcome: Outcome, rng: np.random.Generator) -> Array:
     """Rows are shuffled, then dealt out a class at a time, so every fold has its share of each."""
-    family, whole = outcome.family, _kept_whole(outcome)
-    units = np.arange(len(family.y)) if whole is None else whole[1]
-    means = np.bincount(units, family.y) / np.bincount(units)
+    family, y, whole = outcome.family, outcome.response.y, _kept_whole(outcome)
+    units = np.arange(len(y)) if whole is None else whole[1]
+    means = np.bincount(units, y) / np.bincount(units)
     if count > len(means):
         things = (
             "rows"
@@ -58,7 +64,7 @@ def _labelled(folds: Any, data: Table, notes: Notes) -> Array:
     fold_of = pd.factorize(labels.iloc[data.rows.numbers])[0]
     if fold_of.min() < 0 or fold_of.max() < 1:
         raise InputError("folds needs a label for every row, and two or more different ones.")
-    clusters = outcome.family.clusters
+    clusters = outcome.study.clusters
     if clusters is not None and pd.Series(fold_of).groupby(clusters).nunique().max() > 1:
         name = outcome.columns["cluster"].name
         text = (
@@ -69,16 +75,14 @@ def _labelled(folds: Any, data: Table, notes: Notes) -> Array:
     return fold_of
 
 
-def assign_folds(folds: Any, data: Table, rng: np.random.Generator, notes: Notes) -> Any:
+def _assigned(folds: Any, data: Table, rng: np.random.Generator, notes: Notes) -> Any:
     """A sparse (fold, row) array of the copies of each row in use that each fold holds out.
 
     `folds` is a number, or a label for each row of X.
     """
     outcome = data.outcome
-    copies, is_count = (
-        study.copies(outcome.columns),
-        isinstance(folds, Integral) or not np.ndim(folds),
-    )
+    copies = outcome.study.copies
+    is_count = isinstance(folds, Integral) or not np.ndim(folds)
     count = check_count("folds", folds, 2) if is_count else 0
     if count and copies.max() > 1 and _kept_whole(outcome) is None:
         shares = rng.multinomial(copies.astype(np.int64), np.full(count, 1 / count))
@@ -89,7 +93,7 @@ def assign_folds(folds: Any, data: Table, rng: np.random.Generator, notes: Notes
     if copies.sum() - held.sum(axis=1).max() < LEAST_ROWS:
         raise InputError(f"Too few rows for these folds: each fit needs at least {LEAST_ROWS}.")
     for code, label in enumerate(outcome.classes or ()):
-        if np.count_nonzero(held @ (outcome.family.y == code)) < 2:
+        if np.count_nonzero(held @ (outcome.response.y == code)) < 2:
             raise InputError(
                 f"All rows of the class {label!r} are in one fold, so the other folds cannot learn "
                 "it. Merge it with another class, or leave out folds (--folds)."
@@ -99,50 +103,62 @@ def assign_folds(folds: Any, data: Table, rng: np.random.Generator, notes: Notes
 
 def _training_rows(given: Rows, numbers: Array, copies: Array) -> Rows:
     rows = given.on_rows(numbers[copies > 0])
-    if "frequency" in rows.outcome:
-        rows.outcome["frequency"] = replace(rows.outcome["frequency"], values=copies[copies > 0])
-    return rows
+    if "frequency" not in rows.outcome:
+        return rows
+    frequency = replace(rows.outcome["frequency"], values=copies[copies > 0])
+    return replace(rows, outcome=rows.outcome | {"frequency": frequency})
 
 
-def heldout_score(
+def _predicted(posterior: Posterior, fitted: Outcome, data: Table, held: Array) -> Array:
+    """For the `held` rows of `data`, on the scale of its response."""
+    outcome, predictor = data.outcome, Predictor.of(posterior, fitted).without_labels()
+    source = data.rows.source.on_rows(data.rows.numbers[held])
+    rows, _, unknown = new_rows(predictor, source, Notes(), {})
+    offset, terms, link = outcome.offset[held], posterior.data.terms, outcome.family.link
+    mean = mean_prediction(predictor, posterior.draws, terms, link, rows, offset, unknown)
+    return (mean - offset - outcome.centre) / outcome.spread if outcome.family.has_noise else mean
+
+
+def cross_validate(
     given: Rows,
     data: Table,
-    held_out: Any,
     request: Request,
     settings: Settings,
-    seed: np.random.SeedSequence,
+    seeds: Seeds,
     workers: Workers,
     notes: Notes,
-) -> float:
+) -> Heldout | None:
     """One score for the predictions of all folds together. `given` is from before `clean`."""
-    outcome, numbers, count = data.outcome, data.rows.numbers, held_out.shape[0]
-    family, request = outcome.family, replace(request, family=outcome.family.name)
+    if settings.folds is None:
+        return None
+    held_out = _assigned(settings.folds, data, np.random.default_rng(seeds.dealing), notes)
+    outcome, count = data.outcome, held_out.shape[0]
+    family, study, sampling = outcome.family, outcome.study, settings.sampling_among(count + 1)
+    request = replace(request, family=family.name)
     if family.target == "binary" and outcome.classes:  # the rarer class may differ in a fold
         request = replace(request, positive=outcome.classes[1])
     # A reference level changes no prediction, and a fold may lack it.
     given = replace(given, roles=replace(given.roles, references={}))
-    copies, parts, unsettled = study.copies(outcome.columns), [], 0
-    for fold, child in enumerate(seed.spawn(count)):
-        left_out, (choosing, sampling) = held_out[[fold]].toarray()[0], child.spawn(2)
+    parts, unsettled = [], 0
+    for fold, child in enumerate(seeds.folding.spawn(count)):
+        left_out = held_out[[fold]].toarray()[0]
+        choosing, drawing = child.spawn(2)
         workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
-            training = _training_rows(given, numbers, copies - left_out)
+            training = _training_rows(given, data.rows.numbers, study.copies - left_out)
             table = clean(training, request, workers, Notes())
-            part = prepare(table, request, choosing, workers, Notes()).dataset
-            posterior, _, predictor, _ = infer(part, settings, sampling, workers, Notes())
+            prepared = prepare(table, request, choosing, workers, Notes())
+            posterior = sample(prepared.dataset, sampling, drawing, workers, Notes())
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error
         held = np.flatnonzero(left_out)
-        rows = NewRows(predictor.encoder, given.source.on_rows(numbers[held]), Notes(), {})
-        offset = outcome.offset[held]
-        mean = mean_prediction(predictor, posterior.draws, part.terms, family.link, rows, offset)
-        if family.has_noise:  # to the scale of `family.y`
-            mean = (mean - offset - outcome.centre) / outcome.spread
-        parts.append((held, (family.weights * left_out / copies)[held], mean))
+        predicted = _predicted(posterior, prepared.fitted_table.outcome, data, held)
+        parts.append((held, (study.weights * left_out / study.copies)[held], predicted))
         unsettled += not posterior.sampled.converged
     workers.progress.repeat(1)
     if unsettled:
         text = f"{unsettled} of {count} folds did not converge, so the held-out score is rough."
         notes.extend([warning("folds_not_converged", text)])
     held, weights, predicted = map(np.hstack, zip(*parts, strict=True))
-    return family.score(held, weights, predicted, family.baseline()[:, held])
+    score = family.heldout_score(outcome.response.target, study, held, weights, predicted)
+    return Heldout(score, count)

@@ -9,16 +9,16 @@ from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes, warning
 from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
-from bayesrank.draws.ordering import with_ranks
+from bayesrank.draws.ordering import Order, with_ranks
 from bayesrank.draws.recorder import Recorder
 from bayesrank.pipeline.importances import ranked_importances
 from bayesrank.read.foreign.groups import Features
 from bayesrank.read.foreign.matching import ForeignDraws
 from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.table import Estimates, bounded_memory_notes, importance_ends, summarise
+from bayesrank.results.table import Estimates, bounded_memory_notes, ranking_table
 from bayesrank.samplers.convergence import judge, leaders
 from bayesrank.samplers.model import storage_type
-from bayesrank.terms.dataset import Curves, Terms
+from bayesrank.terms.dataset import Curves, TermTable
 
 
 def _judged(traces: Array, notes: Notes) -> bool:
@@ -43,7 +43,7 @@ def _features(given: ForeignDraws, groups: Any, notes: Notes) -> Features:
 
 def _record(
     given: ForeignDraws, features: Features, unit: float, workers: Workers
-) -> tuple[Recorder, Array, Terms]:
+) -> tuple[Recorder, Array, TermTable]:
     """The recorded draws, each feature's mean importance, and where each column's draws are."""
     values = given.values
     n_chains, n_draws, count = values.shape
@@ -69,7 +69,7 @@ def _record(
 
     source = features.owners.copy()
     source[others] = n_features + np.arange(len(others))
-    terms = Terms(given.names, source, 1 / scales, features.owners, *np.zeros((2, count), bool))
+    terms = TermTable(given.names, source, 1 / scales, features.owners, *np.zeros((2, count), bool))
     return recorder, importance, terms
 
 
@@ -81,15 +81,13 @@ def rank_coefficients(
     unit = float(2.0 ** np.ceil(np.log2((given.largest * given.spreads).max() or 1.0)))
     recorder, importance, terms = _record(given, features, unit, workers)
     converged = _judged(recorder.traces(importance), notes)
-    estimates = Estimates(importance[None], *recorder.effect_moments.mean_and_variance())
+    means, variances = recorder.effect_moments.mean_and_variance()
+    estimates = Estimates(importance[None], means, variances, unit, is_exact=False)
     kept = with_ranks(recorder.finish(len(given.values)), workers)
-    table, best_first = summarise(
-        kept, estimates, features.names, unit, terms, order, level, False, None, workers
-    )
-    ends = importance_ends(kept, unit, level, workers)
-    table = table.assign(**{name: column[best_first] for name, column in ends.items()})
+    listed = Order.of(kept, importance, features.names, order, level, workers)
+    table = ranking_table(kept, listed, estimates, features.names, terms, workers)
     facts = Facts(order, level, converged, [*notes, *bounded_memory_notes(kept)])
-    return Contents(table, best_first, kept, unit, terms, Curves.none(), facts)
+    return Contents(table, listed.features, kept, unit, terms, Curves.none(), facts)
 
 
 def rank_given(

@@ -5,11 +5,11 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.draws.kept import Draws
-from bayesrank.draws.ordering import with_ranks
+from bayesrank.draws.ordering import Order, with_ranks
 from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.table import Estimates, importance_ends, summarise
+from bayesrank.results.table import Estimates, ranking_table
 from bayesrank.samplers.diagnostics import diagnose
-from bayesrank.terms.dataset import Curves, Terms
+from bayesrank.terms.dataset import Curves, TermTable
 
 
 def ranked_importances(
@@ -28,15 +28,13 @@ def ranked_importances(
     roots = np.sign(values) * np.sqrt(np.abs(values))
     draws = Draws(every, empty, roots, every[:0], empty, empty, measured=every, importances=values)
     draws = with_ranks(draws, workers)
-    terms = Terms(names, none, np.ones(count), none, *np.zeros((2, count), bool))
-    estimates = Estimates(means[None] / unit**2, *np.full((2, count), np.nan))
-    table, order = summarise(
-        draws, estimates, names, unit, terms, facts.order, facts.level, True, None, workers
-    )
+    terms = TermTable(names, none, np.ones(count), none, *np.zeros((2, count), bool))
+    unknown, errors = np.full(count, np.nan), None
     if not facts.exact:
         found = diagnose(values, workers, 1)
-        errors = values.std(axis=(0, 1)) * unit**2 / np.sqrt(found.ess)
-        more = {"importance_mcse": errors, "rhat": found.rhat, "ess": found.ess} | more
-    more = more | importance_ends(draws, unit, facts.level, workers)
-    table = table.assign(**{name: column[order] for name, column in more.items()})
-    return Contents(table, order, draws, unit, terms, Curves.none(), facts)
+        errors = values.std(axis=(0, 1)) / np.sqrt(found.ess)
+        more = {"rhat": found.rhat, "ess": found.ess} | more
+    estimates = Estimates(means[None] / unit**2, unknown, unknown, unit, True, errors)
+    order = Order.of(draws, means, names, facts.order, facts.level, workers)
+    table = ranking_table(draws, order, estimates, names, terms, workers, more=more)
+    return Contents(table, order.features, draws, unit, terms, Curves.none(), facts)

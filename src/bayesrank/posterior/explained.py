@@ -1,15 +1,18 @@
 """How much of the target the whole model explains, and how much of that is background."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Design
+from bayesrank.posterior.posterior import Posterior
 from bayesrank.samplers.model import Batch, Model, class_contrasts
+from bayesrank.study import Study
 
-CHUNK_CELLS, CACHED_CELLS = 1 << 22, 1 << 16
+CELLS_IN_CACHE = 1 << 16
 BACKGROUND_DRAWS = 300
 
 
@@ -24,33 +27,80 @@ def background_share(model: Model, batch: Batch, workers: Workers) -> Array:
     """In each draw, the variance of the excluded features' fit, over that plus the others'."""
     assert batch.included is not None
     design, shares = model.design, []
-    cells = max(design.n_rows, design.n_columns // 8) * model.family.n_predictors
+    cells = max(design.n_rows, design.n_columns // 8) * model.n_predictors
     step = len(batch.coefs) // BACKGROUND_DRAWS + 1
     for span in spans(len(batch.coefs[::step]), CHUNK_CELLS // cells):
         coefs = class_contrasts(batch.coefs[::step][span])
         is_large = design.per_column(batch.included[::step][span])[:, None]
         fits = _fits(design, np.concatenate([coefs * ~is_large, coefs * is_large]), workers)
-        small, large = np.split((fits**2 * model.family.weights).sum(axis=(1, 2)), 2)
+        small, large = np.split((fits**2 * model.study.weights).sum(axis=(1, 2)), 2)
         shares.append(small / (small + large))
     return np.concatenate(shares)
 
 
-def share_explained(
+def _total_variance(values: Array, weights: Array) -> Array:
+    """Over the rows, added up over the outputs."""
+    centred = values - values @ weights.swapaxes(1, 2)
+    return (np.square(centred, out=centred) @ weights.swapaxes(1, 2)).sum(axis=(1, 2))
+
+
+def _resampled_weights(study: Study, rng: np.random.Generator, count: int) -> Array:
+    """A Bayesian bootstrap. With these very rows taken as given, R² looks far too sure."""
+    if (codes := study.related) is None:
+        shapes = study.weights if study.is_weighted else 1.0  # which is much faster
+        weights = rng.standard_gamma(shapes, (count, 1, len(study.weights)))
+    else:
+        weights = rng.standard_exponential((count, 1, codes.max() + 1))
+        weights = weights[..., codes] * study.weights
+    return weights / weights.sum(axis=2, keepdims=True)
+
+
+def _variances(
+    model: Model, fits: Array, batch: Batch, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """The variance that each draw explains beyond the offset, and the variance left.
+
+    `fits` are the design's part of η, as (draw, predictor, row).
+    """
+    family, response, study, link = model.family, model.response, model.study, model.family.link
+    eta = fits + batch.fixed[..., 1:] @ model.fixed[1:]
+    between = study.added_variances(batch.variances).sum(axis=1)
+    # Sums of squares survive the compression of Gaussian rows, and the other targets have no mean.
+    if family.is_gaussian or link.is_ordered or not family.has_intercept:
+        explained = eta[:, 0] ** 2 @ study.weights / model.n_rows
+        return explained, response.error_variance(batch.parameters) + between
+    eta = eta + batch.fixed[..., :1] / model.n_rows**0.5 + response.target.offset
+    if study.random_effects:
+        mean = link.mean_over_clusters(eta, batch.parameters, between[:, None, None])
+    else:
+        mean = link.mean(eta, batch.parameters)
+    gained = mean - family.baseline(response.target, study)
+    left = link.observed(response.y) - mean
+    weights = _resampled_weights(study, rng, len(eta))
+    within = weights[:, 0] @ link.scatter(response.y)
+    return _total_variance(gained, weights), _total_variance(left, weights) + within
+
+
+def _shares_explained(
     model: Model, batch: Batch, rng: np.random.Generator, workers: Workers
 ) -> Array:
-    """R² in each draw: the variance of the fit, over that plus the variance left over."""
-    design, family, shares = model.design, model.family, list[Array]()
-    cells = design.n_rows * family.n_predictors
+    cells = model.design.n_rows * model.n_predictors
 
-    def of_piece(piece: tuple[Array, Array, Array, np.random.Generator]) -> Array:
-        fits, fixed, parameters, own = piece
-        eta, intercepts = fits + fixed[..., 1:] @ model.fixed[1:], fixed[..., 0]
-        explained, left = family.variances(own, eta, intercepts / model.n_rows**0.5, parameters)
+    def of_piece(piece: tuple[Array, Batch, np.random.Generator]) -> Array:
+        explained, left = _variances(model, *piece)
         return explained / (explained + left)
 
+    shares: list[Array] = []
     for span in spans(len(batch.coefs), CHUNK_CELLS // cells):
-        draws = _fits(design, batch.coefs[span], workers), batch.fixed[span], batch.parameters[span]
-        pieces = spans(len(draws[0]), max(CACHED_CELLS // cells, 4))
-        tasks: Any = [(*(each[piece] for each in draws), *rng.spawn(1)) for piece in pieces]
-        shares += workers.map(of_piece, tasks)
+        some = batch.at(span)
+        fits = _fits(model.design, some.coefs, workers)
+        pieces = spans(len(fits), max(CELLS_IN_CACHE // cells, 4))
+        shares += workers.map(of_piece, [(fits[p], some.at(p), rng.spawn(1)[0]) for p in pieces])
     return np.concatenate(shares)
+
+
+def with_explained(posterior: Posterior, rng: np.random.Generator, workers: Workers) -> Posterior:
+    """With R² in each whole draw: the variance of the fit, over that plus the variance left."""
+    pairs = zip(posterior.models, posterior.whole, strict=True)
+    shares = [_shares_explained(model, batch, rng, workers) for model, batch in pairs]
+    return replace(posterior, explained=np.concatenate(shares))

@@ -20,7 +20,7 @@ def leading_parts(design: Design, scores: Array, n_predictors: int) -> Array:
     return np.sort(np.array(chosen, int))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Leading:
     parts: Array
     columns: Array  # of those parts, in the design

@@ -1,32 +1,68 @@
-"""All that sampling gave, in the form that the answer and the checks read."""
+"""All that sampling gave, in the form that the later stages read."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit
-from bayesrank.draws.kept import Draws
-from bayesrank.measures.effect import importance_of
+from bayesrank.draws.kept import Draws, by_imputation
+from bayesrank.posterior.effects import importance_of
+from bayesrank.posterior.leading import Leading
+from bayesrank.posterior.whole import Spread
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.outcome import Sampled
+from bayesrank.terms.dataset import Dataset
 
 
-@dataclass
+@dataclass(frozen=True)
+class Widening:
+    """What the rows showed beyond the model's own account of its noise."""
+
+    inflation: Array  # of each feature's sampling variance
+    features: Array  # those that have `variance_ratios`
+    #: (imputation, draw, feature): the population's variance of a feature's part, over the rows'.
+    variance_ratios: Array
+
+
+@dataclass(frozen=True)
 class Posterior:
-    models: list[Model]  # one for each imputation. Their rows may be compressed
-    credit: Credit
+    """Lists have an entry for each imputation. Figures are on the scale of `draws`."""
+
+    data: Dataset
+    models: list[Model]  # whose rows may be compressed
     sampled: Sampled
     draws: Draws
-    whole_draws: Callable[[int], Batch]  # a few draws of every coefficient, for one imputation
-    #: Of each feature's sampling variance, beyond what the model believes.
-    inflation: Array | float = 1.0
+    leading: Leading
+    whole: list[Batch]  # a few draws of every coefficient
+    #: Of the features' effects, and then of the extra coefficients.
+    means: Array
+    variances: Array
+    spread: Spread | None  # for predictions, if not all draws were kept
+    explained: Array = field(default_factory=lambda: np.empty(0))  # draws of R²
+    widening: Widening | None = None
+
+    @property
+    def credit(self) -> Credit:
+        return self.data.credit
+
+    @property
+    def effect_unit(self) -> float:
+        """Turns an effect into a standard deviation of the linear predictor."""
+        return self.data.spread / math.sqrt(self.models[0].n_rows)
+
+    @property
+    def inflation(self) -> Array:
+        return np.ones(self.credit.n_features) if self.widening is None else self.widening.inflation
 
     @cached_property
     def importances(self) -> Array:
-        """(imputation, feature): posterior means, on the scale of `draws`."""
+        """(imputation, feature): mean squared effects from before widening.
+
+        So doubt raises no feature.
+        """
         pairs = zip(self.models, self.sampled.squares, strict=True)
         return np.array([importance_of(m.design, self.credit, squares) for m, squares in pairs])
 
@@ -38,4 +74,17 @@ class Posterior:
     def degrees(self) -> Array:
         """How many free coefficients each feature has."""
         model = self.models[0]
-        return self.credit.totals(model.design.widths) * max(model.family.n_predictors - 1, 1)
+        return self.credit.totals(model.design.widths) * max(model.n_predictors - 1, 1)
+
+    @property
+    def leading_features(self) -> Array:
+        """Those that the leading parts count towards, if their draws were kept."""
+        features = [
+            f for part in self.leading.parts.tolist() for f in self.credit.features_of(part)
+        ]
+        return np.intersect1d(features, self.draws.tracked).astype(int)
+
+    def squared_effects(self, features: Array, step: int = 1) -> Array:
+        """(imputation, draw, feature), for tracked features and every `step`th draw."""
+        effects = self.draws.effects[..., np.searchsorted(self.draws.tracked, features)]
+        return by_imputation(effects, len(self.models))[:, ::step] ** 2

@@ -15,7 +15,7 @@ from bayesrank.samplers.ridge import sample_ridge
 from bayesrank.samplers.run import Chains, sample_chains
 
 
-@dataclass
+@dataclass(frozen=True)
 class Run:
     models: list[Model]  # one for each imputation, on as few rows as give the same posterior
     n_chains: int

@@ -1,6 +1,7 @@
 """A few draws of every coefficient, however many features there are."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,10 +10,24 @@ from bayesrank.samplers.model import Batch, Model
 
 FEWEST, MOST = 40, 1000  # over all streams
 # Draws times coefficients, which are held in memory. R² needs fewer than predictions do.
-CELLS, CELLS_TO_PREDICT = 1_000_000, 20_000_000
+CELLS_FOR_R2, CELLS_TO_PREDICT = 1_000_000, 20_000_000
 ROW_CELLS = 10_000_000  # draws times rows, which only take time
 CLUSTER_WORK = 4  # how much longer a row takes when it is averaged over clusters
 GOLDEN_RATIO = (1 + math.sqrt(5)) / 2
+
+
+@dataclass(frozen=True)
+class Spread:
+    """A few whole draws, less their own mean, on the scale of `Draws`.
+
+    When memory was bounded, they stand in for the discarded draws' spread about the exact mean.
+    """
+
+    terms: Array  # (draw, term)
+    intercepts: Array  # (draw, predictor)
+    # These two have their mean left in.
+    parameters: Array  # (draw, k)
+    variances: Array  # (draw, random effect)
 
 
 class WholeDraws:
@@ -23,14 +38,13 @@ class WholeDraws:
 
     def __init__(self, n_streams: int, model: Model) -> None:
         family, design = model.family, model.design
-        cells = CELLS if family.link.is_linear else CELLS_TO_PREDICT
-        n_coefficients = family.n_predictors * design.n_columns
-        row_work = design.n_rows * (1 if family.clusters is None else CLUSTER_WORK)
+        cells = CELLS_FOR_R2 if family.link.is_linear else CELLS_TO_PREDICT
+        n_coefficients = model.n_predictors * design.n_columns
+        row_work = design.n_rows * (CLUSTER_WORK if model.study.random_effects else 1)
         affordable = min(cells // n_coefficients, ROW_CELLS // row_work, MOST)
         self.each = math.ceil(max(affordable, FEWEST) / n_streams)
         self._seen = [0] * n_streams
         self._kept: list[dict[int, list[Array]]] = [{} for _ in range(n_streams)]
-        self._joined: dict[int, Batch] = {}
 
     def add(self, stream: int, batch: Batch) -> None:
         first, kept = self._seen[stream], self._kept[stream]
@@ -44,10 +58,10 @@ class WholeDraws:
             for i in sorted(chosen.tolist())
         }
 
-    def of(self, imputation: int, count: int) -> Batch:
-        """Once sampling is over. `count` imputations share the streams."""
-        if imputation not in self._joined:
-            streams = self._kept[imputation::count]
-            draws = [kept.pop(i) for kept in streams for i in list(kept)]
-            self._joined[imputation] = Batch(*map(np.stack, zip(*draws, strict=True)))
-        return self._joined[imputation]
+    def finished(self, n_imputations: int) -> list[Batch]:
+        """For each imputation. It empties the streams, to save a copy."""
+        batches = []
+        for m in range(n_imputations):
+            draws = [kept.pop(i) for kept in self._kept[m::n_imputations] for i in list(kept)]
+            batches.append(Batch(*map(np.stack, zip(*draws, strict=True))))
+        return batches

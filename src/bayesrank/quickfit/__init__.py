@@ -1,1 +1,1 @@
-"""A model that is fitted in milliseconds, and tests of what it lacks."""
+"""Models that are fitted in milliseconds, and the least squares that they all reduce to."""

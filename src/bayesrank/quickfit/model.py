@@ -5,14 +5,19 @@ It needs only a family's slopes and curvatures, so it serves every family.
 
 import math
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting
-from bayesrank.families import Family
+from bayesrank.families import Family, Response
+from bayesrank.quickfit.ridge import RidgePath
+from bayesrank.quickfit.whitened import PenalisedFit
 from bayesrank.samplers.model import ADJUSTED_SD, NOISE_FLOOR
+from bayesrank.study import Study, Whitening
+from bayesrank.study.units import Units
 
 # A Gaussian fit reads its rows only once, so a quick fit of all of them would cost as much.
 SAMPLED_ROWS, FEWEST_ROWS, REMOTE_SHARE = 6000, 300, 12
@@ -21,11 +26,11 @@ SETTLING_PASSES = 6
 CLUSTER_VARIANCES = np.geomspace(1e-6, 1e2, 41)
 
 
-@dataclass
+@dataclass(frozen=True)
 class QuickModel:
     """η = rest + the clusters' intercepts + coefs @ columns, on some or all of the rows."""
 
-    family: Family
+    response: Response
     parameters: Array
     rows: Array
     weights: Array  # how many rows each stands for
@@ -39,13 +44,38 @@ class QuickModel:
     cluster_variance: float = 0.0
 
     @classmethod
-    def empty(cls, family: Family, fixed: Array, rows: Array, weights: Array) -> "QuickModel":
-        """Not yet fitted. `fixed` has every row of the intercept's column, then the adjusters'."""
-        coefs = np.zeros((family.n_predictors, len(fixed)))
-        coefs[:, 0] = family.intercepts() / fixed[0, 0]
-        precisions = np.full(len(fixed), 1 / (weights.sum() * ADJUSTED_SD**2))
-        parameters, origins = family.empty_parameters(), np.full(len(fixed), -1)
-        return cls(family, parameters, rows, weights, fixed[:, rows], origins, precisions, coefs)
+    def empty(
+        cls, response: Response, fixed: Array, sample: tuple[Array, Array] | None = None
+    ) -> "QuickModel":
+        """Not yet fitted. `fixed` has every row of the intercept's column, then the adjusters'.
+
+        A `sample` is some rows and their weights.
+        """
+        rows, weights = sample or (np.arange(len(response.y)), response.weights)
+        coefs = np.zeros((response.n_predictors, len(fixed)))
+        coefs[:, 0] = response.intercepts / fixed[0, 0]
+        return cls(
+            response,
+            response.family.empty_parameters(response.target, response.study),
+            rows,
+            weights,
+            columns=fixed[:, rows],
+            origins=np.full(len(fixed), -1),
+            precisions=np.full(len(fixed), 1 / (weights.sum() * ADJUSTED_SD**2)),
+            coefs=coefs,
+        )
+
+    @property
+    def family(self) -> Family:
+        return self.response.family
+
+    @property
+    def study(self) -> Study:
+        return self.response.study
+
+    @cached_property
+    def units(self) -> Units:
+        return Units(self.study, self.rows, self.weights)
 
     @property
     def eta(self) -> Array:
@@ -54,7 +84,7 @@ class QuickModel:
     @property
     def errors(self) -> Array:
         """Of a numeric target."""
-        return self.family.y[self.rows] - self.eta[0]
+        return self.response.y[self.rows] - self.eta[0]
 
     @property
     def class_share(self) -> float:
@@ -66,8 +96,8 @@ class QuickModel:
         eta = self.eta if eta is None else eta
         if self.family.has_noise:  # a robust family pulls in its outliers, as Huber's loss does
             precisions = self.weights[None] / self.noise
-            return precisions * self.family.typical(self.family.y[self.rows] - eta[0]), precisions
-        slopes, curvatures = self.family.derivatives(eta, self.parameters)
+            return precisions * self.family.typical(self.response.y[self.rows] - eta[0]), precisions
+        slopes, curvatures = self.response.derivatives(eta, self.parameters)
         return slopes, np.maximum(curvatures, 1e-12)
 
     def hessians(self, curvatures: Array) -> Array:
@@ -101,49 +131,66 @@ class QuickModel:
         left = max(1 - used / self.weights.sum(), 0.01)
         return replace(self, noise=max(float(variance) / left, NOISE_FLOOR))
 
+    def working_errors(self) -> list[tuple[Whitening, Array]]:
+        """For each predictor, the errors of the least squares that is locally this model."""
+        slopes, curvatures = self.derivatives()
+        errors = slopes / curvatures + self.intercepts
+        whitenings = (self.study.whitening(each, self.cluster_variance) for each in curvatures)
+        return list(zip(whitenings, errors, strict=True))
+
+    @cached_property
+    def whitened(self) -> list[PenalisedFit]:
+        """For each predictor, with any clusters' intercepts integrated out."""
+        return [
+            PenalisedFit.at_mode(whitening, self.columns, errors, self.precisions)
+            for whitening, errors in self.working_errors()
+        ]
+
     def _with_intercepts(self, clusters: Array) -> "QuickModel":
         """The likeliest variance between clusters, and their intercepts under it."""
         slopes, curvatures = (np.bincount(clusters, each[0]) for each in self.derivatives())
         steps = slopes / curvatures
-        means = np.bincount(clusters, self.intercepts + np.zeros(len(clusters))) / np.bincount(
-            clusters
-        )
-        means += (
-            steps
-            if self.family.has_noise
-            else np.clip(steps, -1 - 1 / curvatures, 1 + 1 / curvatures)
-        )
-        spreads = CLUSTER_VARIANCES[:, None] + 1 / curvatures
-        best = (np.log(spreads) + means**2 / spreads).sum(axis=1).argmin()
-        variance, shares = CLUSTER_VARIANCES[best], CLUSTER_VARIANCES[best] / spreads[best]
-        model = replace(self, intercepts=(shares * means)[clusters], cluster_variance=variance)
-        return model.with_noise(shares.sum())
+        if not self.family.has_noise:
+            steps = np.clip(steps, -1 - 1 / curvatures, 1 + 1 / curvatures)
+        means = np.zeros(len(steps))
+        means[clusters] = self.intercepts
+        means += steps
+        path = RidgePath(curvatures, CLUSTER_VARIANCES)
+        best = path.deviances(path.left @ (curvatures * means**2)).argmin()
+        intercepts = (path.fitted[best] * means)[clusters]
+        model = replace(self, intercepts=intercepts, cluster_variance=CLUSTER_VARIANCES[best])
+        return model.with_noise(path.fitted[best].sum())
 
     def settled(self) -> "QuickModel":
         """Refitted, with the noise, the family's parameters and the clusters' intercepts too."""
-        model, family = self.refitted(), self.family
-        has_parameters = len(self.parameters) > family.has_noise
-        for _ in range(SETTLING_PASSES if has_parameters or family.clusters is not None else 0):
-            model = replace(model, parameters=family.fitted_parameters(model.eta, model.parameters))
-            if family.clusters is not None:
-                model = model._with_intercepts(family.clusters)
-            model = model.refitted()
-        return model.with_noise() if family.clusters is None else model
+        model, family, clusters = self.refitted(), self.family, self.study.clusters
+        if clusters is not None or len(self.parameters) > family.has_noise:
+            for _ in range(SETTLING_PASSES):
+                parameters = family.fitted_parameters(
+                    self.response.target, self.study, model.eta, model.parameters
+                )
+                model = replace(model, parameters=parameters)
+                if clusters is not None:
+                    model = model._with_intercepts(clusters)
+                model = model.refitted()
+        return model.with_noise() if clusters is None else model
 
     def centred(self, terms: Array) -> Array:
         """(term, row), within any strata."""
-        return Weighting(self.weights, self.family.strata).centred(terms.T).T
+        return Weighting(self.weights, self.study.strata).centred(terms.T).T
 
-    def with_columns(self, columns: Array, origins: Array | int = -1) -> "QuickModel":
-        """Not yet refitted. The new (column, row) are centred, and are hardly shrunk."""
-        precisions = np.maximum(columns**2 @ self.weights, 1e-300) / self.weights.sum()
+    def with_columns(
+        self, columns: Array, origins: Array | int = -1, precisions: Array | None = None
+    ) -> "QuickModel":
+        """Not yet refitted. The new (column, row) are centred, and by default hardly shrunk."""
+        if precisions is None:
+            variances = np.maximum(columns**2 @ self.weights, 1e-300) / self.weights.sum()
+            precisions = variances / self.family.default_slab**2 + variances * 1e-4
         return replace(
             self,
             columns=np.vstack([self.columns, columns]),
             origins=np.append(self.origins, np.broadcast_to(origins, len(columns))),
-            precisions=np.append(
-                self.precisions, precisions / self.family.default_slab**2 + precisions * 1e-4
-            ),
+            precisions=np.append(self.precisions, precisions),
             coefs=np.hstack([self.coefs, np.zeros((len(self.coefs), len(columns)))]),
         )
 
@@ -156,7 +203,7 @@ class QuickModel:
         return float((effect**2).sum(axis=0) @ weights)
 
 
-def rows_for(design: Design, family: Family) -> tuple[Array, Array]:
+def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:
     """Rows that are enough for a quick fit, and their weights.
 
     Of very many, they are the target's extremes and others that are spread evenly.
@@ -164,12 +211,14 @@ def rows_for(design: Design, family: Family) -> tuple[Array, Array]:
     n = design.n_rows
     # Little of a matrix on a cluster is to be fetched.
     count = min(SAMPLED_ROWS, n // REMOTE_SHARE) if design.matrix.is_remote else SAMPLED_ROWS
-    if not (family.is_gaussian and family.related is None and n > 2 * count > FEWEST_ROWS):
-        return np.arange(n), family.weights
+    is_plain = response.family.is_gaussian and not response.study.random_effects
+    if not (is_plain and response.study.units is None and n > 2 * count > FEWEST_ROWS):
+        return np.arange(n), response.weights
     # Steps of an irrational size cannot fall in with any period of the rows.
-    is_taken, ends = np.arange(n) * math.sqrt(2) % 1 < count / n, count // 100 + 3
-    extremes = np.argpartition(family.y, [ends, n - ends])[np.r_[:ends, -ends:0]]
+    is_taken = np.arange(n) * math.sqrt(2) % 1 < count / n
+    ends = count // 100 + 3
+    extremes = np.argpartition(response.y, [ends, n - ends])[np.r_[:ends, -ends:0]]
     is_taken[extremes] = False
     counts = is_taken * (n - len(extremes)) / is_taken.sum()
     counts[extremes] = 1
-    return np.flatnonzero(counts), (family.weights * counts)[counts > 0]
+    return np.flatnonzero(counts), (response.weights * counts)[counts > 0]

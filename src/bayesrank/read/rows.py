@@ -14,11 +14,12 @@ from bayesrank.read.columns.variable import Variable, read_variable
 from bayesrank.read.inputs.roles import Request, Roles, resolve_roles
 from bayesrank.read.inputs.source import Source
 from bayesrank.read.outcome import survival
-from bayesrank.read.outcome.study import (
+from bayesrank.read.outcome.design import (
     LABEL_ROLES,
     split_survival_target,
     with_finest_cluster_first,
 )
+from bayesrank.study import Covariate
 
 LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
 MOST_CODES = 20  # whole numbers given as text are classes, up to this many
@@ -37,6 +38,16 @@ class Rows:
 
     def place(self, row: int) -> str:
         return self.source.place(int(self.numbers[row]))
+
+    def covariate(self, name: str) -> Covariate | None:
+        """The column of this name, if it is in use and holds numbers that vary, with no gaps."""
+        j = self.source.by_name.get(name)
+        if j is None or (j not in self.columns.others and j not in self.columns.plain):
+            return None
+        variable = self.columns.variable(j, name)
+        if variable.levels is not None or variable.origin or not np.ptp(variable.values) > 0:
+            return None
+        return Covariate.standardised(name, variable.values)
 
     def on_rows(self, rows: Array) -> "Rows":
         outcome = {role: variable.on_rows(rows) for role, variable in self.outcome.items()}

@@ -9,12 +9,12 @@ from bayesrank._support.errors import InputError, listing
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.families import Family
+from bayesrank.families import Response
 from bayesrank.read.columns.levels import with_common_reference, with_reference
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.outcome import strata, study
+from bayesrank.read.outcome import design, strata
 from bayesrank.read.outcome.target import Outcome, make_outcome
-from bayesrank.read.outcome.units import allow_for_repeated_id
+from bayesrank.read.outcome.units import with_repeated_id
 from bayesrank.read.repairs import cleaning
 from bayesrank.read.repairs.class_codes import feature_out_of_order
 from bayesrank.read.repairs.far_values import without_far_values
@@ -26,26 +26,33 @@ from bayesrank.read.rows import Rows
 NOTHING = 1e-9  # a weight. Zero could not be divided by
 
 
-@dataclass
+@dataclass(frozen=True)
 class Table:
     rows: Rows  # those that were kept, with the columns that were kept
     survey: cleaning.Survey
     outcome: Outcome
 
-    def family_without_copies(self, may_have_copies: bool) -> Family:
+    def without(self, numbers: list[int]) -> "Table":
+        """Without these columns."""
+        rows = replace(self.rows, columns=self.rows.columns.copy())
+        survey = copy.copy(self.survey)
+        survey.keep(~np.isin(survey.numbers, numbers), rows.columns)
+        return replace(self, rows=rows, survey=survey)
+
+    def response_without_copies(self, may_have_copies: bool) -> Response:
         """In which an observation that was entered several times counts once."""
-        family, shares = copy.copy(self.outcome.family), np.ones(self.survey.n_rows)
+        study, shares = self.outcome.study, np.ones(self.survey.n_rows)
         if may_have_copies:
             shares[repeated_rows(self.rows, self.survey)[0]] = NOTHING
         if "frequency" in self.rows.outcome and counts_are_copies(self.rows, self.survey):
-            shares = np.where(np.diff(self.rows.numbers, prepend=-1), 1 / family.copies, NOTHING)
-        family.weights, family.copies = family.weights * shares, family.copies * shares
-        return family
+            shares = np.where(np.diff(self.rows.numbers, prepend=-1), 1 / study.copies, NOTHING)
+        study = replace(study, weights=study.weights * shares, copies=study.copies * shares)
+        return replace(self.outcome.response, study=study)
 
 
 def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
     for role, variable in rows.outcome.items():
-        if role not in ("target", "event", *study.LABEL_ROLES) and variable.levels is not None:
+        if role not in ("target", "event", *design.LABEL_ROLES) and variable.levels is not None:
             raise InputError(f"The {role} must be numbers, not {listing(variable.levels[:3])}.")
         cleaning.check_finite(variable, rows.place)
         refused = missing == "error" if role == "target" else missing != "drop"
@@ -59,7 +66,7 @@ def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
         variable = rows.outcome[role]
         reason = f"with no value of {variable.name!r}" if role == "target" else f"with no {role}"
         rows = rows.without_others(np.flatnonzero(~np.isnan(variable.values)), reason, notes)
-    is_empty, reason = study.empty_rows(rows.outcome, rows.place)
+    is_empty, reason = design.empty_rows(rows.outcome, rows.place)
     return rows.without_others(np.flatnonzero(~is_empty), reason, notes)
 
 
@@ -80,6 +87,12 @@ def _survey(rows: Rows, workers: Workers, notes: Notes) -> cleaning.Survey:
     survey = cleaning.Survey(rows.columns, workers)
     cleaning.drop_unusable(rows.columns, survey, rows.source.names, rows.place, notes)
     return survey
+
+
+def _outcome(rows: Rows, family: str, request: Request, notes: Notes) -> Outcome:
+    study = design.study_of(rows.outcome, rows.covariate, notes)
+    study = replace(study, summarised_rows=request.summarised_rows)
+    return make_outcome(rows.outcome, study, family, request.positive, rows.place, notes)
 
 
 def _cleaned(
@@ -122,10 +135,10 @@ def _cleaned(
     if "frequency" in rows.outcome and (is_matched or (survey.gaps.any() and missing == "impute")):
         rows = _expanded(rows, "for matching" if is_matched else "to impute each")
     if "strata" in rows.outcome:
-        outcome = make_outcome(rows.outcome, request.family, request.positive, rows.place, Notes())
-        rows = strata.with_informative_strata(rows, outcome.family, notes)
+        outcome = _outcome(rows, request.family, request, Notes())
+        rows = strata.with_informative_strata(rows, outcome.response, notes)
     survey = survey if rows is before else _survey(rows, workers, notes)
-    if (codes := study.codes(rows.outcome, "strata")) is not None:
+    if (codes := design.codes(rows.outcome, "strata")) is not None:
         strata.drop_constant_within(rows, survey, codes, notes)
     if missing != "indicator":
         cleaning.screen_mostly_missing(rows.columns, survey, names, rows.roles.wanted, notes)
@@ -152,10 +165,10 @@ def clean(rows: Rows, request: Request, workers: Workers, notes: Notes) -> Table
             "use family='gaussian' or 'ordinal' (--family)."
         )
         notes.add("family", text, [target])
-    outcome = make_outcome(rows.outcome, family, request.positive, rows.place, notes)
-    allow_for_repeated_id(rows, len(survey.numbers), outcome.family, request.robust, notes)
+    outcome = _outcome(rows, family, request, notes)
+    outcome = with_repeated_id(outcome, rows, len(survey.numbers), request.robust, notes)
     if "weights" in rows.outcome:
-        name, weights = rows.outcome["weights"].name, outcome.family.weights
+        name, weights = rows.outcome["weights"].name, outcome.study.weights
         allowed = "allow for that" if request.robust else "take the weights for counts of rows"
         text = (
             f"Weighted the rows by {name!r}, so that they count as about "

@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.terms.added import PERIODS, Pair
-from bayesrank.terms.dataset import Terms
+from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.term import PERIODS, Pair
 
 KINDS = ("curve", "levels", "gap")
 OF_DESIGN = ("cluster_mean", "changes_with_time")  # columns only of a table that needs them
@@ -20,10 +20,12 @@ class Additions(NamedTuple):
 
     def __str__(self) -> str:
         """Such as "curve, with dose, age"."""
-        return ", ".join(self.kinds + ["with " + ", ".join(self.partners)] * bool(self.partners))
+        if not self.partners:
+            return ", ".join(self.kinds)
+        return ", ".join([*self.kinds, f"with {', '.join(self.partners)}"])
 
 
-def additions(encoder: Encoder, terms: Terms, names: Array) -> dict[int, Additions]:
+def additions(encoder: Encoder, terms: TermTable, names: Array) -> dict[int, Additions]:
     """By feature. `names` are those of the features."""
     found: dict[int, Additions] = defaultdict(lambda: Additions([], []))
     owners = terms.feature[encoder.first_terms * (len(terms.names) // len(encoder.centres))]

@@ -13,7 +13,6 @@ from bayesrank._support.text import printable
 from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.ranking import Ranking, contents_of
-from bayesrank.results.ratios import lone_terms
 
 MOST_SIGNS = 2000  # leading features whose signs are compared
 SHOWN = 20
@@ -29,7 +28,7 @@ class _Side:
         self.slots = find(draws.tracked, self.features)
         self.n_own = draws.n_features - len(shared)
         is_own = ~np.isin(draws.tracked, self.features)
-        self.terms = lone_terms(contents.terms, len(contents.table))
+        self.terms = contents.terms.lone(len(contents.table))
         self.own_ranks = draws.pooled_ranks[:, is_own]
         # Draws that were not widened take a feature's spread as known, though it varies by sample.
         is_plain = contents.facts.n_rows and not len(draws.measured)

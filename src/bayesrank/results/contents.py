@@ -13,17 +13,20 @@ from bayesrank._version import __version__
 from bayesrank.draws.kept import Draws
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
+from bayesrank.measures import Measure, measure_named
+from bayesrank.measures.fallback import Fallback
+from bayesrank.posterior.effects import term_draws
 from bayesrank.results.added import Additions, additions
-from bayesrank.results.predictor import Predictor, term_draws
+from bayesrank.results.predictor import Predictor
 from bayesrank.selection.marks import Marks
 from bayesrank.selection.signals import Signal, find_signals
-from bayesrank.terms.added import Added
-from bayesrank.terms.dataset import Curves, Terms
+from bayesrank.terms.dataset import Curves, TermTable
+from bayesrank.terms.term import Term
 
 FEWEST_DRAWS = 100
 
 
-@dataclass
+@dataclass(frozen=True)
 class ModelFit:
     """How well the model fits. None means that a figure does not apply, or was not kept."""
 
@@ -40,18 +43,7 @@ class ModelFit:
     detectable: float | None = None
 
 
-@dataclass
-class Standby:
-    """The first few features by a measure that can order them, where their effects cannot."""
-
-    kind: str  # "share" of the target's variance, or what each explains "alone"
-    features: list[str]
-    figures: list[list[float]]  # for each, the estimate and the ends of its interval
-    signs: list[int]  # of its correlation with the target, or 0 if it has several terms
-    ranks: list[list[int]]  # for shares, the ends of each one's interval
-
-
-@dataclass
+@dataclass(frozen=True)
 class Facts:
     """How a ranking was made. None means that it does not apply, as for `rank_draws`."""
 
@@ -77,17 +69,20 @@ class Facts:
     standing_out: int | None = None
     near_copies: list[list[str]] = field(default_factory=list)
     fit: ModelFit = field(default_factory=ModelFit)
-    #: "effect", "share", "reliance" from `rank_model`, or "given" to `rank_draws`.
-    measure: str = "effect"
+    measure: str = "effect"  # one of `MEASURES`
     robust: bool = False
     model: str | None = None  # what `rank_model` ranked for
     #: From `rank_model`: where predictions are lowest and highest, for a feature with no direction.
     extremes: dict[str, list[str]] = field(default_factory=dict)
-    standby: Standby | None = None
+    fallback: Fallback | None = None
+
+    @property
+    def importance(self) -> Measure:
+        return measure_named(self.measure)
 
     @property
     def has_coefficients(self) -> bool:
-        return self.measure in ("effect", "share")
+        return self.importance.compute is not None
 
     @property
     def warnings(self) -> list[Note]:
@@ -111,13 +106,13 @@ class Facts:
         return None
 
 
-@dataclass
+@dataclass(frozen=True)
 class Contents:
     table: pd.DataFrame  # best first
     order: Array  # the feature number of each row of the table
     draws: Draws
     effect_unit: float  # (effect * effect_unit)² is importance
-    terms: Terms
+    terms: TermTable
     curves: Curves
     facts: Facts
     predictor: Predictor | None = None  # none from `rank_draws` or a file of format 1
@@ -128,7 +123,10 @@ class Contents:
     @property
     def root_unit(self) -> float:
         """Turns the roots of the draws' importances into those of the table's."""
-        return 1.0 if self.facts.measure == "share" else self.effect_unit
+        is_in_final_unit = (
+            self.facts.has_coefficients and not self.facts.importance.is_squared_effect
+        )
+        return 1.0 if is_in_final_unit else self.effect_unit
 
     def require_coefficients(self, query: str) -> None:
         if not self.facts.has_coefficients:
@@ -154,7 +152,7 @@ class Contents:
         return self._signals_by_level[level]
 
     @property
-    def added(self) -> list[Added]:
+    def added(self) -> list[Term]:
         """The curves, levels, gaps and pairs of a ranking that kept its model."""
         return [] if self.predictor is None else self.predictor.encoder.added
 

@@ -15,7 +15,7 @@ from bayesrank.read.files.options import folded
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import term_levels
 from bayesrank.results.ratios import ratio_column
-from bayesrank.terms.added import Pair
+from bayesrank.terms.term import Pair
 
 CHUNK_CELLS = 1 << 22
 

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import spans
 
-CHUNK_CELLS = 1 << 22
 
-
-@dataclass
+@dataclass(frozen=True)
 class Baseline:
     """Of a Cox model. The first cause is the event, and any second stands for all that compete."""
 
@@ -28,16 +27,11 @@ class Baseline:
         self, log_risks: Callable[[float], Array], strata: Array, count: int, last_only: bool
     ) -> Array:
         """(time, row) for the first `count` times. `log_risks` gives (cause, row) for a period."""
-        left, total, curves = (
-            np.ones(len(strata)),
-            np.zeros(len(strata)),
-            [np.zeros((1, len(strata)))],
-        )
+        left, total = np.ones(len(strata)), np.zeros(len(strata))
+        curves = [total[None]]
         for score in np.unique(self.scores[:count]).tolist():
-            risks, at = (
-                np.exp(np.minimum(log_risks(score), 50)),
-                np.flatnonzero(self.scores[:count] == score),
-            )
+            risks = np.exp(np.minimum(log_risks(score), 50))
+            at = np.flatnonzero(self.scores[:count] == score)
             for span in spans(len(at), CHUNK_CELLS // risks.size):
                 steps = self.hazards[..., at[span]][:, strata] * risks[..., None]
                 every = steps.sum(axis=0)

@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.results.contents import Contents
-from bayesrank.terms.added import Levels
+from bayesrank.terms.term import Levels
 
 
 class Level(NamedTuple):

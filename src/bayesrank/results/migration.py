@@ -36,16 +36,12 @@ def _added_terms(model: dict[str, Any], arrays: dict[str, Array]) -> None:
         j, knots = each["column"], each["knots"]
         end = firsts[j] + (len(each["levels"]) - 1 if each["levels"] else 1)
         if knots:
-            added.append(
-                {
-                    "kind": "curve",
-                    "column": j,
-                    "knots": knots,
-                    "terms": [*range(end, end := end + len(knots) - 2)],
-                }
-            )
+            own = list(range(end, end + len(knots) - 2))
+            added.append({"kind": "curve", "column": j, "knots": knots, "terms": own})
+            end += len(own)
         if each.get("fill") is not None:
-            added.append({"kind": "gap", "column": j, "terms": [*range(end, end := end + 1)]})
+            added.append({"kind": "gap", "column": j, "terms": [end]})
+            end += 1
         terms[j] = list(range(firsts[j], end))
     is_filled = len(arrays["filler/spreads"]) > 0
     arrays["filler/known"] = np.array([t for own in terms.values() for t in own if is_filled], int)
@@ -58,15 +54,13 @@ def _added_terms(model: dict[str, Any], arrays: dict[str, Array]) -> None:
         sizes.append(len(pair["side_terms"][0]) * len(pair["side_terms"][1]))
     end = len(arrays["encoder/centres"]) - sum(sizes)
     for pair, size in zip(pairs, sizes, strict=True):
-        added.append(pair | {"kind": "pair", "terms": [*range(end, end := end + size)]})
+        added.append(pair | {"kind": "pair", "terms": list(range(end, end + size))})
+        end += size
     model["expansions"].sort(key=lambda each: each["column"])
     model["added"] = added
 
 
-def migrate(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
-    """In place."""
-    if manifest["format_version"] >= 3:
-        return
+def _to_format_3(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
     if "notes" not in manifest:
         notes = map(_format_1_note, manifest["facts"]["notes"])
         manifest["notes"] = [{"kind": n.kind, "severity": n.severity, "columns": []} for n in notes]
@@ -78,8 +72,36 @@ def migrate(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
         arrays["curves/basis"].shape[2]
     )
     if manifest.get("model"):
-        _added_terms(model := manifest["model"], arrays)
+        model = manifest["model"]
+        _added_terms(model, arrays)
         labels = model.get("clusters")
         model["clusters"] = [{"role": "cluster", "labels": labels, "share": 1.0}] if labels else []
         if labels:
             arrays["cluster/intercepts"] = arrays["clusters/intercepts"]
+
+
+def _to_format_4(model: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """In format 3, the last parameter was the sum of the random intercepts' variances."""
+    clusters = model["clusters"]
+    plain = {"new_variance": 1.0, "covariate": None, "centre": 0.0, "scale": 1.0}
+    model["random_effects"] = [
+        {"column": model["outcome"][each["role"]], "labels": each["labels"]} | plain
+        for each in clusters
+    ]
+    for at, each in enumerate(clusters):
+        arrays[f"random_effects/{at}"] = arrays[f"{each['role']}/intercepts"]
+    count = len(model["parameter_names"]) - (1 if clusters else 0)
+    model["parameter_names"] = model["parameter_names"][:count]
+    for folder in ("draws", "spread"):
+        if f"{folder}/parameters" in arrays:
+            parameters, total = np.split(arrays[f"{folder}/parameters"], [count], axis=-1)
+            arrays[f"{folder}/parameters"] = parameters
+            arrays[f"{folder}/variances"] = total * [each["share"] for each in clusters]
+
+
+def migrate(manifest: dict[str, Any], arrays: dict[str, Array]) -> None:
+    """In place."""
+    if manifest["format_version"] < 3:
+        _to_format_3(manifest, arrays)
+    if manifest["format_version"] < 4 and manifest.get("model"):
+        _to_format_4(manifest["model"], arrays)

@@ -5,32 +5,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
 from bayesrank.draws.kept import find
-from bayesrank.results.contents import Contents, Facts
-
-#: By measure: the column's title, the words that follow a figure, and what it means.
-WORDS = {
-    "effect": (
-        "Share of fit",
-        "of the fit",
-        "The variance of the feature's part of the fit, as a share of that of all features' parts.",
-    ),
-    "share": (
-        "Share of outcome",
-        "of the outcome's variation",
-        "The feature's Shapley share of the outcome's variance. Correlated features divide it.",
-    ),
-    "reliance": (
-        "Fall in R²",
-        "of the outcome's variation at stake",
-        "How much less of the outcome's variation the model explains in new rows, when the feature "
-        "is shuffled. Features that act together each count that part.",
-    ),
-    "given": ("Share", "of the total", "The feature's share of all importance that is above zero."),
-}
-
-
-def words(facts: Facts) -> tuple[str, str, str]:
-    return WORDS.get(facts.measure, WORDS["given"])
+from bayesrank.results.contents import Contents
 
 
 def as_percent(share: float) -> str:
@@ -48,7 +23,7 @@ def total_importance(contents: Contents) -> float:
 def portions(contents: Contents, count: int) -> Array:
     """(estimate | low | high, row), for the first rows. The ends are NaN without kept draws."""
     shown, draws = contents.table.head(count), contents.draws
-    if contents.facts.measure in ("share", "reliance"):
+    if contents.facts.importance.is_fraction:
         return shown[["importance", "importance_low", "importance_high"]].to_numpy().T
     result, level = np.full((3, len(shown)), np.nan), contents.facts.level
     result[0] = shown["importance"] / total_importance(contents)

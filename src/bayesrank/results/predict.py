@@ -14,12 +14,13 @@ from bayesrank.read.columns.levels import UNSEEN, level_codes
 from bayesrank.read.columns.variable import Variable
 from bayesrank.read.inputs.adjusters import value_columns
 from bayesrank.read.inputs.source import Source
-from bayesrank.read.outcome.study import refuse
+from bayesrank.read.outcome.design import refuse
 from bayesrank.results.contents import Contents
 from bayesrank.results.habits import align_alleles, check_units
-from bayesrank.results.predictor import Predictor, mean_prediction
-from bayesrank.terms.added import CLUSTER, PERIOD
+from bayesrank.results.predictor import FittedEffect, Predictor, mean_prediction
+from bayesrank.study import Study
 from bayesrank.terms.new_rows import NewRows, read_numbers
+from bayesrank.terms.term import CLUSTER, PERIOD
 
 
 def predictor_of(contents: Contents) -> Predictor:
@@ -122,34 +123,40 @@ def _codes(source: Source, name: str, labels: list[str]) -> Array:
     return np.array([*level_codes(cells, labels), UNSEEN])[cell_of_row]
 
 
+def _multipliers(source: Source, effect: FittedEffect) -> Array | float:
+    if effect.covariate is None:
+        return 1.0
+    values = read_numbers(source.series(source.find(effect.covariate, "predict")), source)
+    return np.nan_to_num((values - effect.centre) / effect.scale)
+
+
 def new_rows(
     predictor: Predictor,
     source: Source,
     notes: Notes,
     context: dict[int, Array],
-    outcome: dict[str, Variable] | None = None,
-    rows: Array | slice = slice(None),
+    study: Study | None = None,
 ) -> tuple[NewRows, Array, Array]:
-    """With each row's cluster intercepts, and the share of their variance that is unknown.
+    """With what the random effects add to each row, and `unknown` for `mean_prediction`.
 
-    For `rows` that were fitted, the `outcome` has their clusters.
+    For the rows that were fitted, their `study` has the clusters.
     """
-    shift, unknown = np.zeros((2, source.n_rows))
-    for clusters in predictor.clusters:
-        name = predictor.outcome[clusters.role]
-        codes = (
-            outcome[clusters.role].values[rows].astype(int)
-            if outcome
-            else _codes(source, name, clusters.labels)
-        )
-        if clusters.labels and (count := int((codes == UNSEEN).sum())):
+    shift = np.zeros(source.n_rows)
+    unknown = np.zeros((len(predictor.random_effects), source.n_rows))
+    for at, effect in enumerate(predictor.random_effects):
+        if study is None:
+            codes = _codes(source, effect.column, effect.labels)
+        else:
+            codes = study.random_effects[at].factor.codes
+        if effect.labels and (count := int((codes == UNSEEN).sum())):
             text = (
-                f"For {counted(count, 'row')} with no value of {name!r} that the model saw, the "
-                "prediction is the average over clusters."
+                f"For {counted(count, 'row')} with no value of {effect.column!r} that the model "
+                "saw, the prediction is the average over clusters."
             )
-            notes.add("new_clusters", text, [name])
-        shift += np.append(clusters.intercepts, 0)[codes]
-        unknown += clusters.share * (codes == UNSEEN)
+            notes.add("new_clusters", text, [effect.column])
+        multipliers = _multipliers(source, effect)
+        shift += np.append(effect.means, 0)[codes] * multipliers
+        unknown[at] = effect.new_variance * multipliers**2 * (codes == UNSEEN)
         context = {CLUSTER: codes} | context
     return NewRows(predictor.encoder, source, notes, context), shift, unknown
 
@@ -173,7 +180,8 @@ def _chances_by(
         )
     strata = np.zeros(source.n_rows, int)
     if baseline.strata:
-        strata = _codes(source, name := predictor.outcome["strata"], baseline.strata)
+        name = predictor.outcome["strata"]
+        strata = _codes(source, name, baseline.strata)
         if (strata == UNSEEN).any():
             raise InputError(
                 "Each stratum has its own baseline hazard, but "

@@ -1,46 +1,43 @@
 """What is kept of the model for new rows, and the posterior mean of their predictions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import spans
-from bayesrank.draws.kept import Draws, find
+from bayesrank.draws.kept import Draws
 from bayesrank.families.links import Link
+from bayesrank.posterior.effects import term_draws
+from bayesrank.posterior.posterior import Posterior
+from bayesrank.posterior.whole import Spread
 from bayesrank.read.files.options import Habits
+from bayesrank.read.outcome.target import Outcome
 from bayesrank.results.incidence import Baseline
-from bayesrank.terms.dataset import Terms
+from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.new_rows import NewRows
 
-CHUNK_CELLS = 1 << 22
 MOST_ABOVE_MEDIAN = 4.0
 
 
-@dataclass
-class Spread:
-    """A few whole draws, less their own mean, on the scale of `Draws`.
+@dataclass(frozen=True)
+class FittedEffect:
+    """What new rows need of a random effect."""
 
-    When memory was bounded, they stand in for the discarded draws' spread about the exact mean.
-    """
-
-    terms: Array  # (draw, term)
-    intercepts: Array  # (draw, predictor)
-    parameters: Array  # (draw, k), with their mean left in
-
-
-@dataclass
-class Clusters:
-    """Of one column."""
-
-    role: str
+    column: str
     labels: list[str]
-    intercepts: Array  # posterior means, in the units of η
-    share: float = 1.0  # of the variance of all columns' intercepts
+    means: Array  # each label's posterior mean, in the units of η
+    #: The variance for a label that is not among those, over the effect's own.
+    new_variance: float = 1.0
+    # It is multiplied by (covariate - centre) / scale, if it has one.
+    covariate: str | None = None
+    centre: float = 0.0
+    scale: float = 1.0
 
 
-@dataclass
+@dataclass(frozen=True)
 class Predictor:
     """η = centre + scale × intercept + (terms - their centres) @ coefficients + offset."""
 
@@ -51,44 +48,58 @@ class Predictor:
     parameter_names: list[str]
     means: Array  # the posterior mean of every term's coefficient, in the data's units
     spread: Spread | None = None
-    clusters: list[Clusters] = field(default_factory=list)
+    random_effects: list[FittedEffect] = field(default_factory=list)
     baseline: Baseline | None = None
     habits: Habits = field(default_factory=Habits)
 
+    @classmethod
+    def of(cls, posterior: Posterior, outcome: Outcome) -> "Predictor":
+        data, effects = posterior.data, []
+        by_effect = zip(*posterior.sampled.random_means, strict=True)
+        for effect, means in zip(outcome.study.random_effects, by_effect, strict=True):
+            fitted = FittedEffect(
+                effect.factor.name,
+                effect.factor.labels,
+                outcome.spread * np.mean(means, axis=0),
+                float(effect.cluster_variances.mean()),
+            )
+            if own := effect.covariate:
+                fitted = replace(fitted, covariate=own.name, centre=own.centre, scale=own.scale)
+            effects.append(fitted)
+        return cls(
+            data.encoder,
+            {role: variable.name for role, variable in outcome.columns.items()},
+            outcome.centre,
+            outcome.spread,
+            list(data.response.parameter_names),
+            posterior.means[data.terms.source] * data.terms.unit,
+            posterior.spread,
+            effects,
+        )
 
-def term_draws(draws: Draws, terms: Terms, chosen: Array) -> Array | None:
-    """(chain, draw, term) in the data's units, or None if any of them was not kept."""
-    source = terms.source[chosen]
-    values = np.zeros((*draws.effects.shape[:2], len(chosen)))
-    for wanted, ids, kept, first in (
-        ((source >= 0) & (source < draws.n_features), draws.tracked, draws.effects, 0),
-        (source >= draws.n_features, draws.extra_ids, draws.extras, draws.n_features),
-    ):
-        slots = find(ids, source[wanted] - first)
-        if (slots < 0).any():
-            return None
-        for chain, recorded in zip(values, kept, strict=True):
-            chain[:, wanted] = recorded[:, slots]
-    values *= terms.unit[chosen]
-    return values
+    def without_labels(self) -> "Predictor":
+        """To which every cluster is new."""
+        effects = [replace(each, labels=[], means=np.empty(0)) for each in self.random_effects]
+        return replace(self, random_effects=effects)
 
 
 def mean_prediction(
     predictor: Predictor,
     draws: Draws,
-    terms: Terms,
+    terms: TermTable,
     link: Link,
     new: NewRows,
     offset: Array | float,
-    unknown_share: Array | float = 1.0,
+    unknown: Array,
 ) -> Array:
     """(output, row): the link's mean, averaged over the posterior and over new clusters.
 
-    `unknown_share` is that of the clusters' variance whose intercepts are not in `offset`.
+    `unknown` is (random effect, row): the multiple of its variance that is not in `offset`.
     """
     n_predictors, spread = len(terms.names) // len(predictor.encoder.centres), predictor.spread
-    intercepts, parameters = (
-        draws.shared[name].reshape(draws.count, -1) for name in ("intercepts", "parameters")
+    intercepts, parameters, variances = (
+        draws.shared[name].reshape(draws.count, -1)
+        for name in ("intercepts", "parameters", "variances")
     )
     if not intercepts.size:
         intercepts = np.zeros((draws.count, n_predictors))
@@ -96,7 +107,8 @@ def mean_prediction(
         intercepts, parameters = intercepts.mean(axis=0)[None], parameters.mean(axis=0)[None]
     elif spread is not None:
         steps = spread.intercepts if spread.intercepts.size else np.zeros((len(spread.terms), 1))
-        intercepts, parameters = intercepts.mean(axis=0) + steps, spread.parameters
+        intercepts = intercepts.mean(axis=0) + steps
+        parameters, variances = spread.parameters, spread.variances
 
     def coefficients(chosen: Array) -> Array:
         """(draw and predictor, term)"""
@@ -110,7 +122,7 @@ def mean_prediction(
         return values.reshape(intercepts.size, len(chosen))
 
     offsets, parts = np.broadcast_to(offset, new.source.n_rows), []
-    unknown, outputs = np.broadcast_to(unknown_share, len(offsets)), max(parameters.shape[1], 1)
+    outputs = max(parameters.shape[1], 1)
     for rows in spans(len(offsets), max(CHUNK_CELLS // max(intercepts.size, 32), 256) // outputs):
         eta = predictor.centre + predictor.scale * intercepts[..., None] + offsets[rows]
         for chosen, block in new.blocks(rows):
@@ -119,10 +131,10 @@ def mean_prediction(
             eta = np.minimum(
                 eta, np.median(eta[:: len(eta) // 200 + 1], axis=0) + MOST_ABOVE_MEDIAN
             )
-        if not predictor.clusters:
+        if link.is_linear or not predictor.random_effects:
             means = link.mean(eta, parameters)
         else:
-            variances = parameters[:, -1:, None] * unknown[rows]
-            means = link.mean_over_clusters(eta, parameters[:, :-1], variances)
+            added = variances @ unknown[:, rows]
+            means = link.mean_over_clusters(eta, parameters, added[:, None])
         parts.append(means.mean(axis=0))
     return np.hstack(parts)

@@ -9,9 +9,9 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
 from bayesrank._support.workers import SERIAL, Workers, spans
 from bayesrank.draws.kept import Draws
+from bayesrank.posterior.effects import term_draws
 from bayesrank.results.contents import Contents
-from bayesrank.results.predictor import term_draws
-from bayesrank.terms.dataset import Terms
+from bayesrank.terms.dataset import TermTable
 
 LARGEST_PER_UNIT = 1e4  # beyond this a smaller step is used, if the feature's spread has one
 SMALLEST_PER_UNIT = 0.02  # a log ratio, below which a larger step is used likewise
@@ -41,20 +41,11 @@ def ratio_number(value: float) -> str:
     return f"{value:.{min(1 - math.floor(math.log10(distance)), 4)}f}"
 
 
-def lone_terms(terms: Terms, n_features: int) -> Array:
-    """For each feature its term, or -1 if it has several. Any that the data added aside."""
-    owners = terms.feature
-    owned = np.flatnonzero((owners >= 0) & ~terms.is_added)
-    lone = np.empty(n_features, int)
-    lone[owners[owned]] = owned
-    return np.where(np.bincount(owners[owned], minlength=n_features) == 1, lone, -1)
-
-
 def coefficient_quantiles(
-    draws: Draws, terms: Terms, features: Array, levels: list[float], workers: Workers = SERIAL
+    draws: Draws, terms: TermTable, features: Array, levels: list[float], workers: Workers = SERIAL
 ) -> Array:
     """(level, feature). NaN for a feature with several terms, or whose draws were not kept."""
-    lone = lone_terms(terms, draws.n_features)[features]
+    lone = terms.lone(draws.n_features)[features]
     result = np.full((len(levels), len(features)), np.nan)
     rows = np.flatnonzero((lone >= 0) & np.isin(features, draws.tracked))
     places = np.multiply(levels, draws.count - 1)
@@ -80,7 +71,7 @@ def readable(contents: Contents, count: int) -> list[Ratio]:
     shown, tail = contents.table.head(count), (1 - contents.facts.level) / 2
     levels = [0.5, tail, 1 - tail]
     logs = coefficient_quantiles(contents.draws, contents.terms, contents.order[:count], levels)
-    terms = lone_terms(contents.terms, len(contents.table))[contents.order[:count]]
+    terms = contents.terms.lone(len(contents.table))[contents.order[:count]]
     is_level = contents.terms.names[terms] != shown.index.to_numpy()
     is_level |= contents.terms.is_yes_no[terms]
     is_extreme = (np.abs(logs) > math.log(LARGEST_PER_UNIT)).any(axis=0)

@@ -13,17 +13,19 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank.draws.kept import Draws
 from bayesrank.draws.tail import Tail
+from bayesrank.measures.fallback import Fallback
+from bayesrank.posterior.whole import Spread
 from bayesrank.read.files.options import Habits
-from bayesrank.results.contents import Contents, Facts, ModelFit, Standby
+from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.incidence import Baseline
-from bayesrank.results.predictor import Clusters, Predictor, Spread
+from bayesrank.results.predictor import FittedEffect, Predictor
 from bayesrank.selection.marks import Marks
 from bayesrank.selection.neighbours import Neighbours
-from bayesrank.terms.added import Added, Between, Curve, Cycle, Gap, Levels, Pair, Varying
-from bayesrank.terms.dataset import Curves, Terms
+from bayesrank.terms.dataset import Curves, TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
+from bayesrank.terms.term import Between, Curve, Cycle, Gap, Levels, Pair, Term, Varying
 
 FACTS = (
     *("order", "level", "converged", "notes", "version", "target", "classes", "n_rows", "family"),
@@ -31,7 +33,7 @@ FACTS = (
     *("standing_out", "near_copies"),
 )
 LATER_FACTS = ("measure", "robust", "model", "extremes")
-STANDBY = ("kind", "features", "figures", "signs", "ranks")
+FALLBACK = ("kind", "features", "figures", "signs", "ranks")
 FIT = (
     "events",
     "r2",
@@ -45,7 +47,7 @@ FIT = (
 )
 MODEL = ("outcome", "centre", "scale", "parameter_names")
 HABITS = ("na", "decimal", "units", "alleles")
-CLUSTERS = ("role", "labels", "share")
+RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -65,11 +67,11 @@ ARRAYS = {
     "curves": ("feature", "terms", "grid", "basis"),
     "encoder": ("first_terms", "centres"),
     "filler": ("known", "terms", "predictors", "correlations", "spreads"),
-    "spread": ("terms", "intercepts", "parameters"),
+    "spread": ("terms", "intercepts", "parameters", "variances"),
     "baseline": ("times", "hazards", "scores", "competing"),
 }
 MEASURED = ("measured", "importances")
-SHARED = ("intercepts", "parameters")
+SHARED = ("intercepts", "parameters", "variances")
 
 
 def _members(part: object, names: tuple[str, ...]) -> dict[str, Any]:
@@ -91,7 +93,7 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
         {"column": j} | _members(each, EXPANSION) for j, each in encoder.expansions.items()
     ]
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
-    columns["clusters"] = [_members(each, CLUSTERS) for each in predictor.clusters]
+    columns["random_effects"] = [_members(e, RANDOM_EFFECT) for e in predictor.random_effects]
     columns["habits"] = _members(predictor.habits, HABITS)
     if predictor.baseline is not None:
         columns["baseline"] = _members(predictor.baseline, ("strata", "groups"))
@@ -109,7 +111,7 @@ def manifest_of(contents: Contents) -> dict[str, Any]:
         "curves": list(contents.curves.names),
         "notes": [_members(n, ("kind", "severity", "columns")) for n in contents.facts.notes],
         "fit": fit_as_json(contents.facts.fit),
-        "standby": contents.facts.standby and _members(contents.facts.standby, STANDBY),
+        "standby": contents.facts.fallback and _members(contents.facts.fallback, FALLBACK),
         "model": None if contents.predictor is None else _model_as_json(contents.predictor),
     }
 
@@ -127,7 +129,8 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
         parts["baseline"] = predictor.baseline
-        arrays |= {f"{each.role}/intercepts": each.intercepts for each in predictor.clusters}
+        for at, effect in enumerate(predictor.random_effects):
+            arrays[f"random_effects/{at}"] = effect.means
     if contents.class_ranks is not None:
         arrays["classes/ranks"] = contents.class_ranks
     if contents.marks is not None:
@@ -148,7 +151,7 @@ def _facts(manifest: dict[str, Any]) -> Facts:
     ]
     facts |= {name: manifest["facts"][name] for name in LATER_FACTS if name in manifest["facts"]}
     if saved := manifest.get("standby"):
-        facts["standby"] = Standby(**{name: saved[name] for name in STANDBY})
+        facts["fallback"] = Fallback(**{name: saved[name] for name in FALLBACK})
     return Facts(**facts, fit=ModelFit(**{k: manifest.get("fit", {}).get(k) for k in FIT}))
 
 
@@ -156,7 +159,7 @@ def _expansion(saved: dict[str, Any], columns: Array) -> Expansion:
     return Expansion(columns[saved["column"]], **{name: saved.get(name) for name in EXPANSION})
 
 
-def _added(saved: dict[str, Any]) -> Added:
+def _added(saved: dict[str, Any]) -> Term:
     kind, names = ADDED[saved["kind"]]
     return kind(**{name: saved[name] for name in names if name in saved})
 
@@ -177,11 +180,11 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         )
         spread = Spread(**folder("spread")) if "spread/terms" in arrays else None
         settings = {name: model[name] for name in MODEL}
-        settings["clusters"] = [
-            Clusters(
-                intercepts=arrays[f"{each['role']}/intercepts"], **{k: each[k] for k in CLUSTERS}
+        settings["random_effects"] = [
+            FittedEffect(
+                means=arrays[f"random_effects/{at}"], **{k: each[k] for k in RANDOM_EFFECT}
             )
-            for each in model["clusters"]
+            for at, each in enumerate(model["random_effects"])
         ]
         if saved := model.get("habits"):
             settings["habits"] = Habits(**{name: saved[name] for name in HABITS})
@@ -210,7 +213,7 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         arrays["order"],
         Draws(**folder("draws"), tail=tail, shared=shared, **measured),
         manifest["effect_unit"],
-        Terms(np.array(manifest["terms"], object), **folder("terms")),
+        TermTable(np.array(manifest["terms"], object), **folder("terms")),
         Curves(np.array(manifest["curves"], object), **folder("curves")),
         _facts(manifest),
         predictor(manifest["model"]) if manifest.get("model") else None,

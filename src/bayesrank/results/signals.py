@@ -62,7 +62,7 @@ def leading_signals(contents: Contents) -> pd.DataFrame | None:
     if (
         contents.marks is None
         or not contents.has_enough_draws
-        or contents.facts.measure != "effect"
+        or not contents.facts.importance.is_squared_effect
     ):
         return None
     found = signals(contents, contents.facts.level)

@@ -14,7 +14,7 @@ from bayesrank.results import schema
 from bayesrank.results.contents import Contents
 from bayesrank.results.migration import migrate
 
-FORMAT, VERSION = "bayesrank", 3
+FORMAT, VERSION = "bayesrank", 4
 MANIFEST = "manifest.json"
 MOST_BYTES, MOST_MANIFEST_BYTES = 16 * 10**9, 500 * 10**6  # expanded
 

@@ -8,24 +8,28 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank._support.workers import Workers
-from bayesrank.draws.kept import Draws
-from bayesrank.draws.ranks import rank_scores
+from bayesrank.draws.kept import Draws, interval_ends
+from bayesrank.draws.ordering import Order
 from bayesrank.draws.tail import RELATIVE_ERROR
-from bayesrank.measures.measured import Measured
-from bayesrank.results.ratios import coefficient_quantiles, lone_terms
+from bayesrank.measures.base import Measured
+from bayesrank.results.ratios import coefficient_quantiles
 from bayesrank.samplers.diagnostics import diagnose
-from bayesrank.terms.dataset import Terms
+from bayesrank.terms.dataset import TermTable
 
-ORDERS = ("importance", "q75")
+Columns = dict[str, Array]  # by feature
 
 
-@dataclass
+@dataclass(frozen=True)
 class Estimates:
     """On the recorded scale. Means and variances are of the effects, then the extras."""
 
     importances: Array  # (imputation, feature)
     means: Array
     variances: Array
+    unit: float  # turns the root of an importance into that of the table's
+    is_exact: bool  # whether draws are independent, and the importances' means known
+    #: The importances' Monte Carlo errors, if the effects' own diagnostics do not give them.
+    errors: Array | None = None
     nonlinear: Array | None = None  # the share of each importance
 
 
@@ -46,9 +50,8 @@ def _diagnostics(draws: Draws, importances: Array, exact: bool, workers: Workers
 def error_of_means(draws: Draws, measured: Measured, workers: Workers) -> Array:
     """By feature, for a measure that has replaced every tracked feature's importance."""
     errors = np.full(draws.n_features, np.nan)
-    errors[draws.tracked] = diagnose(
-        np.sqrt(draws.importances), workers, len(measured.means)
-    ).square_error
+    roots = np.sqrt(np.abs(draws.importances))
+    errors[draws.tracked] = diagnose(roots, workers, len(measured.means)).square_error
     return np.hypot(errors, measured.errors)
 
 
@@ -63,59 +66,45 @@ def bounded_memory_notes(draws: Draws) -> list[Note]:
     return [Note("bounded_memory", text)]
 
 
-def importance_ends(draws: Draws, unit: float, level: float, workers: Workers) -> dict[str, Array]:
-    """By feature."""
-    low, high = draws.importance_quantiles([(1 - level) / 2, (1 + level) / 2], workers) * unit**2
-    return {"importance_low": low, "importance_high": high}
+def _ratios(draws: Draws, terms: TermTable, name: str, level: float, workers: Workers) -> Columns:
+    features, levels = np.arange(draws.n_features), [0.5, *interval_ends(level)]
+    with np.errstate(over="ignore"):
+        ratios = np.exp(coefficient_quantiles(draws, terms, features, levels, workers))
+    return dict(zip([name, f"{name}_low", f"{name}_high"], ratios, strict=True))
 
 
-def summarise(
+def ranking_table(
     draws: Draws,
+    order: Order,
     estimates: Estimates,
     names: Array,
-    effect_unit: float,
-    terms: Terms,
-    order_by: str,
-    level: float,
-    exact: bool,
-    ratio: str | None,
+    terms: TermTable,
     workers: Workers,
-) -> tuple[pd.DataFrame, Array]:
-    """The table, best first, and the feature number of each of its rows."""
-    tail = (1 - level) / 2
-    low, median, high, q75 = draws.quantiles([tail, 0.5, 1 - tail, 0.75], workers)
-    importance = estimates.importances.mean(axis=0)
-    by_importance = rank_scores(-importance)
-    rank = by_importance if order_by == "importance" else rank_scores(q75)
-    keys = [by_importance, rank]
-    if np.bincount(by_importance).max() > 1:  # list exact ties by name, not by position
-        keys.insert(0, np.argsort(np.argsort(names)))
-    order = np.lexsort(keys)
-    rhat, ess, error = _diagnostics(draws, estimates.importances, exact, workers)
-    lone = lone_terms(terms, len(names))
-    source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
-    coef, ratios = estimates.means[source] * unit, {}
-    if ratio is not None:
-        levels = [0.5, tail, 1 - tail]
-        middle, *ends = coefficient_quantiles(draws, terms, np.arange(len(names)), levels, workers)
-        with np.errstate(over="ignore"):
-            ratios = dict(
-                zip([ratio, f"{ratio}_low", f"{ratio}_high"], np.exp([middle, *ends]), strict=True)
-            )
+    ratio: str | None = None,
+    more: Columns | None = None,
+) -> pd.DataFrame:
+    """Best first. `ratio` is what exp(coefficient) is called, and `more` are further columns."""
+    rhat, ess, errors = _diagnostics(draws, estimates.importances, estimates.is_exact, workers)
+    if estimates.errors is not None:
+        errors = estimates.errors
     columns = {
-        "rank": rank,
-        "rank_low": low,
-        "rank_median": median,
-        "rank_high": high,
-        "importance": importance * effect_unit**2,
-        "importance_mcse": error * effect_unit**2,
-        **({} if estimates.nonlinear is None else {"nonlinear": estimates.nonlinear}),
-        "coef": coef,
-        "coef_sd": np.sqrt(estimates.variances[source]) * unit,
-        **ratios,
-        "rhat": rhat,
-        "ess": ess,
+        "rank": order.rank,
+        "rank_low": order.low,
+        "rank_median": order.median,
+        "rank_high": order.high,
+        "importance": estimates.importances.mean(axis=0) * estimates.unit**2,
+        "importance_mcse": errors * estimates.unit**2,
     }
-    index = pd.Index(names[order], name="feature")
-    table = pd.DataFrame({name: values[order] for name, values in columns.items()}, index)
-    return table, order
+    if estimates.nonlinear is not None:
+        columns["nonlinear"] = estimates.nonlinear
+    lone = terms.lone(len(names))
+    source, unit = terms.source[lone], np.where(lone >= 0, terms.unit[lone], np.nan)
+    columns["coef"] = estimates.means[source] * unit
+    columns["coef_sd"] = np.sqrt(estimates.variances[source]) * unit
+    if ratio is not None:
+        columns |= _ratios(draws, terms, ratio, order.level, workers)
+    columns |= {"rhat": rhat, "ess": ess} | (more or {})
+    ends = draws.importance_quantiles(interval_ends(order.level), workers) * estimates.unit**2
+    columns["importance_low"], columns["importance_high"] = ends
+    index = pd.Index(names[order.features], name="feature")
+    return pd.DataFrame({name: each[order.features] for name, each in columns.items()}, index)

@@ -45,21 +45,16 @@ def _heading(contents: Contents) -> str:
 
 def _figures(contents: Contents, shown: pd.DataFrame, dash: str) -> dict[str, list[str]]:
     """The columns after the bar."""
-    figures, interval = (
-        {"importance": list(map(number, shown["importance"]))},
-        f"{100 * contents.facts.level:g}% interval",
-    )
+    measure, interval = contents.facts.importance, f"{100 * contents.facts.level:g}% interval"
     shares, lows, highs = (list(map(as_percent, each)) for each in portions(contents, len(shown)))
-    if contents.facts.measure in ("share", "reliance"):
-        title = "share" if contents.facts.measure == "share" else "fall in R2"
-        figures = {
-            title: [
-                f"{share} ({low} to {high})" if low else share
-                for share, low, high in zip(shares, lows, highs, strict=True)
-            ]
-        }
-    elif contents.facts.measure == "effect":
-        figures["of fit"] = shares
+    figures = {}
+    if measure.is_fraction:
+        ends = zip(shares, lows, highs, strict=True)
+        shares = [f"{share} ({low} to {high})" if low else share for share, low, high in ends]
+    else:
+        figures["importance"] = list(map(number, shown["importance"]))
+    if measure.heading:
+        figures[measure.heading] = shares
     if name := ratio_column(contents):
         ratios = readable(contents, len(shown))
         figures[name] = [ratio.median for ratio in ratios]
@@ -107,11 +102,13 @@ def _signal_lines(contents: Contents, top: int, width: int, unicode: bool) -> li
         low, high, members = row["rank_low"], row["rank_high"], row["members"]
         names = ", ".join(map(printable, members[:MOST_MEMBERS]))
         if len(members) > 1:
-            names = f"one of {len(members):,}: {names}{', ...' * (len(members) > MOST_MEMBERS)}"
+            names = f"one of {len(members):,}: {names}"
+        if len(members) > MOST_MEMBERS:
+            names += ", ..."
         ranks = f"{low}{dash}{high}" if high > low else str(low)
         prob = f"{row['prob']:.2f}" if row["prob"] < 0.995 else ">0.99"
         table.add_row(ranks, prob, number(row["importance"]), Text(names))
-    hidden = [f"{counted(len(found) - top, 'more signal')} not shown."] * (len(found) > top)
+    hidden = [f"{counted(len(found) - top, 'more signal')} not shown."] if len(found) > top else []
     heading = "Signals: in each set of correlated features, at least one matters."
     return [heading, "", *_lines(table, width), *hidden, "", "Single features:", ""]
 
@@ -127,7 +124,8 @@ def _class_lines(contents: Contents, dash: str) -> list[str]:
 
 def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool = True) -> str:
     facts, shown = contents.facts, contents.table.head(top)
-    last, marks, dash = int(shown["rank_high"].max()), *(("·━●", "–") if unicode else (".=o", "-"))
+    last = int(shown["rank_high"].max())
+    marks, dash = ("·━●", "–") if unicode else (".=o", "-")
     figures = _figures(contents, shown, dash)
     table = _new_table(unicode)
     table.add_column("rank", justify="right", no_wrap=True)
@@ -144,19 +142,20 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
         zip(shown.index, shown.to_dict("records"), *figures.values(), strict=True)
     ):
         low, high = row["rank_low"], row["rank_high"]
+        if has_added:
+            cells.append(Text(added[place]))
         table.add_row(
             str(row["rank"]),
             Text(printable(name)),
             f"{low}{dash}{high}" if high > low else str(low),
             rank_bar(low, row["rank_median"], high, last, marks),
             *cells,
-            *[Text(added[place])] * has_added,
         )
     # Lines that are too long wrap, which is better than numbers cut short.
     fixed = sum(max(map(len, [name, *cells])) + 2 for name, cells in figures.items())
-    width = max(
-        width, fixed + BAR_WIDTH + RANKS_WIDTH + max(names, 7) + (ADDED_WIDTH + 2) * has_added
-    )
+    if has_added:
+        fixed += ADDED_WIDTH + 2
+    width = max(width, fixed + BAR_WIDTH + RANKS_WIDTH + max(names, 7))
     fit = fit_line(contents) if unicode else fit_line(contents).replace("²", "2")
     lines = [
         *filter(None, [_heading(contents), fit]),
@@ -174,7 +173,7 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
             "Where terms were added, importance includes them and the effect is an average."
         )
     if ratio_column(contents) in figures:
-        odds = f", for the odds of {printable(str(facts.positive))}" * (facts.positive is not None)
+        odds = "" if facts.positive is None else f", for the odds of {printable(facts.positive)}"
         lines.append(f"Ratios are posterior medians{odds}.")
     if "per" in figures:
         lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")

@@ -25,8 +25,8 @@ from bayesrank.samplers.state import (
     Clusters,
     Covariance,
     Data,
-    OuterClusters,
     OwnRoom,
+    RandomColumns,
     Scratch,
     Surrogate,
     Trace,
@@ -48,7 +48,7 @@ def _square(size: int) -> Array:
 
 
 def _working_set(model: Model, schedule: Schedule, widest: int) -> WorkingSet:
-    design, count = model.design, model.family.n_predictors
+    design, count = model.design, model.n_predictors
     capacity = len(model.fixed) + schedule.shape.n_columns
     if schedule.set_size:
         capacity = min(capacity, len(model.fixed) + 2 * schedule.set_size + 3 * widest)
@@ -96,7 +96,7 @@ def _covariance(model: Model, widest: int) -> Covariance:
 
 def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> Clusters:
     """It also puts the intercepts into `rows`."""
-    codes = np.ascontiguousarray(model.family.clusters, np.int64)
+    codes = np.ascontiguousarray(model.study.clusters, np.int64)
     count, placed = int(codes.max()) + 1, rows.y if model.family.has_noise else rows.offset
     base, values = placed.copy(), np.zeros((clusters.N_VALUES, count))
     values[clusters.INTERCEPTS], values[clusters.COUNTS] = point.intercepts, model.cluster_counts
@@ -105,21 +105,21 @@ def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> 
     )
     sums, kernels = np.zeros((capacity, count)), (clusters.integrate_out, clusters.follow)
     sizes = count, float(values[clusters.COUNTS].sum()), len(codes)
-    variance, gram = point.parameters[-1], _square(capacity)
+    variance, gram = point.cluster_variance, _square(capacity)
     return Clusters(*sizes, codes, base, variance, values, sums, gram, *kernels)
 
 
-def _outer_clusters(model: Model, point: "Point") -> OuterClusters:
-    starts, precisions = np.array(model.outer_starts, np.int64), model.fixed_precisions.copy()
-    variances = np.ones(max(len(starts) - 1, 0)) * point.outer_variances
+def _random_columns(model: Model, point: "Point") -> RandomColumns:
+    starts, precisions = np.array(model.random_starts, np.int64), model.fixed_precisions.copy()
+    variances = np.ones(max(len(starts) - 1, 0)) * point.random_variances
     precisions[len(precisions) - np.diff(starts).sum() :] = np.repeat(
         1 / variances, np.diff(starts)
     )
-    return OuterClusters(len(variances), starts, variances, precisions)
+    return RandomColumns(len(variances), starts, variances, precisions)
 
 
 def _scratch(model: Model, widest: int) -> Scratch:
-    n, count = model.design.n_rows, model.family.n_predictors
+    n, count = model.design.n_rows, model.n_predictors
     width = model.design.n_columns + len(model.fixed) + count + WIDTH
     return Scratch(
         residual=padded(n),
@@ -154,23 +154,24 @@ class Point(NamedTuple):
     parameters: Array
     intercepts: Array | float = 0.0  # of the clusters
     large: float = 1.0  # the λ² of included features, under a prior with indicators
-    outer_variances: Array | float = 0.3
+    cluster_variance: float = 0.0
+    random_variances: Array | float = 0.3  # of each set of random columns
 
 
 def scattered(model: Model, rng: np.random.Generator) -> Point:
     """A random start, from nearly empty to crowded, so that chains begin far apart."""
-    family, design, tables = model.family, model.design, model.tables
-    parameters = family.first_parameters(rng)
-    fixed = np.zeros((family.n_predictors, len(model.fixed)))
-    fixed[:, 0] = family.intercepts() * math.sqrt(model.n_rows)
+    family, response, design, tables = model.family, model.response, model.design, model.tables
+    parameters = family.first_parameters(rng, response.target, response.study)
+    fixed = np.zeros((model.n_predictors, len(model.fixed)))
+    fixed[:, 0] = response.intercepts * math.sqrt(model.n_rows)
     noise = unit = parameters[0] if family.has_noise else 1.0
     if not family.has_noise:
-        curvatures = family.derivatives(fixed @ model.fixed, parameters)[1]
+        curvatures = response.derivatives(fixed @ model.fixed, parameters)[1]
         unit = 1 / max(curvatures.sum(axis=1).mean() / model.n_rows, 0.01)
     plausible = GRID[tables.global_density > tables.global_density.max() - 25]
     log_tau2 = math.log(unit / noise) + 2 * (rng.uniform(-1, 3) - math.log(design.n_features))
     scale = noise * math.exp(np.clip(log_tau2, plausible[0], plausible[-1]))
-    local = np.ones((family.n_predictors, design.n_features))
+    local = np.ones((model.n_predictors, design.n_features))
     large = 1 + 16 * (unit / scale + tables.crowding)
     if tables.has_indicators:
         first = np.flatnonzero(rng.random(local.size) < min(3 / local.size, 0.5))
@@ -178,25 +179,24 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
     elif tables.has_local_scales:
         local = quantiles(tables.local_below, rng.random(local.shape))
     coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
-    if family.clusters is not None:
-        parameters = np.append(parameters, rng.uniform(0.05, 1.5))
-    return Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
+    point = Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
+    if model.study.clusters is None:
+        return point
+    return point._replace(cluster_variance=rng.uniform(0.05, 1.5))
 
 
 def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
     model = schedule.model
-    family, design, widest = (
-        model.family,
-        model.design,
-        min(int(model.design.widths.max()), schedule.widest),
-    )
-    has_clusters, shape = family.clusters is not None, (family.n_predictors, design.n_rows)
-    rows = family.likelihood(point.parameters[: len(point.parameters) - has_clusters])
+    family, study, design = model.family, model.study, model.design
+    widest = min(int(design.widths.max()), schedule.widest)
+    has_clusters = study.clusters is not None
+    shape = model.n_predictors, design.n_rows
+    rows = family.likelihood(model.response.target, study, point.parameters)
     work = _working_set(model, schedule, widest)
     intercepts = _clusters(model, rows, point, work.capacity) if has_clusters else NOT_ATTACHED
-    is_weighted = bool(family.kernels) or bool((family.weights != 1).any())
+    is_weighted = bool(family.kernels) or study.is_weighted
     response, weights = padded(*shape), padded(*shape)
-    response[:], weights[:, : design.n_rows] = rows.y, family.weights
+    response[:], weights[:, : design.n_rows] = rows.y, study.weights
     sums = (padded(*shape) for _ in range(3))
     return Chain(
         random,
@@ -208,7 +208,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         surrogate=Surrogate(response, weights, is_weighted, False, *sums),
         working_set=work,
         clusters=intercepts,
-        outer=_outer_clusters(model, point),
+        random_columns=_random_columns(model, point),
         covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
         scratch=_scratch(model, widest),
         own=OwnRoom(*np.zeros((len(fields(OwnRoom)), point.coefs.size + WIDTH))),
@@ -235,7 +235,7 @@ def _data(model: Model) -> Data:
         design.n_features,
         design.n_columns,
         n_fixed,
-        family.n_predictors,
+        model.n_predictors,
         design.starts.astype(np.int64, copy=False),
         design.per_column(np.arange(design.n_features)),
         padded_copy(model.fixed),
@@ -267,22 +267,26 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
     coefs = np.empty((draws, count, p), storage_type(p))
     fixed = np.empty((draws, count * len(model.fixed)))
     included = np.zeros((draws, model.design.n_features), bool) if has_indicators else None
-    scalars = np.empty((draws, 4 + chain.likelihood.n_parameters))
+    scalars = np.empty((draws, 3))
+    parameters = np.empty((draws, chain.likelihood.n_parameters))
+    variances = np.empty((draws, 1 + chain.random_columns.count))
     sums = np.zeros((count, p)), np.zeros(p)
-    trace = Trace(coefs.reshape(-1), coefs.itemsize == 4, fixed, included, scalars, *sums)
+    kept = fixed, included, scalars, parameters, variances
+    trace = Trace(coefs.reshape(-1), coefs.itemsize == 4, *kept, *sums)
     program = np.array([(move.address, *rest) for move, *rest in tuning.program], np.int64)
     with model.design.store() as store:
         parts: Any = {"data": _data(model), "store": store, "trace": trace}
-        parts["prior"] = replace(model.tables, fixed_precisions=chain.outer.precisions)
+        parts["prior"] = replace(model.tables, fixed_precisions=chain.random_columns.precisions)
         parts["tuning"] = replace(tuning, program=program)
         chain = replace(chain, **parts)
         iterate(chain, draws, thin)
-    (scales, noises, informations), own = scalars.T[:3], list(range(4, scalars.shape[1]))
+    scales, noises, informations = scalars.T
     batch = Batch(
         coefs,
         fixed.reshape(draws, count, -1),
         np.column_stack([np.log(scales / noises) / 2, noises / np.maximum(informations, 1e-12)]),
-        scalars[:, [1] * model.family.has_noise + own + [3] * (chain.clusters is not None)],
+        np.column_stack([noises, parameters]) if model.family.has_noise else parameters,
+        variances[:, 1:] if chain.clusters is None else variances,
         included,
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))

@@ -15,8 +15,9 @@ from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.design.compress import inner_products, square_root
 from bayesrank.design.weighting import Weighting
-from bayesrank.families import Gaussian
+from bayesrank.families import Target
 from bayesrank.samplers.model import Model
+from bayesrank.study import Study
 
 
 @dataclass
@@ -35,9 +36,9 @@ class ClusterSummary:
 
 def count_rows(model: Model) -> int:
     """At most, after `summarise`."""
-    assert model.family.clusters is not None
+    assert model.study.clusters is not None
     width = model.design.n_columns + len(model.fixed) + 1
-    of_each_size = np.bincount(np.bincount(model.family.clusters))
+    of_each_size = np.bincount(np.bincount(model.study.clusters))
     within = model.design.n_rows - of_each_size.sum()
     return int(np.minimum(of_each_size, width + 1).sum() + min(width, within))
 
@@ -47,9 +48,9 @@ def _means(block: Block, clusters: Weighting) -> Array:
 
 
 def summarise(model: Model, workers: Workers) -> ClusterSummary:
-    design, codes, p = model.design, model.family.clusters, model.design.n_columns
+    design, codes, p = model.design, model.study.clusters, model.design.n_columns
     assert codes is not None
-    sizes, extra = np.bincount(codes), np.vstack([model.fixed, model.family.y])
+    sizes, extra = np.bincount(codes), np.vstack([model.fixed, model.response.y])
     lengths = np.append(np.ones(p), np.linalg.norm(extra, axis=1))
     extra = extra / lengths[p:, None]
     clusters = Weighting(strata=codes)
@@ -76,14 +77,17 @@ def summarise(model: Model, workers: Workers) -> ClusterSummary:
         weights += [size] * (len(counts) - len(weights))
 
     values = np.vstack([*rows, within]) * lengths
-    family = Gaussian(values[:, -1].copy(), n_rows=model.n_rows)
-    family.weights = np.append(weights, np.ones(len(within)))
-    family.clusters = np.arange(len(counts))
+    first = model.study.random_effects[0]
+    factor = replace(first.factor, labels=[""] * len(counts), codes=np.arange(len(counts)))
+    study = replace(
+        Study.independent(len(values), random_effects=(replace(first, factor=factor),)),
+        weights=np.append(weights, np.ones(len(within))),
+    )
     summary = replace(
         model,
-        design=Design.of(values[:, :p], design.starts, family.weights),
+        design=Design.of(values[:, :p], design.starts, study.weights),
         fixed=values[:, p:-1].T.copy(),
-        family=family,
+        response=replace(model.response, target=Target(values[:, -1].copy()), study=study),
         cluster_counts=np.array(counts, float),
     )
     return ClusterSummary(summary, rotations)

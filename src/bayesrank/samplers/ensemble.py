@@ -52,12 +52,9 @@ class Ensemble(ABC):
         """Iterations for each kept draw, when sampling starts."""
         return 1
 
-    def cluster_means(self) -> list[Array] | None:
-        return None
-
-    def outer_clusters(self) -> tuple[list[list[Array]], list[float]]:
+    def random_means(self) -> list[list[Array]]:
         """As in `Sampled`."""
-        return [], []
+        return [[] for _ in self.models]
 
     def remarks(self, parameters: Array) -> list[Note]:
         """On the run, given the draws of the family's parameters."""

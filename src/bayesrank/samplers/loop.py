@@ -66,10 +66,10 @@ def _keep(chain: Chain, draw: int) -> None:
             included[f] |= local[f] > 1
     scalars = trace.scalars[draw]
     scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
-    scalars[3] = chain.clusters.variance
-    for s in range(chain.outer.count):
-        scalars[3] += chain.outer.variances[s]
-    copy(shifted(scalars, 4), chain.likelihood.parameters, chain.likelihood.n_parameters)
+    copy(trace.parameters[draw], chain.likelihood.parameters, chain.likelihood.n_parameters)
+    variances, sets = trace.variances[draw], chain.random_columns
+    variances[0] = chain.clusters.variance
+    copy(shifted(variances, 1), sets.variances, sets.count)
 
 
 @kernel

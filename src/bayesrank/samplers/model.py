@@ -12,10 +12,11 @@ from bayesrank._support.errors import InputError
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design, compress
 from bayesrank.design.weighting import copied
-from bayesrank.families import Family, Gaussian
+from bayesrank.families import Family, Gaussian, Response, Target
 from bayesrank.priors import Prior
 from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
 from bayesrank.samplers.slab import squared_steps
+from bayesrank.study import Study
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
@@ -25,13 +26,18 @@ ADJUSTED_SD = 10.0
 ROW_SD = 15.0  # for counts, the most that the adjusters together give one row's η
 
 
-@dataclass
+def gaussian_rows(y: Array) -> Response:
+    """Of rows that were transformed to be independent and alike."""
+    return Response(Gaussian(), Target(y), Study.independent(len(y)))
+
+
+@dataclass(frozen=True)
 class Model:
     """η = fixed'γ + Xβ, with unit-length rows in `fixed`: the intercept, then the adjusters."""
 
     design: Design
     fixed: Array
-    family: Family
+    response: Response
     prior: Prior
     n_rows: int  # observations, which the design's rows may be weighted or compressed to stand for
     fixed_precisions: Array
@@ -44,19 +50,21 @@ class Model:
     shares: Array | float = 1.0
     #: How many clusters each one stands for. See `cluster_summary`.
     cluster_counts: Array | float = 1.0
-    outer_starts: tuple[int, ...] = ()  # see `OuterClusters`
+    #: Random effect s has the columns fixed[random_starts[s]:random_starts[s + 1]].
+    random_starts: tuple[int, ...] = ()
 
     @classmethod
     def of(
         cls,
         design: Design,
         adjusters: Array,
-        family: Family,
+        response: Response,
         prior: Prior,
         odds: Array | float = 1.0,
         shares: Array | float = 1.0,
     ) -> "Model":
-        n = round(family.weights.sum())
+        family, study = response.family, response.study
+        n = round(study.weights.sum())
         fixed = np.vstack([np.full(design.n_rows, n**-0.5), adjusters])
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
         if family.target == "counts" and len(adjusters):
@@ -69,36 +77,47 @@ class Model:
         slab = family.default_slab if prior.slab is None else prior.slab
         slabs = np.zeros(design.n_features)
         if slab < math.inf:
-            slabs = squared_steps(design, family.scores()) / (n * slab**2)
+            slabs = squared_steps(design, response.scores) / (n * slab**2)
             if family.is_separable:
                 prior = prior._for_classes(n, design.n_features)
-        if family.is_gaussian and family.is_weighted and family.clusters is None:
+        if family.is_gaussian and study.is_weighted and not study.random_effects:
             # Rows times the roots of their weights need none, so they suit every Gaussian method.
-            roots = np.sqrt(family.weights)
+            roots = np.sqrt(study.weights)
             design = Design.of(copied(design, lambda rows: rows * roots[:, None]), design.starts)
-            fixed, family = fixed * roots, Gaussian(family.y * roots, n_rows=n)
+            fixed, response = fixed * roots, gaussian_rows(response.y * roots)
         return cls(
-            design, fixed, family, prior, n, precisions, noise_prior, slab, slabs, odds, shares
+            design, fixed, response, prior, n, precisions, noise_prior, slab, slabs, odds, shares
         )
+
+    @property
+    def family(self) -> Family:
+        return self.response.family
+
+    @property
+    def study(self) -> Study:
+        return self.response.study
+
+    @property
+    def n_predictors(self) -> int:
+        return self.response.n_predictors
 
     def compressed(self, workers: Workers) -> "Model":
         """The same Gaussian posterior on about p rows, so that draws stop costing O(n)."""
-        design, extra = compress(self.design, np.vstack([self.fixed, self.family.y]), workers)
-        family = Gaussian(extra[-1].copy(), n_rows=self.n_rows)
-        return replace(self, design=design, fixed=extra[:-1].copy(), family=family)
+        design, extra = compress(self.design, np.vstack([self.fixed, self.response.y]), workers)
+        response = gaussian_rows(extra[-1].copy())
+        return replace(self, design=design, fixed=extra[:-1].copy(), response=response)
 
-    def with_outer_clusters(self) -> "Model":
-        """Each outer cluster gets an unshrunk column, whose precision the chains will learn."""
-        sets = [
-            codes == np.arange(codes.max() + 1)[:, None] for codes in self.family.outer_clusters
-        ]
+    def with_random_columns(self) -> "Model":
+        """Random effects that are not integrated out become columns whose precision is learned."""
+        sets = [effect.columns() for effect in self.study.other_effects]
         if not sets:
             return self
         starts = np.cumsum([len(self.fixed), *map(len, sets)])
-        precisions = np.append(self.fixed_precisions, np.ones(starts[-1] - starts[0]))
-        fixed = np.vstack([self.fixed, *sets])
         return replace(
-            self, fixed=fixed, fixed_precisions=precisions, outer_starts=tuple(starts.tolist())
+            self,
+            fixed=np.vstack([self.fixed, *sets]),
+            fixed_precisions=np.append(self.fixed_precisions, np.ones(starts[-1] - starts[0])),
+            random_starts=tuple(starts.tolist()),
         )
 
     def standing_for(self, n_rows: int) -> "Model":
@@ -106,7 +125,7 @@ class Model:
         ratio = n_rows / self.n_rows
         return replace(
             self,
-            family=Gaussian(self.family.y * math.sqrt(ratio), n_rows=n_rows),
+            response=gaussian_rows(self.response.y * math.sqrt(ratio)),
             n_rows=n_rows,
             noise_prior=(self.noise_prior[0], self.noise_prior[1] * ratio),
             slabs=np.full(self.design.n_features, 1 / (n_rows * self.slab**2)),
@@ -150,7 +169,7 @@ class Model:
             *self.noise_prior,
             background,
             prior._has_indicators,
-            prior._inclusion_log_odds(self.design.n_features * self.family.n_predictors),
+            prior._inclusion_log_odds(self.design.n_features * self.n_predictors),
             np.log(np.broadcast_to(self.odds, self.design.n_features)) * prior._has_indicators,
             max(self.design.n_features / self.n_rows, 1.0),
         )
@@ -168,8 +187,12 @@ class Batch(NamedTuple):
     fixed: Array  # (draw, predictor, unshrunk column)
     monitors: Array  # (draw, 2): log τ, and the sampling variance of a lone coefficient
     parameters: Array  # (draw, k): the family's own, as named by `Family.parameter_names`
+    variances: Array  # (draw, random effect)
     #: (draw, feature): which have a large effect, if the prior `_has_indicators`. It stays last.
     included: Array | None = None
+
+    def at(self, span: slice) -> "Batch":
+        return Batch._make(None if part is None else part[span] for part in self)
 
 
 def storage_type(n_columns: int) -> type[np.floating]:

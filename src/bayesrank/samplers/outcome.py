@@ -26,7 +26,7 @@ class Sink(Protocol):
         """(stream, draw, leader) effects, or anything that ranks as they do."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Sampled:
     """Lists have an entry for each model, that is, for each imputation."""
 
@@ -36,11 +36,8 @@ class Sampled:
     variances: list[Array] | None = None
     converged: bool = True
     notes: list[Note] = field(default_factory=list)
-    #: Each cluster's posterior mean intercept.
-    cluster_means: list[Array] | None = None
-    #: The same for each set of outer clusters, and its share of the variance of all intercepts.
-    outer_means: list[list[Array]] = field(default_factory=list)
-    outer_shares: list[float] = field(default_factory=list)
+    #: For each random effect, its clusters' posterior mean coefficients.
+    random_means: list[list[Array]] = field(default_factory=list)
 
     @property
     def is_exact(self) -> bool:

@@ -27,7 +27,7 @@ MOST_CELLS, LEADERS_KEPT, BYTES_A_DRAW = 100_000_000, 50, 200
 
 def _needs_only_products(model: Model) -> bool:
     """Whether the likelihood sees only the inner products of the columns."""
-    return model.family.is_gaussian and model.family.clusters is None
+    return model.family.is_gaussian and not model.study.random_effects
 
 
 def is_exact(model: Model) -> bool:
@@ -49,13 +49,13 @@ def _compresses(model: Model) -> bool:
 
 def _cluster_means(model: Model) -> int:
     """Their cells, which a summary holds densely a few times over."""
-    assert model.family.clusters is not None
-    return (int(model.family.clusters.max()) + 1) * (model.design.n_columns + len(model.fixed))
+    assert model.study.clusters is not None
+    return (int(model.study.clusters.max()) + 1) * (model.design.n_columns + len(model.fixed))
 
 
 def summarises_clusters(model: Model) -> bool:
-    family, p = model.family, model.design.n_columns
-    if not family.is_gaussian or family.clusters is None or family.is_weighted:
+    study, p = model.study, model.design.n_columns
+    if not model.family.is_gaussian or study.clusters is None or study.is_weighted:
         return False
     halves = 2 * cluster_summary.count_rows(model) * p < cost.Shape.of(model.design).cells
     return halves and p <= MOST_COMPRESSED_COLUMNS and _cluster_means(model) <= MOST_CLUSTER_MEANS
@@ -140,7 +140,7 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
     """Refuse what cannot fit, and warn of what will take long. Gives notes for the result."""
     model, design, n_streams = models[0], models[0].design, n_chains * len(models)
     shape, notes, advice = cost.Shape.of(design), [], ""
-    coefficients = design.n_columns * model.family.n_predictors
+    coefficients = design.n_columns * model.n_predictors
     memory = _bytes_of_draws(coefficients, (draws or 1000) * n_streams)
     memory += 400.0 * design.n_features + 24.0 * coefficients * n_streams
     if is_exact(model):

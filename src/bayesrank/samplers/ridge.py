@@ -74,7 +74,7 @@ class Spectrum:
         self.d2, self.vectors = eigenvalues[kept], vectors[:, kept]
         # Rounding tilts the weakest directions towards the adjusters, along which X is not weak.
         self.vectors -= self.basis @ (self.basis.T @ self.vectors)
-        y = model.family.y - self.basis @ (model.family.y @ self.basis)
+        y = model.response.y - self.basis @ (model.response.y @ self.basis)
         self.u = y @ self.vectors
         shape, scale = model.noise_prior
         self.unexplained = float(((y - self.vectors @ self.u) ** 2).sum()) + 2 * scale
@@ -126,14 +126,16 @@ class Spectrum:
     def batch(self, rng: np.random.Generator, tau2: Array, noise: Array, coefs: Array) -> Batch:
         """Draw the unshrunk coefficients that go with these, and put these on the model's scale."""
         errors = np.sqrt(noise)[:, None] * rng.standard_normal((len(coefs), len(self.triangle)))
-        fixed = self.model.family.y @ self.basis + errors
+        fixed = self.model.response.y @ self.basis + errors
         if len(self.triangle) > 1:  # the intercept alone is orthogonal to X
             fixed -= coefs @ self._along_fixed.astype(coefs.dtype)
         fixed = solve_triangular(self.triangle, fixed.T).T
         if self.has_shares:
             coefs *= self.roots
         monitors = np.column_stack([np.log(tau2) / 2, noise])
-        return Batch(coefs[:, None], fixed[:, None], monitors, noise[:, None])
+        return Batch(
+            coefs[:, None], fixed[:, None], monitors, noise[:, None], np.empty((len(noise), 0))
+        )
 
 
 class ExactRidge(Spectrum):
@@ -233,4 +235,4 @@ def sample_ridge(
             for span in spans(draws, len(buffer)):
                 sink.add(stream, ridge.draw(rng, buffer[: span.stop - span.start]))
                 workers.progress.advance(span.stop - span.start)
-    return Sampled(squares, means, variances)
+    return Sampled(squares, means, variances, random_means=[[] for _ in models])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,7 +49,8 @@ class Chains(Ensemble):
         self, models: list[Model], n_chains: int, seed: np.random.SeedSequence, workers: Workers
     ) -> None:
         self._summaries, self._n_fixed = [], len(models[0].fixed)
-        models = [model.with_outer_clusters() for model in models]
+        self._other_effects = models[0].study.other_effects
+        models = [model.with_random_columns() for model in models]
         if plan.summarises_clusters(models[0]):
             self._summaries = [cluster_summary.summarise(model, workers) for model in models]
             models = [summary.model for summary in self._summaries]
@@ -66,8 +68,8 @@ class Chains(Ensemble):
             point = scattered(tuner.model, np.random.default_rng(starting))
             self.chains.append(new_chain(tuner.schedule, point, Random.of(moving)))
         self.iterations = self._adapted_at = self._counted = 0
-        #: For each model, batches of the outer clusters' intercepts, and of the parameters.
-        self._outer: list[list[tuple[Array, Array]]] = [[] for _ in models]
+        #: For each model, the mean coefficients of the random columns in each batch, and its size.
+        self._random_batches: list[list[tuple[Array, int]]] = [[] for _ in models]
         # For each model: sums since the last adaptation, and since warm-up.
         self._recent_log_taus: list[list[Array]] = [[] for _ in models]
         self._recent_squares: list[Array] = [np.zeros(1) for _ in models]
@@ -146,9 +148,8 @@ class Chains(Ensemble):
                     m = stream % len(self.models)
                     self._coef_sums[m] = self._coef_sums[m] + stretch.coef_sums
                     self._square_sums[m] = self._square_sums[m] + stretch.square_sums
-                    self._outer[m].append(
-                        (stretch.batch.fixed[:, 0, self._n_fixed :], stretch.batch.parameters)
-                    )
+                    random = stretch.batch.fixed[:, 0, self._n_fixed :]
+                    self._random_batches[m].append((random.mean(axis=0), len(random)))
                 self.workers.progress.advance(count * thin)
                 yield (
                     stream,
@@ -184,42 +185,35 @@ class Chains(Ensemble):
     def squares(self) -> list[Array]:
         return [sums / self._counted for sums in self._square_sums]
 
-    def cluster_means(self) -> list[Array] | None:
-        if self.chains[0].clusters is None:
-            return None
-        totals = np.array([chain.clusters.values[TOTALS] for chain in self.chains])
-        means = totals.reshape(-1, len(self.models), totals.shape[1]).sum(axis=0) / self._counted
-        if self._summaries:
-            return [s.original_intercepts(m) for s, m in zip(self._summaries, means, strict=True)]
-        return list(means)
+    def _cluster_means(self, m: int) -> Array:
+        totals = [each.clusters.values[TOTALS] for each in self.chains[m :: len(self.models)]]
+        means = np.sum(totals, axis=0) / self._counted
+        return self._summaries[m].original_intercepts(means) if self._summaries else means
 
-    def outer_clusters(self) -> tuple[list[list[Array]], list[float]]:
-        """A set's variance is taken to be the mean square of its intercepts."""
-        starts = np.subtract(self.models[0].outer_starts, self._n_fixed).astype(int)
-        if not len(starts):
-            return [], []
-        draws = [np.vstack([batch[0] for batch in each]) for each in self._outer]
-        total = np.mean(np.concatenate([batch[1][:, -1] for each in self._outer for batch in each]))
-        sets = list(map(slice, starts, starts[1:]))
-        shares = (
-            np.array([np.mean([(each[:, s] ** 2).mean() for each in draws]) for s in sets]) / total
-        )
-        shares /= max(shares.sum() / 0.999, 1)
-        return [[each[:, s].mean(axis=0) for each in draws] for s in sets], shares.tolist()
+    def random_means(self) -> list[list[Array]]:
+        found = []
+        starts = np.subtract(self.models[0].random_starts, self._n_fixed).astype(int)
+        for m, batches in enumerate(self._random_batches):
+            own = [] if self.chains[0].clusters is None else [self._cluster_means(m)]
+            means, sizes = zip(*batches, strict=True)
+            for effect, (start, stop) in zip(self._other_effects, pairwise(starts), strict=True):
+                own.append(effect.root @ np.average(means, axis=0, weights=sizes)[start:stop])
+            found.append(own)
+        return found
 
     def failing_share(self) -> float:
         return sum(chain.failures for chain in self.chains) / self._counted / len(self.models)
 
     def _remarks_of_family(self, parameters: Array) -> list[Note]:
-        n_rows = self.models[0].design.n_rows
+        response, n_rows = self.models[0].response, self.models[0].design.n_rows
         etas = np.array([chain.eta[:, :n_rows] for chain in self.chains])
         if self.chains[0].clusters is not None:
             etas[:, 0] += [c.clusters.values[INTERCEPTS, c.clusters.codes] for c in self.chains]
-            parameters = parameters[:, :-1]
-        return self.models[0].family.remarks(etas, parameters)
+        return response.family.remarks(response.target, response.study, etas, parameters)
 
     def remarks(self, parameters: Array) -> list[Note]:
-        notes = [] if self._summaries else self._remarks_of_family(parameters)
+        # A Gaussian model's rows may be compressed, to another number in each imputation.
+        notes = [] if self.models[0].family.is_gaussian else self._remarks_of_family(parameters)
         if (share := self.failing_share()) > FAILING_SHARE:
             text = (
                 f"In {share:.0%} of the sampler's iterations a move was refused because it met "
@@ -312,6 +306,5 @@ def sample_chains(
         None,
         verdict.converged,
         notes,
-        chains.cluster_means(),
-        *chains.outer_clusters(),
+        chains.random_means(),
     )

@@ -15,7 +15,7 @@ from bayesrank.samplers.moves.direct import move_directly
 from bayesrank.samplers.moves.given_coefs import redraw_large_locals, redraw_variances
 from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
-from bayesrank.samplers.moves.outer_clusters import move_outer_clusters
+from bayesrank.samplers.moves.random_columns import move_random_columns
 from bayesrank.samplers.moves.stretch import stretch
 from bayesrank.samplers.moves.surrogate import expand, redraw_weights, update_family
 from bayesrank.samplers.moves.sweep import sweep
@@ -90,7 +90,7 @@ class Schedule:
         shape = cost.Shape(shape.n_rows, narrow, shape.cells * narrow / shape.n_columns)
         is_wide = model.n_rows < 1.5 * shape.n_columns
         is_collapsed = model.family.has_noise and is_wide and shape.n_rows <= MOST_COLLAPSED_ROWS
-        is_collapsed &= model.family.clusters is None  # only the working set integrates them out
+        is_collapsed &= not model.study.random_effects  # only the working set allows for them
         schedule = cls(model, shape, widest, _set_size(model, shape), is_collapsed)
         schedule.block_moves = schedule.tableau_moves / (1 if model.family.has_noise else 4)
         return schedule
@@ -99,7 +99,7 @@ class Schedule:
     def may_collapse(self) -> bool:
         is_wide = self.model.n_rows < 4 * self.shape.n_columns
         fits = self.model.family.has_noise and self.shape.n_rows <= MOST_COVARIANCE_ROWS
-        return self.is_collapsed or (fits and is_wide and not self.model.outer_starts)
+        return self.is_collapsed or (fits and is_wide and not self.model.random_starts)
 
     @property
     def relies_on_chosen_set(self) -> bool:
@@ -154,7 +154,7 @@ class Schedule:
         return min(max(round(rows_a_column / 1000), 1), 6) if self.is_faithful else 1
 
     def _rescale(self) -> Move:
-        passes = self.model.family.n_predictors * cost.row_pass(self.shape.n_rows, 4)
+        passes = self.model.n_predictors * cost.row_pass(self.shape.n_rows, 4)
         steps = 2 if self.is_faithful else 3 if self.model.family.has_noise else 4
         steps += self.relies_on_chosen_set + 4 * self.model.prior._has_indicators
         return Move(rescale, steps, 1, steps * passes + self.shape.n_columns * 1e-8)
@@ -180,14 +180,16 @@ class Schedule:
         gram = cost.gram(n, size) if is_new else 0.0
         return [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
 
-    def _cluster_moves(self) -> list[Move]:
-        family, n = self.model.family, self.shape.n_rows
-        if family.clusters is None:
-            return []
-        count, passes = int(family.clusters.max()) + 1, 3 if family.has_noise else 7
-        seconds = cost.gram(count, self.size) + passes * cost.row_pass(n + count, 6)
-        outer = Move(move_outer_clusters, seconds=cost.row_pass(n, len(self.model.fixed)))
-        return [Move(move_clusters, seconds=seconds), *[outer] * bool(self.model.outer_starts)]
+    def _random_effect_moves(self) -> list[Move]:
+        model, n, moves = self.model, self.shape.n_rows, []
+        if model.study.clusters is not None:
+            count = int(model.study.clusters.max()) + 1
+            passes = 3 if model.family.has_noise else 7
+            seconds = cost.gram(count, self.size) + passes * cost.row_pass(n + count, 6)
+            moves.append(Move(move_clusters, seconds=seconds))
+        if model.random_starts:
+            moves.append(Move(move_random_columns, seconds=cost.row_pass(n, len(model.fixed))))
+        return moves
 
     def _rare_rounds(self, others: float) -> list[Move]:
         """Collapsed rounds now and then, beside moves that take the seconds `others`."""
@@ -222,7 +224,7 @@ class Schedule:
         if not self.set_size:
             return [path, self._direct(DIRECT_SHARE * work)]
         direct = self._direct(DIRECT_SHARE_WHEN_WIDE * (work + a_sweep.seconds) / 2)
-        if self.model.family.n_predictors > 1:
+        if self.model.n_predictors > 1:
             return [path, direct, a_sweep]
         return [path, direct, self._rescale(), direct, a_sweep]
 
@@ -233,7 +235,7 @@ class Schedule:
             rest = self._moves_with_noise(choose.seconds, tableau.seconds, a_sweep)
         else:
             rest = self._moves_on_surrogate(tableau.seconds, a_sweep)
-        return [choose, tableau, *self._cluster_moves(), *rest]
+        return [choose, tableau, *self._random_effect_moves(), *rest]
 
     def _direct(self, seconds: float) -> Move:
         is_cheap = self.model.family.has_classes and self.set_size
@@ -256,7 +258,7 @@ class Schedule:
 
     def shared(self) -> list[Move]:
         family, shape, moves = self.model.family, self.shape, []
-        if (count := family.n_predictors) > 1:
+        if (count := self.model.n_predictors) > 1:
             offers = 1 if self.set_size else min(2 * count, MOST_CLASS_OFFERS)
             seconds = shape.n_columns * count * (offers + 2) * 6e-9
             moves.append(Move(shift_classes, offers, 1, seconds))
@@ -287,17 +289,17 @@ class Schedule:
         each, shared = (
             sum(m.seconds / m.period for m in ms) for ms in (self.per_predictor(), self.shared())
         )
-        return self.model.family.n_predictors * (each + cost.kept_draw(self.shape)) + shared
+        return self.model.n_predictors * (each + cost.kept_draw(self.shape)) + shared
 
     @property
     def thin(self) -> int:
         """Iterations for each kept draw. With very wide data, keeping one is the dearer part."""
         family = self.model.family
-        is_dear = family.n_predictors > 1 or cost.kept_draw(self.shape) > 0.4 * self.seconds()
+        is_dear = self.model.n_predictors > 1 or cost.kept_draw(self.shape) > 0.4 * self.seconds()
         return 2 if self.set_size and is_dear and not family.has_noise else 1
 
     def memory(self) -> float:
         """Of one chain, in bytes."""
-        n, count = self.shape.n_rows, self.model.family.n_predictors
+        n, count = self.shape.n_rows, self.model.n_predictors
         vectors = (12 * self.shape.n_columns + 8 * n) * count + 8 * n
         return 8.0 * (vectors + (count + 3) * (2 * self.size) ** 2 + 4 * n * n * self.may_collapse)

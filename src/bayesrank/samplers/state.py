@@ -176,8 +176,8 @@ class Clusters:
 
 
 @dataclass
-class OuterClusters:
-    """See `moves.outer_clusters`."""
+class RandomColumns:
+    """See `moves.random_columns`."""
 
     count: int  # of sets
     starts: Ints  # set s has the unshrunk columns starts[s]:starts[s + 1]
@@ -233,7 +233,9 @@ class Trace:
     is_single: bool  # whether those are in single precision
     fixed: Matrix  # predictor after predictor
     included: Address  # a byte for each draw and feature, under a prior with indicators
-    scalars: Matrix  # the scale, σ², a row's information, the clusters' variances, and parameters
+    scalars: Matrix  # the scale, σ² and a row's information
+    parameters: Matrix  # the family's own, but for σ²
+    variances: Matrix  # of the clusters' intercepts, or 0, and then of each set of random columns
     coef_sums: Matrix  # per predictor
     square_sums: Floats
 
@@ -250,7 +252,7 @@ class Chain:
     working_set: WorkingSet
     covariance: Covariance
     clusters: Clusters
-    outer: OuterClusters
+    random_columns: RandomColumns
     scratch: Scratch
     own: OwnRoom
     trace: Trace

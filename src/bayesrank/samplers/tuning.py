@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import NEAR_COPY
 from bayesrank._support.workers import spans
 from bayesrank.design import Design
 from bayesrank.samplers import cost
@@ -30,7 +31,6 @@ from bayesrank.samplers.state import (
 
 NEIGHBOURHOODS = 64  # leaders whose near-copies are proposed as often as they are
 PLACES_A_FEATURE = 4  # among the proposals, on average
-PAIRED_ABOVE = 0.9  # a correlation
 MOST_COMPARED = 10_000  # features, each with all the others
 MOST_WEIGHT, MOST_MEAN_WEIGHT = 16.0, 4.0
 # Shares of the corrections that should pass.
@@ -58,7 +58,7 @@ def _near_copies(design: Design, widest: int) -> Array:
             likeness = among.overlaps(own)
             likeness[own - span.start, own] = 0
             found = narrow[run][np.column_stack([own, likeness.argmax(axis=1)])]
-            pairs.append(found[likeness.max(axis=1) > PAIRED_ABOVE**2])
+            pairs.append(found[likeness.max(axis=1) > NEAR_COPY**2])
     return np.ascontiguousarray(np.unique(np.sort(np.vstack(pairs), axis=1), axis=0))
 
 
@@ -106,7 +106,7 @@ class Tuner:
     @cached_property
     def _lone_promise(self) -> Array:
         """By rank of correlation with the target, since a rarely proposed feature sticks."""
-        design, scores = self.model.design, self.model.family.scores()
+        design, scores = self.model.design, self.model.response.scores
         fits = design.per_feature((design.correlate(design.weighted(scores)) ** 2).sum(axis=0))
         promise = 1 / (np.argsort(np.argsort(-fits)) + 5.0) ** 1.3
         return promise / promise.mean()

@@ -12,7 +12,10 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.quickfit.model import QuickModel
+from bayesrank.quickfit.ridge import RidgePath, principal_components
+from bayesrank.quickfit.whitened import PenalisedFit
 from bayesrank.selection.answer import Answer
+from bayesrank.study import Whitening
 
 POWER, FDR, MOST_FEATURES = 0.8, 0.1, 24
 SIZES = np.geomspace(1, 1000, 400)  # in standard errors
@@ -41,15 +44,13 @@ def _beyond_the_crowd(design: Design, values: Array, columns: Array, squares: Ar
     others = design.read(
         np.setdiff1d(np.linspace(0, design.n_columns - 1, CROWD * 2).astype(int), columns)
     )
-    sizes, axes = np.linalg.eigh(others @ others.T)
-    sizes, axes = sizes[sizes > 1e-6 * sizes[-1]], axes[:, sizes > 1e-6 * sizes[-1]]
+    sizes, axes = principal_components(others, 1e-6)
     along = (values @ others.T @ axes) ** 2 / sizes / (values**2).sum(axis=1, keepdims=True)
-    best = np.zeros(squares.shape)
-    for strength in np.geomspace(0.01, 10, 10):
-        kept = 1 / (1 + strength * n * sizes / sizes.sum())
-        fitted = ((1 - kept).sum() + squares * (along @ (1 - kept))) / (n + squares)
-        best = np.maximum(best, np.log(kept).sum() - n * np.log1p(-np.minimum(fitted, 1 - 1e-9)))
-    return np.maximum(gains - best, 0)
+    path = RidgePath(n * sizes / sizes.sum(), np.geomspace(0.01, 10, 10))
+    squares = squares[..., None]
+    fitted = (path.fitted.sum(axis=1) + squares * (along @ path.fitted.T)) / (n + squares)
+    deviances = path.deviances(np.maximum(1 - fitted, 1e-9), n)
+    return np.maximum(gains + np.minimum(deviances.min(axis=-1), 0), 0)
 
 
 def detectable(design: Design, model: QuickModel, answer: Answer, workers: Workers) -> float | None:
@@ -62,15 +63,15 @@ def detectable(design: Design, model: QuickModel, answer: Answer, workers: Worke
     lone = lone[np.unique(np.linspace(0, len(lone) - 1, MOST_FEATURES).astype(int))]
     design = design if len(model.rows) == design.n_rows else design.on_rows(model.rows)
     values = design.read(design.starts[lone])
-    overlaps = values * model.weights @ model.columns.T
-    gram = model.columns * model.weights @ model.columns.T
-    inverse = np.linalg.inv(gram + np.diag(standing.noise * model.precisions + 1e-9))
-    weights = overlaps @ inverse
-    left = values**2 @ model.weights - (weights * overlaps).sum(axis=1)
+    whitening, precisions = Whitening(model.weights), standing.noise * model.precisions + 1e-9
+    fit = PenalisedFit.at_mode(whitening, model.columns, np.zeros(design.n_rows), precisions)
+    whitened = whitening(values)
+    left = (whitened * fit.projected_out(whitened)).sum(axis=1)
     for at, own in zip(*np.nonzero(design.starts[lone, None] == model.origins), strict=True):
-        left[at] += weights[at, own] ** 2 / inverse[own, own]  # it does not compete with itself
+        # It does not compete with itself.
+        left[at] += (whitened[at] @ fit.sensitivities[own]) ** 2 / fit.covariance[own, own]
     closest = np.zeros(len(lone))
-    if not design.matrix.is_remote and len(model.rows) == len(model.family.y):
+    if not design.matrix.is_remote and len(model.rows) == len(model.response.y):
         shared = design.overlaps(lone, workers)
         shared[np.arange(len(lone)), lone] = 0
         closest = shared.max(axis=1)
@@ -79,8 +80,6 @@ def detectable(design: Design, model: QuickModel, answer: Answer, workers: Worke
     clear = np.sqrt(gains) - _needed(chances)
     apart = z * np.sqrt(np.maximum(1 - closest, 0))
     power = np.minimum(ndtr(clear), ndtr(apart - 2 * AHEAD)).mean(axis=1)
-    return (
-        float(SIZES[np.argmax(power >= POWER)] * standing.noise**0.5)
-        if power[-1] >= POWER
-        else None
-    )
+    if not power[-1] >= POWER:
+        return None
+    return float(SIZES[np.argmax(power >= POWER)] * standing.noise**0.5)

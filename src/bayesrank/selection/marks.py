@@ -7,22 +7,23 @@ from scipy.special import chdtri
 
 from bayesrank._native.compile import compiled
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import FALSE_ALARM
 from bayesrank._support.workers import Workers, spans
 from bayesrank.draws.kept import Draws, find
-from bayesrank.measures.effect import effects_of
+from bayesrank.posterior.effects import effects_of
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.priors import Prior
 from bayesrank.samplers.model import Model
 from bayesrank.selection.neighbours import IDENTICAL, Neighbours, find_neighbours
-from bayesrank.selection.standing import FALSE_ALARM, Standing
+from bayesrank.selection.standing import Standing
 
-CHUNK_CELLS = 1 << 20
+CELLS_IN_CACHE = 1 << 20
 LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
 USUAL_INFLATION = 1.25  # which the sandwich's own error often gives
 ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
 
 
-@dataclass
+@dataclass(frozen=True)
 class Marks:
     matters: Array  # (chain, draw, tracked feature), true or false
     neighbours: Neighbours
@@ -98,7 +99,7 @@ def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) 
             )
             matters[span, linked] = judged
 
-    workers.each(of_span, spans(len(effects), CHUNK_CELLS // effects.shape[1]))
+    workers.each(of_span, spans(len(effects), CELLS_IN_CACHE // effects.shape[1]))
     return matters
 
 
@@ -141,12 +142,12 @@ def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
 def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tuple[Marks, Array]:
     """The marks of the tracked features, and for every feature the probability that it matters."""
     models, credit, draws = posterior.models, posterior.credit, posterior.draws
-    degrees, whole_draws = posterior.degrees, posterior.whole_draws
+    degrees = posterior.degrees
     tracked, imputations = draws.tracked, range(len(models))
     keys = [-posterior.importance[tracked]]
     if draws.included is not None:
         keys.append(-draws.included.sum(axis=(0, 1)))
-    coefs = [whole_draws(m).coefs if degrees.max() > 1 else None for m in imputations]
+    coefs = [posterior.whole[m].coefs if degrees.max() > 1 else None for m in imputations]
     designs = [model.design for model in models]
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
@@ -154,21 +155,22 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
     bars, set_bars = (_bars(posterior, standing, alarm) for alarm in alarms)
     set_bars = np.maximum(set_bars, _prior_spread(models[0], draws))
     matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
-    marks = Marks(matters.reshape(draws.effects.shape), neighbours, set_bars[tracked])
+    matters = matters.reshape(draws.effects.shape)
     if draws.included is not None:  # among few features, the background can hold strong effects too
         assert draws.inclusion is not None
-        included, inflation = draws.included, np.broadcast_to(posterior.inflation, len(degrees))
+        included, inflation = draws.included, posterior.inflation
         if len(doubted := np.flatnonzero(inflation[tracked] > USUAL_INFLATION)):
             included, least = included.copy(), _bars(posterior, standing, ONE_STANDARD_ERROR)
             included[..., doubted] &= np.abs(draws.effects[..., doubted]) > least[tracked[doubted]]
-        marks.matters |= included
+        matters |= included
         chances = draws.inclusion.copy()
-    else:
-        for m in imputations if draws.tail is not None else ():
-            whole = whole_draws(m).coefs
+    elif draws.tail is not None:
+        for m in imputations:
+            whole = posterior.whole[m].coefs
             for draw in whole:
                 passes = np.abs(effects_of(designs[m], credit, draw[None])[0]) > bars
                 chances += passes / (len(whole) * len(models))
+    marks = Marks(matters, neighbours, set_bars[tracked])
     counts = marks.pooled.sum(axis=0, dtype=np.uint32)
     chances[tracked] = _shared_by_copies(counts / draws.count, neighbours)
     return marks, np.minimum(chances, 1)

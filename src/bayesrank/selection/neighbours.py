@@ -10,7 +10,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Credit, Design
 from bayesrank.design.blocks import Block
-from bayesrank.measures.effect import effects_of
+from bayesrank.posterior.effects import effects_of
 from bayesrank.samplers.model import class_contrasts
 
 LEAST_CORRELATION = 0.5

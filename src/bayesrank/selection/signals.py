@@ -7,7 +7,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
 from bayesrank.draws.kept import Draws
-from bayesrank.selection.marks import CHUNK_CELLS, Marks
+from bayesrank.selection.marks import CELLS_IN_CACHE, Marks
 from bayesrank.selection.sets import find_sets, holds_effect, joint_importance
 
 
@@ -25,7 +25,7 @@ def _rank_bounds(draws: Draws, sets: list[Array], joint: Array, holds: Array) ->
     is_other = np.ones(effects.shape[1], bool)
     is_other[np.concatenate(sets)] = False
     bounds = np.ones((2, *joint.shape), np.int64)
-    for span in spans(draws.count, CHUNK_CELLS // effects.shape[1]):
+    for span in spans(draws.count, CELLS_IN_CACHE // effects.shape[1]):
         squares, values = effects[span].astype(float) ** 2, joint[span]
         least = values.min(axis=1, where=holds[span], initial=np.inf)
         rows, columns = np.nonzero(squares > least[:, None])

@@ -7,14 +7,13 @@ import numpy as np
 from scipy.special import chdtri
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import FALSE_ALARM, NEAR_COPY
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.draws.kept import Draws
 
-FALSE_ALARM = 0.05  # the chance that any feature of pure noise stands out
-MOST_CELLS = 1 << 21
+CELLS_JUDGED = 1 << 21
 LEADERS = 20
-LEAST_OVERLAP = 0.9  # a squared correlation
 MOST_COPIES = 200
 # Using one copy for all may cost this much deviance, and the data still cannot say.
 INDISTINGUISHABLE = 6.0
@@ -35,7 +34,7 @@ def stand_out(
     """In a draw, a feature stands out if its importance would pass a Bonferroni test."""
     distinct, inverse = np.unique(degrees, return_inverse=True)
     thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse] * inflation
-    step = max(1, min(draws.count * len(draws.tracked) // MOST_CELLS, draws.count // 200))
+    step = max(1, min(draws.count * len(draws.tracked) // CELLS_JUDGED, draws.count // 200))
     squares = draws.effects.reshape(draws.count, -1)[::step].astype(float) ** 2
     untracked = max(importance.sum() - importance[draws.tracked].sum(), 0)
     noise = floor = draws.monitors.reshape(draws.count, 2)[::step, 1:] + untracked / n_rows
@@ -77,7 +76,7 @@ def near_copies(
     position = np.argsort(order)
     taken, found = np.zeros(len(order), bool), []
     for leader, overlap in zip(leaders, overlaps, strict=True):
-        members = np.flatnonzero((overlap >= LEAST_OVERLAP) & ~taken)
+        members = np.flatnonzero((overlap >= NEAR_COPY**2) & ~taken)
         if taken[leader] or len(members) < 2:
             continue
         members = members[np.argsort(position[members])][:MOST_COPIES]

@@ -7,16 +7,16 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import spans
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.inputs.roles import Request
-from bayesrank.terms.added import Added, Curve, Gap, Levels, Pair
 from bayesrank.terms.splines import quartile_knots
+from bayesrank.terms.term import Curve, Gap, Levels, Pair, Term
 from bayesrank.terms.variables import Variables
 
 LEAST_DISTINCT = 10  # for a column to count as continuous
 PLOTTED_QUANTILES = np.linspace(0.02, 0.98, 25)
-CHUNK_CELLS = 1 << 22
 
 
 def tally(values: Array, weights: Array) -> tuple[Array, Array]:
@@ -77,7 +77,7 @@ def _named_pairs(variables: Variables, given: Iterable[tuple[Any, ...]]) -> list
     return list(pairs.values())
 
 
-def _curves(variables: Variables, nonlinear: Any) -> Iterator[Added]:
+def _curves(variables: Variables, nonlinear: Any) -> Iterator[Term]:
     """A named column of few values gets a term for each."""
     table, is_named = variables.table, nonlinear is not True
     numbers = table.survey.numbers
@@ -88,7 +88,7 @@ def _curves(variables: Variables, nonlinear: Any) -> Iterator[Added]:
     for span in spans(len(numbers), CHUNK_CELLS // variables.n_rows):
         columns = dense_values(table.rows.columns, numbers[span]).T
         for j, values in zip(numbers[span].tolist(), columns, strict=True):
-            distinct, counts = tally(values, table.outcome.family.weights)
+            distinct, counts = tally(values, table.outcome.study.weights)
             can_bend = len(distinct) > 2 and variables.expansion(j).levels is None
             if can_bend and len(distinct) >= LEAST_DISTINCT:
                 yield Curve(j, quartile_knots(distinct, counts).tolist())
@@ -101,10 +101,10 @@ def _curves(variables: Variables, nonlinear: Any) -> Iterator[Added]:
                 )
 
 
-def asked_terms(variables: Variables, request: Request) -> list[Added]:
-    added = (
-        [] if request.nonlinear in ("auto", False) else list(_curves(variables, request.nonlinear))
-    )
+def asked_terms(variables: Variables, request: Request) -> list[Term]:
+    added: list[Term] = []
+    if request.nonlinear not in ("auto", False):
+        added += _curves(variables, request.nonlinear)
     added += [Gap(j) for j in variables.dense[variables.is_marked].tolist()]
     if isinstance(request.interactions, list):
         added += _named_pairs(variables, request.interactions)

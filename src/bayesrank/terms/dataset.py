@@ -8,19 +8,21 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
-from bayesrank.read.outcome.target import Outcome
-from bayesrank.terms.added import Added
-from bayesrank.terms.new_rows import Encoder
+from bayesrank.families import Response
+from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.term import Term
 
 
-@dataclass
+@dataclass(frozen=True)
 class Imputed:
     """The data under one imputation."""
 
     design: Design
     adjusters: Array  # (column, row), orthonormal and centred
-    to_extras: Any  # sparse: see `Collector`
-    shift: Array  # see `Collector`
+    to_extras: Any  # sparse: maps the design's and then the adjusters' coefficients to the extras
+    #: Each imputation centres its columns a little differently. This @ extras moves its intercept
+    #: to their common centre.
+    shift: Array
     #: Sparse (column, held term): the design's columns, then the adjusters', from centred terms.
     to_terms: Any
 
@@ -31,8 +33,8 @@ class Imputed:
         return np.vstack([ones / self.design.weighted(ones).sum() ** 0.5, self.adjusters])
 
 
-@dataclass
-class Terms:
+@dataclass(frozen=True)
+class TermTable:
     """The columns of `coef_draws`. Every column of X has its place, in order.
 
     A term is `unit` times a recorded number: effect `source` if that is below the number of
@@ -49,8 +51,15 @@ class Terms:
     #: For each term with two values, the lower if they are one unit apart, and otherwise NaN.
     noes: Array = field(default_factory=lambda: np.empty(0))
 
+    def lone(self, n_features: int) -> Array:
+        """For each feature its term, or -1 if it has several. Any that the data added aside."""
+        owned = np.flatnonzero((self.feature >= 0) & ~self.is_added)
+        lone = np.empty(n_features, int)
+        lone[self.feature[owned]] = owned
+        return np.where(np.bincount(self.feature[owned], minlength=n_features) == 1, lone, -1)
 
-@dataclass
+
+@dataclass(frozen=True)
 class Curves:
     """For each column with a shape, its centred effect at `grid` is `basis @ coefficients`."""
 
@@ -67,26 +76,27 @@ class Curves:
         return cls(np.empty(0, object), np.empty(0, int), terms, grid, np.empty((0, 0, 0)))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Periods:
     ends: list[float]  # of all but the last
     scores: list[float]  # they rise by one a period
     rows: Array  # the row of the table that each spell belongs to
 
 
-@dataclass
+@dataclass(frozen=True)
 class Dataset:
     names: Array  # of the features
-    outcome: Outcome
+    response: Response
+    spread: float  # of a numeric target, which `response` has in these units
     encoder: Encoder
     imputed: list[Imputed]
-    terms: Terms
+    terms: TermTable
     extra_owners: Array
     curves: Curves
     adjusted: list[str]
     credit: Credit
     #: The terms of each part of the design that comes after those of the columns themselves.
-    parts: list[Added]
+    parts: list[Term]
     #: Each part's prior odds of a large effect, relative to an ordinary feature's.
     prior_odds: Array
     observed: Array  # each part's share of rows that were not imputed
@@ -94,15 +104,20 @@ class Dataset:
     has_evident_terms: bool = False
     periods: Periods | None = None  # if an effect changes with time
 
-    def parts_where(self, holds: Callable[[Added], bool]) -> Array:
+    @property
+    def design(self) -> Design:
+        """Of the first imputation. Every other has the same parts, of the same widths."""
+        return self.imputed[0].design
+
+    def parts_where(self, holds: Callable[[Term], bool]) -> Array:
         """For each part of the design, whether it has added terms of which that holds."""
-        n_own = self.imputed[0].design.n_features - len(self.parts)
+        n_own = self.design.n_features - len(self.parts)
         return np.append(np.zeros(n_own, bool), np.array(list(map(holds, self.parts)), bool))
 
     @property
     def prior_shares(self) -> Array:
         """A feature gains no weight in the prior from the terms that it was asked to have."""
-        owners = np.arange(self.imputed[0].design.n_features)
+        owners = np.arange(self.design.n_features)
         for part, features in enumerate(self.credit.added, self.credit.n_features):
             if not self.parts[part - len(owners)].is_chosen:
                 owners[part] = features[0]

@@ -7,14 +7,14 @@ from functools import cached_property
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.terms.added import Added, Gap, OfColumn, Pair, products
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
+from bayesrank.terms.term import Gap, OfColumn, Pair, Term, products
 
 Values = Mapping[int, Array]  # by column. A category's are codes
 
 
-@dataclass
+@dataclass(frozen=True)
 class Encoder:
     """Terms are counted as if there were one linear predictor."""
 
@@ -24,7 +24,7 @@ class Encoder:
     expansions: dict[int, Expansion]  # by column, ascending. Any other column is one term, as it is
     centres: Array  # each term's mean
     filler: Filler
-    added: list[Added] = field(default_factory=list)  # only of columns that have an expansion
+    added: list[Term] = field(default_factory=list)  # only of columns that have an expansion
 
     @property
     def pairs(self) -> list[Pair]:
@@ -32,7 +32,9 @@ class Encoder:
 
     def terms_of(self, columns: Iterable[int]) -> list[int]:
         """Their own terms, without any that were added."""
-        counts = {j: len(getattr(self.expansions.get(j), "term_names", "1")) for j in columns}
+        counts = {
+            j: len(self.expansions[j].term_names) if j in self.expansions else 1 for j in columns
+        }
         return [int(self.first_terms[j]) + k for j, count in counts.items() for k in range(count)]
 
     @cached_property

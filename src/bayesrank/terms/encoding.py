@@ -13,7 +13,7 @@ LEAST_SUPPORT = 0.1
 MANY_TERMS = 32
 
 
-@dataclass
+@dataclass(frozen=True)
 class Expansion:
     """A number is one term, and a category has one for each level but its first."""
 
@@ -39,20 +39,20 @@ class Expansion:
         return (values[:, None] == np.arange(1, len(self.levels))).astype(float)
 
 
-def orthonormal(terms: Array) -> tuple[Array, Array]:
-    """Columns Q that span the terms, and T with Q = terms @ T."""
+def orthonormal(terms: Array, most: int | None = None) -> tuple[Array, Array]:
+    """Columns Q that span the terms, or their `most` main directions, and T with Q = terms @ T."""
     lengths = np.linalg.norm(terms, axis=0)
     units = 1 / np.where(lengths > 0, lengths, 1)
     if len(units) == 1:
         return terms * units, units[None]
-    if len(units) > MANY_TERMS:
+    if len(units) > MANY_TERMS and most in (None, len(units)):
         # This root costs far less, and keeps each column close to its own level.
         sizes, axes = np.linalg.eigh(terms.T @ terms * np.outer(units, units))
         if sizes[0] > 1e-6:
             transform = units[:, None] * (axes / np.sqrt(sizes)) @ axes.T
             return terms @ transform, transform
     left, sizes, right = np.linalg.svd(terms * units, full_matrices=False)
-    kept = sizes > 1e-7
+    kept = np.flatnonzero(sizes > 1e-7)[:most]
     signs = np.sign(right[kept].sum(axis=1) + 1e-9)  # a lone column keeps its sign
     return left[:, kept] * signs, units[:, None] * right[kept].T * (signs / sizes[kept])
 
@@ -80,19 +80,22 @@ def within_strata(terms: Array, weighting: Weighting) -> Array:
     return centred * weighting.roots
 
 
-@dataclass
+@dataclass(frozen=True)
 class Encoded:
     values: Array  # (row, column); a part's d columns are orthogonal, of squared length 1/d
     starts: Array
     to_terms: Any  # sparse (column, term): coefficients in the terms' own units
 
 
-def encode(terms: Array, parts: list[Array], weighting: Weighting) -> Encoded:
-    """`parts` lists the places of each among the (row, term)."""
+def encode(
+    terms: Array, parts: list[Array], weighting: Weighting, widths: Array | None = None
+) -> Encoded:
+    """`parts` lists the places of each among the (row, term). `widths` are the most for each."""
     values = np.empty((len(terms), sum(map(len, parts))), order="F")
     starts, lengths, places, entries = [0], [], [np.empty(0, int)], [np.empty(0)]
-    for part in parts:
-        basis, transform = orthonormal(within_strata(terms[:, part], weighting))
+    for at, part in enumerate(parts):
+        most = None if widths is None else int(widths[at])
+        basis, transform = orthonormal(within_strata(terms[:, part], weighting), most)
         first, width = starts[-1], basis.shape[1]
         values[:, first : first + width] = basis / weighting.roots / width**0.5
         starts.append(first + width)

@@ -10,15 +10,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import spans
 
 MOST_PREDICTORS = 12
 ROWS_A_PREDICTOR = 10
 MOST_ROWS = 5000  # enough to know a correlation well
-CHUNK_CELLS = 1 << 22
 
 
-@dataclass
+@dataclass(frozen=True)
 class Filler:
     known: Array  # the numbers of the terms that it works on. The other fields count through these
     terms: Array  # those that had gaps in the fit
@@ -43,13 +43,13 @@ class Filler:
         terms = np.flatnonzero(had_gaps)
         most = min(MOST_PREDICTORS, len(rows) // ROWS_A_PREDICTOR, len(unit))
         # Among many columns, the best correlations are luck unless they pass this.
-        luck = math.sqrt(2 * math.log(len(unit)) / len(rows)) * (len(unit) > 2 * most)
+        least = math.sqrt(2 * math.log(len(unit)) / len(rows)) if len(unit) > 2 * most else 0
         predictors = np.empty((len(terms), most), int)
         correlations = np.empty((len(terms), most + 1, most + 1))
         for span in spans(len(terms), CHUNK_CELLS // max(len(unit), len(rows) * (most + 1))):
             strengths = np.abs(unit[terms[span]] @ unit.T) * (owners[terms[span], None] != owners)
             best = np.argpartition(-strengths, max(most - 1, 0), axis=1)[:, :most]
-            predictors[span] = np.where(np.take_along_axis(strengths, best, 1) > luck, best, -1)
+            predictors[span] = np.where(np.take_along_axis(strengths, best, 1) > least, best, -1)
             chosen = unit[np.column_stack([terms[span], best])]
             correlations[span] = chosen @ chosen.transpose(0, 2, 1)
         # A little ridge steadies predictors that nearly repeat each other.

@@ -5,69 +5,60 @@ come last. So a term's place depends only on the arguments of `rank`.
 """
 
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.terms.added import Added, Gap, Levels, OfColumn, Pair, added_of
-from bayesrank.terms.dataset import Terms
+from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.filling import Filler
+from bayesrank.terms.term import Gap, Levels, OfColumn, Pair, Term, added_of
 from bayesrank.terms.variables import Variables
 
 
 class Layout:
     """`columns` has each term's column, or -1 for a pair's. Chosen terms are last in `added`."""
 
-    def __init__(self, variables: Variables, added: list[Added]) -> None:
-        self.variables, added = variables, [replace(each) for each in added]
+    def __init__(self, variables: Variables, added: list[Term]) -> None:
+        self.variables = variables
         rows, used = variables.table.rows, variables.table.survey.numbers
         held = variables.with_siblings([j for each in added for j in each.columns])
         expansions = {j: variables.expansion(j) for j in sorted({*variables.dense.tolist(), *held})}
         names = {j: each.term_names for j, each in expansions.items()}
-        self._by_column: dict[int, list[Added]] = {}
-        for each in added:
-            if isinstance(each, OfColumn):
-                self._by_column.setdefault(each.column, []).append(each)
-        beside = [each for each in added if isinstance(each, OfColumn) and not each.is_chosen]
-        for each in beside:
-            each.terms = list(
-                range(len(names[each.column]), len(names[each.column]) + len(each.labels))
-            )
-            names[each.column] += [
-                f"{variables.names[each.column]}[{label}]" for label in each.labels
-            ]
-
-        counts, firsts = np.ones(len(variables.names), int), np.full(len(variables.names), -1)
-        # The target, say, gets no place among the terms.
-        counts[
-            [*rows.outcome_columns, *rows.roles.unused.intersection(rows.source.annotations)]
-        ] = 0
+        beside: dict[int, range] = {}  # by place in `added`: its numbers among its column's terms
+        for at, each in enumerate(added):
+            if isinstance(each, OfColumn) and not each.is_chosen:
+                own = names[each.column]
+                beside[at] = range(len(own), len(own) + len(each.labels))
+                own += [f"{variables.names[each.column]}[{label}]" for label in each.labels]
+        counts = np.ones(len(variables.names), int)
+        unread = [*rows.outcome_columns, *rows.roles.unused.intersection(rows.source.annotations)]
+        counts[unread] = 0  # the target, say, gets no place among the terms
         counts[list(names)] = list(map(len, names.values()))
+        firsts = np.full(len(variables.names), -1)
         firsts[used] = (np.cumsum(counts) - counts)[used]
-        for each in beside:
-            each.terms = [int(firsts[each.column]) + k for k in each.terms]
         self.columns = np.repeat(np.arange(len(counts)), counts)
         self.names = variables.names[self.columns]
-        self.names[np.isin(self.columns, list(names))] = [
-            name for own in names.values() for name in own
-        ]
+        self.names[np.isin(self.columns, list(names))] = list(chain(*names.values()))
         self.encoder = Encoder(
-            variables.names,
-            rows.source.n_in_x,
-            firsts,
-            expansions,
-            np.empty(0),
-            Filler.none(),
-            added,
+            variables.names, rows.source.n_in_x, firsts, expansions, np.empty(0), Filler.none()
         )
+        placed: list[Term] = []
         for at, each in enumerate(added):
-            if each.is_chosen or isinstance(each, Pair):
-                self._append(each, added[:at])
-        self.encoder.centres = np.zeros(len(self.names))
-        self.gap_terms = [each.terms[0] for each in added if isinstance(each, Gap)]
+            if at in beside:
+                first = int(firsts[each.columns[0]])
+                placed.append(replace(each, terms=[first + k for k in beside[at]]))
+            else:
+                placed.append(self._appended(each, placed))
+        self.encoder = replace(self.encoder, centres=np.zeros(len(self.names)), added=placed)
+        self.gap_terms = [each.terms[0] for each in placed if isinstance(each, Gap)]
+        self._by_column: dict[int, list[Term]] = {}
+        for each in placed:
+            if isinstance(each, OfColumn):
+                self._by_column.setdefault(each.column, []).append(each)
 
-    def _side(self, columns: list[int], earlier: list[Added]) -> list[int]:
+    def _side(self, columns: list[int], earlier: list[Term]) -> list[int]:
         terms = []
         for j in columns:
             shape = [
@@ -80,24 +71,28 @@ class Layout:
             terms += [term for each in shape for term in each.terms]
         return terms
 
-    def _append(self, added: Added, earlier: list[Added]) -> None:
+    def _appended(self, added: Term, earlier: list[Term]) -> Term:
+        """Gives it the next numbers."""
         if isinstance(added, OfColumn):
-            column, names = (
-                added.column,
-                [f"{self.variables.names[added.column]}[{k}]" for k in added.labels],
-            )
+            column = added.column
+            names = [f"{self.variables.names[column]}[{label}]" for label in added.labels]
         else:
             assert isinstance(added, Pair)
-            sides = zip(added.sides, added.is_shaped, strict=True)
-            added.side_terms = [self._side(side, earlier * is_shaped) for side, is_shaped in sides]
-            first, second = (self.names[side] for side in added.side_terms)
-            column, names = -1, [f"{one} × {other}" for one in first for other in second]
-            names = [added.name] if len(names) == 1 and added.name.startswith(names[0]) else names
-        added.terms = list(range(len(self.names), len(self.names) + len(names)))
+            side_terms = [
+                self._side(side, earlier if is_shaped else [])
+                for side, is_shaped in zip(added.sides, added.is_shaped, strict=True)
+            ]
+            added, column = replace(added, side_terms=side_terms), -1
+            first, second = (self.names[side] for side in side_terms)
+            names = [f"{one} × {other}" for one in first for other in second]
+            if len(names) == 1 and added.name.startswith(names[0]):
+                names = [added.name]
+        numbers = list(range(len(self.names), len(self.names) + len(names)))
         self.names = np.append(self.names, np.array(names, object))
         self.columns = np.append(self.columns, np.full(len(names), column))
+        return replace(added, terms=numbers)
 
-    def terms_before(self, added: Added) -> list[int]:
+    def terms_before(self, added: Term) -> list[int]:
         """Those of its columns' features, but for pairs, that come before it in `added`."""
         columns = self.variables.with_siblings(added.columns)
         others = [each for j in columns for each in self._by_column.get(j, ())]
@@ -108,14 +103,15 @@ class Layout:
         ]
         return self.encoder.terms_of(columns) + [term for each in earlier for term in each.terms]
 
-    def terms(self, ranked_pairs: list[Pair], units: Array) -> Terms:
+    def terms(self, ranked_pairs: list[Pair], units: Array) -> TermTable:
         """`units` are those of the held terms, which are recorded as extra coefficients."""
         variables, encoder, survey = self.variables, self.encoder, self.variables.table.survey
         count, n_own = len(self.names), len(variables.feature_names)
         feature = np.append(variables.owners, -1)[self.columns]
         is_yes_no = np.isin(self.columns, survey.numbers[survey.is_yes_no])
-        lows = survey.stats.low[places := np.searchsorted(survey.numbers, self.columns[is_yes_no])]
-        terms = Terms(
+        places = np.searchsorted(survey.numbers, self.columns[is_yes_no])
+        lows = survey.stats.low[places]
+        terms = TermTable(
             self.names,
             np.full(count, -1),
             np.zeros(count),

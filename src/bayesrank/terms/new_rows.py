@@ -89,10 +89,12 @@ def _find(encoder: Encoder, source: Source) -> Array:
         for j in np.flatnonzero(used & (places < 0)):
             places[j] = alike.get(folded(encoder.columns[j]), -1)
     if len(absent := np.flatnonzero(used & (places < 0))):
-        beside = " Values that were given in adjust can be given in predict's adjust."
+        beside = ""
+        if absent[-1] >= encoder.n_in_x:
+            beside = " Values that were given in adjust can be given in predict's adjust."
         raise InputError(
             f"The new rows lack {counted(len(absent), 'column')} that the model needs: "
-            f"{listing(list(encoder.columns[absent]))}.{beside * int(absent[-1] >= encoder.n_in_x)}"
+            f"{listing(list(encoder.columns[absent]))}.{beside}"
         )
     return places
 
@@ -154,7 +156,7 @@ class NewRows:
         if np.isfinite(cells.data if sparse.issparse(cells) else cells).all():
             return cells
         cells = as_dense(cells)
-        for name in names[np.isinf(cells).any(axis=0)][:1]:
+        for name in names[np.isinf(cells).any(axis=0)]:
             column = self.source.series(self.source.find(name, "predict"))
             check_finite(Variable(name, column.to_numpy(float, na_value=np.nan)), self.source.place)
         for name in names[np.isnan(cells).any(axis=0)]:

@@ -10,48 +10,45 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.families.cox import Cox
+from bayesrank.families import Response, Target
 from bayesrank.read.repairs.cleaning import Survey
 from bayesrank.read.table import Table
-from bayesrank.terms.added import PERIOD
 from bayesrank.terms.dataset import Periods
+from bayesrank.terms.term import PERIOD
 from bayesrank.terms.variables import Variables
 
 MOST_PERIODS, EVENTS_A_PERIOD = 4, 20
 
 
+def _period_ends(times: Array, events: Array) -> Array:
+    """Of all periods but the last, so that they have equal numbers of events."""
+    count = int(min(MOST_PERIODS, events.sum() // EVENTS_A_PERIOD))
+    order = np.argsort(times)
+    wanted = events.sum() * np.arange(1, count) / max(count, 1)
+    ends = np.unique(times[order[np.searchsorted(np.cumsum(events[order]), wanted)]])
+    return ends[ends < times[events > 0].max()]
+
+
 class Spells:
     """A row for each period in which a row of the table was at risk."""
 
-    def __init__(self, whole: Cox) -> None:
-        events = whole.y * whole.copies
-        count = int(min(MOST_PERIODS, events.sum() // EVENTS_A_PERIOD))
-        order = np.argsort(whole.times)
-        places = np.searchsorted(
-            np.cumsum(events[order]), events.sum() * np.arange(1, count) / max(count, 1)
-        )
-        ends = np.unique(whole.times[order[places]])
-        ends = ends[ends < whole.times[events > 0].max()]
+    def __init__(self, whole: Response) -> None:
+        target = whole.target
+        ends = _period_ends(target.times, target.y * whole.study.copies)
         edges = np.r_[-np.inf, ends, np.inf]
-        self.rows, self.period = np.nonzero(
-            (whole.times[:, None] > edges[:-1]) & (whole.entry[:, None] < edges[1:])
+        is_at_risk = (target.times[:, None] > edges[:-1]) & (target.entry[:, None] < edges[1:])
+        rows, self.period = np.nonzero(is_at_risk)
+        times = np.minimum(target.times[rows], edges[1:][self.period])
+        spells = Target(
+            target.y[rows] * (times == target.times[rows]),
+            np.broadcast_to(target.offset, len(target.y))[rows],
+            times=times,
+            entry=target.entry[rows],
         )
-        rows, times = self.rows, np.minimum(whole.times[self.rows], edges[1:][self.period])
-        strata = np.unique(
-            whole.stratum_codes[rows] * len(edges) + self.period, return_inverse=True
-        )[1]
-        offset = np.broadcast_to(whole.offset, len(whole.y))[rows]
-        self.family = Cox(
-            whole.y[rows] * (times == whole.times[rows]), offset, strata, times, whole.entry[rows]
-        )
-        self.family.weights, self.family.copies = whole.weights[rows], whole.copies[rows]
-        self.family.unit_strata = whole.unit_strata
-        self.family.outer_clusters = [codes[rows] for codes in whole.outer_clusters]
-        for name in ("clusters", "units"):
-            setattr(
-                self.family, name, None if (codes := getattr(whole, name)) is None else codes[rows]
-            )
-        middle = np.average(self.period, weights=self.family.y * self.family.weights)
+        strata = whole.study.stratum_codes[rows] * len(edges) + self.period
+        study = replace(whole.study.on_rows(rows), strata=np.unique(strata, return_inverse=True)[1])
+        self.rows, self.response = rows, Response(whole.family, spells, study)
+        middle = np.average(self.period, weights=spells.y * study.weights)
         self.periods = Periods(ends.tolist(), (np.arange(len(ends) + 1) - middle).tolist(), rows)
 
     @property
@@ -61,10 +58,11 @@ class Spells:
     def variables(self, whole: Variables, workers: Workers) -> Variables:
         """With the same imputations."""
         rows = whole.table.rows.on_rows(self.rows)
-        outcome = replace(whole.table.outcome, columns=rows.outcome, family=self.family)
+        outcome = replace(whole.table.outcome, columns=rows.outcome, response=self.response)
         table = Table(rows, Survey(rows.columns, workers), outcome)
         split = Variables(table, whole.marks_gaps, workers, Notes())
-        split.cells[:], split.context[PERIOD] = whole.cells[self.rows], self.scores
+        split.cells[:] = whole.cells[self.rows]
+        split.context[PERIOD] = self.scores
         is_gap = {j: np.isnan(values) for j, values in split.given(list(whole.fills[0])).items()}
         split.fills = [
             {

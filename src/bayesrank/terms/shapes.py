@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from bayesrank.terms.added import Curve, Levels
 from bayesrank.terms.dataset import Curves
 from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.term import Curve, Levels
 from bayesrank.terms.variables import Variables
 
 POINTS = 41
@@ -36,10 +36,8 @@ def curves_of(variables: Variables, encoder: Encoder) -> Curves:
             ends = grid[at, [0, -1]] - poles[0]  # more points go where the logarithm bends
             if ends.prod() > 0:  # a pole that was found in some of the rows can lie among others
                 grid[at, 1:-1] = poles[0] + np.geomspace(ends[0], ends[1], POINTS)[1:-1]
-        alone, points = (
-            replace(encoder, expansions={j: encoder.expansions[j]}, added=[*shapes[j]]),
-            {j: grid[at]},
-        )
+        alone = replace(encoder, expansions={j: encoder.expansions[j]}, added=[*shapes[j]])
+        points = {j: grid[at]}
         own = alone.terms_at(points, points, POINTS)[:, alone.places(ids[at])]
         terms[at], basis[at, :, : len(ids[at])] = ids[at][0], own
         terms[at, : len(ids[at])] = ids[at]

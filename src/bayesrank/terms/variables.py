@@ -1,5 +1,7 @@
 """The clean table as the terms see it: each column's values, own terms and feature."""
 
+import copy
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -10,14 +12,15 @@ from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting, restandardised
+from bayesrank.families import Response
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.repairs.cleaning import describe_gaps
 from bayesrank.read.table import Table
-from bayesrank.terms.added import CLUSTER
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
-from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_means
+from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_predictors
+from bayesrank.terms.term import CLUSTER
 
 # The share of missing labels, and of missing numbers, past which imputing would mostly invent.
 MOST_IMPUTED = 0.5, 0.85
@@ -33,17 +36,13 @@ class Variables:
     def __init__(self, table: Table, marks_gaps: bool, workers: Workers, notes: Notes) -> None:
         self.table, self.marks_gaps, self.names = table, marks_gaps, table.rows.source.names
         columns, survey, roles = table.rows.columns, table.survey, table.rows.roles
-        family, self.n_rows, self.means = (
-            table.outcome.family,
-            survey.n_rows,
-            survey.stats.mean.copy(),
-        )
-        self.weighting = Weighting(family.weights if family.is_weighted else None, family.strata)
+        study = table.outcome.study
+        self.n_rows = survey.n_rows
+        self.means = survey.stats.mean.copy()
+        self.weighting = Weighting(study.weights if study.is_weighted else None, study.strata)
         is_adjusted = np.isin(survey.numbers, roles.adjust)
-        self.ranked, self.adjusted = (
-            survey.numbers[~is_adjusted],
-            survey.numbers[is_adjusted].tolist(),
-        )
+        self.ranked = survey.numbers[~is_adjusted]
+        self.adjusted = survey.numbers[is_adjusted].tolist()
         has_gaps = survey.gaps[~is_adjusted].any() and (
             marks_gaps or not columns.matrix.mean_fills_gaps
         )
@@ -53,7 +52,7 @@ class Variables:
         self.n_levels = np.array([len(self._levels(j) or ()) for j in self.dense], int)
         #: For each dense column, whether its gaps get a term of their own, and are not imputed.
         most = np.where(self.n_levels, *MOST_IMPUTED) * (self.n_levels <= MOST_IMPUTED_LEVELS)
-        self.is_marked = self.gaps > (not marks_gaps) * self.n_rows * most
+        self.is_marked = self.gaps > (0 if marks_gaps else self.n_rows * most)
         self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
         self._marked = set(self.dense[self.is_marked].tolist())
         self.cells = dense_values(columns, self.dense)
@@ -61,7 +60,7 @@ class Variables:
         #: For each imputation, the values that stand in each column's gaps.
         self.fills: list[dict[int, Array]] = [{}]
         #: What some added terms need beside their column.
-        self.context = {} if family.clusters is None else {CLUSTER: family.clusters}
+        self.context = {} if study.clusters is None else {CLUSTER: study.clusters}
         self.of_units = np.empty(0, int)  # the places in `dense` of those with one value a unit
         self.in_place = self._design_in_place(~is_adjusted, workers, notes) if stays else None
         # A group stands where its first column does.
@@ -74,6 +73,18 @@ class Variables:
         self.owners[self.ranked] = np.arange(len(self.ranked))
         for feature, members in enumerate(self._members):
             self.owners[members] = feature
+
+    def with_response(self, response: Response) -> "Variables":
+        """Of the same rows and study."""
+        changed = copy.copy(self)
+        outcome = replace(self.table.outcome, response=response)
+        changed.table = replace(self.table, outcome=outcome)
+        return changed
+
+    def with_fills(self, fills: list[dict[int, Array]]) -> "Variables":
+        changed = copy.copy(self)
+        changed.fills = fills
+        return changed
 
     def require_memory(self, width: int) -> None:
         copies = IMPUTATIONS + 4 if self.gaps.any() and not self.marks_gaps else 3
@@ -99,12 +110,12 @@ class Variables:
         return getattr(self.table.rows.columns.others.get(j), "levels", None)
 
     def expansion(self, j: int) -> Expansion:
-        expansion = Expansion(self.names[j])
-        if v := self.table.rows.columns.others.get(j):
-            expansion = Expansion(v.name, v.levels, v.origin, None, v.date_format, v.missing_codes)
+        fill = None
         if j in self._marked:
-            expansion.fill = 0.0 if expansion.levels else float(np.nanmean(self._given[j]))
-        return expansion
+            fill = 0.0 if self._levels(j) else float(np.nanmean(self._given[j]))
+        if v := self.table.rows.columns.others.get(j):
+            return Expansion(v.name, v.levels, v.origin, fill, v.date_format, v.missing_codes)
+        return Expansion(self.names[j], fill=fill)
 
     def columns_of(self, feature: int) -> list[int]:
         return self._members[feature] if self._members else [int(self.ranked[feature])]
@@ -152,14 +163,14 @@ class Variables:
             self.gaps[v] = left
 
     def impute(self, seed: np.random.SeedSequence, workers: Workers, notes: Notes) -> None:
-        outcome, codes = self.table.outcome, self.table.outcome.family.related
+        outcome, codes = self.table.outcome, self.table.outcome.study.related
         if codes is not None and self.gaps.any() and not self.marks_gaps:
             self._fill_from_units(codes, notes)
         if self.is_marked.any():
             described = describe_gaps(
                 self.names[self.dense], self.gaps * self.is_marked, self.n_rows
             )
-            why = ", as imputing them would be guesswork" * (not self.marks_gaps)
+            why = "" if self.marks_gaps else ", as imputing them would be guesswork"
             text = f"Marked {described}{why}. Each such column's effect includes that of its gap."
             notes.add("gaps_marked", text, self.names[self.dense[self.is_marked]])
         if not len(gappy := np.flatnonzero(self.gaps * ~self.is_marked)):
@@ -168,12 +179,12 @@ class Variables:
         cells = self.cells.copy() if self.is_marked.any() else self.cells
         for v in np.flatnonzero(self.is_marked):
             cells[:, v] = self.expansion(int(self.dense[v])).filled(cells[:, v])
-        known = outcome.family.summaries()
+        known = outcome.family.summaries(outcome.response.target, outcome.study)
         if codes is not None:
             varying = np.setdiff1d(gappy[self.n_levels[gappy] < 3], self.of_units)
-            known = np.vstack([known, unit_means(known, self.cells[:, varying], codes)])
+            known = np.vstack([known, unit_predictors(known, self.cells[:, varying], codes)])
         if "weights" in outcome.columns:  # they tell of how a row came to be sampled
-            known = np.vstack([known, np.log(outcome.family.weights)])
+            known = np.vstack([known, np.log(outcome.study.weights)])
         tables = impute(cells, self.n_levels, known[np.ptp(known, axis=1) > 1e-9], seed, workers)
         for each, v in product(tables, self.of_units):
             assert codes is not None

@@ -1,1 +1,1 @@
-"""Stage 4: draws are spread out until they hold though the model's noise is wrong."""
+"""Draws are spread out until they hold though the model's noise is wrong."""

@@ -26,6 +26,8 @@ class Request:
     missing: str = defaults.MISSING
     positive: Any = None
     reference: Any = None
+    #: If the rows were made from summary statistics, how many real ones they stand for.
+    summarised_rows: int | None = None
     #: The parts of the outcome, by role: "target", and any that go with it, such as "offset".
     outcome: dict[str, Any] = field(default_factory=dict)
 

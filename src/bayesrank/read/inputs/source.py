@@ -191,6 +191,13 @@ class Source:
         if isinstance(given, Integral) or self._is_name(given):
             j = self.find(given, f"the {role}")
             return self.series(j), j
+        if isinstance(given, list | tuple) and len(given) != self.n_rows:
+            names = [each for each in given[:10] if isinstance(each, str) and each in self.by_name]
+            if names and len(names) == len(given[:10]):
+                raise InputError(
+                    f"The {role} must be one column, but it is a list: {listing(given)}. Give one "
+                    "name by itself."
+                )
         has_labels = isinstance(given, pd.Series | pd.DataFrame)
         given = as_pandas(given)
         if isinstance(given, pd.DataFrame) and given.shape[1] == 1:

@@ -5,19 +5,20 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted
 from bayesrank._support.notes import Notes
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import spans
-from bayesrank.families import Family
+from bayesrank.families import Response
 from bayesrank.families.conditional import Conditional
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.repairs.cleaning import Survey
 from bayesrank.read.rows import Rows
 
-CHUNK_CELLS = 1 << 22
 
-
-def with_informative_strata(rows: Rows, family: Family, notes: Notes) -> Rows:
+def with_informative_strata(rows: Rows, response: Response, notes: Notes) -> Rows:
+    family = response.family
     assert isinstance(family, Conditional)
-    is_informative, name = family.informative_strata(), rows.outcome["strata"].name
+    is_informative = family.informative_strata(response.target, response.study)
+    name = rows.outcome["strata"].name
     if is_informative.all():
         return rows
     if not is_informative.any():
@@ -28,7 +29,7 @@ def with_informative_strata(rows: Rows, family: Family, notes: Notes) -> Rows:
         f"{'carries' if count == 1 else 'carry'} no information, having {family.lacks}."
     )
     notes.add("uninformative_strata", text, [name])
-    kept = np.flatnonzero(is_informative[family.stratum_codes])
+    kept = np.flatnonzero(is_informative[response.study.stratum_codes])
     return rows.without_others(kept, f"in {counted(count, 'set')} with no information", notes)
 
 

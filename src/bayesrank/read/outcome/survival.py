@@ -194,8 +194,10 @@ def with_one_time_and_event(
     return outcome
 
 
-def tied_within_rounding(*times: Array) -> list[Array]:
-    """Times that differ only by the error of arithmetic become the least of them."""
-    distinct, places = np.unique(np.concatenate(times), return_inverse=True)
+def times_at_risk(outcome: dict[str, Variable]) -> tuple[Array, Array]:
+    """Each row's exit and entry. Times that differ only by rounding become the least of them."""
+    given = [outcome[role].values for role in ("target", "entry") if role in outcome]
+    distinct, places = np.unique(np.concatenate(given), return_inverse=True)
     is_new = np.diff(distinct, prepend=-np.inf) > ROUNDING * np.abs(distinct).mean()
-    return np.split(distinct[is_new][np.cumsum(is_new) - 1][places], len(times))
+    times = np.split(distinct[is_new][np.cumsum(is_new) - 1][places], len(given))
+    return times[0], times[1] if "entry" in outcome else np.full(len(times[0]), -np.inf)

@@ -9,14 +9,14 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes, warning
-from bayesrank.families import FAMILIES, Family
-from bayesrank.families.cox import Cox
+from bayesrank.families import FAMILIES, Family, Response, Target
 from bayesrank.families.matched import Matched, table_cells
 from bayesrank.read.columns.levels import find_level
 from bayesrank.read.columns.variable import Variable
-from bayesrank.read.outcome import study, survival
+from bayesrank.read.outcome import design, survival
 from bayesrank.read.outcome.positive import positive_code
 from bayesrank.read.repairs.cleaning import LARGEST
+from bayesrank.study import Study
 
 MOST_CLASSES = 100
 RARE_CLASS = 5
@@ -25,12 +25,12 @@ LARGEST_OFFSET = 50  # on a log scale
 MOST_MATCHED_CELLS = 2_000_000  # of work in one pass, beyond that of sets with one case
 
 
-@dataclass
+@dataclass(frozen=True)
 class Outcome:
     #: By role, as given: "target", and any that go with it, such as "offset".
     columns: dict[str, Variable]
-    family: Family
-    centre: float = 0.0  # a numeric target, less its offset, is centre + spread * family.y
+    response: Response
+    centre: float = 0.0  # a numeric target, less its offset, is centre + spread * response.y
     spread: float = 1.0
     classes: list[str] | None = None
     competing: Array | None = None  # 1 where a time ended in an event of another kind
@@ -40,19 +40,27 @@ class Outcome:
         return self.columns["target"].name
 
     @property
+    def family(self) -> Family:
+        return self.response.family
+
+    @property
+    def study(self) -> Study:
+        return self.response.study
+
+    @property
     def offset(self) -> Array:
         """With the logarithm of any exposure."""
-        return _offset(self.columns) + np.zeros(len(self.family.y))
+        return _offset(self.columns) + np.zeros(len(self.response.y))
 
     @property
     def n_rows(self) -> int:
         """As if each row were repeated as its frequency says."""
-        return round(study.copies(self.columns).sum())
+        return round(self.study.copies.sum())
 
     @property
     def n_events(self) -> float | None:
         """As observed, without sampling weights."""
-        return self.family.link.events(self.family.y * study.observations(self.columns))
+        return self.family.link.events(self.response.y * design.observations(self.columns))
 
 
 def _offset(columns: dict[str, Variable]) -> Array | float:
@@ -114,10 +122,10 @@ def _classes(
         if not code:
             codes, classes, counts = 1 - codes, classes[::-1], counts[::-1]
         text = f"The positive class of {target.name!r} is {classes[1]!r}, not {classes[0]!r}."
-        text += (
-            " It is the rarer, as the labels do not say. To choose, use positive (--positive)."
-            * is_rarer
-        )
+        if is_rarer:
+            text += (
+                " It is the rarer, as the labels do not say. To choose, use positive (--positive)."
+            )
         notes.add("positive_class", text, [target.name])
     rare = np.flatnonzero(counts < max(RARE_CLASS, min(0.01 * copies.sum(), 20)))
     if len(rare):
@@ -145,19 +153,20 @@ def _check_counts(target: Variable, family: str, place: Callable[[int], str]) ->
         )
 
 
-def _check_offset(offset: Array, family: type[Family], notes: Notes) -> None:
+def _check_offset(offset: Array, family: Family, notes: Notes) -> None:
     if family.target == "classes":
         raise InputError(f"The {family.name} family cannot take an offset. Use adjust instead.")
     if family.target == "numbers":
         return
     example = {"counts": "log(exposure)", "times": "a log hazard"}.get(family.target, "log odds")
     if np.abs(offset).max() > LARGEST_OFFSET:
-        raise InputError(
+        text = (
             f"The offset reaches {offset[np.abs(offset).argmax()]:g}, but it is added on the log "
             f"scale. Give it as {example}."
-            + " Or name the column in exposure (--exposure)."
-            * (family.target == "counts")
         )
+        if family.target == "counts":
+            text += " Or name the column in exposure (--exposure)."
+        raise InputError(text)
     notes.add("offset", f"The offset was taken to be on the log scale already, such as {example}.")
 
 
@@ -174,7 +183,7 @@ def _ordered_levels(target: Variable, notes: Notes) -> tuple[Array, list[str]]:
     return target.values, levels
 
 
-def _matched(y: Array, offset: Array | float, strata: Array, name: str, notes: Notes) -> Family:
+def _matched(y: Array, strata: Array, name: str, notes: Notes) -> Family:
     if table_cells(y, strata).sum() > MOST_MATCHED_CELLS + 10 * len(y):
         raise InputError(
             f"The strata of {name!r} have too many rows of each class for the exact conditional "
@@ -183,7 +192,7 @@ def _matched(y: Array, offset: Array | float, strata: Array, name: str, notes: N
         )
     text = f"Used conditional logistic regression, within {strata.max() + 1:,} sets of {name!r}."
     notes.add("family", text, [name])
-    return Matched(y, offset, strata)
+    return Matched()
 
 
 def _check_varies(target: Variable) -> None:
@@ -198,6 +207,7 @@ def _check_varies(target: Variable) -> None:
 
 def make_outcome(
     columns: dict[str, Variable],
+    study: Study,
     name: str,
     positive: Any,
     place: Callable[[int], str],
@@ -210,12 +220,12 @@ def make_outcome(
     if "event" not in columns:
         _check_varies(target)
     if name == "auto":
-        implied = study.implied_family(columns)
+        implied = design.implied_family(columns)
         name = implied or _automatic_family(target, np.unique(target.values), notes)
     elif name == Matched.name:  # a fold repeats the choice
         name = "logistic"
     family = FAMILIES[name]
-    study.check_roles(columns, family)
+    design.check_roles(columns, family)
     if "offset" in columns:
         _check_offset(columns["offset"].values, family, notes)
     if positive is not None and (family.target not in ("binary", "times") or "trials" in columns):
@@ -224,55 +234,18 @@ def make_outcome(
             f"{len(np.unique(target.values)):,} values and the {family.name} family. Leave it out, "
             f"or use a target with two values and {_use('logistic')}."
         )
-    outcome = _coded(columns, target, family, positive, place, notes)
-    outcome.family.weights = study.row_weights(columns)
-    outcome.family.copies = study.copies(columns)
-    outcome.family.clusters = study.codes(columns, "cluster")
-    outer = (study.codes(columns, role) for role in study.OUTER_CLUSTERS)
-    outcome.family.outer_clusters = [each for each in outer if each is not None]
-    if "psu" in columns or "survey_strata" in columns:
-        outcome.family.units, outcome.family.unit_strata = study.sampling_units(columns, notes)
+    outcome = _coded(columns, target, family, study, positive, place, notes)
     if "cluster" in columns:
-        study.check_clusters(columns, outcome.family, notes)
+        design.check_clusters(columns, outcome.response, notes)
     return outcome
 
 
-def _coded(
-    columns: dict[str, Variable],
-    target: Variable,
-    family: type[Family],
-    positive: Any,
-    place: Callable[[int], str],
-    notes: Notes,
-) -> Outcome:
-    shift, strata = _offset(columns), study.codes(columns, "strata")
-    if family.target == "times":
-        events, competing = survival.events(columns["event"], positive, notes)
-        times = [columns[role].values for role in ("target", "entry") if role in columns]
-        cox = Cox(events, shift, strata, *survival.tied_within_rounding(*times))
-        return Outcome(columns, cox, competing=competing if competing.any() else None)
-    if "trials" in columns:
-        return Outcome(columns, family(target.values, shift))
-    if family.target == "ordered":
-        codes, classes = _ordered_levels(target, notes)
-        return Outcome(columns, family(codes, shift), classes=classes)
-    if family.target in ("binary", "classes"):
-        is_binary = family.target == "binary"
-        codes, classes = _classes(target, is_binary, positive, study.copies(columns), notes)
-        if strata is None:
-            return Outcome(columns, family(codes, shift), classes=classes)
-        matched = _matched(codes, shift, strata, columns["strata"].name, notes)
-        return Outcome(columns, matched, classes=classes)
-    if target.levels not in (None, ["False", "True"]):
-        raise InputError(
-            f"The {family.name} family needs numbers, but {target.name!r} has labels such as "
-            f"{listing((target.levels or [])[:3])}. Leave the family on 'auto'."
-        )
-    if family.target == "counts":
-        _check_counts(target, family.name, place)
-        return Outcome(columns, family(target.values, shift))
-    centre = float((target.values - shift).mean())
-    values = target.values - shift - centre
+def _standardised(
+    target: Variable, offset: Array | float, family: Family, study: Study
+) -> tuple[Array, float, float]:
+    """The values less their offset, with the centre and the spread that they were freed of."""
+    centre = float((target.values - offset).mean())
+    values = target.values - offset - centre
     largest = np.abs(values).max()
     if largest <= 4 * np.spacing(np.abs(target.values).max()):
         raise InputError(f"The target {target.name!r} is constant, but for rounding or its offset.")
@@ -280,8 +253,47 @@ def _coded(
         raise InputError(
             f"The target {target.name!r} is too large or too small to square. Rescale it."
         )
-    typical, weights = family.typical(values / largest), study.row_weights(columns)
-    middle = np.average(typical, weights=weights)
-    spread = float(largest * np.average((typical - middle) ** 2, weights=weights) ** 0.5)
-    values = (values - largest * middle) / spread
-    return Outcome(columns, family(values), centre + float(largest * middle), spread)
+    typical = family.typical(values / largest)
+    middle = study.average(typical)
+    spread = float(largest * study.average((typical - middle) ** 2) ** 0.5)
+    return (values - largest * middle) / spread, centre + float(largest * middle), spread
+
+
+def _coded(
+    columns: dict[str, Variable],
+    target: Variable,
+    family: Family,
+    study: Study,
+    positive: Any,
+    place: Callable[[int], str],
+    notes: Notes,
+) -> Outcome:
+    offset = _offset(columns)
+    if family.target == "times":
+        events, competing = survival.events(columns["event"], positive, notes)
+        times, entry = survival.times_at_risk(columns)
+        response = Response(family, Target(events, offset, times=times, entry=entry), study)
+        return Outcome(columns, response, competing=competing if competing.any() else None)
+    if "trials" in columns:
+        return Outcome(columns, Response(family, Target(target.values, offset), study))
+    if family.has_classes:
+        if family.target == "ordered":
+            codes, classes = _ordered_levels(target, notes)
+        else:
+            is_binary = family.target == "binary"
+            codes, classes = _classes(target, is_binary, positive, study.copies, notes)
+        if study.strata is not None:
+            family = _matched(codes, study.strata, columns["strata"].name, notes)
+        y = codes if family.target == "binary" else codes.astype(np.int64)
+        response = Response(family, Target(y, offset, len(classes)), study)
+        return Outcome(columns, response, classes=classes)
+    if target.levels not in (None, ["False", "True"]):
+        raise InputError(
+            f"The {family.name} family needs numbers, but {target.name!r} has labels such as "
+            f"{listing((target.levels or [])[:3])}. Leave the family on 'auto'."
+        )
+    if family.target == "counts":
+        _check_counts(target, family.name, place)
+        return Outcome(columns, Response(family, Target(target.values, offset), study))
+    values, centre, spread = _standardised(target, offset, family, study)
+    return Outcome(columns, Response(family, Target(values), study), centre, spread)

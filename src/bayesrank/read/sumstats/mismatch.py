@@ -6,12 +6,13 @@ by about Σz² over the panel's size, and s allows for directions in which the p
 """
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank.quickfit.forward import ForwardSelection
 
 ZERO = 1e-11  # an eigenvalue
 INFLATIONS = np.geomspace(1, 3000, 60)
@@ -24,7 +25,7 @@ FALSE_ALARM, STRAY_PENALTY = 0.01, 12.0  # a stray costs this much deviance more
 MOST_PICKS, LOOK_AHEAD = 120, 4
 
 
-@dataclass
+@dataclass(frozen=True)
 class Mismatch:
     inflation: float = 1.0  # φ
     floor: float = 0.0  # s
@@ -42,22 +43,15 @@ class Rotated(NamedTuple):
 
 def _picks(columns: Array, target: Array, penalties: Array) -> tuple[list[int], float]:
     """Forward selection, with its penalised deviance. Opposed effects may pay off only together."""
-    pulls, lengths = target @ columns, (columns**2).sum(axis=0)
-    least, basis = 1e-6 * lengths + 1e-300, np.empty((0, len(target)))
-    picks, costs = list[int](), [float(target @ target)]
-    while len(picks) < min(int(np.argmin(costs)) + LOOK_AHEAD, MOST_PICKS, len(target) // 2):
-        gains = (
-            np.where(lengths > least, pulls**2 / np.maximum(lengths, least), -np.inf) - penalties
-        )
-        if not np.isfinite(gains[best := int(gains.argmax())]):
+    selection, costs = ForwardSelection(columns.T, target), [float(target @ target)]
+    most = min(MOST_PICKS, len(target) // 2)
+    while len(selection.chosen) < min(int(np.argmin(costs)) + LOOK_AHEAD, most):
+        if not selection.is_available.any():
             break
-        new = columns[:, best] - (basis @ columns[:, best]) @ basis
-        new /= np.linalg.norm(new)
-        basis, along = np.vstack([basis, new]), new @ columns
-        pulls, lengths = pulls - (new @ target) * along, lengths - along**2
-        picks.append(best)
-        costs.append(costs[-1] - gains[best])
-    return picks[: np.argmin(costs)], min(costs)
+        gains = np.where(selection.is_available, selection.gains(), -np.inf) - penalties
+        selection.add(int(gains.argmax()))
+        costs.append(costs[-1] - gains.max())
+    return selection.chosen[: np.argmin(costs)], min(costs)
 
 
 def _fitted(rotated: Rotated, scores: Array, guess: Mismatch) -> tuple[Array, dict[int, float]]:
@@ -83,7 +77,8 @@ def _likeliest(rotated: Rotated, residuals: Array) -> Mismatch:
     floor = min(best, key=lambda each: best[each].min())
     exact = min(best, key=lambda each: best[each][0])
     if best[exact][0] - best[floor].min() < 2 * LEAST_GAIN:
-        return Mismatch(1.0, exact * bool(best[0][0] - best[exact][0] > 2 * LEAST_GAIN))
+        needs_floor = best[0][0] - best[exact][0] > 2 * LEAST_GAIN
+        return Mismatch(1.0, exact if needs_floor else 0.0)
     # Too little allowance makes false signals, so take the most that the data bear.
     likely = np.flatnonzero(best[floor] <= best[floor].min() + 2)
     return Mismatch(float(INFLATIONS[likely[-1]]), floor)
@@ -94,5 +89,4 @@ def find_mismatch(rotated: Rotated, scores: Array) -> Mismatch:
     for _ in range(ROUNDS):
         residuals, strays = _fitted(rotated, scores, found)
         found = _likeliest(rotated, residuals)
-    found.strays = strays
-    return found
+    return replace(found, strays=strays)

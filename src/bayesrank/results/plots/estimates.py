@@ -9,7 +9,7 @@ from bayesrank._support.text import number
 from bayesrank.draws.kept import find
 from bayesrank.results.contents import Contents
 from bayesrank.results.ratios import ratio_column, ratio_number
-from bayesrank.terms.added import Curve, Levels, Pair
+from bayesrank.terms.term import Curve, Levels, Pair
 
 
 class Estimate(NamedTuple):
@@ -75,7 +75,7 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
 
 def size_of(contents: Contents, place: int) -> float:
     """The standard deviation of a kept feature's part of the fit."""
-    if contents.facts.measure == "effect":
+    if contents.facts.importance.is_squared_effect:
         return float(contents.table["importance"].iloc[place] ** 0.5)
     effects = contents.draws.effects[..., find(contents.draws.tracked, contents.order[[place]])]
     return float(np.mean(effects.astype(float) ** 2) ** 0.5 * contents.effect_unit)

@@ -7,7 +7,7 @@ from matplotlib.ticker import PercentFormatter
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.canvas import BLUE, FAINT, FONT_SIZE, GREY, Canvas, row_count
 from bayesrank.results.plots.wording import heading, percent, short_names
-from bayesrank.results.portions import portions, words
+from bayesrank.results.portions import portions
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
@@ -22,6 +22,6 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Axes:
     ax.axvline(0, color=GREY, linewidth=0.8)
     ax.grid(axis="x", color=FAINT)
     ax.xaxis.set_major_formatter(PercentFormatter(1))
-    ax.set_xlabel(words(contents.facts)[0], fontsize=FONT_SIZE)
+    ax.set_xlabel(contents.facts.importance.title, fontsize=FONT_SIZE)
     canvas.legend(ax, [(dots, "estimate"), (bars, f"{percent(contents.facts.level)} interval")])
     return ax

@@ -12,8 +12,8 @@ from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, Canvas
 from bayesrank.results.plots.curves import DASHES
 from bayesrank.results.plots.estimates import class_count
 from bayesrank.results.plots.literal import LITERAL, add_legend, label_ticks
-from bayesrank.terms.added import Pair
 from bayesrank.terms.encoder import Encoder
+from bayesrank.terms.term import Pair
 
 USUAL_PANELS = 4
 MOST_LINES = 4

@@ -11,7 +11,7 @@ from bayesrank.results.plots.wording import named, percent
 from bayesrank.results.ratios import ratio_column, readable
 from bayesrank.results.report import shapes
 from bayesrank.selection.sets import holds_effect
-from bayesrank.terms.added import Pair
+from bayesrank.terms.term import Pair
 
 
 def outcome_words(contents: Contents, is_up: bool) -> str:

@@ -9,8 +9,9 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
 from bayesrank.draws import joint
+from bayesrank.measures.fallback import Fallback
 from bayesrank.priors import _REGISTRY
-from bayesrank.results.contents import Contents, Standby
+from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import ORDERS, as_probability, named, percent, some_of
 from bayesrank.results.signals import leading_signals
 from bayesrank.samplers.convergence import LEADERS
@@ -157,9 +158,9 @@ def _signal_headline(found: pd.DataFrame) -> str:
     return f"{firsts} stand out, though a correlated feature could take the place of some."
 
 
-def _standby_headline(standby: Standby) -> str:
-    names = named(standby.features[:MOST_EXAMPLES])
-    if standby.kind == "share":
+def _fallback_headline(fallback: Fallback) -> str:
+    names = named(fallback.features[:MOST_EXAMPLES])
+    if fallback.kind == "share":
         return f"{names} have the largest shares of the outcome, among many correlated features."
     return f"{names} each predict best on their own, and many others could stand in for them."
 
@@ -292,8 +293,8 @@ def describe(contents: Contents) -> Finding:
             headline = _signal_headline(found)
             sections["At the top"] = _signals(found, facts.level)
             sections["Feature by feature"] = leaders
-        if facts.standby:
-            headline = _standby_headline(facts.standby)
+        if facts.fallback:
+            headline = _fallback_headline(facts.fallback)
         if not facts.converged:
             headline = f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)

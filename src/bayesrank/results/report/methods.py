@@ -5,6 +5,7 @@ import numpy as np
 from bayesrank._support.errors import counted
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
+from bayesrank.measures.share import SHARE
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.plots.estimates import class_count
 from bayesrank.results.plots.wording import ORDERS, named, percent
@@ -12,21 +13,13 @@ from bayesrank.results.report.conduct import convergence_sentences, data_sentenc
 from bayesrank.results.report.opening import missed
 from bayesrank.results.report.study import study_sentences
 from bayesrank.selection.neighbours import LEAST_CORRELATION
-from bayesrank.terms.added import Pair
+from bayesrank.terms.term import Pair
 
 MOST_ADJUSTED = 100
 CHANGES = (
     *("added_terms", "changes_with_time", "between_clusters", "missing_code", "far_values"),
     *("repeated_rows", "repeated_ids", "pooled_levels", "cancelling", "entry", "event_coding"),
 )
-IMPORTANCE = {
-    "share": (
-        "its Shapley share of the outcome's variance, which is its mean gain in R² over sampled "
-        "orders of entry (Lindeman, Merenda and Gold)"
-    ),
-    "reliance": "that rise",
-    "given": "the value that was drawn for it",
-}
 CITATION = (
     "Makalic, E. and Schmidt, D. F. (2011). A simple Bayesian algorithm for feature ranking in "
     "high dimensional regression problems. In AI 2011: Advances in Artificial Intelligence, "
@@ -171,16 +164,14 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
                 "variances."
             )
     sentences += convergence_sentences(contents)
-    importance = IMPORTANCE.get(facts.measure, (facts.link or Link).importance)
+    importance = facts.importance.definition or (facts.link or Link).importance
     sentences.append(
         f"In each draw, features were ranked by importance: {importance}. The list is ordered by "
         f"{ORDERS[facts.order]}. Intervals are equal-tailed {percent(facts.level)} credible "
         "intervals, and each holds for one feature at a time."
     )
-    if facts.standby and facts.standby.kind == "share":
-        sentences.append(
-            f"As the features were correlated, we also gave each {IMPORTANCE['share']}."
-        )
+    if facts.fallback and facts.fallback.kind == "share":
+        sentences.append(f"As the features were correlated, we also gave each {SHARE.definition}.")
     if contents.class_ranks is not None:
         sentences.append(
             "For each class, features were also ranked by the variance of their part of its log "

@@ -7,12 +7,13 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
-from bayesrank.results.contents import Contents, Facts, Standby
+from bayesrank.measures.fallback import Fallback
+from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.fit_line import WIDEST_INTERVAL, is_latent
 from bayesrank.results.levels import Level, contrasts, term_levels
 from bayesrank.results.plots import estimates
 from bayesrank.results.plots.wording import named, percent, predictor_scale, some_of
-from bayesrank.results.portions import as_percent, portions, total_importance, words
+from bayesrank.results.portions import as_percent, portions, total_importance
 from bayesrank.results.ratios import ratio_column, ratio_number
 from bayesrank.results.report.directions import (
     capital,
@@ -24,7 +25,7 @@ from bayesrank.results.report.directions import (
 from bayesrank.results.signals import leading_signals
 
 MOST_DESCRIBED = 5
-STANDBY = {
+FALLBACK = {
     "share": (
         "The features are too correlated for their separate effects to be ordered, so these are "
         "shares of the outcome, which divide the credit. The tables below have the effects."
@@ -59,7 +60,7 @@ def _of_feature(contents: Contents, place: int, figures: Array, levels: dict[int
     row = contents.table.iloc[place]
     size = (
         f"{_places(int(row['rank_low']), int(row['rank_high']))}, "
-        f"{_holds(figures, words(facts)[1])}"
+        f"{_holds(figures, facts.importance.suffix)}"
     )
     if facts.model:
         way = reliance(contents, place)
@@ -91,19 +92,19 @@ def _of_signal(contents: Contents, row: Any, levels: dict[int, Level]) -> Leader
     return Leader(some_of(members), size, text)
 
 
-def _of_standby(contents: Contents, standby: Standby) -> list[Leader]:
+def _of_fallback(contents: Contents, fallback: Fallback) -> list[Leader]:
     leaders = []
     levels = contrasts(contents)
     what = "of the outcome's variation"
-    if standby.kind == "alone":
+    if fallback.kind == "alone":
         what += " on its own"
-    for at, (name, sign) in enumerate(zip(standby.features, standby.signs, strict=True)):
-        size = f"{_places(*standby.ranks[at])}, " if at < len(standby.ranks) else ""
+    for at, (name, sign) in enumerate(zip(fallback.features, fallback.signs, strict=True)):
+        size = f"{_places(*fallback.ranks[at])}, " if at < len(fallback.ranks) else ""
         feature = contents.order[contents.table.index == name][0]
         level = levels.get(int(estimates.terms_of(contents, feature)[0]))
         subject = f"“{level.level}”, against “{level.reference}”," if level else "Higher values"
         way = f"{subject} went with {outcome_words(contents, sign > 0)}." if sign else ""
-        leaders.append(Leader(f"“{name}”", size + _holds(standby.figures[at], what), way))
+        leaders.append(Leader(f"“{name}”", size + _holds(fallback.figures[at], what), way))
     return leaders
 
 
@@ -111,8 +112,8 @@ def leaders(contents: Contents) -> list[Leader]:
     """Nothing where the order may be chance."""
     if contents.facts.evidence is False or not contents.has_enough_draws:
         return []
-    if contents.facts.standby:
-        return _of_standby(contents, contents.facts.standby)
+    if contents.facts.fallback:
+        return _of_fallback(contents, contents.facts.fallback)
     levels = contrasts(contents)
     if (found := leading_signals(contents)) is not None:
         return [
@@ -169,8 +170,8 @@ def context(contents: Contents) -> list[str]:
     facts = contents.facts
     sentences = []
     if facts.evidence is not False and contents.has_enough_draws:
-        if facts.standby:
-            sentences.append(STANDBY[facts.standby.kind])
+        if facts.fallback:
+            sentences.append(FALLBACK[facts.fallback.kind])
         elif facts.model:
             sentences.append(
                 "Each share is what the model loses when the feature is shuffled. That misleads "
@@ -182,7 +183,7 @@ def context(contents: Contents) -> list[str]:
             f"Ranges are {percent(facts.level)} intervals: each holds the true value with that "
             f"probability."
         )
-        if (ratio := ratio_column(contents)) and not facts.standby:
+        if (ratio := ratio_column(contents)) and not facts.fallback:
             article = "An" if ratio[0] == "o" else "A"
             sentences.append(f"{article} {ratio.replace('_', ' ')} of 1 means no effect.")
     if facts.adjusted:

@@ -9,7 +9,7 @@ from bayesrank.results.contents import Contents
 from bayesrank.results.plots import curves, estimates, pairs
 from bayesrank.results.plots.wording import named
 from bayesrank.results.ratios import ratio_column
-from bayesrank.terms.added import Cycle
+from bayesrank.terms.term import Cycle
 
 TURN, FLAT = 0.15, 0.05  # shares of a curve's whole range
 MOST_SEGMENTS = 3

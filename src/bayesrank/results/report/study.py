@@ -1,6 +1,6 @@
 """The study's design, in words fit for a paper."""
 
-from bayesrank.read.outcome.study import OUTER_CLUSTERS
+from bayesrank.read.outcome.design import OTHER_CLUSTERS
 from bayesrank.results.contents import Contents
 
 _SENTENCES = {
@@ -8,7 +8,7 @@ _SENTENCES = {
     "strata": "Each stratum of “{}” had its own baseline, which was conditioned away, and "
     "variances were taken within strata.",
     "cluster": "Each cluster of “{}” had a normal random intercept, whose variance was learned.",
-    **dict.fromkeys(OUTER_CLUSTERS, "So had each of “{}”."),
+    **dict.fromkeys(OTHER_CLUSTERS, "So had each of “{}”."),
     "frequency": "Each row was counted as often as “{}” says.",
     "trials": "The target was the number of successes among the trials in “{}”.",
     "exposure": "The logarithm of the exposure “{}” was an offset.",

@@ -12,11 +12,10 @@ from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import contrasts, strongest
 from bayesrank.results.plots import estimates, wording
-from bayesrank.results.portions import as_percent, portions, words
+from bayesrank.results.portions import as_percent, portions
 from bayesrank.results.ratios import (
     coefficient_intervals,
     has_steps,
-    lone_terms,
     ratio_column,
     readable,
 )
@@ -62,7 +61,7 @@ def _lone_levels(contents: Contents, count: int) -> Column:
     shown = contents.table.head(count)
     levels = contrasts(contents)
     cells = []
-    terms = lone_terms(contents.terms, len(contents.table))[contents.order[:count]]
+    terms = contents.terms.lone(len(contents.table))[contents.order[:count]]
     for name, term, coef in zip(shown.index, terms.tolist(), shown["coef"], strict=True):
         level = levels.get(term)
         label = contents.terms.names[term]
@@ -80,23 +79,21 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
     ends = zip(shown["rank_low"], shown["rank_high"], strict=True)
     ranks = [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends]
     order = f"The place in the list, by {wording.ORDERS[contents.facts.order]}."
-    title, _, meaning = words(contents.facts)
+    measure = contents.facts.importance
     shares, lows, highs = (_cells(each, as_percent) for each in portions(contents, count))
     columns = [
         Column("Rank", order, _cells(shown["rank"], _whole)),
         Column("Feature", "", [printable(name) for name in shown.index], is_text=True),
         Column(f"{level} ranks", "The credible interval for the feature's rank.", ranks),
-        Column(title, meaning, shares),
+        Column(measure.title, measure.meaning, shares),
         Column(
             "Its interval",
             f"The {level} credible interval for that share.",
             _intervals(lows, highs),
         ),
     ]
-    if contents.facts.measure == "given":
-        columns.append(
-            Column("Importance", "The mean of the given draws.", _cells(shown["importance"]))
-        )
+    if not (measure.is_fraction or measure.is_squared_effect):
+        columns.append(Column("Importance", "The mean of the draws.", _cells(shown["importance"])))
     if "direction" in shown:
         ways = [("", "up", "down")[sign] for sign in shown["direction"]]
         columns.append(

@@ -67,7 +67,8 @@ class AdaptiveChains(Ensemble):
                 if warming_up:
                     h, _, noise = stretch.scalars.T
                     nothing = np.empty((count, 1, 0))
-                    batch = Batch(nothing, nothing, np.column_stack([np.log(h), noise]), noise)
+                    monitors = np.column_stack([np.log(h), noise])
+                    batch = Batch(nothing, nothing, monitors, noise, nothing)
                 else:
                     batch = walks.complete(stretch, self.rngs[stream], buffer[:count])
                 self.workers.progress.advance(count * thin)

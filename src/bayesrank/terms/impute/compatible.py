@@ -11,15 +11,15 @@ from typing import Any
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import SERIAL, spans
-from bayesrank.quickfit.forward import forward_model
 from bayesrank.quickfit.model import QuickModel
+from bayesrank.quickfit.screening import screened_model
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.impute.chained import Imputer
 from bayesrank.terms.variables import Variables
 
 MOST_COLUMNS, OFFERS, SWEEPS = 10, 24, 3
-CHUNK_CELLS = 1 << 22
 
 
 class _Column:
@@ -39,13 +39,11 @@ class _Column:
         self.j, self.variables, self.imputation = j, variables, imputation
         self.to_columns = to_columns[:, data.encoder.places(self.encoder.held)].toarray()
         self.rows = np.flatnonzero(np.isnan(variables.given([j])[j]))
-        cells = np.column_stack(
-            list(variables.imputed(variables.dense.tolist(), imputation).values())
-        )
+        imputed = variables.imputed(variables.dense.tolist(), imputation)
+        cells = np.column_stack([variables.expansion(k).filled(v) for k, v in imputed.items()])
         cells[self.rows, np.searchsorted(variables.dense, j)] = np.nan
-        self.offers = Imputer(cells, variables.n_levels, np.empty((0, len(cells)))).offers(
-            rng, OFFERS
-        )
+        imputer = Imputer(cells, variables.n_levels, np.empty((0, len(cells))))
+        self.offers = imputer.offers(rng, OFFERS)
 
     def changes(self, offers: Array, mixing: Array) -> Array:
         """(offer, row, k): `mixing` times what the offers would add to the model's columns."""
@@ -84,20 +82,22 @@ class _Column:
 def _refill(
     variables: Variables, data: Dataset, gappy: list[int], m: int, rng: np.random.Generator
 ) -> None:
-    imputed, family = data.imputed[m], data.outcome.family
-    empty = QuickModel.empty(family, imputed.fixed, np.arange(variables.n_rows), family.weights)
-    model = forward_model(imputed.design, empty, SERIAL)[0]
+    """Changes the fills of imputation m."""
+    imputed, response = data.imputed[m], data.response
+    empty = QuickModel.empty(response, imputed.fixed)
+    model = screened_model(imputed.design, empty, SERIAL)[0]
     count, n_fixed = imputed.design.n_columns, len(imputed.fixed)
     origins = np.concatenate([[0], count + np.arange(n_fixed - 1), model.origins[n_fixed:]])
     to_columns = imputed.to_terms[origins].multiply(np.arange(len(origins))[:, None] > 0).tocsr()
     columns = [_Column(j, variables, data, m, to_columns, rng) for j in gappy]
     # A row's sampling weight says how many people it stands for, and not how much it shows.
-    shares = 1 / family.weights if "weights" in data.outcome.columns else np.ones(variables.n_rows)
+    is_sampled = "weights" in variables.table.outcome.columns
+    shares = 1 / response.weights if is_sampled else np.ones(variables.n_rows)
     # The first fit ignores the linear imputations, which may have absorbed the effect of a gap.
     fit = model
     for column in columns:
         fit = column.moved(fit, column.offers)
-    for _ in range(SWEEPS if family.has_noise else 2 * SWEEPS):
+    for _ in range(SWEEPS if response.family.has_noise else 2 * SWEEPS):
         fit = fit.settled()
         roots = np.linalg.cholesky(fit.hessians(fit.derivatives()[1])).transpose(0, 2, 1)
         coefs = (
@@ -110,13 +110,18 @@ def _refill(
             variables.fills[m][column.j] = values
 
 
-def allow_for_terms(variables: Variables, data: Dataset, rng: np.random.Generator) -> bool:
-    """Changes `variables.fills`, for the columns with the most gaps. Was there any to change?"""
+def imputed_again(
+    variables: Variables, data: Dataset, rng: np.random.Generator
+) -> Variables | None:
+    """With new values in the columns that have the most gaps. None if no column needs them."""
     fills, added = variables.fills[0], data.encoder.added
     is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in fills}
     for j in variables.dense[variables.of_units].tolist():  # a row cannot have a value of its own
         is_chosen.pop(j, None)
     gappy = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]
-    for m in range(len(variables.fills) if gappy else 0):
+    if not gappy:
+        return None
+    variables = variables.with_fills([dict(each) for each in variables.fills])
+    for m in range(len(variables.fills)):
         _refill(variables, data, gappy, m, rng)
-    return bool(gappy)
+    return variables

@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import spans
+from bayesrank.quickfit.forward import ForwardSelection
 
 MOST_PREDICTORS = 25
 DONORS = 5
@@ -21,22 +22,18 @@ def _drivers(unit: Array, outcomes: Array) -> Array:
     Given the target, its causes are correlated even if they are independent. An imputation that
     sees the target but not its other causes weakens every one of their coefficients.
     """
-    n_rows, luck = unit.shape[1], 2 * math.log(len(unit) * len(outcomes))
-    left, lengths = outcomes.astype(np.float32), np.ones(len(unit), np.float32)
-    basis = np.empty((0, n_rows), np.float32)
-    chosen: list[int] = []
-    for _ in range(MOST_PREDICTORS):
-        shares = (left @ unit.T) ** 2 / ((left**2).sum(axis=1, keepdims=True) + 1e-6)
-        gains = np.where(lengths > 1e-3, shares.max(axis=0) / np.maximum(lengths, 1e-3), 0)
-        if gains.max() * (n_rows - len(chosen)) <= luck:
+    n_rows, threshold = unit.shape[1], 2 * math.log(len(unit) * len(outcomes))
+    selection = ForwardSelection(unit, outcomes.astype(np.float32), least_new=1e-3)
+    left = (outcomes**2).sum(axis=1, keepdims=True)
+    while len(selection.chosen) < MOST_PREDICTORS:
+        gains = selection.gains()
+        shares = (gains / np.maximum(left, 1e-5 * n_rows)).max(axis=0)
+        if shares.max() * (n_rows - len(selection.chosen)) <= threshold:
             break
-        chosen.append(int(gains.argmax()))
-        direction = unit[chosen[-1]] - (basis @ unit[chosen[-1]]) @ basis
-        direction /= np.linalg.norm(direction)
-        basis = np.vstack([basis, direction])
-        left = left - np.outer(left @ direction, direction)
-        lengths -= (unit @ direction) ** 2
-    return np.array(chosen, int)
+        best = int(shares.argmax())
+        selection.add(best)
+        left = left - gains[:, best, None]
+    return np.array(selection.chosen, int)
 
 
 def _can_predict(gaps: Array, v: int, others: Array, strengths: Array) -> Array:
@@ -75,8 +72,8 @@ def choose_predictors(
             strength[starts[v] : starts[v + 1]] = 0
             most = min(MOST_PREDICTORS, n_present[v] // 5)
             # Among many columns, the best correlations are luck unless they pass this.
-            luck = math.sqrt(2 * math.log(width) / n_rows) * (width > 2 * most)
-            passing = np.flatnonzero(strength > luck)
+            least = math.sqrt(2 * math.log(width) / n_rows) if width > 2 * most else 0
+            passing = np.flatnonzero(strength > least)
             passing = passing[_can_predict(gaps, v, owners[passing], strength[passing])]
             alike = passing[np.argsort(-strength[passing])[:most]]
             chosen.append(np.append(np.union1d(alike, drivers[driving != v][:most]), always))

@@ -21,7 +21,7 @@ def first_in_unit(values: Array, codes: Array) -> Array:
     return pd.Series(values).groupby(codes).transform("first").to_numpy()
 
 
-def unit_means(outcomes: Array, cells: Array, codes: Array) -> Array:
+def unit_predictors(outcomes: Array, cells: Array, codes: Array) -> Array:
     """(quantity, row): each unit's mean outcomes, and its other rows' means of some columns."""
     means = [np.bincount(codes, each)[codes] / np.bincount(codes)[codes] for each in outcomes]
     likenesses = {}

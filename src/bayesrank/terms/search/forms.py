@@ -8,22 +8,24 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
-from bayesrank.terms.added import (
+from bayesrank.quickfit.whitened import WhitenedFit
+from bayesrank.study import Whitening
+from bayesrank.terms.asked import LEAST_DISTINCT, levels_of, tally
+from bayesrank.terms.encoding import supported
+from bayesrank.terms.search.pool import Member, Pool
+from bayesrank.terms.splines import TAIL, even_knots, pole_of
+from bayesrank.terms.term import (
     PERIODS,
-    Added,
     Curve,
     Cycle,
     Gap,
     Levels,
     OfColumn,
     Pair,
+    Term,
     added_of,
     products,
 )
-from bayesrank.terms.asked import LEAST_DISTINCT, levels_of, tally
-from bayesrank.terms.encoding import supported
-from bayesrank.terms.search.pool import Member, Pool
-from bayesrank.terms.splines import TAIL, even_knots, pole_of
 
 KNOTS = (2, 3, 5, 9)  # two are a logarithm alone
 HARMONICS = (1, 2, 5)
@@ -35,7 +37,7 @@ ROWS_A_KNOT = 10
 
 
 class Form(NamedTuple):
-    added: Added
+    added: Term
     terms: Array  # (term, row), without what the columns' own terms can fit
     curves: tuple[Curve, ...] = ()  # that a pair's sides need, and that the model lacks
 
@@ -43,22 +45,18 @@ class Form(NamedTuple):
 class Forms:
     """`added` is the list of the model's terms so far, which the search extends."""
 
-    def __init__(self, pool: Pool, weights: Array, curvatures: Array, added: list[Added]) -> None:
+    def __init__(self, pool: Pool, weights: Array, curvatures: Array, added: list[Term]) -> None:
         self.pool, self.weights, self.added = pool, weights, added
-        self.roots = np.sqrt(curvatures.mean(axis=0))[:, None]
+        self._whitening = Whitening(curvatures.mean(axis=0))
         self.widest = max(min(MOST_TERMS, round(weights.sum()) // ROWS_A_TERM), 1)
 
-    def _form(self, added: Added, terms: Array, beside: list[Array], sides: list[Array]) -> Form:
+    def _form(self, added: Term, terms: Array, beside: list[Array], sides: list[Array]) -> Form:
         """Imputed values are no evidence of a shape, so the terms are zero in the gaps."""
         is_present = self.pool.is_present(added.columns)[:, None]
-        known = np.hstack([np.ones_like(self.roots), *beside]) * is_present
-        white, terms = known * self.roots, np.where(is_present, terms, 0)
-        gram = white.T @ white
-        units = np.maximum(np.diag(gram), 1e-300)[:, None] ** -0.5
-        along = units * (white.T @ (terms * self.roots))
-        left = terms - known @ (
-            units * np.linalg.solve(units * gram * units.T + 1e-12 * np.eye(len(gram)), along)
-        )
+        known = np.hstack([np.ones((len(terms), 1)), *beside]) * is_present
+        terms = np.where(is_present, terms, 0)
+        fit = WhitenedFit.least_squares(self._whitening, known.T, terms.T)
+        left = (fit.errors / self._whitening.roots).T
         if sides:
             left = left @ supported(left, sides, self.weights)
         varies = np.abs(left).max(axis=0) > 1e-7 * np.abs(terms).max(axis=0)
@@ -83,7 +81,8 @@ class Forms:
         pole, has_log = pole_of(distinct, counts), any(each.pole is not None for each in curves)
         so_far = max((len(each.knots) for each in curves), default=2)
         is_ranked = self.pool.members[self.pool.member_of[j]].is_ranked
-        fewest, tail = 2 if is_ranked or own else FEWEST_ADJUSTED_KNOTS, TAIL * is_ranked
+        fewest = 2 if is_ranked or own else FEWEST_ADJUSTED_KNOTS
+        tail = TAIL if is_ranked else 0.0
         most = max(min(len(distinct) - 2, counts.sum() / ROWS_A_KNOT), 3)
         for count in KNOTS:
             has_news = count > so_far or (count == 2 and pole is not None and not has_log)
@@ -127,15 +126,13 @@ class Forms:
 
     def side(self, member: Member, is_shaped: bool) -> Array:
         """Centred (row, term)."""
-        return self._side(
-            member.columns, [each for j in member.columns * is_shaped for each in self._shape(j)]
-        )
+        shapes = [each for j in member.columns for each in self._shape(j)] if is_shaped else []
+        return self._side(member.columns, shapes)
 
     def _finer(self, j: int) -> list[Curve]:
-        is_number = self.pool.expansions[j].levels is None
-        curves = [
-            each for each in (self._shapes(j) if is_number else ()) if isinstance(each, Curve)
-        ]
+        if self.pool.expansions[j].levels is not None:
+            return []
+        curves = [each for each in self._shapes(j) if isinstance(each, Curve)]
         return [each for each in curves if len(each.knots) == SIDE_KNOTS]
 
     def pairs(self, first: int, second: int, may_bend: bool = False) -> list[Form]:
@@ -145,11 +142,11 @@ class Forms:
         for member in members:
             shapes = [each for j in member.columns for each in self._shape(j)]
             finer = self._finer(member.columns[0]) if may_bend and len(member.columns) == 1 else []
-            choices.append(
-                [([], [])]
-                + [(shapes, [])] * bool(shapes)
-                + [([*shapes, *finer], finer)] * bool(finer)
-            )
+            choices.append([([], [])])
+            if shapes:
+                choices[-1].append((shapes, []))
+            if finer:
+                choices[-1].append(([*shapes, *finer], finer))
         forms = []
         shaped = [self.side(member, True) for member in members]
         for (one, needs), (other, more) in product(*choices):

@@ -9,11 +9,11 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
-from bayesrank.quickfit.residuals import Residuals
+from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.terms.search.rough import gap_scores
 from bayesrank.terms.variables import Variables
 
-FEWEST_COLUMNS, MOST_COLUMNS, MOST_CELLS, MOST_PRODUCTS = 24, 300, 6e5, 5e8
+FEWEST_COLUMNS, MOST_COLUMNS, MOST_POOL_CELLS, MOST_PRODUCTS = 24, 300, 6e5, 5e8
 # When the user asks for a search of pairs.
 FEWEST_WHEN_ASKED, MOST_WHEN_ASKED, CELLS_WHEN_ASKED = 100, 2000, 5e7
 
@@ -23,7 +23,7 @@ class Member:
     name: str
     columns: list[int]
     is_ranked: bool
-    is_clear: bool  # whether it is known to matter, as an adjusted column is taken to be
+    is_significant: bool  # whether it is known to matter, as an adjusted column is taken to be
 
 
 def _traces(block: Block, vectors: Array) -> Array:
@@ -33,33 +33,27 @@ def _traces(block: Block, vectors: Array) -> Array:
     return sums[:-1] ** 2 / np.maximum(spreads, 1e-6 * sums[-1] ** 2 / vectors.shape[1] + 1e-30)
 
 
-def _promising(
-    design: Design, variables: Variables, residuals: Residuals, workers: Workers
-) -> Array:
+def _promising(design: Design, variables: Variables, test: ScoreTest, workers: Workers) -> Array:
     """Each feature's best place in the orders of what it may add.
 
     A bend leaves a trace in its column's squares. A product with no main effects leaves only larger
     errors at its columns' extremes.
     """
-    slopes, count = residuals.slopes, len(variables.feature_names)
+    slopes, count = test.slopes, len(variables.feature_names)
     spread = (slopes**2).sum(axis=0)
     vectors = np.vstack([slopes, spread - spread.mean(), np.ones(len(spread))])
     vectors[:-1] /= np.maximum(np.abs(vectors[:-1]).max(), 1e-300)
     single = vectors.astype(np.float32)
     traces = np.hstack(list(design.map_columns(_traces, lambda _: (single,), workers, np.float32)))
-    model = residuals.model
+    model = test.model
     lines = np.zeros(design.n_columns)
     lines[model.origins[model.origins >= 0]] = (model.coefs[:, model.origins >= 0] ** 2).sum(axis=0)
     scores = [
         design.importance(each)[:count] for each in (traces[:-1].sum(axis=0), traces[-1], lines)
     ]
-    if (
-        not variables.marks_gaps
-        and (
-            gappy := np.flatnonzero(variables.gaps * (variables.owners[variables.dense] >= 0))
-        ).size
-    ):
-        fits = gap_scores(np.isnan(variables.cells[np.ix_(model.rows, gappy)]).T, residuals)
+    gappy = np.flatnonzero(variables.gaps * (variables.owners[variables.dense] >= 0))
+    if len(gappy) and not variables.marks_gaps:
+        fits = gap_scores(np.isnan(variables.cells[np.ix_(model.rows, gappy)]).T, test)
         scores.append(np.zeros(count))
         np.maximum.at(scores[-1], variables.owners[variables.dense[gappy]], fits)
     places = [np.where(each > 0, np.argsort(np.argsort(-each)), count) for each in scores]
@@ -73,25 +67,27 @@ class Pool:
         self,
         variables: Variables,
         design: Design,
-        residuals: Residuals,
-        clear: Array,
+        test: ScoreTest,
+        significant: Array,
         is_asked: bool,
         workers: Workers,
     ) -> None:
-        """`design` has the model's rows, and `clear` are those of its columns that matter."""
-        rows, count = residuals.model.rows, len(variables.feature_names)
+        """`design` has the model's rows, and `significant` are those of its columns that matter."""
+        rows, count = test.model.rows, len(variables.feature_names)
         affordable = min(
-            math.sqrt(MOST_PRODUCTS / len(residuals.errors) / len(rows)), MOST_CELLS / len(rows)
+            math.sqrt(MOST_PRODUCTS / len(test.errors) / len(rows)), MOST_POOL_CELLS / len(rows)
         )
         room = np.clip(affordable, FEWEST_COLUMNS, MOST_COLUMNS)
         if design.matrix.is_remote:
             room = min(room, max(count // 50, FEWEST_COLUMNS))
         if is_asked:
             room = np.clip(CELLS_WHEN_ASKED / len(rows), FEWEST_WHEN_ASKED, MOST_WHEN_ASKED)
-        is_clear = np.isin(np.arange(count), np.searchsorted(design.starts, clear, "right") - 1)
+        is_significant = np.isin(
+            np.arange(count), np.searchsorted(design.starts, significant, "right") - 1
+        )
         features, widths = np.arange(count), design.widths[:count]
         if widths.sum() > room:
-            places = _promising(design, variables, residuals, workers) - count * is_clear
+            places = _promising(design, variables, test, workers) - count * is_significant
             others = variables.table.rows.columns.others  # a date's season leaves no trace
             dates = variables.owners[[j for j, each in others.items() if each.origin]]
             places[dates[dates >= 0]] = -1
@@ -101,7 +97,9 @@ class Pool:
             features = np.sort(features[np.cumsum(widths[features]) <= room])
         self.features, self.n_left_out = features, count - len(features)
         self.members = [
-            Member(variables.feature_names[f], variables.columns_of(f), True, bool(is_clear[f]))
+            Member(
+                variables.feature_names[f], variables.columns_of(f), True, bool(is_significant[f])
+            )
             for f in features.tolist()
         ]
         self.members += [Member(variables.names[j], [j], False, True) for j in variables.adjusted]

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field, replace
 from bayesrank._support.errors import counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.quickfit.forward import forward_model
-from bayesrank.quickfit.model import QuickModel, rows_for
-from bayesrank.quickfit.residuals import Residuals
+from bayesrank.quickfit.model import QuickModel, sample_of_rows
+from bayesrank.quickfit.score_test import ScoreTest
+from bayesrank.quickfit.screening import screened_model
 from bayesrank.read.inputs.roles import Request
-from bayesrank.terms.added import PERIODS, Added, Pair
 from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.search.choose import Search
 from bayesrank.terms.search.pool import Pool
+from bayesrank.terms.term import PERIODS, Pair, Term
 from bayesrank.terms.variables import Variables
 
-EVIDENT = 0.003  # the chance at which a term is evidence that something matters
+EVIDENT = 0.003  # the p-value at which a term is evidence that something matters
 _PHRASES = {
     "curve": "a curve for",
     "levels": "a term for each level of",
@@ -25,13 +25,13 @@ _PHRASES = {
 }
 
 
-@dataclass
+@dataclass(frozen=True)
 class Chosen:
-    added: list[Added] = field(default_factory=list)
+    added: list[Term] = field(default_factory=list)
     is_evident: bool = False
 
 
-def _note_added(variables: Variables, added: list[Added], notes: Notes) -> None:
+def _note_added(variables: Variables, added: list[Term], notes: Notes) -> None:
     names = {
         kind: [variables.names[e.columns[0]] for e in added if e.word == kind] for kind in _PHRASES
     }
@@ -40,10 +40,10 @@ def _note_added(variables: Variables, added: list[Added], notes: Notes) -> None:
         for kind, own in names.items()
         if own
     ]
-    undoing = ["nonlinear=False (--no-nonlinear)"] * bool(parts)
+    undoing = ["nonlinear=False (--no-nonlinear)"] if parts else []
     counting = ""
     if pairs := [each.name for each in added if isinstance(each, Pair)]:
-        parts.append(f"the pair{'s' * (len(pairs) > 1)} {listing(pairs, 8)}")
+        parts.append(f"the {'pairs' if len(pairs) > 1 else 'pair'} {listing(pairs, 8)}")
         undoing.append("interactions=False (--no-interactions)")
         counting = " A pair counts towards both of its columns."
     text = f"Added what the data show: {'; '.join(parts)}.{counting}"
@@ -56,11 +56,8 @@ def _note_added(variables: Variables, added: list[Added], notes: Notes) -> None:
 def _note_ranked_pairs(
     variables: Variables, search: Search, found: list[str], notes: Notes
 ) -> None:
-    names, features, count = (
-        variables.feature_names,
-        search.pool.features,
-        int(search.is_allowed.sum()),
-    )
+    names, features = variables.feature_names, search.pool.features
+    count = int(search.is_allowed.sum())
     result = f"found {listing(found, 12)}" if found else "found none that stands out from chance"
     text = f"Searched {counted(count, 'pair')} of features for interactions, and {result}."
     if skipped := len(features) * (len(features) - 1) // 2 - count:
@@ -79,7 +76,7 @@ def _note_ranked_pairs(
 def choose_terms(
     variables: Variables,
     straight: Dataset,
-    asked: list[Added],
+    asked: list[Term],
     request: Request,
     workers: Workers,
     notes: Notes,
@@ -95,18 +92,19 @@ def choose_terms(
     if not (kinds := {kind for kind, wanted in is_wanted.items() if wanted}):
         return Chosen()
     workers.progress.begin("Choosing terms", 1)
-    data, family = straight.imputed[0], variables.table.family_without_copies(not request.robust)
-    rows, weights = rows_for(data.design, family)
+    data = straight.imputed[0]
+    response = variables.table.response_without_copies(not request.robust)
+    rows, weights = sample_of_rows(data.design, response)
     design = data.design if len(rows) == variables.n_rows else data.design.on_rows(rows)
-    model, clear = forward_model(
-        design, QuickModel.empty(family, data.fixed, rows, weights), workers
-    )
-    residuals = Residuals(model)
-    pool = Pool(variables, design, residuals, clear, ranks_pairs, workers)
+    empty = QuickModel.empty(response, data.fixed, (rows, weights))
+    model, significant = screened_model(design, empty, workers)
+    test = ScoreTest.of(model)
+    pool = Pool(variables, design, test, significant, ranks_pairs, workers)
     if not pool.members:
         return Chosen()
-    search, added = Search(pool, residuals, asked, kinds, ranks_pairs), []
-    for finding in (found := search.run()):
+    search = Search(pool, test, asked, kinds, ranks_pairs)
+    found, added = search.run(), []
+    for finding in found:
         each = finding.added
         if isinstance(each, Pair):
             named = pair_of(
@@ -124,5 +122,5 @@ def choose_terms(
         )
     if counted_terms := [each for each in added if not (isinstance(each, Pair) and ranks_pairs)]:
         _note_added(variables, counted_terms, notes)
-    ranked = [f.chance for f in found if any(pool.members[at].is_ranked for at in f.members)]
+    ranked = [f.p_value for f in found if any(pool.members[at].is_ranked for at in f.members)]
     return Chosen(added, bool(min(ranked, default=1) < EVIDENT))

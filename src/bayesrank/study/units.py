@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
 from bayesrank._support.arrays import Array
-from bayesrank.quickfit.model import QuickModel
+from bayesrank.study.study import Study
 
 # With fewer, a random intercept's own account of its clusters is better than their sandwich.
 ENOUGH_CLUSTERS = 30
@@ -15,17 +15,15 @@ FEWEST_DEGREES = 3.0
 class Units:
     """Without any that were named or found, each row is a unit."""
 
-    def __init__(self, model: QuickModel) -> None:
-        family, self._sums = model.family, None
-        codes, self.strata = family.units, family.unit_strata
-        if (
-            codes is None
-            and family.clusters is not None
-            and family.clusters.max() + 1 >= ENOUGH_CLUSTERS
-        ):
-            codes = family.clusters
-        #: How many independent observations each row stands for.
-        self.counts = family.copies[model.rows] * model.weights / family.weights[model.rows]
+    def __init__(self, study: Study, rows: Array, weights: Array) -> None:
+        """`rows` may be a sample of the study's, with `weights` that make up for the others."""
+        self.strata = study.unit_strata
+        codes = study.units
+        if codes is None and study.clusters is not None:
+            codes = study.clusters if study.clusters.max() + 1 >= ENOUGH_CLUSTERS else None
+        #: How many independent observations each unit stands for.
+        self.counts = study.copies[rows] * weights / study.weights[rows]
+        self._sums = None
         if codes is not None:
             self._sums = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
             self.counts = np.ones(codes.max() + 1)

@@ -9,15 +9,18 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes, warning
-from bayesrank.families import Family
+from bayesrank.families import Family, Response
 from bayesrank.read.columns.variable import Variable
+from bayesrank.study import Factor, Study
+from bayesrank.study.kinds import Lookup, random_effects
 
 Columns = dict[str, Variable]
 Place = Callable[[int], str]
 
-OUTER_CLUSTERS = ("cluster 2", "cluster 3", "cluster 4")  # with no more labels than "cluster"
-LABEL_ROLES = ("cluster", *OUTER_CLUSTERS, "strata", "psu", "survey_strata")
-MOST_OUTER_LABELS = 2000
+OTHER_CLUSTERS = ("cluster 2", "cluster 3", "cluster 4")  # with no more labels than "cluster"
+CLUSTER_ROLES = ("cluster", *OTHER_CLUSTERS)
+LABEL_ROLES = (*CLUSTER_ROLES, "strata", "psu", "survey_strata")
+MOST_OTHER_LABELS = 2000
 LARGEST_TOTAL = 1e12
 FEW_CLUSTERS = 5
 #: The kinds of target that a role is for, and those in words.
@@ -66,7 +69,7 @@ def implied_family(roles: Collection[str]) -> str | None:
     return "cox" if {"event", "entry"} & set(roles) else "logistic" if "trials" in roles else None
 
 
-def check_roles(roles: Collection[str], family: type[Family]) -> None:
+def check_roles(roles: Collection[str], family: Family) -> None:
     if family.target == "times" and "event" not in roles:
         raise InputError(
             f"The cox family needs {named('event')}: a column that is 1 where the time ended in "
@@ -74,7 +77,7 @@ def check_roles(roles: Collection[str], family: type[Family]) -> None:
         )
     for role, (targets, words) in _SERVES.items():
         if role in roles and family.target not in targets:
-            remedy = " Use cluster or adjust instead." * (role == "strata")
+            remedy = " Use cluster or adjust instead." if role == "strata" else ""
             raise InputError(
                 f"{named(role)} is not supported with the {family.name} family: it is for "
                 f"{words}.{remedy}"
@@ -154,7 +157,7 @@ def observations(columns: Columns) -> Array:
     return counts
 
 
-def row_weights(columns: Columns) -> Array:
+def _row_weights(columns: Columns) -> Array:
     """Sampling weights have mean 1."""
     if "weights" not in columns:
         return observations(columns)
@@ -166,20 +169,21 @@ def codes(columns: Columns, role: str) -> Array | None:
     return columns[role].values.astype(np.int64) if role in columns else None
 
 
-def check_clusters(columns: Columns, family: Family, notes: Notes) -> None:
-    assert family.clusters is not None
-    name, sizes = columns["cluster"].name, np.bincount(family.clusters, family.weights)
+def check_clusters(columns: Columns, response: Response, notes: Notes) -> None:
+    family, name = response.family, columns["cluster"].name
+    clusters = columns["cluster"].values.astype(np.int64)
+    sizes = np.bincount(clusters, response.weights)
     if len(sizes) < 2:
         raise InputError(f"cluster needs two or more labels, but {name!r} has one. Leave it out.")
-    for outer in filter(None, map(columns.get, OUTER_CLUSTERS)):
-        if not 2 <= (count := len(outer.levels or ())) <= MOST_OUTER_LABELS:
+    for other in filter(None, map(columns.get, OTHER_CLUSTERS)):
+        if not 2 <= (count := len(other.levels or ())) <= MOST_OTHER_LABELS:
             raise InputError(
-                f"Of several cluster columns, all but one need from 2 to {MOST_OUTER_LABELS:,} "
-                f"labels, but {outer.name!r} has {count:,}. Leave it out."
+                f"Of several cluster columns, all but one need from 2 to {MOST_OTHER_LABELS:,} "
+                f"labels, but {other.name!r} has {count:,}. Leave it out."
             )
-        if count == len(sizes) == len(np.unique(outer.values * count + family.clusters)):
+        if count == len(sizes) == len(np.unique(other.values * count + clusters)):
             raise InputError(
-                f"{name!r} and {outer.name!r} name the same clusters. Give one of them."
+                f"{name!r} and {other.name!r} name the same clusters. Give one of them."
             )
     if sizes.max() == 1 and family.target != "counts":
         raise InputError(
@@ -193,9 +197,9 @@ def check_clusters(columns: Columns, family: Family, notes: Notes) -> None:
         )
         notes.extend([warning("few_clusters", text, [name])])
     example = np.empty(len(sizes))
-    example[family.clusters] = columns["target"].values
-    is_constant = (example[family.clusters] == columns["target"].values).all()
-    if is_constant and len(sizes) < len(family.y) and "trials" not in columns:
+    example[clusters] = columns["target"].values
+    is_constant = (example[clusters] == columns["target"].values).all()
+    if is_constant and len(sizes) < len(clusters) and "trials" not in columns:
         text = (
             f"The target never changes within a cluster of {name!r}, so repeated rows add nothing "
             "and a random intercept cannot be fitted well. Give one row for each cluster."
@@ -207,33 +211,28 @@ def check_clusters(columns: Columns, family: Family, notes: Notes) -> None:
 
 def with_finest_cluster_first(columns: Columns) -> Columns:
     """The sampler's cost is linear only in the labels of the first."""
-    roles = [role for role in ("cluster", *OUTER_CLUSTERS) if role in columns]
+    roles = [role for role in CLUSTER_ROLES if role in columns]
     ordered = sorted(map(columns.__getitem__, roles), key=lambda each: -len(each.levels or ()))
     return columns | dict(zip(roles, ordered, strict=True))
 
 
-def sampling_units(columns: Columns, notes: Notes) -> tuple[Array, Array]:
+def _sampling_units(columns: Columns, notes: Notes) -> tuple[Array, Array]:
     """Each row's unit, and each unit's stratum. A label names a unit only within its stratum."""
-    n_rows, strata, units = (
-        len(columns["target"].values),
-        codes(columns, "survey_strata"),
-        codes(columns, "psu"),
-    )
-    strata, units = (
-        np.zeros(n_rows, np.int64) if strata is None else strata,
-        np.arange(n_rows) if units is None else units,
-    )
+    n_rows = len(columns["target"].values)
+    strata, units = codes(columns, "survey_strata"), codes(columns, "psu")
+    if strata is None:
+        strata = np.zeros(n_rows, np.int64)
+    if units is None:
+        units = np.arange(n_rows)
     _, firsts, units = np.unique(strata * n_rows + units, return_index=True, return_inverse=True)
-    sizes, names = (
-        np.bincount(strata[firsts]),
-        [columns[r].name for r in ("psu", "survey_strata") if r in columns],
-    )
+    sizes = np.bincount(strata[firsts])
+    names = [columns[role].name for role in ("psu", "survey_strata") if role in columns]
     if len(firsts) - len(sizes) < 2:
         raise InputError(
             f"With {listing(names)}, there are {len(firsts):,} sampling units in {len(sizes):,} "
             "strata, too few to measure how much they vary. Merge some strata."
         )
-    within = f" within {len(sizes):,} strata" * (len(sizes) > 1)
+    within = f" within {len(sizes):,} strata" if len(sizes) > 1 else ""
     text = (
         f"Intervals allow for the survey's {len(firsts):,} sampling units{within}, from "
         f"{listing(names)}."
@@ -246,3 +245,22 @@ def sampling_units(columns: Columns, notes: Notes) -> tuple[Array, Array]:
         )
     notes.add("survey", text, names)
     return units, strata[firsts]
+
+
+def study_of(columns: Columns, lookup: Lookup, notes: Notes) -> Study:
+    """`columns` have no missing values."""
+    units = unit_strata = None
+    if "psu" in columns or "survey_strata" in columns:
+        units, unit_strata = _sampling_units(columns, notes)
+    factors = [
+        Factor(each.name, each.levels or [], each.values.astype(np.int64))
+        for each in filter(None, map(columns.get, CLUSTER_ROLES))
+    ]
+    return Study(
+        _row_weights(columns),
+        copies(columns),
+        codes(columns, "strata"),
+        units,
+        unit_strata,
+        random_effects(factors, lookup),
+    )

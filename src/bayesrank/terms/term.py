@@ -11,9 +11,13 @@ from bayesrank._support.arrays import Array
 from bayesrank.terms.splines import bumps
 
 
-@dataclass(kw_only=True)
-class Added:
-    """The fields after `odds` are set by `Assembly`."""
+@dataclass(frozen=True, kw_only=True)
+class Term:
+    """Some columns of the design, made from those of the table, for fitted and new rows alike.
+
+    They count towards the features of `columns`. The fields after `odds` say where they stand in a
+    model, so `Assembly` gives a copy that has them.
+    """
 
     kind: ClassVar[str]
     #: Whether the data chose these terms. If not, they were asked for.
@@ -35,8 +39,8 @@ class Added:
         raise NotImplementedError
 
 
-@dataclass
-class OfColumn(Added, ABC):
+@dataclass(frozen=True)
+class OfColumn(Term, ABC):
     column: int
 
     @property
@@ -53,7 +57,7 @@ class OfColumn(Added, ABC):
         """(row, term). `given` has the values from before any gap was filled, by column."""
 
 
-@dataclass
+@dataclass(frozen=True)
 class Curve(OfColumn):
     """A natural cubic spline. With a `pole`, also the logarithm of the distance from that."""
 
@@ -65,7 +69,7 @@ class Curve(OfColumn):
     @property
     def labels(self) -> list[str]:
         knots = [f"knot {self.first_knot + k}" for k in range(len(self.knots) - 2)]
-        return knots + ["log"] * (self.pole is not None)
+        return knots if self.pole is None else [*knots, "log"]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
         heights = bumps(np.array(self.knots), values)
@@ -77,7 +81,7 @@ class Curve(OfColumn):
         return np.column_stack([heights, np.log(np.maximum(distances, max(low, high) / 4))])
 
 
-@dataclass
+@dataclass(frozen=True)
 class Levels(OfColumn):
     """The first value is the reference. A value that is not among them counts as the nearest."""
 
@@ -99,7 +103,7 @@ PERIODS = {"season": 365.2425, "weekday": 7.0, "time of day": 1.0}  # in days
 WEEKDAYS = ["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Cycle(OfColumn):
     """What repeats in a column of days. Without harmonics, it is a term for each weekday."""
 
@@ -129,7 +133,7 @@ class Cycle(OfColumn):
 CLUSTER, PERIOD = -1, -2
 
 
-@dataclass
+@dataclass(frozen=True)
 class Between(OfColumn):
     """The mean of the row's cluster. The column's coefficient is then its effect within them."""
 
@@ -147,12 +151,11 @@ class Between(OfColumn):
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
         codes = given.get(CLUSTER, np.full(len(values), -1))
-        return np.where(codes < 0, np.polyval(self.line, values), np.take(self.means, codes))[
-            :, None
-        ]
+        means = np.where(codes < 0, np.polyval(self.line, values), np.take(self.means, codes))
+        return means[:, None]
 
 
-@dataclass
+@dataclass(frozen=True)
 class Varying(OfColumn):
     """The column's centred terms times the period, which has mean zero over the events."""
 
@@ -169,15 +172,13 @@ class Varying(OfColumn):
         return [f"{level}, by period" for level in self.levels or ()] or ["by period"]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        own = (
-            values[:, None] == np.arange(1, len(self.levels) + 1)
-            if self.levels
-            else values[:, None]
-        )
+        own = values[:, None]
+        if self.levels:
+            own = own == np.arange(1, len(self.levels) + 1)
         return (own - np.array(self.centres)) * np.reshape(given.get(PERIOD, 0.0), (-1, 1))
 
 
-@dataclass
+@dataclass(frozen=True)
 class Gap(OfColumn):
     kind = "gap"
 
@@ -189,8 +190,8 @@ class Gap(OfColumn):
         return np.isnan(given[self.column])[:, None].astype(float)
 
 
-@dataclass
-class Pair(Added):
+@dataclass(frozen=True)
+class Pair(Term):
     """Its terms are the products of each centred term of one side with each of the other."""
 
     kind = "pair"
@@ -202,7 +203,7 @@ class Pair(Added):
     is_ranked: bool = True
     #: For each side, whether its earlier curves and levels take part, and any marked gap.
     is_shaped: list[bool] = field(default_factory=lambda: [True, True])
-    side_terms: list[list[int]] = field(default_factory=list)  # set by `Assembly`
+    side_terms: list[list[int]] = field(default_factory=list)  # in a model
 
     @property
     def columns(self) -> list[int]:
@@ -214,5 +215,5 @@ def products(first: Array, second: Array) -> Array:
     return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
 
 
-def added_of(column: int, added: list[Added]) -> list[OfColumn]:
+def added_of(column: int, added: list[Term]) -> list[OfColumn]:
     return [each for each in added if isinstance(each, OfColumn) and each.column == column]

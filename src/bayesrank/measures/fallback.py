@@ -1,0 +1,90 @@
+"""What can be said of the leaders when they are too correlated for their effects to be ordered."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import ndtri
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.errors import listing
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import Workers
+from bayesrank.draws.kept import interval_ends
+from bayesrank.draws.ordering import Order
+from bayesrank.measures.base import Measure
+from bayesrank.measures.share import measure_shares
+from bayesrank.posterior.posterior import Posterior
+from bayesrank.quickfit.whitened import WhitenedFit
+from bayesrank.selection.evidence import Evidence
+from bayesrank.study import Whitening
+from bayesrank.terms.dataset import Dataset
+
+SHOWN, FIRST = 5, 3
+CORRELATED = 0.5  # a squared correlation
+ROUGH = 0.1  # the effort that shares get when they were not asked for
+
+
+@dataclass(frozen=True)
+class Fallback:
+    """The first few features by a measure that can order them."""
+
+    kind: str  # "share" of the target's variance, or what each explains "alone"
+    features: list[str]
+    figures: list[list[float]]  # for each, the estimate and the ends of its interval
+    signs: list[int]  # of its correlation with the target, or 0 if it has several terms
+    ranks: list[list[int]]  # for shares, the ends of each one's interval
+
+
+def _signs(data: Dataset, features: Array) -> list[int]:
+    """Of each lone column's correlation with the target, beyond the adjusted columns."""
+    design, response = data.design, data.response
+    whitening = Whitening(response.weights)
+    fit = WhitenedFit.least_squares(whitening, data.imputed[0].fixed, response.scores[0])
+    signs = np.sign(whitening(design.read(design.starts[features])) @ fit.errors)
+    is_lone = (design.widths[features] == 1) & (response.n_predictors == 1)
+    return list(np.where(is_lone, signs, 0).astype(int).tolist())
+
+
+def _correlated_leaders(posterior: Posterior, order: Order, workers: Workers) -> Array:
+    """Those of the first few that have a correlated feature, if all their ranks are vague."""
+    first, design, count = order.features[:FIRST], posterior.models[0].design, len(order.features)
+    is_vague = (order.high - order.low)[first].min() >= np.clip(count / 4, 2, 20)
+    if not is_vague or design.matrix.is_remote:
+        return first[:0]
+    overlaps = design.overlaps(first, workers)[:, :count]
+    return first[(overlaps > CORRELATED).sum(axis=1) > 1]
+
+
+def fallback_order(
+    posterior: Posterior,
+    measure: Measure,
+    order: Order,
+    evidence: Evidence,
+    rng: np.random.Generator,
+    workers: Workers,
+    notes: Notes,
+) -> Fallback | None:
+    if not (evidence.is_found and measure.is_squared_effect):
+        return None
+    alone, data, ends = evidence.alone, posterior.data, interval_ends(order.level)
+    if not (names := list(data.names[_correlated_leaders(posterior, order, workers)])):
+        return None
+    text = (
+        f"The effects cannot order the leaders, as other features are correlated with "
+        f"{listing(names)}. To rank by each feature's share of the outcome, which divides the "
+        "credit, use measure='share' (--measure share)."
+    )
+    notes.add("correlated_leaders", text, names)
+    if len(posterior.leading.parts) < data.design.n_features:
+        best = np.argsort(-alone, kind="stable")[:SHOWN]
+        n_rows = round(data.response.study.copies.sum())
+        steps = np.append(0, ndtri(ends)) / max(n_rows - 3, 1) ** 0.5
+        sizes = np.arctanh(np.sqrt(np.clip(alone[best], 0, 1 - 1e-9)))[:, None] + steps
+        figures = np.tanh(np.maximum(sizes, 0)) ** 2
+        return Fallback("alone", list(data.names[best]), figures.tolist(), _signs(data, best), [])
+    measured = measure_shares(posterior, ROUGH, rng, workers)
+    means = measured.means.mean(axis=0)
+    best = np.argsort(-means, kind="stable")[:SHOWN]
+    figures = np.vstack([means[best], np.quantile(measured.importances[..., best], ends, (0, 1))])
+    ranks = measured.rank_intervals(order.level, workers)[:, best].T.tolist()
+    return Fallback("share", list(data.names[best]), figures.T.tolist(), _signs(data, best), ranks)

@@ -1,0 +1,92 @@
+"""From a data set to its posterior, for the fit on all rows and for each fold."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Notes
+from bayesrank._support.workers import Workers
+from bayesrank.posterior.collector import Collector
+from bayesrank.posterior.default_prior import automatic_prior
+from bayesrank.posterior.posterior import Posterior
+from bayesrank.posterior.run import Run
+from bayesrank.posterior.whole import Spread
+from bayesrank.priors import Prior
+from bayesrank.samplers.model import Batch, Model
+from bayesrank.samplers.outcome import Sampled
+from bayesrank.terms.dataset import Dataset, Imputed
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The arguments of `rank` that concern this stage."""
+
+    prior: Prior | None  # None leaves it to the data's shape
+    draws: int | None
+    chains: int
+    max_seconds: float | None
+
+
+def _exact_moments(
+    data: Imputed, n_features: int, mean: Array, variance: Array
+) -> tuple[Array, Array]:
+    """Of the effects, then the extras. Variances hold for lone columns, as the table shows."""
+    firsts, to_extras = data.design.starts[:n_features], data.to_extras[: len(variance)]
+    return (
+        np.append(mean[0, firsts], mean[0] @ to_extras),
+        np.append(variance[firsts], variance @ to_extras**2),
+    )
+
+
+def _moments(data: Dataset, sampled: Sampled, collector: Collector) -> tuple[Array, Array]:
+    """The means and variances of the effects and the extras, in closed form where there is one."""
+    recorded = collector.effect_moments, collector.extra_moments
+    means, variances = np.hstack([moments.mean_and_variance() for moments in recorded])
+    if sampled.variances is not None:
+        parts = zip(data.imputed, sampled.means, sampled.variances, strict=True)
+        exact = np.array([_exact_moments(each, len(data.names), *own) for each, *own in parts])
+        # The closed form leaves out the adjusters, which own no feature.
+        known = np.append(np.ones(len(data.names), bool), data.extra_owners >= 0)
+        means[known] = exact[:, 0].mean(0)[known]
+        variances[known] = (exact[:, 1].mean(0) + exact[:, 0].var(0))[known]
+    return means, variances
+
+
+def _spread(data: Dataset, collector: Collector, whole: list[Batch]) -> Spread:
+    parts = []
+    for imputation, batch in enumerate(whole):
+        effects, extras, intercepts = collector.converted(imputation, batch)
+        terms = np.hstack([effects, extras], dtype=np.float32)[:, data.terms.source]
+        parts.append((terms, intercepts, batch.parameters, batch.variances))
+    terms, intercepts, *others = map(np.concatenate, zip(*parts, strict=True))
+    return Spread(terms - terms.mean(axis=0), intercepts - intercepts.mean(axis=0), *others)
+
+
+def _models(data: Dataset, prior: Prior | None) -> list[Model]:
+    response = data.response
+    prior = prior or automatic_prior(data.design, response)
+    models = [
+        Model.of(each.design, each.adjusters, response, prior, data.prior_odds, data.prior_shares)
+        for each in data.imputed
+    ]
+    if n_rows := response.study.summarised_rows:
+        return [model.standing_for(n_rows) for model in models]
+    return models
+
+
+def sample(
+    data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
+) -> Posterior:
+    run = Run.plan(_models(data, sampling.prior), sampling.chains, sampling.draws, workers, notes)
+    # The draws may not fit in memory, so they are recorded as they arrive.
+    collector = Collector(run.models, data, sampling.chains, workers)
+    sampled = run.draw(seed, collector, sampling.max_seconds, workers)
+    workers.progress.begin("Summarising", 1)
+    draws, leading = collector.finished(sampling.chains)
+    whole = collector.whole.finished(len(run.models))
+    means, variances = _moments(data, sampled, collector)
+    spread = None
+    if draws.tail is not None and not data.response.family.link.is_linear:
+        spread = _spread(data, collector, whole)
+    return Posterior(data, run.models, sampled, draws, leading, whole, means, variances, spread)

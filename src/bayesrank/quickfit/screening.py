@@ -1,0 +1,65 @@
+"""A quick model of any design: every column if they are few, or else those that clearly matter."""
+
+import math
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Design
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.quickfit.score_test import ScoreTest
+
+MOST_COLUMNS, ROWS_A_COLUMN = 300, 4
+MOST_WORK = 2e9  # rows × columns² × predictors
+CANDIDATES, MOST_ROUNDS = 150, 3
+
+
+def _picked(test: ScoreTest, values: Array, least: float, most: int) -> list[int]:
+    """Among (column, row), while a column gains `least` in χ²."""
+    picked: dict[int, None] = {}
+    for fit in test.fits:
+        selection = fit.forward_selection(values)
+        variance = test.dispersion(test.errors, len(fit.basis))
+        spare = max(test.copies.sum() - len(fit.basis), 1)
+        while len(picked) < most:
+            gains = selection.gains()
+            best = int(gains.argmax())
+            if not gains[best] > least * variance:
+                break
+            picked[best] = None
+            selection.add(best)
+            if test.model.family.has_noise:
+                variance = max(variance - gains[best] / spare, 1e-6 * variance)
+    return list(picked)
+
+
+def screened_model(design: Design, empty: QuickModel, workers: Workers) -> tuple[QuickModel, Array]:
+    """The fitted model, and the columns that clearly matter. `design` has the model's rows."""
+    model, count = empty.settled(), design.n_columns
+    affordable = math.sqrt(MOST_WORK / design.n_rows / len(empty.coefs))
+    room = int(min(MOST_COLUMNS, empty.weights.sum() / ROWS_A_COLUMN, max(affordable, 30)))
+    most = CANDIDATES
+    if design.matrix.is_remote and count > room:  # little of it is to be fetched
+        most = min(CANDIDATES, count // 100 + 5)
+    significant: list[int] = []
+    for _ in range(MOST_ROUNDS if count > most else 1):
+        test, candidates = ScoreTest.of(model), np.arange(count)
+        if count > most:
+            fits = design.correlate(test.slopes.astype(np.float32), workers) ** 2
+            fits = fits.sum(axis=0) * design.column_widths
+            candidates = np.sort(np.argpartition(-fits, most)[:most])
+        values = design.read(candidates)
+        picked = _picked(test, values, 2 * math.log(2 * count), room - len(significant))
+        if not picked:
+            break
+        significant += candidates[picked].tolist()
+        model = model.with_columns(values[picked], candidates[picked])
+        if count > min(most, room):
+            model = model.settled()
+    if count <= room:
+        others = np.setdiff1d(np.arange(count), significant)
+        if len(others):
+            model = model.with_columns(design.read(others), others)
+        model = model.settled()
+    return model, np.array(significant, int)

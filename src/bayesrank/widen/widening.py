@@ -1,0 +1,94 @@
+"""Spread the leading coefficients' draws about their mean, as far as the sandwich says."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Credit, Design
+from bayesrank.posterior.leading import Leading
+from bayesrank.posterior.posterior import Posterior, Widening
+from bayesrank.posterior.small_model import small_model
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.widen.redraw import with_leading
+from bayesrank.widen.sandwich import Sandwich
+from bayesrank.widen.variances import variance_ratios, widened_explained
+
+
+def _places(model: QuickModel, leading: Leading) -> tuple[Array, Array]:
+    """Of the coefficients that both have: in the model, and in `leading.coefs`."""
+    n_fixed = leading.n_adjusters + 1
+    shared = np.flatnonzero(np.isin(model.origins, leading.columns))
+    theirs = n_fixed - 1 + np.searchsorted(leading.columns, model.origins[shared])
+    return np.append(np.arange(1, n_fixed), shared), np.append(np.arange(n_fixed - 1), theirs)
+
+
+def _members(design: Design, credit: Credit, origins: Array) -> tuple[Array, Array]:
+    """The features that have any of these columns, and a (feature, column) array of which."""
+    parts = np.searchsorted(design.starts, origins, "right") - 1
+    owners = [credit.features_of(part) if part >= 0 else [] for part in parts.tolist()]
+    features = np.unique(np.array([f for each in owners for f in each], int))
+    members = np.zeros((len(features), len(origins)))
+    for column, each in enumerate(owners):
+        members[np.searchsorted(features, each), column] = 1
+    return features, members
+
+
+def _for_gaps(coefs: Array, observed: Array) -> Array:
+    """A few imputations can agree by luck, but a coefficient is known only from observed rows."""
+    means = coefs.mean(axis=1, keepdims=True)
+    within, between = coefs.var(axis=1).mean(axis=0), means.var(axis=0)[0]
+    lacking = 1 / observed - between / np.maximum(within, 1e-300)
+    return means + (coefs - means) * np.sqrt(np.maximum(lacking, 1)).astype(coefs.dtype)
+
+
+def _from_others_gaps(coefs: Array) -> float:
+    """Rubin's factor for the variance of complete columns, pooled as imputations are few."""
+    between, within = coefs.mean(axis=1).var(axis=0, ddof=1), coefs.var(axis=1).mean(axis=0)
+    ratios = between / np.maximum(within, 1e-30)
+    return 1 + (1 + 1 / len(coefs)) * float(ratios.sum()) / max(ratios.size, 1)
+
+
+def _widen_in_place(
+    draws: Array, leading: Leading, model: QuickModel, members: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """For one imputation. Gives each of the model's columns' inflation, and `variance_ratios`."""
+    own, theirs = _places(model, leading)
+    sandwiches = [Sandwich(model, k) for k in range(len(model.coefs))]
+    deviations = np.zeros((len(draws), *model.coefs.shape))
+    if len(own):
+        for k, sandwich in enumerate(sandwiches):
+            mean = draws[:, k, theirs].mean(axis=0)
+            deviations[:, k, own] = (draws[:, k, theirs] - mean) @ sandwich.widening(own).T
+            draws[:, k, theirs] = mean + deviations[:, k, own]
+    inflation = np.mean([each.inflation for each in sandwiches], axis=0)
+    return inflation, variance_ratios(model, sandwiches, members, deviations, rng)
+
+
+def widen(
+    posterior: Posterior, first: QuickModel, rng: np.random.Generator, workers: Workers
+) -> Posterior:
+    """`first` is the small model of the first imputation."""
+    data, leading = posterior.data, posterior.leading
+    features, members = _members(data.design, data.credit, first.origins)
+    coefs, found = leading.coefs.copy(), []
+    for m, draws in enumerate(coefs):
+        model = small_model(posterior, m, workers) if m else first
+        found.append(_widen_in_place(draws, leading, model, members, rng))
+    inflations, ratios = zip(*found, strict=True)
+    measured = members @ np.mean(inflations, axis=0) / members.sum(axis=1)
+    inflation = np.full(len(data.names), np.median(measured) if len(features) else 1.0)
+    inflation[features] = measured
+    if len(coefs) > 1:
+        shrunk = coefs[..., leading.n_adjusters :]
+        observed = data.design.per_column(data.observed)[leading.columns]
+        from_others = _from_others_gaps(shrunk[..., observed == 1])
+        inflation *= np.maximum(1 / data.observed[: len(data.names)], from_others)
+        shrunk[:] = _for_gaps(shrunk, observed)
+    explained = posterior.explained
+    if first.family.is_gaussian:
+        explained = widened_explained(explained, first, rng)
+    posterior = with_leading(posterior, replace(leading, coefs=coefs), workers)
+    widening = Widening(inflation, features, np.array(ratios))
+    return replace(posterior, explained=explained, widening=widening)
