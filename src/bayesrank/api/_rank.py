@@ -107,8 +107,9 @@ def rank(
     keep : list of str, optional
         Columns to take as they are, though they look like IDs or free text, or seem to hold errors.
     nonlinear : "auto", bool or list of str
-        "auto" gives a column a curve, a term for each level or a term for its gap where the data
-        show one. True curves every continuous column, and a list just those. False adds nothing.
+        "auto" gives a column a curve, a term for each level or a term for being missing where
+        the data show one. True curves every continuous column, and a list just those. False adds
+        nothing.
     interactions : "auto", bool or list of pairs
         "auto" adds the pairs that the data show, and counts each towards both of its columns. True
         ranks them as features named "a × b", as does a list such as [("age", "dose")].

@@ -17,12 +17,12 @@ MOST_COLUMNS_READ = 50
 
 
 def check(fitted: Fitted) -> Iterable[Note]:
-    rows, survey, notes = fitted.table.rows, fitted.table.survey, Notes()
-    low, high = survey.stats.low, survey.stats.high
+    rows, profile, notes = fitted.table.rows, fitted.table.profile, Notes()
+    low, high = profile.stats.low, profile.stats.high
     suspects = [
         (j, is_named)
         for at in np.flatnonzero((low >= POSSIBLE[0]) & (high < POSSIBLE[1]))
-        if (j := survey.numbers[at]) not in rows.roles.wanted and j >= rows.source.n_in_matrix
+        if (j := profile.numbers[at]) not in rows.roles.wanted and j >= rows.source.n_in_matrix
         if (is_named := _DATE_NAME.search(rows.source.names[j]))
         or RECENT[0] <= low[at] <= high[at] < RECENT[1]
     ]

@@ -8,11 +8,11 @@ from scipy.special import gammaln
 from bayesrank._support.arrays import Array
 from bayesrank.design import Design
 
-MOST_BY_CHANCE = 1e-3  # the chance that any feature would separate shuffled classes
+ALPHA = 1e-3  # the probability that any feature would separate shuffled classes
 ROUNDING = 1e-9
 
 
-def _log_chance(width: int, counts: Array) -> float:
+def _log_p_value(width: int, counts: Array) -> float:
     """Roughly, the labellings that `width` columns can separate (Cover 1965), over all of them."""
     n_rows, n_classes = counts.sum(), len(counts)
     separable = gammaln(n_classes + 1) + (n_classes - 1) * width * (1 + math.log(n_rows / width))
@@ -20,21 +20,21 @@ def _log_chance(width: int, counts: Array) -> float:
 
 
 def _separates(values: Array, rows: list[Array]) -> bool:
-    """Whether every two classes have a gap between them, along the line between their means."""
+    """Whether every two classes have a margin between them, along the line between their means."""
     classes = [values[:, members] for members in rows]
     means = np.array([members.mean(axis=1) for members in classes])
     least = np.array([((means[k] - means) @ own).min(axis=1) for k, own in enumerate(classes)])
-    gaps = (least + least.T)[np.triu_indices(len(rows), 1)]
-    return bool(gaps.min() > ROUNDING * np.abs(least).max())
+    margins = (least + least.T)[np.triu_indices(len(rows), 1)]
+    return bool(margins.min() > ROUNDING * np.abs(least).max())
 
 
 def separating(design: Design, codes: Array, features: Array) -> Array:
     """Those of `features` that separate the classes, with too many rows for that to be luck."""
     counts = np.bincount(codes)
     rows = [np.flatnonzero(codes == k) for k in range(len(counts))]
-    most = math.log(MOST_BY_CHANCE / design.n_features)
+    most = math.log(ALPHA / design.n_features)
     found = [
-        _log_chance(design.widths[feature], counts) < most
+        _log_p_value(design.widths[feature], counts) < most
         and _separates(design.read(design.columns_of(np.array([feature]))), rows)
         for feature in features
     ]

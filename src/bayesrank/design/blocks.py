@@ -99,15 +99,15 @@ def _centre_full_columns(raw: Any, centre: Array) -> tuple[Any, Array]:
     return raw - sparse.csc_array(np.ones((raw.shape[0], 1))) @ means, np.where(is_full, 0, centre)
 
 
-def standardise(raw: Any, centre: Array, scale: Array, dtype: Any, gaps: bool = False) -> Block:
-    """(raw - centre) * scale as a block. With `gaps`, a NaN becomes the column's mean."""
+def standardise(raw: Any, centre: Array, scale: Array, dtype: Any, fills: bool = False) -> Block:
+    """(raw - centre) * scale as a block. With `fills`, a NaN becomes the column's mean."""
     if sparse.issparse(raw):
         if raw.nnz < DENSE_ENOUGH * raw.shape[0] * raw.shape[1]:
             raw, centre = _centre_full_columns(raw, centre)
             scaled = (raw @ sparse.diags_array(scale)).astype(dtype)
             return SparseBlock(scaled, (centre * scale).astype(dtype))
         raw = raw.toarray()
-    if raw.dtype == dtype == np.float32 and not (gaps or centre.any() or (scale != 1).any()):
+    if raw.dtype == dtype == np.float32 and not (fills or centre.any() or (scale != 1).any()):
         return DenseBlock(raw)  # such a block only takes part in products
     # Wide types are centred in double precision, or a large mean would swallow the spread.
     precision = dtype if raw.dtype.itemsize == 1 else np.float64
@@ -117,6 +117,6 @@ def standardise(raw: Any, centre: Array, scale: Array, dtype: Any, gaps: bool = 
         values = raw.astype(precision)
         values -= centre.astype(precision)
     values *= scale.astype(precision)
-    if gaps:
+    if fills:
         values[np.isnan(values)] = 0
     return DenseBlock(values.astype(dtype, copy=False))

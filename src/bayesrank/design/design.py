@@ -135,7 +135,7 @@ class Design:
 
     def _block(self, chosen: slice | Array, dtype: Any) -> Block:
         cells = self.matrix.read(slice(None), self.columns[chosen])
-        fill_missing = self.matrix.mean_fills_gaps
+        fill_missing = self.matrix.mean_fills_missing
         return standardise(cells, self.centre[chosen], self.scale[chosen], dtype, fill_missing)
 
     def map_columns(
@@ -158,7 +158,7 @@ class Design:
 
         def extras(i: int) -> tuple[Any, ...]:
             span = self.spans[i]
-            fill_missing = self.matrix.mean_fills_gaps
+            fill_missing = self.matrix.mean_fills_missing
             return self.centre[span], self.scale[span], dtype, fill_missing, task, *arguments(span)
 
         tiles = [(slice(None), self.columns[span]) for span in self.spans]
@@ -172,7 +172,7 @@ class Design:
     ) -> Iterator[Result]:
         """`task(block, *arguments(span))` for spans of rows, in order."""
         tiles = [(rows, self.columns) for rows in self.matrix.row_spans(self.n_columns)]
-        fixed = (self.centre, self.scale, np.float64, self.matrix.mean_fills_gaps, task)
+        fixed = (self.centre, self.scale, np.float64, self.matrix.mean_fills_missing, task)
         return self.matrix.map(
             _on_block, tiles, lambda i: (*fixed, *arguments(tiles[i][0])), workers
         )

@@ -72,7 +72,7 @@ class ExtendedMatrix(Matrix):
         self.matrix = matrix
         self.more = more
         self.shape = (len(more), matrix.shape[1] + more.shape[1])
-        self.mean_fills_gaps = matrix.mean_fills_gaps
+        self.mean_fills_missing = matrix.mean_fills_missing
         self.is_remote = matrix.is_remote
 
     def _split(self, rows: slice, columns: Array) -> tuple[Array, Array]:

@@ -14,7 +14,7 @@ MISSING_GENOTYPE = -127
 class GenotypeMatrix(Matrix):
     """`decode(rows, columns)` gives int8 counts, with -127 for a missing call."""
 
-    mean_fills_gaps = True
+    mean_fills_missing = True
     holds_measurements = False
 
     def __init__(

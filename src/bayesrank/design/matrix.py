@@ -24,7 +24,7 @@ class Matrix(ABC):
 
     shape: tuple[int, int]
     #: Whether a missing value is taken as its column's mean instead of being imputed.
-    mean_fills_gaps = False
+    mean_fills_missing = False
     #: If not, it has counts or genotypes, among which a rare large value is no sign of an error.
     holds_measurements = True
     #: Whether the values live in other processes.

@@ -46,8 +46,8 @@ def _unpack(keys: Array, first_draw: int, ranks: Array) -> None:
             if row[i] >> COLUMN_BITS != row[start] >> COLUMN_BITS:
                 start = i
                 continue
-            chance = _scramble(salt + np.uint64(i) * np.uint64(0x9E3779B97F4A7C15))
-            other = start + np.int64(chance % np.uint64(i - start + 1))
+            noise = _scramble(salt + np.uint64(i) * np.uint64(0x9E3779B97F4A7C15))
+            other = start + np.int64(noise % np.uint64(i - start + 1))
             row[i], row[other] = row[other], row[i]
         for i in range(row.size):
             ranks[b, row[i] & (1 << COLUMN_BITS) - 1] = i + 1

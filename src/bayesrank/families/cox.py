@@ -81,7 +81,7 @@ def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
 
 @kernel
 def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
-    pull, n_slots = rows.numbers[PIN][0] * _sum_risk_sets(rows, eta), rows.indices[SIZES][0]
+    pin_slope, n_slots = rows.numbers[PIN][0] * _sum_risk_sets(rows, eta), rows.indices[SIZES][0]
     events, carries, risks = rows.numbers[EVENTS], rows.numbers[CARRIES], rows.numbers[RISKS]
     hazards, squares = rows.numbers[TOTALS], rows.numbers[SPARE]
     spared = rows.numbers[TIED]  # the hazard that an event's own row escapes, being gone
@@ -102,7 +102,7 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
             hazards[joins[i]] - hazards[leaves[i]] - rows.y[i] * spared[joins[i]], 0.0
         )
         own = risks[i] * (risks[i] * (squares[joins[i]] - squares[leaves[i]]))
-        slopes[i] = rows.weights[i] * rows.y[i] * (1 - pull) - expected
+        slopes[i] = rows.weights[i] * rows.y[i] * (1 - pin_slope) - expected
         curvatures[i] = widening[i] * min(max(expected - own, expected / 100), expected)
 
 

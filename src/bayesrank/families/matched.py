@@ -88,7 +88,7 @@ def _log_likelihood(rows: Likelihood, eta: Floats) -> float:
 @kernel
 def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floats) -> None:
     numbers, order, starts = rows.numbers, rows.indices[ORDER], rows.indices[STARTS]
-    later, pull = numbers[LATER], numbers[PIN][0] * _sum(rows, eta)
+    later, pin_slope = numbers[LATER], numbers[PIN][0] * _sum(rows, eta)
     _fill_probabilities(rows, eta)
     for s in range(rows.indices[N_SETS][0]):
         count, size = rows.indices[COUNTS][s], starts[s + 1] - starts[s]
@@ -106,7 +106,7 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
                 later[k] = later[k] * (1 - probability) + later[k - 1] * probability
             later[0] *= 1 - probability
             given = min(probability * others / total, 1.0)
-            slopes[order[at]] = numbers[SIGNS][at] * (numbers[IS_COUNTED][at] - given) - pull
+            slopes[order[at]] = numbers[SIGNS][at] * (numbers[IS_COUNTED][at] - given) - pin_slope
             # As columns that are centred within the set see it. For a pair, this is exact.
             curvatures[order[at]] = given * (1 - given) * size / max(size - 1, 1)
 

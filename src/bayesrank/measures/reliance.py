@@ -54,7 +54,7 @@ def measure_reliance(
     return Measured(np.arange(len(rises)), draws[None], rises.T / scale)
 
 
-def chances_of_reliance(measured: Measured) -> Array:
+def prob_relied_on(measured: Measured) -> Array:
     """That each importance is not zero, with the share of such features learned from them all."""
     z = measured.means[0] / np.maximum(measured.importances[0].std(axis=0), 1e-300)
     kept = REAL_EFFECT / (1 + REAL_EFFECT)

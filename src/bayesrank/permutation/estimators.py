@@ -147,7 +147,9 @@ def predictions(model: Any, X: Any, classes: Array | None) -> Array:
         else:
             values = (np.asarray(model.predict(X)).reshape(-1, 1) == classes).astype(float)
     if not np.isfinite(values).all():
-        raise InputError("The model predicts missing or infinite values. Check it, and X's gaps.")
+        raise InputError(
+            "The model predicts missing or infinite values. Check it, and X's missing values."
+        )
     return values
 
 

@@ -11,7 +11,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note, Notes, warning
 from bayesrank._support.thresholds import FALSE_ALARM
 from bayesrank._support.workers import Workers
-from bayesrank.measures.reliance import chances_of_reliance, measure_reliance
+from bayesrank.measures.reliance import measure_reliance, prob_relied_on
 from bayesrank.permutation import estimators
 from bayesrank.permutation.data import ModelData
 from bayesrank.permutation.directions import directions
@@ -82,6 +82,6 @@ def rank_by_shuffling(
         model=type(estimators.last_step(model)).__name__,
         extremes=extremes,
     )
-    more = {"prob_matters": chances_of_reliance(measured), "direction": signs}
+    more = {"prob_matters": prob_relied_on(measured), "direction": signs}
     names = pd.Index(list(features)).to_numpy(object)
     return ranked_importances(measured.importances, means, names, facts, more, workers)

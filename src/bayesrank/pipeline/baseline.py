@@ -1,4 +1,4 @@
-"""What a Cox model needs beyond its coefficients to predict chances: the baseline hazards."""
+"""What a Cox model needs beyond its coefficients to predict risks: the baseline hazards."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -108,10 +108,10 @@ def _group_curves(
     baseline: Baseline, table: Table, log_risks: LogRisks, leaders: list[str]
 ) -> list[dict[str, Any]]:
     """As in `Baseline.groups`."""
-    study, n_rows, found = table.outcome.study, table.survey.n_rows, []
+    study, n_rows, found = table.outcome.study, table.profile.n_rows, []
     some = np.arange(0, n_rows, n_rows // PLOTTED_ROWS + 1)
     strata, count = study.stratum_codes[some], len(baseline.times)
-    curves = baseline.chances(lambda score: log_risks(score)[:, some], strata, count, False)
+    curves = baseline.risks(lambda score: log_risks(score)[:, some], strata, count, False)
     for name in leaders[:PLOTTED_FEATURES]:
         if (groups := _groups(table, name, some)) is None:
             continue
@@ -130,7 +130,7 @@ def with_baseline(
     """Also gives the concordance on the fitted rows."""
     table, spells = prepared.table, prepared.dataset.response
     whole, competing = table.outcome.response, table.outcome.competing
-    every, strata = np.arange(table.survey.n_rows), whole.study.stratum_codes
+    every, strata = np.arange(table.profile.n_rows), whole.study.stratum_codes
     periods = prepared.dataset.periods or Periods([], [0.0], every)
     times, coefs = _kept_times(table, periods.ends), predictor.means[None]
     if competing is not None:

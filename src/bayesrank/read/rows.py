@@ -40,7 +40,7 @@ class Rows:
         return self.source.place(int(self.numbers[row]))
 
     def covariate(self, name: str) -> Covariate | None:
-        """The column of this name, if it is in use and holds numbers that vary, with no gaps."""
+        """The column of this name, if it is in use, complete, and holds numbers that vary."""
         j = self.source.by_name.get(name)
         if j is None or (j not in self.columns.others and j not in self.columns.plain):
             return None

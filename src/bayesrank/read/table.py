@@ -29,22 +29,22 @@ NOTHING = 1e-9  # a weight. Zero could not be divided by
 @dataclass(frozen=True)
 class Table:
     rows: Rows  # those that were kept, with the columns that were kept
-    survey: cleaning.Survey
+    profile: cleaning.Profile
     outcome: Outcome
 
     def without(self, numbers: list[int]) -> "Table":
         """Without these columns."""
         rows = replace(self.rows, columns=self.rows.columns.copy())
-        survey = copy.copy(self.survey)
-        survey.keep(~np.isin(survey.numbers, numbers), rows.columns)
-        return replace(self, rows=rows, survey=survey)
+        profile = copy.copy(self.profile)
+        profile.keep(~np.isin(profile.numbers, numbers), rows.columns)
+        return replace(self, rows=rows, profile=profile)
 
     def response_without_copies(self, may_have_copies: bool) -> Response:
         """In which an observation that was entered several times counts once."""
-        study, shares = self.outcome.study, np.ones(self.survey.n_rows)
+        study, shares = self.outcome.study, np.ones(self.profile.n_rows)
         if may_have_copies:
-            shares[repeated_rows(self.rows, self.survey)[0]] = NOTHING
-        if "frequency" in self.rows.outcome and counts_are_copies(self.rows, self.survey):
+            shares[repeated_rows(self.rows, self.profile)[0]] = NOTHING
+        if "frequency" in self.rows.outcome and counts_are_copies(self.rows, self.profile):
             shares = np.where(np.diff(self.rows.numbers, prepend=-1), 1 / study.copies, NOTHING)
         study = replace(study, weights=study.weights * shares, copies=study.copies * shares)
         return replace(self.outcome.response, study=study)
@@ -56,8 +56,8 @@ def _with_whole_outcome(rows: Rows, missing: str, notes: Notes) -> Rows:
             raise InputError(f"The {role} must be numbers, not {listing(variable.levels[:3])}.")
         cleaning.check_finite(variable, rows.place)
         refused = missing == "error" if role == "target" else missing != "drop"
-        if refused and (gaps := np.isnan(variable.values)).any():
-            place = rows.place(int(gaps.argmax()))
+        if refused and (is_missing := np.isnan(variable.values)).any():
+            place = rows.place(int(is_missing.argmax()))
             raise InputError(
                 f"Column {variable.name!r} has a missing value in {place}. "
                 "Fill it in, or use missing='drop' (--missing drop)."
@@ -83,10 +83,10 @@ def _expanded(rows: Rows, purpose: str) -> Rows:
     return rows
 
 
-def _survey(rows: Rows, workers: Workers, notes: Notes) -> cleaning.Survey:
-    survey = cleaning.Survey(rows.columns, workers)
-    cleaning.drop_unusable(rows.columns, survey, rows.source.names, rows.place, notes)
-    return survey
+def _profile(rows: Rows, workers: Workers, notes: Notes) -> cleaning.Profile:
+    profile = cleaning.Profile(rows.columns, workers)
+    cleaning.drop_unusable(rows.columns, profile, rows.source.names, rows.place, notes)
+    return profile
 
 
 def _outcome(rows: Rows, family: str, request: Request, notes: Notes) -> Outcome:
@@ -97,7 +97,7 @@ def _outcome(rows: Rows, family: str, request: Request, notes: Notes) -> Outcome
 
 def _cleaned(
     rows: Rows, request: Request, workers: Workers, notes: Notes
-) -> tuple[Rows, cleaning.Survey]:
+) -> tuple[Rows, cleaning.Profile]:
     missing = request.missing
     # Cleaning drops columns in place, and the caller's rows serve the folds too.
     rows, names = (
@@ -113,35 +113,39 @@ def _cleaned(
             rows.outcome["target"], missing, notes, ", or use robust=False (--no-robust)"
         )
     rows = _with_whole_outcome(rows, missing, notes)
-    survey = _survey(rows, workers, notes)
-    if blank_missing_codes(rows, survey, missing, notes):
-        survey = _survey(rows, workers, notes)
+    profile = _profile(rows, workers, notes)
+    if blank_missing_codes(rows, profile, missing, notes):
+        profile = _profile(rows, workers, notes)
     if (
         request.robust
-        and (near := without_far_values(rows, survey, request.family, notes)) is not rows
+        and (near := without_far_values(rows, profile, request.family, notes)) is not rows
     ):
-        rows, survey = near, _survey(near, workers, notes)
-    if survey.gaps.any() and missing == "error":
-        cleaning.refuse_gaps(rows.columns, survey, names, rows.place)
-    set_aside_one_class(rows, survey, notes)
-    if survey.gaps.any() and missing == "drop":
-        gaps = cleaning.describe_gaps(names[survey.numbers], survey.gaps, survey.n_rows)
-        complete = cleaning.complete_rows(rows.columns, survey)
-        rows = rows.without_others(complete, f"for {gaps}", notes)
-        survey = _survey(rows, workers, notes)
-    if (distinct := without_copies(rows, survey, request.robust, notes)) is not rows:
-        rows, survey = distinct, _survey(distinct, workers, notes)
+        rows, profile = near, _profile(near, workers, notes)
+    if profile.n_missing.any() and missing == "error":
+        cleaning.refuse_missing(rows.columns, profile, names, rows.place)
+    set_aside_one_class(rows, profile, notes)
+    if profile.n_missing.any() and missing == "drop":
+        described = cleaning.describe_missing(
+            names[profile.numbers], profile.n_missing, profile.n_rows
+        )
+        complete = cleaning.complete_rows(rows.columns, profile)
+        rows = rows.without_others(complete, f"for {described}", notes)
+        profile = _profile(rows, workers, notes)
+    if (distinct := without_copies(rows, profile, request.robust, notes)) is not rows:
+        rows, profile = distinct, _profile(distinct, workers, notes)
     before, is_matched = rows, "strata" in rows.outcome and "event" not in rows.outcome
-    if "frequency" in rows.outcome and (is_matched or (survey.gaps.any() and missing == "impute")):
+    if "frequency" in rows.outcome and (
+        is_matched or (profile.n_missing.any() and missing == "impute")
+    ):
         rows = _expanded(rows, "for matching" if is_matched else "to impute each")
     if "strata" in rows.outcome:
         outcome = _outcome(rows, request.family, request, Notes())
         rows = strata.with_informative_strata(rows, outcome.response, notes)
-    survey = survey if rows is before else _survey(rows, workers, notes)
+    profile = profile if rows is before else _profile(rows, workers, notes)
     if (codes := design.codes(rows.outcome, "strata")) is not None:
-        strata.drop_constant_within(rows, survey, codes, notes)
+        strata.drop_constant_within(rows, profile, codes, notes)
     if missing != "indicator":
-        cleaning.screen_mostly_missing(rows.columns, survey, names, rows.roles.wanted, notes)
+        cleaning.screen_mostly_missing(rows.columns, profile, names, rows.roles.wanted, notes)
     for j, variable in rows.columns.others.items():
         if j in rows.roles.references:
             rows.columns.others[j] = with_reference(variable, rows.roles.references[j])
@@ -151,13 +155,13 @@ def _cleaned(
             notes.about(
                 "reference", variable.name, start, ". To choose one, use reference (--reference)."
             )
-    return rows, survey
+    return rows, profile
 
 
 def clean(rows: Rows, request: Request, workers: Workers, notes: Notes) -> Table:
-    rows, survey = _cleaned(rows, request, workers, notes)
+    rows, profile = _cleaned(rows, request, workers, notes)
     family = request.family
-    if family == "auto" and (name := feature_out_of_order(rows, survey)):
+    if family == "auto" and (name := feature_out_of_order(rows, profile)):
         family, target = "multinomial", rows.outcome["target"].name
         text = (
             f"Used the multinomial family, as the whole numbers of {target!r} look like codes for "
@@ -166,7 +170,7 @@ def clean(rows: Rows, request: Request, workers: Workers, notes: Notes) -> Table
         )
         notes.add("family", text, [target])
     outcome = _outcome(rows, family, request, notes)
-    outcome = with_repeated_id(outcome, rows, len(survey.numbers), request.robust, notes)
+    outcome = with_repeated_id(outcome, rows, len(profile.numbers), request.robust, notes)
     if "weights" in rows.outcome:
         name, weights = rows.outcome["weights"].name, outcome.study.weights
         allowed = "allow for that" if request.robust else "take the weights for counts of rows"
@@ -175,4 +179,4 @@ def clean(rows: Rows, request: Request, workers: Workers, notes: Notes) -> Table
             f"{len(weights) ** 2 / (weights @ weights):,.0f} equal ones. Intervals {allowed}."
         )
         notes.add("weights", text, [name])
-    return Table(rows, survey, outcome)
+    return Table(rows, profile, outcome)

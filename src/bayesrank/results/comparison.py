@@ -65,25 +65,25 @@ def _prob_below(first: Array, second: Array) -> float:
 
 def _prob_higher(first: _Side, second: _Side, at: int) -> float:
     """That the feature ranks higher in the first, and not just because others fell."""
-    chance = _prob_below(first.rank_bounds(at)[1], second.rank_bounds(at)[0])
+    probability = _prob_below(first.rank_bounds(at)[1], second.rank_bounds(at)[0])
     one, other = first.contents.facts, second.contents.facts
     is_one_scale = all(
         getattr(one, k) == getattr(other, k) for k in ("target", "family", "measure")
     )
     if is_one_scale and min(first.slots[at], second.slots[at]) >= 0:
-        chance = min(chance, _prob_below(second.sizes(at), first.sizes(at)))
-    return chance
+        probability = min(probability, _prob_below(second.sizes(at), first.sizes(at)))
+    return probability
 
 
 def _changes(rankings: dict[str, Contents], shared: pd.Index, level: float) -> pd.DataFrame:
     sides = {label: _Side(contents, shared) for label, contents in rankings.items()}
     pairs = [(a, b) for pair in combinations(sides, 2) for a, b in (pair, pair[::-1])]
-    chances = np.zeros((len(shared), len(pairs)))
+    probabilities = np.zeros((len(shared), len(pairs)))
     for at in np.flatnonzero(np.any([side.slots >= 0 for side in sides.values()], axis=0)):
-        chances[at] = [_prob_higher(sides[a], sides[b], int(at)) for a, b in pairs]
-    best = chances.max(axis=1)
+        probabilities[at] = [_prob_higher(sides[a], sides[b], int(at)) for a, b in pairs]
+    best = probabilities.max(axis=1)
     moved = best >= 1 - (1 - level) / len(pairs)
-    words = np.array([f"higher in {a} than in {b}" for a, b in pairs])[chances.argmax(axis=1)]
+    words = np.array([f"higher in {a} than in {b}" for a, b in pairs])[probabilities.argmax(axis=1)]
     change, opposed = np.where(moved, words, "").astype(object), np.zeros(len(shared))
     for at in np.flatnonzero(np.sum([side.slots >= 0 for side in sides.values()], axis=0) > 1)[
         :MOST_SIGNS

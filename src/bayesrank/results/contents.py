@@ -153,7 +153,7 @@ class Contents:
 
     @property
     def added(self) -> list[Term]:
-        """The curves, levels, gaps and pairs of a ranking that kept its model."""
+        """The added terms of a ranking that kept its model."""
         return [] if self.predictor is None else self.predictor.encoder.added
 
     @cached_property

@@ -1,4 +1,4 @@
-"""Each row's chance of the event by a time, allowing for events of other kinds."""
+"""Each row's risk of the event by a time, allowing for events of other kinds."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ class Baseline:
     #: For plots of some features: the "feature", its groups' "labels", and their mean "curves".
     groups: list[dict[str, Any]]
 
-    def chances(
+    def risks(
         self, log_risks: Callable[[float], Array], strata: Array, count: int, last_only: bool
     ) -> Array:
         """(time, row) for the first `count` times. `log_risks` gives (cause, row) for a period."""

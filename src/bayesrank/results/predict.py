@@ -104,8 +104,8 @@ def _offset(source: Source, predictor: Predictor, role: str, given: Any) -> Arra
         )
     column = source.vector(name if given is None else given, role)[0]
     values = read_numbers(column, source)
-    if (gaps := np.isnan(values)).any():
-        place = source.place(int(gaps.argmax()))
+    if (is_missing := np.isnan(values)).any():
+        place = source.place(int(is_missing.argmax()))
         raise InputError(f"The {role} {column.name!r} has a missing value in {place}. Fill it in.")
     if role == "offset":
         return values
@@ -161,7 +161,7 @@ def new_rows(
     return NewRows(predictor.encoder, source, notes, context), shift, unknown
 
 
-def _chances_by(
+def _risks_by(
     time: Any, predictor: Predictor, source: Source, offset: Array, notes: Notes
 ) -> Array:
     if (baseline := predictor.baseline) is None:
@@ -195,7 +195,7 @@ def _chances_by(
         values[0] += offset
         return values
 
-    return baseline.chances(
+    return baseline.risks(
         log_risks, strata, int(np.searchsorted(baseline.times, float(time), "right")), True
     )[0]
 
@@ -239,7 +239,7 @@ def predict(
             by_name.append(name)
     _note_values_found_by_name(by_name, notes)
     if time is not None:
-        return _chances_by(time, predictor, source, shift, notes)
+        return _risks_by(time, predictor, source, shift, notes)
     link = contents.facts.link
     if link is None:
         raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")

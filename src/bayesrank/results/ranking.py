@@ -102,7 +102,7 @@ class Ranking:
         offset, adjust, exposure : optional
             The new rows' values, if `rank` was given values and not columns.
         time : float, optional
-            For survival: give each row's chance of the event by then, allowing for other causes.
+            For survival: give each row's risk of the event by then, allowing for other causes.
         """
         notes = Notes()
         predicted = predict(self._contents, X, offset, adjust, notes, exposure, time)
@@ -152,8 +152,8 @@ class Ranking:
         k : int
             How many of the first places count.
         """
-        chances = self._contents.draws.prob_top(check_count("k", k, 1))
-        return self._series(chances[self._contents.order], f"prob_top_{k}")
+        probabilities = self._contents.draws.prob_top(check_count("k", k, 1))
+        return self._series(probabilities[self._contents.order], f"prob_top_{k}")
 
     def prob_outranks(self, first: str, second: str) -> float:
         """The probability that `first` is more important than `second`.
@@ -165,10 +165,10 @@ class Ranking:
         second : str
             Another feature's name.
         """
-        chance = self._contents.draws.prob_outranks(self._number(first), self._number(second))
-        if chance is None:
+        probability = self._contents.draws.prob_outranks(self._number(first), self._number(second))
+        if probability is None:
             raise self._discarded(f"Comparing {first!r} with {second!r}")
-        return chance
+        return probability
 
     def simultaneous_intervals(
         self, top: int | None = None, *, level: float | None = None

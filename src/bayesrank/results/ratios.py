@@ -101,4 +101,4 @@ def coefficient_intervals(contents: Contents, count: int) -> list[str]:
     """For the first rows. Blank for a feature that has no one coefficient."""
     tail, features = (1 - contents.facts.level) / 2, contents.order[:count]
     ends = coefficient_quantiles(contents.draws, contents.terms, features, [tail, 1 - tail])
-    return [f"{number(low)} to {number(high)}" * bool(low == low) for low, high in ends.T]
+    return ["" if np.isnan(low) else f"{number(low)} to {number(high)}" for low, high in ends.T]

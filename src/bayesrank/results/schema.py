@@ -25,7 +25,7 @@ from bayesrank.terms.dataset import Curves, TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Between, Curve, Cycle, Gap, Levels, Pair, Term, Varying
+from bayesrank.terms.term import Between, Curve, Cycle, Levels, Missing, Pair, Term, Varying
 
 FACTS = (
     *("order", "level", "converged", "notes", "version", "target", "classes", "n_rows", "family"),
@@ -56,7 +56,7 @@ ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "cycle": (Cycle, ("column", "name", "phase", "harmonics", *_ANY_ADDED)),
     "between": (Between, ("column", "means", "line", *_ANY_ADDED)),
     "varying": (Varying, ("column", "centres", "levels", *_ANY_ADDED)),
-    "gap": (Gap, ("column", *_ANY_ADDED)),
+    "gap": (Missing, ("column", *_ANY_ADDED)),
     "pair": (Pair, ("name", "sides", "values", "is_ranked", "side_terms", *_ANY_ADDED)),
 }
 ARRAYS = {
@@ -135,7 +135,7 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
         arrays["classes/ranks"] = contents.class_ranks
     if contents.marks is not None:
         arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
-        arrays["marks/bars"] = contents.marks.bars
+        arrays["marks/bars"] = contents.marks.thresholds
         parts["neighbours"] = contents.marks.neighbours
     for folder, part in parts.items():
         if part is not None:
@@ -197,9 +197,9 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
     def marks() -> Marks:
         neighbours = Neighbours(**folder("neighbours"))
         matters = np.unpackbits(arrays["marks/matters"], axis=-1, count=len(neighbours.starts) - 1)
-        has_bars = "marks/bars" in arrays
-        bars = arrays["marks/bars"] if has_bars else np.full(matters.shape[-1], np.inf)
-        return Marks(matters.view(bool), neighbours, bars)
+        has_thresholds = "marks/bars" in arrays
+        thresholds = arrays["marks/bars"] if has_thresholds else np.full(matters.shape[-1], np.inf)
+        return Marks(matters.view(bool), neighbours, thresholds)
 
     index = pd.Index(np.array(manifest["features"], object), name="feature")
     tail = Tail(**folder("tail")) if len(arrays["draws/tracked"]) < len(index) else None

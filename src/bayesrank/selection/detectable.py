@@ -1,6 +1,6 @@
 """The size of effect that these data would probably have found.
 
-It is the effect that would put a feature on the shortlist with a chance of `POWER`, on average over
+It is the effect that would put a feature on the shortlist with probability `POWER`, on average over
 the features that are not on it. Such a feature must stand out from the noise, given the leaders,
 and also fit better than its closest neighbour, or the crowd of all others, would.
 """
@@ -24,11 +24,13 @@ CROWD = 150  # columns
 AHEAD = 1.0  # of the neighbour, in standard errors of their difference
 
 
-def _needed(chances: Array) -> float:
+def _needed(probabilities: Array) -> float:
     """The z-score that brings a feature onto the list, which is higher if few others matter."""
-    count = float((chances > 0.5).sum())
+    count = float((probabilities > 0.5).sum())
     least = max(1 - FDR * (count + 1), 0.55)  # sure features leave room under the rate
-    return float(np.sqrt(BASE + 2 * np.log((1 + len(chances) / (count + 1)) * least / (1 - least))))
+    return float(
+        np.sqrt(BASE + 2 * np.log((1 + len(probabilities) / (count + 1)) * least / (1 - least)))
+    )
 
 
 def _beyond_the_crowd(design: Design, values: Array, columns: Array, squares: Array) -> Array:
@@ -55,9 +57,9 @@ def _beyond_the_crowd(design: Design, values: Array, columns: Array, squares: Ar
 
 def detectable(design: Design, model: QuickModel, answer: Answer, workers: Workers) -> float | None:
     """On the scale of the draws. `model` has the leaders. None if no feature is one column."""
-    chances, standing = answer.prob_matters, answer.standing
-    lone = np.flatnonzero(design.widths[: len(chances)] == 1)
-    lone = lone[chances[lone] < 0.9] if (chances[lone] < 0.9).any() else lone
+    probabilities, standing = answer.prob_matters, answer.standing
+    lone = np.flatnonzero(design.widths[: len(probabilities)] == 1)
+    lone = lone[probabilities[lone] < 0.9] if (probabilities[lone] < 0.9).any() else lone
     if not len(lone):
         return None
     lone = lone[np.unique(np.linspace(0, len(lone) - 1, MOST_FEATURES).astype(int))]
@@ -77,7 +79,7 @@ def detectable(design: Design, model: QuickModel, answer: Answer, workers: Worke
         closest = shared.max(axis=1)
     z = SIZES[:, None] / np.sqrt(standing.inflation[lone])
     gains = _beyond_the_crowd(design, values, design.starts[lone], z**2 * np.maximum(left, 0))
-    clear = np.sqrt(gains) - _needed(chances)
+    clear = np.sqrt(gains) - _needed(probabilities)
     apart = z * np.sqrt(np.maximum(1 - closest, 0))
     power = np.minimum(ndtr(clear), ndtr(apart - 2 * AHEAD)).mean(axis=1)
     if not power[-1] >= POWER:

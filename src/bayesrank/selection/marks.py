@@ -18,7 +18,7 @@ from bayesrank.selection.neighbours import IDENTICAL, Neighbours, find_neighbour
 from bayesrank.selection.standing import Standing
 
 CELLS_IN_CACHE = 1 << 20
-LEAST_HEAD = 0.15  # of the bar. A smaller effect takes in no others, which saves sorting it
+LEAST_HEAD = 0.15  # of the threshold. A smaller effect takes in no others, and is not sorted
 USUAL_INFLATION = 1.25  # which the sandwich's own error often gives
 ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
 
@@ -27,7 +27,7 @@ ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
 class Marks:
     matters: Array  # (chain, draw, tracked feature), true or false
     neighbours: Neighbours
-    bars: Array  # for each tracked feature, on the joint effect of a set that has it
+    thresholds: Array  # for each tracked feature, on the joint effect of a set that has it
 
     @property
     def pooled(self) -> Array:
@@ -37,7 +37,7 @@ class Marks:
 @compiled
 def _credit_heads(
     effects: Array,
-    bars: Array,
+    thresholds: Array,
     by_size: Array,
     starts: Array,
     others: Array,
@@ -48,7 +48,7 @@ def _credit_heads(
     """Judge one draw's features, after each has been folded into a larger one that can replace it.
 
     A feature is a head unless a larger head could take over its effect, and lose less than the
-    bar. `by_size` lists the possible heads, largest first, and ends at -1.
+    threshold. `by_size` lists the possible heads, largest first, and ends at -1.
     """
     count = effects.shape[1]
     pair_to_head, head_of = np.empty(count, np.int64), np.empty(count, np.int64)
@@ -61,7 +61,7 @@ def _credit_heads(
                 break
             if head_of[k] >= 0:
                 lost = effects[d, k] ** 2 * (1 - correlations[pair_to_head[k]] ** 2)
-                if lost < bars[k] ** 2:
+                if lost < thresholds[k] ** 2:
                     continue
             head_of[k] = k
             for pair in range(starts[k], starts[k + 1]):
@@ -76,26 +76,26 @@ def _credit_heads(
             elif head_of[k] >= 0:
                 joint[head_of[k]] += alignments[pair_to_head[k]] * effects[d, k]
         for k in range(count):
-            matters[d, k] = abs(joint[k]) > bars[k]
+            matters[d, k] = abs(joint[k]) > thresholds[k]
 
 
-def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) -> Array:
-    """Whether each of (draw, feature) `effects` passes its bar, with what it can stand in for."""
+def mark(effects: Array, thresholds: Array, neighbours: Neighbours, workers: Workers) -> Array:
+    """Whether each of (draw, feature) `effects` passes its threshold, with those it takes over."""
     matters = np.empty(effects.shape, bool)
     linked = np.flatnonzero(np.diff(neighbours.starts))
     starts = np.append(neighbours.starts[linked], len(neighbours.others))
     pairs = np.searchsorted(linked, neighbours.others), neighbours.correlations
 
     def of_span(span: slice) -> None:
-        np.greater(np.abs(effects[span]), bars.astype(effects.dtype), out=matters[span])
+        np.greater(np.abs(effects[span]), thresholds.astype(effects.dtype), out=matters[span])
         if len(linked):
             chunk = np.ascontiguousarray(effects[span][:, linked], float)
-            sizes = np.where(np.abs(chunk) > LEAST_HEAD * bars[linked], np.abs(chunk), 0)
+            sizes = np.where(np.abs(chunk) > LEAST_HEAD * thresholds[linked], np.abs(chunk), 0)
             by_size = np.argsort(-sizes, axis=1)
             by_size[np.arange(len(linked)) >= np.count_nonzero(sizes, axis=1)[:, None]] = -1
             judged = np.empty(chunk.shape, bool)
             _credit_heads(
-                chunk, bars[linked], by_size, starts, *pairs, neighbours.alignments, judged
+                chunk, thresholds[linked], by_size, starts, *pairs, neighbours.alignments, judged
             )
             matters[span, linked] = judged
 
@@ -103,7 +103,7 @@ def mark(effects: Array, bars: Array, neighbours: Neighbours, workers: Workers) 
     return matters
 
 
-def _bars(posterior: Posterior, standing: Standing, false_alarm: float) -> Array:
+def _thresholds(posterior: Posterior, standing: Standing, false_alarm: float) -> Array:
     """The prior has allowed for the number of features only in the noise that the model knew of."""
     distinct, inverse = np.unique(posterior.degrees, return_inverse=True)
     own, strict = (
@@ -131,11 +131,11 @@ def _prior_spread(model: Model, draws: Draws) -> float:
     return float(np.median(np.exp(draws.monitors[..., 0]) * np.sqrt(noise)))
 
 
-def _shared_by_copies(chances: Array, neighbours: Neighbours) -> Array:
-    """Identical features have one chance, whichever of them the draws happened to favour."""
+def _shared_by_copies(probabilities: Array, neighbours: Neighbours) -> Array:
+    """Identical features have one probability, whichever of them the draws favoured."""
     is_copy = neighbours.correlations >= IDENTICAL
-    owners, count = neighbours.owners[is_copy], len(chances)
-    totals = chances + np.bincount(owners, chances[neighbours.others[is_copy]], count)
+    owners, count = neighbours.owners[is_copy], len(probabilities)
+    totals = probabilities + np.bincount(owners, probabilities[neighbours.others[is_copy]], count)
     return totals / (1 + np.bincount(owners, minlength=count))
 
 
@@ -151,29 +151,29 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
     designs = [model.design for model in models]
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
-    alarms, chances = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
-    bars, set_bars = (_bars(posterior, standing, alarm) for alarm in alarms)
-    set_bars = np.maximum(set_bars, _prior_spread(models[0], draws))
-    matters = mark(draws.effects.reshape(draws.count, -1), bars[tracked], neighbours, workers)
+    alarms, probabilities = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
+    thresholds, set_thresholds = (_thresholds(posterior, standing, alarm) for alarm in alarms)
+    set_thresholds = np.maximum(set_thresholds, _prior_spread(models[0], draws))
+    matters = mark(draws.effects.reshape(draws.count, -1), thresholds[tracked], neighbours, workers)
     matters = matters.reshape(draws.effects.shape)
     if draws.included is not None:  # among few features, the background can hold strong effects too
         assert draws.inclusion is not None
         included, inflation = draws.included, posterior.inflation
         if len(doubted := np.flatnonzero(inflation[tracked] > USUAL_INFLATION)):
-            included, least = included.copy(), _bars(posterior, standing, ONE_STANDARD_ERROR)
+            included, least = included.copy(), _thresholds(posterior, standing, ONE_STANDARD_ERROR)
             included[..., doubted] &= np.abs(draws.effects[..., doubted]) > least[tracked[doubted]]
         matters |= included
-        chances = draws.inclusion.copy()
+        probabilities = draws.inclusion.copy()
     elif draws.tail is not None:
         for m in imputations:
             whole = posterior.whole[m].coefs
             for draw in whole:
-                passes = np.abs(effects_of(designs[m], credit, draw[None])[0]) > bars
-                chances += passes / (len(whole) * len(models))
-    marks = Marks(matters, neighbours, set_bars[tracked])
+                passes = np.abs(effects_of(designs[m], credit, draw[None])[0]) > thresholds
+                probabilities += passes / (len(whole) * len(models))
+    marks = Marks(matters, neighbours, set_thresholds[tracked])
     counts = marks.pooled.sum(axis=0, dtype=np.uint32)
-    chances[tracked] = _shared_by_copies(counts / draws.count, neighbours)
-    return marks, np.minimum(chances, 1)
+    probabilities[tracked] = _shared_by_copies(counts / draws.count, neighbours)
+    return marks, np.minimum(probabilities, 1)
 
 
 def tracked_slots(draws: Draws, features: Array) -> Array:
@@ -181,11 +181,11 @@ def tracked_slots(draws: Draws, features: Array) -> Array:
     return slots[slots >= 0]
 
 
-def shortlisted(chances: Array, fdr: float) -> Array:
-    """The most features, likeliest first, whose mean chance of not mattering is within `fdr`.
+def shortlisted(probabilities: Array, fdr: float) -> Array:
+    """The most features, likeliest first, whose mean probability of no effect is within `fdr`.
 
     Sure features leave room under the rate, which must not be filled with unlikely ones.
     """
-    order = np.argsort(-chances, kind="stable")[: np.count_nonzero(chances > 0.5)]
-    rates = np.cumsum(1 - chances[order]) / np.arange(1, len(order) + 1)
+    order = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities > 0.5)]
+    rates = np.cumsum(1 - probabilities[order]) / np.arange(1, len(order) + 1)
     return order[rates <= fdr + 1e-12]

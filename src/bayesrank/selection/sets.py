@@ -1,7 +1,7 @@
 """Search for small sets of correlated features that each hold an effect.
 
 A set holds one in a draw if a member is marked, or if the members' joint effect passes the highest
-of their bars and outweighs every marked neighbour. Without that last rule, a small share of a
+of their thresholds and outweighs every marked neighbour. Without that last rule, a small share of a
 near-copy's large effect would pass for an effect of its own.
 
 `effects` are (draw, feature), and features go by their place in `Draws.tracked`.
@@ -69,7 +69,7 @@ def holds_effect(effects: Array, marks: Marks, members: Array) -> Array:
     near = marks.neighbours
     rivals = np.unique(np.concatenate([near.others[near.span(member)] for member in members]))
     largest = np.abs(effects[:, rivals]).max(axis=1, where=marks.pooled[:, rivals], initial=0)
-    hurdles = np.maximum(largest, marks.bars[members].max()) ** 2
+    hurdles = np.maximum(largest, marks.thresholds[members].max()) ** 2
     passes = joint_importance(effects, marks, members) > hurdles
     return passes | marks.pooled[:, members].any(axis=1)
 
@@ -79,12 +79,12 @@ class _Search:
         self.effects, self.marks, self.near = effects, marks, marks.neighbours
         self.needed = max(1, int(np.ceil(level * len(effects) - 1e-9)))
         self.is_free = np.ones(effects.shape[1], bool)
-        bars = marks.bars.astype(effects.dtype)
-        alone = marks.pooled | (effects > bars) | (effects < -bars)
+        thresholds = marks.thresholds.astype(effects.dtype)
+        alone = marks.pooled | (effects > thresholds) | (effects < -thresholds)
         # The arrays that follow are (linked feature, draw), as few features have neighbours.
         self._linked = linked = np.flatnonzero(np.diff(self.near.starts))
         self._effects, self._marked = effects.T[linked].astype(np.float32), marks.pooled.T[linked]
-        self._hurdles = np.repeat(bars[linked, None].astype(np.float32), len(effects), axis=1)
+        self._hurdles = np.repeat(thresholds[linked, None].astype(np.float32), len(effects), axis=1)
         self._rises = np.empty_like(self._effects)
         if len(linked):
             sizes = np.abs(self._effects)

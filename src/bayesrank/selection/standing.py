@@ -38,7 +38,7 @@ def stand_out(
     squares = draws.effects.reshape(draws.count, -1)[::step].astype(float) ** 2
     untracked = max(importance.sum() - importance[draws.tracked].sum(), 0)
     noise = floor = draws.monitors.reshape(draws.count, 2)[::step, 1:] + untracked / n_rows
-    for _ in range(30):  # what does not stand out is noise too, which raises the bar
+    for _ in range(30):  # what does not stand out is noise too, which raises the threshold
         passed = squares > noise * thresholds[draws.tracked]
         previous, noise = noise, floor + squares.sum(1, where=~passed, keepdims=True) / n_rows
         if np.allclose(previous, noise, rtol=0.01, atol=0):
@@ -83,9 +83,9 @@ def near_copies(
         pairs = zip(designs, means, strict=True)
         each = [_interchangeable(*pair, members, standing.noise) for pair in pairs]
         members = members[np.all([alike for alike, _ in each], axis=0)]
-        # A posterior mean is shrunk, so half of the bar for a single draw is enough.
-        bar = standing.thresholds[leader] * standing.noise / 2
-        if len(members) > 1 and min(total for _, total in each) > bar:
+        # A posterior mean is shrunk, so half of the threshold for a single draw is enough.
+        threshold = standing.thresholds[leader] * standing.noise / 2
+        if len(members) > 1 and min(total for _, total in each) > threshold:
             taken[members] = True
             found.append(members)
     return found

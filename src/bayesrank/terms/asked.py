@@ -12,7 +12,7 @@ from bayesrank._support.workers import spans
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.splines import quartile_knots
-from bayesrank.terms.term import Curve, Gap, Levels, Pair, Term
+from bayesrank.terms.term import Curve, Levels, Missing, Pair, Term
 from bayesrank.terms.variables import Variables
 
 LEAST_DISTINCT = 10  # for a column to count as continuous
@@ -47,7 +47,7 @@ def pair_of(variables: Variables, names: list[str], sides: list[list[int]]) -> P
 
 
 def _in_model(variables: Variables, columns: list[int], name: str, option: str) -> list[int]:
-    if not (used := [j for j in columns if j in variables.table.survey.numbers]):
+    if not (used := [j for j in columns if j in variables.table.profile.numbers]):
         raise InputError(
             f"{option} names {name!r}, which is not in the model: it is part of the outcome, or "
             "was excluded or set aside."
@@ -80,7 +80,7 @@ def _named_pairs(variables: Variables, given: Iterable[tuple[Any, ...]]) -> list
 def _curves(variables: Variables, nonlinear: Any) -> Iterator[Term]:
     """A named column of few values gets a term for each."""
     table, is_named = variables.table, nonlinear is not True
-    numbers = table.survey.numbers
+    numbers = table.profile.numbers
     if is_named:
         numbers = np.sort(table.rows.source.find_all(nonlinear, "nonlinear")).astype(int)
         for j in numbers:
@@ -105,7 +105,7 @@ def asked_terms(variables: Variables, request: Request) -> list[Term]:
     added: list[Term] = []
     if request.nonlinear not in ("auto", False):
         added += _curves(variables, request.nonlinear)
-    added += [Gap(j) for j in variables.dense[variables.is_marked].tolist()]
+    added += [Missing(j) for j in variables.dense[variables.is_marked].tolist()]
     if isinstance(request.interactions, list):
         added += _named_pairs(variables, request.interactions)
     return added

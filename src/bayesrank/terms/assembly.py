@@ -69,24 +69,24 @@ class Assembly:
         """With centres, a filler and projections from the first imputation, and its terms."""
         variables, encoder, layout = self.variables, self.encoder, self.layout
         terms = encoder.column_terms(*self._values(0), variables.n_rows)
-        gaps = np.isnan(terms)
-        terms[gaps] = 0
+        is_missing = np.isnan(terms)
+        terms[is_missing] = 0
         centres = np.zeros(len(encoder.centres))
-        centres[encoder.held] = self.weighting.mean(terms) / self.weighting.mean(~gaps)
+        centres[encoder.held] = self.weighting.mean(terms) / self.weighting.mean(~is_missing)
         if variables.in_place is not None:
-            is_ranked = variables.owners[variables.table.survey.numbers] >= 0
+            is_ranked = variables.owners[variables.table.profile.numbers] >= 0
             centres[encoder.first_terms[variables.ranked]] = variables.means[is_ranked]
         terms -= centres[encoder.held]
-        terms[gaps] = 0
+        terms[is_missing] = 0
         for pair in encoder.pairs:
             centres[pair.terms] = self.weighting.mean(encoder.product_of(pair, terms))
         columns = layout.columns[encoder.held]
         known = np.flatnonzero(columns >= 0)
-        had_gaps = np.isin(columns, list(variables.fills[0]))
-        had_gaps[encoder.places(layout.gap_terms)] = False
-        if had_gaps.any():
+        had_missing = np.isin(columns, list(variables.fills[0]))
+        had_missing[encoder.places(layout.missing_terms)] = False
+        if had_missing.any():
             ids = encoder.held[known]
-            filler = Filler.fit(terms[:, known], ids, columns[known], had_gaps[known])
+            filler = Filler.fit(terms[:, known], ids, columns[known], had_missing[known])
             encoder = replace(encoder, filler=filler)
         encoder = replace(encoder, centres=centres)
         terms = encoder.completed(terms)

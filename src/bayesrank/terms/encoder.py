@@ -9,7 +9,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Gap, OfColumn, Pair, Term, products
+from bayesrank.terms.term import Missing, OfColumn, Pair, Term, products
 
 Values = Mapping[int, Array]  # by column. A category's are codes
 
@@ -54,7 +54,7 @@ class Encoder:
         return replace(self, expansions=expansions, added=added)
 
     def column_terms(self, values: Values, given: Values, n_rows: int) -> Array:
-        """(row, held term), not centred, with NaN in a gap and with zero for pairs.
+        """(row, held term), not centred, with NaN where missing and with zero for pairs.
 
         `given` are the `values` from before any imputation.
         """
@@ -69,7 +69,7 @@ class Encoder:
             values[j] = expansion.filled(values[j])
             put(self.first_terms[j], j, expansion.terms(values[j]))
         for each in self.added:
-            if isinstance(each, Gap):
+            if isinstance(each, Missing):
                 terms[:, self.places(each.terms)] = each.at(values[each.column], given)
             elif isinstance(each, OfColumn):
                 put(each.terms[0], each.column, each.at(values[each.column], given))
@@ -79,7 +79,7 @@ class Encoder:
         return products(*(centred[:, self.places(side)] for side in pair.side_terms))
 
     def completed(self, centred: Array) -> Array:
-        """Every held term, from the centred `column_terms` without gaps, which it overwrites."""
+        """Every held term, from the centred `column_terms` without NaN, which it overwrites."""
         for pair in self.pairs:
             centred[:, self.places(pair.terms)] = (
                 self.product_of(pair, centred) - self.centres[pair.terms]
@@ -91,7 +91,7 @@ class Encoder:
         return centred
 
     def terms_at(self, values: Values, given: Values, n_rows: int) -> Array:
-        """(row, held term), centred. A gap that is left counts as the mean."""
+        """(row, held term), centred. A NaN that is left counts as the mean."""
         terms = self.column_terms(values, given, n_rows)
         terms -= self.centres[self.held]
         terms[np.isnan(terms)] = 0

@@ -20,7 +20,9 @@ class Expansion:
     name: str
     levels: list[str] | None = None
     origin: str | None = None  # the date from which days are counted
-    fill: float | None = None  # what stands in a gap, if gaps are marked and not imputed
+    fill: float | None = (
+        None  # what stands in for missing values, if they are marked and not imputed
+    )
     date_format: str | None = None
     missing_codes: list[float] | None = None
 

@@ -1,4 +1,4 @@
-"""Fill the gaps of new rows, from each row's own other values and without the target.
+"""Fill missing values in new rows, from each row's own other values and without the target.
 
 A missing term gets its linear prediction from the few terms most correlated with it. Only those
 correlations are kept, so a saved model holds no row of the data.
@@ -21,7 +21,7 @@ MOST_ROWS = 5000  # enough to know a correlation well
 @dataclass(frozen=True)
 class Filler:
     known: Array  # the numbers of the terms that it works on. The other fields count through these
-    terms: Array  # those that had gaps in the fit
+    terms: Array  # those that had missing values in the fit
     predictors: Array  # (term, predictor), with -1 for none
     correlations: Array  # (term, 1 + predictor, 1 + predictor), with the term itself first
     spreads: Array  # the standard deviation of each
@@ -32,15 +32,15 @@ class Filler:
         return cls(nothing, nothing, np.empty((0, 0), int), np.empty((0, 1, 1)), np.empty(0))
 
     @classmethod
-    def fit(cls, values: Array, known: Array, owners: Array, had_gaps: Array) -> "Filler":
+    def fit(cls, values: Array, known: Array, owners: Array, had_missing: Array) -> "Filler":
         """`values` are (row, term), and complete. The others have an entry for each term."""
-        if not had_gaps.any():
+        if not had_missing.any():
             return cls.none()
         rows = np.linspace(0, len(values) - 1, min(len(values), MOST_ROWS)).astype(int)
         unit = values[rows].T
         spreads = np.where(unit.std(axis=1) > 0, unit.std(axis=1), 1)
         unit = (unit - unit.mean(axis=1, keepdims=True)) / spreads[:, None] / math.sqrt(len(rows))
-        terms = np.flatnonzero(had_gaps)
+        terms = np.flatnonzero(had_missing)
         most = min(MOST_PREDICTORS, len(rows) // ROWS_A_PREDICTOR, len(unit))
         # Among many columns, the best correlations are luck unless they pass this.
         least = math.sqrt(2 * math.log(len(unit)) / len(rows)) if len(unit) > 2 * most else 0
@@ -58,12 +58,12 @@ class Filler:
 
     def fill(self, centred: Array) -> Array:
         """(row, term) with no NaN left. A term that nothing predicts gets its mean, zero."""
-        gaps = np.isnan(centred)
-        filled = np.where(gaps, 0, centred)
-        for at in np.flatnonzero(gaps[:, self.terms].any(axis=0)):
+        is_missing = np.isnan(centred)
+        filled = np.where(is_missing, 0, centred)
+        for at in np.flatnonzero(is_missing[:, self.terms].any(axis=0)):
             term, used = self.terms[at], np.flatnonzero(self.predictors[at] >= 0)
             predictors, among = self.predictors[at, used], self.correlations[at]
-            rows = np.flatnonzero(gaps[:, term])
+            rows = np.flatnonzero(is_missing[:, term])
             values = centred[np.ix_(rows, predictors)] / self.spreads[predictors]
             patterns, pattern_of = np.unique(~np.isnan(values), axis=0, return_inverse=True)
             for number, known in enumerate(patterns):

@@ -13,7 +13,7 @@ from bayesrank._support.arrays import Array
 from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Gap, Levels, OfColumn, Pair, Term, added_of
+from bayesrank.terms.term import Levels, Missing, OfColumn, Pair, Term, added_of
 from bayesrank.terms.variables import Variables
 
 
@@ -22,7 +22,7 @@ class Layout:
 
     def __init__(self, variables: Variables, added: list[Term]) -> None:
         self.variables = variables
-        rows, used = variables.table.rows, variables.table.survey.numbers
+        rows, used = variables.table.rows, variables.table.profile.numbers
         held = variables.with_siblings([j for each in added for j in each.columns])
         expansions = {j: variables.expansion(j) for j in sorted({*variables.dense.tolist(), *held})}
         names = {j: each.term_names for j, each in expansions.items()}
@@ -52,7 +52,7 @@ class Layout:
             else:
                 placed.append(self._appended(each, placed))
         self.encoder = replace(self.encoder, centres=np.zeros(len(self.names)), added=placed)
-        self.gap_terms = [each.terms[0] for each in placed if isinstance(each, Gap)]
+        self.missing_terms = [each.terms[0] for each in placed if isinstance(each, Missing)]
         self._by_column: dict[int, list[Term]] = {}
         for each in placed:
             if isinstance(each, OfColumn):
@@ -64,7 +64,7 @@ class Layout:
             shape = [
                 each
                 for each in added_of(j, earlier)
-                if not (each.is_chosen and isinstance(each, Gap))
+                if not (each.is_chosen and isinstance(each, Missing))
             ]
             has_levels = any(isinstance(each, Levels) for each in shape)  # which include the slope
             terms += self.encoder.terms_of([] if has_levels else [j])
@@ -105,12 +105,12 @@ class Layout:
 
     def terms(self, ranked_pairs: list[Pair], units: Array) -> TermTable:
         """`units` are those of the held terms, which are recorded as extra coefficients."""
-        variables, encoder, survey = self.variables, self.encoder, self.variables.table.survey
+        variables, encoder, profile = self.variables, self.encoder, self.variables.table.profile
         count, n_own = len(self.names), len(variables.feature_names)
         feature = np.append(variables.owners, -1)[self.columns]
-        is_yes_no = np.isin(self.columns, survey.numbers[survey.is_yes_no])
-        places = np.searchsorted(survey.numbers, self.columns[is_yes_no])
-        lows = survey.stats.low[places]
+        is_yes_no = np.isin(self.columns, profile.numbers[profile.is_yes_no])
+        places = np.searchsorted(profile.numbers, self.columns[is_yes_no])
+        lows = profile.stats.low[places]
         terms = TermTable(
             self.names,
             np.full(count, -1),
@@ -118,7 +118,7 @@ class Layout:
             feature,
             is_yes_no,
             np.zeros(count, bool),
-            np.where(survey.stats.high[places] - lows == 1, lows, np.nan),
+            np.where(profile.stats.high[places] - lows == 1, lows, np.nan),
         )
         if variables.in_place is not None:
             direct = encoder.first_terms[variables.ranked]

@@ -61,7 +61,7 @@ def _read_codes(column: pd.Series, levels: list[str], notes: Notes) -> Array:
     return codes[cell_of_row]
 
 
-def _note_gaps(name: str, notes: Notes) -> None:
+def _note_missing(name: str, notes: Notes) -> None:
     after = ", from the row's other values or the column's mean."
     notes.about("imputed", name, "Filled in missing values of", after)
 
@@ -100,7 +100,7 @@ def _find(encoder: Encoder, source: Source) -> Array:
 
 
 def _held(encoder: Encoder, source: Source, places: Array, context: Values, notes: Notes) -> Array:
-    """(row, held term), centred and with gaps filled."""
+    """(row, held term), centred and with missing values filled."""
     values = {}
     for j, expansion in encoder.expansions.items():
         column = source.series(places[j])
@@ -109,7 +109,7 @@ def _held(encoder: Encoder, source: Source, places: Array, context: Values, note
         else:
             values[j] = _read_codes(column, expansion.levels, notes)
         if expansion.fill is None and np.isnan(values[j]).any():
-            _note_gaps(expansion.name, notes)
+            _note_missing(expansion.name, notes)
     centred = (
         encoder.column_terms(values, {**values, **context}, source.n_rows)
         - encoder.centres[encoder.held]
@@ -160,7 +160,7 @@ class NewRows:
             column = self.source.series(self.source.find(name, "predict"))
             check_finite(Variable(name, column.to_numpy(float, na_value=np.nan)), self.source.place)
         for name in names[np.isnan(cells).any(axis=0)]:
-            _note_gaps(name, self.notes)
+            _note_missing(name, self.notes)
         return cells
 
     def blocks(self, rows: slice) -> Iterator[tuple[Array, Block]]:
@@ -170,7 +170,7 @@ class NewRows:
             for span in part.matrix.column_spans(part.slots):
                 cells = self._checked(part.matrix.read(rows, part.slots[span]), part.names[span])
                 centres = self.encoder.centres[part.terms[span]]
-                block = standardise(cells, centres, np.ones(len(centres)), np.float64, gaps=True)
+                block = standardise(cells, centres, np.ones(len(centres)), np.float64, fills=True)
                 yield part.terms[span], block
 
     def combined(self, coefs: Array) -> Array:

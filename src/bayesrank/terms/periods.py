@@ -11,7 +11,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.families import Response, Target
-from bayesrank.read.repairs.cleaning import Survey
+from bayesrank.read.repairs.cleaning import Profile
 from bayesrank.read.table import Table
 from bayesrank.terms.dataset import Periods
 from bayesrank.terms.term import PERIOD
@@ -59,15 +59,17 @@ class Spells:
         """With the same imputations."""
         rows = whole.table.rows.on_rows(self.rows)
         outcome = replace(whole.table.outcome, columns=rows.outcome, response=self.response)
-        table = Table(rows, Survey(rows.columns, workers), outcome)
-        split = Variables(table, whole.marks_gaps, workers, Notes())
+        table = Table(rows, Profile(rows.columns, workers), outcome)
+        split = Variables(table, whole.marks_missing, workers, Notes())
         split.cells[:] = whole.cells[self.rows]
         split.context[PERIOD] = self.scores
-        is_gap = {j: np.isnan(values) for j, values in split.given(list(whole.fills[0])).items()}
+        is_missing = {
+            j: np.isnan(values) for j, values in split.given(list(whole.fills[0])).items()
+        }
         split.fills = [
             {
-                j: values[self.rows][is_gap[j]]
-                for j, values in whole.imputed(list(is_gap), m).items()
+                j: values[self.rows][is_missing[j]]
+                for j, values in whole.imputed(list(is_missing), m).items()
             }
             for m in range(len(whole.fills))
         ]

@@ -121,7 +121,7 @@ def _with_terms(
 def prepare(
     table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> Prepared:
-    if np.isin(table.survey.numbers, table.rows.roles.adjust).all():
+    if np.isin(table.profile.numbers, table.rows.roles.adjust).all():
         causes = [
             each.text for each in notes if each.kind in ("left_out", "set_aside", "one_class")
         ]

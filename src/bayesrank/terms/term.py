@@ -1,4 +1,4 @@
-"""The terms that a column can have beyond its own: a curve, levels, a cycle, a gap or a pair."""
+"""A column's terms beyond its own: a curve, levels, a cycle, an indicator or a pair."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -54,7 +54,7 @@ class OfColumn(Term, ABC):
 
     @abstractmethod
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        """(row, term). `given` has the values from before any gap was filled, by column."""
+        """(row, term). `given` has the values from before imputation, by column."""
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class Varying(OfColumn):
 
 
 @dataclass(frozen=True)
-class Gap(OfColumn):
+class Missing(OfColumn):
     kind = "gap"
 
     @property
@@ -201,7 +201,7 @@ class Pair(Term):
     values: list[list[float]]
     #: Whether it is a feature of its own. If not, it counts towards both of its sides.
     is_ranked: bool = True
-    #: For each side, whether its earlier curves and levels take part, and any marked gap.
+    #: For each side, whether its earlier curves and levels take part, and any marked missing.
     is_shaped: list[bool] = field(default_factory=lambda: [True, True])
     side_terms: list[list[int]] = field(default_factory=list)  # in a model
 

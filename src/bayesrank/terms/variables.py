@@ -14,7 +14,7 @@ from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting, restandardised
 from bayesrank.families import Response
 from bayesrank.read.columns.in_use import dense_values
-from bayesrank.read.repairs.cleaning import describe_gaps
+from bayesrank.read.repairs.cleaning import describe_missing
 from bayesrank.read.table import Table
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
@@ -33,31 +33,31 @@ class Variables:
     If every feature is one plain column, only the adjusted ones are, and `in_place` has the rest.
     """
 
-    def __init__(self, table: Table, marks_gaps: bool, workers: Workers, notes: Notes) -> None:
-        self.table, self.marks_gaps, self.names = table, marks_gaps, table.rows.source.names
-        columns, survey, roles = table.rows.columns, table.survey, table.rows.roles
+    def __init__(self, table: Table, marks_missing: bool, workers: Workers, notes: Notes) -> None:
+        self.table, self.marks_missing, self.names = table, marks_missing, table.rows.source.names
+        columns, profile, roles = table.rows.columns, table.profile, table.rows.roles
         study = table.outcome.study
-        self.n_rows = survey.n_rows
-        self.means = survey.stats.mean.copy()
+        self.n_rows = profile.n_rows
+        self.means = profile.stats.mean.copy()
         self.weighting = Weighting(study.weights if study.is_weighted else None, study.strata)
-        is_adjusted = np.isin(survey.numbers, roles.adjust)
-        self.ranked = survey.numbers[~is_adjusted]
-        self.adjusted = survey.numbers[is_adjusted].tolist()
-        has_gaps = survey.gaps[~is_adjusted].any() and (
-            marks_gaps or not columns.matrix.mean_fills_gaps
+        is_adjusted = np.isin(profile.numbers, roles.adjust)
+        self.ranked = profile.numbers[~is_adjusted]
+        self.adjusted = profile.numbers[is_adjusted].tolist()
+        has_missing = profile.n_missing[~is_adjusted].any() and (
+            marks_missing or not columns.matrix.mean_fills_missing
         )
-        stays = len(self.ranked) == len(columns.plain) and not (has_gaps or roles.groups)
+        stays = len(self.ranked) == len(columns.plain) and not (has_missing or roles.groups)
         is_dense = is_adjusted | (not stays)
-        self.dense, self.gaps = survey.numbers[is_dense], survey.gaps[is_dense]
+        self.dense, self.n_missing = profile.numbers[is_dense], profile.n_missing[is_dense]
         self.n_levels = np.array([len(self._levels(j) or ()) for j in self.dense], int)
-        #: For each dense column, whether its gaps get a term of their own, and are not imputed.
+        #: For each dense column, whether missing values get an indicator, and are not imputed.
         most = np.where(self.n_levels, *MOST_IMPUTED) * (self.n_levels <= MOST_IMPUTED_LEVELS)
-        self.is_marked = self.gaps > (0 if marks_gaps else self.n_rows * most)
+        self.is_marked = self.n_missing > (0 if marks_missing else self.n_rows * most)
         self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
         self._marked = set(self.dense[self.is_marked].tolist())
         self.cells = dense_values(columns, self.dense)
         self._given = dict(zip(self.dense.tolist(), self.cells.T, strict=True))
-        #: For each imputation, the values that stand in each column's gaps.
+        #: For each imputation, the values that stand in for each column's missing ones.
         self.fills: list[dict[int, Array]] = [{}]
         #: What some added terms need beside their column.
         self.context = {} if study.clusters is None else {CLUSTER: study.clusters}
@@ -87,7 +87,7 @@ class Variables:
         return changed
 
     def require_memory(self, width: int) -> None:
-        copies = IMPUTATIONS + 4 if self.gaps.any() and not self.marks_gaps else 3
+        copies = IMPUTATIONS + 4 if self.n_missing.any() and not self.marks_missing else 3
         require_memory(
             8.0 * self.n_rows * width * copies,
             f"Encoding {self.n_rows:,} rows and {width:,} columns",
@@ -96,12 +96,12 @@ class Variables:
         )
 
     def _design_in_place(self, is_ranked: Array, workers: Workers, notes: Notes) -> Design:
-        survey, columns = self.table.survey, self.table.rows.columns
-        if (gaps := survey.gaps[is_ranked]).any():
-            described = describe_gaps(self.names[self.ranked], gaps, survey.n_rows)
+        profile, columns = self.table.profile, self.table.rows.columns
+        if (n_missing := profile.n_missing[is_ranked]).any():
+            described = describe_missing(self.names[self.ranked], n_missing, profile.n_rows)
             text = f"Took each variant's mean genotype for {described}."
-            notes.add("imputed", text, self.names[self.ranked[gaps > 0]])
-        centre, scale = survey.stats.mean[is_ranked], survey.stats.squares[is_ranked] ** -0.5
+            notes.add("imputed", text, self.names[self.ranked[n_missing > 0]])
+        centre, scale = profile.stats.mean[is_ranked], profile.stats.squares[is_ranked] ** -0.5
         design = Design(columns.matrix, columns.slots, centre, scale, np.arange(len(centre) + 1))
         design, self.means[is_ranked] = restandardised(design, self.weighting, workers)
         return design
@@ -126,7 +126,7 @@ class Variables:
         return list(dict.fromkeys(j for members in each for j in members))
 
     def given(self, columns: list[int], rows: Array | None = None) -> dict[int, Array]:
-        """With NaN in the gaps. Whole columns that had to be read are kept."""
+        """With NaN for missing values. Whole columns that had to be read are kept."""
         unread, source = [j for j in columns if j not in self._given], self.table.rows.columns
         read = {}
         if unread := sorted(unread):
@@ -150,38 +150,40 @@ class Variables:
         return values
 
     def _fill_from_units(self, codes: Array, notes: Notes) -> None:
-        gappy = np.flatnonzero(self.gaps * ~self.is_marked)
-        self.of_units = gappy[unit_columns(self.cells[:, gappy], codes)]
+        incomplete = np.flatnonzero(self.n_missing * ~self.is_marked)
+        self.of_units = incomplete[unit_columns(self.cells[:, incomplete], codes)]
         for v in self.of_units:
             self.cells[:, v] = first_in_unit(self.cells[:, v], codes)
-            if (left := np.isnan(self.cells[:, v]).sum()) < self.gaps[v]:
+            if (left := np.isnan(self.cells[:, v]).sum()) < self.n_missing[v]:
                 before = (
-                    "Filled gaps from other rows of the same unit, within which there is no "
+                    "Filled missing values from rows of the same unit, within which there is no "
                     "change, in"
                 )
                 notes.about("imputed", self.names[self.dense[v]], before)
-            self.gaps[v] = left
+            self.n_missing[v] = left
 
     def impute(self, seed: np.random.SeedSequence, workers: Workers, notes: Notes) -> None:
         outcome, codes = self.table.outcome, self.table.outcome.study.related
-        if codes is not None and self.gaps.any() and not self.marks_gaps:
+        if codes is not None and self.n_missing.any() and not self.marks_missing:
             self._fill_from_units(codes, notes)
         if self.is_marked.any():
-            described = describe_gaps(
-                self.names[self.dense], self.gaps * self.is_marked, self.n_rows
+            described = describe_missing(
+                self.names[self.dense], self.n_missing * self.is_marked, self.n_rows
             )
-            why = "" if self.marks_gaps else ", as imputing them would be guesswork"
+            why = "" if self.marks_missing else ", as imputing them would be guesswork"
             text = f"Marked {described}{why}. Each such column's effect includes that of its gap."
             notes.add("gaps_marked", text, self.names[self.dense[self.is_marked]])
-        if not len(gappy := np.flatnonzero(self.gaps * ~self.is_marked)):
+        if not len(incomplete := np.flatnonzero(self.n_missing * ~self.is_marked)):
             return
-        described = describe_gaps(self.names[self.dense], self.gaps * ~self.is_marked, self.n_rows)
+        described = describe_missing(
+            self.names[self.dense], self.n_missing * ~self.is_marked, self.n_rows
+        )
         cells = self.cells.copy() if self.is_marked.any() else self.cells
         for v in np.flatnonzero(self.is_marked):
             cells[:, v] = self.expansion(int(self.dense[v])).filled(cells[:, v])
         known = outcome.family.summaries(outcome.response.target, outcome.study)
         if codes is not None:
-            varying = np.setdiff1d(gappy[self.n_levels[gappy] < 3], self.of_units)
+            varying = np.setdiff1d(incomplete[self.n_levels[incomplete] < 3], self.of_units)
             known = np.vstack([known, unit_predictors(known, self.cells[:, varying], codes)])
         if "weights" in outcome.columns:  # they tell of how a row came to be sampled
             known = np.vstack([known, np.log(outcome.study.weights)])
@@ -190,12 +192,12 @@ class Variables:
             assert codes is not None
             each[:, v] = first_in_unit(each[:, v], codes)
         self.fills = [
-            {int(self.dense[v]): each[np.isnan(self.cells[:, v]), v] for v in gappy}
+            {int(self.dense[v]): each[np.isnan(self.cells[:, v]), v] for v in incomplete}
             for each in tables
         ]
         text = f"Imputed {described} {len(tables)} times and pooled the results, so intervals "
         text += "allow for them."
-        notes.add("imputed", text, self.names[self.dense[gappy]])
+        notes.add("imputed", text, self.names[self.dense[incomplete]])
 
     def observed(self) -> Array:
         """For each feature, the mean share of its columns' values that were not imputed."""

@@ -35,7 +35,7 @@ def _members(design: Design, credit: Credit, origins: Array) -> tuple[Array, Arr
     return features, members
 
 
-def _for_gaps(coefs: Array, observed: Array) -> Array:
+def _for_missing(coefs: Array, observed: Array) -> Array:
     """A few imputations can agree by luck, but a coefficient is known only from observed rows."""
     means = coefs.mean(axis=1, keepdims=True)
     within, between = coefs.var(axis=1).mean(axis=0), means.var(axis=0)[0]
@@ -43,7 +43,7 @@ def _for_gaps(coefs: Array, observed: Array) -> Array:
     return means + (coefs - means) * np.sqrt(np.maximum(lacking, 1)).astype(coefs.dtype)
 
 
-def _from_others_gaps(coefs: Array) -> float:
+def _from_other_imputed(coefs: Array) -> float:
     """Rubin's factor for the variance of complete columns, pooled as imputations are few."""
     between, within = coefs.mean(axis=1).var(axis=0, ddof=1), coefs.var(axis=1).mean(axis=0)
     ratios = between / np.maximum(within, 1e-30)
@@ -83,9 +83,9 @@ def widen(
     if len(coefs) > 1:
         shrunk = coefs[..., leading.n_adjusters :]
         observed = data.design.per_column(data.observed)[leading.columns]
-        from_others = _from_others_gaps(shrunk[..., observed == 1])
+        from_others = _from_other_imputed(shrunk[..., observed == 1])
         inflation *= np.maximum(1 / data.observed[: len(data.names)], from_others)
-        shrunk[:] = _for_gaps(shrunk, observed)
+        shrunk[:] = _for_missing(shrunk, observed)
     explained = posterior.explained
     if first.family.is_gaussian:
         explained = widened_explained(explained, first, rng)

@@ -66,7 +66,7 @@ def _counts(variable: Variable) -> Array:
 
 def _with_first(variable: Variable, first: int) -> Variable:
     levels, codes = variable.levels or [], variable.values
-    moved = (codes + (codes < first)) * (codes != first)
+    moved = np.where(codes == first, 0.0, codes + (codes < first))
     return replace(
         variable, values=moved, levels=[levels[first], *levels[:first], *levels[first + 1 :]]
     )

@@ -225,7 +225,7 @@ class Source:
             return
         if is_reordered(labels, index):
             strays = labels.to_flat_index().symmetric_difference(index.to_flat_index(), sort=False)
-            but = f", but for {listing(list(strays), 4)}, to be mended first" * (len(strays) > 0)
+            but = f", but for {listing(list(strays), 4)}, to be mended first" if len(strays) else ""
             raise InputError(
                 f"X and the {role} have the same row labels in different orders{but}. Use "
                 f".loc[X.index] on the {role} to pair them by label, or .to_numpy() to pair them "

@@ -10,7 +10,7 @@ from bayesrank._support.workers import spans
 from bayesrank.families import Response
 from bayesrank.families.conditional import Conditional
 from bayesrank.read.columns.in_use import dense_values
-from bayesrank.read.repairs.cleaning import Survey
+from bayesrank.read.repairs.cleaning import Profile
 from bayesrank.read.rows import Rows
 
 
@@ -33,15 +33,15 @@ def with_informative_strata(rows: Rows, response: Response, notes: Notes) -> Row
     return rows.without_others(kept, f"in {counted(count, 'set')} with no information", notes)
 
 
-def drop_constant_within(rows: Rows, survey: Survey, strata: Array, notes: Notes) -> None:
+def drop_constant_within(rows: Rows, profile: Profile, strata: Array, notes: Notes) -> None:
     """Such as the columns that sets were matched on. The data say nothing about their effects."""
     order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
-    starts, varies = np.cumsum(sizes) - sizes, np.empty(len(survey.numbers), bool)
-    least = 1e-9 * (survey.stats.high - survey.stats.low)
+    starts, varies = np.cumsum(sizes) - sizes, np.empty(len(profile.numbers), bool)
+    least = 1e-9 * (profile.stats.high - profile.stats.low)
     for span in spans(len(varies), max(CHUNK_CELLS // len(strata), 1)):
-        values = dense_values(rows.columns, survey.numbers[span])[order]
+        values = dense_values(rows.columns, profile.numbers[span])[order]
         ranges = np.fmax.reduceat(values, starts) - np.fmin.reduceat(values, starts)
         varies[span] = (ranges > least[span]).any(axis=0)
-    for name in rows.source.names[survey.numbers[~varies]]:
+    for name in rows.source.names[profile.numbers[~varies]]:
         notes.about("left_out", name, "Left out", ", constant within every stratum.")
-    survey.keep(varies, rows.columns)
+    profile.keep(varies, rows.columns)

@@ -24,8 +24,8 @@ def _codes(rows: Rows, j: int) -> Array | None:
     if column.dtype.kind == "f" and (column.dropna() % 1 != 0).any():
         return None
     codes = pd.factorize(column)[0]
-    is_gap, count = codes < 0, codes.max() + 1
-    codes[is_gap] = count + np.arange(is_gap.sum())  # a row without an ID stands alone
+    is_missing, count = codes < 0, codes.max() + 1
+    codes[is_missing] = count + np.arange(is_missing.sum())  # a row without an ID stands alone
     n_rows = len(np.unique(rows.numbers))
     repeats = codes.max() + 1 <= (1 - LEAST_REPEATED) * n_rows
     return codes if count >= LEAST_ROWS_TO_GUESS and repeats else None

@@ -17,7 +17,7 @@ LARGEST = 1e140  # squares of larger numbers, and of their reciprocals, leave th
 LEAST_TO_IMPUTE_FROM = 50  # values, in a column that is mostly missing
 
 
-class Survey:
+class Profile:
     """Statistics of the columns in use, whose numbers are `numbers`."""
 
     def __init__(self, columns: Columns, workers: Workers) -> None:
@@ -39,7 +39,7 @@ class Survey:
         )
 
     @property
-    def gaps(self) -> Array:
+    def n_missing(self) -> Array:
         return self.n_rows - self.stats.present
 
     @property
@@ -59,59 +59,61 @@ def check_finite(variable: Variable, place: Callable[[int], str]) -> None:
 
 
 def drop_unusable(
-    columns: Columns, survey: Survey, names: Array, place: Callable[[int], str], notes: Notes
+    columns: Columns, profile: Profile, names: Array, place: Callable[[int], str], notes: Notes
 ) -> None:
-    stats = survey.stats
-    for j in survey.numbers[stats.infinite][:1]:
+    stats = profile.stats
+    for j in profile.numbers[stats.infinite][:1]:
         check_finite(columns.variable(j, str(names[j])), place)
-    for name in names[survey.numbers[stats.present == 0]]:
+    for name in names[profile.numbers[stats.present == 0]]:
         notes.about("left_out", name, "Left out the empty")
-    for name in names[survey.numbers[stats.constant & (survey.gaps == 0)]]:
+    for name in names[profile.numbers[stats.constant & (profile.n_missing == 0)]]:
         notes.about("left_out", name, "Left out the constant")
-    for name in names[survey.numbers[stats.constant & (survey.gaps > 0) & (stats.present > 0)]]:
+    for name in names[
+        profile.numbers[stats.constant & (profile.n_missing > 0) & (stats.present > 0)]
+    ]:
         notes.about(
             "left_out",
             name,
             "Left out",
             ", constant but for missing values. If a blank means no or zero, fill it in.",
         )
-    survey.keep(~stats.constant, columns)
-    width = survey.stats.high - survey.stats.low
-    for j in survey.numbers[(width > LARGEST) | (width < 1 / LARGEST)][:1]:
+    profile.keep(~stats.constant, columns)
+    width = profile.stats.high - profile.stats.low
+    for j in profile.numbers[(width > LARGEST) | (width < 1 / LARGEST)][:1]:
         raise InputError(f"Column {names[j]!r} is too large or too small to square. Rescale it.")
 
 
 def screen_mostly_missing(
-    columns: Columns, survey: Survey, names: Array, wanted: set[int], notes: Notes
+    columns: Columns, profile: Profile, names: Array, wanted: set[int], notes: Notes
 ) -> None:
     """Imputing from a few values copies their chance link with the target into every other row."""
-    mostly = survey.gaps > survey.stats.present
-    if columns.matrix.mean_fills_gaps:
-        mostly &= ~np.isin(survey.numbers, columns.plain)
-    too_few = mostly & (survey.stats.present < LEAST_TO_IMPUTE_FROM)
-    too_few &= ~np.isin(survey.numbers, list(wanted))
-    for name in names[survey.numbers[too_few]]:
+    mostly = profile.n_missing > profile.stats.present
+    if columns.matrix.mean_fills_missing:
+        mostly &= ~np.isin(profile.numbers, columns.plain)
+    too_few = mostly & (profile.stats.present < LEAST_TO_IMPUTE_FROM)
+    too_few &= ~np.isin(profile.numbers, list(wanted))
+    for name in names[profile.numbers[too_few]]:
         notes.about(
             "set_aside", name, "Set aside", f", mostly missing, with too few values to impute{KEEP}"
         )
-    survey.keep(~too_few, columns)
+    profile.keep(~too_few, columns)
 
 
-def refuse_gaps(
-    columns: Columns, survey: Survey, names: Array, place: Callable[[int], str]
+def refuse_missing(
+    columns: Columns, profile: Profile, names: Array, place: Callable[[int], str]
 ) -> None:
-    j = survey.numbers[survey.gaps > 0][0]
+    j = profile.numbers[profile.n_missing > 0][0]
     row = int(np.isnan(columns.variable(j, names[j]).values).argmax())
     raise InputError(
         f"Column {names[j]!r} has a missing value in {place(row)}, and the table has "
-        f"{counted(survey.gaps.sum(), 'missing value')} in all. Use missing='impute' or 'drop' "
-        "(--missing)."
+        f"{counted(profile.n_missing.sum(), 'missing value')} in all. Use missing='impute' or "
+        "'drop' (--missing)."
     )
 
 
-def complete_rows(columns: Columns, survey: Survey) -> Array:
-    incomplete = np.zeros(survey.n_rows, bool)
-    slots = columns.slots[np.isin(columns.plain, survey.numbers[survey.gaps > 0])]
+def complete_rows(columns: Columns, profile: Profile) -> Array:
+    incomplete = np.zeros(profile.n_rows, bool)
+    slots = columns.slots[np.isin(columns.plain, profile.numbers[profile.n_missing > 0])]
     for span in columns.matrix.column_spans(slots) if len(slots) else ():
         incomplete |= np.isnan(as_dense(columns.matrix.read(slice(None), slots[span]))).any(axis=1)
     for variable in columns.others.values():
@@ -119,12 +121,12 @@ def complete_rows(columns: Columns, survey: Survey) -> Array:
     return np.flatnonzero(~incomplete)
 
 
-def describe_gaps(names: Array, gaps: Array, n_rows: int) -> str:
+def describe_missing(names: Array, n_missing: Array, n_rows: int) -> str:
     """Such as "180 missing values in 2 columns (most in 'Age', 20%, and 'Port', 0.3%)"."""
-    worst = [j for j in np.argsort(-gaps, kind="stable")[:3] if gaps[j]]
-    shares = "; ".join(f"{names[j]!r}: {100 * gaps[j] / n_rows:.2g}%" for j in worst)
-    n_columns = int((gaps > 0).sum())
+    worst = [j for j in np.argsort(-n_missing, kind="stable")[:3] if n_missing[j]]
+    shares = "; ".join(f"{names[j]!r}: {100 * n_missing[j] / n_rows:.2g}%" for j in worst)
+    n_columns = int((n_missing > 0).sum())
     return (
-        f"{counted(gaps.sum(), 'missing value')} in {counted(n_columns, 'column')} "
+        f"{counted(n_missing.sum(), 'missing value')} in {counted(n_columns, 'column')} "
         f"({'most in ' if n_columns > len(worst) else ''}{shares.replace('1e+02', '100')})"
     )

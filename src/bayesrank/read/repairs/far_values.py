@@ -10,11 +10,11 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
 from bayesrank._support.notes import Notes
 from bayesrank.read.columns.variable import Variable
-from bayesrank.read.repairs.cleaning import Survey
+from bayesrank.read.repairs.cleaning import Profile
 from bayesrank.read.rows import Rows
 
 MOST_FAR, ROWS_A_FAR_ONE = 5, 15  # in a column
-MOST_CHANCE = 0.01  # that any column of a table has so long a gap
+ALPHA = 0.01  # that any column of a table has so long a gap
 LEAST_SHARE, LEAST_RATIO = 0.1, 2.0  # of the column's variance, and to the next distance
 FEWEST_IN_TAIL, MOST_IN_TAIL = 12, 50
 COMPACT = 4.5  # standard deviations
@@ -47,7 +47,7 @@ def far_rows(values: Array, n_columns: int) -> Array:
     for count in range(min(MOST_FAR, len(present) // ROWS_A_FAR_ONE), 0, -1):
         is_apart = sizes[count - 1] > LEAST_RATIO * sizes[count] > 0
         is_large = is_apart and held[count - 1] > LEAST_SHARE * held[-1]
-        if is_large and _chance_of_gap(deviations, count) * n_columns < MOST_CHANCE:
+        if is_large and _chance_of_gap(deviations, count) * n_columns < ALPHA:
             return np.sort(present[order[:count]])
     return present[:0]
 
@@ -73,26 +73,26 @@ def _are_carriers(values: Array, far: Array) -> bool:
     return bool(np.nanmin(values) >= 0 and 0.5 <= values[far].min() <= values[far].max() <= 2)
 
 
-def _suspects(rows: Rows, survey: Survey) -> list[Variable]:
-    present, mean, squares, low, high = survey.stats
+def _suspects(rows: Rows, profile: Profile) -> list[Variable]:
+    present, mean, squares, low, high = profile.stats
     shares = np.maximum(high - mean, mean - low) ** 2 / squares
-    is_suspect = (shares > LEAST_SHARE / MOST_FAR) & (shares * present > 8) & ~survey.is_yes_no
+    is_suspect = (shares > LEAST_SHARE / MOST_FAR) & (shares * present > 8) & ~profile.is_yes_no
     if not rows.columns.matrix.holds_measurements:
-        is_suspect &= ~np.isin(survey.numbers, rows.columns.plain)
+        is_suspect &= ~np.isin(profile.numbers, rows.columns.plain)
     at, most = np.flatnonzero(is_suspect), MOST_COLUMNS_READ
     if rows.columns.matrix.is_remote:  # little of it is to be fetched
         most = len(shares) // most + 1
-    numbers = survey.numbers[at[np.argsort(-shares[at], kind="stable")][:most]]
+    numbers = profile.numbers[at[np.argsort(-shares[at], kind="stable")][:most]]
     variables = (rows.columns.variable(j, rows.source.names[j]) for j in numbers.tolist())
     return [each for each in variables if each.levels is None]
 
 
-def _found(rows: Rows, survey: Survey, checks_target: bool) -> list[tuple[Variable, Array]]:
-    target, count, found = rows.outcome["target"], len(survey.numbers), []
+def _found(rows: Rows, profile: Profile, checks_target: bool) -> list[tuple[Variable, Array]]:
+    target, count, found = rows.outcome["target"], len(profile.numbers), []
     is_amount = target.levels is None and not {"event", "trials", "exposure", "offset"} & set(
         rows.outcome
     )
-    suspects = _suspects(rows, survey)
+    suspects = _suspects(rows, profile)
     far = (
         far_rows(target.values, min(count, 10)) if is_amount and checks_target else np.empty(0, int)
     )
@@ -113,13 +113,15 @@ def _found(rows: Rows, survey: Survey, checks_target: bool) -> list[tuple[Variab
     return found
 
 
-def without_far_values(rows: Rows, survey: Survey, family: str, notes: Notes) -> Rows:
+def without_far_values(rows: Rows, profile: Profile, family: str, notes: Notes) -> Rows:
     if "frequency" in rows.outcome:
         return rows
     kept_names, lost = set(rows.source.names[list(rows.roles.kept)]), np.empty(0, int)
-    for variable, far in _found(rows, survey, family not in ("student_t", "laplace", "ordinal")):
+    for variable, far in _found(rows, profile, family not in ("student_t", "laplace", "ordinal")):
         more = np.union1d(lost, far)
-        if variable.name in kept_names or len(more) > max(MOST_ROWS_LOST * survey.n_rows, len(far)):
+        if variable.name in kept_names or len(more) > max(
+            MOST_ROWS_LOST * profile.n_rows, len(far)
+        ):
             continue
         lost, others = more, np.delete(variable.values, far)
         cells = ", ".join(f"{variable.values[row]:.7g} in {rows.place(row)}" for row in far)
@@ -129,4 +131,4 @@ def without_far_values(rows: Rows, survey: Survey, family: str, notes: Notes) ->
             "that is no error, name the column in keep (--keep), or use robust=False (--no-robust)."
         )
         notes.add("far_values", text, [variable.name])
-    return rows.on_rows(np.delete(np.arange(survey.n_rows), lost)) if len(lost) else rows
+    return rows.on_rows(np.delete(np.arange(profile.n_rows), lost)) if len(lost) else rows

@@ -9,7 +9,7 @@ from bayesrank._support.errors import InputError, counted
 from bayesrank._support.notes import Notes
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.columns.variable import Variable
-from bayesrank.read.repairs.cleaning import Survey
+from bayesrank.read.repairs.cleaning import Profile
 from bayesrank.read.rows import Rows
 
 _LONG = [
@@ -71,26 +71,29 @@ def without_codes(variable: Variable, missing: str, notes: Notes, or_else: str =
     return replace(variable, values=np.where(is_code, np.nan, values), missing_codes=codes)
 
 
-def _suspects(rows: Rows, survey: Survey) -> Array:
-    low, high = survey.stats.low, survey.stats.high
+def _suspects(rows: Rows, profile: Profile) -> Array:
+    low, high = profile.stats.low, profile.stats.high
     is_suspect = np.isin(low, LOW_CODES) | np.isin(high, HIGH_CODES)
-    if survey.n_rows * len(survey.numbers) <= MOST_CELLS_READ and not rows.columns.matrix.is_remote:
-        values = dense_values(rows.columns, survey.numbers)
+    if (
+        profile.n_rows * len(profile.numbers) <= MOST_CELLS_READ
+        and not rows.columns.matrix.is_remote
+    ):
+        values = dense_values(rows.columns, profile.numbers)
         for end, other, sign in ((high, low, 1), (low, high, -1)):
             is_end = values == end
             at = np.flatnonzero(is_end.sum(axis=0) >= LEAST_SPIKE)
             following = np.fmax.reduce(np.where(is_end[:, at], -np.inf, sign * values[:, at]))
             is_suspect[at] |= sign * end[at] - following > 0.4 * sign * (end - other)[at]
-    is_suspect &= ~survey.is_yes_no & ~np.isin(survey.numbers, list(rows.roles.kept))
+    is_suspect &= ~profile.is_yes_no & ~np.isin(profile.numbers, list(rows.roles.kept))
     if not rows.columns.matrix.holds_measurements:
-        is_suspect &= ~np.isin(survey.numbers, rows.columns.plain)
-    return survey.numbers[is_suspect][:MOST_COLUMNS_READ]
+        is_suspect &= ~np.isin(profile.numbers, rows.columns.plain)
+    return profile.numbers[is_suspect][:MOST_COLUMNS_READ]
 
 
-def blank_missing_codes(rows: Rows, survey: Survey, missing: str, notes: Notes) -> bool:
+def blank_missing_codes(rows: Rows, profile: Profile, missing: str, notes: Notes) -> bool:
     """Changes `rows.columns`. Were there any?"""
     columns, changed = rows.columns, {}
-    for j in _suspects(rows, survey).tolist():
+    for j in _suspects(rows, profile).tolist():
         before = columns.variable(j, rows.source.names[j])
         if (after := without_codes(before, missing, notes)) is not before:
             changed[j] = after

@@ -8,11 +8,11 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
 from bayesrank._support.notes import Notes, warning
 from bayesrank.read.columns.in_use import dense_values
-from bayesrank.read.repairs.cleaning import Survey
+from bayesrank.read.repairs.cleaning import Profile
 from bayesrank.read.rows import LEAST_ROWS, Rows
 
 MOST_CELLS, MOST_COLUMNS, VARIED_COLUMNS = 1 << 21, 64, 5
-MOST_CHANCE, MOST_NAMED, FEWEST_TWINS = 1e-3, 8, 0.1
+ALPHA, MOST_NAMED, FEWEST_TWINS = 1e-3, 8, 0.1
 MARGIN = 5.0  # correlated columns match more often than independent ones
 CONTINUOUS = 0.05  # the chance that two rows match in a column, below which it is a measurement
 
@@ -29,9 +29,9 @@ def _matching_pairs(keys: Array) -> float:
     return float(counts @ (counts - 1) / 2)
 
 
-def _identical(data: Rows, survey: Survey, outcome: Array) -> tuple[Array, Array]:
+def _identical(data: Rows, profile: Profile, outcome: Array) -> tuple[Array, Array]:
     """The rows that have a twin, and a key that twins share. Most leave after a few columns."""
-    numbers, keys = survey.numbers, _hashes(outcome).sum(axis=1)
+    numbers, keys = profile.numbers, _hashes(outcome).sum(axis=1)
     rows, done = np.arange(len(keys)), 0
     while True:
         ordered = np.sort(keys)
@@ -76,21 +76,21 @@ def _beyond_chance(values: Array, rows: Array, repeats: float) -> Array:
     expected = [
         (_matching_pairs(keys - hashes[:, j]) - repeats) * rates[j] / (1 - rates[j]) for j in varied
     ]
-    if pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > MOST_CHANCE:
+    if pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > ALPHA:
         return none
     # A crowded corner, such as that of the rows which are nearly all zeros, has twins of its own.
     is_lonely = MARGIN * _twins_by_chance(hashes, rows, varied) < 1
     return is_lonely if is_lonely.mean() > 0.5 else none
 
 
-def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
+def repeated_rows(data: Rows, profile: Profile) -> tuple[Array, Array]:
     """Each row that repeats an earlier one, and that earlier one."""
     if {"frequency", "trials", "cluster"} & set(data.outcome):  # which all allow for repeats
         return np.empty(0, int), np.empty(0, int)
     outcome = np.column_stack([variable.values for variable in data.outcome.values()])
-    rows, keys = _identical(data, survey, outcome)
+    rows, keys = _identical(data, profile, outcome)
     if len(rows):
-        numbers = survey.numbers
+        numbers = profile.numbers
         count = min(len(numbers), MOST_COLUMNS, max(MOST_CELLS // len(outcome), VARIED_COLUMNS))
         some = numbers[np.linspace(0, len(numbers) - 1, count).astype(int)]
         values = np.hstack([outcome, dense_values(data.columns, some)])
@@ -101,34 +101,34 @@ def repeated_rows(data: Rows, survey: Survey) -> tuple[Array, Array]:
     return rows[rows != originals], originals[rows != originals]
 
 
-def without_copies(data: Rows, survey: Survey, is_robust: bool, notes: Notes) -> Rows:
+def without_copies(data: Rows, profile: Profile, is_robust: bool, notes: Notes) -> Rows:
     """A copy is no new evidence."""
-    copies, originals = repeated_rows(data, survey)
+    copies, originals = repeated_rows(data, profile)
     if not len(copies):
         return data
     pairs = zip(copies[:MOST_NAMED], originals, strict=False)
     named = ", ".join(f"{data.place(copy)} = {data.place(original)}" for copy, original in pairs)
-    more = f" and {len(copies) - MOST_NAMED:,} more" * (len(copies) > MOST_NAMED)
+    more = f" and {len(copies) - MOST_NAMED:,} more" if len(copies) > MOST_NAMED else ""
     text = (
         f"Found {counted(len(copies), 'repeated row')}, the same in the target and every column in "
         f"use, which chance cannot explain: {named}{more}."
     )
-    if not is_robust or survey.n_rows - len(copies) < LEAST_ROWS:
+    if not is_robust or profile.n_rows - len(copies) < LEAST_ROWS:
         notes.extend([warning("repeated_rows", f"{text} Each counts as new evidence.")])
         return data
     undoing = "If they are separate observations, use robust=False (--no-robust)."
     notes.add(
         "repeated_rows",
-        f"{text} Each was counted once, leaving {survey.n_rows - len(copies):,} rows. {undoing}",
+        f"{text} Each was counted once, leaving {profile.n_rows - len(copies):,} rows. {undoing}",
     )
-    return data.on_rows(np.delete(np.arange(survey.n_rows), copies))
+    return data.on_rows(np.delete(np.arange(profile.n_rows), copies))
 
 
-def counts_are_copies(data: Rows, survey: Survey) -> bool:
+def counts_are_copies(data: Rows, profile: Profile) -> bool:
     """Whether a frequency repeats single observations, where a table of counts would not.
 
     In such a table, the same values of the columns mostly occur with other outcomes too.
     """
     firsts = np.unique(data.numbers, return_index=True)[1]
-    twins = _identical(data.on_rows(firsts), survey, np.zeros((len(firsts), 1)))[0]
+    twins = _identical(data.on_rows(firsts), profile, np.zeros((len(firsts), 1)))[0]
     return len(twins) < FEWEST_TWINS * len(firsts)

@@ -1,1 +1,1 @@
-"""Multiple imputation of the columns that have gaps."""
+"""Multiple imputation of the columns that have missing values."""

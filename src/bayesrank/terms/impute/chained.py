@@ -42,7 +42,7 @@ class _Column(NamedTuple):
     absent: Array
     predictors: Array
     first_predictors: Array  # those that are complete or already filled in the first cycle
-    complete: Array  # which places among the predictors never have a gap
+    complete: Array  # which places among the predictors are never missing
     together: float  # the share of all rows that lack both it and a predictor
     apart: float  # the share of the rows with a value that lack a predictor
     level_rows: Array  # for labels, a row with each level
@@ -51,11 +51,11 @@ class _Column(NamedTuple):
 
 def _standardise(quantities: Array) -> None:
     """In place, with zero for missing."""
-    gaps = np.isnan(quantities)
-    counts = quantities.shape[1] - gaps.sum(axis=1, keepdims=True)
-    quantities[gaps] = 0
+    is_missing = np.isnan(quantities)
+    counts = quantities.shape[1] - is_missing.sum(axis=1, keepdims=True)
+    quantities[is_missing] = 0
     quantities -= quantities.sum(axis=1, keepdims=True) / counts
-    quantities[gaps] = 0
+    quantities[is_missing] = 0
     squares = np.einsum("ij,ij->i", quantities, quantities)[:, None]
     quantities /= np.maximum(np.sqrt(squares / counts), 1e-300)
 
@@ -94,12 +94,12 @@ class Imputer:
         starts = np.append(0, np.cumsum(np.maximum(n_levels, 1)))
         self.quantities = np.ones((starts[-1] + len(outcomes) + 1, len(values)))
         self.quantities[starts[:-1]], self.quantities[starts[-1] : -1] = values.T, outcomes
-        gaps = np.ascontiguousarray(np.isnan(values).T)
+        is_missing = np.ascontiguousarray(np.isnan(values).T)
         for v in np.flatnonzero(n_levels).tolist():
             dummies = values[:, v] == np.arange(n_levels[v])[:, None]
-            self.quantities[starts[v] : starts[v + 1]] = np.where(gaps[v], np.nan, dummies)
+            self.quantities[starts[v] : starts[v + 1]] = np.where(is_missing[v], np.nan, dummies)
         _standardise(self.quantities[:-1])
-        self.columns = self._describe(gaps, starts, n_levels)
+        self.columns = self._describe(is_missing, starts, n_levels)
 
         self.least_cycles = (
             2 if any(len(c.complete) < len(c.predictors) for c in self.columns) else 1
@@ -111,18 +111,18 @@ class Imputer:
         self.keeps_sums = len(self.quantities) <= len(values) and kept < afresh
         self.cycle_seconds = kept if self.keeps_sums else afresh
 
-    def _describe(self, gaps: Array, starts: Array, n_levels: Array) -> list[_Column]:
-        """The fullest columns first, so that nested gaps are filled in the order that is exact."""
-        n_absent, n_rows = gaps.sum(axis=1), gaps.shape[1]
+    def _describe(self, is_missing: Array, starts: Array, n_levels: Array) -> list[_Column]:
+        """The fullest columns first, so that a monotone pattern is filled exactly."""
+        n_absent, n_rows = is_missing.sum(axis=1), is_missing.shape[1]
         order = [v for v in np.argsort(n_absent, kind="stable").tolist() if n_absent[v]]
-        owners = np.repeat(np.arange(len(gaps)), np.diff(starts))
+        owners = np.repeat(np.arange(len(is_missing)), np.diff(starts))
         is_complete = np.ones(len(self.quantities), bool)
         is_complete[: len(owners)] = n_absent[owners] == 0
         is_filled, columns = is_complete.copy(), []
-        chosen = choose_predictors(self.quantities, starts, order, gaps)
+        chosen = choose_predictors(self.quantities, starts, order, is_missing)
         for v, predictors in zip(order, chosen, strict=True):
-            own, is_present = np.arange(starts[v], starts[v + 1]), ~gaps[v]
-            lacks_predictor = gaps[owners[predictors[~is_complete[predictors]]]].any(axis=0)
+            own, is_present = np.arange(starts[v], starts[v + 1]), ~is_missing[v]
+            lacks_predictor = is_missing[owners[predictors[~is_complete[predictors]]]].any(axis=0)
             present = np.flatnonzero(is_present) if n_levels[v] else np.empty(0, int)
             _, firsts, sizes = np.unique(
                 self.values[present, v], return_index=True, return_counts=True
@@ -131,11 +131,11 @@ class Imputer:
                 v,
                 own,
                 is_present,
-                np.flatnonzero(gaps[v]),
+                np.flatnonzero(is_missing[v]),
                 predictors,
                 predictors[is_filled[predictors]],
                 np.flatnonzero(is_complete[predictors]),
-                np.count_nonzero(lacks_predictor & gaps[v]) / n_rows,
+                np.count_nonzero(lacks_predictor & is_missing[v]) / n_rows,
                 np.count_nonzero(lacks_predictor & is_present) / (n_rows - n_absent[v]),
                 present[firsts],
                 sizes / max(len(present), 1),

@@ -1,8 +1,8 @@
 """Impute again the columns that have added terms, so that the values allow for those terms.
 
-Chained equations are linear, and would flatten a curve or a pair. Here each gap is offered values
-that suit the row's other columns, and takes one in proportion to its likelihood in a quick model
-with every term (after Bartlett, Seaman, White and Carpenter 2015).
+Chained equations are linear, and would flatten a curve or a pair. Here each missing cell is offered
+values that suit the row's other columns, and takes one in proportion to its likelihood in a quick
+model with every term (after Bartlett, Seaman, White and Carpenter 2015).
 """
 
 from dataclasses import replace
@@ -80,7 +80,7 @@ class _Column:
 
 
 def _refill(
-    variables: Variables, data: Dataset, gappy: list[int], m: int, rng: np.random.Generator
+    variables: Variables, data: Dataset, incomplete: list[int], m: int, rng: np.random.Generator
 ) -> None:
     """Changes the fills of imputation m."""
     imputed, response = data.imputed[m], data.response
@@ -89,11 +89,11 @@ def _refill(
     count, n_fixed = imputed.design.n_columns, len(imputed.fixed)
     origins = np.concatenate([[0], count + np.arange(n_fixed - 1), model.origins[n_fixed:]])
     to_columns = imputed.to_terms[origins].multiply(np.arange(len(origins))[:, None] > 0).tocsr()
-    columns = [_Column(j, variables, data, m, to_columns, rng) for j in gappy]
+    columns = [_Column(j, variables, data, m, to_columns, rng) for j in incomplete]
     # A row's sampling weight says how many people it stands for, and not how much it shows.
     is_sampled = "weights" in variables.table.outcome.columns
     shares = 1 / response.weights if is_sampled else np.ones(variables.n_rows)
-    # The first fit ignores the linear imputations, which may have absorbed the effect of a gap.
+    # The first fit ignores the linear imputations, which may hold the effect of being missing.
     fit = model
     for column in columns:
         fit = column.moved(fit, column.offers)
@@ -113,15 +113,15 @@ def _refill(
 def imputed_again(
     variables: Variables, data: Dataset, rng: np.random.Generator
 ) -> Variables | None:
-    """With new values in the columns that have the most gaps. None if no column needs them."""
+    """With new values in the least complete columns. None if no column needs them."""
     fills, added = variables.fills[0], data.encoder.added
     is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in fills}
     for j in variables.dense[variables.of_units].tolist():  # a row cannot have a value of its own
         is_chosen.pop(j, None)
-    gappy = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]
-    if not gappy:
+    incomplete = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]
+    if not incomplete:
         return None
     variables = variables.with_fills([dict(each) for each in variables.fills])
     for m in range(len(variables.fills)):
-        _refill(variables, data, gappy, m, rng)
+        _refill(variables, data, incomplete, m, rng)
     return variables

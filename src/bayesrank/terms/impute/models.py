@@ -36,32 +36,32 @@ def _drivers(unit: Array, outcomes: Array) -> Array:
     return np.array(selection.chosen, int)
 
 
-def _can_predict(gaps: Array, v: int, others: Array, strengths: Array) -> Array:
+def _can_predict(is_missing: Array, v: int, others: Array, strengths: Array) -> Array:
     """A column that is mostly missing where v is known must show that it is related to v.
 
     Each one's slope would otherwise rest on the other's imputed values, and the two would drift.
     """
-    both = np.maximum((~gaps[others] & ~gaps[v]).sum(axis=1), 1)
-    own, theirs = (~gaps[v]).sum(), (~gaps[others]).sum(axis=1)
+    both = np.maximum((~is_missing[others] & ~is_missing[v]).sum(axis=1), 1)
+    own, theirs = (~is_missing[v]).sum(), (~is_missing[others]).sum(axis=1)
     return np.asarray((both > own / 2) | (strengths * np.sqrt(own * theirs / both) > CLEAR))
 
 
 def choose_predictors(
-    quantities: Array, starts: Array, incomplete: list[int], gaps: Array
+    quantities: Array, starts: Array, incomplete: list[int], is_missing: Array
 ) -> list[Array]:
     """For each incomplete column, the rows of `quantities` that predict it, the constant last.
 
     Column v has the rows from starts[v] to starts[v + 1]. The target and the constant follow.
-    `gaps` is (column, row).
+    `is_missing` is (column, row).
     """
-    width, n_rows, n_present = starts[-1], quantities.shape[1], (~gaps).sum(axis=1)
+    width, n_rows, n_present = starts[-1], quantities.shape[1], (~is_missing).sum(axis=1)
     unit = quantities[:width].astype(np.float32)
     unit /= np.linalg.norm(unit, axis=1, keepdims=True)
     always, chosen = np.arange(width, len(quantities)), []
     drivers = (
         _drivers(unit, outcomes) if len(outcomes := quantities[width:-1]) else np.empty(0, int)
     )
-    owners = np.repeat(np.arange(len(gaps)), np.diff(starts))
+    owners = np.repeat(np.arange(len(is_missing)), np.diff(starts))
     driving = owners[drivers]
     for span in spans(len(incomplete), (1 << 23) // width):
         batch = incomplete[span]
@@ -74,7 +74,7 @@ def choose_predictors(
             # Among many columns, the best correlations are luck unless they pass this.
             least = math.sqrt(2 * math.log(width) / n_rows) if width > 2 * most else 0
             passing = np.flatnonzero(strength > least)
-            passing = passing[_can_predict(gaps, v, owners[passing], strength[passing])]
+            passing = passing[_can_predict(is_missing, v, owners[passing], strength[passing])]
             alike = passing[np.argsort(-strength[passing])[:most]]
             chosen.append(np.append(np.union1d(alike, drivers[driving != v][:most]), always))
     return chosen

@@ -1,1 +1,1 @@
-"""Choose the curves, levels, gaps and pairs that the data show. See docs/contributing/terms.md."""
+"""Choose the added terms that the data show. See docs/contributing/terms.md."""

@@ -16,7 +16,7 @@ from bayesrank.study import Whitening
 from bayesrank.terms.search import rough
 from bayesrank.terms.search.forms import Form, Forms
 from bayesrank.terms.search.pool import Pool
-from bayesrank.terms.term import PERIODS, Curve, Gap, Levels, Term
+from bayesrank.terms.term import PERIODS, Curve, Levels, Missing, Term
 
 #: Significance levels: how often a search of straight, additive data finds any term of a kind,
 #: among candidates with no, one or two members that matter. The last are few, and do little harm.
@@ -39,7 +39,7 @@ SURE = 0.01  # the p-value below which a term shows that its columns matter
 LEAST_SHARE = 0.001  # of the variance of the fit. With very many rows, smaller terms are sure too
 TESTED = {"shape": 8, "pair": 12, "gap": 8}  # in a round
 LEAST_MINUS_LOG_P = {"shape": 1.0, "pair": 2.0, "gap": 1.0}  # for a careful test
-MOST_ROUNDS, MOST_TERMS, ROWS_A_TERM, LEAST_GAPS = 6, 160, 4, 5
+MOST_ROUNDS, MOST_TERMS, ROWS_A_TERM, LEAST_MISSING = 6, 160, 4, 5
 PRICES = {
     "shape": 3.0,
     "pair": 2.0,
@@ -117,10 +117,10 @@ class Search:
         self._polynomials = rough.polynomials(
             lines[can_bend] / lines[can_bend].std(axis=1, keepdims=True)
         )
-        gaps = {j: np.isnan(values) @ test.copies for j, values in pool.given.items()}
-        most = test.copies.sum() - LEAST_GAPS
-        self._gappy = [
-            j for j, count in gaps.items() if LEAST_GAPS <= count <= most and "gap" in kinds
+        n_missing = {j: np.isnan(values) @ test.copies for j, values in pool.given.items()}
+        most = test.copies.sum() - LEAST_MISSING
+        self._incomplete = [
+            j for j, count in n_missing.items() if LEAST_MISSING <= count <= most and "gap" in kinds
         ]
         widths = np.array(list(map(len, self._sides)))
         is_ranked = np.array([member.is_ranked for member in pool.members], bool)
@@ -129,7 +129,7 @@ class Search:
         if ranks_pairs:
             self.is_allowed &= np.outer(is_ranked, is_ranked)
         self._done: set[tuple[str, tuple[int, ...]]] = {
-            ("gap", (each.column,)) for each in asked if isinstance(each, Gap)
+            ("gap", (each.column,)) for each in asked if isinstance(each, Missing)
         }
         self._room = min(MOST_TERMS, model.weights.sum() / ROWS_A_TERM)
         self._new_terms: list[Array] = []
@@ -152,9 +152,11 @@ class Search:
             yield from self._of_columns(
                 "shape", self._bendable, rough.bend_scores(self._polynomials, test)
             )
-        if self._gappy:
-            gaps = np.isnan([self.pool.given[j] for j in self._gappy])
-            yield from self._of_columns("gap", self._gappy, rough.gap_scores(gaps, test))
+        if self._incomplete:
+            is_missing = np.isnan([self.pool.given[j] for j in self._incomplete])
+            yield from self._of_columns(
+                "gap", self._incomplete, rough.missing_scores(is_missing, test)
+            )
         dates = []
         if "cycle" in self.kinds:
             dates = [j for j, each in self.pool.expansions.items() if each.origin]

@@ -18,8 +18,8 @@ from bayesrank.terms.term import (
     PERIODS,
     Curve,
     Cycle,
-    Gap,
     Levels,
+    Missing,
     OfColumn,
     Pair,
     Term,
@@ -51,7 +51,7 @@ class Forms:
         self.widest = max(min(MOST_TERMS, round(weights.sum()) // ROWS_A_TERM), 1)
 
     def _form(self, added: Term, terms: Array, beside: list[Array], sides: list[Array]) -> Form:
-        """Imputed values are no evidence of a shape, so the terms are zero in the gaps."""
+        """Imputed values are no evidence of a shape, so the terms are zero where it is missing."""
         is_present = self.pool.is_present(added.columns)[:, None]
         known = np.hstack([np.ones((len(terms), 1)), *beside]) * is_present
         terms = np.where(is_present, terms, 0)
@@ -63,7 +63,7 @@ class Forms:
         return Form(added, left[:, varies].T)
 
     def _shape(self, j: int) -> list[OfColumn]:
-        return [each for each in added_of(j, self.added) if not isinstance(each, Gap)]
+        return [each for each in added_of(j, self.added) if not isinstance(each, Missing)]
 
     def _shapes(self, j: int) -> Iterator[OfColumn]:
         distinct, counts = tally(self.pool.given[j], self.weights)
@@ -113,7 +113,7 @@ class Forms:
         return [self.of_shape(Cycle(j, name, phase, count)) for count in counts]
 
     def gap(self, j: int) -> list[Form]:
-        return [Form(Gap(j), np.isnan(self.pool.given[j])[None] * 1.0)]
+        return [Form(Missing(j), np.isnan(self.pool.given[j])[None] * 1.0)]
 
     def _side(self, columns: list[int], shapes: list[OfColumn]) -> Array:
         coded = [each.column for each in shapes if isinstance(each, Levels)]

@@ -10,7 +10,7 @@ from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.quickfit.score_test import ScoreTest
-from bayesrank.terms.search.rough import gap_scores
+from bayesrank.terms.search.rough import missing_scores
 from bayesrank.terms.variables import Variables
 
 FEWEST_COLUMNS, MOST_COLUMNS, MOST_POOL_CELLS, MOST_PRODUCTS = 24, 300, 6e5, 5e8
@@ -51,11 +51,11 @@ def _promising(design: Design, variables: Variables, test: ScoreTest, workers: W
     scores = [
         design.importance(each)[:count] for each in (traces[:-1].sum(axis=0), traces[-1], lines)
     ]
-    gappy = np.flatnonzero(variables.gaps * (variables.owners[variables.dense] >= 0))
-    if len(gappy) and not variables.marks_gaps:
-        fits = gap_scores(np.isnan(variables.cells[np.ix_(model.rows, gappy)]).T, test)
+    incomplete = np.flatnonzero(variables.n_missing * (variables.owners[variables.dense] >= 0))
+    if len(incomplete) and not variables.marks_missing:
+        fits = missing_scores(np.isnan(variables.cells[np.ix_(model.rows, incomplete)]).T, test)
         scores.append(np.zeros(count))
-        np.maximum.at(scores[-1], variables.owners[variables.dense[gappy]], fits)
+        np.maximum.at(scores[-1], variables.owners[variables.dense[incomplete]], fits)
     places = [np.where(each > 0, np.argsort(np.argsort(-each)), count) for each in scores]
     return np.min(places, axis=0)
 
@@ -114,7 +114,7 @@ class Pool:
         return ~np.any([np.isnan(self.given[j]) for j in columns], axis=0)
 
     def centred(self, terms: Array, column: int) -> Array:
-        """(row, term), with zero in the column's gaps."""
+        """(row, term), with zero where the column is missing."""
         is_present = self.is_present([column])[:, None]
         terms = np.where(is_present, terms, 0)
         return (terms - terms.sum(axis=0) / max(is_present.sum(), 1)) * is_present

@@ -68,7 +68,7 @@ def pair_scores(sides: list[Array], test: ScoreTest) -> Array:
     )
 
 
-def gap_scores(gaps: Array, test: ScoreTest) -> Array:
-    """The `approximate_minus_log_p` of each (column, row) of gaps."""
-    chi_squares = test.rough_chi_squares(gaps[:, None].astype(np.float32))
+def missing_scores(is_missing: Array, test: ScoreTest) -> Array:
+    """The `approximate_minus_log_p` of each (column, row) of indicators."""
+    chi_squares = test.rough_chi_squares(is_missing[:, None].astype(np.float32))
     return approximate_minus_log_p(chi_squares[:, 0], _free(test))
