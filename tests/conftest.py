@@ -8,6 +8,7 @@ from bayesrank.samplers import schedule
 # Folders and files that take over ten seconds, mostly in sampling, compiling or a browser.
 SLOW = (
     "api/test_adaptive_prior.py",
+    "api/test_awkward_tables.py",
     "api/test_cluster.py",
     "api/test_designs.py",
     "api/test_findings.py",

@@ -21,7 +21,9 @@ import bayesrank
 from bayesrank.cli import main
 from bayesrank.cli._app import app
 from bayesrank.families import FAMILIES
+from bayesrank.measures import MEASURES
 from bayesrank.priors import _REGISTRY
+from bayesrank.study import kinds
 
 ROOT = Path(__file__).parents[1]
 FILES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
@@ -94,6 +96,33 @@ def test_the_example_prior_family_and_check_work_once_registered(run_page, monke
     )
     assert ranking.table.index[0] == "x1"
     assert f"There are only {ranking.fit.events:.0f} events." in ranking.warnings
+
+
+def test_the_example_measure_works_once_registered(run_page, monkeypatch, tmp_path):
+    monkeypatch.setitem(MEASURES, "spread", run_page(EXTENDING)["SPREAD"])
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 3))
+    ranking = bayesrank.rank(X, X @ [10, 30, 0] + rng.normal(size=2000), measure="spread", rng=0)
+    np.testing.assert_allclose(ranking.table.importance, [30, 10, 0], rtol=0.05, atol=0.1)
+    assert "of spread" in str(ranking)
+    ranking.save(tmp_path / "saved")
+    bayesrank.load(tmp_path / "saved").report(tmp_path / "report.html")
+    assert "Share of spread" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_the_example_random_effect_works_once_registered(run_page, monkeypatch, tmp_path):
+    rng = np.random.default_rng(0)
+    site, time = np.arange(600) // 50, rng.normal(size=600)
+    y = rng.normal(size=12)[site] * time + rng.normal(size=600) / 4
+    table = pd.DataFrame({"site": site, "time": time, "b": rng.normal(size=600), "y": y})
+    monkeypatch.setattr(kinds, "KINDS", [*kinds.KINDS, run_page(EXTENDING)["find"]])
+    bayesrank.rank(table, "y", cluster="site", adjust="time", rng=0).save(tmp_path / "saved")
+    ranking = bayesrank.load(tmp_path / "saved")
+    assert np.std(ranking.predict(table) - y) < 0.3
+    # Twelve sites with slopes of SD 1 give their mean an error near 0.3, and 600 rows one of 0.04.
+    effect = ranking.effects().loc["time"]
+    assert effect.high - effect.low > 0.6
+    assert "has a random slope in time" in " ".join(ranking.notes)
 
 
 def prose(name):
