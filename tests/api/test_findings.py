@@ -67,7 +67,7 @@ def test_near_copies_are_not_named_when_the_data_can_say_which(rng):
 
 def test_copies_are_not_said_to_matter_when_a_third_feature_could_stand_in(rng):
     X = rng.normal(size=(100, 5))
-    X[:, 1], X[:, 2] = X[:, 0], X[:, 0] + 0.45 * X[:, 2]
+    X[:, 1], X[:, 2] = X[:, 0], X[:, 0] + 0.52 * X[:, 2]
     noise = rng.normal(size=100)
     noise -= X @ np.linalg.lstsq(X, noise)[0]
     y = 0.34 * X[:, 0] + 0.26 * X[:, 2] + noise

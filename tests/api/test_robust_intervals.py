@@ -48,7 +48,7 @@ def test_many_columns_do_not_fit_the_units_own_levels(is_constant):
         X = features(rng, 30, 60).iloc[people].assign(patient_id=[f"P-{k}" for k in people])
         y = rng.normal(size=30)[people] + rng.normal(size=300) * (not is_constant)
         assert not (ranking := quick(X.reset_index(drop=True), y)).shortlist()
-    assert not [each.labels for each in ranking._contents.predictor.clusters if each.labels]
+    assert not any(each.labels for each in ranking._contents.predictor.random_effects)
 
 
 def test_copies_are_no_new_evidence():

@@ -1,5 +1,7 @@
 """The table of effects, the fit, and the arguments that say what an effect is of."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -140,7 +142,10 @@ def test_a_share_that_the_data_cannot_settle_is_not_the_headline():
     facts = ranking._contents.facts
     cases = [(0.3, True, "unclear"), (0.7, False, "unclear"), (0.7, True, "99%")]
     for low, evidence, said in cases:
-        facts.fit.r2, facts.fit.r2_low, facts.evidence = 0.99, low, evidence
+        fit = replace(facts.fit, r2=0.99, r2_low=low)
+        ranking._contents = replace(
+            ranking._contents, facts=replace(facts, fit=fit, evidence=evidence)
+        )
         assert f"Variance explained: {said} (" in repr(ranking)
 
 

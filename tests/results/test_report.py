@@ -1,6 +1,7 @@
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -78,9 +79,10 @@ def test_luck_names_no_favourite():
 def test_nothing_leads_without_evidence_or_draws():
     _, ranking = from_means([9, 0, 0])
     assert "clearly leads" in words(ranking)[0]
-    ranking._contents.facts.converged = False
+    facts = replace(ranking._contents.facts, converged=False)
+    ranking._contents = replace(ranking._contents, facts=facts)
     assert words(ranking)[0].startswith("Provisional")
-    ranking._contents.facts.evidence = False
+    ranking._contents = replace(ranking._contents, facts=replace(facts, evidence=False))
     headline, text = words(ranking)
     assert "may be chance" in headline
     assert "x0" not in headline + text
