@@ -18,6 +18,7 @@ from bayesrank.families import FAMILIES
 from bayesrank.samplers.adaptive.walks import State, Walks
 from bayesrank.samplers.chain import Point, new_chain, run
 from bayesrank.samplers.cluster_summary import summarise
+from bayesrank.samplers.collinearity import spanned_by
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.clusters import INTERCEPTS
 from bayesrank.samplers.prior_tables import cumulative, quantiles
@@ -73,7 +74,16 @@ def make_model(prior, family, design, clusters):
     )
 
 
-def make_tuning(model, path, widest=32):
+def make_subspace(model):
+    """Any directions will do. These leave out the last column, and take in the unshrunk ones."""
+    directions = np.zeros((3, 9))
+    directions[0, [0, 2]] = 1, -1
+    directions[1, [1, 3, 7]] = 1, -0.8, 0.3
+    directions[2, [0, 4, 5, 8]] = 0.4, 1, 0.7, -0.5
+    return spanned_by(model, directions)
+
+
+def make_tuning(model, path, widest=32, collinear=False):
     """Awkward settings, which a correct sampler does not mind."""
     tuner = Tuner(model)
     tuner.schedule, tuner.wide_chunk = Schedule.of(model, tuner.shape, widest), 1
@@ -81,6 +91,7 @@ def make_tuning(model, path, widest=32):
     schedule.set_size, schedule.is_collapsed = 0 if path == "whole" else 3, path == "collapsed"
     schedule.collapsed_share = 1e6 * (path == "joined")
     schedule.block_moves = 6
+    schedule.subspace = make_subspace(model) if collinear else None
     tuner.places, tuner.sweep_chunk, tuner.most_rate = PLACES[:count], 3, 0.4
     tuner.crowded, tuner.most_weight = 1.0, 4.0
     pairs = [[0, 2], [1, 3], [2, count - 1]] * model.prior._is_sparse
@@ -242,6 +253,7 @@ def worst_z(
     is_sparse=False,
     compressed=False,
     clustered=False,
+    collinear=False,
     widest=32,
     seed=0,
     runs=RUNS,
@@ -257,7 +269,9 @@ def worst_z(
     clusters = np.repeat(np.arange(len(sizes)), sizes)[:n] if clustered else None
     model = make_model(prior, family, make_design(n, is_sparse, grouped), clusters)
     tau_below = cumulative(model.tables.global_density)
-    schedule, tuning = (None, None) if path == "spectrum" else make_tuning(model, path, widest)
+    schedule, tuning = None, None
+    if path != "spectrum":
+        schedule, tuning = make_tuning(model, path, widest, collinear)
     tuning, columns = retune(tuning), np.vstack([model.design.read(np.arange(7)), model.fixed])
     n_reference = PRIOR_DRAWS * runs // RUNS
     reference = [statistics(model, draw_prior(model, tau_below, rng)) for _ in range(n_reference)]

@@ -135,5 +135,6 @@ def _routine(library: Any, name: str) -> Any:
 
 dsyrk = _routine(cython_blas, "dsyrk")
 dtrsv = _routine(cython_blas, "dtrsv")
+dgeqrf = _routine(cython_lapack, "dgeqrf")
 dpotrf = _routine(cython_lapack, "dpotrf")
 dpotri = _routine(cython_lapack, "dpotri")

@@ -13,7 +13,7 @@ from bayesrank._support.arrays import Array
 from bayesrank.families.base import Likelihood
 from bayesrank.samplers.loop import iterate
 from bayesrank.samplers.model import Batch, Model, storage_type
-from bayesrank.samplers.moves import clusters
+from bayesrank.samplers.moves import clusters, collinear
 from bayesrank.samplers.prior_tables import GRID, quantiles
 from bayesrank.samplers.schedule import Schedule
 from bayesrank.samplers.solvers import covariance, pending, tableau
@@ -28,6 +28,8 @@ from bayesrank.samplers.state import (
     OwnRoom,
     RandomColumns,
     Scratch,
+    Subspace,
+    SubspaceRoom,
     Surrogate,
     Trace,
     Tuning,
@@ -145,6 +147,19 @@ def _scratch(model: Model, widest: int) -> Scratch:
     )
 
 
+def _subspace_room(space: Subspace, n_rows: int) -> SubspaceRoom:
+    count, length = space.size + 1, max(n_rows, space.size + space.n_columns)
+    return SubspaceRoom(
+        images=padded(count, n_rows),
+        has_images=False,
+        likelihood=padded(count, count),
+        problem=padded(count, length),
+        roots=padded(length),
+        reflectors=padded(count),
+        work=padded(collinear.WORK_A_COLUMN * count),
+    )
+
+
 class Point(NamedTuple):
     """A point in the posterior. `coefs` has the design's columns and then the unshrunk ones."""
 
@@ -212,6 +227,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
         scratch=_scratch(model, widest),
         own=OwnRoom(*np.zeros((len(fields(OwnRoom)), point.coefs.size + WIDTH))),
+        subspace_room=NOT_ATTACHED,
         trace=NOT_ATTACHED,
         coefs=point.coefs.copy(),
         local=point.local.copy(),
@@ -278,6 +294,8 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
         parts: Any = {"data": _data(model), "store": store, "trace": trace}
         parts["prior"] = replace(model.tables, fixed_precisions=chain.random_columns.precisions)
         parts["tuning"] = replace(tuning, program=program)
+        if tuning.subspace is not None:
+            parts["subspace_room"] = _subspace_room(tuning.subspace, model.design.n_rows)
         chain = replace(chain, **parts)
         iterate(chain, draws, thin)
     scales, noises, informations = scalars.T

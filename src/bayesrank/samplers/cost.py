@@ -56,6 +56,10 @@ def tableau(size: int, moves: float) -> float:
     return moves * 2 * PROPOSAL + (size / 3 + moves / 2) * symmetric_product(size)
 
 
+def qr(n_rows: int, n_columns: int) -> float:
+    return 5 * PROPOSAL + n_rows * n_columns * (n_columns * 3 * MULTIPLY_ADD + 5 * CELL)
+
+
 def collapsed_round(shape: Shape, scale_steps: int, proposals: float) -> float:
     products = shape.n_rows * (2.5 + scale_steps) / (1 + shape.n_rows / 250) + 1.5 * proposals
     return products * symmetric_product(shape.n_rows) + shape.n_columns * 5e-9

@@ -11,6 +11,7 @@ from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.classes import shift_classes
 from bayesrank.samplers.moves.clusters import move_clusters
 from bayesrank.samplers.moves.collapsed import move_collapsed
+from bayesrank.samplers.moves.collinear import move_collinear
 from bayesrank.samplers.moves.direct import move_directly
 from bayesrank.samplers.moves.given_coefs import redraw_large_locals, redraw_variances
 from bayesrank.samplers.moves.global_scale import rescale
@@ -21,6 +22,7 @@ from bayesrank.samplers.moves.surrogate import expand, redraw_weights, update_fa
 from bayesrank.samplers.moves.sweep import sweep
 from bayesrank.samplers.moves.wide import move_wide
 from bayesrank.samplers.moves.working_set import choose_working_set, move_working_set
+from bayesrank.samplers.state import Subspace
 
 # Up to this many columns, the working set is all of them. Tall data can afford more.
 WHOLE_SET, WHOLE_SET_WHEN_TALL = 160, 500
@@ -40,6 +42,8 @@ CLASS_PASS = 0.6  # of the time of another likelihood, as that of classes is in 
 RESCALE_SHARE, MOST_RESCALES = 0.12, 4  # on each side of the sweep, beside a chosen working set
 MOST_CLASS_OFFERS = 10
 MOST_SWEEPS, MOST_PARTS = 2, 4
+COLLINEAR_SHARE = 1.0  # of the time of the other moves
+COLLINEAR_STEPS_A_FEATURE, FEWEST_COLLINEAR_STEPS = 3, 4
 SCALE_STEPS = 0.6, 6  # at p = n and at p = 32n
 
 
@@ -81,6 +85,8 @@ class Schedule:
     block_moves: float = 0.0
     #: Whether the surrogate is so close to the likelihood that little else is needed.
     is_faithful: bool = False
+    #: Directions in which columns cancel, if the other moves are slow along them.
+    subspace: Subspace | None = None
 
     @classmethod
     def of(cls, model: Model, shape: cost.Shape, widest: int = 0) -> "Schedule":
@@ -242,6 +248,19 @@ class Schedule:
         each = cost.row_pass(self.shape.n_rows, 3) * (CLASS_PASS if is_cheap else 1)
         return Move(move_directly, math.ceil(seconds / each), 1, seconds)
 
+    def _collinear_moves(self, others: float) -> list[Move]:
+        """Beside moves that take the seconds `others`."""
+        if (space := self.subspace) is None:
+            return []
+        budget, a_step = COLLINEAR_SHARE * others, cost.qr(space.size + space.n_columns, space.size)
+        steps = min(round(budget / a_step), COLLINEAR_STEPS_A_FEATURE * space.n_features)
+        steps = max(steps, FEWEST_COLLINEAR_STEPS)
+        if not self.model.prior._has_local_scales or self.model.prior._has_indicators:
+            steps = 0
+        seconds = cost.qr(self.shape.n_rows, space.size) + (steps + 2) * a_step
+        period = max(round(seconds / budget), 1)
+        return [Move(move_collinear, steps, period, seconds)] if period <= RAREST_ROUND else []
+
     def per_predictor(self) -> list[Move]:
         moves = self._collapsed_moves() if self.is_collapsed else self._working_set_moves()
         if (wide := self.model.design.n_columns - self.shape.n_columns) > 0:
@@ -251,6 +270,7 @@ class Schedule:
                     move_wide, seconds=cost.row_pass(self.shape.n_rows, passes * wide) + wide * 2e-7
                 )
             )
+        moves += self._collinear_moves(sum(move.seconds / move.period for move in moves))
         if not self.model.family.has_noise:
             return [Move(expand, self._rarity, 1, 2 * cost.row_pass(self.shape.n_rows, 2)), *moves]
         latent = Move(redraw_weights, seconds=self.shape.n_rows * 4e-8)

@@ -17,8 +17,8 @@ ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
 
 
 # Places in `Chain.tried` and `Chain.accepted`.
-SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE, EXPANSIONS, WIDE = range(8)
-N_TALLIES = 8
+SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE = range(6)
+EXPANSIONS, WIDE, COLLINEAR, N_TALLIES = range(6, 10)
 
 
 @dataclass
@@ -59,6 +59,18 @@ class Mix:
 
 
 @dataclass
+class Subspace:
+    """Directions in which the coefficients move together. See `moves.collinear`."""
+
+    size: int
+    n_features: int
+    features: Ints  # those that take part
+    n_columns: int
+    columns: Ints  # all the unshrunk ones, and then those of the features
+    directions: Matrix  # a row for each, with an entry for each of those columns
+
+
+@dataclass
 class Tuning:
     """Settings that decide how fast a chain mixes. None changes what it converges to."""
 
@@ -78,6 +90,7 @@ class Tuning:
     #: A feature of more columns is left to `moves.wide`, which corrects so many at a time.
     widest: int
     wide_chunk: int
+    subspace: Subspace
     # The sweep.
     parts: int  # of the features; an iteration sweeps one, in turn
     sweep_chunk: int  # features between corrections
@@ -226,6 +239,19 @@ class OwnRoom:
 
 
 @dataclass
+class SubspaceRoom:
+    """See `moves.collinear`. Matrices have a row for each direction, and one for the residual."""
+
+    images: Matrix  # what each direction adds to η
+    has_images: bool
+    likelihood: Matrix
+    problem: Matrix
+    roots: Floats  # of the weights of the problem's equations
+    reflectors: Floats  # these two are LAPACK's
+    work: Floats
+
+
+@dataclass
 class Trace:
     """What a call keeps: a row for each kept draw, and sums over all iterations."""
 
@@ -255,6 +281,7 @@ class Chain:
     random_columns: RandomColumns
     scratch: Scratch
     own: OwnRoom
+    subspace_room: SubspaceRoom
     trace: Trace
     # The point in the posterior. The matrices are per predictor.
     coefs: Matrix

@@ -10,11 +10,13 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.thresholds import NEAR_COPY
 from bayesrank._support.workers import spans
 from bayesrank.design import Design
-from bayesrank.samplers import cost
+from bayesrank.samplers import collinearity, cost
+from bayesrank.samplers.chain import NOT_ATTACHED
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.surrogate import LEAST_WEIGHT
 from bayesrank.samplers.prior_tables import quantiles
 from bayesrank.samplers.schedule import OFFERS, Schedule, by_width
+from bayesrank.samplers.solvers.tableau import TETHER
 from bayesrank.samplers.state import (
     CLUSTERS,
     COLLAPSED,
@@ -26,6 +28,7 @@ from bayesrank.samplers.state import (
     Chain,
     Mix,
     Range,
+    Subspace,
     Tuning,
 )
 
@@ -82,6 +85,12 @@ def _growth(accepted: float, tried: float, wanted: float, power: float) -> float
     return float(np.clip((math.log(wanted) / math.log(share)) ** power, 0.25, 4))
 
 
+def _is_tethered(chain: Chain) -> bool:
+    """Whether a coefficient is too large for the working set to remove it in one step."""
+    largest = np.abs(chain.coefs[0, : len(chain.squares)]).max()
+    return bool(TETHER * largest**2 > 0.1 * chain.noise)
+
+
 class Tuner:
     def __init__(self, model: Model) -> None:
         self.model, self.shape = model, cost.Shape.of(model.design)
@@ -94,6 +103,14 @@ class Tuner:
         self.most_rate, self.most_weight, self.cluster_step = 1.0, 1.0, 0.6
         self._crowded_draws, self._draws = 8, 32  # a guess steadies the first few
         self._crowding = 0.0
+        if model.design.widths.max() > self.schedule.widest:
+            has_noise = model.family.has_noise
+            offset = collinearity.offset_by_widest(model) if has_noise else None
+            self.schedule.subspace = offset or self._null_space
+
+    @cached_property
+    def _null_space(self) -> Subspace | None:
+        return collinearity.null_space(self.model)
 
     @cached_property
     def pairs(self) -> Array:
@@ -148,6 +165,7 @@ class Tuner:
             n_pairs=len(self.pairs),
             widest=schedule.widest,
             wide_chunk=math.ceil(self.wide_chunk),
+            subspace=schedule.subspace or NOT_ATTACHED,
             parts=schedule.parts,
             sweep_chunk=math.ceil(self.sweep_chunk),
             set_size=schedule.set_size,
@@ -174,6 +192,8 @@ class Tuner:
             self._favour_leaders()
         if self.model.family.has_noise:
             self._plan_collapsed_rounds(chains, log_taus, accepted[COLLAPSED], tried[COLLAPSED])
+            if schedule.subspace is None and any(map(_is_tethered, chains)):
+                schedule.subspace = self._null_space
         else:
             self._fit_surrogate(chains, tried[EXPANSIONS])
             if not chains[0].surrogate.is_settling:
