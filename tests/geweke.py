@@ -91,6 +91,7 @@ def make_tuning(model, path, widest=32, collinear=False):
     schedule.set_size, schedule.is_collapsed = 0 if path == "whole" else 3, path == "collapsed"
     schedule.collapsed_share = 1e6 * (path == "joined")
     schedule.block_moves = 6
+    schedule.is_nearly_perfect = collinear
     schedule.subspace = make_subspace(model) if collinear else None
     tuner.places, tuner.sweep_chunk, tuner.most_rate = PLACES[:count], 3, 0.4
     tuner.crowded, tuner.most_weight = 1.0, 4.0

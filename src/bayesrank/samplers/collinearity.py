@@ -7,7 +7,9 @@ from bayesrank.samplers.model import Model
 from bayesrank.samplers.state import Subspace
 
 MOST_COLUMNS, MOST_CELLS = 2000, 1 << 24  # that are searched
-NULL = 1e-6  # an eigenvalue of the columns' correlations
+# Eigenvalues of the columns' correlations. A perfect fit also needs the weak directions, to cancel
+# what a nearly null one adds to the coefficients that must stay tiny.
+NULL, WEAK = 1e-6, 1e-2
 NEGLIGIBLE = 1e-7  # an entry of a direction
 NESTED = 0.9  # a squared canonical correlation
 
@@ -34,13 +36,13 @@ def spanned_by(model: Model, directions: Array) -> Subspace:
     return Subspace(len(kept), len(features), features, len(columns), columns, kept)
 
 
-def null_space(model: Model) -> Subspace | None:
-    """The directions that leave η all but unchanged."""
+def below(model: Model, eigenvalue: float) -> Subspace | None:
+    """The principal axes of the columns that have less variance than this."""
     if not _is_searchable(model):
         return None
     correlations, lengths = _correlations(model)
     sizes, axes = np.linalg.eigh(correlations)
-    directions = axes.T[sizes < NULL]
+    directions = axes.T[sizes < eigenvalue]
     directions[np.abs(directions) < NEGLIGIBLE] = 0
     if not directions[:, : model.design.n_columns].any():
         return None
@@ -55,7 +57,7 @@ def offset_by_widest(model: Model) -> Subspace | None:
     if not _is_searchable(model):
         return None
     correlations, lengths = _correlations(model)
-    own = model.design.columns_of(model.design.widths.argmax(keepdims=True))
+    own = model.design.columns_of(np.array([model.design.widths.argmax()]))
     others = np.delete(np.arange(len(lengths)), own)
     projections = correlations[np.ix_(others, own)]  # as the feature's columns are orthogonal
     sizes, axes = np.linalg.eigh(correlations[np.ix_(others, others)])

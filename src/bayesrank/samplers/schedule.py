@@ -14,6 +14,7 @@ from bayesrank.samplers.moves.collapsed import move_collapsed
 from bayesrank.samplers.moves.collinear import move_collinear
 from bayesrank.samplers.moves.direct import move_directly
 from bayesrank.samplers.moves.given_coefs import redraw_large_locals, redraw_variances
+from bayesrank.samplers.moves.given_variances import rescale_given_variances
 from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
 from bayesrank.samplers.moves.random_columns import move_random_columns
@@ -44,6 +45,7 @@ MOST_CLASS_OFFERS = 10
 MOST_SWEEPS, MOST_PARTS = 2, 4
 COLLINEAR_SHARE = 1.0  # of the time of the other moves
 COLLINEAR_STEPS_A_FEATURE, FEWEST_COLLINEAR_STEPS = 3, 4
+STEPS_GIVEN_VARIANCES = 6
 SCALE_STEPS = 0.6, 6  # at p = n and at p = 32n
 
 
@@ -85,6 +87,8 @@ class Schedule:
     block_moves: float = 0.0
     #: Whether the surrogate is so close to the likelihood that little else is needed.
     is_faithful: bool = False
+    #: Whether some coefficient has been thousands of times the noise.
+    is_nearly_perfect: bool = False
     #: Directions in which columns cancel, if the other moves are slow along them.
     subspace: Subspace | None = None
 
@@ -297,6 +301,9 @@ class Schedule:
                     STRETCHES * count * cost.row_pass(shape.n_rows, shape.n_columns),
                 )
             )
+        if self.is_nearly_perfect and is_continuous:
+            seconds = STEPS_GIVEN_VARIANCES * shape.n_columns * 1e-8
+            moves.append(Move(rescale_given_variances, STEPS_GIVEN_VARIANCES, 1, seconds))
         if not is_continuous:
             variances = Move(redraw_variances, seconds=count * shape.n_columns * 5e-9)
             moves += [variances, *[self._rescale(), variances] * (count > 1)]

@@ -28,7 +28,6 @@ from bayesrank.samplers.state import (
     Chain,
     Mix,
     Range,
-    Subspace,
     Tuning,
 )
 
@@ -106,11 +105,7 @@ class Tuner:
         if model.design.widths.max() > self.schedule.widest:
             has_noise = model.family.has_noise
             offset = collinearity.offset_by_widest(model) if has_noise else None
-            self.schedule.subspace = offset or self._null_space
-
-    @cached_property
-    def _null_space(self) -> Subspace | None:
-        return collinearity.null_space(self.model)
+            self.schedule.subspace = offset or collinearity.below(model, collinearity.NULL)
 
     @cached_property
     def pairs(self) -> Array:
@@ -192,8 +187,8 @@ class Tuner:
             self._favour_leaders()
         if self.model.family.has_noise:
             self._plan_collapsed_rounds(chains, log_taus, accepted[COLLAPSED], tried[COLLAPSED])
-            if schedule.subspace is None and any(map(_is_tethered, chains)):
-                schedule.subspace = self._null_space
+            if not schedule.is_nearly_perfect and any(map(_is_tethered, chains)):
+                self._plan_for_perfect_fit()
         else:
             self._fit_surrogate(chains, tried[EXPANSIONS])
             if not chains[0].surrogate.is_settling:
@@ -203,6 +198,12 @@ class Tuner:
             self.most_rate = float(np.median(rates))
         for chain in chains:
             chain.tried[:] = chain.accepted[:] = 0
+
+    def _plan_for_perfect_fit(self) -> None:
+        schedule = self.schedule
+        schedule.is_nearly_perfect = True
+        if schedule.subspace is None:
+            schedule.subspace = collinearity.below(self.model, collinearity.WEAK)
 
     def _favour_leaders(self) -> None:
         """Propose features that have mattered, their near-copies, and any other now and then.

@@ -19,6 +19,7 @@ from bayesrank.samplers.solvers.symmetric import add_scaled
 from bayesrank.samplers.state import COLLINEAR, Chain
 
 SWAP_SHARE = 0.5
+ANOTHER_CHANGE = 0.5  # the probability, after each change in a step
 WORK_A_COLUMN = 32  # the room that LAPACK gets for its blocks
 
 
@@ -98,23 +99,32 @@ def _propose_swap(chain: Chain, local: Floats, f: int, g: int) -> float:
 
 
 @kernel
+def _propose_change(chain: Chain, local: Floats) -> float:
+    """Resize one λ², or swap two. Gives the odds of the prior and the proposal."""
+    space, random = chain.tuning.subspace, chain.random
+    f = space.features[pick(random, space.n_features)]
+    g = space.features[pick(random, space.n_features)]
+    if f != g and uniform(random) < SWAP_SHARE:
+        return _propose_swap(chain, local, f, g)
+    local[f] = propose(chain, f, local[f], int(pick(random, 4) > 0), 0.0)
+    return chain.scratch.log_odds
+
+
+@kernel
 def _move_scales(chain: Chain, steps: int) -> None:
-    space, random, local = chain.tuning.subspace, chain.random, chain.local[chain.k]
+    """A step may make several changes, as rival accounts can differ in several features."""
+    local, before, count = chain.local[chain.k], chain.scratch.saved_coefs, chain.data.n_features
     height = _log_evidence(chain, local)
     for _ in range(steps):
-        f = space.features[pick(random, space.n_features)]
-        g = space.features[pick(random, space.n_features)]
-        old_f, old_g = local[f], local[g]
-        if f != g and uniform(random) < SWAP_SHARE:
-            log_odds = _propose_swap(chain, local, f, g)
-        else:
-            local[f] = propose(chain, f, old_f, int(pick(random, 4) > 0), 0.0)
-            log_odds = chain.scratch.log_odds
+        copy(before, local, count)
+        log_odds = _propose_change(chain, local)
+        while uniform(chain.random) < ANOTHER_CHANGE:
+            log_odds += _propose_change(chain, local)
         value = _log_evidence(chain, local)
-        if accepts(random, value - height + log_odds):
+        if accepts(chain.random, value - height + log_odds):
             height = value
         else:
-            local[f], local[g] = old_f, old_g
+            copy(local, before, count)
 
 
 @kernel
