@@ -99,7 +99,7 @@ def make_tuning(model, path, widest=32, collinear=False):
     tuner.pairs = np.array(pairs, np.int64).reshape(-1, 2)
     tuning = replace(tuner.tuning(), held=Range(0.3, 5), parts=2, scale_steps=3)
     tuning.collapsed_moves = min(tuning.collapsed_moves, 8)
-    for name in ("tableau_mix", "direct_mix", "collapsed_mix"):
+    for name in ("swept_mix", "direct_mix", "collapsed_mix"):
         setattr(tuning, name, replace(getattr(tuning, name), large=Range(0.1, 3), offers=3))
     return schedule, tuning
 
@@ -129,8 +129,8 @@ def draw_prior(model, tau_below, rng):
     if tables.has_indicators:
         tau2 = scale / (parameters[0] if family.has_noise else 1)
         large = 1 + local[0, 0] * (1 / tau2 + tables.crowding)
-        chances = 1 / np.arange(1, local.size + 2) ** 2
-        count = rng.choice(len(chances), p=chances / chances.sum())
+        probabilities = 1 / np.arange(1, local.size + 2) ** 2
+        count = rng.choice(len(probabilities), p=probabilities / probabilities.sum())
         local = np.where(rng.permutation(local.size).reshape(local.shape) < count, large, 1.0)
     coefs = rng.normal(0, np.sqrt(model.prior_variances(scale, local)))
     fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (model.n_predictors, 2))
@@ -186,8 +186,8 @@ def step_on_spectrum(model, point, random, spoil):
     spoil(walks)
     h = point.scale / point.parameters[0]
     state = State(h, h * (point.large - 1), np.flatnonzero(point.local[0] > 1))
-    stretch = walks.walk(state, rng, 1, 1)
-    batch, (h, g, noise) = walks.complete(stretch, rng, np.empty((1, 7))), stretch.scalars[0]
+    segment = walks.walk(state, rng, 1, 1)
+    batch, (h, g, noise) = walks.complete(segment, rng, np.empty((1, 7))), segment.scalars[0]
     coefs, local = np.hstack([batch.coefs[0], batch.fixed[0]]), 1 + batch.included * g / h
     return Point(coefs, local, h * noise, batch.parameters[0], large=1 + g / h), None
 

@@ -71,9 +71,9 @@ def errors(kind, shape, model=None, calls=4):
     batches = [
         b.included for _ in range(calls) for _, b in chains.advance(4000 // calls, thin, False)
     ]
-    chances, means, squares = enumerated(shape)
+    probabilities, means, squares = enumerated(shape)
     return (
-        np.abs(np.vstack(batches).mean(axis=0) - chances).max(),
+        np.abs(np.vstack(batches).mean(axis=0) - probabilities).max(),
         np.abs((chains.means()[0][0] - means) / np.sqrt(squares - means**2)).max(),
         np.abs(np.log(chains.squares()[0] / squares)).max(),
     )

@@ -14,7 +14,7 @@ from bayesrank.priors import _REGISTRY, Adaptive, Horseshoe, Ridge
 from bayesrank.samplers import chain
 from bayesrank.samplers.moves.clusters import COUNTS
 from bayesrank.samplers.moves.surrogate import correct
-from bayesrank.samplers.state import TABLEAU, Chain, Mix, Range
+from bayesrank.samplers.state import WORKING_SET, Chain, Mix, Range
 
 # The default ridge expects effects too small for a few rows to notice.
 PRIORS = {name: _REGISTRY[name]() for name in ("lasso", "horseshoe", "horseshoe+", "adaptive")}
@@ -31,7 +31,7 @@ MIXES = {
 }
 # For each solver: a family and a path that use it, its mix, and the moves that it needs.
 SOLVERS = {
-    "tableau": ("gaussian", "whole", "tableau_mix", ["choose_working_set", "move_working_set"]),
+    "swept": ("gaussian", "whole", "swept_mix", ["choose_working_set", "move_working_set"]),
     "covariance": ("gaussian", "collapsed", "collapsed_mix", ["move_collapsed"]),
     "direct": ("logistic", "set", "direct_mix", ["expand", "move_directly"]),
 }
@@ -39,7 +39,7 @@ SOLVERS = {
 
 @kernel
 def _stay(chain: Chain) -> bool:
-    return correct(chain, TABLEAU, 0.0)
+    return correct(chain, WORKING_SET, 0.0)
 
 
 def tame(prior, family):
@@ -76,7 +76,7 @@ def test_visits_that_search_for_near_copies():
     mix = replace(MIXES["visits"], search=10)
 
     def alone(tuning):
-        tuning = replace(tuning, tableau_mix=mix, block_moves=30)
+        tuning = replace(tuning, swept_mix=mix, block_moves=30)
         return only(tuning, "choose_working_set", "move_working_set")
 
     assert worst_z(Horseshoe(expected=3), path="set", retune=alone) < LIMIT
@@ -121,7 +121,7 @@ def test_groups(family, path):
 
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 @pytest.mark.parametrize("path", ["whole", "set"])
-def test_changes_to_the_tableau_that_are_put_off(family, path):
+def test_changes_to_the_swept_matrix_that_are_put_off(family, path):
     def put_off(tuning):
         return replace(tuning, put_off_above=0, block_moves=20)
 
@@ -192,7 +192,7 @@ def test_a_wide_move_that_is_not_corrected_fails():
     assert worst_z(Horseshoe(), "logistic", "whole", spoil=skip_correction, **options) > LIMIT
 
 
-@pytest.mark.parametrize("move", ["stretch", "redraw_large_locals"])
+@pytest.mark.parametrize("move", ["rescale_noncentred", "redraw_large_locals"])
 def test_the_moves_for_separable_classes_alone(move):
     assert worst_z(Horseshoe(slab=1), "logistic", "whole", retune=lambda t: only(t, move)) < LIMIT
 
@@ -273,7 +273,7 @@ def test_a_low_ceiling_on_the_collapsed_moves_keeps_the_posterior(monkeypatch):
 @pytest.mark.parametrize("mix", ["births", "visits"])
 @pytest.mark.parametrize("solver", ["covariance", "direct"])
 def test_moves_that_forget_how_features_were_proposed_fail(solver, mix):
-    assert in_bulk(solver, mix, log_chances=np.full(7, -math.log(7))) > LIMIT
+    assert in_bulk(solver, mix, log_probabilities=np.full(7, -math.log(7))) > LIMIT
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ def test_an_offset_does_not_pass_for_a_residual_in_foreseeing_the_leaders():
 
 
 @pytest.mark.parametrize(("spread", "stays"), [(0.1, True), (1e-5, False)])
-def test_the_tableau_takes_over_a_fit_that_is_too_exact(spread, stays):
+def test_the_working_set_takes_over_a_fit_that_is_too_exact(spread, stays):
     model = make_model(n=40, p=30, spread=spread)
     chains, batch = sample(model, 400)
     coefs = batch.coefs[:, 0, :2]

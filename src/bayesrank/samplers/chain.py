@@ -16,7 +16,7 @@ from bayesrank.samplers.model import Batch, Model, storage_type
 from bayesrank.samplers.moves import clusters, collinear
 from bayesrank.samplers.prior_tables import GRID, quantiles
 from bayesrank.samplers.schedule import Schedule
-from bayesrank.samplers.solvers import covariance, pending, tableau
+from bayesrank.samplers.solvers import covariance, pending, swept
 from bayesrank.samplers.state import (
     COLUMNS_A_CHUNK,
     N_TALLIES,
@@ -66,11 +66,11 @@ def _working_set(model: Model, schedule: Schedule, widest: int) -> WorkingSet:
         gram=None,
         is_current=_integers(count),
         is_new=True,
-        tableau=_square(capacity + 1),
-        saved_tableau=_square(capacity + 1),
+        swept=_square(capacity + 1),
+        saved_swept=_square(capacity + 1),
         pending=padded(2 * pending.BATCH, capacity + 1),
         n_pending=_integers(2),
-        values=padded(tableau.N_VALUES, capacity + 3 * WIDTH),
+        values=padded(swept.N_VALUES, capacity + 3 * WIDTH),
         chunk=padded(capacity, max(min(ROWS_A_CHUNK, design.n_rows), capacity) + 3 * WIDTH),
     )
 
@@ -102,9 +102,8 @@ def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> 
     count, placed = int(codes.max()) + 1, rows.y if model.family.has_noise else rows.offset
     base, values = placed.copy(), np.zeros((clusters.N_VALUES, count))
     values[clusters.INTERCEPTS], values[clusters.COUNTS] = point.intercepts, model.cluster_counts
-    placed[: len(codes)] += values[clusters.INTERCEPTS, codes] * (
-        -1 if model.family.has_noise else 1
-    )
+    sign = -1 if model.family.has_noise else 1
+    placed[: len(codes)] += sign * values[clusters.INTERCEPTS, codes]
     sums, kernels = np.zeros((capacity, count)), (clusters.integrate_out, clusters.follow)
     sizes = count, float(values[clusters.COUNTS].sum()), len(codes)
     variance, gram = point.cluster_variance, _square(capacity)
@@ -114,9 +113,8 @@ def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> 
 def _random_columns(model: Model, point: "Point") -> RandomColumns:
     starts, precisions = np.array(model.random_starts, np.int64), model.fixed_precisions.copy()
     variances = np.ones(max(len(starts) - 1, 0)) * point.random_variances
-    precisions[len(precisions) - np.diff(starts).sum() :] = np.repeat(
-        1 / variances, np.diff(starts)
-    )
+    widths = np.diff(starts)
+    precisions[len(precisions) - widths.sum() :] = np.repeat(1 / variances, widths)
     return RandomColumns(len(variances), starts, variances, precisions)
 
 
@@ -143,7 +141,7 @@ def _scratch(model: Model, widest: int) -> Scratch:
         threshold=0.0,
         log_odds=0.0,
         in_working_set=False,
-        log_even_chance=0.0,
+        log_even_probability=0.0,
     )
 
 
@@ -268,7 +266,7 @@ def kernels_of(chain: Chain, model: Model, tuning: Tuning) -> list[Kernel]:
     return [part for part in (iterate, *parts) if isinstance(part, Kernel)]
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """A chain after some iterations, its kept draws, and sums over all of those iterations."""
 
     chain: Chain
@@ -277,7 +275,7 @@ class Stretch(NamedTuple):
     square_sums: Array
 
 
-def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Stretch:
+def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Segment:
     """It changes the chain's arrays in place."""
     count, p, has_indicators = len(chain.coefs), model.design.n_columns, model.prior._has_indicators
     coefs = np.empty((draws, count, p), storage_type(p))
@@ -308,4 +306,4 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> St
         included,
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))
-    return Stretch(detached, batch, trace.coef_sums, trace.square_sums)
+    return Segment(detached, batch, trace.coef_sums, trace.square_sums)

@@ -52,7 +52,7 @@ def symmetric_product(size: int) -> float:
     return 5e-8 + size**2 * SYMMETRIC_CELL
 
 
-def tableau(size: int, moves: float) -> float:
+def swept(size: int, moves: float) -> float:
     return moves * 2 * PROPOSAL + (size / 3 + moves / 2) * symmetric_product(size)
 
 

@@ -76,7 +76,8 @@ class Ensemble(ABC):
             if sum(map(len, monitors[0])) < window:
                 break
             traces = np.stack([np.concatenate(parts) for parts in monitors])
-            traces = traces[:, window // 2 * (number == 1) :]
+            if number == 1:
+                traces = traces[:, window // 2 :]
             rhats = [diagnose(traces[m::n_models]).rhat.max() for m in range(n_models)]
             if number >= self.fewest_windows and np.mean(rhats) < 1.3:
                 break

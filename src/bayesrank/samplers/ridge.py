@@ -51,8 +51,8 @@ def _prior_draws(
     return draws, block.combine(draws)
 
 
-def _corrections(block: Block, pulls: Array, out: Array | None) -> Array:
-    return block.correlate(pulls) if out is None else np.add(out, block.correlate(pulls), out=out)
+def _corrections(block: Block, duals: Array, out: Array | None) -> Array:
+    return block.correlate(duals) if out is None else np.add(out, block.correlate(duals), out=out)
 
 
 class Spectrum:
@@ -114,11 +114,11 @@ class Spectrum:
             if is_remote:
                 coefs[:, span] = draws
         sd = np.sqrt(noise)[:, None]
-        gaps = target - sd * rng.standard_normal((count, len(self.u)))
-        gaps -= fits if rotated else fits @ self.vectors
-        pulls = gaps / (self.d2 + 1 / tau2[:, None])
-        pulls = (pulls if rotated else pulls @ self.vectors.T).astype(dtype)
-        steps = design.map_columns(_corrections, lambda s: (pulls, out(s)), self.workers, dtype)
+        residuals = target - sd * rng.standard_normal((count, len(self.u)))
+        residuals -= fits if rotated else fits @ self.vectors
+        duals = residuals / (self.d2 + 1 / tau2[:, None])
+        duals = (duals if rotated else duals @ self.vectors.T).astype(dtype)
+        steps = design.map_columns(_corrections, lambda s: (duals, out(s)), self.workers, dtype)
         for span, step in zip(design.spans, steps, strict=True):
             if is_remote:
                 coefs[:, span] += step

@@ -12,7 +12,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note, warning
 from bayesrank._support.workers import Workers, has_cluster, on_cluster
 from bayesrank.samplers import cluster_summary, diagnostics, plan
-from bayesrank.samplers.chain import Stretch, kernels_of, new_chain, run, scattered
+from bayesrank.samplers.chain import Segment, kernels_of, new_chain, run, scattered
 from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.convergence import Verdict, judge
 from bayesrank.samplers.ensemble import Ensemble
@@ -103,27 +103,27 @@ class Chains(Ensemble):
             needed = kernels_of(self.chains[0], self.models[0], self.tuners[0].tuning())
             load_all([*needed, *diagnostics.KERNELS], self.workers.count > 1)
 
-    def _run_all(self, draws: int, thin: int) -> Iterator[tuple[int, Stretch]]:
+    def _run_all(self, draws: int, thin: int) -> Iterator[tuple[int, Segment]]:
         tunings = [tuner.tuning() for tuner in self.tuners]
         calls = [
             (chain, self.models[s % len(tunings)], tunings[s % len(tunings)], draws, thin)
             for s, chain in enumerate(self.chains)
         ]
         if has_cluster():
-            stretches = iter(on_cluster(run, calls))
+            segments = iter(on_cluster(run, calls))
         else:
             # Compiling on this thread keeps it interruptible.
             needed = [each for call in calls[: len(tunings)] for each in kernels_of(*call[:3])]
             load_all([*needed, *diagnostics.KERNELS], self.workers.count > 1)
-            stretches = self.workers.map(lambda call: run(*call), calls)
-        for stream, stretch in enumerate(stretches):
-            self.chains[stream] = stretch.chain
+            segments = self.workers.map(lambda call: run(*call), calls)
+        for stream, segment in enumerate(segments):
+            self.chains[stream] = segment.chain
             m = stream % len(tunings)
-            self._recent_squares[m] = self._recent_squares[m] + stretch.square_sums
-            self._recent_log_taus[m].append(stretch.batch.monitors[:, 0].repeat(thin))
-            slopes = _slopes(stretch.chain, self.models[m])
+            self._recent_squares[m] = self._recent_squares[m] + segment.square_sums
+            self._recent_log_taus[m].append(segment.batch.monitors[:, 0].repeat(thin))
+            slopes = _slopes(segment.chain, self.models[m])
             self._slope_sums[m] = SLOPE_FADING * self._slope_sums[m] + slopes
-            yield stream, stretch
+            yield stream, segment
         self.iterations += draws * thin
 
     def _adapt(self) -> None:
@@ -143,19 +143,20 @@ class Chains(Ensemble):
                 most, BATCH_CELLS / self.chains[0].coefs.size, (due - self.iterations) / thin
             )
             count = min(draws, math.ceil(most))
-            for stream, stretch in self._run_all(count, thin):
+            for stream, segment in self._run_all(count, thin):
                 if not warming_up:
                     m = stream % len(self.models)
-                    self._coef_sums[m] = self._coef_sums[m] + stretch.coef_sums
-                    self._square_sums[m] = self._square_sums[m] + stretch.square_sums
-                    random = stretch.batch.fixed[:, 0, self._n_fixed :]
+                    self._coef_sums[m] = self._coef_sums[m] + segment.coef_sums
+                    self._square_sums[m] = self._square_sums[m] + segment.square_sums
+                    random = segment.batch.fixed[:, 0, self._n_fixed :]
                     self._random_batches[m].append((random.mean(axis=0), len(random)))
                 self.workers.progress.advance(count * thin)
                 yield (
                     stream,
-                    stretch.batch._replace(fixed=stretch.batch.fixed[..., : self._n_fixed]),
+                    segment.batch._replace(fixed=segment.batch.fixed[..., : self._n_fixed]),
                 )
-            self._counted += count * thin * len(self.chains) // len(self.models) * (not warming_up)
+            if not warming_up:
+                self._counted += count * thin * len(self.chains) // len(self.models)
             draws -= count
             if self.iterations >= due:
                 self._adapt()

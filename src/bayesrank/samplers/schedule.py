@@ -17,8 +17,8 @@ from bayesrank.samplers.moves.given_coefs import redraw_large_locals, redraw_var
 from bayesrank.samplers.moves.given_variances import rescale_given_variances
 from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
+from bayesrank.samplers.moves.noncentred_scale import rescale_noncentred
 from bayesrank.samplers.moves.random_columns import move_random_columns
-from bayesrank.samplers.moves.stretch import stretch
 from bayesrank.samplers.moves.surrogate import expand, redraw_weights, update_family
 from bayesrank.samplers.moves.sweep import sweep
 from bayesrank.samplers.moves.wide import move_wide
@@ -35,10 +35,10 @@ MOST_COLLAPSED_ROWS, MOST_COVARIANCE_ROWS = 160, 4000
 RAREST_ROUND = 200  # iterations apart. Rarer ones cost time and memory, and hardly help to mix
 OFFERS = 14  # in a visit on the covariance
 FEWEST_COLLAPSED_MOVES = 30
-MOVES_A_FEATURE = 3  # on the tableau, in an iteration
+MOVES_A_FEATURE = 3  # on the swept matrix, in an iteration
 MOST_BLOCKS = 24
-RESCALES, STRETCHES = 2, 4  # when the surrogate is not faithful
-DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the tableau and the sweep
+RESCALES, NONCENTRED_STEPS = 2, 4  # when the surrogate is not faithful
+DIRECT_SHARE, DIRECT_SHARE_WHEN_WIDE = 0.3, 1.2  # of the time on the swept matrix and the sweep
 CLASS_PASS = 0.6  # of the time of another likelihood, as that of classes is in single precision
 RESCALE_SHARE, MOST_RESCALES = 0.12, 4  # on each side of the sweep, beside a chosen working set
 MOST_CLASS_OFFERS = 10
@@ -67,7 +67,7 @@ def _set_size(model: Model, shape: cost.Shape) -> int:
     if shape.n_columns <= (WHOLE_SET_WHEN_TALL if is_tall else WHOLE_SET):
         return 0
     budget, size = (0.7 if model.family.has_noise else 0.1) * cost.sweep(shape), SMALLEST_SET
-    while size < LARGEST_SET and cost.gram(shape.n_rows, size) + cost.tableau(size, size) < budget:
+    while size < LARGEST_SET and cost.gram(shape.n_rows, size) + cost.swept(size, size) < budget:
         size += 8
     return size
 
@@ -102,7 +102,7 @@ class Schedule:
         is_collapsed = model.family.has_noise and is_wide and shape.n_rows <= MOST_COLLAPSED_ROWS
         is_collapsed &= not model.study.random_effects  # only the working set allows for them
         schedule = cls(model, shape, widest, _set_size(model, shape), is_collapsed)
-        schedule.block_moves = schedule.tableau_moves / (1 if model.family.has_noise else 4)
+        schedule.block_moves = schedule.swept_moves / (1 if model.family.has_noise else 4)
         return schedule
 
     @property
@@ -121,7 +121,7 @@ class Schedule:
         return (self.set_size or self.shape.n_columns) + len(self.model.fixed)
 
     @property
-    def tableau_moves(self) -> int:
+    def swept_moves(self) -> int:
         return MOVES_A_FEATURE * min(self.size, self.model.design.n_features + 4)
 
     @property
@@ -139,7 +139,7 @@ class Schedule:
             max(shape.n_rows * by_width(shape, 0.4, 0.8), FEWEST_COLLAPSED_MOVES)
             + shape.n_columns / 1000
         )
-        return round(moves) * self.model.prior._has_local_scales
+        return round(moves) if self.model.prior._has_local_scales else 0
 
     @property
     def _round_seconds(self) -> float:
@@ -153,7 +153,7 @@ class Schedule:
         if self.is_collapsed:
             ratio = (sweep_seconds + cost.spread(self.shape)) / self._round_seconds
         else:
-            ratio = sweep_seconds / cost.tableau(self.size, self.tableau_moves) / 1.5
+            ratio = sweep_seconds / cost.swept(self.size, self.swept_moves) / 1.5
         is_free = self.is_collapsed or not self.model.family.has_noise
         return min(math.ceil(ratio), MOST_PARTS) if is_free and self.set_size else 1
 
@@ -165,8 +165,13 @@ class Schedule:
 
     def _rescale(self) -> Move:
         passes = self.model.n_predictors * cost.row_pass(self.shape.n_rows, 4)
-        steps = 2 if self.is_faithful else 3 if self.model.family.has_noise else 4
-        steps += self.relies_on_chosen_set + 4 * self.model.prior._has_indicators
+        steps = 3 if self.model.family.has_noise else 4
+        if self.is_faithful:
+            steps = 2
+        if self.relies_on_chosen_set:
+            steps += 1
+        if self.model.prior._has_indicators:
+            steps += 4
         return Move(rescale, steps, 1, steps * passes + self.shape.n_columns * 1e-8)
 
     def _collapsed_moves(self) -> list[Move]:
@@ -177,15 +182,15 @@ class Schedule:
         rest = a_sweep + cost.kept_draw(shape) + sweeps * a_part
         rounds = max(round(by_width(shape, 0, 0.4) * rest / a_round), 1)
         collapsed = Move(move_collapsed, rounds, 1, self.mean_weight * rounds * a_round + a_sweep)
-        return [collapsed, *[self._rescale(), Move(sweep, seconds=a_part)] * sweeps]
+        return [collapsed] + [self._rescale(), Move(sweep, seconds=a_part)] * sweeps
 
-    def _tableau_moves(self) -> list[Move]:
+    def _swept_blocks(self) -> list[Move]:
         size, n = self.size, self.shape.n_rows
         # Short blocks mean a poor surrogate, which gets less time.
         blocks = math.ceil(
-            min(self.tableau_moves / self.block_moves, 1 + self.block_moves, MOST_BLOCKS)
+            min(self.swept_moves / self.block_moves, 1 + self.block_moves, MOST_BLOCKS)
         )
-        work = cost.tableau(size, blocks * self.block_moves) + (blocks + 1) * cost.row_pass(n, size)
+        work = cost.swept(size, blocks * self.block_moves) + (blocks + 1) * cost.row_pass(n, size)
         is_new = self.set_size or "draw_weights" in self.model.family.kernels
         gram = cost.gram(n, size) if is_new else 0.0
         return [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
@@ -207,30 +212,28 @@ class Schedule:
             return []
         seconds = self._round_seconds + cost.spread(self.shape) + cost.sweep(self.shape)
         period = math.ceil(seconds / (self.collapsed_share * others))
-        return [Move(move_collapsed, 1, period, seconds)] * (
-            period <= RAREST_ROUND or self.collapsed_share > 1
-        )
+        if period > RAREST_ROUND and self.collapsed_share <= 1:
+            return []
+        return [Move(move_collapsed, 1, period, seconds)]
 
     def _moves_with_noise(self, gram: float, work: float, a_sweep: Move) -> list[Move]:
-        sweeps, rescale = (
-            min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS),
-            self._rescale(),
-        )
-        rounds = self._rare_rounds(others := work + gram + a_sweep.seconds)
+        sweeps = min(max(round(0.1 * work / a_sweep.seconds), 1), MOST_SWEEPS)
+        rescale = self._rescale()
+        others = work + gram + a_sweep.seconds
+        rounds = self._rare_rounds(others)
         if self.set_size:
             # Each holds other features, so several move the scale much further than one long one.
-            rescales = [rescale] * min(
-                math.ceil(RESCALE_SHARE * others / rescale.seconds), MOST_RESCALES
-            )
-            return [*rounds, *rescales, *[a_sweep] * sweeps, *rescales]
-        is_cheap = a_sweep.seconds <= 2 * cost.tableau(self.size, self.block_moves)
-        return [*rounds, *[rescale, *[a_sweep] * is_cheap] * sweeps]
+            count = min(math.ceil(RESCALE_SHARE * others / rescale.seconds), MOST_RESCALES)
+            return rounds + [rescale] * count + [a_sweep] * sweeps + [rescale] * count
+        is_cheap = a_sweep.seconds <= 2 * cost.swept(self.size, self.block_moves)
+        repeated = [rescale, a_sweep] if is_cheap else [rescale]
+        return rounds + repeated * sweeps
 
     def _moves_on_surrogate(self, work: float, a_sweep: Move) -> list[Move]:
         seconds = 5 * cost.row_pass(self.shape.n_rows, self.size / (3 if self.set_size else 1))
         path = Move(move_hamiltonian, 1, 8 * self._rarity if self.is_faithful else 1, seconds)
         if self.is_faithful:
-            return [path, *[a_sweep] * (self.set_size > 0)]
+            return [path, a_sweep] if self.set_size else [path]
         if not self.set_size:
             return [path, self._direct(DIRECT_SHARE * work)]
         direct = self._direct(DIRECT_SHARE_WHEN_WIDE * (work + a_sweep.seconds) / 2)
@@ -239,13 +242,13 @@ class Schedule:
         return [path, direct, self._rescale(), direct, a_sweep]
 
     def _working_set_moves(self) -> list[Move]:
-        choose, tableau = self._tableau_moves()
+        choose, blocks = self._swept_blocks()
         a_sweep = Move(sweep, seconds=cost.sweep(self.shape) / self.parts)
         if self.model.family.has_noise:
-            rest = self._moves_with_noise(choose.seconds, tableau.seconds, a_sweep)
+            rest = self._moves_with_noise(choose.seconds, blocks.seconds, a_sweep)
         else:
-            rest = self._moves_on_surrogate(tableau.seconds, a_sweep)
-        return [choose, tableau, *self._random_effect_moves(), *rest]
+            rest = self._moves_on_surrogate(blocks.seconds, a_sweep)
+        return [choose, blocks, *self._random_effect_moves(), *rest]
 
     def _direct(self, seconds: float) -> Move:
         is_cheap = self.model.family.has_classes and self.set_size
@@ -269,11 +272,8 @@ class Schedule:
         moves = self._collapsed_moves() if self.is_collapsed else self._working_set_moves()
         if (wide := self.model.design.n_columns - self.shape.n_columns) > 0:
             passes = 2 if self.model.family.is_gaussian else 6
-            moves.append(
-                Move(
-                    move_wide, seconds=cost.row_pass(self.shape.n_rows, passes * wide) + wide * 2e-7
-                )
-            )
+            seconds = cost.row_pass(self.shape.n_rows, passes * wide) + wide * 2e-7
+            moves.append(Move(move_wide, seconds=seconds))
         moves += self._collinear_moves(sum(move.seconds / move.period for move in moves))
         if not self.model.family.has_noise:
             return [Move(expand, self._rarity, 1, 2 * cost.row_pass(self.shape.n_rows, 2)), *moves]
@@ -289,24 +289,23 @@ class Schedule:
         prior, is_rough = self.model.prior, not (family.has_noise or self.is_faithful)
         is_continuous = prior._has_local_scales and not prior._has_indicators
         given = Move(redraw_large_locals, seconds=count * min(shape.n_columns, 100) * 2e-7)
-        scales = [given] * (is_continuous and (is_rough or self.model.design.has_groups))
-        scales += [self._rescale()] * (not family.has_noise)
+        scales = []
+        if is_continuous and (is_rough or self.model.design.has_groups):
+            scales.append(given)
+        if not family.has_noise:
+            scales.append(self._rescale())
         moves += scales * (RESCALES if is_rough and is_continuous and not self.set_size else 1)
         if family.is_separable and not (self.is_faithful or self.set_size):
-            moves.append(
-                Move(
-                    stretch,
-                    STRETCHES,
-                    1,
-                    STRETCHES * count * cost.row_pass(shape.n_rows, shape.n_columns),
-                )
-            )
+            seconds = NONCENTRED_STEPS * count * cost.row_pass(shape.n_rows, shape.n_columns)
+            moves.append(Move(rescale_noncentred, NONCENTRED_STEPS, 1, seconds))
         if self.is_nearly_perfect and is_continuous:
             seconds = STEPS_GIVEN_VARIANCES * shape.n_columns * 1e-8
             moves.append(Move(rescale_given_variances, STEPS_GIVEN_VARIANCES, 1, seconds))
         if not is_continuous:
             variances = Move(redraw_variances, seconds=count * shape.n_columns * 5e-9)
-            moves += [variances, *[self._rescale(), variances] * (count > 1)]
+            moves.append(variances)
+            if count > 1:
+                moves += [self._rescale(), variances]
         if "update" in family.kernels:
             moves.append(Move(update_family, seconds=4 * cost.row_pass(shape.n_rows, 0)))
         return moves

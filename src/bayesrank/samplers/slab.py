@@ -9,7 +9,7 @@ from bayesrank.design import Design
 
 HEAVY_TAILED = 6.0  # a kurtosis
 BULK = 5.0  # typical steps from the median
-MOST_CHANCE = 0.01  # that the slab is widened for any feature without an effect
+LEVEL = 0.01  # the probability that the slab is widened for any feature without an effect
 NORMAL_MAD = 0.6745
 CHUNK_CELLS = 1 << 20
 
@@ -44,7 +44,7 @@ def squared_steps(design: Design, scores: Array) -> Array:
     kurtosis = design.kurtosis()
     squares, heavy = np.maximum(kurtosis / 3, 1), np.flatnonzero(kurtosis > HEAVY_TAILED)
     n_observed = design.weighted(np.ones(design.n_rows)).sum()
-    least = ndtri(MOST_CHANCE / 2 / design.n_features / len(scores)) ** 2
+    least = ndtri(LEVEL / 2 / design.n_features / len(scores)) ** 2
     for span in spans(len(heavy), max(CHUNK_CELLS // design.n_rows, 1)):
         features = heavy[span]
         values = design.read(design.starts[features])

@@ -17,7 +17,7 @@ ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
 
 
 # Places in `Chain.tried` and `Chain.accepted`.
-SWEEP, TABLEAU, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE = range(6)
+SWEEP, WORKING_SET, HAMILTONIAN, COLLAPSED, CLUSTERS, CLUSTER_VARIANCE = range(6)
 EXPANSIONS, WIDE, COLLINEAR, N_TALLIES = range(6, 10)
 
 
@@ -83,8 +83,8 @@ class Tuning:
     held: Range  # in the moves of the global scale, and in a sweep under a surrogate
     proposals: ShortInts  # features, each repeated as often as it should be proposed
     n_proposals: int
-    chances: Floats  # of each feature's being proposed
-    log_chances: Floats
+    probabilities: Floats  # of each feature's being proposed
+    log_probabilities: Floats
     pairs: IntMatrix  # near-copies
     n_pairs: int
     #: A feature of more columns is left to `moves.wide`, which corrects so many at a time.
@@ -97,8 +97,8 @@ class Tuning:
     # The working set.
     set_size: int  # in columns, as expected; 0 for all of them
     most_rate: float
-    tableau_mix: Mix
-    put_off_above: int  # columns. Changes to a larger tableau are made in batches
+    swept_mix: Mix
+    put_off_above: int  # columns. Changes to a larger swept matrix are made in batches
     block_moves: int  # between corrections
     step_size: float
     cluster_step: float
@@ -140,11 +140,11 @@ class WorkingSet:
     gram: Matrix  # the current one among them
     is_current: Ints  # per predictor: whether a Gram matrix of everything can be used again
     is_new: bool  # whether it has been computed since the clusters saw it
-    tableau: Matrix
-    saved_tableau: Matrix
+    swept: Matrix
+    saved_swept: Matrix
     pending: Matrix  # see `solvers.pending`
     n_pending: Ints
-    values: Matrix  # a row for each of these: see `solvers.tableau`
+    values: Matrix  # a row for each of these: see `solvers.swept`
     chunk: Matrix
 
 
@@ -221,7 +221,7 @@ class Scratch:
     threshold: float
     log_odds: float  # of the last proposal
     in_working_set: bool
-    log_even_chance: float  # of each feature in it
+    log_even_probability: float  # of each feature in it
 
 
 @dataclass
@@ -233,7 +233,7 @@ class OwnRoom:
     variances: Floats  # `collapsed`: each column's prior variance
     capped_locals: Floats  # `marginal_scale`: λ² before the slab was taken out
     momentum: Floats  # `hamiltonian`
-    stretches: Floats  # `stretch`: the change in each coefficient
+    coef_changes: Floats  # `noncentred_scale`
     scores: Floats  # `wide`: of a feature's columns
     precisions: Floats
 

@@ -16,15 +16,15 @@ from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.surrogate import LEAST_WEIGHT
 from bayesrank.samplers.prior_tables import quantiles
 from bayesrank.samplers.schedule import OFFERS, Schedule, by_width
-from bayesrank.samplers.solvers.tableau import TETHER
+from bayesrank.samplers.solvers.swept import TETHER
 from bayesrank.samplers.state import (
     CLUSTERS,
     COLLAPSED,
     EXPANSIONS,
     HAMILTONIAN,
     SWEEP,
-    TABLEAU,
     WIDE,
+    WORKING_SET,
     Chain,
     Mix,
     Range,
@@ -40,8 +40,8 @@ BLOCK_ACCEPTANCE, SWEEP_ACCEPTANCE, PATH_ACCEPTANCE = 0.55, 0.7, 0.8
 
 HELD, HIGHEST_WHEN_WIDE = Range(1.5, 25), 300  # the second with noise, at p = 32n
 HELD_BESIDE_CHOSEN_SET = Range(0.3, 6)
-TABLEAU_MIX = Mix(0.65, 0.2, 0.0, 8, Range(3, 50))
-CHOSEN_SET_MIX = replace(TABLEAU_MIX, search=10)  # with noise
+SWEPT_MIX = Mix(0.65, 0.2, 0.0, 8, Range(3, 50))
+CHOSEN_SET_MIX = replace(SWEPT_MIX, search=10)  # with noise
 DIRECT_MIX = Mix(0.6, 0.3, 0.0, 6, Range(1, 20))
 WIDE_DIRECT_MIX = Mix(0.3, 0.5, 0.0, 6, Range(0.3, 10))
 REDRAWS_ONLY = Mix(1.0, 0.0, 0.0, 0, HELD)  # for a prior without local scales
@@ -133,19 +133,20 @@ class Tuner:
         schedule, shape = self.schedule, self.shape
         each, shared = schedule.per_predictor(), schedule.shared()
         proposals = np.repeat(np.arange(len(self.places), dtype=np.int32), self.places)
-        chances, pair = self.places / len(proposals), PAIR_SHARE * (len(self.pairs) > 0)
+        probabilities = self.places / len(proposals)
+        pair, division = (PAIR_SHARE, DIVISION_SHARE) if len(self.pairs) else (0.0, 0.0)
         highest = math.exp(by_width(shape, *np.log([HELD.highest, HIGHEST_WHEN_WIDE])))
         large = Range(HELD.lowest, highest) if self.model.family.has_noise else HELD
         collapsed = Mix(0.0, 1 - schedule.visit_share - pair, pair, OFFERS, large)
-        division, direct = DIVISION_SHARE * (pair > 0), DIRECT_MIX
-        tableau = replace(TABLEAU_MIX, resize=TABLEAU_MIX.resize - division)
-        tableau = replace(tableau, pair=pair / 2, division=division)
+        direct = DIRECT_MIX
+        swept = replace(SWEPT_MIX, resize=SWEPT_MIX.resize - division)
+        swept = replace(swept, pair=pair / 2, division=division)
         if schedule.set_size:
-            tableau, direct = TABLEAU_MIX, WIDE_DIRECT_MIX
+            swept, direct = SWEPT_MIX, WIDE_DIRECT_MIX
         if schedule.relies_on_chosen_set:
-            tableau, large = CHOSEN_SET_MIX, HELD_BESIDE_CHOSEN_SET
+            swept, large = CHOSEN_SET_MIX, HELD_BESIDE_CHOSEN_SET
         if not self.model.prior._has_local_scales:
-            tableau = direct = REDRAWS_ONLY
+            swept = direct = REDRAWS_ONLY
         return Tuning(
             program=np.array([(m.kernel, m.argument, m.period) for m in each + shared], object),
             n_per_predictor=len(each),
@@ -154,8 +155,8 @@ class Tuner:
             held=large,
             proposals=proposals,
             n_proposals=len(proposals),
-            chances=chances,
-            log_chances=np.log(chances),
+            probabilities=probabilities,
+            log_probabilities=np.log(probabilities),
             pairs=self.pairs,
             n_pairs=len(self.pairs),
             widest=schedule.widest,
@@ -165,7 +166,7 @@ class Tuner:
             sweep_chunk=math.ceil(self.sweep_chunk),
             set_size=schedule.set_size,
             most_rate=self.most_rate,
-            tableau_mix=tableau,
+            swept_mix=swept,
             put_off_above=PUT_OFF_ABOVE,
             block_moves=math.ceil(schedule.block_moves),
             step_size=self.step_size,
@@ -215,9 +216,8 @@ class Tuner:
         if not self.schedule.is_collapsed:  # a working set has room for many, and direct moves not
             count = self.schedule.set_size // (6 if self.model.family.has_noise else 20) + 1
         weights = np.minimum(self.importance, np.sort(self.importance)[-count:][0]) + 1e-300
-        leaders = np.argsort(-weights)[
-            : NEIGHBOURHOODS if self.model.family.has_noise else 2 * count
-        ]
+        n_leaders = NEIGHBOURHOODS if self.model.family.has_noise else 2 * count
+        leaders = np.argsort(-weights)[:n_leaders]
         likeness = np.square(np.square(design.overlaps(leaders)))
         weights = np.maximum(weights, (likeness * (weights[leaders, None] / 2)).max(axis=0))
         shares = (1 - even) * weights / weights.mean() + even
@@ -241,11 +241,11 @@ class Tuner:
     def _set_lengths(self, tried: Array, accepted: Array) -> None:
         schedule, n_features = self.schedule, self.model.design.n_features
         moves = schedule.block_moves * _growth(
-            accepted[TABLEAU], tried[TABLEAU], BLOCK_ACCEPTANCE, 1.5
+            accepted[WORKING_SET], tried[WORKING_SET], BLOCK_ACCEPTANCE, 1.5
         )
-        was_whole = schedule.block_moves == schedule.tableau_moves
-        schedule.is_faithful = was_whole and accepted[TABLEAU] > 0.7 * tried[TABLEAU]
-        schedule.block_moves = min(max(moves, 2), schedule.tableau_moves)
+        was_whole = schedule.block_moves == schedule.swept_moves
+        schedule.is_faithful = was_whole and accepted[WORKING_SET] > 0.7 * tried[WORKING_SET]
+        schedule.block_moves = min(max(moves, 2), schedule.swept_moves)
         chunk = self.sweep_chunk * _growth(accepted[SWEEP], tried[SWEEP], SWEEP_ACCEPTANCE, 1.5)
         self.sweep_chunk = min(max(chunk, 8), n_features)
         chunk = self.wide_chunk * _growth(accepted[WIDE], tried[WIDE], SWEEP_ACCEPTANCE, 1.0)
@@ -267,9 +267,8 @@ class Tuner:
                 signal = model.prior_variances(chain.scale, chain.local[0]) / chain.noise
                 signal /= self.unit * model.design.column_widths
                 self._crowding = max(self._crowding, (signal / (1 + signal)).sum() / model.n_rows)
-            schedule.collapsed_share = (
-                4.0 if self._crowding > 0.6 else 0.1 * (schedule.set_size > 0)
-            )
+            usual = 0.1 if schedule.set_size else 0.0
+            schedule.collapsed_share = 4.0 if self._crowding > 0.6 else usual
             self._crowding = 0.8 * min(self._crowding, 2)
         has_crowded_modes = model.prior._is_sparse and not model.prior._has_indicators
         if schedule.is_collapsed and has_crowded_modes and shape.n_columns > 4 * shape.n_rows:

@@ -1,4 +1,4 @@
-"""One matrix product gives every feature's chance of joining the members, or of replacing one."""
+"""One matrix product gives each feature's probability of joining the members or replacing one."""
 
 import math
 from typing import NamedTuple
@@ -88,7 +88,7 @@ class View(NamedTuple):
 def aim(values: Array, first: int, odds: Array, views: list[View]) -> Array:
     """For rotated (column, row) `values` from column `first` on, two sums over the views.
 
-    They are each column's chance of joining or replacing, and its mean β² less the baseline.
+    They are each column's probability of joining or replacing, and its mean β² less the baseline.
     """
     sums = np.zeros((2, len(values)))
     lengths = np.stack([view.weights for view in views]) @ (values * values).T

@@ -10,7 +10,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers, spans
 from bayesrank.samplers import diagnostics
 from bayesrank.samplers.adaptive.walk import walk
-from bayesrank.samplers.adaptive.walks import State, Stretch, Walks
+from bayesrank.samplers.adaptive.walks import Segment, State, Walks
 from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.ridge import batch_buffer
@@ -43,7 +43,7 @@ class AdaptiveChains(Ensemble):
     def seconds(self) -> float:
         return max(walks.effort.seconds for walks in self.walks)
 
-    def _walk(self, stream: int, draws: int, thin: int) -> Stretch:
+    def _walk(self, stream: int, draws: int, thin: int) -> Segment:
         walks = self.walks[stream % len(self.walks)]
         return walks.walk(self.states[stream], self.rngs[stream], draws, thin)
 
@@ -58,22 +58,22 @@ class AdaptiveChains(Ensemble):
         for span in spans(draws, most if warming_up else min(most, len(buffer))):
             count = span.stop - span.start
             calls = [(stream, count, thin) for stream in range(self.n_streams)]
-            stretches = list(self.workers.map(lambda call: self._walk(*call), calls))
-            for stream, stretch in enumerate(stretches):
-                walks, self.states[stream] = self.walks[stream % n_models], stretch.state(count - 1)
-                walks.count(stretch)
+            segments = list(self.workers.map(lambda call: self._walk(*call), calls))
+            for stream, segment in enumerate(segments):
+                walks, self.states[stream] = self.walks[stream % n_models], segment.state(count - 1)
+                walks.count(segment)
                 at = viewed[(span.start <= viewed) & (viewed < span.stop)] - span.start
-                seen[stream % n_models] += map(stretch.state, at)
+                seen[stream % n_models] += map(segment.state, at)
                 if warming_up:
-                    h, _, noise = stretch.scalars.T
+                    h, _, noise = segment.scalars.T
                     nothing = np.empty((count, 1, 0))
                     monitors = np.column_stack([np.log(h), noise])
                     batch = Batch(nothing, nothing, monitors, noise, nothing)
                 else:
-                    batch = walks.complete(stretch, self.rngs[stream], buffer[:count])
+                    batch = walks.complete(segment, self.rngs[stream], buffer[:count])
                 self.workers.progress.advance(count * thin)
                 yield stream, batch
-        # Each stretch of sampling is longer than the last, so tuning becomes ever rarer.
+        # Each segment of sampling is longer than the last, so tuning becomes ever rarer.
         for walks, states in zip(self.walks, seen, strict=True):
             walks.aim(states)
 

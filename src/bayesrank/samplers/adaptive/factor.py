@@ -150,15 +150,15 @@ def subtract_effect(walker: Walker, residual: Floats, j: int, effect: float) -> 
 
 @inlined
 def mean_square(
-    precision: Any, score: Any, left: Any, chance: Any, h: float, g: float, degrees: float
+    precision: Any, score: Any, left: Any, probability: Any, h: float, g: float, degrees: float
 ) -> Any:
     """The mean β² of a lone column given the other members, for numbers or arrays.
 
-    `precision`, `score` and `left` are x'C⁻¹x, x'C⁻¹y and y'C⁻¹y without it, and `chance` is that
-    of its being included.
+    `precision`, `score` and `left` are x'C⁻¹x, x'C⁻¹y and y'C⁻¹y without it, and `probability` is
+    that of its being included.
     """
     growth, noise = 1 + g * precision, 1 / max(degrees - 2, 1.0)
     kept = np.maximum(1 - h * precision, 0) * noise
     small = h * (h * score * score + left * kept)
     mean, left = (h + g) * score / growth, np.maximum(left - g * score * score / growth, 0)
-    return small + chance * (mean * mean + (h + g) * left * kept / growth - small)
+    return small + probability * (mean * mean + (h + g) * left * kept / growth - small)

@@ -5,7 +5,7 @@ import math
 from bayesrank._native.kernel import kernel
 from bayesrank._native.random import normal, pick, uniform
 from bayesrank.samplers.adaptive.factor import mean_square
-from bayesrank.samplers.adaptive.state import CHANCES, EXCESS, VISITS, Walker
+from bayesrank.samplers.adaptive.state import EXCESS, PROBABILITIES, VISITS, Walker
 from bayesrank.samplers.prior_tables import look_up
 
 
@@ -45,9 +45,9 @@ def log_scale_prior(walker: Walker) -> float:
 @kernel
 def record(walker: Walker, f: int, log_odds: float) -> None:
     """Add up what is expected of f, which was looked at last, given the other members."""
-    chance, sums = 1 / (1 + math.exp(-log_odds - walker.pool.own_odds[f])), walker.sums
+    probability, sums = 1 / (1 + math.exp(-log_odds - walker.pool.own_odds[f])), walker.sums
     look, h, g = walker.look, walker.background, walker.large
-    square = mean_square(look.precision, look.score, look.left, chance, h, g, look.degrees)
+    square = mean_square(look.precision, look.score, look.left, probability, h, g, look.degrees)
     sums[VISITS][f] += 1
-    sums[CHANCES][f] += chance
+    sums[PROBABILITIES][f] += probability
     sums[EXCESS][f] += square - look.baseline

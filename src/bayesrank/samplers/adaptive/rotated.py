@@ -26,11 +26,16 @@ def _rotate_and_aim(
 
 
 def _pool(
-    starts: Array, values: Array, weights: Array, chances: Array | float, odds: Array
+    starts: Array, values: Array, weights: Array, probabilities: Array | float, odds: Array
 ) -> Pool:
-    proposed = weights / chances / (weights / chances).sum()
+    proposed = weights / probabilities / (weights / probabilities).sum()
     return Pool(
-        len(weights), starts, values, np.cumsum(proposed), odds, odds - np.log(proposed * chances)
+        len(weights),
+        starts,
+        values,
+        np.cumsum(proposed),
+        odds,
+        odds - np.log(proposed * probabilities),
     )
 
 
@@ -60,8 +65,8 @@ class Rotated:
             values[span, : self.n_rows] = self.design.read(columns[span]) @ self.vectors.T
         return values
 
-    def chances(self, weights: Array) -> Array:
-        """Of each feature's being in a pool, if it should be proposed with these chances."""
+    def probabilities(self, weights: Array) -> Array:
+        """Of each feature's being in a pool, if it should be proposed with these probabilities."""
         if self.whole is not None:
             return np.ones(len(weights))
         count = max(POOL_CELLS / self.n_rows, FEWEST_IN_POOL) / self.design.widths.mean()
@@ -74,13 +79,15 @@ class Rotated:
         if self.whole is not None:
             starts = design.starts.astype(np.int64, copy=False)
             return np.arange(design.n_features), _pool(starts, self.whole, weights, 1.0, self.odds)
-        chances = self.chances(weights)
-        chosen = np.union1d(np.flatnonzero(rng.random(len(chances)) < chances), members)
+        probabilities = self.probabilities(weights)
+        chosen = np.union1d(np.flatnonzero(rng.random(len(probabilities)) < probabilities), members)
         starts, values = (
             np.cumsum([0, *design.widths[chosen]]),
             self.read(design.columns_of(chosen)),
         )
-        return chosen, _pool(starts, values, weights[chosen], chances[chosen], self.odds[chosen])
+        return chosen, _pool(
+            starts, values, weights[chosen], probabilities[chosen], self.odds[chosen]
+        )
 
     def aim(self, views: list[View]) -> Array:
         """What `aim.aim` gives, for every column."""

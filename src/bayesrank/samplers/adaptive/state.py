@@ -9,7 +9,7 @@ from bayesrank._native.random import Random
 from bayesrank._native.structs import Address, Floats, IntMatrix, Ints, Matrix
 
 # Rows of `Walker.sums`, which has an entry for each feature of the pool.
-VISITS, CHANCES, EXCESS, N_SUMS = range(4)
+VISITS, PROBABILITIES, EXCESS, N_SUMS = range(4)
 
 
 @dataclass
@@ -34,9 +34,9 @@ class Pool:
     n_features: int
     starts: Ints  # feature f has the columns starts[f]:starts[f + 1]
     values: Address  # padded columns in single precision
-    cumulative: Floats  # the chance of proposing this feature or an earlier one
+    cumulative: Floats  # the probability of proposing this feature or an earlier one
     own_odds: Floats  # as in `PriorTables`
-    log_rarity: Floats  # those, less the log chance of being both in the pool and proposed
+    log_rarity: Floats  # those, less the log probability of being both in the pool and proposed
 
 
 @dataclass

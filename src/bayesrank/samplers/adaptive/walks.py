@@ -13,9 +13,9 @@ from bayesrank.samplers import cost
 from bayesrank.samplers.adaptive.aim import View
 from bayesrank.samplers.adaptive.rotated import Rotated
 from bayesrank.samplers.adaptive.state import (
-    CHANCES,
     EXCESS,
     N_SUMS,
+    PROBABILITIES,
     VISITS,
     Held,
     Look,
@@ -27,9 +27,9 @@ from bayesrank.samplers.adaptive.walk import walk
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.ridge import Spectrum
 
-# Proposals are spread evenly, by the chance of being included, and by the root of that chance.
-EVEN_SHARE, CHANCE_SHARE, ROOT_SHARE = 0.15, 0.45, 0.4
-MOST_CHANCE = 0.2  # a surer feature needs no more proposals
+# Proposals are spread evenly, by the probability of being included, and by its root.
+EVEN_SHARE, INCLUSION_SHARE, ROOT_SHARE = 0.15, 0.45, 0.4
+MOST_PROBABILITY = 0.2  # a surer feature needs no more proposals
 MOST_ROUNDS = 24  # in an iteration
 # Beyond this many members, moves that hold the effects take over from those that cost O(nk).
 FEW_MEMBERS, MOST_HELD_MOVES = 12, 4000
@@ -44,7 +44,7 @@ class State(NamedTuple):
     members: Array  # the features with a large effect, in order
 
 
-class Stretch(NamedTuple):
+class Segment(NamedTuple):
     """Consecutive draws of a chain, but for the background's coefficients."""
 
     scalars: Array  # (draw, 3): h, g and σ²
@@ -115,7 +115,7 @@ class Walks:
         # The most members that the prior allows, and one more that is only looked at.
         self._capacity = int(np.sort(self.design.widths)[-len(tables.inclusion_odds) :].sum())
         count = self.design.n_features
-        self.chances, self.weights = np.zeros(count), np.full(count, 1 / count)
+        self.probabilities, self.weights = np.zeros(count), np.full(count, 1 / count)
         self.pairs = np.empty((0, 2), np.int64)
         self.effort = effort(cost.Shape.of(self.design))
         self.forget()
@@ -132,7 +132,7 @@ class Walks:
         g = math.exp(rng.uniform(2, 5)) * (1 + h * self.problem.crowding)
         return State(h, g, np.empty(0, np.int64))
 
-    def walk(self, state: State, rng: np.random.Generator, draws: int, thin: int) -> Stretch:
+    def walk(self, state: State, rng: np.random.Generator, draws: int, thin: int) -> Segment:
         pooled, pool = self.rotated.pool(self.weights, state.members, rng)
         n, room, count = max(self.problem.n_rows, 1), self._capacity + WIDTH, len(state.members)
         members, is_member = np.zeros(room, np.int64), np.zeros(len(pooled), np.int64)
@@ -165,7 +165,7 @@ class Walks:
         walk(walker, draws, rounds * thin, steps, moves, held_moves)
         kept = np.nonzero(np.arange(sizes.max()) < sizes[:, None])
         slots = np.searchsorted(pool.starts, columns[kept], "right") - 1
-        return Stretch(
+        return Segment(
             path.scalars,
             path.residuals[:, : self.problem.n_rows],
             kept[0],
@@ -177,20 +177,20 @@ class Walks:
             walker.baseline_sum,
         )
 
-    def count(self, stretch: Stretch) -> None:
+    def count(self, segment: Segment) -> None:
         """A feature that is only sometimes in the pool is there more often when included."""
-        is_always = self.rotated.chances(self.weights)[stretch.pooled] == 1
-        self._sums[:, stretch.pooled] += stretch.sums * is_always
-        self._baseline_sum += stretch.baseline_sum
-        self._iterations += len(stretch.scalars)
+        is_always = self.rotated.probabilities(self.weights)[segment.pooled] == 1
+        self._sums[:, segment.pooled] += segment.sums * is_always
+        self._baseline_sum += segment.baseline_sum
+        self._iterations += len(segment.scalars)
 
-    def complete(self, stretch: Stretch, rng: np.random.Generator, coefs: Array) -> Batch:
+    def complete(self, segment: Segment, rng: np.random.Generator, coefs: Array) -> Batch:
         """Fill `coefs` with the background's draws, as ridge does, and add the large effects."""
-        h, _, noise = stretch.scalars.T
-        self.spectrum.draw_coefs(rng, h, noise, stretch.residuals, coefs, self.rotated.as_design)
-        coefs[stretch.draws, stretch.columns] += stretch.effects
+        h, _, noise = segment.scalars.T
+        self.spectrum.draw_coefs(rng, h, noise, segment.residuals, coefs, self.rotated.as_design)
+        coefs[segment.draws, segment.columns] += segment.effects
         included = np.zeros((len(coefs), self.design.n_features), bool)
-        included[stretch.draws, stretch.features] = True
+        included[segment.draws, segment.features] = True
         batch = self.spectrum.batch(rng, h, noise, coefs)
         self._coef_sums += coefs.sum(axis=0)
         if self.design.has_groups:
@@ -217,22 +217,26 @@ class Walks:
             )
             for (h, g, members), own in zip(states, columns, strict=True)
         ]
-        chances, excess = design.per_feature(self.rotated.aim(views))
-        chances = np.maximum(chances / len(views), sums[CHANCES] / (sums[VISITS] + len(views)))
+        probabilities, excess = design.per_feature(self.rotated.aim(views))
+        probabilities = np.maximum(
+            probabilities / len(views), sums[PROBABILITIES] / (sums[VISITS] + len(views))
+        )
         sums[VISITS] += len(views)
         sums[EXCESS] += excess
-        self.chances = (self.chances + np.nan_to_num(chances)) / 2
-        capped = np.minimum(self.chances, MOST_CHANCE) + 1e-30
-        self.weights = EVEN_SHARE / len(capped) + CHANCE_SHARE * capped / capped.sum()
+        self.probabilities = (self.probabilities + np.nan_to_num(probabilities)) / 2
+        capped = np.minimum(self.probabilities, MOST_PROBABILITY) + 1e-30
+        self.weights = EVEN_SHARE / len(capped) + INCLUSION_SHARE * capped / capped.sum()
         self.weights += ROOT_SHARE * np.sqrt(capped) / np.sqrt(capped).sum()
         size = float(np.mean(list(map(len, columns))))
         lone = float(np.mean([(design.widths[state.members] == 1).sum() for state in states]))
         self.pairs, self.effort = self._likely_pairs(), effort(cost.Shape.of(design), size, lone)
 
     def _likely_pairs(self) -> Array:
-        is_fit = (self.rotated.chances(self.weights) == 1) & (self.design.widths == 1)
+        is_fit = (self.rotated.probabilities(self.weights) == 1) & (self.design.widths == 1)
         likely = np.flatnonzero(is_fit)
-        likely = np.sort(likely[np.argsort(-self.chances[likely], kind="stable")[:MOST_PAIRED]])
+        likely = np.sort(
+            likely[np.argsort(-self.probabilities[likely], kind="stable")[:MOST_PAIRED]]
+        )
         values = self.rotated.read(self.design.starts[likely])
         return likely[np.argwhere(np.triu(np.abs(values @ values.T) > PAIRED_ABOVE, 1))]
 
@@ -253,4 +257,4 @@ class Walks:
     def importance(self) -> Array:
         """Before there are draws. It also favours the features that could replace a member."""
         squares = self._lone_squares()
-        return squares + self.chances * squares.max()
+        return squares + self.probabilities * squares.max()

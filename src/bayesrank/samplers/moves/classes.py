@@ -20,10 +20,10 @@ def _shift(chain: Chain, j: int, amount: float) -> None:
 
 @kernel
 def _redraw_shift(chain: Chain, j: int) -> None:
-    precisions, total, pull = chain.scratch.amounts, 0.0, 0.0
+    precisions, total, score = chain.scratch.amounts, 0.0, 0.0
     for k in range(chain.data.n_predictors):
-        total, pull = total + precisions[k], pull - precisions[k] * chain.coefs[k][j]
-    _shift(chain, j, pull / total + normal(chain.random) / math.sqrt(total))
+        total, score = total + precisions[k], score - precisions[k] * chain.coefs[k][j]
+    _shift(chain, j, score / total + normal(chain.random) / math.sqrt(total))
 
 
 @kernel

@@ -17,10 +17,10 @@ from bayesrank._native.vector_math import log
 from bayesrank.families.base import derivatives
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.solvers.columns import read_column
-from bayesrank.samplers.state import CLUSTER_VARIANCE, CLUSTERS, ROWS_A_CHUNK, TABLEAU, Chain
+from bayesrank.samplers.state import CLUSTER_VARIANCE, CLUSTERS, ROWS_A_CHUNK, WORKING_SET, Chain
 
 # Rows of `Clusters.values`, with an entry for each cluster.
-INTERCEPTS, TOTALS, WEIGHTS, PULLS, STEPS, MOMENTA, SLOPES, COUNTS, N_VALUES = range(9)
+INTERCEPTS, TOTALS, WEIGHTS, SCORES, STEPS, MOMENTA, SLOPES, COUNTS, N_VALUES = range(9)
 VARIANCE_STEPS, MOST_LEAPS = 3, 8
 
 
@@ -71,7 +71,7 @@ def integrate_out(chain: Chain) -> None:
         _sum_by_cluster(chain, scratch.slopes, True, clusters.column_sums[at])
     if work.is_new:
         _sum_by_cluster(chain, weights, False, values[WEIGHTS])
-    steps, roots = values[STEPS], values[PULLS]
+    steps, roots = values[STEPS], values[SCORES]
     _sum_by_cluster(chain, scratch.residual, False, steps)
     for c in range(clusters.count):  # the steps to the intercepts' conditional means
         roots[c] = 1 / math.sqrt(values[WEIGHTS][c] + ratio)
@@ -103,18 +103,18 @@ def follow(chain: Chain) -> bool:
             steps[c] -= amount * sums[c]
     for c in range(clusters.count):
         steps[c] /= weights[c] + ratio
-    return _accept_steps(chain, TABLEAU, 0.0)
+    return _accept_steps(chain, WORKING_SET, 0.0)
 
 
 @kernel
 def _log_marginal(chain: Chain, variance: float) -> float:
     """Of the log variance, with the intercepts integrated out. Its root is exponential(1)."""
-    weights, pulls = chain.clusters.values[WEIGHTS], chain.clusters.values[PULLS]
+    weights, scores = chain.clusters.values[WEIGHTS], chain.clusters.values[SCORES]
     counts = chain.clusters.values[COUNTS]
     share, total = variance / chain.noise, math.log(variance) - 2 * math.sqrt(variance)
     for c in range(chain.clusters.count):
         growth = 1 + share * weights[c]
-        total += pulls[c] * pulls[c] * (share / chain.noise) / growth - counts[c] * log(growth)
+        total += scores[c] * scores[c] * (share / chain.noise) / growth - counts[c] * log(growth)
     return total / 2
 
 
@@ -129,17 +129,19 @@ def _move_variance(chain: Chain) -> None:
         value = _log_marginal(chain, proposed)
         if accepts(random, value - height):
             variance, height = proposed, value
-    intercepts, weights, pulls, steps = (
+    intercepts, weights, scores, steps = (
         values[INTERCEPTS],
         values[WEIGHTS],
-        values[PULLS],
+        values[SCORES],
         values[STEPS],
     )
     old_ratio, new_ratio = chain.noise / clusters.variance, chain.noise / variance
     for c in range(clusters.count):
         old, new = weights[c] + old_ratio, weights[c] + new_ratio
         steps[c] = (
-            pulls[c] / new + (intercepts[c] - pulls[c] / old) * math.sqrt(old / new) - intercepts[c]
+            scores[c] / new
+            + (intercepts[c] - scores[c] / old) * math.sqrt(old / new)
+            - intercepts[c]
         )
     copy(chain.scratch.trial[0], chain.eta[0], chain.data.n_rows)
     if variance != clusters.variance and _accept_steps(chain, CLUSTER_VARIANCE, 0.0):
@@ -159,15 +161,15 @@ def _kick(chain: Chain, length: float) -> None:
     _add_steps(chain, 1.0, scratch.trial[0])
     derivatives(rows.derivatives, rows, scratch.trial[0], scratch.slopes, scratch.curvatures)
     _sum_by_cluster(chain, scratch.slopes, False, values[SLOPES])
-    intercepts, weights, pulls, steps = (
+    intercepts, weights, scores, steps = (
         values[INTERCEPTS],
         values[WEIGHTS],
-        values[PULLS],
+        values[SCORES],
         values[STEPS],
     )
     slopes, momenta, ratio = values[SLOPES], values[MOMENTA], 1 / clusters.variance
     for c in range(clusters.count):
-        missed = slopes[c] - pulls[c] + weights[c] * (intercepts[c] + steps[c])
+        missed = slopes[c] - scores[c] + weights[c] * (intercepts[c] + steps[c])
         momenta[c] += length * missed / math.sqrt(weights[c] + ratio)
 
 
@@ -175,17 +177,17 @@ def _kick(chain: Chain, length: float) -> None:
 def _turn(chain: Chain, angle: float) -> float:
     """Follow the surrogate's own motion, which is a rotation. Gives the energy in that."""
     clusters, values, total = chain.clusters, chain.clusters.values, 0.0
-    intercepts, weights, pulls, steps = (
+    intercepts, weights, scores, steps = (
         values[INTERCEPTS],
         values[WEIGHTS],
-        values[PULLS],
+        values[SCORES],
         values[STEPS],
     )
     momenta, ratio = values[MOMENTA], chain.noise / clusters.variance
     cosine, sine = math.cos(angle), math.sin(angle)
     for c in range(clusters.count):
         spread = math.sqrt(chain.noise / (weights[c] + ratio))
-        distance = (intercepts[c] + steps[c]) / spread - pulls[c] * spread / chain.noise
+        distance = (intercepts[c] + steps[c]) / spread - scores[c] * spread / chain.noise
         total += distance * distance + momenta[c] * momenta[c]
         steps[c] += spread * ((cosine - 1) * distance + sine * momenta[c])
         momenta[c] = cosine * momenta[c] - sine * distance
@@ -219,11 +221,11 @@ def _move_intercepts(chain: Chain) -> None:
 @kernel
 def move_clusters(chain: Chain, _: int) -> None:
     clusters, random, squares = chain.clusters, chain.random, 0.0
-    intercepts, pulls = clusters.values[INTERCEPTS], clusters.values[PULLS]
+    intercepts, scores = clusters.values[INTERCEPTS], clusters.values[SCORES]
     fill_residual(chain)
-    _sum_by_cluster(chain, chain.scratch.residual, True, pulls)
+    _sum_by_cluster(chain, chain.scratch.residual, True, scores)
     for c in range(clusters.count):
-        pulls[c] += clusters.values[WEIGHTS][c] * intercepts[c]
+        scores[c] += clusters.values[WEIGHTS][c] * intercepts[c]
     _move_variance(chain)
     _move_intercepts(chain)
     for c in range(clusters.count):

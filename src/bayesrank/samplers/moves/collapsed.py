@@ -1,7 +1,7 @@
 """Rounds of moves with every coefficient integrated out, for a target with noise and few rows.
 
 Where features can fit anything, chains linger in narrow modes. So the rounds sample a posterior
-that is weighted towards there, and each counts with the inverse of that weight as its chance.
+that is weighted towards there, and each counts with the inverse of that weight as its probability.
 The states after those that count follow the posterior itself: see docs/contributing/moves.md.
 """
 
@@ -89,6 +89,7 @@ def move_collapsed(chain: Chain, rounds: int) -> None:
         solver = address_of(try_change)
         move_local_scales(chain, solver, tuning.collapsed_mix, tuning.collapsed_moves, False)
         flush(chain)
-        rounds -= uniform(chain.random) * crowding_weight(chain, chain.scale / chain.noise) < 1
+        if uniform(chain.random) * crowding_weight(chain, chain.scale / chain.noise) < 1:
+            rounds -= 1
     chain.accepted[COLLAPSED] += 1
     _draw_coefs(chain)

@@ -21,7 +21,7 @@ from bayesrank.samplers.state import Chain
 
 @kernel
 def hold(chain: Chain, rate: float) -> float:
-    """Hold each λ² of each predictor with chance 1 - exp(-rate × λ²). Gives the sum of the rest.
+    """Hold each predictor's λ² with probability 1 - exp(-rate × λ²). Gives the sum of the rest.
 
     With indicators, exactly the included features are held.
     """
@@ -43,13 +43,13 @@ def log_held_prior(chain: Chain, rate: float, rest: float, factor: float, tau2: 
     """Of the held log λ², and of just those being held, once the scale is times `factor`."""
     if chain.prior.has_indicators:
         return log_large_prior(chain.prior, chain.large / factor, tau2)
-    scratch, shift, value, chance = chain.scratch, math.log(factor), -rate * rest, 1.0
+    scratch, shift, value, probability = chain.scratch, math.log(factor), -rate * rest, 1.0
     for slot in range(scratch.n_large):
         value += look_up(chain.prior.local_density, chain.own.held_logs[slot] - shift)
-        chance *= -math.expm1(-rate * chain.local[0][scratch.features[slot]] / factor)
-        if chance < 1e-100:
-            value, chance = value + math.log(chance), 1.0
-    return value + math.log(chance)
+        probability *= -math.expm1(-rate * chain.local[0][scratch.features[slot]] / factor)
+        if probability < 1e-100:
+            value, probability = value + math.log(probability), 1.0
+    return value + math.log(probability)
 
 
 @kernel

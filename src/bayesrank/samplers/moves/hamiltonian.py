@@ -12,7 +12,7 @@ from bayesrank._native.random import normal, uniform
 from bayesrank.families.base import derivatives
 from bayesrank.samplers.moves.surrogate import accept_trial
 from bayesrank.samplers.solvers.columns import combine, correlate
-from bayesrank.samplers.solvers.tableau import ABSORBED, SPARE, fill_precisions
+from bayesrank.samplers.solvers.swept import ABSORBED, SPARE, fill_precisions
 from bayesrank.samplers.state import HAMILTONIAN, Chain
 
 PATH_LENGTH, MOST_STEPS = 1.7, 12
@@ -23,7 +23,7 @@ def move_hamiltonian(chain: Chain, repeats: int) -> None:
     work, scratch, rows, n = chain.working_set, chain.scratch, chain.likelihood, chain.data.n_rows
     factor, places, columns, size = work.chunk, scratch.features, scratch.columns, 0
     precisions, position = work.values[SPARE], scratch.saved_coefs
-    momentum, pull = chain.own.momentum, scratch.amounts
+    momentum, gradient = chain.own.momentum, scratch.amounts
     fill_precisions(chain)
     for i in range(work.size):
         if work.values[ABSORBED][i]:
@@ -46,18 +46,18 @@ def move_hamiltonian(chain: Chain, repeats: int) -> None:
         copy(trial, chain.eta[chain.k], n)
         for leap in range(n_steps + 1):
             derivatives(rows.derivatives, rows, trial, scratch.slopes, scratch.curvatures)
-            correlate(chain, columns, size, scratch.slopes, pull)
+            correlate(chain, columns, size, scratch.slopes, gradient)
             for i in range(size):
-                pull[i] -= precisions[i] * position[i]
-            dtrsv((OUR_LOWER, AS_OURS, NOT_UNIT, size, factor, pull, 1))
+                gradient[i] -= precisions[i] * position[i]
+            dtrsv((OUR_LOWER, AS_OURS, NOT_UNIT, size, factor, gradient, 1))
             for i in range(size):
-                momentum[i] += pull[i] * (step if 0 < leap < n_steps else step / 2)
-                pull[i] = step * momentum[i]
+                momentum[i] += gradient[i] * (step if 0 < leap < n_steps else step / 2)
+                gradient[i] = step * momentum[i]
             if leap < n_steps:
-                dtrsv((OUR_LOWER, TRANSPOSED, NOT_UNIT, size, factor, pull, 1))
-                combine(chain, columns, pull, size, trial)
+                dtrsv((OUR_LOWER, TRANSPOSED, NOT_UNIT, size, factor, gradient, 1))
+                combine(chain, columns, gradient, size, trial)
                 for i in range(size):
-                    position[i] += pull[i]
+                    position[i] += gradient[i]
         for i in range(size):
             energy -= momentum[i] * momentum[i] + precisions[i] * position[i] * position[i]
         chain.tried[HAMILTONIAN] += 1

@@ -81,11 +81,11 @@ def _pick_feature(chain: Chain) -> int:
 
 
 @inlined
-def _log_chance(chain: Chain, f: int) -> float:
+def _log_probability(chain: Chain, f: int) -> float:
     """That `_pick_feature` gives f."""
     if chain.scratch.in_working_set:
-        return chain.scratch.log_even_chance
-    return chain.tuning.log_chances[f]
+        return chain.scratch.log_even_probability
+    return chain.tuning.log_probabilities[f]
 
 
 @kernel
@@ -120,7 +120,7 @@ def _birth_or_death(chain: Chain) -> None:
         return
     f = _pick_feature(chain) if is_birth else scratch.features[pick(random, count)]
     if chain.prior.has_indicators:
-        new, odds = flip(chain, f, local[f]), _log_chance(chain, f) + math.log(count)
+        new, odds = flip(chain, f, local[f]), _log_probability(chain, f) + math.log(count)
         if (new > 1) == is_birth:
             _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds + (-odds if is_birth else odds))
         return
@@ -128,7 +128,7 @@ def _birth_or_death(chain: Chain) -> None:
     new = threshold / level / level if is_birth else draw_local(random, chain.prior)
     large, small = (new, local[f]) if is_birth else (local[f], new)
     if small <= threshold:
-        odds = look_up(chain.prior.local_density, math.log(large)) - _log_chance(chain, f)
+        odds = look_up(chain.prior.local_density, math.log(large)) - _log_probability(chain, f)
         odds += math.log(2 * math.sqrt(large / threshold) / count)
         _offer(chain, f, new, NO_FEATURE, 0.0, odds if is_birth else -odds)
 
@@ -145,7 +145,7 @@ def _visit(chain: Chain, mix: Mix) -> None:
                 _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds)
             continue
         g = _pick_feature(chain)
-        odds = _log_chance(chain, f) - _log_chance(chain, g)
+        odds = _log_probability(chain, f) - _log_probability(chain, g)
         odds += chain.prior.own_odds[g] - chain.prior.own_odds[f]
         if local[g] <= scratch.threshold and _offer(chain, f, local[g], g, local[f], odds):
             f = g
@@ -214,7 +214,7 @@ def move_local_scales(chain: Chain, solver: Address, mix: Mix, count: int, in_se
         if local[features[slot]] > threshold:
             scratch.features[n_large], n_large = features[slot], n_large + 1
     scratch.threshold, scratch.n_large = threshold, n_large
-    scratch.log_even_chance = -math.log(work.n_features + 0.0)
+    scratch.log_even_probability = -math.log(work.n_features + 0.0)
     for _ in range(count):
         kind = uniform(chain.random)
         if kind < mix.resize:

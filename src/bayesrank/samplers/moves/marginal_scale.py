@@ -136,9 +136,8 @@ def _walk(chain: Chain, steps: int, redraws_multiple: bool) -> float:
         value = -_log_volume(chain, new_noise, new_factor) / 2
         # A common multiple of σ² and the scale is integrated out here, and drawn at the end.
         new_misfit = covariance.misfit / 2 + prior.noise_floor / new_noise
-        value -= shape * math.log(new_misfit) + (shape - (n - data.n_fixed) / 2) * math.log(
-            new_noise
-        )
+        unseen = shape - (n - data.n_fixed) / 2
+        value -= shape * math.log(new_misfit) + unseen * math.log(new_noise)
         value += look_up(prior.global_density, math.log(scale / new_noise))
         rate = 1 / (multiple * noise_level(chain, scale, new_noise))
         value += log_held_prior(chain, rate, rest, new_factor, scale / new_noise)

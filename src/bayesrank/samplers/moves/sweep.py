@@ -53,13 +53,8 @@ def _redraw_thoroughly(chain: Chain, f: int, d: int, limit: float) -> None:
     centre = (excess if excess > 1 else 1.0) / (trace * chain.scale * chain.prior.units[f])
     height = _log_evidence_at(chain, f, d, local[f])
     for _ in range(1 if d == 1 else 3):
-        new = propose(
-            chain,
-            f,
-            local[f],
-            pick(chain.random, 3) if d > 1 else 1 + pick(chain.random, 2),
-            centre,
-        )
+        kind = pick(chain.random, 3) if d > 1 else 1 + pick(chain.random, 2)
+        new = propose(chain, f, local[f], kind, centre)
         value = _log_evidence_at(chain, f, d, new)
         if new < limit and accepts(chain.random, value - height + chain.scratch.log_odds):
             set_local(chain, local, f, new)
@@ -143,17 +138,14 @@ def sweep(chain: Chain, _: int) -> None:
     data, tuning, scratch, surrogate = chain.data, chain.tuning, chain.scratch, chain.surrogate
     coefs, local, trial = chain.coefs[chain.k], chain.local[chain.k], scratch.trial[0]
     part, limit = chain.iterations % tuning.parts, math.inf
-    first, last = (
-        part * data.n_features // tuning.parts,
-        (part + 1) * data.n_features // tuning.parts,
-    )
+    first = part * data.n_features // tuning.parts
+    last = (part + 1) * data.n_features // tuning.parts
     stop = last
     if not (data.has_noise or surrogate.is_settling):
         stop = first + 1 + pick(chain.random, tuning.sweep_chunk)
         if uniform(chain.random) < 0.75:
-            limit = draw_multiple(chain, chain.tuning.held) * noise_level(
-                chain, chain.scale, chain.noise
-            )
+            multiple = draw_multiple(chain, chain.tuning.held)
+            limit = multiple * noise_level(chain, chain.scale, chain.noise)
     while first < last:
         stop = stop if stop < last else last
         j, width = data.starts[first], data.starts[stop] - data.starts[first]

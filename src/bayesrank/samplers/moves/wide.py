@@ -109,6 +109,4 @@ def move_wide(chain: Chain, _: int) -> None:
             variance = prior_variance(chain.prior, f, chain.scale, chain.local[chain.k][f])
             chunk = chain.tuning.wide_chunk
             for start in range(first, stop if chain.surrogate.is_weighted else first, chunk):
-                _redraw_columns(
-                    chain, start, start + chunk if start + chunk < stop else stop, variance
-                )
+                _redraw_columns(chain, start, min(start + chunk, stop), variance)

@@ -14,17 +14,17 @@ from bayesrank.samplers.moves.local_scales import is_wide, move_local_scales, no
 from bayesrank.samplers.moves.surrogate import correct, fill_residual
 from bayesrank.samplers.solvers.columns import combine, correlate, weighted_gram
 from bayesrank.samplers.solvers.pending import flush
-from bayesrank.samplers.solvers.tableau import (
+from bayesrank.samplers.solvers.swept import (
     ABSORBED,
     COEFS,
     SAVED_ABSORBED,
     SAVED_COEFS,
     base_rate,
-    open_tableau,
+    open_swept,
     redraw_absorbed,
     try_change,
 )
-from bayesrank.samplers.state import TABLEAU, Chain
+from bayesrank.samplers.state import WORKING_SET, Chain
 
 
 @by_address
@@ -39,7 +39,7 @@ def _follow(address: Address, chain: Chain) -> bool:
 
 @kernel
 def choose_working_set(chain: Chain, _: int) -> None:
-    """Take each feature with chance 1 - exp(-base - rate × λ²), or all of them.
+    """Take each feature with probability 1 - exp(-base - rate × λ²), or all of them.
 
     A hard threshold on λ² would forbid crossing it. This soft one only tilts the prior, which the
     solver allows for.
@@ -71,7 +71,7 @@ def choose_working_set(chain: Chain, _: int) -> None:
 @kernel
 def _save_or_restore(chain: Chain, saves: bool) -> None:
     work, values, local = chain.working_set, chain.working_set.values, chain.local[chain.k]
-    saved, live, kept = work.saved_tableau, work.tableau, chain.scratch.saved_local
+    saved, live, kept = work.saved_swept, work.swept, chain.scratch.saved_local
     flush(work)
     for i in range(work.size + 1):
         copy(saved[i] if saves else live[i], live[i] if saves else saved[i], i + 1)
@@ -87,7 +87,7 @@ def _save_or_restore(chain: Chain, saves: bool) -> None:
 
 @kernel
 def move_working_set(chain: Chain, blocks: int) -> None:
-    """Make blocks of moves on the tableau. Each is corrected by one pass over the rows."""
+    """Make blocks of moves on the swept matrix. One pass over the rows corrects each."""
     work, scratch, tuning, n = chain.working_set, chain.scratch, chain.tuning, chain.data.n_rows
     residual, weights = scratch.residual, chain.surrogate.weights[chain.k]
     fill_residual(chain)
@@ -96,8 +96,8 @@ def move_working_set(chain: Chain, blocks: int) -> None:
     gram, clusters = work.gram, chain.clusters
     if clusters.count:
         _integrate_out(clusters.integrate_out, chain)
-    correlate(chain, work.columns, work.size, residual, work.tableau[work.size])
-    open_tableau(chain)
+    correlate(chain, work.columns, work.size, residual, work.swept[work.size])
+    open_swept(chain)
     moved, coefs, is_accepted = work.values[COEFS], chain.coefs[chain.k], True
     for _ in range(blocks):
         if is_accepted:
@@ -108,7 +108,7 @@ def move_working_set(chain: Chain, blocks: int) -> None:
         if when < 1:
             redraw_absorbed(chain)
         count = tuning.block_moves if work.n_features else 0
-        move_local_scales(chain, address_of(try_change), tuning.tableau_mix, count, True)
+        move_local_scales(chain, address_of(try_change), tuning.swept_mix, count, True)
         if 1 <= when < 2:
             redraw_absorbed(chain)
         total = 0.0
@@ -121,7 +121,9 @@ def move_working_set(chain: Chain, blocks: int) -> None:
             copy(scratch.trial[0], chain.eta[chain.k], n)
             combine(chain, work.columns, scratch.amounts, work.size, scratch.trial[0])
             is_accepted = (
-                _follow(clusters.follow, chain) if clusters.count else correct(chain, TABLEAU, 0.0)
+                _follow(clusters.follow, chain)
+                if clusters.count
+                else correct(chain, WORKING_SET, 0.0)
             )
         if not is_accepted:
             _save_or_restore(chain, False)

@@ -110,14 +110,16 @@ def invert(chain: Chain, multiple: float) -> None:
 
 
 @inlined
-def _log_hope(variance: float, precision: float, score: float, other: float, odds: float) -> float:
-    """The log chance that a swap gets the O(n²) look. The final odds allow for it.
+def _log_screening(
+    variance: float, precision: float, score: float, other: float, odds: float
+) -> float:
+    """The log probability that a swap gets the O(n²) look. The final odds allow for it.
 
     It is a generous guess, from supposing that the new feature has the old one's precision.
     """
     gain = (1.2 * other * other - score * score) * variance / (1 + variance * precision)
-    hope = gain / 2 + odds + 0.3
-    return hope if hope < 0 else 0.0
+    bound = gain / 2 + odds + 0.3
+    return bound if bound < 0 else 0.0
 
 
 @kernel
@@ -155,14 +157,14 @@ def _try_pair(
     # All is seen with f changed and g not yet. In a swap, both are then small.
     precision, score = covariance.precision / left, covariance.score / left
     new_score = dot(column, covariance.vectors[SOLVED_Y], n) - own * link * score
-    hope = _log_hope(-change, precision, score, new_score, odds) if swaps else 0.0
-    if not accepts(chain.random, hope):
+    bound = _log_screening(-change, precision, score, new_score, odds) if swaps else 0.0
+    if not accepts(chain.random, bound):
         return False
     new_precision = quadratic(covariance.inverse, column, n) - own * link * link / left
     gain = log_gain(other, new_precision, new_score) - log_gain(-change, precision, score)
     chain.has_failed |= gain != gain
     if swaps:
-        gain += _log_hope(other, new_precision, new_score, score, -odds) - hope
+        gain += _log_screening(other, new_precision, new_score, score, -odds) - bound
     if not accepts(chain.random, gain + odds):
         return False
     covariance.pending = own

@@ -16,21 +16,22 @@ from bayesrank.samplers.solvers.columns import combine, correlate, read_column
 from bayesrank.samplers.state import Chain
 
 LEAST_CORRELATION = 0.3  # of two features that are worth a joint move
-MOST_STRETCH = 30.0  # in variance
+MOST_VARIANCE_RATIO = 30.0  # at which a coefficient may be scaled
 
 
 @kernel
 def try_change(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odds: float) -> bool:
-    """Coefficients are stretched to match or drawn anew. Two features trade theirs."""
+    """Coefficients are scaled to match or drawn anew. Two features trade theirs."""
     scratch, coefs, n = chain.scratch, chain.coefs[chain.k], chain.data.n_rows
     d, columns = list_changes(chain, f, new_f, g, new_g), scratch.cell_columns
     old, new = scratch.cell_values[OLD_VARIANCES], scratch.cell_values[NEW_VARIANCES]
     steps = scratch.cell_values[DRAWN]
     if g == NO_FEATURE:
-        is_near = 1 / MOST_STRETCH < new[0] / old[0] < MOST_STRETCH and new[0] != old[0]
-        stretches = is_near and uniform(chain.random) < 0.8
+        ratio = new[0] / old[0]
+        is_near = 1 / MOST_VARIANCE_RATIO < ratio < MOST_VARIANCE_RATIO and new[0] != old[0]
+        is_scaled = is_near and uniform(chain.random) < 0.8
         for i in range(d):
-            standard = coefs[columns[i]] / math.sqrt(old[i]) if stretches else normal(chain.random)
+            standard = coefs[columns[i]] / math.sqrt(old[i]) if is_scaled else normal(chain.random)
             steps[i] = standard * math.sqrt(new[i]) - coefs[columns[i]]
     else:
         if d > 2:

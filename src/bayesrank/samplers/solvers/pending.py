@@ -1,4 +1,4 @@
-"""Changes to a large tableau wait until one matrix product can make several, which is faster."""
+"""Changes to a large swept matrix wait until one product can make several, which is faster."""
 
 import math
 
@@ -19,7 +19,7 @@ def flush(work: WorkingSet) -> None:
         if work.n_pending[side]:
             rows, sign = shifted(work.pending, side * BATCH), 1.0 - 2 * side
             count = work.n_pending[side]
-            dsyrk((OUR_LOWER, TRANSPOSED, work.size + 1, count, sign, rows, 1.0, work.tableau))
+            dsyrk((OUR_LOWER, TRANSPOSED, work.size + 1, count, sign, rows, 1.0, work.swept))
         work.n_pending[side] = 0
 
 
@@ -37,7 +37,7 @@ def put_off(work: WorkingSet, factor: float, x: Floats) -> None:
 
 @inlined
 def entry(work: WorkingSet, i: int, j: int) -> float:
-    value = work.tableau[i][j] if i > j else work.tableau[j][i]
+    value = work.swept[i][j] if i > j else work.swept[j][i]
     for side in range(2):
         for at in range(side * BATCH, side * BATCH + work.n_pending[side]):
             value += (1 - 2 * side) * work.pending[at][i] * work.pending[at][j]

@@ -1,9 +1,9 @@
 """The solver for a working set: the sweep operator (Goodnight 1979) on its Gram matrix.
 
 Large coefficients are "absorbed", that is, integrated out, and small ones are held at their values.
-A tableau of m columns is the lower triangle of a symmetric matrix with m + 1 rows. Among held
-columns it is the precision from the data, with the absorbed ones integrated out, and its last row
-is their score. Among absorbed columns it is minus the posterior covariance, and its last row is
+The swept matrix of m columns is the lower triangle of a symmetric matrix with m + 1 rows. Among
+held columns it is the precision from the data, with the absorbed ones integrated out, and its last
+row is their score. Among absorbed columns it is minus the posterior covariance, and its last row is
 their posterior mean. A proposal costs O(1), and an accepted change to a large feature O(m²).
 """
 
@@ -32,51 +32,51 @@ from bayesrank.samplers.state import Chain
 COEFS, ABSORBED, COLUMN, SPARE, SAVED_COEFS, SAVED_ABSORBED, N_VALUES = range(7)
 ABSORBED_ABOVE = 0.7  # a prior variance, over the sampling variance of a lone coefficient
 # Each coefficient is tied to an auxiliary draw around it, with this share of its precision. That
-# leaves the posterior alone, and keeps the tableau from rounding to singular beside duplicates.
+# leaves the posterior alone, and keeps the matrix from rounding to singular beside duplicates.
 TETHER = 1e-7
 GROUP_RESIZES = 0.3  # over a large group's width, the share of its resizes that are tried
 
 
 @kernel
-def _load_column(chain: Chain, tableau: Matrix, m: int, k: int) -> None:
+def _load_column(chain: Chain, swept: Matrix, m: int, k: int) -> None:
     column = chain.working_set.values[COLUMN]
-    copy(column, tableau[k], k)
+    copy(column, swept[k], k)
     for i in range(k, m + 1):
-        column[i] = tableau[i][k]
+        column[i] = swept[i][k]
     if m == chain.working_set.size:  # and so it is no cell
         catch_up(chain.working_set, k, column)
     clear(shifted(column, m + 1), WIDTH)
 
 
 @inlined
-def _add_outer(chain: Chain, tableau: Matrix, m: int, factor: float) -> None:
+def _add_outer(chain: Chain, swept: Matrix, m: int, factor: float) -> None:
     """Of the loaded column."""
     work = chain.working_set
     if m == work.size and m > chain.tuning.put_off_above:
         put_off(work, factor, work.values[COLUMN])
     else:
-        add_outer(tableau, factor, work.values[COLUMN], m + 1)
+        add_outer(swept, factor, work.values[COLUMN], m + 1)
 
 
 @kernel
-def _pivot(chain: Chain, tableau: Matrix, m: int, k: int, precision: float, absorbs: bool) -> None:
+def _pivot(chain: Chain, swept: Matrix, m: int, k: int, precision: float, absorbs: bool) -> None:
     """Absorb column k, which is held at zero, under this prior precision. Or undo that."""
-    _load_column(chain, tableau, m, k)
+    _load_column(chain, swept, m, k)
     column = chain.working_set.values[COLUMN]
     inverse = 1 / ((column[k] if column[k] > 0 else 0.0) + precision) if absorbs else -1 / column[k]
-    _add_outer(chain, tableau, m, -inverse if absorbs else inverse)
+    _add_outer(chain, swept, m, -inverse if absorbs else inverse)
     for at in range(2 * BATCH if m == chain.working_set.size > chain.tuning.put_off_above else 0):
         chain.working_set.pending[at][k] = 0.0  # as the column is written afresh
     for i in range(m + 1):
-        tableau[i if i > k else k][k if i > k else i] = column[i] * inverse
-    tableau[k][k] = -inverse if absorbs else (inverse - precision if inverse > precision else 0.0)
+        swept[i if i > k else k][k if i > k else i] = column[i] * inverse
+    swept[k][k] = -inverse if absorbs else (inverse - precision if inverse > precision else 0.0)
 
 
 @kernel
-def _move_held(chain: Chain, tableau: Matrix, m: int, k: int, step: float) -> None:
+def _move_held(chain: Chain, swept: Matrix, m: int, k: int, step: float) -> None:
     """Add `step` to the value at which column k is held."""
-    _load_column(chain, tableau, m, k)
-    add_scaled(tableau[m], tableau[m], -step, chain.working_set.values[COLUMN], m)
+    _load_column(chain, swept, m, k)
+    add_scaled(swept[m], swept[m], -step, chain.working_set.values[COLUMN], m)
 
 
 @inlined
@@ -99,34 +99,34 @@ def fill_precisions(chain: Chain) -> None:
 
 
 @kernel
-def open_tableau(chain: Chain) -> None:
+def open_swept(chain: Chain) -> None:
     """Its last row must hold X'Wr at the current coefficients."""
     work, m, precision = chain.working_set, chain.working_set.size, 1 / chain.noise
-    tableau, values = work.tableau, work.values
+    swept, values = work.swept, work.values
     for i in range(m):
         for j in range(i + 1):
-            tableau[i][j] = work.gram[i][j] * precision
-        tether = TETHER * tableau[i][i]
-        tableau[i][i] += tether
-        tableau[m][i] = tableau[m][i] * precision + math.sqrt(tether) * normal(chain.random)
+            swept[i][j] = work.gram[i][j] * precision
+        tether = TETHER * swept[i][i]
+        swept[i][i] += tether
+        swept[m][i] = swept[m][i] * precision + math.sqrt(tether) * normal(chain.random)
         values[COEFS][i] = chain.coefs[chain.k][work.columns[i]]
     fill_precisions(chain)
     for i in range(m):
         if values[ABSORBED][i]:
-            _move_held(chain, tableau, m, i, -values[COEFS][i])
-            _pivot(chain, tableau, m, i, values[SPARE][i], True)
+            _move_held(chain, swept, m, i, -values[COEFS][i])
+            _pivot(chain, swept, m, i, values[SPARE][i], True)
 
 
 @kernel
 def redraw_absorbed(chain: Chain) -> None:
     work, places, factor = chain.working_set, chain.scratch.columns, chain.working_set.chunk
-    tableau, normals, count = work.tableau, work.values[SPARE], 0
+    swept, normals, count = work.swept, work.values[SPARE], 0
     flush(work)
     for i in range(work.size):
         if work.values[ABSORBED][i]:
             places[count], count = i, count + 1
             for j in range(count):
-                factor[count - 1][j] = -tableau[i][places[j]]
+                factor[count - 1][j] = -swept[i][places[j]]
     if dpotrf((OUR_LOWER, count, factor, 0)):
         chain.has_failed = True
         return
@@ -134,21 +134,19 @@ def redraw_absorbed(chain: Chain) -> None:
     for i in range(count):
         normals[i] = normal(chain.random)
         clear(shifted(factor[i], i + 1), WIDTH)
-        work.values[COEFS][places[i]] = tableau[work.size][places[i]] + dot(
-            factor[i], normals, i + 1
-        )
+        work.values[COEFS][places[i]] = swept[work.size][places[i]] + dot(factor[i], normals, i + 1)
 
 
 @inlined
 def base_rate(chain: Chain, f: int) -> float:
     """Offers that ignore λ² fill half of the set, whose size counts columns."""
     width = chain.data.starts[f + 1] - chain.data.starts[f]
-    return chain.tuning.set_size * chain.tuning.chances[f] / (2 * width)
+    return chain.tuning.set_size * chain.tuning.probabilities[f] / (2 * width)
 
 
 @kernel
-def _log_chance_chosen(chain: Chain, f: int, new: float) -> float:
-    """How a new λ² changes the chance that f is in the set. See `moves.working_set`."""
+def _log_membership_ratio(chain: Chain, f: int, new: float) -> float:
+    """How a new λ² changes the probability that f is in the set. See `moves.working_set`."""
     base = base_rate(chain, f)
     rate, old = chain.working_set.rate, chain.local[chain.k][f]
     return math.log(math.expm1(-base - rate * new) / math.expm1(-base - rate * old))
@@ -158,34 +156,34 @@ def _log_chance_chosen(chain: Chain, f: int, new: float) -> float:
 def _apply(chain: Chain, d: int, f: int, g: int) -> None:
     """Give the cell's columns their drawn values. Absorbed coefficients follow their means."""
     work, m, cell_values = chain.working_set, chain.working_set.size, chain.scratch.cell_values
-    tableau, places = work.tableau, chain.scratch.cell_columns
+    swept, places = work.swept, chain.scratch.cell_columns
     coefs, absorbed, column = work.values[COEFS], work.values[ABSORBED], work.values[COLUMN]
     held_at, split = work.values[SPARE], chain.data.starts[f + 1] - chain.data.starts[f]
     if d == 1 and absorbed[places[0]] and is_large(chain, f, cell_values[NEW_VARIANCES][0]):
         at = places[0]  # only its prior precision changes, which is one update instead of two
         change = 1 / cell_values[NEW_VARIANCES][0] - 1 / cell_values[OLD_VARIANCES][0]
-        _load_column(chain, tableau, m, at)
+        _load_column(chain, swept, m, at)
         step = (cell_values[DRAWN][0] - coefs[at]) / column[at]
         for j in range(m):
             coefs[j] += step * column[j] * absorbed[j]
-        _add_outer(chain, tableau, m, change / (1 - change * column[at]))
+        _add_outer(chain, swept, m, change / (1 - change * column[at]))
         return
     for i in range(d):
         at = places[i]
         held_at[i] = 0.0 if absorbed[at] else coefs[at]
         if absorbed[at]:
-            _pivot(chain, tableau, m, at, 1 / cell_values[OLD_VARIANCES][i], False)
+            _pivot(chain, swept, m, at, 1 / cell_values[OLD_VARIANCES][i], False)
             absorbed[at] = 0.0
     for i in range(d):
         at, value = places[i], cell_values[DRAWN][i]
         stays_held = not is_large(chain, f if i < split else g, cell_values[NEW_VARIANCES][i])
-        _move_held(chain, tableau, m, at, (value if stays_held else 0.0) - held_at[i])
+        _move_held(chain, swept, m, at, (value if stays_held else 0.0) - held_at[i])
         step, coefs[at], held_at[i] = value - coefs[at], value, stays_held
         for j in range(m):
             coefs[j] -= step * column[j] * absorbed[j]
     for i in range(d):
         if not held_at[i]:
-            _pivot(chain, tableau, m, places[i], 1 / cell_values[NEW_VARIANCES][i], True)
+            _pivot(chain, swept, m, places[i], 1 / cell_values[NEW_VARIANCES][i], True)
             absorbed[places[i]] = 1.0
 
 
@@ -199,9 +197,9 @@ def _is_worth_trying(chain: Chain, f: int, g: int) -> bool:
         for j in range(second, second + other):
             product = gram[i][j] if i > j else gram[j][i]
             overlap += product * product / (gram[i][i] * gram[j][j])
-    search, mean = chain.tuning.tableau_mix.search, 2 * overlap / (width + other)
-    chance = 0.1 * (width + other == 2) + 3 * mean
-    return uniform(chain.random) * search < chance + (search - 1) * mean * mean
+    search, mean = chain.tuning.swept_mix.search, 2 * overlap / (width + other)
+    probability = 0.1 * (width + other == 2) + 3 * mean
+    return uniform(chain.random) * search < probability + (search - 1) * mean * mean
 
 
 @kernel
@@ -229,8 +227,8 @@ def try_change(chain: Chain, f: int, new_f: float, g: int, new_g: float, log_odd
     log_odds -= log_evidence(chain, d, old)
     log_odds += log_evidence(chain, d, new)
     if chain.tuning.set_size and log_odds > -40:
-        log_odds += _log_chance_chosen(chain, f, new_f)
-        log_odds += 0.0 if g == NO_FEATURE else _log_chance_chosen(chain, g, new_g)
+        log_odds += _log_membership_ratio(chain, f, new_f)
+        log_odds += 0.0 if g == NO_FEATURE else _log_membership_ratio(chain, g, new_g)
     if not accepts(chain.random, log_odds):
         return False
     draw_cell(chain, d, new)

@@ -16,9 +16,9 @@ from bayesrank.samplers.state import Chain
 
 
 @kernel
-def stretch(chain: Chain, steps: int) -> None:
+def rescale_noncentred(chain: Chain, steps: int) -> None:
     data, prior, trial, p = chain.data, chain.prior, chain.scratch.trial, chain.data.n_columns
-    fit, changes = joint_log_likelihood(chain.likelihood, chain.eta), chain.own.stretches
+    fit, changes = joint_log_likelihood(chain.likelihood, chain.eta), chain.own.coef_changes
     for _ in range(steps):
         jump = normal(chain.random) * math.exp(1.2 - 2.5 * uniform(chain.random))
         scale, here = chain.scale * math.exp(jump), math.log(chain.scale)
