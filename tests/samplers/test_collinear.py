@@ -35,16 +35,7 @@ def test_the_move_among_the_others_keeps_the_posterior(family):
     assert worst_z(Horseshoe(), family, "whole", **options) < LIMIT
 
 
-def scale_alone(tuning):
-    return only(tuning, "rescale_given_variances")
-
-
-def test_the_scale_given_the_variances_keeps_the_posterior():
-    assert worst_z(Horseshoe(slab=1), path="whole", collinear=True, retune=scale_alone) < LIMIT
-
-
-@pytest.mark.parametrize("retune", [alone, scale_alone])
-def test_moves_with_the_wrong_prior_of_the_local_scales_fail(retune, monkeypatch):
+def test_the_move_with_the_wrong_prior_of_the_local_scales_fails(monkeypatch):
     real = geweke.make_model
 
     def flattened(*arguments):
@@ -53,7 +44,7 @@ def test_moves_with_the_wrong_prior_of_the_local_scales_fail(retune, monkeypatch
         return model
 
     monkeypatch.setattr(geweke, "make_model", flattened)
-    assert worst_z(Lasso(), path="whole", collinear=True, retune=retune) > LIMIT
+    assert worst_z(Lasso(), path="whole", collinear=True, retune=alone) > LIMIT
 
 
 def test_the_move_without_its_correction_fails():

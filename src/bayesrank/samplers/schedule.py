@@ -8,13 +8,13 @@ import numpy as np
 
 from bayesrank.samplers import cost
 from bayesrank.samplers.model import Model
+from bayesrank.samplers.moves.centred_scale import rescale_centred
 from bayesrank.samplers.moves.classes import shift_classes
 from bayesrank.samplers.moves.clusters import move_clusters
 from bayesrank.samplers.moves.collapsed import move_collapsed
 from bayesrank.samplers.moves.collinear import move_collinear
 from bayesrank.samplers.moves.direct import move_directly
 from bayesrank.samplers.moves.given_coefs import redraw_large_locals, redraw_variances
-from bayesrank.samplers.moves.given_variances import rescale_given_variances
 from bayesrank.samplers.moves.global_scale import rescale
 from bayesrank.samplers.moves.hamiltonian import move_hamiltonian
 from bayesrank.samplers.moves.noncentred_scale import rescale_noncentred
@@ -45,7 +45,8 @@ MOST_CLASS_OFFERS = 10
 MOST_SWEEPS, MOST_PARTS = 2, 4
 COLLINEAR_SHARE = 1.0  # of the time of the other moves
 COLLINEAR_STEPS_A_FEATURE, FEWEST_COLLINEAR_STEPS = 3, 4
-STEPS_GIVEN_VARIANCES = 6
+CENTRED_STEPS = 6
+CENTRED_SHARE, MOST_CENTRED = 0.2, 12  # of the time of the predictors' moves, and turns
 SCALE_STEPS = 0.6, 6  # at p = n and at p = 32n
 
 
@@ -89,6 +90,8 @@ class Schedule:
     is_faithful: bool = False
     #: Whether some coefficient has been thousands of times the noise.
     is_nearly_perfect: bool = False
+    #: Whether the scale has been so large that the slab caps most features.
+    is_capped: bool = False
     #: Directions in which columns cancel, if the other moves are slow along them.
     subspace: Subspace | None = None
 
@@ -280,6 +283,17 @@ class Schedule:
         latent = Move(redraw_weights, seconds=self.shape.n_rows * 4e-8)
         return [latent, *moves] if "draw_weights" in self.model.family.kernels else moves
 
+    def _centred_moves(self, given: Move) -> list[Move]:
+        """Above the slab, the few least λ² pin the scale down, so the two move in turns."""
+        count = self.model.n_predictors
+        seconds = CENTRED_STEPS * count * self.model.design.n_features * 3e-8
+        centred = Move(rescale_centred, CENTRED_STEPS, 1, seconds)
+        if not self.is_capped:
+            return [centred]
+        others = count * sum(move.seconds / move.period for move in self.per_predictor())
+        turns = math.ceil(CENTRED_SHARE * others / (given.seconds + centred.seconds))
+        return [given, centred] * min(turns, MOST_CENTRED)
+
     def shared(self) -> list[Move]:
         family, shape, moves = self.model.family, self.shape, []
         if (count := self.model.n_predictors) > 1:
@@ -298,9 +312,8 @@ class Schedule:
         if family.is_separable and not (self.is_faithful or self.set_size):
             seconds = NONCENTRED_STEPS * count * cost.row_pass(shape.n_rows, shape.n_columns)
             moves.append(Move(rescale_noncentred, NONCENTRED_STEPS, 1, seconds))
-        if self.is_nearly_perfect and is_continuous:
-            seconds = STEPS_GIVEN_VARIANCES * shape.n_columns * 1e-8
-            moves.append(Move(rescale_given_variances, STEPS_GIVEN_VARIANCES, 1, seconds))
+        if (self.is_nearly_perfect or self.is_capped) and is_continuous:
+            moves += self._centred_moves(given)
         if not is_continuous:
             variances = Move(redraw_variances, seconds=count * shape.n_columns * 5e-9)
             moves.append(variances)

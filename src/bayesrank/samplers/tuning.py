@@ -194,11 +194,16 @@ class Tuner:
             self._fit_surrogate(chains, tried[EXPANSIONS])
             if not chains[0].surrogate.is_settling:
                 self._set_lengths(tried, accepted)
+                schedule.is_capped |= any(map(self._is_capped, chains))
         if schedule.set_size:
             rates = [_rate_for(c.local[0], design.widths, schedule.set_size / 2) for c in chains]
             self.most_rate = float(np.median(rates))
         for chain in chains:
             chain.tried[:] = chain.accepted[:] = 0
+
+    def _is_capped(self, chain: Chain) -> bool:
+        rates = chain.scale * chain.local * self.model.tables.units * self.model.slabs
+        return bool((rates > 1).mean() > 0.5)
 
     def _plan_for_perfect_fit(self) -> None:
         schedule = self.schedule
