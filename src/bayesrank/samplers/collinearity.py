@@ -9,7 +9,7 @@ from bayesrank.samplers.state import Subspace
 MOST_COLUMNS, MOST_CELLS = 2000, 1 << 24  # that are searched
 # Eigenvalues of the columns' correlations. A perfect fit also needs the weak directions, to cancel
 # what a nearly null one adds to the coefficients that must stay tiny.
-NULL, WEAK = 1e-6, 1e-2
+NULL, WEAK = 1e-6, 1e-3
 NEGLIGIBLE = 1e-7  # an entry of a direction
 NESTED = 0.9  # a squared canonical correlation
 

@@ -18,7 +18,8 @@ from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.solvers.symmetric import add_scaled
 from bayesrank.samplers.state import COLLINEAR, Chain
 
-SWAP_SHARE = 0.5
+PLAIN_SWAP_SHARE = 0.35  # of the steps
+SWAP_SHARE = 0.5  # of the changes in the other steps
 ANOTHER_CHANGE = 0.5  # the probability, after each change in a step
 WORK_A_COLUMN = 32  # the room that LAPACK gets for its blocks
 
@@ -111,15 +112,32 @@ def _propose_change(chain: Chain, local: Floats) -> float:
 
 
 @kernel
-def _move_scales(chain: Chain, steps: int) -> None:
+def _pick_by_width(chain: Chain) -> int:
+    space, n_fixed = chain.tuning.subspace, chain.data.n_fixed
+    at = n_fixed + pick(chain.random, space.n_columns - n_fixed)
+    return int(chain.data.owners[space.columns[at]])
+
+
+@kernel
+def _propose_step(chain: Chain, local: Floats) -> float:
     """A step may make several changes, as rival accounts can differ in several features."""
+    if uniform(chain.random) < PLAIN_SWAP_SHARE:  # for two codings of one category
+        f, g = _pick_by_width(chain), _pick_by_width(chain)
+        local[f], local[g] = local[g], local[f]
+        return 0.0
+    log_odds = _propose_change(chain, local)
+    while uniform(chain.random) < ANOTHER_CHANGE:
+        log_odds += _propose_change(chain, local)
+    return log_odds
+
+
+@kernel
+def _move_scales(chain: Chain, steps: int) -> None:
     local, before, count = chain.local[chain.k], chain.scratch.saved_coefs, chain.data.n_features
     height = _log_evidence(chain, local)
     for _ in range(steps):
         copy(before, local, count)
-        log_odds = _propose_change(chain, local)
-        while uniform(chain.random) < ANOTHER_CHANGE:
-            log_odds += _propose_change(chain, local)
+        log_odds = _propose_step(chain, local)
         value = _log_evidence(chain, local)
         if accepts(chain.random, value - height + log_odds):
             height = value
