@@ -150,7 +150,10 @@ def fingerprint(value, path="", found=None):
     return found
 
 
-STAGES = ("read_rows", "clean", "prepare", "sample", "with_explained", "small_model", "widen")
+STAGES = (
+    *("read_rows", "settle", "make_table", "prepare", "sample", "with_explained", "small_model"),
+    *("widen", "rank_features", "conclude"),
+)
 DESIGNS = {
     "numbers": {"y": "y", "adjust": "b", "folds": 2},
     "clusters": {"y": "high", "cluster": "site", "measure": "share"},
@@ -171,7 +174,7 @@ def changed_later(monkeypatch, design):
 
         monkeypatch.setattr(fit, name, recorded)
 
-    for name in (*STAGES, "rank_features", "conclude"):
+    for name in STAGES:
         record(name, getattr(fit, name))
     rng = np.random.default_rng(0)
     a, b, noise = rng.normal(size=(3, 200))
@@ -181,7 +184,7 @@ def changed_later(monkeypatch, design):
     used = {name: outcomes[name] for name in design.values() if name in outcomes}
     table = pd.DataFrame({"a": _incomplete(a, rng, 0.1), "b": b, "same": 2 * b, "one": 1} | used)
     bayesrank.rank(table.assign(coded=COLUMNS["coded"](rng, noise)), **design, **QUICK)
-    assert len(given_by) == len(STAGES) + 2
+    assert len(given_by) == len(STAGES)
     changed = []
     for name, value, then in given_by:
         now = fingerprint(value, name)  # which may have more, in cached properties
@@ -200,4 +203,6 @@ def test_a_stage_that_writes_backwards_is_caught(monkeypatch):
         return widen(posterior, *arguments)
 
     monkeypatch.setattr(fit, "widen", meddling)
-    assert "clean/outcome/response/study/weights" in changed_later(monkeypatch, DESIGNS["counts"])
+    assert "make_table/outcome/response/study/weights" in changed_later(
+        monkeypatch, DESIGNS["counts"]
+    )

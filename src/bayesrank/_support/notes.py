@@ -1,5 +1,6 @@
 """What a ranking tells its reader. Code goes by a note's kind and severity, never by its text."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -16,6 +17,28 @@ class Note:
     text: str
     columns: tuple[str, ...] = ()
     severity: Severity = "info"
+
+    @property
+    def headline(self) -> str:
+        """Its first sentence, which says what was done. Any others advise."""
+        masked = re.sub(r"'[^']*'", lambda name: "x" * len(name[0]), self.text)  # for its stops
+        end = re.search(r"\. [A-Z]", masked)
+        return self.text if end is None else self.text[: end.start() + 1]
+
+
+#: The kinds of note that tell of rows, cells or columns which the model does not have as given.
+REMOVALS = (
+    *("dropped_rows", "repeated_rows", "left_out", "set_aside", "entry", "pooled_levels"),
+    *("suspect_values", "far_target", "missing_code", "far_values"),
+)
+
+
+def note_about(
+    kind: str, columns: list[str], before: str, after: str = ".", severity: Severity = "info"
+) -> Note:
+    """Say "`before` columns 'a', 'b'`after`"."""
+    noun = "columns" if len(columns) > 1 else "column"
+    return Note(kind, f"{before} {noun} {listing(columns, 4)}{after}", tuple(columns), severity)
 
 
 def warning(kind: str, text: str, columns: Iterable[str] = ()) -> Note:
@@ -51,10 +74,8 @@ class Notes:
         for (note, after), columns in self._entries.items():
             if after is None:
                 yield note
-                continue
-            noun = "columns" if len(columns) > 1 else "column"
-            named = f"{noun} {listing(list(columns), 4)}"
-            yield Note(note.kind, f"{note.text} {named}{after}", tuple(columns), note.severity)
+            else:
+                yield note_about(note.kind, list(columns), note.text, after, note.severity)
 
 
 class Log:

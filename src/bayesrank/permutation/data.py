@@ -11,11 +11,13 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
+from bayesrank.read.columns.variable import Variable
 from bayesrank.read.inputs.containers import as_frame
 from bayesrank.read.inputs.roles import Request, resolve_roles
 from bayesrank.read.inputs.source import Source
 from bayesrank.read.rows import read_rows
-from bayesrank.read.table import clean
+from bayesrank.read.settle import settle
+from bayesrank.read.table import make_table
 
 LEAST_ROWS = 10
 
@@ -54,25 +56,39 @@ class ModelData:
         return getattr(self.X, "iloc", self.X)[rows]
 
 
+def _model_columns(variable: Variable) -> dict[str, Any]:
+    """By name: the column itself, and an indicator for each of its spikes."""
+    if variable.levels:
+        codes = np.nan_to_num(variable.values, nan=-1).astype(int)
+        return {variable.name: pd.Categorical.from_codes(codes, pd.Index(variable.levels))}
+    columns = {variable.name: variable.values}
+    if suspects := variable.suspects:
+        for value in suspects.spikes:
+            columns[f"{variable.name}[is {value:.10g}]"] = (suspects.cells == value) * 1.0
+    return columns
+
+
 def cleaned(source: Source, request: Request, workers: Workers, notes: Notes) -> ModelData:
-    table = clean(read_rows(source, request, notes), request, workers, notes)
-    rows, outcome, columns = table.rows, table.outcome, {}
+    usable = settle(read_rows(source, request, notes), request, workers, notes)
+    table = make_table(usable, request, workers, notes)
+    rows, outcome = table.rows, table.outcome
     if outcome.family.target == "times":
         raise InputError("rank_model has no model for survival times. Use rank.")
-    for j in np.union1d(rows.columns.plain, list(rows.columns.others)).astype(int).tolist():
-        variable = rows.columns.variable(j, source.names[j])
-        codes = np.nan_to_num(variable.values, nan=-1).astype(int) if variable.levels else None
-        columns[j] = (
-            variable.values
-            if codes is None
-            else pd.Categorical.from_codes(codes, pd.Index(variable.levels or []))
-        )
-    names, places = source.names[list(columns)], {j: at for at, j in enumerate(columns)}
-    groups = {g: [places[j] for j in own if j in places] for g, own in rows.roles.groups.items()}
+    columns: dict[str, Any] = {}
+    places: dict[int, list[int]] = {}
+    for j in table.profile.numbers.tolist():
+        own = _model_columns(table.variable(j))
+        places[j] = list(range(len(columns), len(columns) + len(own)))
+        columns |= own
+    groups = {
+        name: [at for j in members for at in places.pop(j, [])]
+        for name, members in rows.roles.groups.items()
+    }
+    groups |= {source.names[j]: own for j, own in places.items() if len(own) > 1}
     y, study = outcome.response.y, outcome.study
     return ModelData(
-        pd.DataFrame(dict(zip(names, columns.values(), strict=True))),
-        names,
+        pd.DataFrame(columns),
+        np.array(list(columns), object),
         {name: own for name, own in groups.items() if own},
         outcome.name,
         y.astype(int) if outcome.classes else y,

@@ -25,11 +25,12 @@ from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.predictor import Predictor
 from bayesrank.results.table import Estimates, bounded_memory_notes, error_of_means, ranking_table
 from bayesrank.selection.detectable import detectable
+from bayesrank.terms.term import OfCells
 
 
 def _curved_shares(posterior: Posterior) -> Array:
     """Of each feature's importance, the part that straight lines miss."""
-    is_curved = posterior.data.parts_where(lambda term: term.kind != "gap")
+    is_curved = posterior.data.parts_where(lambda term: not isinstance(term, OfCells))
     pairs = zip(posterior.models, posterior.sampled.squares, strict=True)
     curved = sum(posterior.credit.totals(m.design.importance(s) * is_curved) for m, s in pairs)
     return curved / posterior.importances.sum(axis=0)

@@ -16,7 +16,8 @@ from bayesrank.posterior.small_model import small_model
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
 from bayesrank.read.rows import read_rows
-from bayesrank.read.table import clean
+from bayesrank.read.settle import settle
+from bayesrank.read.table import make_table
 from bayesrank.results.contents import Contents
 from bayesrank.selection.answer import conclude
 from bayesrank.terms.prepare import prepare
@@ -30,10 +31,11 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
 
     rows = read_rows(source, request, notes)
     require_memory(rows, request, settings)
-    table = clean(rows, request, workers, notes)
+    usable = settle(rows, request, workers, notes)
+    table = make_table(usable, request, workers, notes)
     prepared = prepare(table, request, seeds.choosing, workers, notes)
     # First, so that a fold's draws are gone before the main ones come.
-    heldout = cross_validate(rows, prepared.table, request, settings, seeds, workers, notes)
+    heldout = cross_validate(usable.rows, prepared.table, request, settings, seeds, workers, notes)
 
     sampling = settings.sampling_among(heldout.n_folds + 1 if heldout else 1)
     posterior = sample(prepared.dataset, sampling, seeds.sampling, workers, notes)

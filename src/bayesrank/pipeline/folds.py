@@ -18,7 +18,8 @@ from bayesrank.posterior.sampling import sample
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS, Rows
-from bayesrank.read.table import Table, clean
+from bayesrank.read.table import Table, make_table
+from bayesrank.read.usable import profiled
 from bayesrank.results.predict import new_rows
 from bayesrank.results.predictor import Predictor, mean_prediction
 from bayesrank.terms.prepare import prepare
@@ -102,7 +103,7 @@ def _assigned(folds: Any, data: Table, rng: np.random.Generator, notes: Notes) -
 
 
 def _training_rows(given: Rows, numbers: Array, copies: Array) -> Rows:
-    rows = given.on_rows(numbers[copies > 0])
+    rows = given.on_rows(np.searchsorted(given.numbers, numbers[copies > 0]))
     if "frequency" not in rows.outcome:
         return rows
     frequency = replace(rows.outcome["frequency"], values=copies[copies > 0])
@@ -128,7 +129,7 @@ def cross_validate(
     workers: Workers,
     notes: Notes,
 ) -> Heldout | None:
-    """One score for the predictions of all folds together. `given` is from before `clean`."""
+    """One score for the predictions of all folds together. `given` is from before `make_table`."""
     if settings.folds is None:
         return None
     held_out = _assigned(settings.folds, data, np.random.default_rng(seeds.dealing), notes)
@@ -146,7 +147,7 @@ def cross_validate(
         workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
             training = _training_rows(given, data.rows.numbers, study.copies - left_out)
-            table = clean(training, request, workers, Notes())
+            table = make_table(profiled(training, workers, Notes()), request, workers, Notes())
             prepared = prepare(table, request, choosing, workers, Notes())
             posterior = sample(prepared.dataset, sampling, drawing, workers, Notes())
         except InputError as error:

@@ -206,7 +206,7 @@ class QuickModel:
 def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:
     """Rows that are enough for a quick fit, and their weights.
 
-    Of very many, they are the target's extremes and others that are spread evenly.
+    Of very many, they are the target's extremes and others that are spread evenly along it.
     """
     n = design.n_rows
     # Little of a matrix on a cluster is to be fetched.
@@ -215,9 +215,10 @@ def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:
     if not (is_plain and response.study.units is None and n > 2 * count > FEWEST_ROWS):
         return np.arange(n), response.weights
     # Steps of an irrational size cannot fall in with any period of the rows.
-    is_taken = np.arange(n) * math.sqrt(2) % 1 < count / n
+    is_taken, order = np.empty(n, bool), np.argsort(response.y)
+    is_taken[order] = np.arange(n) * math.sqrt(2) % 1 < count / n
     ends = count // 100 + 3
-    extremes = np.argpartition(response.y, [ends, n - ends])[np.r_[:ends, -ends:0]]
+    extremes = order[np.r_[:ends, -ends:0]]
     is_taken[extremes] = False
     counts = is_taken * (n - len(extremes)) / is_taken.sum()
     counts[extremes] = 1

@@ -8,8 +8,8 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
-from bayesrank.read.columns.dates import dates_of_the_outcome, restates
-from bayesrank.read.columns.in_use import KEEP, MOST_NAMES_READ, Columns, read_columns
+from bayesrank.read.columns.dates import days_from_dates
+from bayesrank.read.columns.in_use import Columns, read_columns
 from bayesrank.read.columns.variable import Variable, read_variable
 from bayesrank.read.inputs.roles import Request, Roles, resolve_roles
 from bayesrank.read.inputs.source import Source
@@ -25,7 +25,7 @@ LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
 MOST_CODES = 20  # whole numbers given as text are classes, up to this many
 
 
-@dataclass
+@dataclass(frozen=True)
 class Rows:
     """The rows in use, and everything that must lose rows together."""
 
@@ -35,6 +35,13 @@ class Rows:
     columns: Columns
     outcome: dict[str, Variable]  # by role
     outcome_columns: list[int]  # those of the outcome that are columns of X
+    #: The columns whose missing values get an indicator, as imputing them would be guesswork.
+    marked: frozenset[int] = frozenset()
+
+    @property
+    def has_plain_target(self) -> bool:
+        """Whether a row's target can be compared with another's as it is."""
+        return not {"event", "trials", "exposure", "offset"} & set(self.outcome)
 
     def place(self, row: int) -> str:
         return self.source.place(int(self.numbers[row]))
@@ -89,6 +96,8 @@ def _read_target(
         is_few = len(labels) <= min(MOST_CODES, len(column) / 3)
         as_labels |= is_few and all(map(str.isdecimal, labels))
     target = read_variable(column, as_labels, source.place, notes)
+    if target.is_date and not as_labels and len(target.levels or ()) > MOST_CODES:
+        target = days_from_dates(target, notes=notes)
     is_ordered = getattr(column.dtype, "ordered", False)
     if family == "ordinal" and target.levels not in (None, ["False", "True"]) and not is_ordered:
         target = _in_order_of_numbers(target)
@@ -102,22 +111,6 @@ def _read_target(
     return target
 
 
-def _set_aside_restated_dates(columns: Columns, source: Source, roles: Roles, notes: Notes) -> None:
-    """Only the date can show a season, and beside it such a number would fit its own rounding."""
-    dates = [each for each in columns.others.values() if each.origin]
-    if not dates or len(columns.plain) > MOST_NAMES_READ:
-        return
-    kept = np.ones(len(columns.plain), bool)
-    for at, j in enumerate(columns.plain.tolist()):
-        own = columns.variable(j, source.names[j])
-        date = next((each for each in dates if restates(own.values, each)), None)
-        if date is not None and j not in roles.wanted:
-            before = f"Set aside numbers that only restate the date {date.name!r} in"
-            notes.about("set_aside", own.name, before, KEEP)
-            kept[at] = False
-    columns.keep_plain(kept)
-
-
 def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
     if source.n_rows < LEAST_ROWS:
         raise InputError(
@@ -125,15 +118,15 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
             "needed."
         )
     parts = split_survival_target(request.outcome, source.frame.index)
+    is_split = parts is not request.outcome
+    parts, censored_label = survival.without_censored_label(parts, source)
     vectors = {role: source.vector(given, role) for role, given in parts.items()}
     for role, (column, j) in vectors.items():
-        if j is not None or (role == "target" and parts is request.outcome):
+        if j is not None or (role == "target" and not is_split):
             continue
         if (j := source.column_equal_to(column)) is None:
             vectors[role] = column.rename(source.free_name(str(column.name))), None
-        elif (
-            role != "offset"
-        ):  # values that were taken from X mean that column, which is no feature
+        elif role != "offset":  # values from X mean that column, which is then no feature
             vectors[role] = column, j
     places = {role: j for role, (_, j) in vectors.items()}
     roles = resolve_roles(source, request, places)
@@ -143,24 +136,10 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
         else read_variable(column, role in LABEL_ROLES, source.place, notes)
         for role, (column, j) in vectors.items()
     }
-    outcome = survival.with_one_time_and_event(outcome, source, request.positive, notes)
+    outcome = survival.with_one_time_and_event(
+        outcome, source, request.positive, censored_label, notes
+    )
     outcome = with_finest_cluster_first(outcome)
-    features = np.setdiff1d(
-        np.arange(source.n_in_matrix, source.n_in_x), [*roles.unused, *roles.wanted]
-    ).astype(int)
-    if "event" in outcome and "entry" not in outcome:
-        if (start := survival.start_column(source, features, outcome["target"], notes)) is not None:
-            outcome["entry"] = read_variable(source.series(start), False, source.place, notes)
-            places["entry"] = start
-            roles.unused.add(start)
-    elif request.family == "auto" and not {"event", "exposure", "offset", "trials"} & set(outcome):
-        survival.refuse_ignored_status(source, features, outcome["target"])
     columns = read_columns(source, roles, notes)
-    dates = {j: v for j, v in columns.others.items() if v.origin and j not in roles.wanted}
-    for j in dates_of_the_outcome(dates, outcome, notes):
-        del columns.others[j]
-    _set_aside_restated_dates(columns, source, roles, notes)
-    for date in (each for each in columns.others.values() if each.origin):
-        notes.about("reading", date.name, "Counted days from the first date in")
     in_x = [j for j in places.values() if j is not None]
     return Rows(source, np.arange(source.n_rows), roles, columns, outcome, in_x)

@@ -11,7 +11,8 @@ from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.term import PERIODS, Pair
 
 KINDS = ("curve", "levels", "gap")
-OF_DESIGN = ("cluster_mean", "changes_with_time")  # columns only of a table that needs them
+#: Columns only of a table that needs them, each named for a term's word.
+RARE_KINDS = ("cluster_mean", "changes_with_time", "suspect_values")
 
 
 class Additions(NamedTuple):
@@ -43,14 +44,13 @@ def additions(encoder: Encoder, terms: TermTable, names: Array) -> dict[int, Add
 
 def added_columns(found: dict[int, Additions], n_features: int) -> dict[str, Array]:
     """By feature: 1 or 0 for each kind of term, and the number of partners."""
-    counts = np.zeros((n_features, len(KINDS) + 3), np.int64)
+    counts = np.zeros((n_features, len(KINDS) + 1 + len(RARE_KINDS)), np.int64)
     for feature, each in found.items():
         kinds = ["curve" if kind in PERIODS else kind for kind in each.kinds]
         counts[feature] = (
             *(kind in kinds for kind in KINDS),
             len(each.partners),
-            "cluster mean" in kinds,
-            "changes with time" in kinds,
+            *(kind.replace("_", " ") in kinds for kind in RARE_KINDS),
         )
-    columns = dict(zip([*KINDS, "partners", *OF_DESIGN], counts.T, strict=True))
-    return {name: each for name, each in columns.items() if name not in OF_DESIGN or each.any()}
+    columns = dict(zip([*KINDS, "partners", *RARE_KINDS], counts.T, strict=True))
+    return {name: each for name, each in columns.items() if name not in RARE_KINDS or each.any()}

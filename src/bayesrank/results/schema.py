@@ -25,7 +25,18 @@ from bayesrank.terms.dataset import Curves, TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Between, Curve, Cycle, Levels, Missing, Pair, Term, Varying
+from bayesrank.terms.term import (
+    Between,
+    Curve,
+    Cycle,
+    FarTail,
+    Levels,
+    Missing,
+    Pair,
+    Spike,
+    Term,
+    Varying,
+)
 
 FACTS = (
     *("order", "level", "converged", "notes", "version", "target", "classes", "n_rows", "family"),
@@ -48,7 +59,7 @@ FIT = (
 MODEL = ("outcome", "centre", "scale", "parameter_names")
 HABITS = ("na", "decimal", "units", "alleles")
 RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
-EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes")
+EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "curve": (Curve, ("column", "knots", "pole", "first_knot", *_ANY_ADDED)),
@@ -57,6 +68,8 @@ ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "between": (Between, ("column", "means", "line", *_ANY_ADDED)),
     "varying": (Varying, ("column", "centres", "levels", *_ANY_ADDED)),
     "gap": (Missing, ("column", *_ANY_ADDED)),
+    "spike": (Spike, ("column", "value", *_ANY_ADDED)),
+    "tail": (FarTail, ("column", "value", "side", "spikes", *_ANY_ADDED)),
     "pair": (Pair, ("name", "sides", "values", "is_ranked", "side_terms", *_ANY_ADDED)),
 }
 ARRAYS = {

@@ -11,6 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayesrank._support.errors import counted
+from bayesrank._support.notes import REMOVALS
 from bayesrank._support.text import number, printable
 from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
@@ -23,7 +24,7 @@ TOP = 20
 BAR_WIDTH, ADDED_WIDTH = 16, 20
 RANKS_WIDTH, WHOLE_NAME = 22, 24  # the rank and interval columns together, and a name never folded
 LOG_SCALE_ABOVE = 40  # ranks
-MOST_MEMBERS = 3
+MOST_MEMBERS, MOST_REMOVALS = 3, 30
 
 
 def rank_bar(low: int, median: int, high: int, last: int, marks: str = "·━●") -> str:
@@ -180,5 +181,9 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
     lines += _class_lines(contents, dash)
+    removals = [note for note in facts.notes if note.kind in REMOVALS and note.severity == "info"]
+    lines += [printable(note.headline) for note in removals[:MOST_REMOVALS]]
+    if len(removals) > MOST_REMOVALS:
+        lines.append(f"The notes have {len(removals) - MOST_REMOVALS:,} more such steps.")
     lines += [f"Warning: {printable(note.text)}" for note in facts.warnings]
     return "\n".join(lines)

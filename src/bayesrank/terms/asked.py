@@ -1,6 +1,7 @@
-"""The terms that the arguments of `rank` ask for, whatever the data show."""
+"""The terms that a model has whatever its target: those asked for, and those of suspect values."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,11 @@ from bayesrank._support.workers import spans
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.splines import quartile_knots
-from bayesrank.terms.term import Curve, Levels, Missing, Pair, Term
+from bayesrank.terms.term import Curve, FarTail, Levels, Missing, Pair, Spike, Term
 from bayesrank.terms.variables import Variables
 
 LEAST_DISTINCT = 10  # for a column to count as continuous
+FEWEST_TELLING = 3  # rows
 PLOTTED_QUANTILES = np.linspace(0.02, 0.98, 25)
 
 
@@ -101,6 +103,18 @@ def _curves(variables: Variables, nonlinear: Any) -> Iterator[Term]:
                 )
 
 
+def _of_suspects(variables: Variables) -> Iterator[Term]:
+    for j, variable in variables.table.rows.columns.others.items():
+        if (suspects := variable.suspects) is None:
+            continue
+        spikes = [Spike(j, value) for value in suspects.spikes]
+        tails = [FarTail(j, edge, side, suspects.spikes) for edge, side in suspects.tails]
+        for term in (*spikes, *tails):
+            count = np.count_nonzero(term.at(variable.values, {j: suspects.cells}))
+            # Any row could have been hit, so one or two must show more than a feature needs to.
+            yield term if count >= FEWEST_TELLING else replace(term, odds=1 / variables.n_rows)
+
+
 def asked_terms(variables: Variables, request: Request) -> list[Term]:
     added: list[Term] = []
     if request.nonlinear not in ("auto", False):
@@ -108,4 +122,4 @@ def asked_terms(variables: Variables, request: Request) -> list[Term]:
     added += [Missing(j) for j in variables.dense[variables.is_marked].tolist()]
     if isinstance(request.interactions, list):
         added += _named_pairs(variables, request.interactions)
-    return added
+    return [*added, *_of_suspects(variables)]

@@ -16,7 +16,7 @@ from bayesrank.terms.encoding import Encoded, encode, supported, within_strata
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.layout import Layout
 from bayesrank.terms.shapes import curves_of
-from bayesrank.terms.term import Between, Levels, Pair, Term
+from bayesrank.terms.term import Levels, OfCells, Pair, Term
 from bayesrank.terms.variables import Variables
 
 
@@ -74,8 +74,7 @@ class Assembly:
         centres = np.zeros(len(encoder.centres))
         centres[encoder.held] = self.weighting.mean(terms) / self.weighting.mean(~is_missing)
         if variables.in_place is not None:
-            is_ranked = variables.owners[variables.table.profile.numbers] >= 0
-            centres[encoder.first_terms[variables.ranked]] = variables.means[is_ranked]
+            centres[encoder.first_terms[variables.plain]] = variables.plain_means
         terms -= centres[encoder.held]
         terms[is_missing] = 0
         for pair in encoder.pairs:
@@ -83,7 +82,7 @@ class Assembly:
         columns = layout.columns[encoder.held]
         known = np.flatnonzero(columns >= 0)
         had_missing = np.isin(columns, list(variables.fills[0]))
-        had_missing[encoder.places(layout.missing_terms)] = False
+        had_missing[encoder.places(layout.cell_terms)] = False
         if had_missing.any():
             ids = encoder.held[known]
             filler = Filler.fit(terms[:, known], ids, columns[known], had_missing[known])
@@ -103,7 +102,7 @@ class Assembly:
             lengths = np.maximum(np.linalg.norm(others, axis=0), 1e-300)[:, None]
             projection = np.linalg.lstsq(others / lengths.T, own, rcond=1e-9)[0] / lengths
             own = own - others @ projection
-            if added.is_chosen and not isinstance(added, Between):
+            if added.is_chosen and not added.is_held_fixed:
                 added = replace(added, beside=beside, projection=projection.tolist())
             else:
                 self._projections.append((places, self.encoder.places(beside), projection))
@@ -158,10 +157,10 @@ class Assembly:
         for each in encoder.added:
             if not (_is_ranked(each) or self.features_of(each)):
                 adjusted += each.terms
-        parts = []
-        if variables.in_place is None:
-            features = map(variables.columns_of, range(len(variables.feature_names)))
-            parts = [self._places(encoder.terms_of(each)) for each in features]
+        copied = map(
+            variables.columns_of, range(len(variables.plain), len(variables.feature_names))
+        )
+        parts = [self._places(encoder.terms_of(each)) for each in copied]
         parts += [self._places(each.terms) for each in self.parts]
         unshrunk = [self._places(adjusted)] if adjusted else []
         most_in_parts, most_unshrunk = widths or (None, None)
@@ -187,7 +186,7 @@ class Assembly:
         if (design := variables.in_place) is None:
             design, maps = Design.of(parts.values, parts.starts, self.weighting.weights), []
         else:
-            held = [j for j in self._columns if variables.owners[j] >= 0]
+            held = [j for j in self._columns if 0 <= variables.owners[j] < len(variables.plain)]
             where = variables.owners[held], encoder.places(encoder.first_terms[held])
             shape = design.n_columns, len(encoder.held)
             maps = [sparse.csr_array((design.scale[where[0]], where), shape)]
@@ -215,7 +214,7 @@ class Assembly:
             terms, imputed, owners = _by_class(terms, imputed, owners, self.n_features, classes)
         observed = variables.observed()
         parts_observed = [
-            1 if each.kind == "gap" else observed[self.features_of(each)].prod()
+            1 if isinstance(each, OfCells) else observed[self.features_of(each)].prod()
             for each in self.parts
         ]
         counted = [self.features_of(each) for each in self.parts[len(pairs) :]]

@@ -9,7 +9,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Missing, OfColumn, Pair, Term, products
+from bayesrank.terms.term import OfCells, OfColumn, Pair, Term, products
 
 Values = Mapping[int, Array]  # by column. A category's are codes
 
@@ -69,7 +69,7 @@ class Encoder:
             values[j] = expansion.filled(values[j])
             put(self.first_terms[j], j, expansion.terms(values[j]))
         for each in self.added:
-            if isinstance(each, Missing):
+            if isinstance(each, OfCells):
                 terms[:, self.places(each.terms)] = each.at(values[each.column], given)
             elif isinstance(each, OfColumn):
                 put(each.terms[0], each.column, each.at(values[each.column], given))

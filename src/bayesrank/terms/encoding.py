@@ -20,11 +20,11 @@ class Expansion:
     name: str
     levels: list[str] | None = None
     origin: str | None = None  # the date from which days are counted
-    fill: float | None = (
-        None  # what stands in for missing values, if they are marked and not imputed
-    )
+    fill: float | None = None  # what stands in for missing values, if they are not imputed
     date_format: str | None = None
+    # The line lacks these codes, and stops at those of the two bounds that are not None.
     missing_codes: list[float] | None = None
+    bounds: list[float | None] | None = None
 
     @property
     def term_names(self) -> list[str]:

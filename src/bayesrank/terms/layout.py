@@ -13,7 +13,7 @@ from bayesrank._support.arrays import Array
 from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Levels, Missing, OfColumn, Pair, Term, added_of
+from bayesrank.terms.term import Levels, OfCells, OfColumn, Pair, Term, added_of
 from bayesrank.terms.variables import Variables
 
 
@@ -28,7 +28,7 @@ class Layout:
         names = {j: each.term_names for j, each in expansions.items()}
         beside: dict[int, range] = {}  # by place in `added`: its numbers among its column's terms
         for at, each in enumerate(added):
-            if isinstance(each, OfColumn) and not each.is_chosen:
+            if isinstance(each, OfColumn) and not each.is_unasked:
                 own = names[each.column]
                 beside[at] = range(len(own), len(own) + len(each.labels))
                 own += [f"{variables.names[each.column]}[{label}]" for label in each.labels]
@@ -52,7 +52,7 @@ class Layout:
             else:
                 placed.append(self._appended(each, placed))
         self.encoder = replace(self.encoder, centres=np.zeros(len(self.names)), added=placed)
-        self.missing_terms = [each.terms[0] for each in placed if isinstance(each, Missing)]
+        self.cell_terms = [each.terms[0] for each in placed if isinstance(each, OfCells)]
         self._by_column: dict[int, list[Term]] = {}
         for each in placed:
             if isinstance(each, OfColumn):
@@ -64,7 +64,7 @@ class Layout:
             shape = [
                 each
                 for each in added_of(j, earlier)
-                if not (each.is_chosen and isinstance(each, Missing))
+                if not (each.is_unasked and isinstance(each, OfCells))
             ]
             has_levels = any(isinstance(each, Levels) for each in shape)  # which include the slope
             terms += self.encoder.terms_of([] if has_levels else [j])
@@ -99,7 +99,7 @@ class Layout:
         earlier = [
             each
             for each in others
-            if (each.is_chosen, each.terms[0]) < (added.is_chosen, added.terms[0])
+            if (each.is_unasked, each.terms[0]) < (added.is_unasked, added.terms[0])
         ]
         return self.encoder.terms_of(columns) + [term for each in earlier for term in each.terms]
 
@@ -121,12 +121,13 @@ class Layout:
             np.where(profile.stats.high[places] - lows == 1, lows, np.nan),
         )
         if variables.in_place is not None:
-            direct = encoder.first_terms[variables.ranked]
-            terms.source[direct], terms.unit[direct] = np.arange(n_own), variables.in_place.scale
+            direct = encoder.first_terms[variables.plain]
+            terms.source[direct] = np.arange(len(direct))
+            terms.unit[direct] = variables.in_place.scale
         terms.source[encoder.held] = n_own + len(ranked_pairs) + np.arange(len(encoder.held))
         terms.unit[encoder.held] = units
         for each in encoder.added:
-            terms.is_added[each.terms] = each.is_chosen
+            terms.is_added[each.terms] = each.is_unasked
             terms.feature[each.terms] = next(
                 (f for f in variables.owners[each.columns] if f >= 0), -1
             )

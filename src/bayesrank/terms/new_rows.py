@@ -16,13 +16,13 @@ from bayesrank.design.blocks import Block, DenseBlock, as_dense, standardise
 from bayesrank.read.columns.dates import days_from_dates
 from bayesrank.read.columns.in_use import matrix_of_frame
 from bayesrank.read.columns.levels import POOLED, UNSEEN, level_codes
-from bayesrank.read.columns.variable import Variable, read_variable
+from bayesrank.read.columns.variable import Variable, check_finite, on_line, read_variable
 from bayesrank.read.files.missing import AMONG_LABELS
 from bayesrank.read.files.options import folded
 from bayesrank.read.inputs.source import Source
-from bayesrank.read.repairs.cleaning import check_finite
 from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Expansion
+from bayesrank.terms.term import cells_key
 
 
 def read_numbers(column: pd.Series, source: Source, fitted: Expansion | None = None) -> Array:
@@ -39,7 +39,7 @@ def read_numbers(column: pd.Series, source: Source, fitted: Expansion | None = N
             f"{listing(variable.levels, 3)}. Correct it, or make it missing."
         )
     check_finite(variable, source.place)
-    return np.where(np.isin(variable.values, fitted.missing_codes or []), np.nan, variable.values)
+    return variable.values
 
 
 def _read_codes(column: pd.Series, levels: list[str], notes: Notes) -> Array:
@@ -101,11 +101,12 @@ def _find(encoder: Encoder, source: Source) -> Array:
 
 def _held(encoder: Encoder, source: Source, places: Array, context: Values, notes: Notes) -> Array:
     """(row, held term), centred and with missing values filled."""
-    values = {}
+    values, context = {}, dict(context)
     for j, expansion in encoder.expansions.items():
         column = source.series(places[j])
         if expansion.levels is None:
-            values[j] = read_numbers(column, source, expansion)
+            cells = context[cells_key(j)] = read_numbers(column, source, expansion)
+            values[j] = on_line(cells, expansion.missing_codes, expansion.bounds)
         else:
             values[j] = _read_codes(column, expansion.levels, notes)
         if expansion.fill is None and np.isnan(values[j]).any():

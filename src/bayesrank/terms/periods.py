@@ -11,7 +11,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.families import Response, Target
-from bayesrank.read.repairs.cleaning import Profile
+from bayesrank.read.columns.profile import Profile
 from bayesrank.read.table import Table
 from bayesrank.terms.dataset import Periods
 from bayesrank.terms.term import PERIOD
@@ -59,7 +59,7 @@ class Spells:
         """With the same imputations."""
         rows = whole.table.rows.on_rows(self.rows)
         outcome = replace(whole.table.outcome, columns=rows.outcome, response=self.response)
-        table = Table(rows, Profile(rows.columns, workers), outcome)
+        table = Table(rows, Profile.of(rows.columns, workers), outcome)
         split = Variables(table, whole.marks_missing, workers, Notes())
         split.cells[:] = whole.cells[self.rows]
         split.context[PERIOD] = self.scores

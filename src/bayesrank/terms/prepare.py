@@ -122,9 +122,7 @@ def prepare(
     table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> Prepared:
     if np.isin(table.profile.numbers, table.rows.roles.adjust).all():
-        causes = [
-            each.text for each in notes if each.kind in ("left_out", "set_aside", "one_class")
-        ]
+        causes = [each.text for each in notes if each.kind in ("left_out", "set_aside")]
         raise InputError(" ".join(["There are no features to rank.", *causes]))
     own_notes = Notes()
     variables = Variables(table, request.missing == "indicator", workers, own_notes)

@@ -20,6 +20,8 @@ class Term:
     """
 
     kind: ClassVar[str]
+    #: Whether its column's coefficient is the effect beside it, even if nobody asked for it.
+    is_held_fixed: ClassVar[bool] = False
     #: Whether the data chose these terms. If not, they were asked for.
     is_chosen: bool = False
     odds: float = 1.0  # of a large effect, before the data and relative to an ordinary feature's
@@ -28,6 +30,11 @@ class Term:
     #: the columns' own coefficients stay their average effects.
     projection: list[list[float]] = field(default_factory=list)
     beside: list[int] = field(default_factory=list)
+
+    @property
+    def is_unasked(self) -> bool:
+        """If so it comes after the other terms, and its feature keeps a coefficient of its own."""
+        return self.is_chosen or self.is_held_fixed
 
     @property
     def word(self) -> str:
@@ -133,11 +140,17 @@ class Cycle(OfColumn):
 CLUSTER, PERIOD = -1, -2
 
 
+def cells_key(column: int) -> int:
+    """The key of a column's cells as they were given, if some of them left its line."""
+    return PERIOD - 1 - column
+
+
 @dataclass(frozen=True)
 class Between(OfColumn):
     """The mean of the row's cluster. The column's coefficient is then its effect within them."""
 
     kind = "between"
+    is_held_fixed = True
     means: list[float]
     line: list[float]  # the slope and intercept that guess a new cluster's mean from one row
 
@@ -179,7 +192,15 @@ class Varying(OfColumn):
 
 
 @dataclass(frozen=True)
-class Missing(OfColumn):
+class OfCells(OfColumn):
+    """For cells that are not on the column's line. It is no part of the column's shape."""
+
+    def cells(self, given: Mapping[int, Array]) -> Array:
+        return given.get(cells_key(self.column), given[self.column])[:, None]
+
+
+@dataclass(frozen=True)
+class Missing(OfCells):
     kind = "gap"
 
     @property
@@ -187,7 +208,49 @@ class Missing(OfColumn):
         return ["is missing"]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        return np.isnan(given[self.column])[:, None].astype(float)
+        return np.isnan(self.cells(given)).astype(float)
+
+
+@dataclass(frozen=True)
+class Suspect(OfCells):
+    is_held_fixed = True
+    value: float
+
+    @property
+    def word(self) -> str:
+        return "suspect values"
+
+
+@dataclass(frozen=True)
+class Spike(Suspect):
+    """Whether the cell has this value."""
+
+    kind = "spike"
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"is {self.value:.10g}"]
+
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        return (self.cells(given) == self.value).astype(float)
+
+
+@dataclass(frozen=True)
+class FarTail(Suspect):
+    """How far the cell lies past this value, where the line stops. Spikes are not in it."""
+
+    kind = "tail"
+    side: int  # 1 for above, and -1 for below
+    spikes: list[float]
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"{'above' if self.side > 0 else 'below'} {self.value:.6g}"]
+
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        cells = self.cells(given)
+        is_past = (self.side * (cells - self.value) > 0) & ~np.isin(cells, self.spikes)
+        return np.where(is_past, cells - self.value, 0.0)
 
 
 @dataclass(frozen=True)

@@ -9,28 +9,26 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
+from bayesrank._support.thresholds import MANY_COLUMNS
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting, restandardised
 from bayesrank.families import Response
 from bayesrank.read.columns.in_use import dense_values
-from bayesrank.read.repairs.cleaning import describe_missing
+from bayesrank.read.incomplete import describe_missing
 from bayesrank.read.table import Table
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
 from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_predictors
-from bayesrank.terms.term import CLUSTER
-
-# The share of missing labels, and of missing numbers, past which imputing would mostly invent.
-MOST_IMPUTED = 0.5, 0.85
-MOST_IMPUTED_LEVELS = 50  # among more, a guess at a label is seldom right
+from bayesrank.terms.term import CLUSTER, cells_key
 
 
 class Variables:
     """`dense` are the numbers of the columns that are copied out, imputed and encoded.
 
-    If every feature is one plain column, only the adjusted ones are, and `in_place` has the rest.
+    `in_place` has the others, which are `plain`. They are the first features, and are all the
+    plain columns if those are very many, or if no other is ranked.
     """
 
     def __init__(self, table: Table, marks_missing: bool, workers: Workers, notes: Notes) -> None:
@@ -38,7 +36,6 @@ class Variables:
         columns, profile, roles = table.rows.columns, table.profile, table.rows.roles
         study = table.outcome.study
         self.n_rows = profile.n_rows
-        self.means = profile.stats.mean.copy()
         self.weighting = Weighting(study.weights if study.is_weighted else None, study.strata)
         is_adjusted = np.isin(profile.numbers, roles.adjust)
         self.ranked = profile.numbers[~is_adjusted]
@@ -46,13 +43,16 @@ class Variables:
         has_missing = profile.n_missing[~is_adjusted].any() and (
             marks_missing or not columns.matrix.mean_fills_missing
         )
-        stays = len(self.ranked) == len(columns.plain) and not (has_missing or roles.groups)
-        is_dense = is_adjusted | (not stays)
+        is_worth_it = len(columns.plain) == len(self.ranked) or len(columns.plain) > MANY_COLUMNS
+        stays = is_worth_it and not (has_missing or roles.groups)
+        self.plain = columns.plain if stays else columns.plain[:0]
+        is_dense = ~np.isin(profile.numbers, self.plain)
+        self.ranked = np.append(self.plain, profile.numbers[is_dense & ~is_adjusted])
         self.dense, self.n_missing = profile.numbers[is_dense], profile.n_missing[is_dense]
         self.n_levels = np.array([len(self._levels(j) or ()) for j in self.dense], int)
         #: For each dense column, whether missing values get an indicator, and are not imputed.
-        most = np.where(self.n_levels, *MOST_IMPUTED) * (self.n_levels <= MOST_IMPUTED_LEVELS)
-        self.is_marked = self.n_missing > (0 if marks_missing else self.n_rows * most)
+        self.is_marked = marks_missing | np.isin(self.dense, list(table.rows.marked))
+        self.is_marked &= self.n_missing > 0
         self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
         self._marked = set(self.dense[self.is_marked].tolist())
         self.cells = dense_values(columns, self.dense)
@@ -61,8 +61,13 @@ class Variables:
         self.fills: list[dict[int, Array]] = [{}]
         #: What some added terms need beside their column.
         self.context = {} if study.clusters is None else {CLUSTER: study.clusters}
+        for j, variable in columns.others.items():
+            if variable.suspects is not None:
+                self.context[cells_key(j)] = variable.suspects.cells
         self.of_units = np.empty(0, int)  # the places in `dense` of those with one value a unit
-        self.in_place = self._design_in_place(~is_adjusted, workers, notes) if stays else None
+        self.in_place: Design | None = None
+        if stays:
+            self.in_place, self.plain_means = self._design_in_place(~is_dense, workers, notes)
         # A group stands where its first column does.
         group_of = {j: name for name, members in roles.groups.items() for j in members}
         features: dict[str, list[int]] = {}
@@ -95,16 +100,18 @@ class Variables:
             "fewer, or plain numbers with missing='drop', which are used in place.",
         )
 
-    def _design_in_place(self, is_ranked: Array, workers: Workers, notes: Notes) -> Design:
+    def _design_in_place(
+        self, is_plain: Array, workers: Workers, notes: Notes
+    ) -> tuple[Design, Array]:
+        """With its columns' means."""
         profile, columns = self.table.profile, self.table.rows.columns
-        if (n_missing := profile.n_missing[is_ranked]).any():
-            described = describe_missing(self.names[self.ranked], n_missing, profile.n_rows)
+        if (n_missing := profile.n_missing[is_plain]).any():
+            described = describe_missing(self.names[self.plain], n_missing, profile.n_rows)
             text = f"Took each variant's mean genotype for {described}."
-            notes.add("imputed", text, self.names[self.ranked[n_missing > 0]])
-        centre, scale = profile.stats.mean[is_ranked], profile.stats.squares[is_ranked] ** -0.5
+            notes.add("imputed", text, self.names[self.plain[n_missing > 0]])
+        centre, scale = profile.stats.mean[is_plain], profile.stats.squares[is_plain] ** -0.5
         design = Design(columns.matrix, columns.slots, centre, scale, np.arange(len(centre) + 1))
-        design, self.means[is_ranked] = restandardised(design, self.weighting, workers)
-        return design
+        return restandardised(design, self.weighting, workers)
 
     def _levels(self, j: int) -> list[str] | None:
         return getattr(self.table.rows.columns.others.get(j), "levels", None)
@@ -114,7 +121,10 @@ class Variables:
         if j in self._marked:
             fill = 0.0 if self._levels(j) else float(np.nanmean(self._given[j]))
         if v := self.table.rows.columns.others.get(j):
-            return Expansion(v.name, v.levels, v.origin, fill, v.date_format, v.missing_codes)
+            fill = v.fill if fill is None else fill
+            return Expansion(
+                v.name, v.levels, v.origin, fill, v.date_format, v.missing_codes, v.bounds
+            )
         return Expansion(self.names[j], fill=fill)
 
     def columns_of(self, feature: int) -> list[int]:
@@ -171,7 +181,7 @@ class Variables:
                 self.names[self.dense], self.n_missing * self.is_marked, self.n_rows
             )
             why = "" if self.marks_missing else ", as imputing them would be guesswork"
-            text = f"Marked {described}{why}. Each such column's effect includes that of its gap."
+            text = f"Marked {described}{why}. Each such column's effect includes being missing."
             notes.add("gaps_marked", text, self.names[self.dense[self.is_marked]])
         if not len(incomplete := np.flatnonzero(self.n_missing * ~self.is_marked)):
             return

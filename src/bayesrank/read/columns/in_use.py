@@ -1,6 +1,5 @@
-"""Read every column in use, and set aside those that are not measurements."""
+"""Read every column in use."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -14,32 +13,13 @@ from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes
 from bayesrank.design import DenseMatrix, Matrix, SparseMatrix
 from bayesrank.design.blocks import as_dense
-from bayesrank.read.columns.dates import days_from_dates
-from bayesrank.read.columns.levels import with_rare_levels_pooled
-from bayesrank.read.columns.variable import Variable, has_padded_codes, read_variable, words_of
+from bayesrank.read.columns.dates import days_from_dates, is_shift
+from bayesrank.read.columns.variable import Variable, has_padded_codes, read_variable
 from bayesrank.read.inputs.roles import Roles
 from bayesrank.read.inputs.source import Source
 
-MANY_LEVELS = 200
-# Of a category with more, the commonest levels stay apart, as far as these allow.
-MOST_LEVELS, FEWEST_LEVELS, MOST_CELLS = 600, 20, 20_000_000
-LEAST_ROWS_TO_GUESS = 10
-MOST_NAMES_READ = 5000  # a wider table holds only data
-LONG_COUNT = 50  # a shorter run from 20, say, may be the settings of an experiment
-ID_NAME = re.compile(
-    r"(?i:(^|[\W_])(id|[efip]id|u?subj?id|pa?tid)|^(index|row|rownames?|unnamed: \d+))$"
-    r"|[a-z]I[dD]$"
-    r"|(?i:^(patient|subject|participant|sample|record|case|serial|row)[\W_]?(id|no|nr|number)\.?$)"
-)
-UNIT_NAME = re.compile(
-    r"(subject|subj|patient|participant|person|individual|animal|mouse|rat|litter|herd|household"
-    r"|cluster|psu|stratum|strata|pair|matched set|match)( ?(id|no|nr|num|number|code))?"
-)
-PHONE_NAME = re.compile(r"\b((tele|cell)?phone|tel|telefon|mobile|fax|msisdn)\b")
-KEEP = ". To rank such a column, name it in keep (--keep)."
 
-
-@dataclass
+@dataclass(frozen=True)
 class Columns:
     """Columns in use, by their numbers in the source. Plain numbers stay in one matrix."""
 
@@ -52,55 +32,19 @@ class Columns:
         others = {j: variable.on_rows(rows) for j, variable in self.others.items()}
         return Columns(self.matrix.keep_rows(rows), self.plain, self.slots, others)
 
-    def copy(self) -> "Columns":
-        return Columns(self.matrix, self.plain, self.slots, dict(self.others))
+    def without(self, numbers: Array | list[int]) -> "Columns":
+        kept, gone = ~np.isin(self.plain, numbers), set(np.asarray(numbers).tolist())
+        others = {j: variable for j, variable in self.others.items() if j not in gone}
+        return Columns(self.matrix, self.plain[kept], self.slots[kept], others)
+
+    def with_variables(self, variables: dict[int, Variable]) -> "Columns":
+        """In place of the columns with these numbers."""
+        rest = self.without(list(variables))
+        others = dict(sorted((rest.others | variables).items()))
+        return Columns(self.matrix, rest.plain, rest.slots, others)
 
     def variable(self, j: int, name: str) -> Variable:
         return self.others.get(j) or Variable(name, dense_values(self, np.array([j]))[:, 0])
-
-    def keep_plain(self, kept: Array) -> None:
-        self.plain, self.slots = self.plain[kept], self.slots[kept]
-
-
-def names_units(name: str) -> bool:
-    return bool(ID_NAME.search(name) or UNIT_NAME.fullmatch(words_of(name)))
-
-
-def _is_identifier(name: str, values: Array) -> bool:
-    present = values[~np.isnan(values)]
-    if name == "row_name":
-        return True
-    if len(present) < LEAST_ROWS_TO_GUESS or (present != np.round(present)).any():
-        return False
-    if (present[0] in (0, 1) or len(present) >= LONG_COUNT) and (np.diff(present) == 1).all():
-        return True
-    distinct, digits = np.unique(present), np.log10(np.maximum(np.abs(present), 1)) // 1 + 1
-    if len(distinct) > len(present) / 2 and digits.min() >= 7:
-        is_clock = (
-            (distinct // 10 ** (digits[0] - 1) == 1) & (digits[0] in (10, 13, 16, 19))
-        ).all()
-        is_dialled = (
-            np.ptp(digits) == 0 and digits[0] >= 10 and not is_clock and (distinct % 10).any()
-        )
-        if is_dialled or PHONE_NAME.search(words_of(name)):  # amounts vary in length, or are round
-            return True
-    return names_units(name) and len(np.unique(present)) >= LEAST_ROWS_TO_GUESS
-
-
-def _reason_to_set_aside(variable: Variable) -> str | None:
-    if variable.is_date:
-        return "Set aside times, or dates that cannot be read as 2024-02-01 can, in"
-    if variable.origin is not None:
-        return None
-    if variable.levels is None:
-        is_identifier = _is_identifier(variable.name, variable.values)
-        return "Set aside IDs or row numbers in" if is_identifier else None
-    present = int((~np.isnan(variable.values)).sum())
-    if variable.name == "row_name" or len(variable.levels) > max(3, present / 2):
-        return "Set aside IDs or free text (few values repeat) in"
-    if len(variable.levels) >= LEAST_ROWS_TO_GUESS and names_units(variable.name):
-        return "Set aside IDs or row numbers in"
-    return None
 
 
 def matrix_of_frame(frame: Any) -> Matrix:
@@ -115,28 +59,17 @@ def matrix_of_frame(frame: Any) -> Matrix:
     return DenseMatrix(frame.to_numpy(float, na_value=np.nan))
 
 
-def _numbers_of_frame(source: Source, numeric: Array, roles: Roles, notes: Notes) -> Columns:
-    matrix = matrix_of_frame(source.frame.iloc[:, numeric])
-    columns = Columns(matrix, numeric, np.arange(len(numeric)), {})
-    if not isinstance(matrix, DenseMatrix):
-        return columns
-    values = matrix.values
-    counts_up = values[-1] == values[0].astype(float) + (len(values) - 1)
-    kept = np.ones(len(numeric), bool)
-    for slot, j in enumerate(numeric):
-        name = source.names[j]
-        suspect = (
-            counts_up[slot]
-            or (values[0, slot] >= 1e6 and len(numeric) < MOST_NAMES_READ)
-            or name == "row_name"
-            or (len(numeric) < MOST_NAMES_READ and names_units(name))
-            or ID_NAME.search(name)
-        )
-        if suspect and j not in roles.wanted and _is_identifier(name, values[:, slot] * 1.0):
-            notes.about("set_aside", name, "Set aside IDs or row numbers in", KEEP)
-            kept[slot] = False
-    columns.keep_plain(kept)
-    return columns
+def _read_other(source: Source, j: int, roles: Roles, notes: Notes) -> Variable:
+    column = source.series(j)
+    as_labels = j in roles.categorical or has_padded_codes(column)
+    variable = read_variable(column, as_labels, source.place, notes)
+    if not variable.is_date or j in roles.categorical or is_shift(variable):
+        return variable
+    if j in roles.wanted:
+        return days_from_dates(variable, notes=notes)
+    with suppress(InputError):  # dates that cannot be read are labels
+        return days_from_dates(variable, notes=notes)
+    return variable
 
 
 def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
@@ -144,35 +77,16 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
     in_use[list(roles.unused)] = False
     is_plain = in_use.copy()
     is_plain[[*roles.adjust, *roles.categorical]] = False
-    if source.matrix is not None:
+    if (matrix := source.matrix) is not None:
         is_plain[source.n_in_matrix :] = False
-        plain = np.flatnonzero(is_plain)
-        columns = Columns(source.matrix, plain, plain, {})
+        plain = slots = np.flatnonzero(is_plain)
     else:
         kinds = [getattr(dtype, "kind", "O") for dtype in source.frame.dtypes]
         is_plain[: len(kinds)] &= np.isin(kinds, list("iuf"))
-        columns = _numbers_of_frame(source, np.flatnonzero(is_plain), roles, notes)
-    for j in map(int, np.flatnonzero(in_use & ~is_plain)):
-        column = source.series(j)
-        as_labels = j in roles.categorical or has_padded_codes(column)
-        variable = read_variable(column, as_labels, source.place, notes)
-        if variable.is_date and j not in roles.categorical:
-            with suppress(*[InputError] * (j not in roles.wanted)):
-                variable = days_from_dates(variable)
-        if j in roles.wanted:
-            if j in roles.adjust and variable.levels is None and ID_NAME.search(variable.name):
-                remedy = ". If its values are labels, name it in categorical (--categorical) too."
-                before = "Adjusted for the size of the numbers in"
-                notes.about("labels_as_numbers", variable.name, before, remedy, "warning")
-            columns.others[j] = variable
-        elif reason := _reason_to_set_aside(variable):
-            notes.about("set_aside", variable.name, reason, KEEP)
-        elif len(variable.levels or ()) > MANY_LEVELS:
-            most = int(np.clip(MOST_CELLS // source.n_rows, FEWEST_LEVELS, MOST_LEVELS))
-            columns.others[j] = with_rare_levels_pooled(variable, most, notes)
-        else:
-            columns.others[j] = variable
-    return columns
+        plain = np.flatnonzero(is_plain)
+        matrix, slots = matrix_of_frame(source.frame.iloc[:, plain]), np.arange(len(plain))
+    others = np.flatnonzero(in_use & ~is_plain).tolist()
+    return Columns(matrix, plain, slots, {j: _read_other(source, j, roles, notes) for j in others})
 
 
 def dense_values(columns: Columns, numbers: Array) -> Array:

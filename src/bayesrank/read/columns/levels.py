@@ -11,7 +11,6 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
-from bayesrank._support.notes import Notes
 from bayesrank.read.columns.variable import Variable, plainly_spelt
 
 UNSEEN = -1
@@ -88,19 +87,10 @@ def with_common_reference(variable: Variable) -> Variable:
     return _with_first(variable, int(counts.argmax())) if is_rare else variable
 
 
-def with_rare_levels_pooled(variable: Variable, most: int, notes: Notes) -> Variable:
+def with_rare_levels_pooled(variable: Variable, most: int) -> Variable:
     counts, levels = _counts(variable), variable.levels or []
-    if len(levels) <= most:
-        return variable
     common = np.sort(np.argsort(-counts, kind="stable")[: most - 1])
     codes = np.append(np.full(len(levels), len(common)), np.nan)
     codes[common] = np.arange(len(common))
-    text = (
-        f"Of the {len(levels):,} levels of {variable.name!r}, all but the {len(common):,} "
-        f"commonest were pooled as {POOLED!r}, which has "
-        f"{1 - counts[common].sum() / counts.sum():.0%} of the rows. To keep them apart, name the "
-        "column in keep (--keep)."
-    )
-    notes.add("pooled_levels", text, [variable.name])
     values = codes[np.nan_to_num(variable.values, nan=-1).astype(int)]
     return Variable(variable.name, values, [*(levels[code] for code in common), POOLED])

@@ -21,12 +21,24 @@ _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _TIME = r"\d{1,2}[:.]\d\d(?::\d\d(?:\.\d+)?|\.\d\d)?(?: ?[ap]m)?(?:z| ?[-+]\d\d:?\d\d)?"
 _DAY = (
     rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{4}}-\d\d|\d{{1,2}}[- ]?{_MONTH}[- ,]*\d{{2,4}}"
-    rf"|{_MONTH} \d{{1,2}},? \d{{4}}"
+    rf"|{_MONTH}(?: \d{{1,2}},?)? \d{{4}}"
 )
-_DATE_OR_TIME = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}", re.IGNORECASE)
+PERIOD = re.compile(r"([12]\d{3})[- :]?([qmw])(\d\d?)", re.IGNORECASE)  # such as 1980Q1
+CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE)
+_DATE_OR_TIME = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}|{PERIOD.pattern}", re.IGNORECASE)
 
 
-@dataclass
+@dataclass(frozen=True)
+class Suspects:
+    """The values of a column that stand apart from its line, each with a term of its own."""
+
+    cells: Array  # the whole column, as it was given
+    spikes: list[float]
+    #: For far values, the last ordinary one before them, and -1 or 1 for the side.
+    tails: list[tuple[float, int]]
+
+
+@dataclass(frozen=True)
 class Variable:
     name: str
     values: Array  # floats, with NaN for missing; codes from 0 if there are levels
@@ -34,13 +46,20 @@ class Variable:
     is_date: bool = False
     origin: str | None = None  # the date from which `values` count days
     date_format: str | None = None
-    missing_codes: list[float] | None = None  # numbers that were taken to mean missing
     unit: str = ""  # such as %, if its numbers were written with one
     is_ordered: bool = False  # whether the order of its levels was given
+    fill: float | None = None  # what its blank cells became
+    # With suspects, `values` lack `missing_codes`, and stay within the `bounds` that are not None.
+    suspects: Suspects | None = None
+    missing_codes: list[float] | None = None
+    bounds: list[float | None] | None = None
 
     def on_rows(self, rows: Array | None) -> "Variable":
         """Levels that these rows lack are dropped."""
         values = self.values if rows is None else self.values[rows]
+        if self.suspects is not None and rows is not None:
+            suspects = replace(self.suspects, cells=self.suspects.cells[rows])
+            return replace(self, values=values, suspects=suspects)
         if self.levels is None:
             return replace(self, values=values)
         codes, used = _factorised(values)
@@ -52,6 +71,22 @@ class Variable:
         codes, distinct = _factorised(self.values)
         return Variable(
             self.name, codes, [f"{value:.{15 if value % 1 else 17}g}" for value in distinct]
+        )
+
+
+def on_line(cells: Array, codes: list[float] | None, bounds: list[float | None] | None) -> Array:
+    """The values that a column's line, curves and pairs see."""
+    if codes:
+        cells = np.where(np.isin(cells, codes), np.nan, cells)
+    low, high = bounds or (None, None)
+    return cells if low is None and high is None else np.clip(cells, low, high)
+
+
+def check_finite(variable: Variable, place: Callable[[int], str]) -> None:
+    if (infinite := np.isinf(variable.values)).any():
+        raise InputError(
+            f"Column {variable.name!r} has an infinite value in {place(int(infinite.argmax()))}. "
+            "Correct it, or make it missing."
         )
 
 
@@ -132,9 +167,7 @@ def _from_text(
             raise InputError(f"{error} In Python, use categorical= or exclude=.") from None
         notes.about("reading", name, "Read text as numbers in")
         return Variable(name, numbers, unit=max(text.reading(mark).units, default=""))
-    variable = _merge_spellings(name, *_labelled(text, notes), notes)
-    variable.is_date = dated
-    return variable
+    return replace(_merge_spellings(name, *_labelled(text, notes), notes), is_date=dated)
 
 
 def _labelled(text: TextColumn, notes: Notes) -> tuple[Array, list[str]]:

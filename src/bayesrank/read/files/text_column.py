@@ -19,6 +19,7 @@ FEW_WORDS = 5
 MANY_WORDS = 20
 MOST_TWO_DIGIT_CODES = 20  # more are ages, days or minutes, written as 05
 RARE_SHARE = 0.1
+MOST_NUMBERED_LABELS, MOST_STRAYS = 20, 2
 # "<0.1" and "12*" are spoilt measurements, however many different ones there are.
 _QUALIFIED = re.compile(r"[<>≤≥~≈(].*[0-9].*|[-+]?[0-9.,]+(?:\s*[-+*?]+|\s+\D.*)")
 _MAY_BE_NUMBER = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W*)?[0-9]|[-+]?(?i:inf)")
@@ -102,6 +103,10 @@ class TextColumn:
             return not words.any()
         word_rows, number_rows = self._counts[words].sum(), self._counts[is_number].sum()
         numbers = values[is_number]
+        # A few whole numbers lose nothing as labels, whatever the words beside them mean.
+        are_few = len(numbers) <= min(MOST_NUMBERED_LABELS, number_rows / 2)
+        if are_few and not (numbers % 1).any() and (word_rows > MOST_STRAYS or len(numbers) == 1):
+            return False
         if word_rows <= RARE_SHARE * (word_rows + number_rows):
             return True
         if number_rows >= word_rows and (numbers != np.round(numbers)).any():
@@ -182,6 +187,11 @@ class TextColumn:
             doubtful.add("NA")
         for word in sorted(absent - {""}):
             notes.about(self.name, f"Read {word!r} as missing in")
+        values, words, _, _ = self.reading(".")
+        if words.any() and np.isfinite(values)[self._cell_of_row].mean() > 0.5:
+            word = self.cells[int(words.argmax())]
+            before = f"Read numbers as labels, as they stand beside {excerpt([word])}, in"
+            notes.about(self.name, before, ". If that means missing, give it in --na.")
         for word in sorted(doubtful):
             remedy = f". If it means missing, give --na={word}."
             notes.about(self.name, f"Kept {word!r} as a label in", remedy)

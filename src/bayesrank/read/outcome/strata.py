@@ -10,8 +10,8 @@ from bayesrank._support.workers import spans
 from bayesrank.families import Response
 from bayesrank.families.conditional import Conditional
 from bayesrank.read.columns.in_use import dense_values
-from bayesrank.read.repairs.cleaning import Profile
 from bayesrank.read.rows import Rows
+from bayesrank.read.usable import Usable
 
 
 def with_informative_strata(rows: Rows, response: Response, notes: Notes) -> Rows:
@@ -33,8 +33,9 @@ def with_informative_strata(rows: Rows, response: Response, notes: Notes) -> Row
     return rows.without_others(kept, f"in {counted(count, 'set')} with no information", notes)
 
 
-def drop_constant_within(rows: Rows, profile: Profile, strata: Array, notes: Notes) -> None:
-    """Such as the columns that sets were matched on. The data say nothing about their effects."""
+def varying_within(data: Usable, strata: Array, notes: Notes) -> Usable:
+    """Without columns such as those that sets were matched on, of which the data say nothing."""
+    rows, profile = data.rows, data.profile
     order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
     starts, varies = np.cumsum(sizes) - sizes, np.empty(len(profile.numbers), bool)
     least = 1e-9 * (profile.stats.high - profile.stats.low)
@@ -44,4 +45,4 @@ def drop_constant_within(rows: Rows, profile: Profile, strata: Array, notes: Not
         varies[span] = (ranges > least[span]).any(axis=0)
     for name in rows.source.names[profile.numbers[~varies]]:
         notes.about("left_out", name, "Left out", ", constant within every stratum.")
-    profile.keep(varies, rows.columns)
+    return data.without(profile.numbers[~varies])

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,12 +10,12 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
+from bayesrank._support.thresholds import MOST_NAMES_READ
 from bayesrank.read.columns.levels import find_level
 from bayesrank.read.columns.variable import Variable, plainly_spelt, words_of
 from bayesrank.read.inputs.source import Source
 
 ROUNDING = 1.5e-8  # of the mean time, as in R's survival package
-MOST_NAMES_READ = 5000
 _NO_AND_YES = (("0", "1"), ("false", "true"), ("no", "yes"), ("n", "y"))
 # These match a name's words.
 _SURVIVAL = r"(os|pfs|dfs|rfs|dss|efs|fu|f|surv|survival|overall|follow ?up|vital|event|death)"
@@ -26,9 +27,13 @@ STATUS = re.compile(
     rf"({_SURVIVAL} ?)*(status|stat|event|dead|death|died|deceased|cens|censor|censored|cnsr"
     r"|relapse|churn)( (event|observed|indicator|flag))?"
 )
-_START = re.compile(r"(t|time)? ?(start|begin|entry|enter)( ?(time|day|age))?|t(ime)? ?[01]")
-_MARKS_CENSORED = re.compile(r"\b(cnsr|censored)\b")
-_CENSORED_LABEL = re.compile(r"0|censor\w*|alive|none|no|no event|event.free")
+_MARKS_CENSORED = re.compile(r"cnsr|(is )?censored")
+_MARKS_EVENTS = re.compile(r"(is )?(not |non ?|un)censored")
+# These match a whole label. A code may come with its meaning, as in "0:LIVING".
+_CENSORED_LABEL = re.compile(
+    r"0( ?[:=].*)?|(right.)?censor(ed|ing)?|alive|living|none|no|no event|event.free"
+    r"|lost( to follow.?up)?"
+)
 
 
 def events(column: Variable, positive: object, notes: Notes) -> tuple[Array, Array]:
@@ -38,10 +43,12 @@ def events(column: Variable, positive: object, notes: Notes) -> tuple[Array, Arr
     spelt = list(map(plainly_spelt, levels))
     if positive is not None:
         code = find_level(positive, levels, column.name, "positive")
+    elif len(levels) == 2 and "censored" in spelt:
+        code = 1 - spelt.index("censored")
     elif (pair := next((pair for pair in _NO_AND_YES if set(spelt) <= set(pair)), None)) is None:
         raise InputError(
             f"The event column {column.name!r} has the values {listing(levels)}, not 0 and 1. "
-            "Say which is the event with positive (--positive). The others are then censored."
+            "Say which is the event with positive (--positive)."
         )
     elif pair[1] not in spelt:
         raise InputError(
@@ -51,7 +58,13 @@ def events(column: Variable, positive: object, notes: Notes) -> tuple[Array, Arr
     else:
         code = spelt.index(pair[1])
     others = [at for at in range(len(levels)) if at != code]
-    censored = [at for at in others if _CENSORED_LABEL.match(spelt[at])] or others[:1]
+    censored = [at for at in others if _CENSORED_LABEL.fullmatch(spelt[at]) or len(others) == 1]
+    if others and not censored:
+        raise InputError(
+            f"Beside the event {levels[code]!r}, {column.name!r} has "
+            f"{listing([levels[at] for at in others])}. Say which of them means censored, as in "
+            f"censored={levels[others[0]]!r} (--censored). The others then compete with the event."
+        )
     competing = [at for at in others if at not in censored]
     text = f"The event was {column.name!r} = {levels[code]!r}. "
     text += (
@@ -89,7 +102,7 @@ def _from_censoring(column: Variable, notes: Notes) -> Variable:
     return Variable(f"not {column.name}", np.where(np.isnan(values), np.nan, values == 0))
 
 
-def _numeric_columns(source: Source, numbers: Array) -> dict[int, Array]:
+def numeric_columns(source: Source, numbers: Array) -> dict[int, Array]:
     columns = (
         {j: source.series(j) for j in numbers.tolist()} if len(numbers) < MOST_NAMES_READ else {}
     )
@@ -104,7 +117,7 @@ def _check_blank_times(outcome: dict[str, Variable], source: Source) -> None:
     is_lost = (shares["mean"] > 0.8) & (shares["sum"] >= 5)
     if not is_lost.any() or shares["mean"].min() > 0.5:
         return
-    others = _numeric_columns(source, np.arange(source.n_in_matrix, source.n_in_x))
+    others = numeric_columns(source, np.arange(source.n_in_matrix, source.n_in_x))
     fitting = [
         source.names[j]
         for j, values in others.items()
@@ -119,57 +132,42 @@ def _check_blank_times(outcome: dict[str, Variable], source: Source) -> None:
     )
 
 
-def start_column(source: Source, features: Array, time: Variable, notes: Notes) -> int | None:
-    """The one of the `features` that beyond doubt holds the starts of a subject's spells."""
-    for j, starts in _numeric_columns(source, features[features >= source.n_in_matrix]).items():
-        name, later = source.names[j], np.flatnonzero(starts[1:] > 0) + 1
-        if not len(later) or not (starts < time.values)[np.isfinite(time.values)].all():
-            continue
-        if len(later) >= 10 and np.mean(starts[later] == time.values[later - 1]) > 0.9:
-            text = (
-                f"Took {name!r} as the time from which a row is at risk, since each spell starts "
-                "where the one before it stops. To rank it instead, name it in keep (--keep)."
-            )
-            notes.add("entry", text, [name])
-            return j
-        if _START.fullmatch(words_of(name)):
-            raise InputError(
-                f"{name!r} is below {time.name!r} in every row, as the start of a time at risk "
-                f"is. If it is that, use entry={name!r} (--entry). If not, name it in keep "
-                "(--keep) or exclude."
-            )
-    return None
-
-
-def refuse_ignored_status(source: Source, features: Array, time: Variable) -> None:
-    if (
-        time.levels is not None
-        or not TIME.fullmatch(words_of(time.name))
-        or len(np.unique(time.values)) < 5
-    ):
-        return
-    for j in features[features >= source.n_in_matrix].tolist():
-        name = source.names[j]
-        if STATUS.fullmatch(words_of(name)) and 2 <= source.series(j).nunique() <= 4:
-            raise InputError(
-                f"{time.name!r} and {name!r} look like a survival time and its event. If they "
-                f"are, use event={name!r} (--event). If not, name {name!r} in keep (--keep) or "
-                "exclude."
-            )
-
-
-def with_one_time_and_event(
-    outcome: dict[str, Variable], source: Source, positive: object, notes: Notes
-) -> dict[str, Variable]:
-    """`censored` becomes `event`, and `follow_up` fills the target's blanks."""
-    outcome, event = dict(outcome), outcome.get("event")
-    if event and "censored" in outcome:
+def without_censored_label(parts: dict[str, Any], source: Source) -> tuple[dict[str, Any], Any]:
+    """Beside `event`, `censored` is no column. It is the event's label that means censored."""
+    label = parts.get("censored")
+    if "event" not in parts or label is None:
+        return parts, None
+    if np.ndim(label) or (isinstance(label, str) and label in source.by_name):
         raise InputError(
             "event (--event) and censored (--censored) say the same. Give one of them."
         )
-    if event and positive is None and _MARKS_CENSORED.search(words_of(event.name)):
+    return {role: given for role, given in parts.items() if role != "censored"}, label
+
+
+def _with_label_censored(event: Variable, label: object) -> Variable:
+    event = event.as_categories()
+    levels = list(event.levels or [])
+    code = find_level(label, levels, event.name, "censored")
+    if not _CENSORED_LABEL.fullmatch(plainly_spelt(levels[code])):
+        levels[code] = "censored"
+    return replace(event, levels=levels)
+
+
+def with_one_time_and_event(
+    outcome: dict[str, Variable],
+    source: Source,
+    positive: object,
+    censored_label: object,
+    notes: Notes,
+) -> dict[str, Variable]:
+    """`censored` becomes `event`, and `follow_up` fills the target's blanks."""
+    outcome, event = dict(outcome), outcome.get("event")
+    words = words_of(event.name) if event and positive is None else ""
+    if event and censored_label is not None:
+        outcome["event"] = _with_label_censored(event, censored_label)
+    elif event and _MARKS_CENSORED.fullmatch(words):
         outcome["censored"] = event
-    elif event and positive is None and "censor" in event.name.lower():
+    elif event and re.search("censor|cnsr", words) and not _MARKS_EVENTS.fullmatch(words):
         raise InputError(
             f"It is not clear whether {event.name!r} marks the censored rows or the events. For "
             f"the first, use censored={event.name!r} (--censored). For the second, add positive=1 "

@@ -15,7 +15,7 @@ from bayesrank.read.columns.levels import find_level
 from bayesrank.read.columns.variable import Variable
 from bayesrank.read.outcome import design, survival
 from bayesrank.read.outcome.positive import positive_code
-from bayesrank.read.repairs.cleaning import LARGEST
+from bayesrank.read.usable import LARGEST
 from bayesrank.study import Study
 
 MOST_CLASSES = 100

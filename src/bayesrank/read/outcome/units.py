@@ -7,9 +7,10 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes, warning
+from bayesrank._support.thresholds import MOST_NAMES_READ
 from bayesrank.families import Response
-from bayesrank.read.columns.in_use import LEAST_ROWS_TO_GUESS, MOST_NAMES_READ, names_units
 from bayesrank.read.columns.variable import read_variable
+from bayesrank.read.guesses.identifiers import FEWEST_UNITS, names_units
 from bayesrank.read.outcome.design import study_of
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import Rows
@@ -28,7 +29,7 @@ def _codes(rows: Rows, j: int) -> Array | None:
     codes[is_missing] = count + np.arange(is_missing.sum())  # a row without an ID stands alone
     n_rows = len(np.unique(rows.numbers))
     repeats = codes.max() + 1 <= (1 - LEAST_REPEATED) * n_rows
-    return codes if count >= LEAST_ROWS_TO_GUESS and repeats else None
+    return codes if count >= FEWEST_UNITS and repeats else None
 
 
 def _repeating_id(rows: Rows) -> tuple[str, Array] | None:

@@ -1,17 +1,17 @@
 """What was done to the data, and how the run went, in words fit for a paper."""
 
-import re
-
 import numpy as np
 
 from bayesrank._support.errors import counted
+from bayesrank._support.notes import Note
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import named
 from bayesrank.samplers.convergence import LEADERS
 
 MOST_COLUMNS = 30
-DATA_NOTES = ("dropped_rows", "set_aside", "left_out", "missing_code", "imputed")
+DATA_NOTES = ("dropped_rows", "set_aside", "left_out", "missing_code", "far_target", "imputed")
 REPAIRS = {
+    "suspect_values": "Values that stood apart from the rest had terms of their own, in {}.",
     "far_values": "Rows with a far value that would have decided the order were left out, in {}.",
     "pooled_levels": "The rarest levels of {} were pooled.",
     "repeated_rows": "Rows that were copies of others were counted once.",
@@ -23,19 +23,16 @@ REPAIRS = {
 }
 
 
-def _as_reported(note: str) -> str:
-    """A note says what was done and may go on to advise. A paper wants only the first part."""
-    masked = re.sub(r"'[^']*'", lambda name: "x" * len(name[0]), note)  # a name can hold a stop
-    end = re.search(r"\. [A-Z]|, so intervals|\.?$", masked)
-    assert end is not None
-    return f"We {note[0].lower()}{note[1 : end.start()]}."
+def _as_reported(note: Note) -> str:
+    done = note.headline.removesuffix(".").partition(", so intervals")[0]
+    return f"We {done[0].lower()}{done[1:]}."
 
 
 def data_sentences(contents: Contents) -> list[str]:
     facts = contents.facts
     sentences = []
     for note in (note for kind in DATA_NOTES for note in facts.notes if note.kind == kind):
-        sentences.append(_as_reported(note.text))
+        sentences.append(_as_reported(note))
         if any(repr(name) not in note.text for name in note.columns):
             sentences.append(f"Those columns were {named(note.columns, MOST_COLUMNS)}.")
     for kind, text in REPAIRS.items():

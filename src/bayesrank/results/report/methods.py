@@ -3,6 +3,7 @@
 import numpy as np
 
 from bayesrank._support.errors import counted
+from bayesrank._support.notes import REMOVALS
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.measures.share import SHARE
@@ -17,8 +18,8 @@ from bayesrank.terms.term import Pair
 
 MOST_ADJUSTED = 100
 CHANGES = (
-    *("added_terms", "changes_with_time", "between_clusters", "missing_code", "far_values"),
-    *("repeated_rows", "repeated_ids", "pooled_levels", "cancelling", "entry", "event_coding"),
+    *("added_terms", "changes_with_time", "between_clusters", "repeated_ids", "cancelling"),
+    *("event_coding", *REMOVALS),
 )
 CITATION = (
     "Makalic, E. and Schmidt, D. F. (2011). A simple Bayesian algorithm for feature ranking in "

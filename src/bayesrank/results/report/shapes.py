@@ -141,6 +141,8 @@ def other_shapes(contents: Contents, feature: int, is_pair_told: bool) -> str:
     text = ""
     if "gap" in kinds:
         text += " Whether it is missing matters too."
+    if "suspect values" in kinds:
+        text += " That is apart from some values that have terms of their own."
     if cycles:
         text += f" Its {' and '.join(dict.fromkeys(cycles))} matters too."
     if "changes with time" in kinds:

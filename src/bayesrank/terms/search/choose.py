@@ -117,7 +117,7 @@ class Search:
         self._polynomials = rough.polynomials(
             lines[can_bend] / lines[can_bend].std(axis=1, keepdims=True)
         )
-        n_missing = {j: np.isnan(values) @ test.copies for j, values in pool.given.items()}
+        n_missing = {j: each @ test.copies for j, each in pool.is_missing.items()}
         most = test.copies.sum() - LEAST_MISSING
         self._incomplete = [
             j for j, count in n_missing.items() if LEAST_MISSING <= count <= most and "gap" in kinds
@@ -153,7 +153,7 @@ class Search:
                 "shape", self._bendable, rough.bend_scores(self._polynomials, test)
             )
         if self._incomplete:
-            is_missing = np.isnan([self.pool.given[j] for j in self._incomplete])
+            is_missing = np.array([self.pool.is_missing[j] for j in self._incomplete])
             yield from self._of_columns(
                 "gap", self._incomplete, rough.missing_scores(is_missing, test)
             )

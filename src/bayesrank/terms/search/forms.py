@@ -20,6 +20,7 @@ from bayesrank.terms.term import (
     Cycle,
     Levels,
     Missing,
+    OfCells,
     OfColumn,
     Pair,
     Term,
@@ -63,7 +64,7 @@ class Forms:
         return Form(added, left[:, varies].T)
 
     def _shape(self, j: int) -> list[OfColumn]:
-        return [each for each in added_of(j, self.added) if not isinstance(each, Missing)]
+        return [each for each in added_of(j, self.added) if not isinstance(each, OfCells)]
 
     def _shapes(self, j: int) -> Iterator[OfColumn]:
         distinct, counts = tally(self.pool.given[j], self.weights)
@@ -113,7 +114,7 @@ class Forms:
         return [self.of_shape(Cycle(j, name, phase, count)) for count in counts]
 
     def gap(self, j: int) -> list[Form]:
-        return [Form(Missing(j), np.isnan(self.pool.given[j])[None] * 1.0)]
+        return [Form(Missing(j), self.pool.is_missing[j][None] * 1.0)]
 
     def _side(self, columns: list[int], shapes: list[OfColumn]) -> Array:
         coded = [each.column for each in shapes if isinstance(each, Levels)]

@@ -11,6 +11,7 @@ from bayesrank.design import Design
 from bayesrank.design.blocks import Block
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.terms.search.rough import missing_scores
+from bayesrank.terms.term import cells_key
 from bayesrank.terms.variables import Variables
 
 FEWEST_COLUMNS, MOST_COLUMNS, MOST_POOL_CELLS, MOST_PRODUCTS = 24, 300, 6e5, 5e8
@@ -109,6 +110,11 @@ class Pool:
         )
         self.expansions = {j: variables.expansion(j) for j in self.member_of}
         self._terms: dict[int, Array] = {}
+        #: Without the cells that hold a code, which has its own term.
+        self.is_missing = {j: np.isnan(values) for j, values in self.given.items()}
+        for j in self.given:
+            if (cells := variables.context.get(cells_key(j))) is not None:
+                self.is_missing[j] = np.isnan(cells[rows])
 
     def is_present(self, columns: list[int]) -> Array:
         return ~np.any([np.isnan(self.given[j]) for j in columns], axis=0)

@@ -24,7 +24,7 @@ def standardised(terms: Array) -> Array:
 
 def polynomials(columns: Array) -> Array:
     """(column, 1 + DEGREE, row): each standardised column, then powers of its rough ranks."""
-    some = np.sort(columns[:, :: columns.shape[1] // 2000 + 1], axis=1)
+    some = np.sort(columns[:, :: columns.shape[1] // 20_000 + 1], axis=1)
     edges = some[:, (GRID * (some.shape[1] - 1)).astype(int)]
     terms = np.empty((len(columns), 1 + DEGREE, columns.shape[1]), np.float32)
     for own, values, points in zip(terms, columns, edges, strict=True):

@@ -1,4 +1,10 @@
-"""Find rows that copy others, in every column and the outcome, beyond what chance gives."""
+"""Find rows that copy others, in every column and the outcome, beyond what chance gives.
+
+Replicates of a designed experiment match in every feature, and survivors share a time. So a match
+counts only if its values are rare, and if rows seldom match in all but one column.
+"""
+
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -6,15 +12,19 @@ from scipy.special import pdtrc
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
-from bayesrank._support.notes import Notes, warning
+from bayesrank._support.notes import Note, warning
+from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank.read.columns.in_use import dense_values
-from bayesrank.read.repairs.cleaning import Profile
+from bayesrank.read.guesses.decisions import CountOnce, Decision
+from bayesrank.read.inputs.roles import Request
 from bayesrank.read.rows import LEAST_ROWS, Rows
+from bayesrank.read.usable import Usable
 
-MOST_CELLS, MOST_COLUMNS, VARIED_COLUMNS = 1 << 21, 64, 5
+MOST_COLUMNS, VARIED_COLUMNS = 64, 5
 ALPHA, MOST_NAMED, FEWEST_TWINS = 1e-3, 8, 0.1
 MARGIN = 5.0  # correlated columns match more often than independent ones
-CONTINUOUS = 0.05  # the chance that two rows match in a column, below which it is a measurement
+CONTINUOUS = 0.05  # the probability that two rows match in a column, below which it is measured
+MOST_TWINS = 0.05  # that a row's values would have by design or by luck, for it to be a copy
 
 
 def _hashes(values: Array) -> Array:
@@ -29,9 +39,9 @@ def _matching_pairs(keys: Array) -> float:
     return float(counts @ (counts - 1) / 2)
 
 
-def _identical(data: Rows, profile: Profile, outcome: Array) -> tuple[Array, Array]:
+def _identical(data: Rows, numbers: Array, outcome: Array) -> tuple[Array, Array]:
     """The rows that have a twin, and a key that twins share. Most leave after a few columns."""
-    numbers, keys = profile.numbers, _hashes(outcome).sum(axis=1)
+    keys = _hashes(outcome).sum(axis=1)
     rows, done = np.arange(len(keys)), 0
     while True:
         ordered = np.sort(keys)
@@ -39,7 +49,7 @@ def _identical(data: Rows, profile: Profile, outcome: Array) -> tuple[Array, Arr
         rows, keys = rows[twins], keys[twins]
         if not len(rows) or done == len(numbers):
             return rows, keys
-        chunk = numbers[done : done + max(min(3 * done, MOST_CELLS // len(rows)), 4)]
+        chunk = numbers[done : done + max(min(3 * done, CHUNK_CELLS // 2 // len(rows)), 4)]
         values = dense_values(data.columns.on_rows(rows), chunk)
         keys, done = pd.util.hash_array(keys) + _hashes(values).sum(axis=1), done + len(chunk)
 
@@ -58,12 +68,22 @@ def _twins_by_chance(hashes: Array, rows: Array, varied: set[int]) -> Array:
     return np.max(expected, axis=0) / len(hashes)
 
 
-def _beyond_chance(values: Array, rows: Array, repeats: float) -> Array:
+def _are_rare(hashes: Array, rows: Array) -> Array:
+    """Whether these rows' values, going by the distinct rows, would hardly meet a second time."""
+    distinct = hashes[np.unique(hashes.sum(axis=1), return_index=True)[1]]
+    expected = np.full(len(rows), float(len(hashes)))
+    for column, own in zip(distinct.T, hashes[rows].T, strict=True):
+        values, counts = np.unique(column, return_counts=True)
+        expected *= counts[np.searchsorted(values, own)] / len(distinct)
+    return expected < MOST_TWINS
+
+
+def _beyond_chance(hashes: Array, rows: Array, repeats: float) -> Array:
     """Which of the rows with a twin owe it to copying.
 
     If rows match by chance, then many more nearly match: in all but one of these columns.
     """
-    hashes, n_pairs = _hashes(values), len(values) * (len(values) - 1) / 2
+    n_pairs = len(hashes) * (len(hashes) - 1) / 2
     keys, none = hashes.sum(axis=1), np.zeros(len(rows), bool)
     matching = np.array([_matching_pairs(column) for column in hashes.T])
     # The copies say nothing of how often other rows match.
@@ -79,56 +99,59 @@ def _beyond_chance(values: Array, rows: Array, repeats: float) -> Array:
     if pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > ALPHA:
         return none
     # A crowded corner, such as that of the rows which are nearly all zeros, has twins of its own.
-    is_lonely = MARGIN * _twins_by_chance(hashes, rows, varied) < 1
+    is_lonely = (MARGIN * _twins_by_chance(hashes, rows, varied) < 1) & _are_rare(hashes, rows)
     return is_lonely if is_lonely.mean() > 0.5 else none
 
 
-def repeated_rows(data: Rows, profile: Profile) -> tuple[Array, Array]:
+def repeated_rows(data: Usable) -> tuple[Array, Array]:
     """Each row that repeats an earlier one, and that earlier one."""
-    if {"frequency", "trials", "cluster"} & set(data.outcome):  # which all allow for repeats
+    roles, numbers = data.rows.outcome, data.profile.numbers
+    if {"frequency", "trials", "cluster"} & set(roles) or not len(numbers):  # all allow for repeats
         return np.empty(0, int), np.empty(0, int)
-    outcome = np.column_stack([variable.values for variable in data.outcome.values()])
-    rows, keys = _identical(data, profile, outcome)
+    outcome = np.column_stack([variable.values for variable in roles.values()])
+    rows, keys = _identical(data.rows, numbers, outcome)
     if len(rows):
-        numbers = profile.numbers
-        count = min(len(numbers), MOST_COLUMNS, max(MOST_CELLS // len(outcome), VARIED_COLUMNS))
+        affordable = max(CHUNK_CELLS // 2 // len(outcome), VARIED_COLUMNS)
+        count = min(len(numbers), MOST_COLUMNS, affordable)
         some = numbers[np.linspace(0, len(numbers) - 1, count).astype(int)]
-        values = np.hstack([outcome, dense_values(data.columns, some)])
-        is_copied = _beyond_chance(values, rows, _matching_pairs(keys))
+        # The outcome is one column, as a time and its censoring change together.
+        whole_outcome = pd.util.hash_array(_hashes(outcome).sum(axis=1))
+        hashes = np.column_stack([whole_outcome, _hashes(dense_values(data.rows.columns, some))])
+        is_copied = _beyond_chance(hashes, rows, _matching_pairs(keys))
         rows, keys = rows[is_copied], keys[is_copied]
     _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
     originals = rows[firsts[groups]]
     return rows[rows != originals], originals[rows != originals]
 
 
-def without_copies(data: Rows, profile: Profile, is_robust: bool, notes: Notes) -> Rows:
+def guess(data: Usable, request: Request) -> Iterator[Decision]:
     """A copy is no new evidence."""
-    copies, originals = repeated_rows(data, profile)
+    copies, originals = repeated_rows(data)
     if not len(copies):
-        return data
+        return
+    place, n_left = data.rows.place, data.profile.n_rows - len(copies)
     pairs = zip(copies[:MOST_NAMED], originals, strict=False)
-    named = ", ".join(f"{data.place(copy)} = {data.place(original)}" for copy, original in pairs)
-    more = f" and {len(copies) - MOST_NAMED:,} more" if len(copies) > MOST_NAMED else ""
+    named = ", ".join(f"{place(copy)} = {place(original)}" for copy, original in pairs)
+    if len(copies) > MOST_NAMED:
+        named += f" and {len(copies) - MOST_NAMED:,} more"
+    count = counted(len(copies), "repeated row")
+    why = f"the target and every column in use, which chance cannot explain: {named}."
+    if not request.robust or n_left < LEAST_ROWS:
+        text = f"Found {count}, the same in {why} Each counts as new evidence."
+        yield Decision(warning("repeated_rows", text))
+        return
     text = (
-        f"Found {counted(len(copies), 'repeated row')}, the same in the target and every column in "
-        f"use, which chance cannot explain: {named}{more}."
+        f"Counted each of {count} once, leaving {n_left:,} rows. They match others in {why} If "
+        "they are separate observations, use robust=False (--no-robust)."
     )
-    if not is_robust or profile.n_rows - len(copies) < LEAST_ROWS:
-        notes.extend([warning("repeated_rows", f"{text} Each counts as new evidence.")])
-        return data
-    undoing = "If they are separate observations, use robust=False (--no-robust)."
-    notes.add(
-        "repeated_rows",
-        f"{text} Each was counted once, leaving {profile.n_rows - len(copies):,} rows. {undoing}",
-    )
-    return data.on_rows(np.delete(np.arange(profile.n_rows), copies))
+    yield CountOnce(Note("repeated_rows", text), copies)
 
 
-def counts_are_copies(data: Rows, profile: Profile) -> bool:
+def counts_are_copies(data: Usable) -> bool:
     """Whether a frequency repeats single observations, where a table of counts would not.
 
     In such a table, the same values of the columns mostly occur with other outcomes too.
     """
-    firsts = np.unique(data.numbers, return_index=True)[1]
-    twins = _identical(data.on_rows(firsts), profile, np.zeros((len(firsts), 1)))[0]
-    return len(twins) < FEWEST_TWINS * len(firsts)
+    firsts = np.unique(data.rows.numbers, return_index=True)[1]
+    rows, no_outcome = data.rows.on_rows(firsts), np.zeros((len(firsts), 1))
+    return len(_identical(rows, data.profile.numbers, no_outcome)[0]) < FEWEST_TWINS * len(firsts)

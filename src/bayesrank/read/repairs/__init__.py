@@ -1,1 +1,0 @@
-"""Rows, cells and columns that cannot be used as they are."""
