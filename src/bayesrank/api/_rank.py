@@ -106,6 +106,7 @@ def rank(
         Columns to treat as labels even though they hold numbers.
     keep : list of str, optional
         Columns to take as they are, though they look like IDs or free text, or seem to hold errors.
+        The target can be one.
     nonlinear : "auto", bool or list of str
         "auto" gives a column a curve, a term for each level or a term for being missing where
         the data show one. True curves every continuous column, and a list just those. False adds
@@ -125,7 +126,8 @@ def rank(
         1 where the time y ended in the event, and 0 where it was censored. It implies "cox". This
         and the next eleven are a column's name, or one value a row.
     censored : str or array-like
-        In place of `event`: 0 where the time ended in the event.
+        In place of `event`: 0 where the time ended in the event. Beside an `event` that has several
+        labels, it is the label that means censored.
     follow_up : str or array-like
         The time of the rows in which y is blank, such as those who are still alive.
     entry : str or array-like

@@ -27,6 +27,8 @@ def rank_model(
     folds: int | None = 5,
     groups: Mapping[Any, Any] | None = None,
     exclude: Any = (),
+    categorical: Any = (),
+    keep: Any = (),
     weights: Any = None,
     cluster: Any = None,
     order: str = defaults.ORDER,
@@ -52,6 +54,8 @@ def rank_model(
         {"name": [columns]}; each group is shuffled together. Near-copies are so anyway.
     exclude : list of str, optional
         Columns that the model is not given.
+    categorical, keep : list of str, optional
+        As in `rank`, for a named model.
     weights : str or array-like
         The rows' weights, in the fit and in the losses.
     cluster : str or array-like
@@ -83,7 +87,11 @@ def rank_model(
         )
     given = {"target": y, "weights": weights, "cluster": cluster}
     request = Request(
-        groups=groups, exclude=exclude, outcome={k: v for k, v in given.items() if v is not None}
+        groups=groups,
+        exclude=exclude,
+        categorical=categorical,
+        keep=keep,
+        outcome={k: v for k, v in given.items() if v is not None},
     )
     notes = Notes()
     source = Source(X, notes, names)

@@ -141,6 +141,8 @@ def rank_model(
     target: flags.Target,
     model: flags.Model = "boosting",
     exclude: flags.Exclude = None,
+    categorical: flags.Categorical = None,
+    keep: flags.Keep = None,
     groups: flags.Groups = None,
     weights: study.Weights = None,
     cluster: study.Together = None,
@@ -161,7 +163,7 @@ def rank_model(
     from bayesrank.cli import _input
     from bayesrank.read.files import ReadOptions
 
-    labels = _input.every_reading(exclude, [cluster] if cluster else [])
+    labels = _input.every_reading(exclude, categorical, [cluster] if cluster else [])
     options = ReadOptions(**reading, as_text=labels, target=target)
     data = _input.read(file, options, None, None)
 
@@ -176,6 +178,8 @@ def rank_model(
             folds=folds,
             groups=None if groups is None else data.groups(groups),
             exclude=data.columns(exclude),
+            categorical=data.columns(categorical),
+            keep=data.columns(keep),
             weights=weights,
             cluster=cluster,
             order=order,

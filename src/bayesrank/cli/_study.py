@@ -12,7 +12,9 @@ def _column(help: str) -> Any:
 Event = Annotated[str | None, _column("1 for the event, 0 if censored. The target is the time.")]
 Entry = Annotated[str | None, _column("The time from which a row is at risk.")]
 Strata = Annotated[str | None, _column("Matched sets, or strata of a Cox model.")]
-Censored = Annotated[str | None, _column("In place of --event: 0 for the event.")]
+Censored = Annotated[
+    str | None, _column("In place of --event: 0 for the event. Beside it: its label for censored.")
+]
 FollowUp = Annotated[str | None, _column("The time of the rows whose target is blank.")]
 Cluster = Annotated[list[str] | None, _column("A random intercept for each label. Repeatable.")]
 Together = Annotated[str | None, _column("Labels of rows that folds must keep together.")]

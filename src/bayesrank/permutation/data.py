@@ -119,6 +119,8 @@ def as_given(
     if (j := source.column_equal_to(vectors["target"][0])) is not None:
         vectors["target"] = vectors["target"][0], j
     roles = resolve_roles(source, request, {role: j for role, (_, j) in vectors.items()})
+    if roles.categorical:
+        raise InputError("categorical is for a named model. Your own gets its columns as they are.")
     columns = [j for j in range(source.n_in_x) if j not in roles.unused]
     rows = np.flatnonzero(vectors["target"][0].notna())
     if dropped := source.n_rows - len(rows):

@@ -10,11 +10,11 @@ from pandas.tseries.api import guess_datetime_format
 
 from bayesrank._support.errors import InputError
 from bayesrank._support.notes import Notes
-from bayesrank.read.columns.variable import CLOCK, PERIOD, Variable
+from bayesrank.read.columns.variable import CLOCK, MONTHS, PERIOD, Variable
 
 ISO = "ISO8601"
 MOST_SHIFTS = 12  # so few times of day are labels
-_MONTHS_IN = {"q": 3, "m": 1}
+_MONTHS_IN = {"h": 6, "q": 3, "m": 1}
 
 
 def is_shift(variable: Variable) -> bool:
@@ -22,14 +22,20 @@ def is_shift(variable: Variable) -> bool:
     return len(labels) <= MOST_SHIFTS and all(map(CLOCK.fullmatch, labels))
 
 
+def _first_day(year: int, part: str) -> str:
+    if part[:3] in MONTHS:
+        return f"{year}-{MONTHS.index(part[:3]) + 1:02}-01"
+    kind, earlier = part[0], int(part[1:]) - 1
+    if kind == "w":
+        fourth = pd.Timestamp(year, 1, 4)  # which is always in the first week
+        return str((fourth + pd.Timedelta(days=7 * earlier - fourth.weekday())).date())
+    return f"{year}-{earlier * _MONTHS_IN[kind] + 1:02}-01"
+
+
 def _as_date(label: str) -> str:
     """A period stands for its first day, and a time of day falls on one fixed day."""
     if period := PERIOD.fullmatch(label):
-        year, kind, count = int(period[1]), period[2].lower(), int(period[3])
-        if kind == "w":
-            fourth = pd.Timestamp(year, 1, 4)  # which is always in the first week
-            return str((fourth + pd.Timedelta(days=7 * (count - 1) - fourth.weekday())).date())
-        return f"{year}-{(count - 1) * _MONTHS_IN[kind] + 1:02}-01"
+        return _first_day(int(period[1] or period[4]), (period[2] or period[3]).lower())
     if CLOCK.fullmatch(label):
         return "2000-01-01 " + re.sub(r"^(\d):", r"0\1:", label)
     return label

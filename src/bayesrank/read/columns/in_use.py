@@ -1,6 +1,5 @@
 """Read every column in use."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -65,11 +64,12 @@ def _read_other(source: Source, j: int, roles: Roles, notes: Notes) -> Variable:
     variable = read_variable(column, as_labels, source.place, notes)
     if not variable.is_date or j in roles.categorical or is_shift(variable):
         return variable
-    if j in roles.wanted:
+    try:
         return days_from_dates(variable, notes=notes)
-    with suppress(InputError):  # dates that cannot be read are labels
-        return days_from_dates(variable, notes=notes)
-    return variable
+    except InputError:
+        if j in roles.wanted and variable.seldom_repeats:
+            raise
+        return variable  # as labels
 
 
 def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:

@@ -17,13 +17,16 @@ from bayesrank.read.files.options import folded
 from bayesrank.read.files.text_column import TextColumn
 
 MANY_LABELS = 10
-_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]*\.?"
 _TIME = r"\d{1,2}[:.]\d\d(?::\d\d(?:\.\d+)?|\.\d\d)?(?: ?[ap]m)?(?:z| ?[-+]\d\d:?\d\d)?"
 _DAY = (
     rf"\d{{1,4}}[-/.]\d{{1,2}}[-/.]\d{{1,4}}|\d{{4}}-\d\d|\d{{1,2}}[- ]?{_MONTH}[- ,]*\d{{2,4}}"
-    rf"|{_MONTH}(?: \d{{1,2}},?)? \d{{4}}"
+    rf"|{_MONTH} \d{{1,2}},? \d{{4}}"
 )
-PERIOD = re.compile(r"([12]\d{3})[- :]?([qmw])(\d\d?)", re.IGNORECASE)  # such as 1980Q1
+_YEAR, _PART = r"[12]\d{3}", rf"[hqmw]\d\d?|{_MONTH}"
+#: Such as 1980Q1, Q1 1980 and Jan 1980.
+PERIOD = re.compile(rf"({_YEAR})[- :]?({_PART})|({_PART})[- /]({_YEAR})", re.IGNORECASE)
 CLOCK = re.compile(r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?(?: ?[ap]m)?", re.IGNORECASE)
 _DATE_OR_TIME = re.compile(rf"(?:{_DAY})(?:[ t]{_TIME})?|{_TIME}|{PERIOD.pattern}", re.IGNORECASE)
 
@@ -49,10 +52,16 @@ class Variable:
     unit: str = ""  # such as %, if its numbers were written with one
     is_ordered: bool = False  # whether the order of its levels was given
     fill: float | None = None  # what its blank cells became
+    censored: str | None = None  # of an event's labels, the one that was said to mean censored
     # With suspects, `values` lack `missing_codes`, and stay within the `bounds` that are not None.
     suspects: Suspects | None = None
     missing_codes: list[float] | None = None
     bounds: list[float | None] | None = None
+
+    @property
+    def seldom_repeats(self) -> bool:
+        """Whether it has too many labels to be a category, as free text has."""
+        return len(self.levels or ()) > max(3, np.count_nonzero(~np.isnan(self.values)) / 2)
 
     def on_rows(self, rows: Array | None) -> "Variable":
         """Levels that these rows lack are dropped."""

@@ -19,9 +19,10 @@ FEW_WORDS = 5
 MANY_WORDS = 20
 MOST_TWO_DIGIT_CODES = 20  # more are ages, days or minutes, written as 05
 RARE_SHARE = 0.1
-MOST_NUMBERED_LABELS, MOST_STRAYS = 20, 2
+MOST_NUMBERED_LABELS, MOST_STRAYS = 24, 2
 # "<0.1" and "12*" are spoilt measurements, however many different ones there are.
 _QUALIFIED = re.compile(r"[<>≤≥~≈(].*[0-9].*|[-+]?[0-9.,]+(?:\s*[-+*?]+|\s+\D.*)")
+_LETTERED = re.compile(r"[0-9]+[A-Za-z]")  # such as 136A
 _MAY_BE_NUMBER = re.compile(r"[^\w]*(?:[A-Z]{1,3}\W*)?[0-9]|[-+]?(?i:inf)")
 
 
@@ -103,15 +104,17 @@ class TextColumn:
             return not words.any()
         word_rows, number_rows = self._counts[words].sum(), self._counts[is_number].sum()
         numbers = values[is_number]
-        # A few whole numbers lose nothing as labels, whatever the words beside them mean.
-        are_few = len(numbers) <= min(MOST_NUMBERED_LABELS, number_rows / 2)
-        if are_few and not (numbers % 1).any() and (word_rows > MOST_STRAYS or len(numbers) == 1):
+        kinds = {self.cells[index] for index in np.flatnonzero(words)}
+        # A few numbers lose little as labels, whatever the words beside them mean.
+        are_few = len(numbers) <= MOST_NUMBERED_LABELS
+        are_codes = not (numbers % 1).any() and all(map(_LETTERED.fullmatch, kinds))
+        repeat = len(numbers) <= number_rows / 2 and (word_rows > MOST_STRAYS or len(numbers) == 1)
+        if repeat and (are_few or are_codes):
             return False
         if word_rows <= RARE_SHARE * (word_rows + number_rows):
             return True
         if number_rows >= word_rows and (numbers != np.round(numbers)).any():
             return True
-        kinds = {self.cells[index] for index in np.flatnonzero(words)}
         kinds = {word for word in kinds if not _QUALIFIED.fullmatch(word)}
         codes = sum(any(map(str.isdigit, word)) for word in kinds)
         if len(kinds) > MANY_WORDS or codes > max(2, len(kinds) / 2):
@@ -188,7 +191,7 @@ class TextColumn:
         for word in sorted(absent - {""}):
             notes.about(self.name, f"Read {word!r} as missing in")
         values, words, _, _ = self.reading(".")
-        if words.any() and np.isfinite(values)[self._cell_of_row].mean() > 0.5:
+        if 0 < words.sum() <= MANY_WORDS and np.isfinite(values)[self._cell_of_row].mean() > 0.5:
             word = self.cells[int(words.argmax())]
             before = f"Read numbers as labels, as they stand beside {excerpt([word])}, in"
             notes.about(self.name, before, ". If that means missing, give it in --na.")

@@ -7,9 +7,10 @@ from bayesrank._support.arrays import Array
 _NINES = [float("9" * count + last) for count in range(1, 9) for last in "678"]
 _REPEATED = [float(digit * count) for digit in "789" for count in range(1, 10)]
 HIGH_CODES = (*_NINES, *_REPEATED, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99)
-LOW_CODES = (-100.0, -200.0, -1000.0, *(-code for code in HIGH_CODES))
+LOW_CODES = (-1.0, -100.0, -200.0, -1000.0, *(-code for code in HIGH_CODES))
 FEWEST_IN_SPIKE, MANY_VALUES, NEIGHBOURS = 5, 10, 5
 STEPS = 3  # a spike lies so many of its neighbours' steps away, and has so many times their rows
+USUAL_STEPS = 2  # as 7 is on a scale of 1 to 5
 FAR_CODE = 3.0  # standard deviations, past which two rows are enough for a usual code
 
 MOST_FAR, ROWS_A_FAR_ONE = 5, 15
@@ -25,16 +26,17 @@ def _is_spike(distinct: Array, counts: Array, split: int, is_usual: bool, is_low
     spread = float(np.sqrt(np.cov(rest, fweights=sizes)))
     gap, width, steps = distinct[split] - rest[-1], rest[-1] - rest[0], np.diff(rest)[-NEIGHBOURS:]
     if is_usual and count >= 2:
-        is_impossible = is_low and rest[-1] <= 0 and (counts[split:].max() > 2 or gap > spread)
+        is_impossible = is_low and rest[-1] <= 0 and gap > 1
+        is_impossible &= counts[split:].max() > 2 or gap > spread
         is_far = gap > FAR_CODE * spread and gap > width / (2 + count / 5)
         if is_impossible or (is_far and abs(distinct[split]) > 9):
             return True
-    if count < FEWEST_IN_SPIKE or gap < STEPS * np.median(steps):
+    if count < FEWEST_IN_SPIKE or gap < (USUAL_STEPS if is_usual else STEPS) * np.median(steps):
         return False
     if split < MANY_VALUES:  # a scale has even steps, and a series of doses seldom has
         return bool(np.allclose(steps, steps[0]) and (is_usual or gap > 2 * width))
     is_tall = count >= STEPS * np.median(sizes[-NEIGHBOURS:])
-    return bool(gap > 2 * width or (is_tall and (is_usual or gap > spread)))
+    return bool(gap > 2 * width or (is_tall and (is_usual or gap > spread / 2)))
 
 
 def _last_spikes(distinct: Array, counts: Array, usual: Array, is_low: bool) -> Array:

@@ -5,6 +5,7 @@ counts only if its values are rare, and if rows seldom match in all but one colu
 """
 
 from collections.abc import Iterator
+from itertools import combinations
 
 import numpy as np
 import pandas as pd
@@ -81,7 +82,7 @@ def _are_rare(hashes: Array, rows: Array) -> Array:
 def _beyond_chance(hashes: Array, rows: Array, repeats: float) -> Array:
     """Which of the rows with a twin owe it to copying.
 
-    If rows match by chance, then many more nearly match: in all but one of these columns.
+    If rows match by chance, then many more nearly match: in all but one or two columns.
     """
     n_pairs = len(hashes) * (len(hashes) - 1) / 2
     keys, none = hashes.sum(axis=1), np.zeros(len(rows), bool)
@@ -93,8 +94,12 @@ def _beyond_chance(hashes: Array, rows: Array, repeats: float) -> Array:
         if max(_matching_pairs(half.sum(axis=1)) for half in halves) > 2 * repeats:
             return none
     varied = {0, *np.argsort(rates)[:VARIED_COLUMNS].tolist()}
+    # Two are left out as well as one, since a column may follow from others, as a total does.
+    odds = rates / (1 - rates)
     expected = [
-        (_matching_pairs(keys - hashes[:, j]) - repeats) * rates[j] / (1 - rates[j]) for j in varied
+        (_matching_pairs(keys - hashes[:, some].sum(axis=1)) - repeats) * odds[some].min()
+        for count in (1, 2)
+        for some in map(list, combinations(varied, count))
     ]
     if pdtrc(repeats - 1, MARGIN * (max(expected) + n_pairs * rates.prod())) > ALPHA:
         return none

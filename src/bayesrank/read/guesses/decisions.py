@@ -10,8 +10,6 @@ from bayesrank._support.workers import Workers
 from bayesrank.read.columns.variable import Variable
 from bayesrank.read.usable import Usable, profiled
 
-KEEP = "To rank such a column, name it in keep (--keep)."
-
 
 @dataclass(frozen=True)
 class Decision:

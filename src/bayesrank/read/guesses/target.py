@@ -47,7 +47,7 @@ def _fit(columns: Array, y: Array, is_used: Array, least: float) -> tuple[Array,
     selection, squares = ForwardSelection(x.T, left), float(left @ left)
     while len(selection.chosen) < min(MOST_CHOSEN, len(left) // 4, x.shape[1]):
         gains = selection.gains()
-        if gains.max() * len(left) <= least * max(squares - gains.max(), 1e-9 * squares):
+        if gains.max() * len(left) <= least * max(squares - gains.max(), 1e-9 * (left @ left)):
             break
         squares -= gains.max()
         selection.add(int(gains.argmax()))
@@ -61,7 +61,10 @@ def _ask_others(data: Usable, suspects: Array) -> _Others:
     is_suspect, y = np.isin(rows, suspects), data.rows.outcome["target"].values[rows]
     deviations = np.where(is_suspect, 0, y - y[~is_suspect].mean())
     count, telling, kept = 0, [(0.0, "")], [np.empty((len(rows), 0))]
+    rarities = np.zeros(len(rows))  # of each row's rarest flag or level
     for numbers, values in features.blocks(data, rows):
+        is_flag = ((values == values.min(axis=0)) | (values == values.max(axis=0))).all(axis=0)
+        rarities = np.maximum(rarities, np.abs(values[:, is_flag]).max(axis=1, initial=0))
         count += len(numbers)
         shifts = is_suspect @ np.clip(values, -3, 3)
         for at in np.argsort(-np.abs(shifts))[:CANDIDATES]:
@@ -75,8 +78,8 @@ def _ask_others(data: Usable, suspects: Array) -> _Others:
     if log_p + np.log(2 * count + 1) > np.log(ALPHA):
         # One row can be no more than the most extreme.
         side, least = np.sign(y[is_suspect].mean() - y.mean()), max(ALPHA, 1.5 / len(rows))
-        is_foretold = _log_p_value(side * expected, is_suspect) < np.log(least)
-        name = "the features" if is_foretold else ""
+        log_p = min(_log_p_value(each, is_suspect) for each in (side * expected, rarities))
+        name = "the features" if log_p < np.log(least) else ""
     return _Others(name, expected[is_suspect], error)
 
 

@@ -41,10 +41,13 @@ def events(column: Variable, positive: object, notes: Notes) -> tuple[Array, Arr
     column = column.as_categories().on_rows(None)
     levels = column.levels or []
     spelt = list(map(plainly_spelt, levels))
+    is_censored = [label == column.censored for label in levels]
+    if column.censored is None:
+        is_censored = [label == "censored" for label in spelt]
     if positive is not None:
         code = find_level(positive, levels, column.name, "positive")
-    elif len(levels) == 2 and "censored" in spelt:
-        code = 1 - spelt.index("censored")
+    elif len(levels) == 2 and any(is_censored):
+        code = is_censored.index(False)
     elif (pair := next((pair for pair in _NO_AND_YES if set(spelt) <= set(pair)), None)) is None:
         raise InputError(
             f"The event column {column.name!r} has the values {listing(levels)}, not 0 and 1. "
@@ -58,12 +61,18 @@ def events(column: Variable, positive: object, notes: Notes) -> tuple[Array, Arr
     else:
         code = spelt.index(pair[1])
     others = [at for at in range(len(levels)) if at != code]
-    censored = [at for at in others if _CENSORED_LABEL.fullmatch(spelt[at]) or len(others) == 1]
+    if column.censored == levels[code]:
+        raise InputError(f"{column.censored!r} cannot mean both the event and censored.")
+    censored = [
+        at
+        for at in others
+        if is_censored[at] or _CENSORED_LABEL.fullmatch(spelt[at]) or len(others) == 1
+    ]
     if others and not censored:
         raise InputError(
             f"Beside the event {levels[code]!r}, {column.name!r} has "
-            f"{listing([levels[at] for at in others])}. Say which of them means censored, as in "
-            f"censored={levels[others[0]]!r} (--censored). The others then compete with the event."
+            f"{listing([levels[at] for at in others])}. Give the label that means censored in "
+            "censored (--censored). The others then compete with the event."
         )
     competing = [at for at in others if at not in censored]
     text = f"The event was {column.name!r} = {levels[code]!r}. "
@@ -146,11 +155,8 @@ def without_censored_label(parts: dict[str, Any], source: Source) -> tuple[dict[
 
 def _with_label_censored(event: Variable, label: object) -> Variable:
     event = event.as_categories()
-    levels = list(event.levels or [])
-    code = find_level(label, levels, event.name, "censored")
-    if not _CENSORED_LABEL.fullmatch(plainly_spelt(levels[code])):
-        levels[code] = "censored"
-    return replace(event, levels=levels)
+    levels = event.levels or []
+    return replace(event, censored=levels[find_level(label, levels, event.name, "censored")])
 
 
 def with_one_time_and_event(
