@@ -90,7 +90,7 @@ def _fitted_part(data: Usable, request: Request, workers: Workers, notes: Notes)
     if data.profile.n_missing.any() and request.missing == "drop":
         data = profiled(complete_rows(data, notes), workers, notes)
     imputes = data.profile.n_missing.any() and request.missing == "impute"
-    if imputes and not data.rows.columns.matrix.mean_fills_missing:
+    if imputes and data.is_cheap_to_copy:
         data = _in_own_order(data)
     rows = data.rows
     is_matched = "strata" in rows.outcome and "event" not in rows.outcome

@@ -14,6 +14,7 @@ from bayesrank.read.outcome import design
 from bayesrank.read.rows import Rows
 
 LARGEST = 1e140  # squares of larger numbers, and of their reciprocals, leave the range of a float
+CHEAP_CELLS = 20_000_000
 FEWEST_MISSING = 5  # cells, for being missing to say anything
 
 
@@ -21,6 +22,11 @@ FEWEST_MISSING = 5  # cells, for being missing to say anything
 class Usable:
     rows: Rows
     profile: Profile  # of its columns
+
+    @property
+    def is_cheap_to_copy(self) -> bool:
+        matrix, n_cells = self.rows.columns.matrix, self.profile.n_rows * len(self.profile.numbers)
+        return n_cells <= CHEAP_CELLS and not (matrix.is_remote or matrix.mean_fills_missing)
 
     def name(self, j: int) -> str:
         return str(self.rows.source.names[j])

@@ -43,6 +43,8 @@ class Variables:
         has_missing = profile.n_missing[~is_adjusted].any() and (
             marks_missing or not columns.matrix.mean_fills_missing
         )
+        # An adjusted column's imputation needs the features that it confounds.
+        has_missing |= profile.n_missing.any() and table.is_cheap_to_copy
         is_worth_it = len(columns.plain) == len(self.ranked) or len(columns.plain) > MANY_COLUMNS
         stays = is_worth_it and not (has_missing or roles.groups)
         self.plain = columns.plain if stays else columns.plain[:0]
