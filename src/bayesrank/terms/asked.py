@@ -111,6 +111,8 @@ def _of_suspects(variables: Variables) -> Iterator[Term]:
         tails = [FarTail(j, edge, side, suspects.spikes) for edge, side in suspects.tails]
         for term in (*spikes, *tails):
             count = np.count_nonzero(term.at(variable.values, {j: suspects.cells}))
+            if not count:  # its rows were dropped or held out
+                continue
             # Any row could have been hit, so one or two must show more than a feature needs to.
             yield term if count >= FEWEST_TELLING else replace(term, odds=1 / variables.n_rows)
 
