@@ -11,6 +11,7 @@ LOW_CODES = (-1.0, -100.0, -200.0, -1000.0, *(-code for code in HIGH_CODES))
 FEWEST_IN_SPIKE, MANY_VALUES, NEIGHBOURS = 5, 10, 5
 STEPS = 3  # a spike lies so many of its neighbours' steps away, and has so many times their rows
 USUAL_STEPS = 2  # as 7 is on a scale of 1 to 5
+THIN = 0.1  # of the commonest value's rows
 FAR_CODE = 3.0  # standard deviations, past which two rows are enough for a usual code
 
 MOST_FAR, ROWS_A_FAR_ONE = 5, 15
@@ -34,7 +35,10 @@ def _is_spike(distinct: Array, counts: Array, split: int, is_usual: bool, is_low
     if count < FEWEST_IN_SPIKE or gap < (USUAL_STEPS if is_usual else STEPS) * np.median(steps):
         return False
     if split < MANY_VALUES:  # a scale has even steps, and a series of doses seldom has
-        return bool(np.allclose(steps, steps[0]) and (is_usual or gap > 2 * width))
+        is_tail = sizes[-1] < THIN * sizes.max() and count < STEPS * sizes[-1]  # of a count
+        return bool(
+            np.allclose(steps, steps[0]) and ((is_usual and not is_tail) or gap > 2 * width)
+        )
     is_tall = count >= STEPS * np.median(sizes[-NEIGHBOURS:])
     return bool(gap > 2 * width or (is_tall and (is_usual or gap > spread / 2)))
 

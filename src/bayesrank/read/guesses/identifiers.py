@@ -52,7 +52,7 @@ def _is_sorted(values: Array) -> bool:
     """As a sample is after sorting. A curve that rises does so by more even steps."""
     steps, n_values = np.diff(values), len(np.unique(values))
     if n_values <= len(values) / 3:
-        return 0 < np.count_nonzero(steps) == n_values - 1
+        return 0 < int(np.count_nonzero(steps)) == n_values - 1
     if not ((steps >= 0).all() or (steps <= 0).all()):
         return False
     return bool(not steps.all() or np.median(np.abs(np.diff(np.log(np.abs(steps))))) > SMOOTH)

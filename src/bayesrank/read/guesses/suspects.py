@@ -22,6 +22,7 @@ from bayesrank.read.usable import Usable
 FEW_COLUMNS = 100  # among more, only usual codes and far values that touch the order are sought
 MOST_COLUMNS_READ, MOST_CELLS_READ = 300, 2_000_000
 LEAST_GAP = 0.08  # of a column's range, before a spike that is no usual code
+REMOTE = 3  # ranges of the other values, past which any spike may be a code
 CLEAR = 3.5  # standard errors
 
 
@@ -108,11 +109,14 @@ def _recoded(data: Usable, j: int, request: Request) -> Recode | None:
     if not spikes and not len(far):
         return None
     rest[far] = np.nan
+    low, high = float(np.nanmin(rest)), float(np.nanmax(rest))
+    reach = REMOTE * (high - low)
+    codes = [each for each in spikes if each in codes or not low - reach < each < high + reach]
     # What a code hides may confound other effects, so it is imputed, unless it is the usual case.
     is_cheap = n_columns <= MANY_COLUMNS or j in data.rows.roles.adjust
     if request.missing != "impute" or not is_cheap or np.isnan(rest).mean() > 0.5:
         codes = []
-    low, high, kept = float(np.nanmin(rest)), float(np.nanmax(rest)), on_line(cells, codes, None)
+    kept = on_line(cells, codes, None)
     bounds = [low if (kept < low).any() else None, high if (kept > high).any() else None]
     tails = [(e, side) for e, side in ((low, -1), (high, 1)) if (side * (cells[far] - e) > 0).any()]
     variable = replace(

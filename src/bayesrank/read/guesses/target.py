@@ -15,12 +15,12 @@ from bayesrank.quickfit.forward import ForwardSelection
 from bayesrank.read.guesses import apart, features
 from bayesrank.read.guesses.decisions import ChangeOutcome, Decision
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.usable import Usable
+from bayesrank.read.usable import LARGEST, Usable
 
 ALPHA = 0.01  # that the features seem to tell rows apart which were hit at random
 CANDIDATES, MOST_CHOSEN = 30, 20
 MATERIAL = 1.25  # the factor by which codes must raise the variance, for the answer to change
-REACH = 3.0  # standard deviations of the errors, within which a typing error is held
+REACH = 2.0  # standard deviations of the errors, within which a typing error is held
 TILTS = np.geomspace(0.01, 100, 30)
 
 
@@ -134,6 +134,8 @@ def guess(data: Usable, request: Request) -> Iterator[Decision]:
     is_kept = not request.robust or target.name in rows.source.names[list(rows.roles.kept)]
     is_labels = target.levels or (family and family.target in ("binary", "classes"))
     if is_kept or is_labels or target.origin or "event" in rows.outcome or request.summarised_rows:
+        return
+    if not 1 / LARGEST < np.ptp(target.values) < LARGEST:  # it will be refused
         return
     spikes = apart.spikes_of(target.values)
     if codes := apart.usual_codes(spikes):
