@@ -29,6 +29,14 @@ def target(family, eta, rng):
     )
 
 
+def outcome(family, eta, rng):
+    """The arguments of `rank` for a target of this family."""
+    if family != "cox":
+        return {"y": target(family, eta, rng), "family": family}
+    times = rng.exponential(np.exp(-np.asarray(eta, float)))
+    return {"y": times, "event": rng.random(len(times)) < 0.8}
+
+
 def quick(X, y, **options):
     with warnings.catch_warnings(action="ignore", category=bayesrank.ConvergenceWarning):
         return bayesrank.rank(X, y, **{"draws": 300, "chains": 2, "rng": 0, "n_jobs": 1} | options)

@@ -38,17 +38,16 @@ def test_clean_data_get_no_warning(family, shape, rng):
         ("poisson", (200, 8), "e", 199, 750),
     ],
 )
-def test_a_stray_value_is_left_out(family, shape, column, row, value, rng):
+def test_a_stray_value_leaves_the_line(family, shape, column, row, value, rng):
     X = features(rng, *shape)
     y = target(family, X.a + X.b / 2, rng)
     y = np.where(np.arange(len(y)) == 3, 0, y)
     X.loc[row, column] = value
     ranking = quick(X, y, family=family)
-    if column == "x200":  # among so many, a row is not given up for a column that does not matter
-        assert (ranking.fit["rows"], ranking.table.index[0]) == (60, "a")
+    assert (ranking.fit["rows"], ranking.table.index[0]) == (shape[0], "a")
+    if column == "x200":  # among so many, only a column that matters is searched
         return
-    (note,) = notes_of(ranking, "far_values")
-    assert (ranking.fit["rows"], ranking.table.index[0]) == (shape[0] - 1, "a")
+    (note,) = notes_of(ranking, "suspect_values")
     assert note.columns == (column,)
     assert f"{value:.7g} in row {row}." in note.text
 
@@ -61,8 +60,9 @@ def test_an_extreme_target_is_named_unless_the_family_is_robust(shape, rng):
     (note,) = notes_of(quick(X, y, robust=False), "outlier")
     assert "row 41 (5000)" in note.text
     ranking = quick(X, y)
-    assert "5000 in row 41" in notes_of(ranking, "far_values")[0].text
-    assert ranking.table["importance"]["a"] == pytest.approx(1, abs=0.5)
+    assert "5000 in row 41" in notes_of(ranking, "far_target")[0].text
+    without = quick(X.drop(41), np.delete(y, 41)).table["importance"]["a"]
+    assert ranking.table["importance"]["a"] == pytest.approx(without, rel=0.3)
     if shape == (200, 5):
         assert not warned(quick(X, y, family="student_t"))
 

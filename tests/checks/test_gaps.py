@@ -13,21 +13,22 @@ def rng():
 
 @pytest.mark.parametrize("missing", ["impute", "drop", "indicator"])
 @pytest.mark.parametrize("family", ["logistic", "multinomial"])
-def test_a_column_seen_in_one_class_is_set_aside(family, missing, rng):
+def test_a_column_seen_in_one_class_is_ranked_with_a_warning(family, missing, rng):
     X = features(rng, 300)
     y = target(family, X.a, rng)
     X["month"] = np.where(y == 1, rng.integers(1, 13, 300), np.nan)
     X["cause"] = np.where(y == 1, rng.choice(["heart", "lung"], 300), None)
-    ranking = quick(X, y, family=family, missing=missing)
-    assert set(ranking.table.index) == set("abcde")
+    ranking = quick(X, y, family=family, missing=missing, draws=40)
+    assert set(ranking.table.index) == {*"abcde", "month", "cause"}
     assert ranking.fit.rows == 300
-    assert notes_of(ranking, "one_class")[0].columns == ("month", "cause")
+    assert [note.columns for note in notes_of(ranking, "one_class")] == [("month",), ("cause",)]
+    assert "one_class" in warned(ranking)
 
 
-def test_values_that_fall_in_the_large_class_by_luck_are_kept(rng):
+def test_values_that_fall_in_the_large_class_by_luck_get_no_warning(rng):
     X, y = features(rng, 100), np.arange(100) < 3
     X.loc[:40, "b"] = np.nan
-    assert "b" in quick(X, y, draws=40).table.index
+    assert not notes_of(quick(X, y, draws=40), "one_class")
 
 
 @pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])

@@ -25,7 +25,11 @@ def sales(houses):
 def test_survival(run, sales):
     flags = ("rank", "sales.csv", "-t", "days", "--event", "fate", "--strata", "town")
     assert "--positive" in run(*flags).err
-    page = json.loads(run(*flags, "--exclude", "band", "--positive", "sold", *QUICK).out)
+    flags += ("--exclude", "band", "--positive", "sold")
+    assert "--censored" in run(*flags).err
+    result = run(*flags, "--censored", "listed", *QUICK)
+    assert "Rows with 'listed' were censored. Rows with 'withdrawn' left" in result.err
+    page = json.loads(result.out)
     assert page["fit"]["events"] == (sales["fate"] == "sold").sum()
     assert page["features"][0]["feature"] == "area"
     assert page["features"][0]["hazard_ratio_low"] > 1

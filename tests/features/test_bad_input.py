@@ -89,9 +89,7 @@ def test_faults_in_shape(rank, X, y, message):
 )
 def test_a_vast_problem_is_refused_before_it_is_read(rank, monkeypatch, shape, options, message):
     monkeypatch.setattr(_memory, "available_bytes", lambda: 8e9)
-    monkeypatch.setattr(
-        "bayesrank.read.repairs.cleaning.scan", lambda *_: pytest.fail("X was read")
-    )
+    monkeypatch.setattr("bayesrank.read.columns.profile.scan", lambda *_: pytest.fail("X was read"))
     with pytest.raises(InputError, match=f"{message} of memory, and 8.0 GB is available. Use"):
         rank(np.broadcast_to(np.int8(1), shape), np.arange(shape[0]), **options)
 

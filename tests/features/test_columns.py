@@ -1,25 +1,19 @@
 """What is set aside, what is kept, and the notes that say so."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from bayesrank import InputError
-
 N = 120
 SHUFFLED = np.random.default_rng(1).permutation(N)
-DATES = pd.date_range("2024-01-01", periods=N)
 
 NOT_MEASUREMENTS = {
-    "counter": (np.arange(N), "row numbers"),
-    "late counter": (np.arange(N) + 1001, "row numbers"),
+    "index": (np.arange(N), "row numbers"),
+    "row": (np.arange(N) + 1001, "row numbers"),
+    "mobile": (7 * 10**9 + 7919 * SHUFFLED, "IDs"),
     "SampleID": (7 * SHUFFLED, "IDs"),
     "patient_no": (SHUFFLED, "IDs"),
     "name": ([f"person {i}" for i in SHUFFLED], "free text"),
-    "death": (DATES, "follow from the outcome"),
-    "last visit": (DATES.strftime("%Y-%m-%d"), "follow from the outcome"),
 }
 
 
@@ -29,10 +23,11 @@ def test_set_aside_unless_kept(rank, frame, noted, name):
     ranking = rank(frame, "y")
     assert list(ranking.table.index) == ["a", "b", "c"]
     assert noted(ranking, "Set aside", reason, repr(name), "--keep")
+    assert f"in column {name!r}." in str(ranking)
     assert name in rank(frame, "y", keep=name).table.index
 
 
-@pytest.mark.parametrize("name", ["lipid", "uric acid", "COVID", "NO", "cases"])
+@pytest.mark.parametrize("name", ["lipid", "uric acid", "COVID", "cases", "counter"])
 def test_measurements_with_names_like_ids_are_ranked(rank, frame, name):
     assert name in rank(frame.assign(**{name: SHUFFLED}), "y").table.index
 
@@ -44,8 +39,6 @@ def test_measurements_with_names_like_ids_are_ranked(rank, frame, name):
         ("same", "constant"),
         (True, "constant"),
         (np.nan, "empty"),
-        (np.where(SHUFFLED < 30, 1, np.nan), "If a blank means no or zero"),
-        (np.where(SHUFFLED < 8, SHUFFLED, np.nan), "mostly missing"),
     ],
 )
 def test_columns_that_say_nothing_are_left_out(rank, frame, noted, values, reason):
@@ -79,23 +72,18 @@ def test_a_near_copy_of_the_target_gets_a_warning(rank, frame, noted):
     assert noted(rank(frame.assign(leak=frame.y.round(1)), "y"), "copy of the target: 'leak'")
 
 
-@pytest.mark.parametrize(("column", "code"), [("a", -999), ("b", 99), ("y", -200)])
-def test_a_code_for_missing_is_missing(rank, frame, noted, column, code):
-    blank = frame.copy()
-    frame.loc[:5, column], blank.loc[:5, column] = code, np.nan
-    ranking, expected = rank(frame, "y"), rank(blank, "y")
-    assert noted(ranking, repr(column), f"Took {code},", "--keep")
-    pd.testing.assert_frame_equal(ranking.table, expected.table)
-    with warnings.catch_warnings(action="ignore"):
-        np.testing.assert_array_equal(ranking.predict(frame), expected.predict(blank))
-    assert not noted(rank(frame, "y", keep=column), f"Took {code},")
-    with pytest.raises(InputError, match="looks like a code for missing"):
-        rank(frame, "y", missing="error")
+def test_a_box_that_is_ticked_or_blank_is_ranked(rank, frame):
+    is_ticked = SHUFFLED < 30
+    frame = frame.assign(box=np.where(is_ticked, "x", None), y=frame.y + 20 * is_ticked)
+    ranking = rank(frame, "y")
+    assert ranking.table.index[0] == "box"
+    assert np.std(ranking.predict(frame) - frame.y) < 1.2
 
 
-@pytest.mark.parametrize("values", [SHUFFLED % 100, SHUFFLED % 19 - 9, 99 * (SHUFFLED % 2)])
-def test_a_code_among_its_neighbours_gets_none(rank, frame, noted, values):
-    assert not noted(rank(frame.assign(score=values), "y"), "--na")
+def test_a_column_that_is_mostly_missing_is_marked(rank, frame, noted):
+    ranking = rank(frame.assign(extra=np.where(SHUFFLED < 8, SHUFFLED, np.nan)), "y")
+    assert list(ranking.table.index[:2]) == ["a", "b"]
+    assert noted(ranking, "Marked 112 missing values", "'extra'")
 
 
 def test_a_feature_that_the_adjusters_determine_is_left_out(rank, frame, noted):

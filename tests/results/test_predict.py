@@ -52,6 +52,7 @@ def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
         add(self, stream, batch)
 
     monkeypatch.setattr(Collector, "add", spy)
+    monkeypatch.setattr("bayesrank.read.table._in_own_order", lambda data: data)
     monkeypatch.setattr("bayesrank.samplers.plan.with_fewest_rows", lambda model, _: model)
     monkeypatch.setattr("bayesrank.samplers.plan.is_exact", lambda _: False)
     kind = FAMILIES[family].target

@@ -46,6 +46,7 @@ def test_numbers_are_exact(column, mark):
         (["Zoe\u0308", "Zo\u00eb"], ["Zo\u00eb", "Zo\u00eb"], ""),
         (["1st", "2nd", "3rd"], ["1st", "2nd", "3rd"], ""),
         (["10.03.2004", "11.03.2004"], ["10.03.2004", "11.03.2004"], ""),
+        ([*"4444444fr"], [*"4444444fr"], "as labels"),
         (["11", "12", "13", "A1", "B2", "C3"], ["11", "12", "13", "A1", "B2", "C3"], ""),
     ],
 )
@@ -63,7 +64,7 @@ def test_spellings(column, texts, values, note):
         (["12", "7", "-", "9"], "-"),
         (["12", "7", *[f"<0.{digit}" for digit in range(1, 9)], *"345689"], "<0.1"),
         (["12", "7", *["LOD"] * 30, *"345689"], "LOD"),
-        (["12", "7", *"abcdefgh", *["5"] * 20], "a"),
+        (["12", "7", *"abcdefgh", *map(str, range(20, 40))], "a"),
     ],
 )
 def test_a_stray_word_is_refused_until_a_flag_settles_it(column, texts, word):

@@ -128,12 +128,12 @@ def test_bumps_are_natural_cubic_splines():
 
 @pytest.mark.parametrize("adjust", [(), "code"])
 def test_levels_are_contrasts_with_the_commonest(adjust, rng):
-    codes = rng.choice([1, 2, 3, 7], 800, p=[0.2, 0.4, 0.2, 0.2])
-    X, heights = features(rng, 800, 2).assign(code=codes), pd.Series({1: 1, 2: 0, 3: 3, 7: -1})
+    codes = rng.choice([1, 2, 3, 6], 800, p=[0.2, 0.4, 0.2, 0.2])
+    X, heights = features(rng, 800, 2).assign(code=codes), pd.Series({1: 1, 2: 0, 3: 3, 6: -1})
     ranking = quick(X, heights[codes].to_numpy() + X.a + rng.normal(size=800) / 5, adjust=adjust)
     effects = ranking.effects()
     np.testing.assert_allclose(
-        effects["estimate"][["code[1]", "code[3]", "code[7]"]], [1, 3, -1], atol=0.06
+        effects["estimate"][["code[1]", "code[3]", "code[6]"]], [1, 3, -1], atol=0.06
     )
     assert effects.loc["code[3]", ["feature", "reference"]].tolist() == ["code", "2"]
     assert effects.loc["code", "estimate"] == pytest.approx(

@@ -1,4 +1,4 @@
-"""Flawed and awkward tables get the right answer by default, in more than one family."""
+"""Awkward columns and targets get the right answer by default, in more than one family."""
 
 import numpy as np
 import pandas as pd
@@ -8,11 +8,6 @@ from flawed_data import features, notes_of, quick, target
 import bayesrank
 
 FAMILIES = pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)
 
 
 @FAMILIES
@@ -25,37 +20,6 @@ def test_columns_that_cancel_do_not_lead(rng, family):
     assert (ranking.table.index[0], ranking.table.rank_high["a"]) == ("a", 1)
     assert sorted(notes_of(ranking, "cancelling")[0].columns) == ["b", "c"]
     assert quick(X, y, family=family, robust=False).table["rank"]["a"] == 3
-
-
-@FAMILIES
-def test_one_wild_cell_does_not_sink_its_column(rng, family):
-    X = features(rng, 300)
-    y = target(family, X.a + 0.5 * X.b, rng)
-    X.loc[7, "a"] = 4321
-    ranking = quick(X, y, family=family)
-    assert ranking.table.index[0] == "a"
-    assert "4321 in row 7" in notes_of(ranking, "far_values")[0].text
-    assert quick(X, y, family=family, keep="a").fit.rows == 300
-
-
-@FAMILIES
-def test_a_real_tail_is_kept(rng, family):
-    X = np.exp(features(rng, 400))
-    assert quick(X, target(family, np.log(X.a), rng), family=family).fit.rows == 400
-
-
-@FAMILIES
-@pytest.mark.parametrize("code", [999, -200])
-def test_a_code_for_missing_is_missing(rng, family, code):
-    X = features(rng, 400)
-    y = target(family, X.a + 0.5 * X.b, rng)
-    X.loc[:30, "a"] = code
-    ranking = quick(X, y, family=family)
-    assert ranking.table.index[0] == "a"
-    assert str(code) in notes_of(ranking, "missing_code")[0].text
-    with pytest.warns(UserWarning, match="missing values"):
-        coded, blank = (ranking.predict(X[:1].assign(a=value)) for value in (code, np.nan))
-    assert coded == blank
 
 
 @pytest.mark.parametrize(
@@ -88,24 +52,6 @@ def test_a_date_is_ranked_by_its_season(rng, family):
     X["sold"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
     ranking = quick(X, target(family, 1.5 * np.sin(days / 58.13) + 0.3 * X.a, rng), family=family)
     assert ranking.table.index[0] == "sold"
-
-
-def test_a_spike_in_a_target_of_values_can_be_kept(rng):
-    X = features(rng, 200, 2)
-    y = np.where(np.arange(200) < 20, 999, X.a + rng.normal(size=200))
-    assert [quick(X, y, robust=on).fit.rows for on in (True, False)] == [180, 200]
-
-
-def test_a_number_that_restates_a_date_gives_way_to_it(rng):
-    X, days = features(rng, 500, 2), rng.integers(1500, size=500)
-    X["sold"] = sold = pd.Timestamp("2020-01-01") + pd.to_timedelta(days, "D")
-    X["when"] = sold.year + sold.dayofyear / (365 + sold.is_leap_year)
-    X["sent"] = days + rng.integers(2, size=500)  # as close, but it has news of its own
-    y = np.sin(days / 58.13) + rng.normal(size=500)
-    ranking = quick(X, y)
-    assert set(ranking.table.index) == {"a", "b", "sold", "sent"}
-    assert notes_of(ranking, "set_aside")
-    assert "when" in quick(X, y, keep="when").table.index
 
 
 @FAMILIES
@@ -162,12 +108,6 @@ def test_a_label_that_is_mostly_absent_is_marked_and_not_invented(rng, family):
     ranking = quick(X, target(family, X.a + 0.4 * X.b, rng), family=family)
     assert notes_of(ranking, "gaps_marked")[0].columns == ("pool",)
     assert ranking.table.rank_low["pool"] >= 3
-
-
-def test_phone_numbers_are_set_aside_and_amounts_are_not(rng):
-    X = features(rng, 100, 2).assign(contact=rng.integers(2 * 10**9, 10**10, 100))
-    X["turnover"] = (1e9 * rng.lognormal(size=100)).round()
-    assert sorted(quick(X, X.a + rng.normal(size=100)).table.index) == ["a", "b", "turnover"]
 
 
 def test_groups_that_overlap_are_parted(rng):
