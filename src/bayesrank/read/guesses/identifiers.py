@@ -13,7 +13,7 @@ from bayesrank.read.guesses.decisions import Decision, SetAside
 from bayesrank.read.usable import Usable
 
 FEWEST_UNITS = 10  # among fewer, a term for each costs little
-PHONE_DIGITS = 7
+PHONE_DIGITS, MOST_COUNTERS = 7, 20
 SMOOTH = 0.6  # the median change in the log of successive steps, which is 1.1 in a sorted sample
 ID_NAME = re.compile(
     r"(?i:(^|[\W_])(id|[efip]id|u?subj?id|pa?tid)|^(row[\W_]?names?|unnamed: \d+))$"
@@ -95,12 +95,14 @@ def _is_identifier(data: Usable, j: int) -> bool:
 
 
 def _may_number_rows(data: Usable) -> list[int]:
-    """By their statistics, those that have room for a different whole number in each row."""
+    """The narrowest of the columns that have room for a different whole number in each row."""
     profile, (present, _, _, low, high) = data.profile, data.profile.stats
-    if len(profile.numbers) >= MOST_NAMES_READ or data.rows.columns.matrix.is_remote:
+    if data.rows.columns.matrix.is_remote:
         return []
     has_room = (present == profile.n_rows) & (low >= 0) & (high - low >= profile.n_rows - 1)
-    return profile.numbers[has_room & (low % 1 == 0) & (high % 1 == 0)].tolist()
+    has_room &= (low % 1 == 0) & (high % 1 == 0)
+    narrowest = np.argsort((high - low)[has_room], kind="stable")[:MOST_COUNTERS]
+    return profile.numbers[has_room][narrowest].tolist()
 
 
 def _named_as_ids(data: Usable) -> list[int]:
