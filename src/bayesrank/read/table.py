@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.memory import require_memory
@@ -39,7 +40,8 @@ class Table(Usable):
         if may_have_copies:
             shares[repeated_rows(self)[0]] = NOTHING
         if "frequency" in self.rows.outcome and counts_are_copies(self):
-            shares = np.where(np.diff(self.rows.numbers, prepend=-1), 1 / study.copies, NOTHING)
+            is_repeat = pd.Index(self.rows.numbers).duplicated()
+            shares = np.where(is_repeat, NOTHING, 1 / study.copies)
         study = replace(study, weights=study.weights * shares, copies=study.copies * shares)
         return replace(self.outcome.response, study=study)
 
