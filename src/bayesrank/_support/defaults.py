@@ -10,3 +10,5 @@ INTERACTIONS = "auto"
 ROBUST = True
 MISSING = "impute"
 MEASURE = "effect"
+ORDERED_BY = "auto"
+SLOPES = "auto"

@@ -1,7 +1,7 @@
 """Check the arguments that the front doors share."""
 
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from numbers import Integral, Real
 from typing import Any
 
@@ -63,6 +63,22 @@ def checked_pairs(given: Any) -> Any:
             f"[('age', 'dose')], not {given!r}."
         )
     return pairs
+
+
+def checked_lags(given: Any) -> dict[Any, int]:
+    if not isinstance(given, Mapping | None):
+        raise InputError("lags must map a column to a number of earlier values: {'price': 4}.")
+    return {
+        name: check_count(f"lags of {name!r}", count, 1) for name, count in (given or {}).items()
+    }
+
+
+def checked_slopes(given: Any) -> Any:
+    if _is_list(given) or given in (False, None):
+        return list(given) if _is_list(given) else []
+    if given is True:
+        raise InputError("slopes must be 'auto', False or a list of columns, not True.")
+    return given if given == "auto" else [given]
 
 
 def cluster_roles(given: Any) -> dict[str, Any]:

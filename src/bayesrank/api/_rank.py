@@ -14,7 +14,14 @@ from bayesrank._support.errors import (
 from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
-from bayesrank.api._arguments import checked_curves, checked_pairs, checked_settings, cluster_roles
+from bayesrank.api._arguments import (
+    checked_curves,
+    checked_lags,
+    checked_pairs,
+    checked_settings,
+    checked_slopes,
+    cluster_roles,
+)
 from bayesrank.families import FAMILIES
 from bayesrank.pipeline.fit import fit
 from bayesrank.priors import Prior
@@ -63,6 +70,10 @@ def rank(
     frequency: Any = None,
     trials: Any = None,
     exposure: Any = None,
+    ordered_by: Any = defaults.ORDERED_BY,
+    lags: Mapping[Any, int] | None = None,
+    slopes: bool | str | Sequence[Any] = defaults.SLOPES,
+    kinship: Any = None,
     missing: str = defaults.MISSING,
     positive: Any = None,
     reference: Mapping[Any, Any] | None = None,
@@ -146,8 +157,17 @@ def rank(
         The number of trials, whose successes y counts.
     exposure : str or array-like
         For counts, the time or population at risk. Its logarithm is the offset.
+    ordered_by : str or None
+        The column that puts the rows in time order. "auto" finds one, or tries the rows' own order,
+        and uses it if errors depend on earlier ones. None means that the order says nothing.
+    lags : dict, optional
+        {"column": count}; up to so many earlier values are terms of that feature.
+    slopes : "auto", False or list of str
+        With clusters, the columns whose effects differ between them. "auto" goes by the data.
+    kinship : matrix or path, optional
+        How related the rows are: a square matrix, a file of one, or genotypes to work it out from.
     missing : str
-        "impute", "indicator" (a column is ranked with its gap), "drop" or "error".
+        "impute", "indicator" (being missing is a term), "drop" or "error".
     positive : label, optional
         Which of the target's two labels is the positive class, or which code is the event.
     reference : dict, optional
@@ -212,6 +232,10 @@ def rank(
         missing=missing,
         positive=positive,
         reference=reference,
+        ordered_by=ordered_by,
+        lags=checked_lags(lags),
+        slopes=checked_slopes(slopes),
+        kinship=kinship,
         outcome={"target": y} | {k: v for k, v in beside_target.items() if v is not None},
     )
     with progress_display(progress) as display, working(n_jobs, display) as workers:

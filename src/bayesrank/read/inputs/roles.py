@@ -26,6 +26,10 @@ class Request:
     missing: str = defaults.MISSING
     positive: Any = None
     reference: Any = None
+    ordered_by: Any = defaults.ORDERED_BY  # "auto", None or a column
+    lags: dict[Any, int] = field(default_factory=dict)
+    slopes: Any = defaults.SLOPES  # "auto" or a list of columns
+    kinship: Any = None
     #: If the rows were made from summary statistics, how many real ones they stand for.
     summarised_rows: int | None = None
     #: The parts of the outcome, by role: "target", and any that go with it, such as "offset".
