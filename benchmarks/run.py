@@ -16,7 +16,16 @@ from pathlib import Path
 
 #: Each is a module with a `main`.
 IN_THE_DOCS = (
-    *("tables", "terms", "populations", "widening", "planting", "designs", "measures"),
+    *(
+        "tables",
+        "terms",
+        "dependence",
+        "populations",
+        "widening",
+        "planting",
+        "designs",
+        "measures",
+    ),
     *("models", "harder", "signals", "panels", "default_runs", "everyday", "mixing", "nuts"),
     *("ridge_floor", "tall", "estimates", "sweep"),
 )

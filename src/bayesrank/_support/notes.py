@@ -33,6 +33,10 @@ REMOVALS = (
 )
 
 
+#: Those that tell how rows were found to depend on each other.
+DEPENDENCE = ("series", "repeated_ids")
+
+
 def note_about(
     kind: str, columns: list[str], before: str, after: str = ".", severity: Severity = "info"
 ) -> Note:

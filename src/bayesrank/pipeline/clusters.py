@@ -30,13 +30,16 @@ def cluster_share(posterior: Posterior, level: float, notes: Notes) -> float | N
     between = response.study.added_variances(variances).sum(axis=1)
     shares = between / (between + response.error_variance(parameters))
     share, low, high = np.quantile(shares, [0.5, *interval_ends(level)]).tolist()
-    spreads = posterior.data.spread * np.median(variances, axis=0) ** 0.5
-    sentences = [
-        f"Each of the {effect.n_clusters:,} clusters of {effect.factor.name!r}"
-        f"{_place(effect.factor, effects[0].factor)} has {effect.description}, with a standard "
-        f"deviation of {spread:.3g}."
-        for effect, spread in zip(effects, spreads, strict=True)
-    ]
+    sentences = []
+    for effect, variance in zip(effects, np.median(variances, axis=0), strict=True):
+        unit = effect.covariate.scale if effect.covariate else 1.0
+        sentences.append(
+            f"Each of the {effect.n_clusters:,} clusters of {effect.factor.name!r}"
+            f"{_place(effect.factor, effects[0].factor)} has {effect.description}, with a standard "
+            f"deviation of {posterior.data.spread * variance**0.5 / unit:.3g}."
+        )
+        if effect.covariate is not None:
+            sentences.append("Its effect and interval are those of the average cluster.")
     sentences.append(
         f"Clusters hold {share:.0%} of the variance that the features leave ({100 * level:g}% "
         f"interval {low:.0%} to {high:.0%})."

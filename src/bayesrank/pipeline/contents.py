@@ -17,6 +17,7 @@ from bayesrank.measures.fallback import Fallback
 from bayesrank.pipeline.baseline import with_baseline
 from bayesrank.pipeline.clusters import cluster_share, note_between_effects
 from bayesrank.pipeline.folds import Heldout
+from bayesrank.pipeline.series import latest_errors
 from bayesrank.pipeline.settings import Settings
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.read.inputs.roles import Request
@@ -79,7 +80,11 @@ def _predictor(fitted: Fitted, request: Request) -> Predictor:
         predictor = predictor.without_labels()
     units = {each.name: each.unit for each in rows.columns.others.values() if each.unit}
     habits = rows.source.habits
-    return replace(predictor, habits=replace(habits, units=habits.units | units))
+    habits, latest = (
+        replace(habits, units=habits.units | units),
+        latest_errors(fitted.prepared, fitted.posterior),
+    )
+    return replace(predictor, habits=habits, latest=latest, lags=request.lagged)
 
 
 def _facts(fitted: Fitted, settings: Settings, notes: Notes) -> Facts:

@@ -15,6 +15,7 @@ from bayesrank.posterior.sampling import sample
 from bayesrank.posterior.small_model import small_model
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
+from bayesrank.read.lags import with_lags
 from bayesrank.read.rows import read_rows
 from bayesrank.read.settle import settle
 from bayesrank.read.table import make_table
@@ -29,13 +30,14 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
     rng = np.random.default_rng(seeds.summarising)
     assert measure.compute is not None
 
+    request = with_lags(source, request, notes)
     rows = read_rows(source, request, notes)
     require_memory(rows, request, settings)
     usable = settle(rows, request, workers, notes)
     table = make_table(usable, request, workers, notes)
     prepared = prepare(table, request, seeds.choosing, workers, notes)
     # First, so that a fold's draws are gone before the main ones come.
-    heldout = cross_validate(usable.rows, prepared.table, request, settings, seeds, workers, notes)
+    heldout = cross_validate(usable.rows, prepared, request, settings, seeds, workers, notes)
 
     sampling = settings.sampling_among(heldout.n_folds + 1 if heldout else 1)
     posterior = sample(prepared.dataset, sampling, seeds.sampling, workers, notes)

@@ -12,6 +12,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count
 from bayesrank._support.notes import Notes, warning
 from bayesrank._support.workers import Workers
+from bayesrank.pipeline import forward
 from bayesrank.pipeline.settings import Seeds, Settings
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.posterior.sampling import sample
@@ -22,7 +23,7 @@ from bayesrank.read.table import Table, make_table
 from bayesrank.read.usable import profiled
 from bayesrank.results.predict import new_rows
 from bayesrank.results.predictor import Predictor, mean_prediction
-from bayesrank.terms.prepare import prepare
+from bayesrank.terms.prepare import Prepared, prepare
 
 SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs to compare
 
@@ -122,7 +123,7 @@ def _predicted(posterior: Posterior, fitted: Outcome, data: Table, held: Array) 
 
 def cross_validate(
     given: Rows,
-    data: Table,
+    prepared: Prepared,
     request: Request,
     settings: Settings,
     seeds: Seeds,
@@ -132,7 +133,16 @@ def cross_validate(
     """One score for the predictions of all folds together. `given` is from before `make_table`."""
     if settings.folds is None:
         return None
-    held_out = _assigned(settings.folds, data, np.random.default_rng(seeds.dealing), notes)
+    data, periods = prepared.table, None
+    if prepared.ordering is not None and not np.ndim(settings.folds):
+        periods = forward.periods_of(
+            prepared.ordering, check_count("folds", settings.folds, 2), notes
+        )
+        held_out = sparse.csr_array(
+            periods == np.arange(1, periods.max() + 1)[:, None], dtype=float
+        )
+    else:
+        held_out = _assigned(settings.folds, data, np.random.default_rng(seeds.dealing), notes)
     outcome, count = data.outcome, held_out.shape[0]
     family, study, sampling = outcome.family, outcome.study, settings.sampling_among(count + 1)
     request = replace(request, family=family.name)
@@ -140,26 +150,39 @@ def cross_validate(
         request = replace(request, positive=outcome.classes[1])
     # A reference level changes no prediction, and a fold may lack it.
     given = replace(given, roles=replace(given.roles, references={}))
-    parts, unsettled = [], 0
+    parts, unsettled, squares = [], 0, np.zeros(2)
     for fold, child in enumerate(seeds.folding.spawn(count)):
         left_out = held_out[[fold]].toarray()[0]
+        fitted = study.copies - left_out if periods is None else (periods <= fold) * 1.0
         choosing, drawing = child.spawn(2)
         workers.progress.repeat(count + 1 - fold)  # the fit on all rows comes last
         try:
-            training = _training_rows(given, data.rows.numbers, study.copies - left_out)
+            training = _training_rows(given, data.rows.numbers, fitted)
             table = make_table(profiled(training, workers, Notes()), request, workers, Notes())
-            prepared = prepare(table, request, choosing, workers, Notes())
-            posterior = sample(prepared.dataset, sampling, drawing, workers, Notes())
+            own = prepare(table, request, choosing, workers, Notes())
+            posterior = sample(own.dataset, sampling, drawing, workers, Notes())
         except InputError as error:
             raise InputError(f"Without the rows of fold {fold + 1} of {count}: {error}") from error
         held = np.flatnonzero(left_out)
-        predicted = _predicted(posterior, prepared.fitted_table.outcome, data, held)
+        predicted = _predicted(posterior, own.fitted_table.outcome, data, held)
+        if prepared.ordering is not None and periods is not None and family.has_noise:
+            known = np.flatnonzero(periods <= fold + 1)
+            errors = (
+                outcome.response.y[known] - _predicted(posterior, own.table.outcome, data, known)[0]
+            )
+            timeline, is_held = prepared.ordering.timeline.on_rows(known), periods[known] > fold
+            squares += [
+                forward.squared_errors(timeline, each, is_held)
+                for each in (errors, outcome.response.y[known])
+            ]
         parts.append((held, (study.weights * left_out / study.copies)[held], predicted))
         unsettled += not posterior.sampled.converged
     workers.progress.repeat(1)
     if unsettled:
         text = f"{unsettled} of {count} folds did not converge, so the held-out score is rough."
         notes.extend([warning("folds_not_converged", text)])
+    if squares.any():
+        return Heldout(float(1 - squares[0] / squares[1]), count)
     held, weights, predicted = map(np.hstack, zip(*parts, strict=True))
     score = family.heldout_score(outcome.response.target, study, held, weights, predicted)
     return Heldout(score, count)

@@ -28,6 +28,15 @@ class Widening:
 
 
 @dataclass(frozen=True)
+class Independent:
+    """What the sampler saw, if the study's covariance whitened the rows."""
+
+    model: Model  # of the first imputation
+    inflation: Array  # each part's sampling variance, over the usual one
+    latest: tuple[Array, Array] | None  # for each unit of a series: its last time, and error
+
+
+@dataclass(frozen=True)
 class Posterior:
     """Lists have an entry for each imputation. Figures are on the scale of `draws`."""
 
@@ -41,6 +50,7 @@ class Posterior:
     means: Array
     variances: Array
     spread: Spread | None  # for predictions, if not all draws were kept
+    independent: Independent | None = None
     explained: Array = field(default_factory=lambda: np.empty(0))  # draws of R²
     widening: Widening | None = None
 

@@ -9,8 +9,9 @@ from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.posterior.collector import Collector
 from bayesrank.posterior.default_prior import automatic_prior
-from bayesrank.posterior.posterior import Posterior
+from bayesrank.posterior.posterior import Independent, Posterior
 from bayesrank.posterior.run import Run
+from bayesrank.posterior.whitened import Unwhitening, WhitenedRows, Working
 from bayesrank.posterior.whole import Spread
 from bayesrank.priors import Prior
 from bayesrank.samplers.model import Batch, Model
@@ -63,9 +64,8 @@ def _spread(data: Dataset, collector: Collector, whole: list[Batch]) -> Spread:
     return Spread(terms - terms.mean(axis=0), intercepts - intercepts.mean(axis=0), *others)
 
 
-def _models(data: Dataset, prior: Prior | None) -> list[Model]:
+def _models(data: Dataset, prior: Prior) -> list[Model]:
     response = data.response
-    prior = prior or automatic_prior(data.design, response)
     models = [
         Model.of(each.design, each.adjusters, response, prior, data.prior_odds, data.prior_shares)
         for each in data.imputed
@@ -75,18 +75,42 @@ def _models(data: Dataset, prior: Prior | None) -> list[Model]:
     return models
 
 
+def _draw(
+    data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
+) -> tuple[Collector, Sampled, Independent | None]:
+    prior = sampling.prior or automatic_prior(data.design, data.response)
+    run = Run.plan(_models(data, prior), sampling.chains, sampling.draws, workers, notes)
+    # The draws may not fit in memory, so they are recorded as they arrive.
+    collector = Collector(run.models, data, sampling.chains, workers)
+    return collector, run.draw(seed, collector, sampling.max_seconds, workers), None
+
+
+def _draw_whitened(
+    data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
+) -> tuple[Collector, Sampled, Independent | None]:
+    working = Working.of(data, workers)
+    rows = [WhitenedRows(working, each) for each in data.imputed]
+    prior = sampling.prior or automatic_prior(rows[0].design, rows[0].response)
+    models = [each.model(prior, data.prior_odds, data.prior_shares) for each in rows]
+    run = Run.plan(models, sampling.chains, sampling.draws, workers, notes)
+    collector = Collector(_models(data, prior), data, sampling.chains, workers)
+    sink = Unwhitening(rows, collector)
+    sampled = sink.sampled(run.draw(seed, sink, sampling.max_seconds, workers))
+    inflation = np.median(rows[0].information) / rows[0].information
+    return collector, sampled, Independent(run.models[0], inflation, working.latest(data, sampled))
+
+
 def sample(
     data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> Posterior:
-    run = Run.plan(_models(data, sampling.prior), sampling.chains, sampling.draws, workers, notes)
-    # The draws may not fit in memory, so they are recorded as they arrive.
-    collector = Collector(run.models, data, sampling.chains, workers)
-    sampled = run.draw(seed, collector, sampling.max_seconds, workers)
+    drawn = _draw_whitened if data.response.study.is_whitened else _draw
+    collector, sampled, independent = drawn(data, sampling, seed, workers, notes)
     workers.progress.begin("Summarising", 1)
     draws, leading = collector.finished(sampling.chains)
-    whole = collector.whole.finished(len(run.models))
+    whole = collector.whole.finished(len(collector.models))
     means, variances = _moments(data, sampled, collector)
     spread = None
     if draws.tail is not None and not data.response.family.link.is_linear:
         spread = _spread(data, collector, whole)
-    return Posterior(data, run.models, sampled, draws, leading, whole, means, variances, spread)
+    parts = data, collector.models, sampled, draws, leading, whole, means, variances, spread
+    return Posterior(*parts, independent)

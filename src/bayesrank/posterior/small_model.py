@@ -53,7 +53,11 @@ def small_model(posterior: Posterior, imputation: int, workers: Workers) -> Quic
         rest = design.combine(others, workers)
     pairs = zip(response.study.random_effects, sampled.random_means[imputation], strict=True)
     random_parts = [effect.of_rows(coefs) for effect, coefs in pairs]
-    if response.study.clusters is not None:
+    if (covariance := response.study.covariance) is not None:
+        if not covariance.is_marginal:
+            model = replace(model, intercepts=sum(random_parts))
+        random_parts = []
+    elif response.study.clusters is not None:
         variance = float(whole.variances[:, 0].mean())
         model = replace(model, intercepts=random_parts.pop(0), cluster_variance=variance)
     model = replace(

@@ -17,12 +17,15 @@ from bayesrank.quickfit.ridge import RidgePath
 from bayesrank.quickfit.whitened import PenalisedFit
 from bayesrank.samplers.model import ADJUSTED_SD, NOISE_FLOOR
 from bayesrank.study import Study, Whitening
+from bayesrank.study.covariance import Covariance
 from bayesrank.study.units import Units
 
 # A Gaussian fit reads its rows only once, so a quick fit of all of them would cost as much.
 SAMPLED_ROWS, FEWEST_ROWS, REMOTE_SHARE = 6000, 300, 12
 MOST_STEPS, DONE = 25, 0.05  # the deviance that another step would gain
 SETTLING_PASSES = 6
+STRETCHES = 10  # of consecutive rows, in a sample of a long series
+LEAST_CURVATURE = 1e-6  # of the mean, if a covariance has to divide by it
 CLUSTER_VARIANCES = np.geomspace(1e-6, 1e2, 41)
 
 
@@ -39,8 +42,10 @@ class QuickModel:
     precisions: Array
     coefs: Array  # (predictor, column)
     rest: Array | float = 0.0  # (predictor, row)
-    noise: float = 1.0  # the variance of the errors, if the family has them
-    intercepts: Array | float = 0.0  # for each row, that of its cluster
+    noise: float = (
+        1.0  # the variance of the errors, if the family has them, or else their dispersion
+    )
+    intercepts: Array | float = 0.0  # for each row, what random effects add
     cluster_variance: float = 0.0
 
     @classmethod
@@ -72,6 +77,16 @@ class QuickModel:
     @property
     def study(self) -> Study:
         return self.response.study
+
+    @cached_property
+    def covariance(self) -> Covariance | None:
+        """The study's, on these rows."""
+        whole = self.study.covariance
+        return (
+            whole
+            if whole is None or len(self.rows) == len(self.response.y)
+            else whole.on_rows(self.rows)
+        )
 
     @cached_property
     def units(self) -> Units:
@@ -108,6 +123,8 @@ class QuickModel:
 
     def refitted(self, kept: Array | float = 1.0) -> "QuickModel":
         """With the best coefficients. `kept` is the share of each row that stays in."""
+        if self.covariance is not None:
+            return self._refitted_by_whitening(self.covariance, kept)
         model, inverses = self, None
         for _ in range(MOST_STEPS):
             slopes, curvatures = model.derivatives()
@@ -123,8 +140,43 @@ class QuickModel:
             model = replace(model, coefs=model.coefs + step)
         return model
 
+    def _refitted_by_whitening(self, covariance: Covariance, kept: Array | float) -> "QuickModel":
+        """Generalised least squares, on working errors that are renewed until they settle."""
+        model = self
+        for _ in range(1 if self.family.is_gaussian else MOST_STEPS):
+            ((whitening, errors),) = model.working_errors()
+            columns = whitening(self.columns) * np.sqrt(kept)
+            gram = columns @ columns.T
+            gradient = (
+                columns @ (whitening(errors) * np.sqrt(kept)) - self.precisions * model.coefs[0]
+            )
+            step = np.linalg.solve(
+                gram + np.diag(self.precisions + 1e-12 * np.diag(gram)), gradient
+            )
+            change, moves = step @ self.columns, np.zeros(len(errors))
+            if not covariance.is_marginal:
+                parts = zip(
+                    covariance.effects,
+                    covariance.predicted(whitening, errors - change),
+                    strict=True,
+                )
+                moves += sum(effect.of_rows(coefs) for effect, coefs in parts) - model.intercepts
+            length = 1.0
+            if not self.family.has_noise:  # a long step on a log scale overshoots
+                length /= max(1, (np.abs(change + moves) / (2 + np.abs(model.eta[0]) / 2)).max())
+            intercepts = model.intercepts + length * moves
+            model = replace(model, coefs=model.coefs + length * step, intercepts=intercepts)
+            if step @ gradient + whitening.precisions @ moves**2 < DONE:
+                break
+        return model
+
     def with_noise(self, used: float = 0.0) -> "QuickModel":
         """With the variance of its errors, of which the clusters have `used` so many."""
+        if self.covariance is not None and self.covariance.is_marginal:
+            ((whitening, errors),) = self.working_errors()
+            count = self.weights.sum() if self.family.has_noise else len(self.rows)
+            variance = self.noise * (whitening(errors) ** 2).sum() / count
+            return replace(self, noise=max(float(variance), NOISE_FLOOR))
         if not self.family.has_noise:
             return self
         variance = np.average(self.family.typical(self.errors) ** 2, weights=self.weights)
@@ -134,6 +186,12 @@ class QuickModel:
     def working_errors(self) -> list[tuple[Whitening, Array]]:
         """For each predictor, the errors of the least squares that is locally this model."""
         slopes, curvatures = self.derivatives()
+        if self.covariance is not None:
+            curvatures = np.maximum(curvatures[0], LEAST_CURVATURE * curvatures.mean())
+            precisions = curvatures if self.family.has_noise else curvatures / self.noise
+            return [
+                (self.covariance.whitening(precisions), slopes[0] / curvatures + self.intercepts)
+            ]
         errors = slopes / curvatures + self.intercepts
         whitenings = (self.study.whitening(each, self.cluster_variance) for each in curvatures)
         return list(zip(whitenings, errors, strict=True))
@@ -163,7 +221,8 @@ class QuickModel:
 
     def settled(self) -> "QuickModel":
         """Refitted, with the noise, the family's parameters and the clusters' intercepts too."""
-        model, family, clusters = self.refitted(), self.family, self.study.clusters
+        model, family = self.refitted(), self.family
+        clusters = self.study.clusters if self.covariance is None else None
         if clusters is not None or len(self.parameters) > family.has_noise:
             for _ in range(SETTLING_PASSES):
                 parameters = family.fitted_parameters(
@@ -206,7 +265,8 @@ class QuickModel:
 def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:
     """Rows that are enough for a quick fit, and their weights.
 
-    Of very many, they are the target's extremes and others that are spread evenly along it.
+    Of very many, they are the target's extremes and others that are spread evenly along it, or a
+    few stretches of a series.
     """
     n = design.n_rows
     # Little of a matrix on a cluster is to be fetched.
@@ -214,6 +274,12 @@ def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:
     is_plain = response.family.is_gaussian and not response.study.random_effects
     if not (is_plain and response.study.units is None and n > 2 * count > FEWEST_ROWS):
         return np.arange(n), response.weights
+    if (covariance := response.study.covariance) is not None:
+        if covariance.series is None or response.study.is_weighted:
+            return np.arange(n), response.weights
+        starts = np.linspace(0, n - count // STRETCHES, STRETCHES).astype(int)
+        rows = covariance.series.timeline.order[starts[:, None] + np.arange(count // STRETCHES)]
+        return np.sort(rows.ravel()), np.full(rows.size, n / rows.size)
     # Steps of an irrational size cannot fall in with any period of the rows.
     is_taken, order = np.empty(n, bool), np.argsort(response.y)
     is_taken[order] = np.arange(n) * math.sqrt(2) % 1 < count / n

@@ -63,7 +63,7 @@ class ScoreTest:
     @cached_property
     def slopes(self) -> Array:
         """Of the log likelihood."""
-        return self.errors * self.roots
+        return np.array([fit.whitening.transposed(fit.errors) for fit in self.fits])
 
     @cached_property
     def copies(self) -> Array:

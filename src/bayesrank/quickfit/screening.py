@@ -7,7 +7,8 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
-from bayesrank.quickfit.model import QuickModel
+from bayesrank.families import Response
+from bayesrank.quickfit.model import QuickModel, sample_of_rows
 from bayesrank.quickfit.score_test import ScoreTest
 
 MOST_COLUMNS, ROWS_A_COLUMN = 300, 4
@@ -63,3 +64,13 @@ def screened_model(design: Design, empty: QuickModel, workers: Workers) -> tuple
             model = model.with_columns(design.read(others), others)
         model = model.settled()
     return model, np.array(significant, int)
+
+
+def sampled_model(
+    design: Design, fixed: Array, response: Response, workers: Workers
+) -> tuple[QuickModel, Array, Design]:
+    """As `screened_model`, on no more rows than it needs. The design of those comes last."""
+    rows, weights = sample_of_rows(design, response)
+    design = design if len(rows) == design.n_rows else design.on_rows(rows)
+    empty = QuickModel.empty(response, fixed, (rows, weights))
+    return *screened_model(design, empty, workers), design

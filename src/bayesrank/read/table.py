@@ -18,7 +18,6 @@ from bayesrank.read.incomplete import complete_rows, refuse_missing
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.outcome import design, strata
 from bayesrank.read.outcome.target import Outcome, make_outcome
-from bayesrank.read.outcome.units import with_repeated_id
 from bayesrank.read.rows import Rows
 from bayesrank.read.usable import Usable, profiled
 
@@ -120,7 +119,6 @@ def make_table(data: Usable, request: Request, workers: Workers, notes: Notes) -
         )
         notes.add("family", text, [target])
     outcome = _outcome(rows, family, request, notes)
-    outcome = with_repeated_id(outcome, rows, len(data.profile.numbers), request.robust, notes)
     if "weights" in rows.outcome:
         name, weights = rows.outcome["weights"].name, outcome.study.weights
         allowed = "allow for that" if request.robust else "take the weights for counts of rows"

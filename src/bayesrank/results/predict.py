@@ -11,7 +11,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes, warning
 from bayesrank.read.columns.levels import UNSEEN, level_codes
-from bayesrank.read.columns.variable import Variable
+from bayesrank.read.columns.variable import Variable, on_line
 from bayesrank.read.inputs.adjusters import value_columns
 from bayesrank.read.inputs.source import Source
 from bayesrank.read.outcome.design import refuse
@@ -19,6 +19,7 @@ from bayesrank.results.contents import Contents
 from bayesrank.results.habits import align_alleles, check_units
 from bayesrank.results.predictor import FittedEffect, Predictor, mean_prediction
 from bayesrank.study import Study
+from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.new_rows import NewRows, read_numbers
 from bayesrank.terms.term import CLUSTER, PERIOD
 
@@ -72,8 +73,13 @@ def _name_by_position(source: Source, predictor: Predictor) -> None:
         source.rename(layout)
 
 
+def _given_as_values(predictor: Predictor) -> list[str]:
+    lagged = predictor.lags.names if predictor.lags else []
+    return [n for n in predictor.encoder.columns[predictor.encoder.n_in_x :] if n not in lagged]
+
+
 def _add_adjusters(source: Source, predictor: Predictor, adjust: Any) -> None:
-    names = predictor.encoder.columns[predictor.encoder.n_in_x :]
+    names = _given_as_values(predictor)
     several = isinstance(adjust, list | tuple) and all(map(np.ndim, adjust))
     columns = [c for part in (adjust if several else [adjust]) for c in value_columns(part, source)]
     # As in `rank`, a column of X may be among them. That one is read from X.
@@ -123,10 +129,17 @@ def _codes(source: Source, name: str, labels: list[str]) -> Array:
     return np.array([*level_codes(cells, labels), UNSEEN])[cell_of_row]
 
 
-def _multipliers(source: Source, effect: FittedEffect) -> Array | float:
+def _multipliers(source: Source, effect: FittedEffect, encoder: Encoder) -> Array | float:
     if effect.covariate is None:
         return 1.0
-    values = read_numbers(source.series(source.find(effect.covariate, "predict")), source)
+    column = source.series(source.find(effect.covariate, "predict"))
+    fitted = next((e for e in encoder.expansions.values() if e.name == effect.covariate), None)
+    if fitted is not None and fitted.levels:
+        codes = _codes(source, effect.covariate, fitted.levels)
+        values = np.where(codes == UNSEEN, np.nan, codes)
+    else:
+        values = read_numbers(column, source, fitted)
+        values = on_line(values, fitted.missing_codes, fitted.bounds) if fitted else values
     return np.nan_to_num((values - effect.centre) / effect.scale)
 
 
@@ -154,7 +167,7 @@ def new_rows(
                 "saw, the prediction is the average over clusters."
             )
             notes.add("new_clusters", text, [effect.column])
-        multipliers = _multipliers(source, effect)
+        multipliers = _multipliers(source, effect, predictor.encoder)
         shift += np.append(effect.means, 0)[codes] * multipliers
         unknown[at] = effect.new_variance * multipliers**2 * (codes == UNSEEN)
         context = {CLUSTER: codes} | context
@@ -229,10 +242,20 @@ def predict(
     align_alleles(predictor, source, notes)
     if adjust is not None:
         _add_adjusters(source, predictor, adjust)
+    if predictor.lags is not None:
+        predictor.lags.add_to(source)
     new, shift, unknown = new_rows(predictor, source, notes, {})
+    if (latest := predictor.latest) is not None:
+        units = np.full(source.n_rows, 0 if latest.times else UNSEEN)
+        if latest.unit is not None:
+            units = _codes(source, latest.unit, latest.labels)
+        shift += latest.carried_forward(source, units, notes)
     shift += _offset(source, predictor, "offset", offset)
     shift += _offset(source, predictor, "exposure", exposure)
-    in_x, beside_x = np.split(predictor.encoder.columns, [predictor.encoder.n_in_x])
+    in_x, beside_x = (
+        predictor.encoder.columns[: predictor.encoder.n_in_x],
+        _given_as_values(predictor),
+    )
     by_name = [name for name in beside_x if adjust is None and name in source.by_name]
     for role, given in (("offset", offset), ("exposure", exposure)):
         if given is None and (name := predictor.outcome.get(role)) and name not in in_x:

@@ -13,8 +13,10 @@ from bayesrank.posterior.effects import term_draws
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.posterior.whole import Spread
 from bayesrank.read.files.options import Habits
+from bayesrank.read.lags import Lags
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.results.incidence import Baseline
+from bayesrank.results.latest import Latest
 from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.new_rows import NewRows
@@ -51,6 +53,8 @@ class Predictor:
     random_effects: list[FittedEffect] = field(default_factory=list)
     baseline: Baseline | None = None
     habits: Habits = field(default_factory=Habits)
+    latest: Latest | None = None
+    lags: Lags | None = None
 
     @classmethod
     def of(cls, posterior: Posterior, outcome: Outcome) -> "Predictor":

@@ -16,8 +16,10 @@ from bayesrank.draws.tail import Tail
 from bayesrank.measures.fallback import Fallback
 from bayesrank.posterior.whole import Spread
 from bayesrank.read.files.options import Habits
+from bayesrank.read.lags import Lags
 from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.incidence import Baseline
+from bayesrank.results.latest import Latest
 from bayesrank.results.predictor import FittedEffect, Predictor
 from bayesrank.selection.marks import Marks
 from bayesrank.selection.neighbours import Neighbours
@@ -59,6 +61,8 @@ FIT = (
 MODEL = ("outcome", "centre", "scale", "parameter_names")
 HABITS = ("na", "decimal", "units", "alleles")
 RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
+LATEST = ("column", "origin", "date_format", "unit", "labels", "times", "errors", "memory")
+LAGS = ("counts", "time", "units")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
@@ -108,6 +112,8 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
     columns = {"columns": list(encoder.columns), "n_in_x": encoder.n_in_x, "expansions": expansions}
     columns["random_effects"] = [_members(e, RANDOM_EFFECT) for e in predictor.random_effects]
     columns["habits"] = _members(predictor.habits, HABITS)
+    columns["latest"] = predictor.latest and _members(predictor.latest, LATEST)
+    columns["lags"] = predictor.lags and _members(predictor.lags, LAGS)
     if predictor.baseline is not None:
         columns["baseline"] = _members(predictor.baseline, ("strata", "groups"))
     columns["added"] = [_members(each, ("kind", *ADDED[each.kind][1])) for each in encoder.added]
@@ -201,6 +207,10 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         ]
         if saved := model.get("habits"):
             settings["habits"] = Habits(**{name: saved[name] for name in HABITS})
+        if saved := model.get("latest"):
+            settings["latest"] = Latest(**{name: saved[name] for name in LATEST})
+        if saved := model.get("lags"):
+            settings["lags"] = Lags(**{name: saved[name] for name in LAGS})
         if saved := model.get("baseline"):
             settings["baseline"] = Baseline(
                 strata=saved["strata"], groups=saved["groups"], **folder("baseline")

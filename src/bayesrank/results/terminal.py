@@ -11,7 +11,7 @@ from rich.table import Table
 from rich.text import Text
 
 from bayesrank._support.errors import counted
-from bayesrank._support.notes import REMOVALS
+from bayesrank._support.notes import DEPENDENCE, REMOVALS
 from bayesrank._support.text import number, printable
 from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
@@ -181,7 +181,11 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
     lines += _class_lines(contents, dash)
-    removals = [note for note in facts.notes if note.kind in REMOVALS and note.severity == "info"]
+    removals = [
+        note
+        for note in facts.notes
+        if note.kind in (*DEPENDENCE, *REMOVALS) and note.severity == "info"
+    ]
     lines += [printable(note.headline) for note in removals[:MOST_REMOVALS]]
     if len(removals) > MOST_REMOVALS:
         lines.append(f"The notes have {len(removals) - MOST_REMOVALS:,} more such steps.")

@@ -28,9 +28,9 @@ def conclude(
     posterior: Posterior, order: Array, rng: np.random.Generator, workers: Workers
 ) -> Answer:
     models, own = posterior.models, np.arange(posterior.credit.n_features)
-    by_random_effect = variance_inflation(posterior, workers)
-    evidence = weigh_evidence(posterior, by_random_effect, rng, workers)
-    inflation = (1 + (by_random_effect - 1).sum(axis=0)) * posterior.inflation
+    inflated = variance_inflation(posterior, workers)
+    evidence = weigh_evidence(posterior, inflated.beyond_tests, rng, workers)
+    inflation = inflated.total * posterior.inflation
     sizes = posterior.degrees, posterior.importance
     standing = stand_out(posterior.draws, *sizes, models[0].n_rows, inflation)
     marks, prob_matters = find_marks(posterior, standing, workers)

@@ -160,13 +160,14 @@ class Evidence:
 
 
 def weigh_evidence(
-    posterior: Posterior, by_random_effect: Array, rng: np.random.Generator, workers: Workers
+    posterior: Posterior, by_design: Array, rng: np.random.Generator, workers: Workers
 ) -> Evidence:
-    """`by_random_effect` is from `variance_inflation`.
+    """`by_design` inflates each feature's variance, beyond what the test allows for.
 
     Terms that were picked from many would pass for evidence, so they bring their own verdict.
     """
-    data, model = posterior.data, posterior.models[0]
+    data = posterior.data
+    model = posterior.independent.model if posterior.independent else posterior.models[0]
     tested = np.flatnonzero(~data.parts_where(lambda term: term.is_chosen))
     screen = _Screen(model, tested, workers)
     fits = np.zeros(model.design.n_features)
@@ -174,9 +175,7 @@ def weigh_evidence(
     alone = fits[: len(data.names)]
     if data.has_evident_terms:
         return Evidence(True, alone)
-    inflation = posterior.inflation * (1 + (by_random_effect - 1).sum(axis=0))
-    if model.study.clusters is not None:  # which the test allows for itself
-        inflation = inflation / by_random_effect[0]
+    inflation = posterior.inflation * by_design
     inflation = np.append(inflation, inflation[[each[0] for each in data.credit.added]])[tested]
     # The test has one inflation, that of the surest part, and leaves out those with far more.
     common = float(inflation[np.argmax(fits[tested] / inflation)])

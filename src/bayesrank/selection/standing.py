@@ -36,11 +36,13 @@ def stand_out(
     thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse] * inflation
     step = max(1, min(draws.count * len(draws.tracked) // CELLS_JUDGED, draws.count // 200))
     squares = draws.effects.reshape(draws.count, -1)[::step].astype(float) ** 2
+    # What the study's design leaves in doubt is no noise to the other features.
+    as_noise, importance = squares / inflation[draws.tracked], importance / inflation
     untracked = max(importance.sum() - importance[draws.tracked].sum(), 0)
     noise = floor = draws.monitors.reshape(draws.count, 2)[::step, 1:] + untracked / n_rows
     for _ in range(30):  # what does not stand out is noise too, which raises the threshold
         passed = squares > noise * thresholds[draws.tracked]
-        previous, noise = noise, floor + squares.sum(1, where=~passed, keepdims=True) / n_rows
+        previous, noise = noise, floor + as_noise.sum(1, where=~passed, keepdims=True) / n_rows
         if np.allclose(previous, noise, rtol=0.01, atol=0):
             break
     count = np.quantile(passed.sum(axis=1), 0.5, method="inverted_cdf")

@@ -32,6 +32,10 @@ class Covariate:
         centre, scale = float(values.mean()), float(values.std())
         return cls(name, centre, scale, (values - centre) / scale)
 
+    def shifted(self, by: float) -> "Covariate":
+        """A slope in it is then correlated with what its cluster has at the old centre."""
+        return replace(self, centre=self.centre + by * self.scale, values=self.values - by)
+
 
 @dataclass(frozen=True)
 class RandomEffect:
@@ -68,6 +72,10 @@ class RandomEffect:
 
     def columns(self) -> Array:
         """The dense (column, row) whose coefficients are z."""
+        if self.precision is None:
+            return (self.factor.codes == np.arange(self.n_clusters)[:, None]) * (
+                1.0 * self.multipliers
+            )
         return self.root[self.factor.codes].T * self.multipliers
 
     def of_rows(self, coefs: Array) -> Array:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank.study.covariance import Covariance
 from bayesrank.study.random_effect import RandomEffect
 from bayesrank.study.whitening import Whitening
 
@@ -24,6 +25,8 @@ class Study:
     units: Array | None = None
     unit_strata: Array | None = None  # for each unit of a survey
     random_effects: tuple[RandomEffect, ...] = ()
+    #: Estimated, if the rows share more than random intercepts.
+    covariance: Covariance | None = None
     #: If the rows were made from summary statistics, how many real ones they stand for.
     summarised_rows: int | None = None
 
@@ -35,6 +38,11 @@ class Study:
     @cached_property
     def is_weighted(self) -> bool:
         return bool((self.weights != 1).any())
+
+    @property
+    def is_whitened(self) -> bool:
+        """Whether the sampler sees rows that `covariance` has made independent."""
+        return self.covariance is not None and not self.covariance.is_sampled
 
     @property
     def stratum_codes(self) -> Array:
@@ -82,4 +90,5 @@ class Study:
             strata=None if self.strata is None else self.strata[rows],
             units=None if self.units is None else self.units[rows],
             random_effects=tuple(each.on_rows(rows) for each in self.random_effects),
+            covariance=self.covariance and self.covariance.on_rows(rows),
         )

@@ -11,16 +11,25 @@ from bayesrank._support.workers import Workers
 from bayesrank.design import DaskMatrix
 from bayesrank.read.columns.in_use import Columns
 from bayesrank.read.inputs.roles import Request
+from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.table import Table
 from bayesrank.terms.asked import asked_terms
 from bayesrank.terms.assembly import Assembly
 from bayesrank.terms.count_family import count_response
 from bayesrank.terms.dataset import Dataset
+from bayesrank.terms.dependence.find import (
+    Dependence,
+    as_given,
+    described,
+    find_dependence,
+    with_estimates,
+)
+from bayesrank.terms.dependence.time import Ordering
 from bayesrank.terms.impute.compatible import imputed_again
-from bayesrank.terms.search.result import choose_terms
+from bayesrank.terms.search.result import Chosen, choose_terms
 from bayesrank.terms.search.study import changing_effects, cluster_means
-from bayesrank.terms.term import Term
+from bayesrank.terms.term import Cycle, Levels, Term
 from bayesrank.terms.variables import Variables
 
 # With less than this share of its variance left by the adjusters, a feature's effect is so
@@ -34,6 +43,7 @@ class Prepared:
     fitted_table: Table  # the same, but its rows are spells if an effect changes with time
     dataset: Dataset
     left_by_adjusters: Array  # the share of each feature's variance
+    ordering: Ordering | None  # if the errors depend on earlier ones
 
 
 def _note_variables(columns: Columns, adjusted: list[str], notes: Notes) -> None:
@@ -82,24 +92,78 @@ def _assembled(variables: Variables, terms: list[Term]) -> Dataset:
     return dataset
 
 
-def _with_terms(
-    variables: Variables,
+@dataclass(frozen=True)
+class _Searched:
+    variables: Variables
+    terms: list[Term]  # from before the search
+    straight: Dataset  # with only those
+    chosen: Chosen
+    notes: Notes
+
+
+def _with_outcome(
+    variables: Variables, data: Dataset, outcome: Outcome
+) -> tuple[Variables, Dataset]:
+    return variables.with_outcome(outcome), replace(data, response=outcome.response)
+
+
+def _searched(
+    table: Table,
     request: Request,
+    found: Dependence | None,
     seed: np.random.SeedSequence,
     workers: Workers,
-    notes: Notes,
-) -> Prepared:
+) -> _Searched:
+    """Impute, and choose the terms. The first time, nothing has been `found` of the study yet."""
+    notes = Notes()
+    variables = Variables(table, request.missing == "indicator", workers, notes)
     variables.impute(seed, workers, notes)
-    terms, rng = asked_terms(variables, request), np.random.default_rng(seed.spawn(1)[0])
-    dataset, outcome = _assembled(variables, terms), variables.table.outcome
-    if request.family == "auto" and outcome.family.name == "poisson":
-        dataset = replace(dataset, response=count_response(dataset, outcome.name, workers, notes))
-        variables = variables.with_response(dataset.response)
+    terms = asked_terms(variables, request) + (found.terms if found else [])
+    dataset, outcome = _assembled(variables, terms), table.outcome
+    if found is None:
+        if request.family == "auto" and outcome.family.name == "poisson":
+            response = count_response(dataset, outcome.name, workers, notes)
+            variables = variables.with_outcome(replace(outcome, response=response))
+        outcome = as_given(variables, request)
+    if outcome.study.covariance is not None:
+        outcome = with_estimates(outcome, dataset, workers)[0]
+    variables, dataset = _with_outcome(variables, dataset, outcome)
     chosen = choose_terms(variables, dataset, terms, request, workers, notes)
-    terms = terms + chosen.added
+    return _Searched(variables, terms, dataset, chosen, notes)
+
+
+def _with_dependence(
+    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
+) -> tuple[_Searched, Dependence]:
+    """Terms that were chosen as if the rows were independent are chosen again, if they are not."""
+    first = _searched(table, request, None, seed, workers)
+    variables, chosen = first.variables, first.chosen
+    found = find_dependence(variables, first.straight, chosen, request, workers)
+    if found.outcome is variables.table.outcome and not found.terms:
+        return first, found
+    # A series could absorb a season, which is the better account.
+    cycles: list[Term] = [each for each in chosen.added if isinstance(each, Cycle)]
+    family = [note for note in first.notes if note.kind == "family"]
+    found = replace(found, terms=found.terms + cycles, notes=family + found.notes)
+    del first, variables, chosen
+    return _searched(replace(table, outcome=found.outcome), request, found, seed, workers), found
+
+
+def _with_terms(
+    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, notes: Notes
+) -> tuple[Prepared, Variables]:
+    searched, found = _with_dependence(table, request, seed, workers)
+    variables, dataset, chosen = searched.variables, searched.straight, searched.chosen
+    terms, rng = searched.terms + chosen.added, np.random.default_rng(seed.spawn(1)[0])
+    notes.extend(searched.notes)
+    del searched
     if chosen.added:
         del dataset  # before its successor takes as much memory
         dataset = _assembled(variables, terms)
+        if dataset.response.study.covariance is not None:
+            outcome = with_estimates(variables.table.outcome, dataset, workers)[0]
+            variables, dataset = _with_outcome(variables, dataset, outcome)
+    notes.extend(described(found, dataset.response.study))
     if (again := imputed_again(variables, dataset, rng)) is not None:
         del dataset
         variables, dataset = again, _assembled(again, terms)
@@ -114,8 +178,10 @@ def _with_terms(
             dataset = replace(_assembled(fitted, terms + changing), periods=spells.periods)
     left = _left_by_adjusters(dataset, workers)
     odds = dataset.prior_odds * np.clip(left / LITTLE_LEFT, 1e-9, 1)
-    dataset = replace(dataset, prior_odds=odds, has_evident_terms=chosen.is_evident)
-    return Prepared(variables.table, fitted.table, dataset, left[: len(dataset.names)])
+    is_evident = chosen.is_evident or any(isinstance(each, Levels) for each in found.terms)
+    dataset = replace(dataset, prior_odds=odds, has_evident_terms=is_evident)
+    left = left[: len(dataset.names)]
+    return Prepared(variables.table, fitted.table, dataset, left, found.ordering), variables
 
 
 def prepare(
@@ -125,8 +191,7 @@ def prepare(
         causes = [each.text for each in notes if each.kind in ("left_out", "set_aside")]
         raise InputError(" ".join(["There are no features to rank.", *causes]))
     own_notes = Notes()
-    variables = Variables(table, request.missing == "indicator", workers, own_notes)
-    prepared = _with_terms(variables, request, seed, workers, own_notes)
+    prepared, variables = _with_terms(table, request, seed, workers, own_notes)
     if determined := _determined(variables, prepared.left_by_adjusters, notes):
         del prepared, variables
         return prepare(table.without(determined), request, seed, workers, notes)

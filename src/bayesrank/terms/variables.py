@@ -13,9 +13,9 @@ from bayesrank._support.thresholds import MANY_COLUMNS
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting, restandardised
-from bayesrank.families import Response
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.incomplete import describe_missing
+from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.table import Table
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
@@ -81,10 +81,9 @@ class Variables:
         for feature, members in enumerate(self._members):
             self.owners[members] = feature
 
-    def with_response(self, response: Response) -> "Variables":
-        """Of the same rows and study."""
+    def with_outcome(self, outcome: Outcome) -> "Variables":
+        """Of the same rows, weights and clusters."""
         changed = copy.copy(self)
-        outcome = replace(self.table.outcome, response=response)
         changed.table = replace(self.table, outcome=outcome)
         return changed
 

@@ -82,6 +82,7 @@ def read_columns(source: Source, roles: Roles, notes: Notes) -> Columns:
         plain = slots = np.flatnonzero(is_plain)
     else:
         kinds = [getattr(dtype, "kind", "O") for dtype in source.frame.dtypes]
+        is_plain[len(kinds) :] = False
         is_plain[: len(kinds)] &= np.isin(kinds, list("iuf"))
         plain = np.flatnonzero(is_plain)
         matrix, slots = matrix_of_frame(source.frame.iloc[:, plain]), np.arange(len(plain))

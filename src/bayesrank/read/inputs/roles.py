@@ -28,6 +28,7 @@ class Request:
     reference: Any = None
     ordered_by: Any = defaults.ORDERED_BY  # "auto", None or a column
     lags: dict[Any, int] = field(default_factory=dict)
+    lagged: Any = None  # their `Lags`, once the columns have been made
     slopes: Any = defaults.SLOPES  # "auto" or a list of columns
     kinship: Any = None
     #: If the rows were made from summary statistics, how many real ones they stand for.

@@ -16,7 +16,7 @@ from bayesrank.study import Whitening
 from bayesrank.terms.search import rough
 from bayesrank.terms.search.forms import Form, Forms
 from bayesrank.terms.search.pool import Pool
-from bayesrank.terms.term import PERIODS, Curve, Levels, Missing, Term
+from bayesrank.terms.term import PERIODS, Curve, Cycle, Levels, Missing, Term
 
 #: Significance levels: how often a search of straight, additive data finds any term of a kind,
 #: among candidates with no, one or two members that matter. The last are few, and do little harm.
@@ -131,6 +131,9 @@ class Search:
         self._done: set[tuple[str, tuple[int, ...]]] = {
             ("gap", (each.column,)) for each in asked if isinstance(each, Missing)
         }
+        for each in asked:
+            if isinstance(each, Cycle):
+                self._done.add(("cycle", (each.column, list(PERIODS).index(each.name))))
         self._room = min(MOST_TERMS, model.weights.sum() / ROWS_A_TERM)
         self._new_terms: list[Array] = []
         self._n_taken = 0  # without rivals

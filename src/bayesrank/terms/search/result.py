@@ -5,9 +5,8 @@ from dataclasses import dataclass, field, replace
 from bayesrank._support.errors import counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
-from bayesrank.quickfit.model import QuickModel, sample_of_rows
 from bayesrank.quickfit.score_test import ScoreTest
-from bayesrank.quickfit.screening import screened_model
+from bayesrank.quickfit.screening import sampled_model
 from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset
@@ -27,6 +26,8 @@ _PHRASES = {
 
 @dataclass(frozen=True)
 class Chosen:
+    before: ScoreTest  # of a quick model without the added terms
+    after: ScoreTest
     added: list[Term] = field(default_factory=list)
     is_evident: bool = False
 
@@ -89,19 +90,17 @@ def choose_terms(
         "gap": request.nonlinear is not False,
         "pair": request.interactions in ("auto", True),
     }
-    if not (kinds := {kind for kind, wanted in is_wanted.items() if wanted}):
-        return Chosen()
+    kinds = {kind for kind, wanted in is_wanted.items() if wanted}
     workers.progress.begin("Choosing terms", 1)
     data = straight.imputed[0]
     response = variables.table.response_without_copies(not request.robust)
-    rows, weights = sample_of_rows(data.design, response)
-    design = data.design if len(rows) == variables.n_rows else data.design.on_rows(rows)
-    empty = QuickModel.empty(response, data.fixed, (rows, weights))
-    model, significant = screened_model(design, empty, workers)
+    model, significant, design = sampled_model(data.design, data.fixed, response, workers)
     test = ScoreTest.of(model)
+    if not kinds:
+        return Chosen(test, test)
     pool = Pool(variables, design, test, significant, ranks_pairs, workers)
     if not pool.members:
-        return Chosen()
+        return Chosen(test, test)
     search = Search(pool, test, asked, kinds, ranks_pairs)
     found, added = search.run(), []
     for finding in found:
@@ -120,7 +119,8 @@ def choose_terms(
         _note_ranked_pairs(
             variables, search, [each.name for each in added if isinstance(each, Pair)], notes
         )
-    if counted_terms := [each for each in added if not (isinstance(each, Pair) and ranks_pairs)]:
+    earlier = [each for each in asked if each.is_chosen]
+    if counted_terms := earlier + [e for e in added if not (isinstance(e, Pair) and ranks_pairs)]:
         _note_added(variables, counted_terms, notes)
     ranked = [f.p_value for f in found if any(pool.members[at].is_ranked for at in f.members)]
-    return Chosen(added, bool(min(ranked, default=1) < EVIDENT))
+    return Chosen(test, search.test, added, bool(min(ranked, default=1) < EVIDENT))

@@ -62,7 +62,13 @@ def cluster_means(variables: Variables, data: Dataset, workers: Workers) -> list
     model, values = _fitted(variables, data, workers)
     weights = data.response.weights
     candidates: list[tuple[OfColumn, Array]] = []
+    sloped = {each.covariate.name for each in data.response.study.random_effects if each.covariate}
     for j, own in values.items():
+        starts = np.full(codes.max() + 1, np.inf)
+        np.minimum.at(starts, codes, own)
+        # If all clusters start alike, a mean says when one left, which its errors may decide.
+        if variables.names[j] in sloped or (np.ptp(starts) == 0 and len(np.unique(own)) > 2):
+            continue
         means = np.bincount(codes, own * weights) / np.bincount(codes, weights)
         share = means[codes].var() / own.var()
         if len(variables.expansion(j).term_names) == 1 and LEAST_SHARE < share < 1 - LEAST_SHARE:
@@ -75,7 +81,7 @@ def changing_effects(
     variables: Variables, data: Dataset, workers: Workers, notes: Notes
 ) -> tuple[list[Term], Spells | None]:
     """For the columns whose hazards are not proportional, and the rows that their terms need."""
-    if data.response.family.target != "times":
+    if data.response.family.target != "times" or data.response.study.covariance is not None:
         return [], None
     spells = Spells(data.response)
     if not spells.periods.ends:

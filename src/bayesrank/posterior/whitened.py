@@ -1,0 +1,168 @@
+"""Sample rows that a covariance has made independent, and take the draws back to the rows given.
+
+A target that is not a number is first replaced by its working response in a quick fit. That gives
+the quasi-likelihood of generalised estimating equations, with a dispersion that is learned.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.workers import Workers
+from bayesrank.design import Design
+from bayesrank.design.weighting import copied
+from bayesrank.families import Response
+from bayesrank.priors import Prior
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.quickfit.screening import screened_model
+from bayesrank.samplers.model import Batch, Model, gaussian_rows
+from bayesrank.samplers.outcome import Sampled, Sink
+from bayesrank.study import Whitening
+from bayesrank.study.covariance import Covariance
+from bayesrank.terms.dataset import Dataset, Imputed
+
+
+@dataclass(frozen=True)
+class Working:
+    """The least squares that stands for the model."""
+
+    response: Response
+    covariance: Covariance
+    whitening: Whitening
+    values: Array  # of the target, on the scale of η
+    parameters: Array  # the family's own
+
+    @classmethod
+    def of(cls, data: Dataset, workers: Workers) -> "Working":
+        response, covariance = data.response, data.response.study.covariance
+        assert covariance is not None
+        if response.family.is_gaussian:
+            whitening = covariance.whitening(response.weights)
+            return cls(response, covariance, whitening, response.y, np.ones(1))
+        empty = QuickModel.empty(response, data.imputed[0].fixed)
+        model = screened_model(data.design, empty, workers)[0]
+        ((whitening, errors),) = replace(model, noise=1.0).working_errors()
+        return cls(response, covariance, whitening, model.eta[0] + errors, model.parameters)
+
+    def errors(self, data: Imputed, coefs: Array) -> Array:
+        """Given the design's coefficients, and with the best unshrunk ones."""
+        left = self.values - data.design.combine(coefs.astype(float))[0]
+        fixed = np.linalg.lstsq(self.whitening(data.fixed).T, self.whitening(left), rcond=None)[0]
+        return left - fixed @ data.fixed
+
+    def latest(self, data: Dataset, sampled: Sampled) -> tuple[Array, Array] | None:
+        """For each unit of a series, its last time and its lasting error then."""
+        if (series := self.covariance.series) is None:
+            return None
+        covariance = replace(self.covariance, series=replace(series, echoes=()))
+        precisions, errors = (
+            self.whitening.precisions,
+            self.errors(data.imputed[0], sampled.means[0]),
+        )
+        return series.latest(
+            covariance.solved(covariance.whitening(precisions), errors), precisions
+        )
+
+
+class WhitenedRows:
+    """One imputation's. Its parts are orthonormal again, as the samplers expect."""
+
+    def __init__(self, working: Working, data: Imputed) -> None:
+        self.working, self.data, design = working, data, data.design
+        axes, self._root = np.linalg.qr(working.whitening(data.fixed).T)
+        self.fixed, level = axes.T.copy(), axes[:, 0]
+        values = copied(design, lambda block: working.whitening(block.T).T)
+        self._levels = level.astype(values.dtype) @ values
+        for span in design.spans:
+            values[:, span] -= np.outer(level, self._levels[span])
+        squares = np.einsum("ij,ij->j", values, values).astype(float)
+        #: Of each part. Its coefficients' sampling variance is that of the noise, over this.
+        self.information = design.per_feature(squares)
+        self._scales = np.where(design.column_widths == 1, squares**-0.5, 1.0)
+        values *= self._scales.astype(values.dtype)
+        self._mixings: list[tuple[slice, Array]] = []
+        for part in np.flatnonzero(design.widths > 1):
+            span = slice(*design.starts[part : part + 2])
+            sizes, turn = np.linalg.eigh(values[:, span].T.astype(float) @ values[:, span])
+            mixing = turn / np.sqrt(np.maximum(sizes, 1e-12 * sizes[-1]) * len(sizes)) @ turn.T
+            values[:, span] = values[:, span] @ mixing
+            self._mixings.append((span, mixing))
+        self.design = Design.of(values, design.starts)
+        target = working.whitening(working.values)
+        self._level = float(level @ target)
+        self._spread = float(np.linalg.norm(target - self._level * level) / len(target) ** 0.5)
+        self.response = gaussian_rows((target - self._level * level) / self._spread)
+
+    def model(self, prior: Prior, odds: Array, shares: Array) -> Model:
+        model = Model.of(self.design, self.fixed[1:], self.response, prior, odds, shares)
+        return replace(model, fixed=self.fixed)
+
+    def coefs(self, whitened: Array) -> Array:
+        """Along the last axis."""
+        coefs = whitened * (self._spread * self._scales).astype(whitened.dtype)
+        for span, mixing in self._mixings:
+            coefs[..., span] = coefs[..., span] @ mixing
+        return coefs
+
+    def squares(self, whitened: Array, drawn: Array) -> Array:
+        """Mean squares. Those of a part with several columns can only come from the draws."""
+        is_lone = self.design.column_widths == 1
+        return np.where(is_lone, whitened * (self._spread * self._scales) ** 2, drawn)
+
+    def batch(self, whitened: Batch) -> Batch:
+        response, covariance = self.working.response, self.working.covariance
+        coefs, fixed = self.coefs(whitened.coefs), whitened.fixed * self._spread
+        fixed[..., 0] += self._level - coefs @ self._levels
+        total = whitened.parameters[:, :1] * self._spread**2
+        parameters = np.tile(self.working.parameters, (len(coefs), 1))
+        variances = np.empty((len(coefs), 0))
+        if response.family.has_noise:
+            parameters[:, :1] = total * (1 - covariance.shares.sum() / covariance.total)
+            variances = total * covariance.ratios / covariance.total
+        # These two are for a part that has the usual information.
+        usual = total / np.median(self.information)
+        noise = parameters[:, :1] if response.family.has_noise else 1.0
+        monitors = np.hstack([whitened.monitors[:, :1] + np.log(usual / noise) / 2, usual])
+        fixed = fixed @ np.linalg.inv(self._root).T
+        return Batch(coefs, fixed, monitors, parameters, variances, whitened.included)
+
+
+class Unwhitening:
+    """A `Sink` that passes draws on to another, on the scale of the rows as they were given."""
+
+    def __init__(self, rows: list[WhitenedRows], sink: Sink) -> None:
+        self._rows, self._sink = rows, sink
+        self._squares = [np.zeros(each.design.n_columns) for each in rows]
+        self._counts = [0] * len(rows)
+
+    def reserve(self, draws: int, importance: Array) -> None:
+        self._sink.reserve(draws, importance)
+
+    def add(self, stream: int, batch: Batch) -> None:
+        m = stream % len(self._rows)
+        batch = self._rows[m].batch(batch)
+        self._squares[m] += np.einsum("ikj,ikj->j", batch.coefs, batch.coefs)
+        self._counts[m] += len(batch.coefs)
+        self._sink.add(stream, batch)
+
+    def thin(self) -> bool:
+        return self._sink.thin()
+
+    def room(self) -> int:
+        return self._sink.room()
+
+    def traces(self, importance: Array) -> Array:
+        return self._sink.traces(importance / self._rows[0].information)
+
+    def sampled(self, whitened: Sampled) -> Sampled:
+        squares, means, random_means = [], [], []
+        for m, rows in enumerate(self._rows):
+            squares.append(rows.squares(whitened.squares[m], self._squares[m] / self._counts[m]))
+            means.append(rows.coefs(whitened.means[m]))
+            working, predicted = rows.working, []
+            if working.response.study.random_effects:
+                errors = working.errors(rows.data, means[m])
+                predicted = working.covariance.predicted(working.whitening, errors)
+            random_means.append(predicted)
+        return Sampled(squares, means, None, whitened.converged, whitened.notes, random_means)

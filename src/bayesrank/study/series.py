@@ -1,0 +1,154 @@
+"""Errors that depend on earlier ones, within each unit of a panel.
+
+Beside its own noise, each row has the value at its time of an Ornstein-Uhlenbeck process, which is
+an AR(1) for uneven steps. A long memory makes it a random walk.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+from scipy.linalg import lapack
+
+from bayesrank._support.arrays import Array
+from bayesrank.study.steps import Triangular
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Where each row stands in time."""
+
+    times: Array
+    units: Array  # codes
+    order: Array  # of the rows: by unit, and then by time
+
+    @classmethod
+    def of(cls, times: Array, units: Array | None = None, ties: Array | None = None) -> "Timeline":
+        """Rows of one time are put in the order of `ties`."""
+        units = np.zeros(len(times), int) if units is None else units
+        return cls(
+            times, units, np.lexsort((times, units) if ties is None else (ties, times, units))
+        )
+
+    @cached_property
+    def steps(self) -> Array:
+        """In `order`, the time since the row before. It is infinite at the start of a unit."""
+        is_first = np.diff(self.units[self.order], prepend=-1) != 0
+        return np.where(is_first, np.inf, np.diff(self.times[self.order], prepend=0.0))
+
+    @cached_property
+    def usual_step(self) -> float:
+        moves = self.steps[np.isfinite(self.steps) & (self.steps > 0)]
+        return float(np.median(moves)) if len(moves) else 1.0
+
+    @cached_property
+    def span(self) -> float:
+        """Of the average unit."""
+        is_first = np.isinf(self.steps)
+        return max(float(self.steps[~is_first].sum() / is_first.sum()), self.usual_step)
+
+    def pairs(self, lag: int) -> tuple[Array, Array]:
+        """The rows that have one so many places before them in their unit, and those."""
+        later, earlier = self.order[lag:], self.order[:-lag]
+        is_pair = self.units[later] == self.units[earlier]
+        return later[is_pair], earlier[is_pair]
+
+    def on_rows(self, rows: Array) -> "Timeline":
+        return Timeline.of(self.times[rows], self.units[rows])
+
+
+@dataclass(frozen=True)
+class Innovations:
+    """The Kalman filter's errors of prediction, each over its standard deviation.
+
+    Once each row has lost its `decays` times the one before, the covariance is tridiagonal.
+    """
+
+    order: Array
+    roots: Array  # of the precisions that the rows were scaled by, in `order`
+    decays: Array
+    factor: Array  # that covariance's unit bidiagonal factor, in LAPACK's banded form
+    variances: Array
+
+    @classmethod
+    def of(cls, order: Array, precisions: Array, decays: Array, variance: float) -> "Innovations":
+        noise = 1 / precisions[order]
+        diagonal = noise + decays**2 * np.roll(noise, 1) + variance * (1 - decays**2)
+        variances, below, _ = lapack.dpttrf(diagonal, -decays[1:] * noise[:-1])
+        factor = np.array([np.ones(len(order)), np.append(below, 0)], order="F")
+        return cls(order, noise**-0.5, decays, factor, variances)
+
+    @property
+    def log_determinant(self) -> float:
+        return float(np.log(self.variances * self.roots**2).sum())
+
+    def _solved(self, values: Array, trans: str) -> Array:
+        columns = values.reshape(-1, len(self.order)).T
+        solved = lapack.dtbtrs(self.factor, columns, uplo="L", trans=trans, diag="U")[0]
+        return solved.T.reshape(values.shape)
+
+    def _in_place(self, ordered: Array) -> Array:
+        values = np.empty(ordered.shape)
+        values[..., self.order] = ordered
+        return values
+
+    def __call__(self, values: Array) -> Array:
+        ordered = values[..., self.order] / self.roots
+        ordered[..., 1:] -= self.decays[1:] * ordered[..., :-1]
+        return self._in_place(self._solved(ordered, "N") / np.sqrt(self.variances))
+
+    def transposed(self, values: Array) -> Array:
+        ordered = self._solved(values[..., self.order] / np.sqrt(self.variances), "T")
+        ordered[..., :-1] -= self.decays[1:] * ordered[..., 1:]
+        return self._in_place(ordered / self.roots)
+
+    def forecast_errors(self, values: Array) -> Array:
+        """From each row's past, in the values' own units, if the rows needed no scaling."""
+        return self(values) * self._in_place(np.sqrt(self.variances))
+
+
+@dataclass(frozen=True)
+class Series:
+    timeline: Timeline
+    memory: float = 1.0  # the time in which the correlation falls to 1/e
+    ratio: float = 1.0  # the process's variance, over that of a row's own noise
+    #: What that leaves, such as a season, is an autoregression with these (lag, coefficient).
+    echoes: tuple[tuple[int, float], ...] = ()
+    left: float = 1.0  # the share of the variance that those leave
+
+    @property
+    def share(self) -> float:
+        """Of the process's variance, the part that the rows show about their own mean."""
+        if self.timeline.units.max() > 0:
+            return 1.0
+        spans = self.timeline.span / self.memory
+        return float(1 - 2 * (spans + np.expm1(-spans)) / spans**2)
+
+    def innovations(self, precisions: Array) -> Innovations:
+        decays = np.exp(-self.timeline.steps / self.memory)
+        variance = self.ratio / precisions.mean()
+        return Innovations.of(self.timeline.order, precisions, decays, variance)
+
+    def autoregression(self) -> Triangular:
+        """A row that lacks some of its past is only scaled."""
+        count, longest = len(self.timeline.times), max(lag for lag, _ in self.echoes)
+        has_past = np.zeros(count, bool)
+        has_past[self.timeline.pairs(longest)[0]] = True
+        matrix = sparse.diags_array(np.where(has_past, self.left**-0.5, 1.0))
+        for lag, coefficient in self.echoes:
+            later, earlier = self.timeline.pairs(lag)
+            cells = -coefficient / self.left**0.5 * has_past[later]
+            matrix = matrix + sparse.coo_array((cells, (later, earlier)), (count, count))
+        return Triangular(sparse.csr_array(matrix))
+
+    def latest(self, solved: Array, precisions: Array) -> tuple[Array, Array]:
+        """Each unit's last time, and the process then. `solved` are V⁻¹ times the errors."""
+        times, units = self.timeline.times, self.timeline.units
+        last = np.full(units.max() + 1, -np.inf)
+        np.maximum.at(last, units, times)
+        sums = np.bincount(units, np.exp((times - last[units]) / self.memory) * solved)
+        return last, self.ratio / precisions.mean() * sums
+
+    def on_rows(self, rows: Array) -> "Series":
+        return replace(self, timeline=self.timeline.on_rows(rows))

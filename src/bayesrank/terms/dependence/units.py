@@ -1,0 +1,148 @@
+"""Any column of labels or codes within which the scores are correlated is a unit."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note, warning
+from bayesrank.quickfit.score_test import ScoreTest
+from bayesrank.read.columns.variable import Variable
+from bayesrank.read.outcome.target import Outcome
+from bayesrank.study import Factor
+from bayesrank.study.kinds import intercepts
+from bayesrank.study.study import FEWEST_UNITS
+from bayesrank.terms.asked import levels_of, tally
+from bayesrank.terms.dependence import tests
+from bayesrank.terms.dependence.labels import Labels
+from bayesrank.terms.search.forms import MOST_CODES
+from bayesrank.terms.search.result import Chosen
+from bayesrank.terms.term import Curve, Cycle, Levels, Term, added_of
+from bayesrank.terms.variables import Variables
+
+ALPHA = 0.01
+ALPHA_OF_IDS = 0.05  # a repeating ID is there for a reason, and allowing for it costs little
+ENOUGH_UNITS, UNITS_A_COLUMN = 20, 10
+MATERIAL = 1.5  # the least growth of a variance, for a column of the model to be a unit
+MOST_SCORES, MOST_LEVELS, ROWS_A_LEVEL = 10, 600, 4
+MOST_COPIED_CELLS = 1e8  # as a model of the units needs a dense copy
+
+
+def _of_scores(test: ScoreTest, codes: Array) -> tests.Excess:
+    """For the leading columns, each times the errors."""
+    model, errors = test.model, tests.held(test.slopes)
+    leading = np.argsort(-np.abs(model.coefs[:, 1:]).max(axis=0))[:MOST_SCORES] + 1
+    sizes, found = np.maximum(np.bincount(codes), 1), [tests.Excess()]
+    for column in model.columns[leading]:
+        within = column - (np.bincount(codes, column) / sizes)[codes]
+        if within.std() > 0.1 * column.std():
+            found.append(tests.within_units(tests.held(within * errors), codes))
+    best = min(found)
+    return best._replace(p_value=best.p_value * len(found))
+
+
+def _of_codes(variables: Variables, chosen: Chosen, labels: Labels) -> tests.Excess:
+    """Beyond the column's own curve. Other terms were chosen as if the rows were independent, and
+    those of the units' traits can fit each unit's level."""
+    test, rows, j = chosen.before, chosen.before.model.rows, labels.column
+    values = variables.given([j])[j][rows]
+    values = np.where(np.isnan(values), np.nanmean(values), values)
+    for each in added_of(j, chosen.added):
+        if isinstance(each, Curve | Cycle):
+            test = test.after(each.at(values, {}).T)
+    return tests.within_units(tests.held(test.slopes), labels.codes[rows])
+
+
+def _has_many_codes(variables: Variables, labels: Labels) -> bool:
+    """More than the search gives a term each. Dates are left to the series."""
+    is_many = labels.is_numeric and labels.count > MOST_CODES
+    return is_many and variables.expansion(labels.column).origin is None
+
+
+def levels_of_codes(variables: Variables, chosen: Chosen, labels: list[Labels]) -> list[Term]:
+    """For whole numbers whose effects no curve follows."""
+    most = min(MOST_LEVELS, variables.n_rows / ROWS_A_LEVEL)
+    coded = [each for each in labels if _has_many_codes(variables, each) and each.count <= most]
+    excesses = [_of_codes(variables, chosen, each) for each in coded]
+    if not coded or (best := min(excesses)).p_value > ALPHA / len(coded) or best.ratio < MATERIAL:
+        return []
+    j, weights = coded[excesses.index(best)].column, variables.table.outcome.study.weights
+    return [replace(levels_of(j, *tally(variables.given([j])[j], weights)), is_chosen=True)]
+
+
+def _is_set_aside_unit(test: ScoreTest, labels: Labels) -> bool:
+    rows = test.model.rows
+    codes = labels.codes[rows]
+    # Many columns can fit each unit's level, and leave nothing of it in the errors.
+    own = (test.slopes, test.model.response.scores[:, rows])
+    excesses = [_of_scores(test, codes), *(tests.within_units(tests.held(e), codes) for e in own)]
+    return labels.count >= FEWEST_UNITS and min(excesses).p_value < ALPHA_OF_IDS
+
+
+def find_unit(
+    variables: Variables, chosen: Chosen, labels: list[Labels], terms: list[Term]
+) -> Labels | None:
+    """Of several, the coarsest that still has enough labels."""
+    test, as_levels = chosen.after, {each.column for each in terms if isinstance(each, Levels)}
+    found = [each for each in labels if not each.is_in_model and _is_set_aside_unit(test, each)]
+    in_model = [each for each in labels if each.is_in_model and each.count >= ENOUGH_UNITS]
+    for each in in_model:
+        excess = tests.Excess()
+        if not each.is_numeric or each.column in as_levels:
+            excess = _of_scores(test, each.codes[test.model.rows])
+        elif _has_many_codes(variables, each):
+            excess = _of_codes(variables, chosen, each)
+        if excess.p_value < ALPHA / len(in_model) and excess.ratio > MATERIAL:
+            found.append(each)
+    return min(
+        found, key=lambda e: (e.count < ENOUGH_UNITS, abs(e.count - ENOUGH_UNITS)), default=None
+    )
+
+
+def _intraclass_correlation(scores: Array, codes: Array) -> float:
+    sizes = np.bincount(codes)
+    scores = scores - scores.mean(axis=1, keepdims=True)
+    within = sum(((each - (np.bincount(codes, each) / sizes)[codes]) ** 2).sum() for each in scores)
+    return float(max(1 - within / (len(codes) - len(sizes)) / scores.var(axis=1).sum(), 0))
+
+
+def ignored(unit: Labels) -> Note:
+    text = (
+        f"Rows with the same {unit.name!r} are related, so these ranks look surer than they are. "
+        f"Use cluster={unit.name!r} (--cluster)."
+    )
+    return warning("repeated_ids", text, [unit.name])
+
+
+def with_unit(variables: Variables, unit: Labels, has_levels: bool) -> tuple[Outcome, Note]:
+    """Wider intervals are enough for classes and counts, while the columns are few.
+
+    Many could fit each unit's own level of the target, and leave no errors to widen them by. The
+    model must then know of the units.
+    """
+    outcome, codes, n_columns = variables.table.outcome, unit.codes, len(variables.ranked)
+    family, study, sizes = outcome.family, outcome.study, np.bincount(codes)
+    correlation = 0.0
+    if not has_levels and n_columns < MOST_COPIED_CELLS / len(codes):
+        is_crowded = n_columns > len(sizes) / UNITS_A_COLUMN
+        if is_crowded or family.has_noise:
+            correlation = _intraclass_correlation(outcome.response.scores, codes)
+    text = (
+        f"Rows with the same {unit.name!r} are related, so its {unit.count:,} values count as units"
+    )
+    takes_intercepts = (
+        family.target not in ("classes", "times") and "weights" not in outcome.columns
+    )
+    if 0 < correlation < 0.999 and takes_intercepts:
+        factor = Factor(unit.name, list(map(str, range(len(sizes)))), codes)
+        study = replace(study, random_effects=tuple(intercepts.find([factor], None)))
+        columns = outcome.columns | {"cluster": Variable(unit.name, codes * 1.0, factor.labels)}
+        outcome, text = replace(outcome, columns=columns), f"{text}, with a random intercept."
+    else:
+        design_effects = 1 + (sizes[codes] - 1) * correlation
+        study = replace(study, units=codes, weights=study.weights / design_effects)
+        text += " in every interval."
+    if family.target == "binary" and not unit.is_in_model:
+        text += f" If they are matched sets, use strata={unit.name!r} (--strata)."
+    outcome = replace(outcome, response=replace(outcome.response, study=study))
+    return outcome, Note("repeated_ids", text, (unit.name,))
