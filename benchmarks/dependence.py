@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from revisions import print_header, print_row
 from scipy.signal import lfilter
+from scipy.special import ndtri
 
 import bayesrank
 from bayesrank.results.ranking import contents_of
@@ -17,8 +18,8 @@ SERIES = {
     **{f"autocorrelation {rho}": {"kind": rho} for rho in (0, 0.6, 0.9, 1)},
     "moving average": {"kind": "moving average"},
     "seasonal": {"kind": "seasonal"},
-    "60 steps, 0.9": {"kind": 0.9, "n": 60, "effect": 0.5},
-    "panel, 0.8": {"kind": 0.8, "n": 20, "units": 40, "effect": 0.12},
+    "60 steps, 0.9": {"kind": 0.9, "n": 60, "effect": 0.7},
+    "panel, 0.8": {"kind": 0.8, "n": 20, "units": 40, "effect": 0.18},
     "classes, 0.9": {"kind": 0.9, "family": "logistic", "effect": 0.5},
     "counts, 0.9": {"kind": 0.9, "family": "poisson", "effect": 0.3},
     "counts, 1": {"kind": 1, "family": "poisson", "effect": 0.3},
@@ -29,24 +30,30 @@ def ranked(table, seed, **options):
     return bayesrank.rank(table, "y", rng=seed, n_jobs=1, **options)
 
 
+def generalised(whitened, seed):
+    """Whether x0 is found when the true correlation is known: by the shortlist, and by its z."""
+    y, X, levels = np.split(whitened, [1, 1 + designs.FEATURES], axis=1)
+    y, X = (each - levels @ np.linalg.lstsq(levels, each, rcond=None)[0] for each in (y[:, 0], X))
+    ranking = bayesrank.rank(X, y, ordered_by=None, rng=seed, n_jobs=1)
+    coefs, squares, *_ = np.linalg.lstsq(X, y, rcond=None)
+    variance = squares[0] / (len(y) - whitened.shape[1] + 1) * np.linalg.inv(X.T @ X)[0, 0]
+    return "x0" in ranking.shortlist(), abs(coefs[0]) > ndtri(1 - 0.05 / X.shape[1]) * variance**0.5
+
+
 def discoveries(seeds, wanted):
-    print_header("Design", "FDR at 0.1", "Power", "Of GLS with the true correlation")
+    print_header("Design", "FDR at 0.1", "Power", "On truly whitened rows", "GLS, Bonferroni")
     for name in (name for name in [*SERIES, "numbered schools"] if wanted in name):
         figures, options = [], SERIES.get(name, {})
         for seed in seeds:
             make = designs.series if options else designs.schools
-            table, by_gls = make(np.random.default_rng(seed), **options)
+            table, whitened = make(np.random.default_rng(seed), **options)
             family = options.get("family", "auto")
             found = set(ranked(table, seed, family=family).shortlist())
             false = found - {"x0", "unit"}
-            figures.append([len(false) / max(len(found), 1), "x0" in found, by_gls])
-        rate, power, gls = np.mean(figures, axis=0)
-        print_row(
-            name,
-            f"{rate:.2f}",
-            f"{power:.2f}",
-            f"{gls:.2f}" if options and family == "auto" else "",
-        )
+            is_gaussian = options and family == "auto"
+            by_gls = generalised(whitened, seed) if is_gaussian else [np.nan, np.nan]
+            figures.append([len(false) / max(len(found), 1), "x0" in found, *by_gls])
+        print_row(name, *("" if np.isnan(v) else f"{v:.2f}" for v in np.mean(figures, axis=0)))
 
 
 def slopes(seeds, wanted):

@@ -28,8 +28,8 @@ def outcome(family, eta, noise, rng):
     return eta + noise
 
 
-def series(rng, kind, n=300, units=1, family="gaussian", effect=0.2):
-    """The table, and whether least squares with the true correlation finds x0 at 0.1 / 9."""
+def series(rng, kind, n=300, units=1, family="gaussian", effect=0.28):
+    """The table, and its rows as the true correlation whitens them, with the units' levels."""
     root = cholesky(correlation(kind, n), lower=True)
     values = (root @ rng.normal(size=(FEATURES + 1, units, n, 1))).reshape(FEATURES + 1, -1)
     X, noise = values[:-1].T, values[-1]
@@ -48,11 +48,7 @@ def series(rng, kind, n=300, units=1, family="gaussian", effect=0.2):
     whitened = np.vstack(
         [solve_triangular(root, part, lower=True) for part in np.split(columns, units)]
     )
-    y, design = whitened[:, 0], whitened[:, 1:]
-    inverse = np.linalg.pinv(design.T @ design)
-    coefs = inverse @ design.T @ y
-    variance = np.sum((y - design @ coefs) ** 2) / (len(y) - design.shape[1])
-    return table, bool(abs(coefs[0]) > 2.54 * np.sqrt(variance * inverse[0, 0]))
+    return table, whitened
 
 
 def schools(rng, count=80, size=20):
@@ -63,7 +59,7 @@ def schools(rng, count=80, size=20):
     table["y"] = (
         0.3 * table.x0 + rng.normal(size=count)[school] * 0.7 + rng.normal(size=len(school))
     )
-    return table.sample(frac=1, random_state=rng), True
+    return table.sample(frac=1, random_state=rng), None
 
 
 def sites(rng, count, size=100, family="gaussian"):

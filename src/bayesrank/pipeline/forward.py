@@ -41,7 +41,7 @@ def squared_errors(timeline: Timeline, values: Array, is_held: Array) -> float:
     past = np.flatnonzero(~is_held)
     ones, values = np.ones(len(values)), values - values[past].mean()
     start = Covariance(series=Series(timeline.on_rows(past), timeline.usual_step))
-    series = restricted_fit(start, ones[past], ones[None, past], values[past]).series
+    series = restricted_fit(start, ones[past], ones[None, past], values[past])[0].series
     assert series is not None
     whole = Series(timeline, series.memory, series.ratio)
     return float((whole.innovations(ones).forecast_errors(values)[is_held] ** 2).sum())

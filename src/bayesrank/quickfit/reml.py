@@ -3,20 +3,26 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
+from scipy.special import chdtrc
 
 from bayesrank._support.arrays import Array
+from bayesrank.design.weighting import Weighting
 from bayesrank.quickfit.forward import ForwardSelection
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.ridge import principal_components
+from bayesrank.quickfit.whitened import WhitenedFit
+from bayesrank.study import Factor, RandomEffect
 from bayesrank.study.covariance import Covariance
 from bayesrank.study.series import Series
 
 LOG_RATIOS = (-9.0, 12.0)
 MOST_SHIFT = 6.0  # of a slope's centre, in standard deviations of its column
 SHORTEST_MEMORY, LONGEST_MEMORY = 0.2, 10.0  # in usual steps, and in spans
-MOST_CELLS_FITTED, MOST_COLUMNS_KEPT = 100_000, 20
+MOST_CELLS_FITTED, FEWEST_COLUMNS = 30_000, 8
+ALPHA = 0.05  # that any part which does nothing is taken to matter
 LONGEST_LAG, MOST_ECHOES, ROWS_A_LAG = 60, 6, 5
 
 
@@ -67,8 +73,8 @@ def _best_start(start: Covariance, deviance: Callable[[Covariance], float]) -> C
 
 def restricted_fit(
     start: Covariance, precisions: Array, columns: Array, errors: Array
-) -> Covariance:
-    """`columns` are (column, row). A marginal covariance leaves the errors' scale free."""
+) -> tuple[Covariance, float]:
+    """With its deviance. `columns` are (column, row). A marginal covariance has a free scale."""
     from scipy.optimize import minimize  # slow to import, and seldom needed
 
     sizes, axes = principal_components(columns, 1e-10)
@@ -87,6 +93,8 @@ def restricted_fit(
     start = _best_start(start, deviance)
     first, bounds = _as_vector(start)
     level = deviance(start)
+    if not first:
+        return start, level
     best = minimize(
         lambda vector: (deviance(_from_vector(start, vector)) - level) / len(errors) ** 0.5,
         first,
@@ -94,7 +102,7 @@ def restricted_fit(
         bounds=bounds,
         options={"eps": 1e-5, "ftol": 0.01 / len(errors) ** 0.5, "maxiter": 40},
     )
-    return _from_vector(start, best.x)
+    return _from_vector(start, best.x), level + float(best.fun) * len(errors) ** 0.5
 
 
 def _with_echoes(series: Series, left: Array) -> Series:
@@ -124,42 +132,64 @@ def _with_echoes(series: Series, left: Array) -> Series:
     return replace(series, echoes=echoes, left=float(np.clip(share, 1e-6, 1)))
 
 
-def _reduced(model: QuickModel) -> tuple[Array, Array, Array]:
-    """Precisions, columns and errors. Of many columns, the unclear ones count as noise."""
-    ((whitening, errors),) = model.working_errors()
-    n_columns, n_rows = model.columns.shape
-    has_relatives = model.covariance is not None and model.covariance.relatives is not None
-    if n_columns <= MOST_COLUMNS_KEPT or (
-        model.columns.size <= MOST_CELLS_FITTED and not has_relatives
-    ):
-        return whitening.precisions, model.columns, errors
-    squares = model.coefs[0] ** 2 / model.whitened[0].covariance.diagonal()
-    is_kept = (squares > 2 * np.log(n_rows)) & (
-        np.argsort(np.argsort(-squares)) < MOST_COLUMNS_KEPT
-    )
-    is_kept |= model.origins < 0
-    # A large effect that found no room stays fitted.
-    is_noise = ~is_kept & (squares <= 2 * np.log(n_rows))
-    errors = errors + model.coefs[0, is_noise] @ model.columns[is_noise]
-    return whitening.precisions, model.columns[is_kept], errors
+def _clear_columns(model: QuickModel, starts: Array) -> Array:
+    """Those of the parts that surely matter, and the unshrunk ones."""
+    parts = np.searchsorted(starts, model.origins, "right") - 1
+    covariance, coefs, is_clear = model.whitened[0].covariance, model.coefs[0], model.origins < 0
+    for part in np.unique(parts[~is_clear]):
+        own = np.flatnonzero(parts == part)
+        chi_square = coefs[own] @ np.linalg.solve(covariance[np.ix_(own, own)], coefs[own])
+        is_clear[own] = chdtrc(len(own), chi_square) < ALPHA / (len(starts) - 1)
+    return is_clear
 
 
-def estimated(model: QuickModel) -> Covariance:
-    """The covariance of the model's study, with the parameters that suit the model's errors."""
-    covariance, whole = model.covariance, model.study.covariance
-    assert covariance is not None
+def _levels_of_units(model: QuickModel, series: Series) -> tuple[RandomEffect, Array]:
+    """A random intercept for a panel's units, and the columns that it can stand for."""
+    codes = np.unique(series.timeline.units, return_inverse=True)[1]
+    within = Weighting(strata=codes).centred(model.columns.T)
+    is_level = within.std(axis=0) < 1e-6 * model.columns.std(axis=1)
+    return RandomEffect("", Factor("", [""] * (codes.max() + 1), codes)), is_level
+
+
+class Estimate(NamedTuple):
+    covariance: Covariance
+    gain: float  # the deviance that its series gains
+
+
+def estimated(model: QuickModel, starts: Array | None) -> Estimate:
+    """For the model's study. `starts` are those of its design, or None to go by no feature.
+
+    Features that drift would fit much of a series by chance, and hide it. So what does not surely
+    matter counts as noise.
+    """
+    start, whole = model.covariance, model.study.covariance
+    assert start is not None
     assert whole is not None
-    precisions, columns, errors = _reduced(model)
-    if covariance.series:
-        covariance = replace(covariance, series=replace(covariance.series, echoes=(), left=1.0))
-    found = restricted_fit(covariance, precisions, columns, errors)
-    if found.series is None:
-        return found
-    whitening = found.whitening(precisions)
-    columns_seen, errors_seen = whitening(columns), whitening(errors)
-    left = errors_seen - np.linalg.lstsq(columns_seen.T, errors_seen, rcond=None)[0] @ columns_seen
+    ((whitening, errors),) = model.working_errors()
+    is_fitted = model.origins < 0 if starts is None else _clear_columns(model, starts)
+    if (series := start.series) is not None:
+        start = replace(start, series=replace(series, echoes=(), left=1.0))
+        if series.timeline.units.max() > 0 and not start.effects:
+            effect, is_level = _levels_of_units(model, series)
+            start, is_fitted = (
+                replace(start, effects=(effect,), ratios=(1.0,)),
+                is_fitted & ~is_level,
+            )
+    errors = errors + model.coefs[0, ~is_fitted] @ model.columns[~is_fitted]
+    # The intercept stays. Many more columns would cost much, and change little.
+    is_fitted[0], most = True, max(MOST_CELLS_FITTED // len(errors), FEWEST_COLUMNS)
+    rows = whitening.precisions, model.columns[is_fitted][:most], errors
+    found, deviance = restricted_fit(start, *rows)
+    if found.series is None or whole.series is None:
+        return Estimate(found, 0.0)
+    whitening = found.whitening(whitening.precisions)
+    left = WhitenedFit.least_squares(whitening, *rows[1:]).errors
     if (series := _with_echoes(found.series, left)).echoes:
-        found = restricted_fit(replace(found, series=series), precisions, columns, errors)
+        found, deviance = restricted_fit(replace(found, series=series), *rows)
+    gain = restricted_fit(replace(found, series=None), *rows)[1] - deviance
     assert found.series is not None
-    assert whole.series is not None
-    return replace(found, series=replace(found.series, timeline=whole.series.timeline))
+    count, series = len(whole.effects), replace(found.series, timeline=whole.series.timeline)
+    found = replace(
+        found, effects=found.effects[:count], ratios=found.ratios[:count], series=series
+    )
+    return Estimate(found, gain)

@@ -23,7 +23,7 @@ from bayesrank.terms.dependence.find import (
     as_given,
     described,
     find_dependence,
-    with_estimates,
+    settled,
 )
 from bayesrank.terms.dependence.time import Ordering
 from bayesrank.terms.impute.compatible import imputed_again
@@ -98,6 +98,7 @@ class _Searched:
     terms: list[Term]  # from before the search
     straight: Dataset  # with only those
     chosen: Chosen
+    found: Dependence
     notes: Notes
 
 
@@ -124,35 +125,35 @@ def _searched(
         if request.family == "auto" and outcome.family.name == "poisson":
             response = count_response(dataset, outcome.name, workers, notes)
             variables = variables.with_outcome(replace(outcome, response=response))
-        outcome = as_given(variables, request)
-    if outcome.study.covariance is not None:
-        outcome = with_estimates(outcome, dataset, workers)[0]
-    variables, dataset = _with_outcome(variables, dataset, outcome)
+        found = Dependence(as_given(variables, request))
+    found = settled(found, dataset, workers, is_new=True)
+    variables, dataset = _with_outcome(variables, dataset, found.outcome)
     chosen = choose_terms(variables, dataset, terms, request, workers, notes)
-    return _Searched(variables, terms, dataset, chosen, notes)
+    return _Searched(variables, terms, dataset, chosen, found, notes)
 
 
 def _with_dependence(
     table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
-) -> tuple[_Searched, Dependence]:
+) -> _Searched:
     """Terms that were chosen as if the rows were independent are chosen again, if they are not."""
     first = _searched(table, request, None, seed, workers)
     variables, chosen = first.variables, first.chosen
     found = find_dependence(variables, first.straight, chosen, request, workers)
     if found.outcome is variables.table.outcome and not found.terms:
-        return first, found
+        return replace(first, found=found)
     # A series could absorb a season, which is the better account.
     cycles: list[Term] = [each for each in chosen.added if isinstance(each, Cycle)]
     family = [note for note in first.notes if note.kind == "family"]
     found = replace(found, terms=found.terms + cycles, notes=family + found.notes)
     del first, variables, chosen
-    return _searched(replace(table, outcome=found.outcome), request, found, seed, workers), found
+    return _searched(replace(table, outcome=found.outcome), request, found, seed, workers)
 
 
 def _with_terms(
     table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> tuple[Prepared, Variables]:
-    searched, found = _with_dependence(table, request, seed, workers)
+    searched = _with_dependence(table, request, seed, workers)
+    found = searched.found
     variables, dataset, chosen = searched.variables, searched.straight, searched.chosen
     terms, rng = searched.terms + chosen.added, np.random.default_rng(seed.spawn(1)[0])
     notes.extend(searched.notes)
@@ -160,10 +161,9 @@ def _with_terms(
     if chosen.added:
         del dataset  # before its successor takes as much memory
         dataset = _assembled(variables, terms)
-        if dataset.response.study.covariance is not None:
-            outcome = with_estimates(variables.table.outcome, dataset, workers)[0]
-            variables, dataset = _with_outcome(variables, dataset, outcome)
-    notes.extend(described(found, dataset.response.study))
+        found = settled(found, dataset, workers, is_new=False)
+        variables, dataset = _with_outcome(variables, dataset, found.outcome)
+    notes.extend(described(found))
     if (again := imputed_again(variables, dataset, rng)) is not None:
         del dataset
         variables, dataset = again, _assembled(again, terms)

@@ -1,6 +1,7 @@
 """From a quick fit's errors to a study that allows for how they depend on each other."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from bayesrank.terms.variables import Variables
 MOST_SAMPLED_CLUSTERS = 200
 FIRST_RATIO = 0.5
 FEWEST_STRETCHES = 10
+LEAST_GAIN = 2.0  # in deviance, for a series to stay. Missing one costs more than a needless one
 
 
 @dataclass(frozen=True)
@@ -37,24 +39,36 @@ class Dependence:
     terms: list[Term] = field(default_factory=list)
     ordering: Ordering | None = None
     notes: list[Note] = field(default_factory=list)
+    without_series: Outcome | None = None
 
 
 def _with_study(outcome: Outcome, study: Study) -> Outcome:
     return replace(outcome, response=replace(outcome.response, study=study))
 
 
-def with_estimates(outcome: Outcome, data: Dataset, workers: Workers) -> tuple[Outcome, QuickModel]:
-    """Its covariance is estimated from a quick fit of these data, which is given too."""
-    study, first = outcome.study, data.imputed[0]
-    assert study.covariance is not None
+class Estimated(NamedTuple):
+    outcome: Outcome
+    model: QuickModel
+    gain: float  # the deviance that a series gains
+
+
+def with_estimates(
+    outcome: Outcome, data: Dataset, workers: Workers, is_new: bool = True
+) -> Estimated:
+    """Its covariance is estimated from a quick fit of these data. A new one starts from none."""
+    study, first, starts = outcome.study, data.imputed[0], data.design.starts
     model = sampled_model(first.design, first.fixed, outcome.response, workers)[0]
-    for _ in range(1 if outcome.family.is_gaussian else 3):
-        covariance = estimated(model)
+    is_spread = study.covariance is not None and (
+        study.covariance.series or study.covariance.relatives
+    )
+    rounds = [starts] if outcome.family.is_gaussian else [starts, starts]
+    for chosen in [None, *rounds] if is_new and is_spread else rounds:
+        covariance, gain = estimated(model, chosen)
         effects = covariance.effects if study.random_effects else ()
         study = replace(study, covariance=covariance, random_effects=effects)
         outcome = _with_study(outcome, study)
         model = replace(model, response=outcome.response).settled()
-    return outcome, model
+    return Estimated(outcome, model, gain)
 
 
 def _with_covariance(outcome: Outcome, **parts: object) -> Outcome:
@@ -142,7 +156,7 @@ def find_dependence(
             )
     may_slope = request.robust and request.slopes == "auto"
     if may_slope and (found := slopes.find_slopes(variables, test, straight.design.starts)):
-        outcome, model = with_estimates(_with_slopes(outcome, found), straight, workers)
+        outcome, model, _ = with_estimates(_with_slopes(outcome, found), straight, workers)
         test = ScoreTest.of(model)
     is_auto = isinstance(request.ordered_by, str) and request.ordered_by == "auto"
     is_survey = "psu" in outcome.columns or "survey_strata" in outcome.columns
@@ -160,12 +174,21 @@ def find_dependence(
     if outcome.response.n_predictors > 1:
         return Dependence(_in_stretches(outcome, ordering), added, ordering, notes)
     series = Series(ordering.timeline, ordering.timeline.usual_step)
-    return Dependence(_with_covariance(outcome, series=series), added, ordering, notes)
+    return Dependence(_with_covariance(outcome, series=series), added, ordering, notes, outcome)
 
 
-def described(dependence: Dependence, study: Study) -> list[Note]:
-    """`study` has the final estimates."""
-    notes, covariance = list(dependence.notes), study.covariance
+def settled(found: Dependence, data: Dataset, workers: Workers, is_new: bool) -> Dependence:
+    """With the estimates that these terms leave, and without a series that they make needless."""
+    if found.outcome.study.covariance is None:
+        return found
+    outcome, _, gain = with_estimates(found.outcome, data, workers, is_new)
+    if found.without_series is not None and gain < LEAST_GAIN:
+        return Dependence(found.without_series, found.terms, None, found.notes)
+    return replace(found, outcome=outcome)
+
+
+def described(dependence: Dependence) -> list[Note]:
+    notes, covariance = list(dependence.notes), dependence.outcome.study.covariance
     if (ordering := dependence.ordering) is not None:
         text = f"Errors depend on earlier ones in {ordering.description}, and "
         if covariance is None or (series := covariance.series) is None:

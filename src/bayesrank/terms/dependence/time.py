@@ -18,7 +18,9 @@ from bayesrank.terms.variables import Variables
 
 # For a column of time, at the first lag and at all later ones, and for the rows' own order.
 ALPHA, ALPHA_OF_SEASONS, ALPHA_OF_OWN_ORDER = 0.015, 0.003, 0.003
-SEASONS = (2, 3, 4, 6, 7, 12, 24, 52)  # lags
+ALPHA_OF_TARGET, DRIFTING, MOST_DRIFTING = 0.05, 3.7, 20  # the second is a z-score
+FADING = 0.75 ** np.arange(4)  # the weights of the first lags
+SEASONS = (2, 4, 7, 12, 24, 52)  # lags
 MOST_TRIED, FEWEST_ROWS = 3, 12
 OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 GOLDEN_RATIO = (1 + 5**0.5) / 2
@@ -107,15 +109,41 @@ def _orderings(
             yield Ordering(time, names, timeline)
 
 
-def _log_odds(ordering: Ordering, errors: Array, rows: Array, count: int) -> float:
+def _p_value(errors: Array, timeline: Timeline, distances: Array | None) -> float:
+    """For the first lag alone, or for a long memory beside much noise."""
+    first = tests.serial(errors, timeline, 1, distances)
+    later = [tests.serial(errors, timeline, lag, distances) for lag in range(2, len(FADING) + 1)]
+    together = FADING @ [first, *later] / np.linalg.norm(FADING)
+    return 1.5 * min(tests.two_sided(first), tests.two_sided(together))
+
+
+def _features_drift(
+    variables: Variables, rows: Array, timeline: Timeline, distances: Array | None
+) -> bool:
+    """Whether any that is not time itself follows its own earlier values."""
+    numbers = variables.ranked[:MOST_DRIFTING].tolist()
+    for j, values in variables.given(numbers, rows).items():
+        expansion = variables.expansion(j)
+        if not (expansion.origin or expansion.levels or order.is_named_time(expansion.name)):
+            values = np.where(np.isnan(values), np.nanmean(values), values)
+            if tests.serial(tests.held(values[None]), timeline, 1, distances) > DRIFTING:
+                return True
+    return False
+
+
+def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: int) -> float:
     """How far its best p-value is below the level that it needs, on a log scale."""
-    whole, distances = ordering.timeline, None
-    timeline = whole
+    whole, rows, errors = ordering.timeline, test.model.rows, tests.held(test.errors)
+    timeline, distances = whole, None
     if len(rows) < len(whole.times):
         distances = np.argsort(whole.order)[rows] * 1.0
         timeline = Timeline.of(distances, whole.units[rows])
     alpha = ALPHA_OF_OWN_ORDER if ordering.time is None else ALPHA / count
-    ratios = [tests.two_sided(tests.serial(errors, timeline, 1, distances)) / alpha]
+    ratios = [_p_value(errors, timeline, distances) / alpha]
+    # Features that drift can fit a series by chance, so then the target itself raises the question.
+    of_target = _p_value(tests.held(test.model.response.scores[:, rows]), timeline, distances)
+    if of_target < ALPHA_OF_TARGET and _features_drift(variables, rows, timeline, distances):
+        ratios.append(of_target / ALPHA_OF_TARGET)
     if distances is None and ordering.time is not None:
         longest = np.bincount(whole.units).max() / 4
         for lag in (lag for lag in SEASONS if lag <= longest):
@@ -134,12 +162,9 @@ def find_ordering(
     """`unit` is the name and the codes of any clusters."""
     if ordered_by is None or variables.n_rows < FEWEST_ROWS:
         return None
-    errors, orderings = (
-        tests.held(test.errors),
-        list(_orderings(variables, ordered_by, labels, unit)),
-    )
+    orderings = list(_orderings(variables, ordered_by, labels, unit))
     count = max(sum(each.time is not None for each in orderings), 1)
-    odds = [_log_odds(each, errors, test.model.rows, count) for each in orderings]
+    odds = [_log_odds(variables, each, test, count) for each in orderings]
     for at in np.argsort(odds)[::-1]:
         each = orderings[at]
         is_time = each.time is not None and (
