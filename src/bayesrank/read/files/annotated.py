@@ -29,6 +29,9 @@ class Annotated:
     covariates: list[str]  # those of them that are adjusted for
     notes: list[str]
     habits: Habits = field(default_factory=Habits)
+    #: Each sample's ID, then any family ID. The index is its place in `fam`, if there is one.
+    ids: pd.DataFrame | None = None
+    fam: pd.DataFrame | None = None  # everyone in a .fam file, with their parents
 
     def __repr__(self) -> str:
         count = len(self.names) + self.samples.shape[1] - len(self.annotations)
@@ -75,12 +78,14 @@ def read_with_phenotypes(
     features = frame.columns.drop(frame.attrs.pop("annotations"))
     habits = frame.attrs.pop("habits")
     covariates: list[str] = []
+    ids = None
     if pheno or covar:
         ids = frame[[ROW_NAME] if options.transpose else id_columns(frame, "table")]
         shared = replace(options, sheet=None, sep=None, header=None, transpose=False)
         joiner = Joiner(ids, "table", shared, notes, hint="" if options.transpose else SIDEWAYS)
         frame, covariates = joiner.join(frame, pheno, covar)
-        frame.index = pd.Index(ids.iloc[frame.index, 0].to_numpy(), name=ids.columns[0])
+        ids = ids.iloc[frame.index]
+        frame.index = pd.Index(ids.iloc[:, 0].to_numpy(), name=ids.columns[0])
         features = features.drop([*ids.columns, *covariates], errors="ignore")
     elif options.transpose:
         frame.index = pd.Index(frame[ROW_NAME].to_numpy(), name="sample")
@@ -89,4 +94,4 @@ def read_with_phenotypes(
     if options.transpose:  # the samples' names now label the rows
         frame = frame.drop(columns=ROW_NAME)
     annotations = [*frame.columns.drop(features)]
-    return Annotated(None, np.array([], object), frame, annotations, covariates, notes, habits)
+    return Annotated(None, np.array([], object), frame, annotations, covariates, notes, habits, ids)

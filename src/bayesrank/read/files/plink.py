@@ -39,6 +39,14 @@ def _fields(path: Path) -> pd.DataFrame:
     return table
 
 
+def _people(fam: pd.DataFrame) -> pd.DataFrame:
+    return fam.iloc[:, :4].set_axis(["FID", "IID", "father", "mother"], axis=1)
+
+
+def read_fam(path: Path) -> pd.DataFrame:
+    return _people(_fields(path))
+
+
 def _open(path: Path) -> tuple[pd.DataFrame, pd.DataFrame]:
     import_extra("bed_reader", "plink", "Reading PLINK files")
     for suffix in (".bed", ".bim", ".fam"):
@@ -103,7 +111,8 @@ def read_genotypes(
     fam, bim = _open(file)
     notes = ["Coefficients are per copy of the .bim file's first allele."]
     samples = _fam_phenotype(fam, notes) if phenotypes is None else pd.DataFrame(index=fam.index)
-    ids = pd.DataFrame({"IID": fam[1], "FID": fam[0]})
+    people = _people(fam)
+    ids = people[["IID", "FID"]]
     joiner = Joiner(ids, ".fam file", options, notes, MISSING_CODES)
     samples, adjusted = joiner.join(samples, phenotypes, covariates)
     rows = samples.index.to_numpy()
@@ -119,4 +128,4 @@ def read_genotypes(
     matrix = GenotypeMatrix(partial(_decode, file, (len(fam), len(bim))), rows, len(bim))
     samples = samples.set_axis(list(fam[1][rows]))
     habits = Habits(list(options.na), alleles=list(bim.iloc[:, -2] + " " + bim.iloc[:, -1]))
-    return Annotated(matrix, variants, samples, [*samples.columns], adjusted, notes, habits)
+    return Annotated(matrix, variants, samples, [*samples.columns], adjusted, notes, habits, ids.iloc[rows], people)

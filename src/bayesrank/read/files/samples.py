@@ -35,7 +35,7 @@ def id_columns(table: pd.DataFrame, role: str, like: str = "", has_fid: bool = F
     )
 
 
-def _keys(*sides: pd.Series) -> list[list[str]]:
+def id_keys(*sides: pd.Series) -> list[list[str]]:
     """Both sides in one type: a spreadsheet or pandas may have turned the ID 007 into 7."""
     spelt = [list(map(str, side.tolist())) for side in sides]
     if not any(map(pd.api.types.is_numeric_dtype, sides)):
@@ -96,7 +96,7 @@ class Joiner:
         table = self._read(source, role)
         where = f"{role} table"
         names = id_columns(table, where, self.ids.columns[0], self.ids.shape[1] > 1)
-        pairs = [_keys(table[a], self.ids[b]) for a, b in zip(names, self.ids, strict=False)]
+        pairs = [id_keys(table[a], self.ids[b]) for a, b in zip(names, self.ids, strict=False)]
         given, known = (pd.MultiIndex.from_arrays(side) for side in zip(*pairs, strict=True))
         theirs, ours = table[names[0]].to_numpy(), self.ids.iloc[:, 0].to_numpy()
         for keys, ids, file in ((given, theirs, where), (known, ours, self.owner)):

@@ -83,6 +83,10 @@ class Source:
             self.rename(given_names)
 
     @property
+    def annotated(self) -> Annotated | None:
+        return self._data if isinstance(self._data, Annotated) else None
+
+    @property
     def has_genotypes(self) -> bool:
         return isinstance(self.matrix, GenotypeMatrix)
 
