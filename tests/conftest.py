@@ -31,6 +31,7 @@ SLOW = (
     "results/test_report.py",
     "results/test_storage.py",
     "samplers/",
+    "study/test_dependence",
     "terms/",
     "test_compile.py",
     "test_docs.py",

@@ -18,6 +18,7 @@ from bayesrank.read.inputs.source import Source
 from bayesrank.read.rows import read_rows
 from bayesrank.read.settle import settle
 from bayesrank.read.table import make_table
+from bayesrank.terms.dependence.units import repeating_id
 
 LEAST_ROWS = 10
 
@@ -85,7 +86,11 @@ def cleaned(source: Source, request: Request, workers: Workers, notes: Notes) ->
         for name, members in rows.roles.groups.items()
     }
     groups |= {source.names[j]: own for j, own in places.items() if len(own) > 1}
-    y, study = outcome.response.y, outcome.study
+    y, study, units = outcome.response.y, outcome.study, outcome.study.related
+    if units is None and (found := repeating_id(table)) is not None:
+        text = f"Rows with the same {found.name!r} are related, so each fold keeps them together."
+        notes.add("repeated_ids", text, [found.name])
+        units = found.codes
     return ModelData(
         pd.DataFrame(columns),
         np.array(list(columns), object),
@@ -95,7 +100,7 @@ def cleaned(source: Source, request: Request, workers: Workers, notes: Notes) ->
         np.arange(len(outcome.classes)) if outcome.classes else None,
         outcome.classes,
         study.weights if study.is_weighted else None,
-        study.related,
+        units,
     )
 
 

@@ -1,5 +1,7 @@
 """Data in, the contents of a ranking out. Each stage gives a new value, and changes none."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesrank._support.workers import Workers
@@ -15,6 +17,7 @@ from bayesrank.posterior.sampling import sample
 from bayesrank.posterior.small_model import small_model
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
+from bayesrank.read.kinship import read_kinship
 from bayesrank.read.lags import with_lags
 from bayesrank.read.rows import read_rows
 from bayesrank.read.settle import settle
@@ -31,6 +34,7 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
     assert measure.compute is not None
 
     request = with_lags(source, request, notes)
+    request = replace(request, kinship=read_kinship(request.kinship, source, notes))
     rows = read_rows(source, request, notes)
     require_memory(rows, request, settings)
     usable = settle(rows, request, workers, notes)

@@ -128,4 +128,14 @@ def read_genotypes(
     matrix = GenotypeMatrix(partial(_decode, file, (len(fam), len(bim))), rows, len(bim))
     samples = samples.set_axis(list(fam[1][rows]))
     habits = Habits(list(options.na), alleles=list(bim.iloc[:, -2] + " " + bim.iloc[:, -1]))
-    return Annotated(matrix, variants, samples, [*samples.columns], adjusted, notes, habits, ids.iloc[rows], people)
+    return Annotated(
+        matrix,
+        variants,
+        samples,
+        [*samples.columns],
+        adjusted,
+        notes,
+        habits,
+        ids.iloc[rows],
+        people,
+    )

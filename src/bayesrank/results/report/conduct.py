@@ -15,7 +15,7 @@ REPAIRS = {
     "far_values": "Rows with a far value that would have decided the order were left out, in {}.",
     "pooled_levels": "The rarest levels of {} were pooled.",
     "repeated_rows": "Rows that were copies of others were counted once.",
-    "repeated_ids": "Rows with the same {} were one unit in the variances.",
+    "repeated_ids": "Rows with the same {} counted as one unit.",
     "cancelling": (
         "The importances of {}, whose effects largely cancel, were capped at six times their "
         "joint variance."
@@ -39,6 +39,8 @@ def data_sentences(contents: Contents) -> list[str]:
         if found := [note for note in facts.notes if note.kind == kind and note.severity == "info"]:
             names = [name for note in found for name in note.columns]
             sentences.append(text.format(named(names or [""], MOST_COLUMNS)))
+    for note in (note for note in facts.notes if note.kind in ("series", "kinship", "lags")):
+        sentences.append(note.headline if note.kind != "lags" else _as_reported(note))
     if facts.imputations > 1:
         sentences.append(
             "Imputation was by chained equations that included the outcome, with predictive mean "

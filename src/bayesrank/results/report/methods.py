@@ -18,7 +18,16 @@ from bayesrank.terms.term import Pair
 
 MOST_ADJUSTED = 100
 CHANGES = (
-    *("added_terms", "changes_with_time", "between_clusters", "repeated_ids", "cancelling"),
+    *(
+        "added_terms",
+        "changes_with_time",
+        "between_clusters",
+        "repeated_ids",
+        "series",
+        "kinship",
+        "lags",
+        "cancelling",
+    ),
     *("event_coding", *REMOVALS),
 )
 CITATION = (

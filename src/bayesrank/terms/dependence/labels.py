@@ -8,6 +8,7 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.thresholds import MOST_NAMES_READ
 from bayesrank.read.guesses.identifiers import names_units
+from bayesrank.read.table import Table
 from bayesrank.terms.variables import Variables
 
 MOST_COLUMNS = 100  # of numbers, in which to look for codes
@@ -31,33 +32,32 @@ def _codes(values: pd.Series | Array) -> tuple[Array, int]:
     return codes, len(distinct)
 
 
-def _set_aside(variables: Variables) -> list[int]:
+def _repeating(table: Table, found: list[Labels]) -> list[Labels]:
+    most = (1 - LEAST_REPEATED) * len(np.unique(table.rows.numbers))
+    return [each for each in found if each.count > 1 and each.codes.max() < most]
+
+
+def set_aside_labels(table: Table) -> list[Labels]:
     """A column that the user excluded may follow from the target, so only IDs among those count."""
-    rows, source = variables.table.rows, variables.table.rows.source
+    rows, source, found = table.rows, table.rows.source, []
     first = source.n_in_matrix if source.n_in_matrix > MOST_NAMES_READ else 0
-    in_use = [*rows.outcome_columns, *variables.table.profile.numbers]
-    unused = np.setdiff1d(np.arange(first, source.n_in_x), in_use).tolist()
-    return [
-        j
-        for j in unused
-        if names_units(source.names[j]) or (j not in rows.roles.unused and j >= source.n_in_matrix)
-    ]
+    in_use = [*rows.outcome_columns, *table.profile.numbers]
+    for j in np.setdiff1d(np.arange(first, source.n_in_x), in_use).tolist():
+        if names_units(source.names[j]) or (j not in rows.roles.unused and j >= source.n_in_matrix):
+            column = source.series(j).iloc[rows.numbers]
+            if column.dtype.kind != "f" or not (column.dropna() % 1).any():
+                found.append(Labels(j, source.names[j], *_codes(column), False, False))
+    return _repeating(table, found)
 
 
 def labelled_columns(variables: Variables) -> list[Labels]:
-    rows, profile, found = variables.table.rows, variables.table.profile, []
-    for j in _set_aside(variables):
-        column = rows.source.series(j).iloc[rows.numbers]
-        if column.dtype.kind != "f" or not (column.dropna() % 1).any():
-            found.append(Labels(j, rows.source.names[j], *_codes(column), False, False))
+    table, profile, found = variables.table, variables.table.profile, []
     low, high = profile.stats.low, profile.stats.high
-    is_other = np.isin(profile.numbers, list(rows.columns.others))
     may_be_whole = (low % 1 == 0) & (high % 1 == 0)
     if len(profile.numbers) > MOST_COLUMNS:
-        may_be_whole &= is_other
+        may_be_whole &= np.isin(profile.numbers, list(table.rows.columns.others))
     for j, values in variables.given(profile.numbers[may_be_whole].tolist()).items():
-        if not (values[:1000] % 1 > 0).any():
+        if not (values % 1 > 0).any():
             is_numeric = variables.expansion(j).levels is None
             found.append(Labels(j, variables.names[j], *_codes(values), True, is_numeric))
-    most = (1 - LEAST_REPEATED) * len(np.unique(rows.numbers))
-    return [each for each in found if each.count > 1 and each.codes.max() < most]
+    return set_aside_labels(table) + _repeating(table, found)

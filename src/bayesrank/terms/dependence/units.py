@@ -6,22 +6,23 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note, warning
+from bayesrank.families import Response
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.read.columns.variable import Variable
 from bayesrank.read.outcome.target import Outcome
+from bayesrank.read.table import Table
 from bayesrank.study import Factor
 from bayesrank.study.kinds import intercepts
 from bayesrank.study.study import FEWEST_UNITS
 from bayesrank.terms.asked import levels_of, tally
 from bayesrank.terms.dependence import tests
-from bayesrank.terms.dependence.labels import Labels
+from bayesrank.terms.dependence.labels import Labels, set_aside_labels
 from bayesrank.terms.search.forms import MOST_CODES
 from bayesrank.terms.search.result import Chosen
 from bayesrank.terms.term import Curve, Cycle, Levels, Term, added_of
 from bayesrank.terms.variables import Variables
 
 ALPHA = 0.01
-ALPHA_OF_IDS = 0.05  # a repeating ID is there for a reason, and allowing for it costs little
 ENOUGH_UNITS, UNITS_A_COLUMN = 20, 10
 MATERIAL = 1.5  # the least growth of a variance, for a column of the model to be a unit
 MOST_SCORES, MOST_LEVELS, ROWS_A_LEVEL = 10, 600, 4
@@ -70,19 +71,36 @@ def levels_of_codes(variables: Variables, chosen: Chosen, labels: list[Labels]) 
     return [replace(levels_of(j, *tally(variables.given([j])[j], weights)), is_chosen=True)]
 
 
+def _shares_target(response: Response, labels: Labels) -> bool:
+    excess = tests.within_units(tests.held(response.scores), labels.codes)
+    return labels.count >= FEWEST_UNITS and excess.p_value < ALPHA
+
+
 def _is_set_aside_unit(test: ScoreTest, labels: Labels) -> bool:
-    rows = test.model.rows
-    codes = labels.codes[rows]
-    # Many columns can fit each unit's level, and leave nothing of it in the errors.
-    own = (test.slopes, test.model.response.scores[:, rows])
-    excesses = [_of_scores(test, codes), *(tests.within_units(tests.held(e), codes) for e in own)]
-    return labels.count >= FEWEST_UNITS and min(excesses).p_value < ALPHA_OF_IDS
+    """Many columns can fit each unit's level, and leave nothing of it in the errors."""
+    codes = labels.codes[test.model.rows]
+    best = min(_of_scores(test, codes), tests.within_units(tests.held(test.slopes), codes))
+    is_in_errors = labels.count >= FEWEST_UNITS and best.p_value < ALPHA
+    return is_in_errors or _shares_target(test.model.response, labels)
+
+
+def _coarsest(found: list[Labels]) -> Labels | None:
+    """That still has enough labels."""
+    enough = [each for each in found if each.count >= ENOUGH_UNITS]
+    if enough:
+        return min(enough, key=lambda each: each.count)
+    return max(found, key=lambda each: each.count, default=None)
+
+
+def repeating_id(table: Table) -> Labels | None:
+    """By the target alone, for a model that is not ours."""
+    labels = set_aside_labels(table)
+    return _coarsest([each for each in labels if _shares_target(table.outcome.response, each)])
 
 
 def find_unit(
     variables: Variables, chosen: Chosen, labels: list[Labels], terms: list[Term]
 ) -> Labels | None:
-    """Of several, the coarsest that still has enough labels."""
     test, as_levels = chosen.after, {each.column for each in terms if isinstance(each, Levels)}
     found = [each for each in labels if not each.is_in_model and _is_set_aside_unit(test, each)]
     in_model = [each for each in labels if each.is_in_model and each.count >= ENOUGH_UNITS]
@@ -94,9 +112,7 @@ def find_unit(
             excess = _of_codes(variables, chosen, each)
         if excess.p_value < ALPHA / len(in_model) and excess.ratio > MATERIAL:
             found.append(each)
-    return min(
-        found, key=lambda e: (e.count < ENOUGH_UNITS, abs(e.count - ENOUGH_UNITS)), default=None
-    )
+    return _coarsest(found)
 
 
 def _intraclass_correlation(scores: Array, codes: Array) -> float:

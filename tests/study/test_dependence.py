@@ -1,0 +1,219 @@
+"""Series, panels, units, slopes and relatives are allowed for where they are, and only there."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from flawed_data import features, notes_of, quick, target
+from scipy.signal import lfilter
+
+import bayesrank
+
+FAMILIES = pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+def drifting(rng, shape, rho=0.95):
+    return lfilter([np.sqrt(1 - rho**2)], [1, -rho], rng.normal(size=shape), axis=0)
+
+
+def series(rng, family="gaussian", n=400, effect=1.0):
+    table = pd.DataFrame(drifting(rng, (n, 8)), columns=list("abcdefgh"))
+    table["y"] = target(family, effect * table.a + drifting(rng, n), rng)
+    return table.assign(date=pd.date_range("2020-01-01", periods=n))
+
+
+@FAMILIES
+def test_features_that_only_drift_are_not_shortlisted(rng, family):
+    table = series(rng, family, 800, 1.5)
+    ranking = quick(table, "y", family=family)
+    assert list(ranking.shortlist()) == ["a"]
+    assert "in the order of 'date'" in str(ranking)
+    assert len(quick(table, "y", family=family, ordered_by=None).shortlist()) > 2
+
+
+@pytest.mark.parametrize("form", ["index", "periods", "year", "own order", "shuffled"])
+def test_time_is_found_in_any_form(rng, form):
+    table = series(rng)
+    dates = table.pop("date")
+    table = {
+        "index": table.set_index(dates).sample(frac=1, random_state=0),
+        "periods": table.assign(when=pd.period_range("1900Q1", periods=400, freq="Q").astype(str)),
+        "year": table.assign(year=np.arange(1600, 2000)).sample(frac=1, random_state=0),
+        "own order": table,
+        "shuffled": table.assign(date=dates).sample(frac=0.7, random_state=0),  # uneven steps
+    }[form]
+    ranking = quick(table, "y")
+    assert notes_of(ranking, "series")
+    assert list(ranking.shortlist()) == ["a"]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logistic"])
+@pytest.mark.parametrize("by", [["y"], ["a"], ["group", "y"]])
+def test_a_sorted_file_is_no_series(rng, family, by):
+    table = features(rng, 400).assign(group=rng.choice(list("uvw"), 400))
+    table["y"] = target(family, table.a + np.sin(6 * table.a), rng)
+    assert not notes_of(quick(table.sort_values(by), "y", nonlinear=False), "series")
+
+
+def test_a_trend_with_independent_errors_is_no_series(rng):
+    table = features(rng, 80).assign(year=np.arange(1940, 2020))
+    ranking = quick(table, (table.year - 1940) / 20 + table.a / 3 + rng.normal(size=80) / 3)
+    assert ranking.table.index[0] == "year"
+    assert not notes_of(ranking, "series")
+
+
+def test_a_season_in_the_errors_is_allowed_for(rng):
+    values = drifting(rng, (30, 12, 7), 0.9).reshape(360, 7)
+    table = pd.DataFrame(values[:, :6], columns=list("abcdef")).assign(month=np.arange(360))
+    ranking = quick(table, table.a / 2 + values[:, 6])
+    assert list(ranking.shortlist()) == ["a"]
+    assert "lags 12" in notes_of(ranking, "series")[0].text
+
+
+def panel(rng, family="gaussian"):
+    state, year = np.tile(np.arange(40), 20), np.repeat(np.arange(2000, 2020), 40)
+    table = pd.DataFrame({"state": [f"s{k}" for k in state], "year": year})
+    for law in range(6):
+        table[f"law{law}"] = (year >= rng.integers(2003, 2030, 40)[state]) * 1
+    table["a"] = rng.normal(size=800)
+    eta = table.a / 2 + rng.normal(size=40)[state] / 2 + drifting(rng, (20, 40), 0.9).ravel()
+    return table.assign(y=target(family, eta, rng))
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson", "multinomial"])
+def test_placebo_laws_are_not_shortlisted(rng, family):
+    ranking = quick(panel(rng, family), "y", family=family)
+    assert set(ranking.shortlist()) - {"state"} == {"a"}
+    assert "of 'year' within each 'state'" in notes_of(ranking, "series")[0].text
+
+
+@FAMILIES
+@pytest.mark.parametrize("name", ["code", "pupil_id"])
+def test_the_traits_of_numbered_units_do_not_look_real(rng, family, name):
+    unit = rng.integers(60, size=1200)
+    table = features(rng, 60).iloc[unit].reset_index(drop=True)
+    table = table.assign(a=rng.normal(size=1200), **{name: unit + 1})
+    ranking = quick(
+        table, target(family, table.a / 2 + rng.normal(size=60)[unit], rng), family=family
+    )
+    assert set(ranking.shortlist()) - {name} == {"a"}
+
+
+def test_ages_with_a_smooth_effect_are_no_units(rng):
+    table = features(rng, 1200, 2).assign(age=rng.integers(20, 80, 1200))
+    ranking = quick(table, np.sin(table.age / 10) + rng.normal(size=1200) / 2)
+    assert (ranking.table.curve["age"], ranking.table.levels["age"]) == (1, 0)
+    assert not notes_of(ranking, "repeated_ids")
+
+
+def test_an_excluded_column_that_follows_from_the_target_is_no_unit(rng):
+    table = features(rng, 500, 2)
+    table["y"] = table.a + rng.normal(size=500)
+    ranking = quick(table.assign(grade=(table.y * 5).round()), "y", exclude="grade")
+    assert ranking.table.coef["a"] == pytest.approx(1, abs=0.1)
+
+
+def visits(rng, count, spread=0.5):
+    """Patients leave after a high value."""
+    y = rng.normal(size=(count, 1)) + (0.5 + spread * rng.normal(size=(count, 1))) * np.arange(6)
+    y += rng.normal(size=y.shape) / 2
+    who, when = np.nonzero(np.cumsum(y > 2, axis=1) - (y > 2) == 0)
+    columns = {"id": who, "time": when, "trait": rng.normal(size=count)[who], "y": y[who, when]}
+    return pd.DataFrame(columns)
+
+
+@pytest.mark.parametrize(("count", "spread"), [(150, 0.5), (600, 0.5), (150, 0)])
+def test_dropout_does_not_bias_a_slope(rng, count, spread, tmp_path):
+    table = visits(rng, count, spread)
+    quick(table, "y", cluster="id").save(tmp_path / "saved")
+    ranking = bayesrank.load(tmp_path / "saved")
+    assert ranking.effects().low["time"] < 0.5 < ranking.effects().high["time"]
+    assert ("random slope in 'time'" in notes_of(ranking, "clusters")[0].text) == bool(spread)
+    assert np.std(table.y - ranking.predict(table)) < 0.5
+
+
+@FAMILIES
+def test_an_effect_that_differs_by_site_around_zero_is_not_sure(rng, family):
+    table, site = features(rng, 2000, 3), np.arange(2000) // 250
+    slopes = np.array([1.2, 0.9, 0.6, 0.4, 0.2, 0, -0.6, -1.1])[site]
+    table = table.assign(site=site, y=target(family, slopes * table.a + table.b / 3, rng))
+    ranking = quick(table, "y", family=family, cluster="site")
+    assert list(ranking.shortlist()) == ["b"]
+    assert ranking.effects().low["a"] < 0 < ranking.effects().high["a"]
+
+
+@pytest.mark.parametrize("family", ["gaussian", "logistic"])
+def test_traits_of_families_do_not_look_real_with_a_kinship(rng, family):
+    home = np.arange(600) // 15
+    table = features(rng, 600, 12) / 2 + rng.normal(size=(40, 12))[home]
+    y = target(family, table.a * 0.8 + 1.5 * rng.normal(size=40)[home], rng)
+    kinship = (np.eye(600) + 9 * (home[:, None] == home)) / 10
+    assert list(quick(table, y, kinship=kinship).shortlist()) == ["a"]
+    assert len(quick(table, y, ordered_by=None).shortlist()) > 2
+
+
+def test_folds_go_forward_and_give_unrelated_walks_no_credit(rng):
+    walks = pd.DataFrame(rng.normal(size=(300, 6)).cumsum(axis=0), columns=list("abcdey"))
+    walks["day"] = np.arange(300)
+    assert quick(walks, "y", folds=3, ordered_by=None).fit.heldout > 0.7
+    assert abs(quick(walks, "y", folds=3).fit.heldout) < 0.1
+    assert quick(walks.assign(y=walks.y + walks.a), "y", folds=3).fit.heldout > 0.35
+
+
+@pytest.mark.parametrize("is_panel", [False, True])
+def test_predictions_use_the_latest_errors_or_say_that_they_do_not(rng, is_panel, tmp_path):
+    table = (
+        panel(rng)
+        if is_panel
+        else series(rng).assign(
+            y=lambda t: t.a + rng.normal(size=400).cumsum() + 9 * (t.index > 200)
+        )
+    )
+    count = 40 if is_panel else 1
+    past, following = table[:-count], table[-count:]
+    quick(past, "y").save(tmp_path / "saved")
+    ranking = bayesrank.load(tmp_path / "saved")
+    earlier = following.assign(**{"year": 2001} if is_panel else {"date": past.date[0]})
+    with pytest.warns(UserWarning, match="not the latest errors"):
+        without = ranking.predict(earlier)
+    errors = [np.mean((following.y - each) ** 2) for each in (ranking.predict(following), without)]
+    assert errors[0] < 0.9 * errors[1]
+
+
+@pytest.mark.filterwarnings("ignore:Filled in missing values")
+@pytest.mark.parametrize("shops", [1, 5])
+def test_lags_are_terms_of_their_feature(rng, shops, tmp_path):
+    table = features(rng, 300, 3).assign(week=np.arange(300) // shops, shop=np.arange(300) % shops)
+    table["y"] = 2 * table.a.shift(2 * shops, fill_value=0) + table.b / 2 + rng.normal(size=300) / 2
+    table = table.sample(frac=1, random_state=0)
+    quick(table, "y", lags={"a": 3}).save(tmp_path / "saved")
+    ranking = bayesrank.load(tmp_path / "saved")
+    assert list(ranking.table.index[:2]) == ["a", "b"]
+    assert ranking.effects().estimate["a[lag 2]"] == pytest.approx(2, abs=0.15)
+    assert np.std(table.y - ranking.predict(table)) < 0.65
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"lags": {"a": 2}}, "lags needs the order"),
+        ({"lags": {"a": 2}, "ordered_by": None}, "lags needs the order"),
+        ({"lags": {"a": 2}, "ordered_by": "tied"}, "one row at a time"),
+        ({"lags": {"a": 0}}, "lags of 'a'"),
+        ({"lags": ["a"]}, "must map a column"),
+        ({"ordered_by": "site"}, "needs numbers or dates"),
+        ({"ordered_by": "holed"}, "has no value in row 3"),
+        ({"ordered_by": "absent"}, "no column 'absent'"),
+        ({"slopes": ["a"]}, "needs random intercepts"),
+        ({"slopes": ["tied"], "cluster": "site"}, "varies within the clusters"),
+    ],
+)
+def test_errors_name_the_cause(rng, options, cause):
+    table = features(rng, 60, 2).assign(tied=np.arange(60) % 6 / 7, y=rng.normal(size=60))
+    table["site"], table["holed"] = [f"s{k % 6}" for k in range(60)], table.b.mask(table.index == 3)
+    with pytest.raises(bayesrank.InputError, match=cause):
+        quick(table, "y", **options)
