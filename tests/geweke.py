@@ -20,11 +20,12 @@ from bayesrank.samplers.chain import Point, new_chain, run
 from bayesrank.samplers.cluster_summary import summarise
 from bayesrank.samplers.collinearity import spanned_by
 from bayesrank.samplers.model import Model
-from bayesrank.samplers.moves.clusters import INTERCEPTS
+from bayesrank.samplers.moves.clusters import COEFS
 from bayesrank.samplers.prior_tables import cumulative, quantiles
 from bayesrank.samplers.schedule import Schedule
 from bayesrank.samplers.state import Range
 from bayesrank.samplers.tuning import Tuner
+from bayesrank.study import Covariate
 
 RUNS, STEPS, PRIOR_DRAWS = 150, 5, 2500
 ITERATIONS = 4  # for each new target
@@ -50,7 +51,14 @@ def make_design(n, is_sparse, grouped):
     return Design.of(np.hstack([np.linalg.qr(p)[0] / p.shape[1] ** 0.5 for p in parts]), starts)
 
 
-def make_model(prior, family, design, clusters):
+def make_effects(design, clusters, slopes):
+    """Slopes in the design's own columns, off centre so that they compete with the intercept."""
+    columns = design.read(np.arange(slopes + 1))[1:] * design.n_rows**0.5 + 0.7
+    covariates = [None, *(Covariate("x", 0.0, 1.0, column) for column in columns)]
+    return tuple(random_effect(clusters, covariate=each) for each in covariates)
+
+
+def make_model(prior, family, design, clusters, slopes=0):
     """`family` is a name, or a function from the number of rows to a response."""
     n = design.n_rows
     if isinstance(family, str):
@@ -60,7 +68,7 @@ def make_model(prior, family, design, clusters):
     else:
         response = family(n)
     if clusters is not None:
-        study = replace(response.study, random_effects=(random_effect(clusters),))
+        study = replace(response.study, random_effects=make_effects(design, clusters, slopes))
         response = replace(response, study=study)
     family = response.family
     adjuster = np.linspace(-1, 1, n) / np.linalg.norm(np.linspace(-1, 1, n))
@@ -136,13 +144,24 @@ def draw_prior(model, tau_below, rng):
     fixed = rng.normal(0, FIXED_PRECISIONS**-0.5, (model.n_predictors, 2))
     if model.study.clusters is None:
         return Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
-    spread = rng.standard_exponential()
-    intercepts = rng.normal(0, spread, model.study.clusters.max() + 1)
-    return Point(np.hstack([coefs, fixed]), local, scale, parameters, intercepts, large, spread**2)
+    spreads = rng.standard_exponential(len(model.study.random_effects))
+    blocks = rng.normal(0, spreads[:, None], (len(spreads), model.study.clusters.max() + 1))
+    return Point(np.hstack([coefs, fixed]), local, scale, parameters, blocks, large, spreads**2)
 
 
-def with_intercepts(model, point, eta):
-    return eta if model.study.clusters is None else eta + point.intercepts[model.study.clusters]
+def with_random_effects(model, point, eta):
+    for at, effect in enumerate(model.study.random_effects):
+        eta = eta + effect.of_rows(point.cluster_coefs[at])
+    return eta
+
+
+def statistics_of_clusters(point):
+    """Each effect's variance, and the mean squares and products of the standardised effects."""
+    if not np.ndim(point.cluster_coefs):
+        return []
+    standard = point.cluster_coefs / np.sqrt(point.cluster_variances)[:, None]
+    products = standard @ standard.T / standard.shape[1]
+    return [*point.cluster_variances, *products[np.triu_indices(len(products))]]
 
 
 def statistics(model, point):
@@ -156,7 +175,6 @@ def statistics(model, point):
         *extra,
         np.log(point.scale / (point.parameters[0] if model.family.has_noise else 1)),
         *point.parameters,
-        point.cluster_variance,
         logs.mean(),
         logs.max(),
         logs[0, 0] - logs[0, 2 - model.design.has_groups],
@@ -164,7 +182,7 @@ def statistics(model, point):
         standard[0, 0] * standard[0, 2],
         np.abs(coefs).max(),
         (model.fixed_precisions * fixed**2).sum(),
-        np.mean(point.intercepts**2) / point.cluster_variance if np.ndim(point.intercepts) else 0,
+        *statistics_of_clusters(point),
     ]
 
 
@@ -195,23 +213,23 @@ def step_on_spectrum(model, point, random, spoil):
 def step_on_summary(model, schedule, tuning, point, random, spoil):
     """The clusters that became zero keep only their length, so their direction is drawn anew."""
     summary, rng = summarise(model, SERIAL), np.random.default_rng(random.words[0])
-    rotated = []
+    rotated, (intercepts,) = [], point.cluster_coefs
     for members, _, rotation in summary.rotations:
-        rotated += list(seen := point.intercepts[members] @ rotation)
-        hidden = np.linalg.norm(point.intercepts[members] - rotation @ seen)
+        rotated += list(seen := intercepts[members] @ rotation)
+        hidden = np.linalg.norm(intercepts[members] - rotation @ seen)
         rotated += [hidden] * (len(members) > len(seen))
-    point = point._replace(intercepts=np.array(rotated))
+    point = point._replace(cluster_coefs=np.array([rotated]))
     point, _ = step(
         changed(summary.model, model.tables), schedule, tuning, point, random, False, spoil
     )
-    intercepts = summary.original_intercepts(point.intercepts)
+    intercepts = summary.original_intercepts(point.cluster_coefs[0])
     for members, span, rotation in summary.rotations:
         if len(members) > rotation.shape[1]:
             direction = rng.normal(size=len(members))
             direction -= rotation @ (direction @ rotation)
-            length = point.intercepts[span.stop]
+            length = point.cluster_coefs[0, span.stop]
             intercepts[members] += length * direction / np.linalg.norm(direction)
-    return point._replace(intercepts=intercepts), None
+    return point._replace(cluster_coefs=intercepts[None]), None
 
 
 def step(model, schedule, tuning, point, random, compressed, spoil):
@@ -229,7 +247,9 @@ def step(model, schedule, tuning, point, random, compressed, spoil):
     chain.iterations = int(random.words[0] % 2)
     spoil(chain)
     chain, batch, *_ = run(chain, model, tuning, 1, ITERATIONS)
-    intercepts = 0.0 if chain.clusters is None else chain.clusters.values[INTERCEPTS]
+    blocks = 0.0
+    if chain.clusters is not None:
+        blocks = chain.clusters.values[COEFS].reshape(chain.clusters.width, -1)
     if model.prior._has_indicators:
         assert chain.n_included == (chain.local > 1).sum()
         assert (batch.included[0] == (chain.local > 1).any(axis=0)).all()
@@ -238,9 +258,9 @@ def step(model, schedule, tuning, point, random, compressed, spoil):
         chain.local,
         chain.scale,
         batch.parameters[0],
-        intercepts,
+        blocks,
         chain.large,
-        batch.variances[0].sum(),
+        batch.variances[0],
     )
     return point, chain.eta
 
@@ -254,6 +274,7 @@ def worst_z(
     is_sparse=False,
     compressed=False,
     clustered=False,
+    slopes=0,
     collinear=False,
     widest=32,
     seed=0,
@@ -268,7 +289,7 @@ def worst_z(
     sizes = [1] * 13 + [2] * 18 + [4] if compressed else [1, 2, 3, 5, 3]
     n = sum(sizes) if clustered and compressed else n
     clusters = np.repeat(np.arange(len(sizes)), sizes)[:n] if clustered else None
-    model = make_model(prior, family, make_design(n, is_sparse, grouped), clusters)
+    model = make_model(prior, family, make_design(n, is_sparse, grouped), clusters, slopes)
     tau_below = cumulative(model.tables.global_density)
     schedule, tuning = None, None
     if path != "spectrum":
@@ -281,14 +302,14 @@ def worst_z(
     for at in range(runs):
         point = draw_prior(model, tau_below, rng)
         for _ in range(STEPS):
-            before, own = with_intercepts(model, point, point.coefs @ columns), point.parameters
+            before, own = with_random_effects(model, point, point.coefs @ columns), point.parameters
             target = model.family.simulate(rng, model.response.target, model.study, before, own)
             response = replace(model.response, target=target)
             model = changed(model, model.tables, response=response)
             fit_changes[at] -= misfit(response, before, own)
             point, kept = step(model, schedule, tuning, point, random, compressed, spoil)
             after = point.coefs @ columns
-            fitted = with_intercepts(model, point, after)
+            fitted = with_random_effects(model, point, after)
             fit_changes[at] += misfit(response, fitted, point.parameters)
             if kept is not None and not compressed:
                 drift = kept[:, :n] - after

@@ -97,17 +97,36 @@ def _covariance(model: Model, widest: int) -> Covariance:
 
 
 def _clusters(model: Model, rows: Likelihood, point: "Point", capacity: int) -> Clusters:
-    """It also puts the intercepts into `rows`."""
-    codes = np.ascontiguousarray(model.study.clusters, np.int64)
-    count, placed = int(codes.max()) + 1, rows.y if model.family.has_noise else rows.offset
-    base, values = placed.copy(), np.zeros((clusters.N_VALUES, count))
-    values[clusters.INTERCEPTS], values[clusters.COUNTS] = point.intercepts, model.cluster_counts
-    sign = -1 if model.family.has_noise else 1
-    placed[: len(codes)] += sign * values[clusters.INTERCEPTS, codes]
-    sums, kernels = np.zeros((capacity, count)), (clusters.integrate_out, clusters.follow)
-    sizes = count, float(values[clusters.COUNTS].sum()), len(codes)
-    variance, gram = point.cluster_variance, _square(capacity)
-    return Clusters(*sizes, codes, base, variance, values, sums, gram, *kernels)
+    """It also puts their coefficients into `rows`."""
+    block, codes = model.effects.block, np.ascontiguousarray(model.study.clusters, np.int64)
+    count, width = int(codes.max()) + 1, len(block)
+    size, counts = count * width, np.broadcast_to(model.cluster_counts, count)
+    coefs = np.broadcast_to(point.cluster_coefs, (width, count))
+    values = np.zeros((clusters.N_VALUES, size))
+    values[clusters.COEFS], values[clusters.COUNTS] = coefs.ravel(), np.tile(counts, width)
+    placed, sign = (rows.y, -1) if model.family.has_noise else (rows.offset, 1)
+    base = placed.copy()
+    placed[: len(codes)] += sign * model.effects.block_of_rows(coefs)
+    covariates = np.array([slope.multipliers for slope in block[1:]], float)
+    return Clusters(
+        count,
+        width,
+        size,
+        total=float(counts.sum()),
+        a_chunk=max(min(ROWS_A_CHUNK, model.design.n_rows) // width, 1),
+        n_rows=len(codes),
+        codes=codes,
+        covariates=covariates.reshape(width - 1, len(codes)),
+        base=base,
+        variances=np.ones(width) * point.cluster_variances,
+        values=values,
+        information=np.zeros((width, size)),
+        factor=np.zeros((width, size)),
+        column_sums=np.zeros((capacity, size)),
+        gram=_square(capacity),
+        integrate_out=clusters.integrate_out,
+        follow=clusters.follow,
+    )
 
 
 def _random_columns(model: Model, point: "Point") -> RandomColumns:
@@ -165,9 +184,9 @@ class Point(NamedTuple):
     local: Array
     scale: float
     parameters: Array
-    intercepts: Array | float = 0.0  # of the clusters
+    cluster_coefs: Array | float = 0.0  # (effect of the block, cluster)
     large: float = 1.0  # the λ² of included features, under a prior with indicators
-    cluster_variance: float = 0.0
+    cluster_variances: Array | float = 0.0  # of each effect of the block
     random_variances: Array | float = 0.3  # of each set of random columns
 
 
@@ -193,9 +212,7 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
         local = quantiles(tables.local_below, rng.random(local.shape))
     coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
     point = Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
-    if model.study.clusters is None:
-        return point
-    return point._replace(cluster_variance=rng.uniform(0.05, 1.5))
+    return point._replace(cluster_variances=rng.uniform(0.05, 1.5, len(model.effects.block)))
 
 
 def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
@@ -206,7 +223,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
     shape = model.n_predictors, design.n_rows
     rows = family.likelihood(model.response.target, study, point.parameters)
     work = _working_set(model, schedule, widest)
-    intercepts = _clusters(model, rows, point, work.capacity) if has_clusters else NOT_ATTACHED
+    blocks = _clusters(model, rows, point, work.capacity) if has_clusters else NOT_ATTACHED
     is_weighted = bool(family.kernels) or study.is_weighted
     response, weights = padded(*shape), padded(*shape)
     response[:], weights[:, : design.n_rows] = rows.y, study.weights
@@ -220,7 +237,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         tuning=NOT_ATTACHED,
         surrogate=Surrogate(response, weights, is_weighted, False, *sums),
         working_set=work,
-        clusters=intercepts,
+        clusters=blocks,
         random_columns=_random_columns(model, point),
         covariance=_covariance(model, widest) if schedule.may_collapse else NOT_ATTACHED,
         scratch=_scratch(model, widest),
@@ -283,7 +300,7 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Se
     included = np.zeros((draws, model.design.n_features), bool) if has_indicators else None
     scalars = np.empty((draws, 3))
     parameters = np.empty((draws, chain.likelihood.n_parameters))
-    variances = np.empty((draws, 1 + chain.random_columns.count))
+    variances = np.empty((draws, len(model.effects.block) + chain.random_columns.count))
     sums = np.zeros((count, p)), np.zeros(p)
     kept = fixed, included, scalars, parameters, variances
     trace = Trace(coefs.reshape(-1), coefs.itemsize == 4, *kept, *sums)
@@ -302,7 +319,7 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Se
         fixed.reshape(draws, count, -1),
         np.column_stack([np.log(scales / noises) / 2, noises / np.maximum(informations, 1e-12)]),
         np.column_stack([noises, parameters]) if model.family.has_noise else parameters,
-        variances[:, 1:] if chain.clusters is None else variances,
+        variances,
         included,
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))

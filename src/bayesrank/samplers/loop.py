@@ -68,8 +68,9 @@ def _keep(chain: Chain, draw: int) -> None:
     scalars[0], scalars[1], scalars[2] = chain.scale, chain.noise, chain.information
     copy(trace.parameters[draw], chain.likelihood.parameters, chain.likelihood.n_parameters)
     variances, sets = trace.variances[draw], chain.random_columns
-    variances[0] = chain.clusters.variance
-    copy(shifted(variances, 1), sets.variances, sets.count)
+    for effect in range(chain.clusters.width):
+        variances[effect] = chain.clusters.variances[effect]
+    copy(shifted(variances, chain.clusters.width), sets.variances, sets.count)
 
 
 @kernel

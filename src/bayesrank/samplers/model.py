@@ -14,6 +14,7 @@ from bayesrank.design import Design, compress
 from bayesrank.design.weighting import copied
 from bayesrank.families import Family, Gaussian, Response, Target
 from bayesrank.priors import Prior
+from bayesrank.samplers.effects import Effects, split_effects
 from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
 from bayesrank.samplers.slab import squared_steps
 from bayesrank.study import Study
@@ -97,6 +98,10 @@ class Model:
     def study(self) -> Study:
         return self.response.study
 
+    @cached_property
+    def effects(self) -> Effects:
+        return split_effects(self.study)
+
     @property
     def n_predictors(self) -> int:
         return self.response.n_predictors
@@ -109,7 +114,7 @@ class Model:
 
     def with_random_columns(self) -> "Model":
         """Random effects that are not integrated out become columns whose precision is learned."""
-        sets = [effect.columns() for effect in self.study.other_effects]
+        sets = [effect.columns() for effect in self.effects.as_columns]
         if not sets:
             return self
         starts = np.cumsum([len(self.fixed), *map(len, sets)])

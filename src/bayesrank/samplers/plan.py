@@ -55,7 +55,7 @@ def _cluster_means(model: Model) -> int:
 
 def summarises_clusters(model: Model) -> bool:
     study, p = model.study, model.design.n_columns
-    if not model.family.is_gaussian or study.clusters is None or study.is_weighted:
+    if not model.family.is_gaussian or len(model.effects.block) != 1 or study.is_weighted:
         return False
     halves = 2 * cluster_summary.count_rows(model) * p < cost.Shape.of(model.design).cells
     return halves and p <= MOST_COMPRESSED_COLUMNS and _cluster_means(model) <= MOST_CLUSTER_MEANS

@@ -17,7 +17,7 @@ from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.convergence import Verdict, judge
 from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
-from bayesrank.samplers.moves.clusters import INTERCEPTS, TOTALS
+from bayesrank.samplers.moves.clusters import COEFS, TOTALS
 from bayesrank.samplers.outcome import Sampled, Sink
 from bayesrank.samplers.state import Chain
 from bayesrank.samplers.tuning import Tuner
@@ -49,7 +49,7 @@ class Chains(Ensemble):
         self, models: list[Model], n_chains: int, seed: np.random.SeedSequence, workers: Workers
     ) -> None:
         self._summaries, self._n_fixed = [], len(models[0].fixed)
-        self._other_effects = models[0].study.other_effects
+        self._effects = models[0].effects
         models = [model.with_random_columns() for model in models]
         if plan.summarises_clusters(models[0]):
             self._summaries = [cluster_summary.summarise(model, workers) for model in models]
@@ -186,18 +186,22 @@ class Chains(Ensemble):
     def squares(self) -> list[Array]:
         return [sums / self._counted for sums in self._square_sums]
 
-    def _cluster_means(self, m: int) -> Array:
+    def _cluster_means(self, m: int) -> list[Array]:
         totals = [each.clusters.values[TOTALS] for each in self.chains[m :: len(self.models)]]
         means = np.sum(totals, axis=0) / self._counted
-        return self._summaries[m].original_intercepts(means) if self._summaries else means
+        if self._summaries:
+            return [self._summaries[m].original_intercepts(means)]
+        return np.split(means, len(self._effects.block))
 
     def random_means(self) -> list[list[Array]]:
         found = []
         starts = np.subtract(self.models[0].random_starts, self._n_fixed).astype(int)
         for m, batches in enumerate(self._random_batches):
-            own = [] if self.chains[0].clusters is None else [self._cluster_means(m)]
+            own = [] if self.chains[0].clusters is None else self._cluster_means(m)
             means, sizes = zip(*batches, strict=True)
-            for effect, (start, stop) in zip(self._other_effects, pairwise(starts), strict=True):
+            for effect, (start, stop) in zip(
+                self._effects.as_columns, pairwise(starts), strict=True
+            ):
                 own.append(effect.root @ np.average(means, axis=0, weights=sizes)[start:stop])
             found.append(own)
         return found
@@ -208,8 +212,9 @@ class Chains(Ensemble):
     def _remarks_of_family(self, parameters: Array) -> list[Note]:
         response, n_rows = self.models[0].response, self.models[0].design.n_rows
         etas = np.array([chain.eta[:, :n_rows] for chain in self.chains])
-        if self.chains[0].clusters is not None:
-            etas[:, 0] += [c.clusters.values[INTERCEPTS, c.clusters.codes] for c in self.chains]
+        if width := len(self._effects.block):
+            coefs = [chain.clusters.values[COEFS].reshape(width, -1) for chain in self.chains]
+            etas[:, 0] += [self._effects.block_of_rows(each) for each in coefs]
         return response.family.remarks(response.target, response.study, etas, parameters)
 
     def remarks(self, parameters: Array) -> list[Note]:

@@ -198,11 +198,15 @@ class Schedule:
         gram = cost.gram(n, size) if is_new else 0.0
         return [Move(choose_working_set, seconds=gram), Move(move_working_set, blocks, 1, work)]
 
+    @property
+    def _n_cluster_coefs(self) -> int:
+        return sum(effect.n_clusters for effect in self.model.effects.block)
+
     def _random_effect_moves(self) -> list[Move]:
         model, n, moves = self.model, self.shape.n_rows, []
-        if model.study.clusters is not None:
-            count = int(model.study.clusters.max()) + 1
-            passes = 3 if model.family.has_noise else 7
+        if width := len(model.effects.block):
+            count = self._n_cluster_coefs
+            passes = (3 if model.family.has_noise else 7) * width
             seconds = cost.gram(count, self.size) + passes * cost.row_pass(n + count, 6)
             moves.append(Move(move_clusters, seconds=seconds))
         if model.random_starts:

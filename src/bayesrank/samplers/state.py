@@ -173,16 +173,22 @@ class Covariance:
 
 @dataclass
 class Clusters:
-    """See `moves.clusters`."""
+    """See `moves.clusters`, and `solvers.cluster_blocks` for the order of a vector's entries."""
 
     count: int
+    width: int  # the coefficients of each: an intercept, and then its slopes
+    size: int  # count × width
     total: float  # of the clusters that those stand for
+    a_chunk: int  # the clusters whose coefficients fit in a row of the working set's chunk
     n_rows: int  # the first rows, as any others are in no cluster
     codes: Ints  # for each of them
-    base: Floats  # the offset, or with noise the target, without the intercepts
-    variance: float
+    covariates: Matrix  # a row for each slope
+    base: Floats  # the offset, or with noise the target, without these effects
+    variances: Floats  # of each effect
     values: Matrix
-    column_sums: Matrix  # for each column of the working set, its weighted sum in each cluster
+    information: Matrix  # row j is a vector: row j of every cluster's Z'WZ
+    factor: Matrix  # likewise, of L
+    column_sums: Matrix  # Z'Wx for each column of the working set
     gram: Matrix
     integrate_out: Address
     follow: Address
@@ -261,7 +267,7 @@ class Trace:
     included: Address  # a byte for each draw and feature, under a prior with indicators
     scalars: Matrix  # the scale, σ² and a row's information
     parameters: Matrix  # the family's own, but for σ²
-    variances: Matrix  # of the clusters' intercepts, or 0, and then of each set of random columns
+    variances: Matrix  # of each effect in the clusters' blocks, and then each set of random columns
     coef_sums: Matrix  # per predictor
     square_sums: Floats
 
