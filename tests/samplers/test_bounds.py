@@ -17,6 +17,7 @@ with pytest.raises(IndexError):
 for family, path in ("student_t", "joined"), ("logistic", "set"), ("multinomial", "whole"):
     worst_z(Horseshoe(), family, path, grouped=True, runs=4)
 worst_z(Horseshoe(), "logistic", "whole", grouped=True, clustered=True, widest=1, runs=4)
+worst_z(Horseshoe(), "logistic", "set", clustered=True, slopes=4, runs=4)
 worst_z(Adaptive(), path="set", runs=4)
 worst_z(Adaptive(), path="spectrum", grouped=True, runs=4)
 """

@@ -9,10 +9,11 @@ import pytest
 from geweke import LIMIT, PATHS, RUNS, only, worst_z
 
 from bayesrank._native.kernel import kernel
+from bayesrank._native.memory import clear, shifted
 from bayesrank.families import FAMILIES
 from bayesrank.priors import _REGISTRY, Adaptive, Horseshoe, Ridge
 from bayesrank.samplers import chain
-from bayesrank.samplers.moves.clusters import COUNTS
+from bayesrank.samplers.moves.clusters import COUNTS, follow
 from bayesrank.samplers.moves.surrogate import correct
 from bayesrank.samplers.state import WORKING_SET, Chain, Mix, Range
 
@@ -40,6 +41,15 @@ SOLVERS = {
 @kernel
 def _stay(chain: Chain) -> bool:
     return correct(chain, WORKING_SET, 0.0)
+
+
+@kernel
+def _follow_without_slopes(chain: Chain) -> bool:
+    clusters = chain.clusters
+    for at in range(chain.working_set.size):
+        clear(shifted(clusters.column_sums[at], clusters.count), clusters.size - clusters.count)
+    chain.working_set.is_new = True  # so that the next Gram matrix is right
+    return follow(chain)
 
 
 def tame(prior, family):
@@ -164,6 +174,30 @@ def test_intercepts_that_do_not_follow_the_working_set_fail():
 
     assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone) < LIMIT
     assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone, spoil=forget) > LIMIT
+
+
+@pytest.mark.parametrize(
+    ("family", "path", "slopes"),
+    [("gaussian", "whole", 2), ("student_t", "set", 1), ("logistic", "whole", 2)],
+)
+def test_random_slopes(family, path, slopes):
+    def in_uneven_chunks(chain):
+        chain.clusters.a_chunk = 2
+
+    options = {"clustered": True, "slopes": slopes, "spoil": in_uneven_chunks}
+    assert worst_z(Horseshoe(), family, path, **options) < LIMIT
+
+
+def test_blocks_that_follow_the_working_set_without_their_slopes_fail():
+    def forget(chain):
+        chain.clusters.follow = _follow_without_slopes
+
+    def alone(tuning):
+        return only(tuning, "choose_working_set", "move_working_set")
+
+    options = {"clustered": True, "slopes": 2, "runs": 60, "retune": alone}
+    assert worst_z(Horseshoe(), path="whole", **options) < LIMIT
+    assert worst_z(Horseshoe(), path="whole", spoil=forget, **options) > LIMIT
 
 
 @pytest.mark.parametrize(

@@ -8,9 +8,11 @@ from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
 from bayesrank.priors import Ridge
 from bayesrank.samplers.clock import Clock
+from bayesrank.samplers.diagnostics import diagnose
+from bayesrank.samplers.effects import split_effects
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.run import Chains
-from bayesrank.study import Covariate
+from bayesrank.study import Covariate, Study
 
 N, INNER = 36, np.arange(36) // 3
 OUTER = {"nested": INNER // 3, "crossed": np.arange(N) % 4}
@@ -20,6 +22,7 @@ PAIRS = {
     "nested": (random_effect(INNER), random_effect(OUTER["nested"])),
     "crossed": (random_effect(INNER), random_effect(OUTER["crossed"])),
     "slope": (random_effect(INNER), random_effect(OUTER["nested"], covariate=DOSE)),
+    "block": (random_effect(INNER), random_effect(INNER, covariate=DOSE)),
     "no intercept": (
         random_effect(INNER, covariate=DOSE),
         random_effect(OUTER["crossed"], precision=NEIGHBOURS),
@@ -30,6 +33,7 @@ PRIOR = Ridge(shape=2, rate=1)
 
 def data(outer):
     rng = np.random.default_rng(0)
+    outer = outer % 4
     x = rng.normal(size=4)[outer] + rng.normal(size=N) / 2
     y = x + rng.normal(size=4)[outer] + rng.normal(size=12)[INNER] + rng.normal(size=N)
     return (x - x.mean()) / x.std() / N**0.5, (y - y.mean()) / y.std()
@@ -96,3 +100,43 @@ def test_the_chains_match_quadrature_and_not_with_the_wrong_effect(kind):
     expected = pytest.approx(exact(effects), rel=0.03, abs=0.03)
     assert sampled(effects, effects) == expected
     assert sampled(effects, (effects[0], random_effect(np.arange(N) // 2 % 4))) != expected
+
+
+INTERCEPT, SLOPE = PAIRS["block"]
+
+
+@pytest.mark.parametrize(
+    ("effects", "width"),
+    [
+        ((INTERCEPT, *[SLOPE] * 5), 5),
+        ((INTERCEPT, SLOPE, PAIRS["slope"][1], SLOPE), 2),
+        ((INTERCEPT, random_effect(INNER, covariate=DOSE, precision=np.eye(12))), 1),
+        ((INTERCEPT, INTERCEPT, SLOPE), 1),
+        ((SLOPE, INTERCEPT), 0),
+    ],
+)
+def test_the_block_is_the_first_intercept_and_the_slopes_right_after_it(effects, width):
+    block, as_columns = split_effects(Study.independent(N, random_effects=effects))
+    assert (len(block), len(as_columns)) == (width, len(effects) - width)
+
+
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_six_sites_with_a_slope_mix_and_each_effect_keeps_its_place(family):
+    rng, n = np.random.default_rng(0), 1800
+    sites, batches = np.arange(n) % 6, np.arange(n) // 6 % 4
+    dose = Covariate.standardised("dose", rng.normal(size=n))
+    effects = random_effect(sites), random_effect(sites, covariate=dose), random_effect(batches)
+    truths = [np.linspace(-1.5, 1.5, 6), np.tile([0.2, -0.2], 3), np.array([0.6, -0.6, -0.6, 0.6])]
+    eta = dose.values / 2 + sum(e.of_rows(u) for e, u in zip(effects, truths, strict=True))
+    y = rng.poisson(np.exp(eta)) * 1.0 if family == "poisson" else eta + rng.normal(size=n) / 2
+    response = response_of(family, y, random_effects=effects)
+    design = Design.of(rng.normal(size=(n, 1)) / n**0.5)
+    model = Model.of(design, dose.values[None] / n**0.5, response, PRIOR)
+    chains = Chains([model], 1, np.random.SeedSequence(0), SERIAL)
+    chains.warm_up(0, Clock(None))
+    kept = [batch for _, batch in chains.advance(1000, 1, False)]
+    draws = np.vstack([np.column_stack([each.fixed[:, 0], each.variances]) for each in kept])
+    assert diagnose(draws[None]).ess.min() > 150
+    assert np.argsort(np.median(draws[:, 2:], axis=0)).tolist() == [1, 2, 0]
+    for means, truth in zip(chains.random_means()[0], truths, strict=True):
+        assert means - means.mean() == pytest.approx(truth, abs=0.15)
