@@ -58,7 +58,8 @@ def errors_off(table, expected, **design):
     return np.abs(found.estimate - estimates) / errors, found.sd / errors
 
 
-IN_TIME = {"ordered_by": "time", "exclude": "time"}
+# R gives the model's own standard errors, and not a sandwich.
+IN_TIME = {"ordered_by": "time", "exclude": "time", "robust": False}
 # The table, the design, and each term's estimate and standard error.
 FITS = {
     "glmer, classes": (
