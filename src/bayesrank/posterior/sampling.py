@@ -9,9 +9,11 @@ from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.posterior.collector import Collector
 from bayesrank.posterior.default_prior import automatic_prior
+from bayesrank.posterior.mapped import Mapped
 from bayesrank.posterior.posterior import Independent, Posterior
 from bayesrank.posterior.run import Run
-from bayesrank.posterior.whitened import Unwhitening, WhitenedRows, Working
+from bayesrank.posterior.sloped import Sloped
+from bayesrank.posterior.whitened import WhitenedRows, Working, unwhitened
 from bayesrank.posterior.whole import Spread
 from bayesrank.priors import Prior
 from bayesrank.samplers.model import Batch, Model
@@ -85,6 +87,20 @@ def _draw(
     return collector, run.draw(seed, collector, sampling.max_seconds, workers), None
 
 
+def _draw_sloped(
+    data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
+) -> tuple[Collector, Sampled, Independent | None]:
+    prior, sloped = sampling.prior or automatic_prior(data.design, data.response), Sloped.of(data)
+    run = Run.plan(sloped.models(prior), sampling.chains, sampling.draws, workers, notes)
+    collector = Collector(_models(data, prior), data, sampling.chains, workers)
+    sink = Mapped([sloped.batch] * len(run.models), collector, 1 / sloped.shares)
+    return (
+        collector,
+        sloped.sampled(run.draw(seed, sink, sampling.max_seconds, workers), sink),
+        None,
+    )
+
+
 def _draw_whitened(
     data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> tuple[Collector, Sampled, Independent | None]:
@@ -94,8 +110,8 @@ def _draw_whitened(
     models = [each.model(prior, data.prior_odds, data.prior_shares) for each in rows]
     run = Run.plan(models, sampling.chains, sampling.draws, workers, notes)
     collector = Collector(_models(data, prior), data, sampling.chains, workers)
-    sink = Unwhitening(rows, collector)
-    sampled = sink.sampled(run.draw(seed, sink, sampling.max_seconds, workers))
+    sink = Mapped([each.batch for each in rows], collector, 1 / rows[0].information)
+    sampled = unwhitened(run.draw(seed, sink, sampling.max_seconds, workers), rows, sink)
     inflation = np.median(rows[0].information) / rows[0].information
     return collector, sampled, Independent(run.models[0], inflation, working.latest(data, sampled))
 
@@ -103,7 +119,11 @@ def _draw_whitened(
 def sample(
     data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> Posterior:
-    drawn = _draw_whitened if data.response.study.is_whitened else _draw
+    drawn = _draw
+    if data.response.study.is_whitened:
+        drawn = _draw_whitened
+    elif len(Sloped.of(data).features):
+        drawn = _draw_sloped
     collector, sampled, independent = drawn(data, sampling, seed, workers, notes)
     workers.progress.begin("Summarising", 1)
     draws, leading = collector.finished(sampling.chains)

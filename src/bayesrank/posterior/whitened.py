@@ -13,11 +13,12 @@ from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.weighting import copied
 from bayesrank.families import Response
+from bayesrank.posterior.mapped import Mapped
 from bayesrank.priors import Prior
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.screening import screened_model
 from bayesrank.samplers.model import Batch, Model, gaussian_rows
-from bayesrank.samplers.outcome import Sampled, Sink
+from bayesrank.samplers.outcome import Sampled
 from bayesrank.study import Whitening
 from bayesrank.study.covariance import Covariance
 from bayesrank.terms.dataset import Dataset, Imputed
@@ -128,41 +129,14 @@ class WhitenedRows:
         return Batch(coefs, fixed, monitors, parameters, variances, whitened.included)
 
 
-class Unwhitening:
-    """A `Sink` that passes draws on to another, on the scale of the rows as they were given."""
-
-    def __init__(self, rows: list[WhitenedRows], sink: Sink) -> None:
-        self._rows, self._sink = rows, sink
-        self._squares = [np.zeros(each.design.n_columns) for each in rows]
-        self._counts = [0] * len(rows)
-
-    def reserve(self, draws: int, importance: Array) -> None:
-        self._sink.reserve(draws, importance)
-
-    def add(self, stream: int, batch: Batch) -> None:
-        m = stream % len(self._rows)
-        batch = self._rows[m].batch(batch)
-        self._squares[m] += np.einsum("ikj,ikj->j", batch.coefs, batch.coefs)
-        self._counts[m] += len(batch.coefs)
-        self._sink.add(stream, batch)
-
-    def thin(self) -> bool:
-        return self._sink.thin()
-
-    def room(self) -> int:
-        return self._sink.room()
-
-    def traces(self, importance: Array) -> Array:
-        return self._sink.traces(importance / self._rows[0].information)
-
-    def sampled(self, whitened: Sampled) -> Sampled:
-        squares, means, random_means = [], [], []
-        for m, rows in enumerate(self._rows):
-            squares.append(rows.squares(whitened.squares[m], self._squares[m] / self._counts[m]))
-            means.append(rows.coefs(whitened.means[m]))
-            working, predicted = rows.working, []
-            if working.response.study.random_effects:
-                errors = working.errors(rows.data, means[m])
-                predicted = working.covariance.predicted(working.whitening, errors)
-            random_means.append(predicted)
-        return Sampled(squares, means, None, whitened.converged, whitened.notes, random_means)
+def unwhitened(whitened: Sampled, imputed: list[WhitenedRows], sink: Mapped) -> Sampled:
+    squares, means, random_means = [], [], []
+    for m, rows in enumerate(imputed):
+        squares.append(rows.squares(whitened.squares[m], sink.moments(m)[1]))
+        means.append(rows.coefs(whitened.means[m]))
+        working, predicted = rows.working, []
+        if working.response.study.random_effects:
+            errors = working.errors(rows.data, means[m])
+            predicted = working.covariance.predicted(working.whitening, errors)
+        random_means.append(predicted)
+    return Sampled(squares, means, None, whitened.converged, whitened.notes, random_means)
