@@ -106,6 +106,9 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         and is selected whole. So does a pair that is ranked, which selects both its sides.
     missing, categorical, keep, robust, measure
         As in `bayesrank.rank`.
+    ordered_by
+        As in `bayesrank.rank`, but by default the order of the rows says nothing, as
+        cross-validation changes it.
     random_state : int, RandomState or None
 
     Attributes
@@ -136,6 +139,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         keep: Any = (),
         robust: bool = defaults.ROBUST,
         measure: str = defaults.MEASURE,
+        ordered_by: Any = None,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -156,6 +160,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self.keep = keep
         self.robust = robust
         self.measure = measure
+        self.ordered_by = ordered_by
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights count rows, as in scikit-learn. Others are sampling weights."""

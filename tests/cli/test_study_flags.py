@@ -2,10 +2,14 @@
 
 import io
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+
+from bayesrank import InputError
+from bayesrank.cli import _work
 
 QUICK = ("--draws", 400, "--format", "json", "--save", "saved")
 
@@ -45,3 +49,42 @@ def test_levels_order_an_ordinal_target(run, sales):
     assert page["features"][0]["odds_ratio_low"] > 1
     chances = pd.read_csv(io.StringIO(run("predict", "saved", "sales.csv").out), index_col=0)
     assert list(chances) == [f"P(band = {level})" for level in page["classes"]]
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("", ("auto", {}, "auto", None)),
+        ("--no-order --no-slopes --no-kinship", (None, {}, False, False)),
+        (
+            "--ordered-by t --lags area=2 --lags age=1 --slopes area,age --kinship a.rel",
+            ("t", {"area": 2, "age": 1}, ["area", "age"], Path("a.rel")),
+        ),
+    ],
+)
+def test_flags_for_dependent_rows_reach_rank(rank, monkeypatch, flags, expected):
+    given = {}
+
+    def record(*_, **options):
+        given.update(options)
+        raise InputError("Recorded.")
+
+    monkeypatch.setattr(_work, "rank_quietly", record)
+    rank(*flags.split())
+    assert tuple(given[name] for name in ("ordered_by", "lags", "slopes", "kinship")) == expected
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--lags area", "COLUMN=N"),
+        ("--lags area=1.5", "whole number"),
+        ("--ordered-by t --no-order", "contradict"),
+        ("--kinship a.rel.bin -o a.rel.id", "a.rel.id"),
+    ],
+)
+def test_faulty_flags_for_dependent_rows(rank, flags, cause):
+    Path("a.rel.id").write_text("a a\n")
+    result = rank(*flags.split())
+    assert result.code == 2
+    assert cause in result.err

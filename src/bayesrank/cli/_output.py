@@ -38,7 +38,9 @@ def _real(path: Path) -> str:
 def with_companions(file: str) -> list[Path]:
     """The files that are read for this name."""
     ends = (".bim", ".fam") if file.endswith(".bed") else ()
-    return [Path(file), *map(Path(file).with_suffix, ends)]
+    matrix = file.removesuffix(".bin").removesuffix(".gz")
+    ids = [Path(f"{matrix}.id")] if matrix.endswith((".rel", ".grm")) else []
+    return [Path(file), *map(Path(file).with_suffix, ends), *ids]
 
 
 def _identity(path: Path) -> object:

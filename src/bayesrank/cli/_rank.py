@@ -37,6 +37,13 @@ def rank(
     trials: study.Trials = None,
     exposure: study.Exposure = None,
     levels: study.Levels = None,
+    ordered_by: study.OrderedBy = None,
+    no_order: study.NoOrder = False,
+    lags: study.Lags = None,
+    slopes: study.Slopes = None,
+    no_slopes: study.NoSlopes = False,
+    kinship: study.Kinship = None,
+    no_kinship: study.NoKinship = False,
     prior: flags.Prior = defaults.PRIOR,
     expected: flags.Expected = None,
     slab: flags.Slab = None,
@@ -61,7 +68,17 @@ def rank(
 
     Most runs need only the flags under Options. COLUMNS are separated by commas.
     """
-    destinations.check([*with_companions(file), groups, pheno, covar], prior)
+    relatives = with_companions(str(kinship)) if kinship else []
+    destinations.check([*with_companions(file), groups, pheno, covar, *relatives], prior)
+    for flag, opposite, clash in (
+        ("--ordered-by", "--no-order", ordered_by and no_order),
+        ("--lags", "--no-order", lags and no_order),
+        ("--slopes", "--no-slopes", slopes and no_slopes),
+        ("--kinship", "--no-kinship", kinship and no_kinship),
+    ):
+        if clash:
+            raise InputError(f"{flag} and {opposite} contradict each other. Use one.")
+    lag_counts = study.lag_counts(lags)
     for kind, switch, flag, is_on, named in (
         ("curves", "nonlinear", "--curve", nonlinear, curve),
         ("pairs", "interactions", "--pair", interactions, pair),
@@ -125,6 +142,10 @@ def rank(
             frequency=frequency,
             trials=trials,
             exposure=exposure,
+            ordered_by=None if no_order else ordered_by or defaults.ORDERED_BY,
+            lags=lag_counts,
+            slopes=False if no_slopes else data.columns(slopes) or defaults.SLOPES,
+            kinship=False if no_kinship else kinship,
             missing=missing,
             positive=positive,
             reference=references,

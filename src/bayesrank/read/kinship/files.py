@@ -31,7 +31,7 @@ def find_file(path: Path) -> Path:
     return files[0]
 
 
-def id_file(path: Path) -> Path:
+def _id_file(path: Path) -> Path:
     stem = path.with_suffix("") if path.suffix in (".bin", ".gz") else path
     return Path(f"{stem}.id")
 
@@ -89,7 +89,7 @@ def _text(path: Path, size: int | None) -> Array:
 
 def read_matrix(path: Path) -> tuple[Array, pd.DataFrame | None]:
     """With its people's IDs, which GEMMA does not write."""
-    ids = None if path.name.endswith(GEMMA) else _read_ids(id_file(path))
+    ids = None if path.name.endswith(GEMMA) else _read_ids(_id_file(path))
     try:
         if ids is None:
             return _text(path, None), None
