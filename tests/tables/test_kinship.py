@@ -142,7 +142,7 @@ def test_a_slightly_negative_eigenvalue_is_mended():
         (COUNTS - 1, X, "Nor is it genotypes"),
         (np.tril(K), X, "not symmetric"),
         (K[1:, 1:], X, "not of the rows' size"),
-        (np.where(K == K[2, 3], np.nan, K), X, "missing"),
+        (np.where(np.eye(N), K, np.nan), X, "missing"),
         (K - 0.5 * np.eye(N), X, "far from positive"),
         (1 - np.eye(N), X, "not distances"),
         (IDS, X, "cluster"),

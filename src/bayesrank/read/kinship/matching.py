@@ -77,9 +77,8 @@ def _by_position(count: int, source: Source) -> Pairing:
     if count == source.n_rows:
         return np.arange(count), "paired with the rows by position"
     data = source.annotated
-    if data is not None and data.fam is not None and data.ids is not None:
-        if count == len(data.fam):
-            return data.ids.index.to_numpy(), "taken to be in the order of the .fam file"
+    if data and data.fam is not None and data.ids is not None and count == len(data.fam):
+        return data.ids.index.to_numpy(), "taken to be in the order of the .fam file"
     raise InputError(
         f"The kinship is not of the rows' size: it is for {count:,} people, and X has "
         f"{source.n_rows:,} rows. Give one for each row, in their order, or give IDs to both."

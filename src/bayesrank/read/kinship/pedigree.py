@@ -1,5 +1,6 @@
 """The relationships that a .fam file leads one to expect."""
 
+from collections.abc import Hashable
 from graphlib import CycleError, TopologicalSorter
 
 import numpy as np
@@ -24,6 +25,10 @@ def _taken_for_siblings(fam: pd.DataFrame, has_parent: pd.Series) -> pd.Series:
     if not is_shared.any() or sizes[is_shared].median() > LARGEST_FAMILY:
         return pd.Series(False, fam.index)
     return is_shared & (sizes <= LARGEST_FAMILY) & (sizes < len(fam))
+
+
+def _places_by_code(codes: Array) -> dict[Hashable, Array]:
+    return {code: np.asarray(at) for code, at in pd.Series(codes).groupby(codes).indices.items()}
 
 
 def _tabulated(parents: dict[int, Array]) -> pd.DataFrame:
@@ -74,8 +79,8 @@ class Pedigree:
 
     def relationship(self, places: Array) -> Array:
         people, matrix = self._people[places], np.eye(len(places))
-        members = pd.Series(self._families).groupby(self._families).indices
-        for family, rows in pd.Series(people).groupby(self._families[people]).indices.items():
+        members = _places_by_code(self._families)
+        for family, rows in _places_by_code(self._families[people]).items():
             if len(members[family]) > 1 or len(rows) > 1:
                 table = _tabulated({each: self._parents[each] for each in members[family]})
                 matrix[np.ix_(rows, rows)] = table.loc[people[rows], people[rows]]
