@@ -12,6 +12,8 @@ from bayesrank._support.arrays import Array
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.whitened import WhitenedFit
 
+DEPENDENT = 1.25  # times the rows' variance, beyond which the units' is taken to be the true one
+
 
 class Gain(NamedTuple):
     p_value: float = 1.0
@@ -114,6 +116,12 @@ class ScoreTest:
         between = min(between / total, 1)
         shared = between * scatter / free + (1 - between) * variance
         own = sums @ sums / total * (len(sums) / free) ** (2 * between)
+        if self.model.study.units is not None and between < 0.5:
+            # Errors may depend on each other within a unit in any way, so only units repeat.
+            shares = np.bincount(codes, (fitted**2).sum(axis=0)) / total
+            own = max(own, ((sums / np.maximum(1 - shares, 0.05)) ** 2).sum() / total)
+            if own > DEPENDENT * variance:
+                spare = min(spare, max(1 / (shares @ shares) - 1, 1))
         return max(variance, shared, own), 1 / (between**2 / free + (1 - between) ** 2 / spare)
 
     def gain(self, terms: Array) -> Gain:

@@ -4,6 +4,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.quickfit.model import QuickModel
+from bayesrank.study.units import ENOUGH_CLUSTERS
 
 LEAST_LEFT = 0.05  # of a unit's error, once the fit has leaned towards it
 
@@ -11,6 +12,29 @@ LEAST_LEFT = 0.05  # of a unit's error, once the fit has leaned towards it
 def _power(matrix: Array, exponent: float) -> Array:
     sizes, axes = np.linalg.eigh(matrix)
     return (axes * np.maximum(sizes, 1e-13 * sizes[-1]) ** exponent) @ axes.T
+
+
+def _has_few_large_units(model: QuickModel) -> bool:
+    """Outside a survey, and such that the likelihood counts each as several observations."""
+    if model.study.units is None or model.units.strata is not None:
+        return False
+    return bool(1 < len(model.units.counts) < min(ENOUGH_CLUSTERS, model.weights.sum() / 2))
+
+
+def _from_unit_levels(model: QuickModel, k: int, noise: float) -> Array:
+    """Each coefficient's sampling variance from the units' levels, if no feature explains those.
+
+    A few features of whole units can fit the levels of a few units, and leave no errors to see.
+    """
+    fit, units, is_feature = model.whitened[k], model.units, model.origins >= 0
+    errors = fit.errors + model.coefs[k, is_feature] @ fit.columns[is_feature]
+    directions = fit.whitening(np.ones((1, len(errors))))
+    sizes, sums = units.totals(directions**2)[0], units.totals(directions * errors)[0]
+    between = sums @ (sums / (sizes + 1e-300)) - sums.sum() ** 2 / sizes.sum()
+    variance = max(between / noise - (len(sizes) - 1), 0) / (
+        sizes.sum() - sizes @ sizes / sizes.sum()
+    )
+    return variance * (units.totals(fit.sensitivities * directions) ** 2).sum(axis=1)
 
 
 class Sandwich:
@@ -28,9 +52,10 @@ class Sandwich:
         # HC3. A Cox model's diagonal curvatures overstate leverage, and a survey's strata have a
         # correction of their own.
         power = 1.0 if model.family.has_intercept and units.strata is None else 0.5
+        variance = 1.0
         if model.family.has_noise:  # only the pattern of the errors' sizes is news to the posterior
-            variance = ((errors / left**power) ** 2).sum() / model.weights.sum()
-            errors = errors / np.sqrt(variance + 1e-12)
+            variance = ((errors / left**power) ** 2).sum() / model.weights.sum() + 1e-12
+            errors = errors / np.sqrt(variance)
         influences = units.totals(fit.sensitivities * errors)
         if not units.are_rows:  # a unit's leverage, in the direction of its own errors
             along = (influences * units.totals(fit.columns * errors)).sum(axis=0)
@@ -41,6 +66,9 @@ class Sandwich:
         expected = by_row.sum(axis=1)
         allowance = 1.0 if units.are_rows else units.allowance(units.totals(by_row))
         ratios = np.diag(self._sampling) * allowance / np.maximum(expected, 1e-300)
+        if _has_few_large_units(model):
+            added = _from_unit_levels(model, k, variance)
+            ratios = np.maximum(ratios, 1 + added / np.maximum(expected, 1e-300))
         #: Of each coefficient's sampling variance.
         self.inflation = np.maximum(ratios, 1)
         self._variances = np.diag(fit.covariance) + (self.inflation - 1) * expected

@@ -103,7 +103,9 @@ class Pool:
             )
             for f in features.tolist()
         ]
-        self.members += [Member(variables.names[j], [j], False, True) for j in variables.adjusted]
+        # A pair with the clusters' fixed effects would leave no clusters to test it against.
+        adjusted = [j for j in variables.adjusted if j not in variables.table.rows.outcome_columns]
+        self.members += [Member(variables.names[j], [j], False, True) for j in adjusted]
         self.member_of = {j: at for at, member in enumerate(self.members) for j in member.columns}
         self.given = variables.given(
             list(self.member_of), None if len(rows) == variables.n_rows else rows
