@@ -12,6 +12,7 @@ from bayesrank.checks import (
     near_copies,
     outliers,
     perfect_fit,
+    shared_label,
     slab,
     study_design,
     ties,
@@ -22,6 +23,7 @@ __all__ = ["CHECKS", "Fitted", "run_checks"]
 
 CHECKS = [
     study_design.check,
+    shared_label.check,
     day_numbers.check,
     outliers.check,
     ties.check,
