@@ -234,8 +234,6 @@ def test_noise_gives_no_evidence(name):
         ("grade", {"exposure": "copies"}, {"copies": 0, "grade": 1}, "'copies' has 0 in row 7"),
         ("number", {"strata": "set"}, {}, "strata .* not supported with the gaussian"),
         ("yes", {"strata": "set", "weights": "copies"}, {}, "not supported"),
-        ("yes", {"cluster": "set", "weights": "copies"}, {}, "not supported"),
-        ("grade", {"cluster": "set", "family": "multinomial"}, {}, "not supported"),
         ("number", {"exposure": "copies", "family": "gaussian"}, {}, "not supported"),
         ("number", {"cluster": "zero"}, {}, "two or more labels"),
         ("number", {"cluster": "time"}, {}, "No label of 'time' repeats"),

@@ -105,6 +105,10 @@ def _thin_levels(fitted: Fitted) -> Iterator[Note]:
             if family.target in ("numbers", "counts"):
                 harm = "leaves only the differences within them"
             remedy = f"cluster={name!r} (--cluster)"
+            if j in rows.outcome_columns:  # as a cluster, so fixed effects were meant
+                if family.target in ("numbers", "counts"):
+                    continue
+                remedy = "cluster without adjust"
             if family.target in ("binary", "times"):
                 remedy = f"strata={name!r} (--strata) for matched sets, or {remedy}"
             text = (

@@ -17,6 +17,7 @@ from bayesrank.pipeline.settings import Seeds, Settings
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.posterior.sampling import sample
 from bayesrank.read.inputs.roles import Request
+from bayesrank.read.outcome.design import codes
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS, Rows
 from bayesrank.read.table import Table, make_table
@@ -37,7 +38,7 @@ def _kept_whole(outcome: Outcome) -> tuple[str, Array] | None:
     """The role whose rows stay together, and its codes."""
     study = outcome.study
     if study.related is not None:
-        return "cluster" if study.random_effects else "psu", study.related
+        return "cluster" if "cluster" in outcome.columns else "psu", study.related
     if study.strata is not None and len(study.strata) < SMALL_STRATUM * (study.strata.max() + 1):
         return "strata", study.strata
     return None
@@ -66,7 +67,7 @@ def _labelled(folds: Any, data: Table, notes: Notes) -> Array:
     fold_of = pd.factorize(labels.iloc[data.rows.numbers])[0]
     if fold_of.min() < 0 or fold_of.max() < 1:
         raise InputError("folds needs a label for every row, and two or more different ones.")
-    clusters = outcome.study.clusters
+    clusters = codes(outcome.columns, "cluster")
     if clusters is not None and pd.Series(fold_of).groupby(clusters).nunique().max() > 1:
         name = outcome.columns["cluster"].name
         text = (

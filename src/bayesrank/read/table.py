@@ -17,6 +17,7 @@ from bayesrank.read.guesses.copies import counts_are_copies, repeated_rows
 from bayesrank.read.incomplete import complete_rows, refuse_missing
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.outcome import design, strata
+from bayesrank.read.outcome.clusters import with_cluster_units
 from bayesrank.read.outcome.target import Outcome, make_outcome
 from bayesrank.read.rows import Rows
 from bayesrank.read.usable import Usable, profiled
@@ -127,4 +128,4 @@ def make_table(data: Usable, request: Request, workers: Workers, notes: Notes) -
             f"{len(weights) ** 2 / (weights @ weights):,.0f} equal ones. Intervals {allowed}."
         )
         notes.add("weights", text, [name])
-    return Table(rows, data.profile, outcome)
+    return Table(rows, data.profile, with_cluster_units(outcome, rows, request.robust, notes))

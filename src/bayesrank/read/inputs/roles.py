@@ -8,6 +8,7 @@ from bayesrank._support import defaults
 from bayesrank._support.errors import InputError, listing
 from bayesrank.read.inputs.adjusters import adjusted_columns
 from bayesrank.read.inputs.source import Source
+from bayesrank.read.outcome.design import CLUSTER_ROLES
 
 
 @dataclass(frozen=True)
@@ -87,6 +88,10 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
     categorical = set(source.find_all(request.categorical, "categorical")) | set(references)
     keep = source.find_all(request.keep, "keep")
     unused = {*exclude, *(j for j in outcomes.values() if j is not None)}
+    # A cluster that is adjusted for has a fixed effect for each label.
+    fixed = {outcomes.get(role) for role in CLUSTER_ROLES}.intersection(adjust)
+    categorical.update(j for j in adjust if j in fixed)
+    unused -= fixed
     adjust += [j for j in source.covariates if j not in unused and j not in adjust]
     grouped = {j for members in groups.values() for j in members}
     for j in sorted(set(source.annotations) - {*unused, *adjust, *keep, *grouped}):
@@ -97,7 +102,7 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
     claims = [(f"the {role}", [j]) for role, j in outcomes.items() if j is not None]
     beside = {j for role, j in outcomes.items() if role not in ("target", "offset")}
     exclude = [j for j in exclude if j not in beside]  # such a column is not ranked anyway
-    claims += [("in adjust", adjust), ("in exclude", exclude)]
+    claims += [("in adjust", [j for j in adjust if j not in fixed]), ("in exclude", exclude)]
     claims += [(f"in the group {name!r}", members) for name, members in groups.items()]
     claimed: dict[int, str] = {}
     for role, columns in claims:

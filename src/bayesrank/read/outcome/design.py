@@ -8,8 +8,8 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
-from bayesrank._support.notes import Notes, warning
-from bayesrank.families import Family, Response
+from bayesrank._support.notes import Notes
+from bayesrank.families import Family
 from bayesrank.read.columns.variable import Variable
 from bayesrank.study import Factor, Study
 from bayesrank.study.kinds import Lookup, random_effects
@@ -22,7 +22,6 @@ CLUSTER_ROLES = ("cluster", *OTHER_CLUSTERS)
 LABEL_ROLES = (*CLUSTER_ROLES, "strata", "psu", "survey_strata")
 MOST_OTHER_LABELS = 2000
 LARGEST_TOTAL = 1e12
-FEW_CLUSTERS = 5
 #: The kinds of target that a role is for, and those in words.
 _SERVES = {
     "event": (("times",), "family='cox'"),
@@ -30,12 +29,10 @@ _SERVES = {
     "trials": (("binary",), "the logistic family"),
     "exposure": (("counts",), "the poisson and negbin families"),
     "strata": (("times", "binary"), "survival times, or a target with two classes"),
-    "cluster": (("numbers", "binary", "counts", "ordered", "times"), "every other family"),
 }
 _CLASHES = {
     ("weights", "frequency"): "Repeat each row as often as it occurs, and keep weights.",
     ("weights", "trials"): "Give a row for each trial, and keep weights.",
-    ("weights", "cluster"): "A random intercept would need weights for the clusters too.",
     ("psu", "cluster"): "Intervals already allow for the sampling units: leave out cluster.",
     ("survey_strata", "cluster"): "Name the sampling units in psu (--psu) instead.",
     ("strata", "trials"): "Give the successes and the failures a row each, with frequency.",
@@ -169,10 +166,10 @@ def codes(columns: Columns, role: str) -> Array | None:
     return columns[role].values.astype(np.int64) if role in columns else None
 
 
-def check_clusters(columns: Columns, response: Response, notes: Notes) -> None:
-    family, name = response.family, columns["cluster"].name
+def check_clusters(columns: Columns, family: Family) -> None:
+    name = columns["cluster"].name
     clusters = columns["cluster"].values.astype(np.int64)
-    sizes = np.bincount(clusters, response.weights)
+    sizes = np.bincount(clusters, observations(columns))
     if len(sizes) < 2:
         raise InputError(f"cluster needs two or more labels, but {name!r} has one. Leave it out.")
     for other in filter(None, map(columns.get, OTHER_CLUSTERS)):
@@ -190,23 +187,6 @@ def check_clusters(columns: Columns, response: Response, notes: Notes) -> None:
             f"No label of {name!r} repeats, so its clusters cannot be told from the noise. Leave "
             f"out {named('cluster')}."
         )
-    if len(sizes) < FEW_CLUSTERS:
-        text = (
-            f"{name!r} has only {len(sizes)} clusters, which say little about their variance. "
-            "Naming it in adjust and categorical assumes less."
-        )
-        notes.extend([warning("few_clusters", text, [name])])
-    example = np.empty(len(sizes))
-    example[clusters] = columns["target"].values
-    is_constant = (example[clusters] == columns["target"].values).all()
-    if is_constant and len(sizes) < len(clusters) and "trials" not in columns:
-        text = (
-            f"The target never changes within a cluster of {name!r}, so repeated rows add nothing "
-            "and a random intercept cannot be fitted well. Give one row for each cluster."
-        )
-        if family.has_noise:
-            raise InputError(text)
-        notes.extend([warning("constant_in_clusters", text, [name])])
 
 
 def with_finest_cluster_first(columns: Columns) -> Columns:

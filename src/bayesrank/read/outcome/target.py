@@ -236,7 +236,7 @@ def make_outcome(
         )
     outcome = _coded(columns, target, family, study, positive, place, notes)
     if "cluster" in columns:
-        design.check_clusters(columns, outcome.response, notes)
+        design.check_clusters(columns, family)
     return outcome
 
 

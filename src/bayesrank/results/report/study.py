@@ -1,6 +1,6 @@
 """The study's design, in words fit for a paper."""
 
-from bayesrank.read.outcome.design import OTHER_CLUSTERS
+from bayesrank.read.outcome.design import CLUSTER_ROLES, OTHER_CLUSTERS
 from bayesrank.results.contents import Contents
 
 _SENTENCES = {
@@ -23,5 +23,8 @@ def study_sentences(contents: Contents) -> list[str]:
     # Only the note knows the event's code.
     notes = [note for note in contents.facts.notes if note.kind == "positive_class"]
     events = [note.text for note in notes if "event" in columns]
+    units = [note.text for note in contents.facts.notes if note.kind == "cluster_units"]
+    if units:
+        columns = {role: name for role, name in columns.items() if role not in CLUSTER_ROLES}
     others = [text.format(columns[role]) for role, text in _SENTENCES.items() if role in columns]
-    return events + others
+    return events + units + others
