@@ -255,7 +255,9 @@ def test_warnings_of_a_design_that_was_not_given():
         return kinds(bayesrank.rank(X, y, family="poisson", **options or {}, **QUICK))
 
     design_kinds = {"repeated_ids", "weights_ignored", "survival_ignored", "offset_not_logged"}
-    assert "repeated_ids" in found({"exclude": "patient_id"}, patient_id=outcomes["set"])
+    alike = np.argsort(np.argsort(y + rng.random(120))) // 4
+    assert "repeated_ids" in found({"exclude": "patient_id"}, patient_id=alike)
+    assert "repeated_ids" not in found({"exclude": "patient_id"}, patient_id=outcomes["set"])
     assert "weights_ignored" in found(weight=rng.lognormal(7, 1, 120))
     assert "offset_not_logged" in found({"offset": "years"}, years=rng.uniform(1, 9, 120))
     assert "thin_levels" in found({"adjust": "ward"}, ward=outcomes["set"].astype("category"))

@@ -35,7 +35,7 @@ def test_features_that_only_drift_are_not_shortlisted(rng, family):
     assert len(quick(table, "y", family=family, ordered_by=None).shortlist()) > 2
 
 
-@pytest.mark.parametrize("form", ["index", "periods", "year", "own order", "shuffled"])
+@pytest.mark.parametrize("form", ["index", "periods", "year", "calendar", "own order", "shuffled"])
 def test_time_is_found_in_any_form(rng, form):
     table = series(rng)
     dates = table.pop("date")
@@ -43,6 +43,9 @@ def test_time_is_found_in_any_form(rng, form):
         "index": table.set_index(dates).sample(frac=1, random_state=0),
         "periods": table.assign(when=pd.period_range("1900Q1", periods=400, freq="Q").astype(str)),
         "year": table.assign(year=np.arange(1600, 2000)).sample(frac=1, random_state=0),
+        "calendar": table.assign(month=dates.dt.month, day=dates.dt.day, year=dates.dt.year).sample(
+            frac=1, random_state=0
+        ),
         "own order": table,
         "shuffled": table.assign(date=dates).sample(frac=0.7, random_state=0),  # uneven steps
     }[form]
@@ -57,6 +60,19 @@ def test_a_sorted_file_is_no_series(rng, family, by):
     table = features(rng, 400).assign(group=rng.choice(list("uvw"), 400))
     table["y"] = target(family, table.a + np.sin(6 * table.a), rng)
     assert not notes_of(quick(table.sort_values(by), "y", nonlinear=False), "series")
+
+
+def test_an_experiment_in_the_order_of_its_factors_is_no_series(rng):
+    table = pd.DataFrame({"machine": np.repeat(list("uvw"), 24), "worker": np.arange(72) // 4 % 6})
+    y = np.repeat([0, 4, 8], 24) + rng.normal(size=18).repeat(4) + rng.normal(size=72) / 3
+    ranking = quick(table, y, categorical="worker")
+    assert ranking.shortlist()[0] == "machine"
+    assert not notes_of(ranking, "series")
+
+
+def test_walks_that_all_grow_are_not_related_for_that(rng):
+    walks = pd.DataFrame(rng.normal(0.6, 1, (200, 5)).cumsum(axis=0), columns=list("abcdy"))
+    assert not len(quick(walks, "y").shortlist())
 
 
 def test_a_trend_with_independent_errors_is_no_series(rng):

@@ -56,7 +56,7 @@ class Working:
         """For each unit of a series, its last time and its lasting error then."""
         if (series := self.covariance.series) is None:
             return None
-        covariance = replace(self.covariance, series=replace(series, echoes=()))
+        covariance = replace(self.covariance, series=replace(series, echoes=(), has_trend=False))
         precisions, errors = (
             self.whitening.precisions,
             self.errors(data.imputed[0], sampled.means[0]),

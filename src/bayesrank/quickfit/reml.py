@@ -22,6 +22,7 @@ LOG_RATIOS = (-9.0, 12.0)
 MOST_SHIFT = 6.0  # of a slope's centre, in standard deviations of its column
 SHORTEST_MEMORY, LONGEST_MEMORY = 0.2, 10.0  # in usual steps, and in spans
 MOST_CELLS_FITTED, FEWEST_COLUMNS = 30_000, 8
+REACH = 2.5  # standard deviations
 ALPHA = 0.05  # that any part which does nothing is taken to matter
 LONGEST_LAG, MOST_ECHOES, ROWS_A_LAG = 60, 6, 5
 
@@ -111,6 +112,10 @@ def _with_echoes(series: Series, left: Array) -> Series:
     longest = min(LONGEST_LAG, int(np.bincount(timeline.units).max()) // ROWS_A_LAG)
     if not longest or (timeline.steps == 0).any():
         return series
+    # Neither a unit nor a spell with large errors is to decide alone.
+    squares_by_unit = np.bincount(timeline.units, left**2)[timeline.units]
+    left = left / np.sqrt(squares_by_unit / np.bincount(timeline.units)[timeline.units] + 1e-300)
+    left = np.clip(left, -REACH, REACH)
     past = np.zeros((longest, len(left)))
     for lag in range(1, longest + 1):
         later, earlier = timeline.pairs(lag)
@@ -168,7 +173,7 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
     ((whitening, errors),) = model.working_errors()
     is_fitted = model.origins < 0 if starts is None else _clear_columns(model, starts)
     if (series := start.series) is not None:
-        start = replace(start, series=replace(series, echoes=(), left=1.0))
+        start = replace(start, series=replace(series, echoes=(), left=1.0, has_trend=False))
         if series.timeline.units.max() > 0 and not start.effects:
             effect, is_level = _levels_of_units(model, series)
             start, is_fitted = (
@@ -178,7 +183,10 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
     errors = errors + model.coefs[0, ~is_fitted] @ model.columns[~is_fitted]
     # The intercept stays. Many more columns would cost much, and change little.
     is_fitted[0], most = True, max(MOST_CELLS_FITTED // len(errors), FEWEST_COLUMNS)
-    rows = whitening.precisions, model.columns[is_fitted][:most], errors
+    columns = model.columns[is_fitted][:most]
+    if series is not None and series.has_trend:
+        columns = np.vstack([columns, series.trend / len(errors) ** 0.5])
+    rows = whitening.precisions, columns, errors
     found, deviance = restricted_fit(start, *rows)
     if found.series is None or whole.series is None:
         return Estimate(found, 0.0)
@@ -188,7 +196,10 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
         found, deviance = restricted_fit(replace(found, series=series), *rows)
     gain = restricted_fit(replace(found, series=None), *rows)[1] - deviance
     assert found.series is not None
-    count, series = len(whole.effects), replace(found.series, timeline=whole.series.timeline)
+    count, series = (
+        len(whole.effects),
+        replace(found.series, timeline=whole.series.timeline, has_trend=whole.series.has_trend),
+    )
     found = replace(
         found, effects=found.effects[:count], ratios=found.ratios[:count], series=series
     )

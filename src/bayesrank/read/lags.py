@@ -52,7 +52,7 @@ class Lags:
 
 
 def _time_of(source: Source, request: Request, others: dict[str, Variable]) -> Variable:
-    if not (isinstance(request.ordered_by, str) and request.ordered_by == "auto"):
+    if not order.is_automatic(request.ordered_by):
         found = (
             [] if request.ordered_by is None else [order.named_times(source, request.ordered_by)]
         )

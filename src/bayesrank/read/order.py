@@ -17,11 +17,16 @@ from bayesrank.read.inputs.source import Source
 
 INDEX = "(index)"  # the name of a frame's time index
 FEWEST_TIMES = 3
+CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
 YEARS = (1500, 2200)
 MOST_SHARED = 0.05  # of a panel's rows, that have the unit and the time of another
 _TIME = re.compile(
     r"\b(t|time|timestamp|date|year|yr|quarter|month|week|day|hour|minute|period|wave|visit|step)s?\b"
 )
+
+
+def is_automatic(ordered_by: Any) -> bool:
+    return isinstance(ordered_by, str) and ordered_by == "auto"
 
 
 def as_times(column: pd.Series, source: Source) -> Variable:
@@ -81,6 +86,18 @@ def time_columns(variables: list[Variable]) -> list[Variable]:
     scored = [(likeness, each) for each in variables if (likeness := _likeness(each))]
     ordered = [each for _, each in sorted(scored, key=lambda pair: -pair[0])]
     return [each for each in ordered if len(np.unique(each.values)) >= FEWEST_TIMES]
+
+
+def with_calendar(columns: list[Variable]) -> list[Variable]:
+    """Columns such as a year and a month become one, which counts the combinations that occur."""
+    by_word = {words_of(each.name): each for each in columns}
+    parts = [by_word[word] for word in CALENDAR if word in by_word]
+    if len(parts) < 2:
+        return columns
+    name, steps = " and ".join(each.name for each in parts), joint_codes(*(e.values for e in parts))
+    others = [each for each in columns if words_of(each.name) not in CALENDAR]
+    dates = [each for each in others if each.origin]
+    return [*dates, Variable(name, steps * 1.0), *others[len(dates) :]]
 
 
 def joint_codes(*columns: Array) -> Array:

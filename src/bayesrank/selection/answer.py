@@ -1,6 +1,6 @@
 """What the draws say beyond an order: which features matter, and whether any does."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from bayesrank.selection.evidence import Evidence, weigh_evidence
 from bayesrank.selection.inflation import variance_inflation
 from bayesrank.selection.marks import Marks, find_marks
 from bayesrank.selection.standing import Standing, near_copies, stand_out
+
+SURE = 0.98
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,8 @@ def conclude(
     sizes = posterior.degrees, posterior.importance
     standing = stand_out(posterior.draws, *sizes, models[0].n_rows, inflation)
     marks, prob_matters = find_marks(posterior, standing, workers)
+    if standing.n_features and prob_matters.max() > SURE:  # whatever the linear tests could see
+        evidence = replace(evidence, is_found=True)
     copies = []
     if evidence.is_found:
         designs = [model.design.of_features(own) for model in models]

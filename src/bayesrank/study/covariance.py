@@ -12,6 +12,8 @@ from bayesrank.study.series import Series
 from bayesrank.study.steps import Deflation, Scaling, Step
 from bayesrank.study.whitening import Whitening
 
+FREE = 1e3  # standard errors, in a prior that leaves a coefficient to the data
+
 
 @dataclass(frozen=True)
 class Covariance:
@@ -76,6 +78,9 @@ class Covariance:
         whitening = Whitening(precisions, steps=tuple(steps))
         if self.effects:
             whitening = self._with_effects(whitening)
+        if self.series is not None and self.series.has_trend:
+            trend = whitening(self.series.trend)
+            whitening = whitening.then(Deflation.of_columns(FREE * trend / np.linalg.norm(trend)))
         return (
             whitening.then(Scaling(1 / self.total, len(precisions)))
             if self.is_marginal

@@ -116,6 +116,8 @@ class Series:
     #: What that leaves, such as a season, is an autoregression with these (lag, coefficient).
     echoes: tuple[tuple[int, float], ...] = ()
     left: float = 1.0  # the share of the variance that those leave
+    #: Whether it may also drift at a steady rate, as it must if no feature is time itself.
+    has_trend: bool = False
 
     @property
     def share(self) -> float:
@@ -124,6 +126,12 @@ class Series:
             return 1.0
         spans = self.timeline.span / self.memory
         return float(1 - 2 * (spans + np.expm1(-spans)) / spans**2)
+
+    @property
+    def trend(self) -> Array:
+        """A (1, row) column, of unit variance."""
+        times = self.timeline.times
+        return ((times - times.mean()) / times.std())[None]
 
     def innovations(self, precisions: Array) -> Innovations:
         decays = np.exp(-self.timeline.steps / self.memory)

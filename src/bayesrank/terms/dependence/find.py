@@ -13,6 +13,7 @@ from bayesrank.quickfit.reml import estimated
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.quickfit.screening import sampled_model
 from bayesrank.read.inputs.roles import Request
+from bayesrank.read.order import is_automatic
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.study import RandomEffect, Study
 from bayesrank.study.covariance import Covariance
@@ -158,7 +159,7 @@ def find_dependence(
     if may_slope and (found := slopes.find_slopes(variables, test, straight.design.starts)):
         outcome, model, _ = with_estimates(_with_slopes(outcome, found), straight, workers)
         test = ScoreTest.of(model)
-    is_auto = isinstance(request.ordered_by, str) and request.ordered_by == "auto"
+    is_auto = is_automatic(request.ordered_by)
     is_survey = "psu" in outcome.columns or "survey_strata" in outcome.columns
     if is_counted or family.target == "times" or (is_auto and (is_survey or not request.robust)):
         return Dependence(outcome, added, None, notes)
@@ -173,7 +174,9 @@ def find_dependence(
         return Dependence(outcome, added, None, notes)
     if outcome.response.n_predictors > 1:
         return Dependence(_in_stretches(outcome, ordering), added, ordering, notes)
-    series = Series(ordering.timeline, ordering.timeline.usual_step)
+    parts = ordering.time.name.split(" and ") if ordering.time else []
+    has_time = np.isin(variables.names[variables.table.profile.numbers], parts).any()
+    series = Series(ordering.timeline, ordering.timeline.usual_step, has_trend=not has_time)
     return Dependence(_with_covariance(outcome, series=series), added, ordering, notes, outcome)
 
 
@@ -187,6 +190,14 @@ def settled(found: Dependence, data: Dataset, workers: Workers, is_new: bool) ->
     return replace(found, outcome=outcome)
 
 
+def _correlations(series: Series) -> str:
+    lasting = series.ratio * series.share
+    near = np.exp(-series.timeline.usual_step / series.memory) * lasting / (1 + lasting)
+    if lags := ", ".join(str(lag) for lag, _ in sorted(series.echoes)):
+        return f"They also repeat at the lags {lags}."
+    return f"Neighbours' errors have a correlation of {near:.2f}."
+
+
 def described(dependence: Dependence) -> list[Note]:
     notes, covariance = list(dependence.notes), dependence.outcome.study.covariance
     if (ordering := dependence.ordering) is not None:
@@ -194,13 +205,7 @@ def described(dependence: Dependence) -> list[Note]:
         if covariance is None or (series := covariance.series) is None:
             text += "intervals allow for that."
         else:
-            near = np.exp(-series.timeline.usual_step / series.memory) * series.share
-            near *= series.ratio / (1 + series.ratio * series.share)
-            text += (
-                f"the model allows for that. Neighbours' errors have a correlation of {near:.2f}"
-            )
-            lags = ", ".join(str(lag) for lag, _ in sorted(series.echoes))
-            text += f", with further dependence at the lags {lags}." if lags else "."
+            text += f"the model allows for that. {_correlations(series)}"
         text += " If the order means nothing, use ordered_by=None (--no-order)."
         notes.append(Note("series", text, (ordering.time.name,) if ordering.time else ()))
     if covariance is not None and covariance.relatives is not None:

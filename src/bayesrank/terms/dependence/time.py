@@ -14,6 +14,7 @@ from bayesrank.read.columns.variable import Variable
 from bayesrank.study.series import Timeline
 from bayesrank.terms.dependence import tests
 from bayesrank.terms.dependence.labels import MOST_COLUMNS, Labels
+from bayesrank.terms.dependence.sorting import sorted_groups
 from bayesrank.terms.variables import Variables
 
 # For a column of time, at the first lag and at all later ones, and for the rows' own order.
@@ -22,7 +23,6 @@ ALPHA_OF_TARGET, DRIFTING, MOST_DRIFTING = 0.05, 3.7, 20  # the second is a z-sc
 FADING = 0.75 ** np.arange(4)  # the weights of the first lags
 SEASONS = (2, 4, 7, 12, 24, 52)  # lags
 MOST_TRIED, FEWEST_ROWS = 3, 12
-OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
@@ -38,42 +38,9 @@ class Ordering:
         return f"{along} within each {listing(self.units)}" if self.units else along
 
 
-def _is_sorted(values: Array, is_break: Array) -> bool:
-    """Between the breaks. Labels are sorted if each comes in one run."""
-    steps = np.diff(values)[~is_break]
-    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    runs = order.joint_codes(np.append(0, np.cumsum(is_break)), values).max() - is_break.sum()
-    is_grouped = ups + downs == runs and runs < len(steps) / 3
-    is_monotone = min(ups, downs) <= OUT_OF_ORDER * (ups + downs)
-    return bool(ups + downs > 0 and (is_monotone or is_grouped))
-
-
-def _is_merely_sorted(variables: Variables, rows: Array) -> bool:
-    """Whether in this order the target, or a feature that is not time, only rises or only falls."""
-    table, numbers = variables.table, variables.table.profile.numbers[:MOST_COLUMNS].tolist()
-    columns = {j: values[rows] for j, values in variables.given(numbers).items()}
-    changes = {j: np.diff(np.nan_to_num(values, nan=1e300)) != 0 for j, values in columns.items()}
-    groups = [j for j, changed in changes.items() if changed.mean() < 1 / 3]
-    labels = [
-        each.values[rows]
-        for each in table.rows.outcome.values()
-        if each.levels and each.name != table.outcome.name
-    ]
-    none = np.zeros(len(rows) - 1, bool)
-    breaks = np.any(
-        [none, *(changes[j] for j in groups), *(np.diff(each) != 0 for each in labels)], axis=0
-    )
-    target = table.rows.outcome["target"].values[rows]
-    if _is_sorted(target, none) or _is_sorted(target, breaks):
-        return True
-    times = {each.name for each in order.time_columns([table.variable(j) for j in numbers])}
-    others = [j for j in numbers if j not in groups and variables.names[j] not in times]
-    return any(_is_sorted(columns[j], each) for j in others for each in (none, breaks))
-
-
 def _times(variables: Variables, ordered_by: Any) -> Iterator[Variable | None]:
     table, rows = variables.table, variables.table.rows
-    if not (isinstance(ordered_by, str) and ordered_by == "auto"):
+    if not order.is_automatic(ordered_by):
         yield order.named_times(rows.source, ordered_by).on_rows(rows.numbers)
         return
     if (index := order.index_column(rows.source)) is not None:
@@ -81,7 +48,8 @@ def _times(variables: Variables, ordered_by: Any) -> Iterator[Variable | None]:
     numbers = table.profile.numbers[table.profile.numbers >= rows.source.n_in_matrix]
     if len(numbers) > MOST_COLUMNS:
         numbers = np.intersect1d(numbers, list(rows.columns.others)).astype(int)
-    yield from order.time_columns([table.variable(j) for j in numbers.tolist()])[:MOST_TRIED]
+    columns = order.time_columns([table.variable(j) for j in numbers.tolist()])
+    yield from order.with_calendar(columns)[:MOST_TRIED]
     yield None
 
 
@@ -152,6 +120,19 @@ def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: 
     return float(-np.log(min(ratios) + 1e-300))
 
 
+def _beyond_sorting(variables: Variables, ordering: Ordering) -> Ordering | None:
+    """An order that no name vouches for counts only within the groups that it was sorted into."""
+    time, timeline = ordering.time, ordering.timeline
+    if time is not None and (time.origin or order.is_named_time(time.name)):
+        return ordering
+    if (groups := sorted_groups(variables, timeline.order)) is None:
+        return None
+    units = order.joint_codes(timeline.units, groups[np.argsort(timeline.order)])
+    if units.max() == timeline.units.max():
+        return ordering
+    return Ordering(None, ordering.units, Timeline.of(timeline.times, units))
+
+
 def find_ordering(
     variables: Variables,
     test: ScoreTest,
@@ -162,14 +143,15 @@ def find_ordering(
     """`unit` is the name and the codes of any clusters."""
     if ordered_by is None or variables.n_rows < FEWEST_ROWS:
         return None
-    orderings = list(_orderings(variables, ordered_by, labels, unit))
+    orderings, found = list(_orderings(variables, ordered_by, labels, unit)), []
     count = max(sum(each.time is not None for each in orderings), 1)
-    odds = [_log_odds(variables, each, test, count) for each in orderings]
-    for at in np.argsort(odds)[::-1]:
-        each = orderings[at]
-        is_time = each.time is not None and (
-            each.time.origin or order.is_named_time(each.time.name) or len(orderings) == 1
-        )
-        if odds[at] > 0 and (is_time or not _is_merely_sorted(variables, each.timeline.order)):
-            return each
-    return None
+    for each in orderings:
+        if (odds := _log_odds(variables, each, test, count)) <= 0:
+            continue
+        kept = _beyond_sorting(variables, each) if order.is_automatic(ordered_by) else each
+        if kept is not None and (
+            kept is each or (odds := _log_odds(variables, kept, test, count)) > 0
+        ):
+            is_whole = kept.time is not None and bool((kept.timeline.steps > 0).all())
+            found.append((is_whole, odds, kept))
+    return max(found, key=lambda each: each[:2])[2] if found else None

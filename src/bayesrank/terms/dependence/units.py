@@ -85,7 +85,9 @@ def _is_set_aside_unit(test: ScoreTest, labels: Labels) -> bool:
 
 
 def _coarsest(found: list[Labels]) -> Labels | None:
-    """That still has enough labels."""
+    """That still has enough labels. IDs come before other labels, and those before numbers."""
+    best = min(((each.is_in_model, each.is_numeric) for each in found), default=None)
+    found = [each for each in found if (each.is_in_model, each.is_numeric) == best]
     enough = [each for each in found if each.count >= ENOUGH_UNITS]
     if enough:
         return min(enough, key=lambda each: each.count)

@@ -1,0 +1,45 @@
+"""Whether an order of the rows only comes from sorting the table."""
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.read import order
+from bayesrank.terms.dependence.labels import MOST_COLUMNS
+from bayesrank.terms.variables import Variables
+
+OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
+MANY_STEPS = 15  # among which one may, as a typing error makes it
+ROWS_A_GROUP = 3
+
+
+def _changes(values: Array) -> Array:
+    return np.diff(np.nan_to_num(values, nan=1e300)) != 0
+
+
+def _is_sorted(values: Array, is_break: Array) -> bool:
+    """Between the breaks. Labels are sorted if each comes in one run."""
+    steps = np.diff(values)[~is_break]
+    ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
+    runs = order.joint_codes(np.append(0, np.cumsum(is_break)), values).max() - is_break.sum()
+    is_grouped = ups + downs == runs and runs < len(steps) / ROWS_A_GROUP
+    allowed = max(OUT_OF_ORDER * int(ups + downs), 1.0 if ups + downs >= MANY_STEPS else 0.0)
+    return bool(ups + downs > 0 and (min(ups, downs) <= allowed or is_grouped))
+
+
+def sorted_groups(variables: Variables, rows: Array) -> Array | None:
+    """For each of these rows, its group under the columns that they are sorted by, such as a site.
+
+    None if they are sorted by the target, or by so much that nothing is left of another order.
+    """
+    table, numbers = variables.table, variables.table.profile.numbers[:MOST_COLUMNS].tolist()
+    times = {each.name for each in order.time_columns([table.variable(j) for j in numbers])}
+    keys = [v for j, v in variables.given(numbers).items() if variables.names[j] not in times]
+    keys += [each.values for role, each in table.rows.outcome.items() if role != "target"]
+    keys, target = [values[rows] for values in keys], table.rows.outcome["target"].values[rows]
+    is_break = np.zeros(len(rows) - 1, bool)
+    while not _is_sorted(target, is_break) and is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
+        found = [_changes(values) for values in keys if _is_sorted(values, is_break)]
+        if not (np.any([is_break, *found], axis=0) & ~is_break).any():
+            return np.append(0, np.cumsum(is_break))
+        is_break = is_break | min((e for e in found if (e & ~is_break).any()), key=np.count_nonzero)
+    return None
