@@ -1,8 +1,9 @@
 """The columns that may put the rows in time order, and the units of a panel."""
 
+import math
 import re
-from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from bayesrank.read.columns.variable import Variable, read_variable, words_of
 from bayesrank.read.inputs.source import Source
 
 INDEX = "(index)"  # the name of a frame's time index
-FEWEST_TIMES = 3
+FEWEST_TIMES, MOST_PAIRED = 3, 6
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
 YEARS = (1500, 2200)
 MOST_SHARED = 0.05  # of a panel's rows, that have the unit and the time of another
@@ -85,7 +86,7 @@ def time_columns(variables: list[Variable]) -> list[Variable]:
     """Those that may be time, the likeliest first."""
     scored = [(likeness, each) for each in variables if (likeness := _likeness(each))]
     ordered = [each for _, each in sorted(scored, key=lambda pair: -pair[0])]
-    return [each for each in ordered if len(np.unique(each.values)) >= FEWEST_TIMES]
+    return [each for each in ordered if len(pd.unique(each.values)) >= FEWEST_TIMES]
 
 
 def with_calendar(columns: list[Variable]) -> list[Variable]:
@@ -109,22 +110,19 @@ def joint_codes(*columns: Array) -> Array:
     return codes
 
 
-def _are_apart(*columns: Array) -> bool:
-    return bool(joint_codes(*columns).max() + 1 >= (1 - MOST_SHARED) * len(columns[0]))
-
-
-def _choices(labels: dict[str, Array]) -> Iterator[list[str]]:
-    names = sorted(labels, key=lambda name: len(pd.unique(labels[name])))
-    yield from ([name] for name in names)
-    yield from ([first, second] for at, second in enumerate(names[:6]) for first in names[:at])
-
-
 def panel_columns(times: Array, labels: dict[str, Array]) -> list[str]:
     """If times repeat, the fewest of these columns within whose labels they do not."""
-    if _are_apart(times):
+    least, n_times = (1 - MOST_SHARED) * len(times), len(pd.unique(times))
+    if n_times >= least:
         return []
-    for names in _choices(labels):
-        units = joint_codes(*(labels[name] for name in names))
-        if units.max() < len(times) / FEWEST_TIMES and _are_apart(units, times):
-            return names
+    counts = {name: len(pd.unique(values)) for name, values in labels.items()}
+    names = sorted(counts, key=counts.__getitem__)
+    for chosen in (*combinations(names, 1), *combinations(names[:MOST_PAIRED], 2)):
+        if n_times * math.prod(counts[name] for name in chosen) >= least:
+            units = joint_codes(*(labels[name] for name in chosen))
+            if (
+                units.max() < len(times) / FEWEST_TIMES
+                and joint_codes(units, times).max() + 1 >= least
+            ):
+                return list(chosen)
     return []

@@ -33,7 +33,7 @@ def _codes(values: pd.Series | Array) -> tuple[Array, int]:
 
 
 def _repeating(table: Table, found: list[Labels]) -> list[Labels]:
-    most = (1 - LEAST_REPEATED) * len(np.unique(table.rows.numbers))
+    most = (1 - LEAST_REPEATED) * np.count_nonzero(np.bincount(table.rows.numbers))
     return [each for each in found if each.count > 1 and each.codes.max() < most]
 
 
@@ -57,7 +57,7 @@ def labelled_columns(variables: Variables) -> list[Labels]:
     if len(profile.numbers) > MOST_COLUMNS:
         may_be_whole &= np.isin(profile.numbers, list(table.rows.columns.others))
     for j, values in variables.given(profile.numbers[may_be_whole].tolist()).items():
-        if not (values % 1 > 0).any():
+        if not (values > np.floor(values)).any():
             is_numeric = variables.expansion(j).levels is None
             found.append(Labels(j, variables.names[j], *_codes(values), True, is_numeric))
     return set_aside_labels(table) + _repeating(table, found)

@@ -3,13 +3,29 @@
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.thresholds import MOST_NAMES_READ
 from bayesrank.read import order
+from bayesrank.read.columns.variable import Variable
+from bayesrank.read.table import Table
 from bayesrank.terms.dependence.labels import MOST_COLUMNS
 from bayesrank.terms.variables import Variables
 
 OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 MANY_STEPS = 15  # among which one may, as a typing error makes it
 ROWS_A_GROUP = 3
+
+
+def possible_times(table: Table) -> list[Variable]:
+    """The columns that a name, a date or the range of a counter makes worth reading."""
+    profile, rows = table.profile, table.rows
+    is_named = profile.numbers >= rows.source.n_in_matrix
+    is_read = profile.stats.high - profile.stats.low == profile.n_rows - 1
+    is_read |= np.isin(profile.numbers, [j for j, v in rows.columns.others.items() if v.origin])
+    if is_named.sum() < MOST_NAMES_READ:
+        is_read[is_named] |= np.array(
+            [order.is_named_time(table.name(j)) for j in profile.numbers[is_named]], bool
+        )
+    return [table.variable(j) for j in profile.numbers[is_read & is_named][:MOST_COLUMNS].tolist()]
 
 
 def _changes(values: Array) -> Array:
@@ -32,7 +48,7 @@ def sorted_groups(variables: Variables, rows: Array) -> Array | None:
     None if they are sorted by the target, or by so much that nothing is left of another order.
     """
     table, numbers = variables.table, variables.table.profile.numbers[:MOST_COLUMNS].tolist()
-    times = {each.name for each in order.time_columns([table.variable(j) for j in numbers])}
+    times = {each.name for each in order.time_columns(possible_times(table))}
     keys = [v for j, v in variables.given(numbers).items() if variables.names[j] not in times]
     keys += [each.values for role, each in table.rows.outcome.items() if role != "target"]
     keys, target = [values[rows] for values in keys], table.rows.outcome["target"].values[rows]

@@ -58,7 +58,9 @@ def serial(errors: Array, timeline: Timeline, lag: int, distances: Array | None 
     """
     units, (later, earlier) = timeline.units, timeline.pairs(lag)
     sizes = np.maximum(np.bincount(units), 1)
-    weights = 1.0 if distances is None else lag / (distances[later] - distances[earlier])
+    weights = (
+        1.0 if distances is None else lag / np.maximum(distances[later] - distances[earlier], lag)
+    )
     total = variance = 0.0
     for each in errors:
         each = each - (np.bincount(units, each) / sizes)[units]

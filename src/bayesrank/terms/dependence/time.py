@@ -2,9 +2,11 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
@@ -13,8 +15,8 @@ from bayesrank.read import order
 from bayesrank.read.columns.variable import Variable
 from bayesrank.study.series import Timeline
 from bayesrank.terms.dependence import tests
-from bayesrank.terms.dependence.labels import MOST_COLUMNS, Labels
-from bayesrank.terms.dependence.sorting import sorted_groups
+from bayesrank.terms.dependence.labels import Labels
+from bayesrank.terms.dependence.sorting import possible_times, sorted_groups
 from bayesrank.terms.variables import Variables
 
 # For a column of time, at the first lag and at all later ones, and for the rows' own order.
@@ -23,14 +25,18 @@ ALPHA_OF_TARGET, DRIFTING, MOST_DRIFTING = 0.05, 3.7, 20  # the second is a z-sc
 FADING = 0.75 ** np.arange(4)  # the weights of the first lags
 SEASONS = (2, 4, 7, 12, 24, 52)  # lags
 MOST_TRIED, FEWEST_ROWS = 3, 12
-GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 @dataclass(frozen=True)
 class Ordering:
     time: Variable | None  # None for the rows' own order
     units: list[str]  # the columns that name those of a panel
-    timeline: Timeline
+    times: Array
+    codes: Array | None  # of the units
+
+    @cached_property
+    def timeline(self) -> Timeline:
+        return Timeline.of(self.times, self.codes)
 
     @property
     def description(self) -> str:
@@ -45,10 +51,7 @@ def _times(variables: Variables, ordered_by: Any) -> Iterator[Variable | None]:
         return
     if (index := order.index_column(rows.source)) is not None:
         yield order.as_times(index, rows.source).on_rows(rows.numbers)
-    numbers = table.profile.numbers[table.profile.numbers >= rows.source.n_in_matrix]
-    if len(numbers) > MOST_COLUMNS:
-        numbers = np.intersect1d(numbers, list(rows.columns.others)).astype(int)
-    columns = order.time_columns([table.variable(j) for j in numbers.tolist()])
+    columns = order.time_columns(possible_times(table))
     yield from order.with_calendar(columns)[:MOST_TRIED]
     yield None
 
@@ -56,25 +59,15 @@ def _times(variables: Variables, ordered_by: Any) -> Iterator[Variable | None]:
 def _orderings(
     variables: Variables, ordered_by: Any, labels: list[Labels], unit: tuple[str, Array] | None
 ) -> Iterator[Ordering]:
-    numbers, y = variables.table.rows.numbers, variables.table.outcome.response.y
-    ties = np.argsort(np.argsort(y)) * GOLDEN_RATIO % 1  # which no sorting of the table changes
-    seen: list[Array] = []
+    clusters = dict([unit] if unit else [])
+    known = {each.name: each.codes for each in labels} | clusters
     for time in _times(variables, ordered_by):
-        times = numbers * 1.0 if time is None else time.values
-        known = {each.name: each.codes for each in labels} | dict([unit] if unit else [])
-        if unit and (
-            time is None
-            or not order.panel_columns(times, known)
-            or order.panel_columns(times, dict([unit]))
-        ):
-            names = [unit[0]]
-        else:
-            names = order.panel_columns(times, known)
+        times = variables.table.rows.numbers * 1.0 if time is None else time.values
+        names = list(clusters)
+        if time is not None and not (clusters and order.panel_columns(times, clusters)):
+            names = order.panel_columns(times, known) or names
         units = order.joint_codes(*(known[name] for name in names)) if names else None
-        timeline = Timeline.of(times, units, ties)
-        if not any(np.array_equal(timeline.order, each) for each in seen):
-            seen.append(timeline.order)
-            yield Ordering(time, names, timeline)
+        yield Ordering(time, names, times, units)
 
 
 def _p_value(errors: Array, timeline: Timeline, distances: Array | None) -> float:
@@ -101,11 +94,16 @@ def _features_drift(
 
 def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: int) -> float:
     """How far its best p-value is below the level that it needs, on a log scale."""
-    whole, rows, errors = ordering.timeline, test.model.rows, tests.held(test.errors)
-    timeline, distances = whole, None
-    if len(rows) < len(whole.times):
-        distances = np.argsort(whole.order)[rows] * 1.0
-        timeline = Timeline.of(distances, whole.units[rows])
+    rows, errors, times = test.model.rows, tests.held(test.errors), ordering.times
+    # No sorting of the table changes this order among the rows of one time.
+    ties = pd.util.hash_array(np.argsort(np.argsort(test.errors[0])))
+    timeline = Timeline.of(
+        times[rows], None if ordering.codes is None else ordering.codes[rows], ties
+    )
+    distances = None
+    if len(rows) < len(times):
+        count_of_times = len(times) if ordering.time is None else len(pd.unique(times))
+        distances = times[rows] * count_of_times / np.ptp(times)
     alpha = ALPHA_OF_OWN_ORDER if ordering.time is None else ALPHA / count
     ratios = [_p_value(errors, timeline, distances) / alpha]
     # Features that drift can fit a series by chance, so then the target itself raises the question.
@@ -113,7 +111,7 @@ def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: 
     if of_target < ALPHA_OF_TARGET and _features_drift(variables, rows, timeline, distances):
         ratios.append(of_target / ALPHA_OF_TARGET)
     if distances is None and ordering.time is not None:
-        longest = np.bincount(whole.units).max() / 4
+        longest = np.bincount(timeline.units).max() / 4
         for lag in (lag for lag in SEASONS if lag <= longest):
             p_value = tests.two_sided(tests.serial(errors, timeline, lag))
             ratios.append(p_value * len(SEASONS) * count / ALPHA_OF_SEASONS)
@@ -122,15 +120,16 @@ def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: 
 
 def _beyond_sorting(variables: Variables, ordering: Ordering) -> Ordering | None:
     """An order that no name vouches for counts only within the groups that it was sorted into."""
-    time, timeline = ordering.time, ordering.timeline
+    time = ordering.time
     if time is not None and (time.origin or order.is_named_time(time.name)):
         return ordering
+    timeline = ordering.timeline
     if (groups := sorted_groups(variables, timeline.order)) is None:
         return None
     units = order.joint_codes(timeline.units, groups[np.argsort(timeline.order)])
     if units.max() == timeline.units.max():
         return ordering
-    return Ordering(None, ordering.units, Timeline.of(timeline.times, units))
+    return Ordering(None, ordering.units, ordering.times, units)
 
 
 def find_ordering(
