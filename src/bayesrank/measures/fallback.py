@@ -47,7 +47,11 @@ def _signs(data: Dataset, features: Array) -> list[int]:
 
 def _correlated_leaders(posterior: Posterior, order: Order, workers: Workers) -> Array:
     """Those of the first few that have a correlated feature, if all their ranks are vague."""
-    first, design, count = order.features[:FIRST], posterior.models[0].design, len(order.features)
+    first, design, count = (
+        order.features[:FIRST],
+        posterior.sampled_models[0].design,
+        len(order.features),
+    )
     is_vague = (order.high - order.low)[first].min() >= np.clip(count / 4, 2, 20)
     if not is_vague or design.matrix.is_remote:
         return first[:0]

@@ -31,7 +31,7 @@ class Widening:
 class Independent:
     """What the sampler saw, if the study's covariance whitened the rows."""
 
-    model: Model  # of the first imputation
+    models: list[Model]
     inflation: Array  # each part's sampling variance, over the usual one
     latest: tuple[Array, Array] | None  # for each unit of a series: its last time, and error
 
@@ -57,6 +57,11 @@ class Posterior:
     @property
     def credit(self) -> Credit:
         return self.data.credit
+
+    @property
+    def sampled_models(self) -> list[Model]:
+        """Their columns' correlations say which features the data cannot tell apart."""
+        return self.models if self.independent is None else self.independent.models
 
     @property
     def effect_unit(self) -> float:

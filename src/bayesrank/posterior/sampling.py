@@ -113,7 +113,7 @@ def _draw_whitened(
     sink = Mapped([each.batch for each in rows], collector, 1 / rows[0].information)
     sampled = unwhitened(run.draw(seed, sink, sampling.max_seconds, workers), rows, sink)
     inflation = np.median(rows[0].information) / rows[0].information
-    return collector, sampled, Independent(run.models[0], inflation, working.latest(data, sampled))
+    return collector, sampled, Independent(run.models, inflation, working.latest(data, sampled))
 
 
 def sample(

@@ -40,7 +40,7 @@ def conclude(
         evidence = replace(evidence, is_found=True)
     copies = []
     if evidence.is_found:
-        designs = [model.design.of_features(own) for model in models]
+        designs = [model.design.of_features(own) for model in posterior.sampled_models]
         means = list(map(class_contrasts, posterior.sampled.means))
         copies = near_copies(designs, means, order, standing, workers)
     return Answer(order, evidence, standing, marks, prob_matters, copies)

@@ -166,8 +166,7 @@ def weigh_evidence(
 
     Terms that were picked from many would pass for evidence, so they bring their own verdict.
     """
-    data = posterior.data
-    model = posterior.independent.model if posterior.independent else posterior.models[0]
+    data, model = posterior.data, posterior.sampled_models[0]
     tested = np.flatnonzero(~data.parts_where(lambda term: term.is_chosen))
     screen = _Screen(model, tested, workers)
     fits = np.zeros(model.design.n_features)

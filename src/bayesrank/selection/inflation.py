@@ -61,7 +61,7 @@ def _by_random_effects(posterior: Posterior, workers: Workers) -> Array:
 def _by_categories(posterior: Posterior, unit_inflation: Array, workers: Workers) -> Array:
     """A ranked category's many levels act as random intercepts, which hide their traits."""
     data, credit = posterior.data, posterior.credit
-    design = (posterior.independent.model if posterior.independent else posterior.models[0]).design
+    design = posterior.sampled_models[0].design
     is_category = data.parts_where(lambda term: isinstance(term, Levels))
     owners = data.terms.feature[data.encoder.first_terms * data.response.n_predictors]
     labelled = owners[[j for j, each in data.encoder.expansions.items() if each.levels]]

@@ -148,7 +148,7 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
     if draws.included is not None:
         keys.append(-draws.included.sum(axis=(0, 1)))
     coefs = [posterior.whole[m].coefs if degrees.max() > 1 else None for m in imputations]
-    designs = [model.design for model in models]
+    designs = [model.design for model in posterior.sampled_models]
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
     alarms, probabilities = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
