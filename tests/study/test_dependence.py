@@ -82,6 +82,69 @@ def test_a_trend_with_independent_errors_is_no_series(rng):
     assert not notes_of(ranking, "series")
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("family", ["negbin", "ordinal"])
+def test_overdispersed_counts_and_grades_in_a_series_keep_their_effect(seed, family):
+    rng = np.random.default_rng(seed)
+    table = features(rng, 400, 2).assign(week=np.arange(400))
+    eta = table.a / 2 + drifting(rng, 400, 0.9)
+    grades = np.digitize(eta + rng.logistic(size=400), [-2, -1, 0, 1, 2])
+    y = rng.poisson(np.exp(3 + eta)) if family == "negbin" else grades
+    ranking = quick(table, y, family=family, adjust="a")
+    assert ranking.effects().estimate["a"] == pytest.approx(
+        0.47, abs=0.1 if family == "negbin" else 0.2
+    )
+    if family == "negbin":
+        with pytest.warns(UserWarning, match="not the latest errors"):
+            assert ranking.predict(table).mean() == pytest.approx(y.mean(), rel=0.25)
+
+
+@pytest.mark.parametrize("form", ["in the index", "a blank date"])
+def test_unrelated_walks_of_a_panel_are_not_shortlisted(rng, form):
+    table = pd.DataFrame(rng.normal(size=(20, 30, 5)).cumsum(axis=0).reshape(600, 5))
+    table.columns = list("abcdy")
+    table["date"] = pd.date_range("2000", periods=20, freq="YS").repeat(30)
+    table["firm"] = [f"f{k % 30}" for k in range(600)]
+    if form == "in the index":
+        table = table.set_index(["date", "firm"])
+    else:
+        table.loc[77, "date"] = None
+    ranking = quick(table.sample(frac=1, random_state=0), "y")
+    assert not set(ranking.shortlist()) & set("abcd")
+    assert "'date' within each 'firm'" in notes_of(ranking, "series")[0].text
+
+
+def test_a_forecast_keeps_the_trend_when_time_is_the_index(rng):
+    table = features(rng, 210, 2).set_index(pd.date_range("2020-01-01", periods=210))
+    table["y"] = table.a + np.arange(210) / 5 + drifting(rng, 210, 0.6)
+    errors = table.y[200:] - quick(table[:200], "y").predict(table[200:])
+    assert errors.abs().max() < 3
+
+
+@pytest.mark.parametrize("form", ["year and month", "named months", "absent days", "weekdays"])
+def test_a_lag_is_one_step_of_the_calendar(rng, form):
+    table = features(rng, 240, 2)
+    table["y"] = 2 * table.a.shift(fill_value=0) + rng.normal(size=240) / 2
+    months = pd.date_range("2000-01", periods=240, freq="MS")
+    table = {
+        "year and month": table.assign(year=months.year, month=months.month),
+        "named months": table.assign(year=months.year, month=months.month_name()),
+        "absent days": table.assign(date=pd.date_range("2020", periods=240)).sample(
+            180, random_state=0
+        ),
+        "weekdays": table.assign(date=pd.bdate_range("2020", periods=240)),
+    }[form]
+    ranking = quick(table, "y", lags={"a": 1})
+    assert ranking.effects().estimate["a[lag 1]"] == pytest.approx(2, abs=0.15)
+    assert ("Imputed 1 missing" in " ".join(ranking.notes)) == (form != "absent days")
+
+
+def test_a_series_does_not_take_the_place_of_the_targets_own_lag(rng):
+    table = features(rng, 300, 2).assign(day=np.arange(300), y=drifting(rng, 300, 0.8))
+    effects = quick(table, "y", lags={"y": 1}).effects()
+    assert effects.estimate["y[lag 1]"] == pytest.approx(0.8, abs=0.1)
+
+
 def test_a_season_in_the_errors_is_allowed_for(rng):
     values = drifting(rng, (30, 12, 7), 0.9).reshape(360, 7)
     table = pd.DataFrame(values[:, :6], columns=list("abcdef")).assign(month=np.arange(360))

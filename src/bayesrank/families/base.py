@@ -198,6 +198,12 @@ class Family(ABC):
             rows.derivatives(rows, eta[k], slopes[k], curvatures[k])
         return slopes, curvatures
 
+    def expected_curvatures(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Array:
+        """Of one predictor. Weights that depend on the target would bias a whitened fit."""
+        return self.derivatives(target, study, eta, parameters)[1][0]
+
     def scores(self, target: Target, study: Study) -> Array:
         """(predictor, row): the direction in which the data move η from an empty model."""
         if self.has_noise:

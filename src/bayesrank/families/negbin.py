@@ -95,6 +95,12 @@ class NegativeBinomial(Counts):
         excess = weights @ ((target.y - mean) ** 2 - mean) / (weights @ mean**2)
         return -np.log(np.clip([excess], 1e-6, 100))
 
+    def expected_curvatures(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Array:
+        mean = self.link.mean(eta + target.offset, parameters)[0]
+        return study.weights * mean / (1 + mean * math.exp(-parameters[0]))
+
     def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
         return -2 * np.log(rng.standard_exponential(1))
 

@@ -213,6 +213,12 @@ class Ordinal(Family):
         steps = (seen - below @ weights) / ((below * (1 - below)) @ weights + 1e-9)
         return np.sort(parameters + np.clip(steps, -2, 2))
 
+    def expected_curvatures(
+        self, target: Target, study: Study, eta: Array, parameters: Array
+    ) -> Array:
+        probabilities = self.link.mean((eta + target.offset)[None], parameters[None])[0]
+        return study.weights * (1 - (probabilities**3).sum(axis=0)) / 3
+
     def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
         return self.empty_parameters(target, study) * rng.uniform(0.8, 1.6)
 

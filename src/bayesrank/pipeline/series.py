@@ -1,34 +1,43 @@
 """What new rows need of a series."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from bayesrank.posterior.posterior import Posterior
+from bayesrank.read import order
 from bayesrank.results.latest import Latest
 from bayesrank.terms.prepare import Prepared
 
 
 def latest_errors(prepared: Prepared, posterior: Posterior) -> Latest | None:
-    ordering, covariance = prepared.ordering, prepared.table.outcome.study.covariance
-    if ordering is None or covariance is None or covariance.series is None:
+    ordering, table = prepared.ordering, prepared.table
+    if ordering is None or posterior.independent is None:
         return None
-    assert posterior.independent is not None
-    assert posterior.independent.latest is not None
-    time, memory, rows = ordering.time, covariance.series.memory, prepared.table.rows
-    # IDs that were only found are not to be saved.
-    known = [
-        *rows.source.names[prepared.table.profile.numbers],
-        *(e.name for e in rows.outcome.values()),
-    ]
-    is_named = len(ordering.units) <= 1 and set(ordering.units) <= set(known) & set(
-        rows.source.by_name
+    covariance, state, rows = (
+        table.outcome.study.covariance,
+        posterior.independent.latest,
+        table.rows,
     )
-    if time is None or not is_named:
-        return Latest(None, None, None, None, [], [], [], memory)
-    times, errors = posterior.independent.latest
-    unit, labels = next(iter(ordering.units), None), []
-    if unit is not None:
-        firsts = rows.numbers[np.unique(ordering.timeline.units, return_index=True)[1]]
-        labels = list(map(str, rows.source.series(rows.source.by_name[unit]).iloc[firsts]))
-    errors = errors * prepared.table.outcome.spread
-    dates = time.origin, time.date_format
-    return Latest(time.name, *dates, unit, labels, times.tolist(), errors.tolist(), memory)
+    if covariance is None or covariance.series is None or state is None:
+        return None
+    latest = Latest(covariance.series.memory, has_echoes=bool(covariance.series.echoes))
+    if (time := ordering.time) is None:
+        return latest
+    spread = table.outcome.spread
+    latest = replace(latest, column=time.name, origin=time.origin, date_format=time.date_format)
+    latest = replace(latest, slope=state.slope * spread, centre=state.centre)
+    # IDs that were only found are not to be saved.
+    known = [*map(table.name, table.profile.numbers), *(e.name for e in rows.outcome.values())]
+    columns = [order.column_named(rows.source, name) for name in ordering.units if name in known]
+    if len(ordering.units) > 1 or len(columns) < len(ordering.units):
+        return latest
+    firsts = np.unique(ordering.timeline.units, return_index=True)[1]
+    is_dated = np.isfinite(time.values[firsts])
+    if columns:
+        if (column := columns[0]) is None:
+            return latest
+        labels = list(map(str, column.iloc[rows.numbers[firsts[is_dated]]]))
+        latest = replace(latest, unit=ordering.units[0], labels=labels)
+    errors = state.errors[is_dated] * spread
+    return replace(latest, times=state.times[is_dated].tolist(), errors=errors.tolist())

@@ -28,12 +28,22 @@ class Widening:
 
 
 @dataclass(frozen=True)
+class State:
+    """Of a series, as its rows leave it."""
+
+    times: Array  # each unit's last
+    errors: Array  # the part of its error then that lasts
+    slope: float  # of any trend, which is zero at the time `centre`
+    centre: float
+
+
+@dataclass(frozen=True)
 class Independent:
     """What the sampler saw, if the study's covariance whitened the rows."""
 
     models: list[Model]
     inflation: Array  # each part's sampling variance, over the usual one
-    latest: tuple[Array, Array] | None  # for each unit of a series: its last time, and error
+    latest: State | None
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from bayesrank.design import Design
 from bayesrank.design.weighting import copied
 from bayesrank.families import Response
 from bayesrank.posterior.mapped import Mapped
+from bayesrank.posterior.posterior import State
 from bayesrank.priors import Prior
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.screening import screened_model
@@ -50,20 +51,25 @@ class Working:
         """Given the design's coefficients, and with the best unshrunk ones."""
         left = self.values - data.design.combine(coefs.astype(float))[0]
         fixed = np.linalg.lstsq(self.whitening(data.fixed).T, self.whitening(left), rcond=None)[0]
-        return left - fixed @ data.fixed
+        errors = left - fixed @ data.fixed
+        if self.response.family.has_noise:
+            return errors
+        return errors - np.average(errors, weights=self.whitening.precisions)
 
-    def latest(self, data: Dataset, sampled: Sampled) -> tuple[Array, Array] | None:
-        """For each unit of a series, its last time and its lasting error then."""
+    def latest(self, data: Dataset, sampled: Sampled) -> State | None:
         if (series := self.covariance.series) is None:
             return None
-        covariance = replace(self.covariance, series=replace(series, echoes=(), has_trend=False))
-        precisions, errors = (
-            self.whitening.precisions,
-            self.errors(data.imputed[0], sampled.means[0]),
-        )
-        return series.latest(
-            covariance.solved(covariance.whitening(precisions), errors), precisions
-        )
+        errors, slope = self.errors(data.imputed[0], sampled.means[0]), 0.0
+        if series.has_trend:
+            plain = replace(self.covariance, series=replace(series, has_trend=False))
+            whitening = plain.whitening(self.whitening.precisions)
+            trend = whitening(series.trend)[0]
+            slope = float(trend @ whitening(errors) / (trend @ trend))
+            errors = errors - slope * series.trend[0]
+        plain = replace(self.covariance, series=replace(series, echoes=(), has_trend=False))
+        precisions, times = self.whitening.precisions, series.timeline.times
+        solved = plain.solved(plain.whitening(precisions), errors)
+        return State(*series.latest(solved, precisions), slope / times.std(), times.mean())
 
 
 class WhitenedRows:
@@ -90,6 +96,9 @@ class WhitenedRows:
             values[:, span] = values[:, span] @ mixing
             self._mixings.append((span, mixing))
         self.design = Design.of(values, design.starts)
+        shares = working.whitening.precisions / working.whitening.precisions.sum()
+        self._row_level, self._fixed_means = working.values @ shares, data.fixed @ shares
+        self._column_means = design.correlate(shares[None])[0]
         target = working.whitening(working.values)
         self._level = float(level @ target)
         self._spread = float(np.linalg.norm(target - self._level * level) / len(target) ** 0.5)
@@ -126,6 +135,9 @@ class WhitenedRows:
         noise = parameters[:, :1] if response.family.has_noise else 1.0
         monitors = np.hstack([whitened.monitors[:, :1] + np.log(usual / noise) / 2, usual])
         fixed = fixed @ np.linalg.inv(self._root).T
+        if not response.family.has_noise:  # the level is that of the rows, as in the quick fit
+            left = self._row_level - coefs @ self._column_means - fixed @ self._fixed_means
+            fixed[..., 0] += left / self._fixed_means[0]
         return Batch(coefs, fixed, monitors, parameters, variances, whitened.included)
 
 

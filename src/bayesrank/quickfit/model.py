@@ -153,6 +153,10 @@ class QuickModel:
             step = np.linalg.solve(
                 gram + np.diag(self.precisions + 1e-12 * np.diag(gram)), gradient
             )
+            if covariance.is_marginal and not self.family.has_noise:
+                # A long memory leaves the level all but free, so it is that of the rows.
+                left = np.average(errors - step @ self.columns, weights=whitening.precisions)
+                step[0] += left / self.columns[0, 0]
             change, moves = step @ self.columns, np.zeros(len(errors))
             if not covariance.is_marginal:
                 parts = zip(
@@ -166,7 +170,7 @@ class QuickModel:
                 length /= max(1, (np.abs(change + moves) / (2 + np.abs(model.eta[0]) / 2)).max())
             intercepts = model.intercepts + length * moves
             model = replace(model, coefs=model.coefs + length * step, intercepts=intercepts)
-            if step @ gradient + whitening.precisions @ moves**2 < DONE:
+            if whitening.precisions @ (change + moves) ** 2 < DONE:
                 break
         return model
 
@@ -187,7 +191,11 @@ class QuickModel:
         """For each predictor, the errors of the least squares that is locally this model."""
         slopes, curvatures = self.derivatives()
         if self.covariance is not None:
-            curvatures = np.maximum(curvatures[0], LEAST_CURVATURE * curvatures.mean())
+            curvatures = curvatures[0]
+            if not self.family.has_noise:
+                arguments = self.response.target, self.study, self.eta, self.parameters
+                curvatures = self.family.expected_curvatures(*arguments)
+            curvatures = np.maximum(curvatures, LEAST_CURVATURE * curvatures.mean() + 1e-300)
             precisions = curvatures if self.family.has_noise else curvatures / self.noise
             return [
                 (self.covariance.whitening(precisions), slopes[0] / curvatures + self.intercepts)

@@ -16,10 +16,13 @@ from bayesrank.read.columns.dates import days_from_dates
 from bayesrank.read.columns.variable import Variable, read_variable, words_of
 from bayesrank.read.inputs.source import Source
 
-INDEX = "(index)"  # the name of a frame's time index
+INDEX = "(index)"  # the name of an index that has none
+JOINED = " and "  # the names of a calendar's columns
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 FEWEST_TIMES, MOST_PAIRED = 3, 6
 CALENDAR = ("year", "quarter", "month", "week", "day", "hour", "minute")
 YEARS = (1500, 2200)
+MOST_BLANK = 0.1  # of a column of time
 MOST_SHARED = 0.05  # of a panel's rows, that have the unit and the time of another
 _TIME = re.compile(
     r"\b(t|time|timestamp|date|year|yr|quarter|month|week|day|hour|minute|period|wave|visit|step)s?\b"
@@ -43,8 +46,35 @@ def as_times(column: pd.Series, source: Source) -> Variable:
     return replace(variable, levels=None)
 
 
+def index_columns(source: Source) -> list[pd.Series]:
+    """Each level of the frame's index that has a name or holds dates."""
+    index, found = source.frame.index, []
+    for level in map(index.get_level_values, range(index.nlevels)):
+        values = level.to_timestamp() if isinstance(level, pd.PeriodIndex) else level
+        name = INDEX if level.name is None else str(level.name)
+        is_telling = level.name is not None or isinstance(values, pd.DatetimeIndex)
+        if is_telling and name not in source.by_name and not isinstance(level, pd.RangeIndex):
+            found.append(pd.Series(values, name=name))
+    return found
+
+
+def column_named(source: Source, name: str) -> pd.Series | None:
+    """A column, a level of the index, or the days that a calendar's columns give."""
+    if name in source.by_name:
+        return source.series(source.by_name[name])
+    if JOINED not in name:
+        return next((each for each in index_columns(source) if each.name == name), None)
+    parts = [column_named(source, part) for part in name.split(JOINED)]
+    read = [read_variable(e, False, source.place, Notes()) for e in parts if e is not None]
+    calendar = _calendar(read) if len(read) == len(parts) else None
+    return None if calendar is None else pd.Series(calendar.values, name=name)
+
+
 def named_times(source: Source, ordered_by: Any) -> Variable:
-    times = as_times(source.vector(ordered_by, "order in time")[0], source)
+    column = column_named(source, ordered_by) if isinstance(ordered_by, str) else None
+    if column is None:
+        column = source.vector(ordered_by, "order in time")[0]
+    times = as_times(column, source)
     if not (is_known := np.isfinite(times.values)).all():
         raise InputError(
             f"{times.name!r} orders the rows, but has no value in "
@@ -53,27 +83,57 @@ def named_times(source: Source, ordered_by: Any) -> Variable:
     return times
 
 
-def index_column(source: Source) -> pd.Series | None:
-    """The frame's dates or periods, if its rows are labelled by them."""
-    index = source.frame.index
-    levels = [index.get_level_values(at) for at in range(index.nlevels)]
-    for level in levels:
-        if isinstance(level, pd.DatetimeIndex | pd.PeriodIndex) and not level.hasnans:
-            moments = level.to_timestamp() if isinstance(level, pd.PeriodIndex) else level
-            return pd.Series(moments, name=INDEX)
-    return None
+def index_times(source: Source) -> list[Variable]:
+    """The levels of the index that are dates or numbers."""
+    columns = [each for each in index_columns(source) if each.dtype.kind in "iufM"]
+    return [as_times(each, source) for each in columns]
 
 
 def is_named_time(name: str) -> bool:
     return bool(_TIME.search(words_of(name)))
 
 
+def _as_numbers(variable: Variable) -> Array | None:
+    """Months may have names."""
+    if variable.levels is None:
+        return None if variable.origin else variable.values
+    names = [label[:3].lower() for label in variable.levels]
+    if not set(names) <= set(MONTHS):
+        return None
+    months = np.array([*(MONTHS.index(name) + 1 for name in names), np.nan])
+    return months[np.nan_to_num(variable.values, nan=-1).astype(int)]
+
+
+def _calendar(variables: list[Variable]) -> Variable | None:
+    """The days that columns such as a year and a month give together."""
+    named = {words_of(each.name): each for each in variables if words_of(each.name) in CALENDAR}
+    parts = {
+        word: v
+        for word in CALENDAR
+        if word in named and (v := _as_numbers(named[word])) is not None
+    }
+    if len(parts) < 2:
+        return None
+    name = JOINED.join(named[word].name for word in parts)
+    if "week" in parts and not {"month", "day"} <= set(parts):  # which counts through the year
+        parts = {word: v for word, v in parts.items() if word not in ("quarter", "month")}
+    else:
+        parts.pop("week", None)
+    months = 12 * parts.get("year", 2000) + parts.get("month", 3 * parts.get("quarter", 1) - 2)
+    days = 7 * parts.get("week", 0) + parts.get("day", 0)
+    days = days + parts.get("hour", 0) / 24 + parts.get("minute", 0) / 1440
+    starts = np.clip(np.nan_to_num(months - 12 * 1970 - 1), -1e6, 1e6).astype("datetime64[M]")
+    return Variable(name, starts.astype("datetime64[D]").astype(float) + days + 0 * months)
+
+
 def _likeness(variable: Variable) -> int:
     """How much it looks like time: a date most, and 0 for not at all."""
-    values = variable.values
-    if variable.levels is not None or not np.isfinite(values).all():
+    values = variable.values[np.isfinite(variable.values)]
+    if variable.levels is not None or len(values) < (1 - MOST_BLANK) * len(variable.values):
         return 0
     if variable.origin is not None:
+        return 5
+    if JOINED in variable.name and is_named_time(variable.name):
         return 4
     are_years = YEARS[0] < values.min() and values.max() < YEARS[1]
     is_counter = np.ptp(values) == len(values) - 1 and (np.diff(np.sort(values)) == 1).all()
@@ -83,22 +143,13 @@ def _likeness(variable: Variable) -> int:
 
 
 def time_columns(variables: list[Variable]) -> list[Variable]:
-    """Those that may be time, the likeliest first."""
+    """Those that may be time, the likeliest first. A year and a month count as one."""
+    if (calendar := _calendar(variables)) is not None:
+        parts = calendar.name.split(JOINED)
+        variables = [calendar, *(each for each in variables if each.name not in parts)]
     scored = [(likeness, each) for each in variables if (likeness := _likeness(each))]
     ordered = [each for _, each in sorted(scored, key=lambda pair: -pair[0])]
     return [each for each in ordered if len(pd.unique(each.values)) >= FEWEST_TIMES]
-
-
-def with_calendar(columns: list[Variable]) -> list[Variable]:
-    """Columns such as a year and a month become one, which counts the combinations that occur."""
-    by_word = {words_of(each.name): each for each in columns}
-    parts = [by_word[word] for word in CALENDAR if word in by_word]
-    if len(parts) < 2:
-        return columns
-    name, steps = " and ".join(each.name for each in parts), joint_codes(*(e.values for e in parts))
-    others = [each for each in columns if words_of(each.name) not in CALENDAR]
-    dates = [each for each in others if each.origin]
-    return [*dates, Variable(name, steps * 1.0), *others[len(dates) :]]
 
 
 def joint_codes(*columns: Array) -> Array:

@@ -1,6 +1,6 @@
-"""What the latest errors of a series add to a forecast."""
+"""What the trend and the latest errors of a series add to a forecast."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -17,39 +17,42 @@ from bayesrank.terms.new_rows import read_numbers
 class Latest:
     """Lists have an entry for each unit of a panel, or one. They are empty if nothing was kept."""
 
-    column: str | None  # of the time, or None for the rows' own order
-    origin: str | None
-    date_format: str | None
-    unit: str | None  # the column of a panel's units
-    labels: list[str]
-    times: list[float]
-    errors: list[float]  # in the units of η
     memory: float  # the time in which an error fades to 1/e
+    has_echoes: bool = False  # whether errors also repeat at later lags
+    column: str | None = None  # of the time, or None for the rows' own order
+    origin: str | None = None
+    date_format: str | None = None
+    slope: float = 0.0  # of a trend, which is zero at the time `centre`
+    centre: float = 0.0
+    unit: str | None = None  # the column of a panel's units
+    labels: list[str] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+    errors: list[float] = field(default_factory=list)  # in the units of η
 
     def _times(self, source: Source) -> Array:
-        column = order.index_column(source) if self.column == order.INDEX else None
-        if self.column in source.by_name:
-            column = source.series(source.by_name[self.column or ""])
-        if column is None:
+        if (column := order.column_named(source, self.column or "")) is None:
             return np.full(source.n_rows, np.nan)
-        return read_numbers(
-            column, source, Expansion("", None, self.origin, None, self.date_format)
-        )
+        fitted = Expansion("", origin=self.origin, date_format=self.date_format)
+        return read_numbers(column, source, fitted)
 
     def carried_forward(self, source: Source, units: Array, notes: Notes) -> Array:
         """For each row. `units` are codes among `labels`, with -1 for a new one."""
-        ahead = self._times(source) - np.append(self.times, np.nan)[units]
+        times = self._times(source)
+        ahead = times - np.append(self.times, np.nan)[units]
         is_ahead = ahead > 0
         if count := int((~is_ahead).sum()):
-            why = (
-                "do not follow a fitted row in time"
-                if self.times
-                else "have no known place in time"
-            )
+            why = "no later time than the fitted rows" if self.times else "no known place in it"
             text = (
-                f"The errors are a series, but {counted(count, 'row')} here {why}, so their "
-                "predictions use the features alone, and not the latest errors."
+                f"The errors are a series, but {counted(count, 'row')} here had {why}, so their "
+                "predictions use the features, and not the latest errors."
             )
-            notes.add("series", text, [self.column] if self.column else [])
+            notes.add("series", text)
+        if self.has_echoes:
+            text = (
+                "The errors also repeat at later lags, as in a season, and predictions leave that "
+                "out. To forecast a season, rank with the date as a column."
+            )
+            notes.add("series", text)
         fading = np.exp(-np.where(is_ahead, ahead, np.inf) / self.memory)
-        return np.append(self.errors, 0)[units] * fading
+        trend = self.slope * np.nan_to_num(times - self.centre)
+        return trend + np.append(self.errors, 0)[units] * fading

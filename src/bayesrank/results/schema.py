@@ -61,8 +61,11 @@ FIT = (
 MODEL = ("outcome", "centre", "scale", "parameter_names")
 HABITS = ("na", "decimal", "units", "alleles")
 RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
-LATEST = ("column", "origin", "date_format", "unit", "labels", "times", "errors", "memory")
-LAGS = ("counts", "time", "units")
+LATEST = (
+    *("memory", "has_echoes", "column", "origin", "date_format", "slope", "centre", "unit"),
+    *("labels", "times", "errors"),
+)
+LAGS = ("counts", "time", "units", "step")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {

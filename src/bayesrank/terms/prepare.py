@@ -25,7 +25,7 @@ from bayesrank.terms.dependence.find import (
     find_dependence,
     settled,
 )
-from bayesrank.terms.dependence.time import Ordering
+from bayesrank.terms.dependence.time import Ordering, has_own_lags
 from bayesrank.terms.impute.compatible import imputed_again
 from bayesrank.terms.search.result import Chosen, choose_terms
 from bayesrank.terms.search.study import changing_effects, cluster_means
@@ -126,7 +126,7 @@ def _searched(
             response = count_response(dataset, outcome.name, workers, notes)
             variables = variables.with_outcome(replace(outcome, response=response))
         found = Dependence(as_given(variables, request))
-    found = settled(found, dataset, workers, is_new=True)
+    found = settled(found, dataset, workers, is_new=not has_own_lags(variables))
     variables, dataset = _with_outcome(variables, dataset, found.outcome)
     chosen = choose_terms(variables, dataset, terms, request, workers, notes)
     return _Searched(variables, terms, dataset, chosen, found, notes)

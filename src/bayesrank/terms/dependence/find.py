@@ -13,7 +13,7 @@ from bayesrank.quickfit.reml import estimated
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.quickfit.screening import sampled_model
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.order import is_automatic
+from bayesrank.read.order import JOINED, is_automatic
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.study import RandomEffect, Study
 from bayesrank.study.covariance import Covariance
@@ -174,7 +174,7 @@ def find_dependence(
         return Dependence(outcome, added, None, notes)
     if outcome.response.n_predictors > 1:
         return Dependence(_in_stretches(outcome, ordering), added, ordering, notes)
-    parts = ordering.time.name.split(" and ") if ordering.time else []
+    parts = ordering.time.name.split(JOINED) if ordering.time else []
     has_time = np.isin(variables.names[variables.table.profile.numbers], parts).any()
     series = Series(ordering.timeline, ordering.timeline.usual_step, has_trend=not has_time)
     return Dependence(_with_covariance(outcome, series=series), added, ordering, notes, outcome)

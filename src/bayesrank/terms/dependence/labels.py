@@ -8,6 +8,7 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.thresholds import MOST_NAMES_READ
 from bayesrank.read.guesses.identifiers import names_units
+from bayesrank.read.order import index_columns, is_named_time
 from bayesrank.read.table import Table
 from bayesrank.terms.variables import Variables
 
@@ -17,7 +18,7 @@ LEAST_REPEATED = 0.05  # of the rows
 
 @dataclass(frozen=True)
 class Labels:
-    column: int
+    column: int  # or -1 for a level of the index
     name: str
     codes: Array  # a row without a label stands alone
     count: int  # of labels
@@ -47,6 +48,9 @@ def set_aside_labels(table: Table) -> list[Labels]:
             column = source.series(j).iloc[rows.numbers]
             if column.dtype.kind != "f" or not (column.dropna() % 1).any():
                 found.append(Labels(j, source.names[j], *_codes(column), False, False))
+    for level in index_columns(source):
+        if level.dtype.kind not in "fM" and not is_named_time(name := str(level.name)):
+            found.append(Labels(-1, name, *_codes(level.iloc[rows.numbers]), False, False))
     return _repeating(table, found)
 
 

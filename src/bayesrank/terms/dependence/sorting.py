@@ -48,7 +48,11 @@ def sorted_groups(variables: Variables, rows: Array) -> Array | None:
     None if they are sorted by the target, or by so much that nothing is left of another order.
     """
     table, numbers = variables.table, variables.table.profile.numbers[:MOST_COLUMNS].tolist()
-    times = {each.name for each in order.time_columns(possible_times(table))}
+    times = {
+        name
+        for each in order.time_columns(possible_times(table))
+        for name in each.name.split(order.JOINED)
+    }
     keys = [v for j, v in variables.given(numbers).items() if variables.names[j] not in times]
     keys += [each.values for role, each in table.rows.outcome.items() if role != "target"]
     keys, target = [values[rows] for values in keys], table.rows.outcome["target"].values[rows]

@@ -13,6 +13,7 @@ from bayesrank._support.errors import listing
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.read import order
 from bayesrank.read.columns.variable import Variable
+from bayesrank.read.lags import lag_name
 from bayesrank.study.series import Timeline
 from bayesrank.terms.dependence import tests
 from bayesrank.terms.dependence.labels import Labels
@@ -49,10 +50,8 @@ def _times(variables: Variables, ordered_by: Any) -> Iterator[Variable | None]:
     if not order.is_automatic(ordered_by):
         yield order.named_times(rows.source, ordered_by).on_rows(rows.numbers)
         return
-    if (index := order.index_column(rows.source)) is not None:
-        yield order.as_times(index, rows.source).on_rows(rows.numbers)
-    columns = order.time_columns(possible_times(table))
-    yield from order.with_calendar(columns)[:MOST_TRIED]
+    in_index = [each.on_rows(rows.numbers) for each in order.index_times(rows.source)]
+    yield from order.time_columns([*in_index, *possible_times(table)])[:MOST_TRIED]
     yield None
 
 
@@ -67,6 +66,10 @@ def _orderings(
         if time is not None and not (clusters and order.panel_columns(times, clusters)):
             names = order.panel_columns(times, known) or names
         units = order.joint_codes(*(known[name] for name in names)) if names else None
+        if (is_blank := np.isnan(times)).any():  # each such row stands alone
+            units = np.zeros(len(times), int) if units is None else units
+            units = order.joint_codes(np.where(is_blank, units.max() + np.cumsum(is_blank), units))
+            times = np.where(is_blank, np.nanmedian(times), times)
         yield Ordering(time, names, times, units)
 
 
@@ -76,6 +79,11 @@ def _p_value(errors: Array, timeline: Timeline, distances: Array | None) -> floa
     later = [tests.serial(errors, timeline, lag, distances) for lag in range(2, len(FADING) + 1)]
     together = FADING @ [first, *later] / np.linalg.norm(FADING)
     return 1.5 * min(tests.two_sided(first), tests.two_sided(together))
+
+
+def has_own_lags(variables: Variables) -> bool:
+    """If so, they account for the target's own memory, and a series must not take their place."""
+    return lag_name(variables.table.outcome.name, 1) in variables.table.rows.source.by_name
 
 
 def _features_drift(
@@ -108,7 +116,8 @@ def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: 
     ratios = [_p_value(errors, timeline, distances) / alpha]
     # Features that drift can fit a series by chance, so then the target itself raises the question.
     of_target = _p_value(tests.held(test.model.response.scores[:, rows]), timeline, distances)
-    if of_target < ALPHA_OF_TARGET and _features_drift(variables, rows, timeline, distances):
+    is_open = of_target < ALPHA_OF_TARGET and not has_own_lags(variables)
+    if is_open and _features_drift(variables, rows, timeline, distances):
         ratios.append(of_target / ALPHA_OF_TARGET)
     if distances is None and ordering.time is not None:
         longest = np.bincount(timeline.units).max() / 4
