@@ -168,14 +168,9 @@ def cross_validate(
         predicted = _predicted(posterior, own.fitted_table.outcome, data, held)
         if prepared.ordering is not None and periods is not None and family.has_noise:
             known = np.flatnonzero(periods <= fold + 1)
-            errors = (
-                outcome.response.y[known] - _predicted(posterior, own.table.outcome, data, known)[0]
-            )
-            timeline, is_held = prepared.ordering.timeline.on_rows(known), periods[known] > fold
-            squares += [
-                forward.squared_errors(timeline, each, is_held)
-                for each in (errors, outcome.response.y[known])
-            ]
+            fits = _predicted(posterior, own.table.outcome, data, known)[0]
+            timeline, y = prepared.ordering.timeline.on_rows(known), outcome.response.y[known]
+            squares += forward.with_and_without(timeline, y, fits, periods[known] > fold)
         parts.append((held, (study.weights * left_out / study.copies)[held], predicted))
         unsettled += not posterior.sampled.converged
     workers.progress.repeat(1)

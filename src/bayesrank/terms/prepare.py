@@ -5,31 +5,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError, counted, listing
+from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.design import DaskMatrix
 from bayesrank.read.columns.in_use import Columns
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.outcome.target import Outcome
-from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.table import Table
-from bayesrank.terms.asked import asked_terms
-from bayesrank.terms.assembly import Assembly
-from bayesrank.terms.count_family import count_response
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.dependence.find import (
-    Dependence,
-    as_given,
-    described,
-    find_dependence,
     settled,
 )
-from bayesrank.terms.dependence.time import Ordering, has_own_lags
+from bayesrank.terms.dependence.time import Ordering
+from bayesrank.terms.dependence.wording import described
 from bayesrank.terms.impute.compatible import imputed_again
-from bayesrank.terms.search.result import Chosen, choose_terms
 from bayesrank.terms.search.study import changing_effects, cluster_means
-from bayesrank.terms.term import Cycle, Levels, Term
+from bayesrank.terms.searched import assembled, search, with_study_of
+from bayesrank.terms.term import Levels
 from bayesrank.terms.variables import Variables
 
 # With less than this share of its variance left by the adjusters, a feature's effect is so
@@ -80,79 +72,10 @@ def _determined(variables: Variables, left: Array, notes: Notes) -> list[int]:
     return columns
 
 
-def _assembled(variables: Variables, terms: list[Term]) -> Dataset:
-    dataset = Assembly(variables, terms).dataset()
-    n_adjusters = len(dataset.imputed[0].adjusters)
-    n_observed = round(dataset.response.weights.sum())
-    if n_observed < LEAST_ROWS + n_adjusters:
-        raise InputError(
-            f"Too few rows: adjusting for {counted(n_adjusters, 'column')} needs at least "
-            f"{LEAST_ROWS + n_adjusters:,}, and there are {n_observed:,}. Adjust for fewer."
-        )
-    return dataset
-
-
-@dataclass(frozen=True)
-class _Searched:
-    variables: Variables
-    terms: list[Term]  # from before the search
-    straight: Dataset  # with only those
-    chosen: Chosen
-    found: Dependence
-    notes: Notes
-
-
-def _with_outcome(
-    variables: Variables, data: Dataset, outcome: Outcome
-) -> tuple[Variables, Dataset]:
-    return variables.with_outcome(outcome), replace(data, response=outcome.response)
-
-
-def _searched(
-    table: Table,
-    request: Request,
-    found: Dependence | None,
-    seed: np.random.SeedSequence,
-    workers: Workers,
-) -> _Searched:
-    """Impute, and choose the terms. The first time, nothing has been `found` of the study yet."""
-    notes = Notes()
-    variables = Variables(table, request.missing == "indicator", workers, notes)
-    variables.impute(seed, workers, notes)
-    terms = asked_terms(variables, request) + (found.terms if found else [])
-    dataset, outcome = _assembled(variables, terms), table.outcome
-    if found is None:
-        if request.family == "auto" and outcome.family.name == "poisson":
-            response = count_response(dataset, outcome.name, workers, notes)
-            variables = variables.with_outcome(replace(outcome, response=response))
-        found = Dependence(as_given(variables, request))
-    found = settled(found, dataset, workers, is_new=not has_own_lags(variables))
-    variables, dataset = _with_outcome(variables, dataset, found.outcome)
-    chosen = choose_terms(variables, dataset, terms, request, workers, notes)
-    return _Searched(variables, terms, dataset, chosen, found, notes)
-
-
-def _with_dependence(
-    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
-) -> _Searched:
-    """Terms that were chosen as if the rows were independent are chosen again, if they are not."""
-    first = _searched(table, request, None, seed, workers)
-    variables, chosen = first.variables, first.chosen
-    found = find_dependence(variables, first.straight, chosen, request, workers)
-    if found.outcome is variables.table.outcome and not found.terms:
-        return replace(first, found=found)
-    # A series could absorb a season, which is the better account.
-    cycles: list[Term] = [each for each in chosen.added if isinstance(each, Cycle)]
-    family = [note for note in first.notes if note.kind == "family"]
-    found = replace(found, terms=found.terms + cycles, notes=family + found.notes)
-    del first, variables, chosen
-    return _searched(replace(table, outcome=found.outcome), request, found, seed, workers)
-
-
 def _with_terms(
     table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> tuple[Prepared, Variables]:
-    searched = _with_dependence(table, request, seed, workers)
+    searched = search(table, request, seed, workers)
     found = searched.found
     variables, dataset, chosen = searched.variables, searched.straight, searched.chosen
     terms, rng = searched.terms + chosen.added, np.random.default_rng(seed.spawn(1)[0])
@@ -160,22 +83,22 @@ def _with_terms(
     del searched
     if chosen.added:
         del dataset  # before its successor takes as much memory
-        dataset = _assembled(variables, terms)
+        dataset = assembled(variables, terms)
         found = settled(found, dataset, workers, is_new=False)
-        variables, dataset = _with_outcome(variables, dataset, found.outcome)
+        variables, dataset = with_study_of(variables, dataset, found.outcome)
     notes.extend(described(found))
     if (again := imputed_again(variables, dataset, rng)) is not None:
         del dataset
-        variables, dataset = again, _assembled(again, terms)
+        variables, dataset = again, assembled(again, terms)
     fitted = variables
     if request.nonlinear in ("auto", True):
         if means := cluster_means(variables, dataset, workers):
             terms = terms + means
-            dataset = _assembled(variables, terms)
+            dataset = assembled(variables, terms)
         changing, spells = changing_effects(variables, dataset, workers, notes)
         if spells is not None:
             fitted = spells.variables(variables, workers)
-            dataset = replace(_assembled(fitted, terms + changing), periods=spells.periods)
+            dataset = replace(assembled(fitted, terms + changing), periods=spells.periods)
     left = _left_by_adjusters(dataset, workers)
     odds = dataset.prior_odds * np.clip(left / LITTLE_LEFT, 1e-9, 1)
     is_evident = chosen.is_evident or any(isinstance(each, Levels) for each in found.terms)
