@@ -82,6 +82,18 @@ def make_model(prior, family, design, clusters, slopes=0):
     )
 
 
+def flatten_local_prior(monkeypatch):
+    """A deliberate fault: the moves take the log local scales to have a flat prior."""
+    real = make_model
+
+    def flattened(*arguments):
+        model = real(*arguments)
+        model.tables.local_density[:] = 0
+        return model
+
+    monkeypatch.setitem(globals(), "make_model", flattened)
+
+
 def make_subspace(model):
     """Any directions will do. These leave out the last column, and take in the unshrunk ones."""
     directions = np.zeros((3, 9))

@@ -23,7 +23,7 @@ from bayesrank.terms import variables
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 
 FORMS = ["float64", "float32", "int8", "fortran", "memmap", "csc", "csr", "plink", "dask"]
-FORMS += ["streamed", "streamed plink"]
+FORMS += ["streamed"]
 SHAPES = {"wide": (60, 130), "tall": (2100, 40)}
 
 
@@ -154,6 +154,8 @@ def check_contract(held, X, tolerance=1e-10):
     assert_close(total, vectors[0] + Z @ coefs, single)
 
 
+# Whole runs on a streamed PLINK file take minutes, so only the contract has that form.
+@pytest.mark.parametrize("in_form", [*FORMS, "streamed plink"], indirect=True)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_contract(in_form, shape):
     X, _ = counts(shape)

@@ -331,14 +331,7 @@ def test_proposals_from_the_wrong_prior_fail(family, moves, monkeypatch):
 
 
 def test_a_scale_move_with_the_wrong_prior_for_held_features_fails(monkeypatch):
-    real = geweke.make_model
-
-    def flattened(*arguments):
-        model = real(*arguments)
-        model.tables.local_density[:] = 0
-        return model
-
-    monkeypatch.setattr(geweke, "make_model", flattened)
+    geweke.flatten_local_prior(monkeypatch)
     assert worst_z(Horseshoe(), retune=lambda tuning: only(tuning, "rescale")) > LIMIT
 
 

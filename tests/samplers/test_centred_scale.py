@@ -29,14 +29,7 @@ def test_the_move_alone_keeps_the_posterior(family, slab):
 
 
 def test_the_move_with_the_wrong_prior_of_the_local_scales_fails(monkeypatch):
-    real = geweke.make_model
-
-    def flattened(*arguments):
-        model = real(*arguments)
-        model.tables.local_density[:] = 0
-        return model
-
-    monkeypatch.setattr(geweke, "make_model", flattened)
+    geweke.flatten_local_prior(monkeypatch)
     assert worst_z_alone(Lasso(slab=0.2), "gaussian") > LIMIT
 
 
