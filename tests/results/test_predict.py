@@ -176,8 +176,9 @@ def test_other_forms_of_x_predict_alike(frame, ranking, tmp_path):
     polars, dask, bed = map(pytest.importorskip, ("polars", "dask.array", "bed_reader"))
     new = polars.DataFrame(frame.to_dict("list"))
     np.testing.assert_array_equal(ranking.predict(new), ranking.predict(frame))
-    counts = np.random.default_rng(0).integers(3, size=(60, 4)).astype(float)
-    y, counts[0, 1] = counts[:, 1] + np.sin(np.arange(60)), np.nan
+    rng = np.random.default_rng(0)
+    counts = rng.integers(3, size=(60, 4)).astype(float)
+    y, counts[0, 1] = counts[:, 1] + rng.normal(0, 0.7, 60), np.nan
     bed.to_bed(tmp_path / "study.bed", counts)
     genotypes = bayesrank.read_plink(tmp_path / "study.bed")
     fitted = bayesrank.rank(genotypes, y, folds=2, **QUICK)

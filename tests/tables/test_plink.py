@@ -96,7 +96,7 @@ def test_family_ids_tell_samples_apart_in_a_file_with_no_header(bed, tmp_path):
     keys = {"fid": [f"f{i // 3}" for i in range(N)], "iid": ["1", "2", "3"] * (N // 3)}
     rows = pd.DataFrame(keys).assign(height=PEOPLE.height)[::-1]
     rows.to_csv(tmp_path / "pheno", sep="\t", header=False, index=False)
-    ranking = rank(read_plink(bed(**keys), phenotypes=tmp_path / "pheno"), "x2")
+    ranking = rank(read_plink(bed(**keys), phenotypes=tmp_path / "pheno"), "x2", kinship=False)
     assert_same(ranking.table, rank(COUNTS, PEOPLE.height).table)
 
 
