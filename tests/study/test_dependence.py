@@ -62,6 +62,15 @@ def test_a_sorted_file_is_no_series(rng, family, by):
     assert not notes_of(quick(table.sort_values(by), "y", nonlinear=False), "series")
 
 
+def test_a_file_sorted_by_a_lost_near_copy_of_the_target_is_no_series(rng):
+    size = np.sort(rng.normal(size=80))
+    table = pd.DataFrame({"y": size + rng.normal(0, 0.05, 80), "x": size + rng.normal(0, 0.4, 80)})
+    ranking = quick(table, "y")
+    assert not notes_of(ranking, "series")
+    assert ranking.shortlist() == ["x"]
+    assert notes_of(quick(table.assign(year=1900 + np.arange(80)), "y"), "series")
+
+
 def test_an_experiment_in_the_order_of_its_factors_is_no_series(rng):
     table = pd.DataFrame({"machine": np.repeat(list("uvw"), 24), "worker": np.arange(72) // 4 % 6})
     y = np.repeat([0, 4, 8], 24) + rng.normal(size=18).repeat(4) + rng.normal(size=72) / 3

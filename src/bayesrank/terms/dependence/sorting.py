@@ -1,6 +1,7 @@
 """Whether an order of the rows only comes from sorting the table."""
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.thresholds import MOST_NAMES_READ
@@ -13,6 +14,7 @@ from bayesrank.terms.variables import Variables
 OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 MANY_STEPS = 15  # among which one may, as a typing error makes it
 ROWS_A_GROUP = 3
+NEARLY_SORTED = 0.99  # a rank correlation, as when the file was sorted by a column that is gone
 
 
 def possible_times(table: Table) -> list[Variable]:
@@ -32,6 +34,15 @@ def _changes(values: Array) -> Array:
     return np.diff(np.nan_to_num(values, nan=1e300)) != 0
 
 
+def _follows_rows(values: Array, is_break: Array) -> bool:
+    """Whether the ranks between the breaks are nearly those of the rows."""
+    groups = np.append(0, np.cumsum(is_break))
+    both = pd.DataFrame({"value": values, "row": np.arange(len(values)), "group": groups}).dropna()
+    ranks = both.groupby("group").rank()
+    first, second = (ranks - ranks.groupby(both["group"]).transform("mean")).to_numpy().T
+    return bool(abs(first @ second) > NEARLY_SORTED * np.sqrt((first @ first) * (second @ second)))
+
+
 def _is_sorted(values: Array, is_break: Array) -> bool:
     """Between the breaks. Labels are sorted if each comes in one run."""
     steps = np.diff(values)[~is_break]
@@ -39,7 +50,9 @@ def _is_sorted(values: Array, is_break: Array) -> bool:
     runs = order.joint_codes(np.append(0, np.cumsum(is_break)), values).max() - is_break.sum()
     is_grouped = ups + downs == runs and runs < len(steps) / ROWS_A_GROUP
     allowed = max(OUT_OF_ORDER * int(ups + downs), 1.0 if ups + downs >= MANY_STEPS else 0.0)
-    return bool(ups + downs > 0 and (min(ups, downs) <= allowed or is_grouped))
+    if ups + downs == 0:
+        return False
+    return bool(min(ups, downs) <= allowed or is_grouped) or _follows_rows(values, is_break)
 
 
 def sorted_groups(variables: Variables, rows: Array) -> Array | None:

@@ -12,6 +12,8 @@ def _correlations(series: Series) -> str:
     near = np.exp(-series.timeline.usual_step / series.memory) * lasting / (1 + lasting)
     if lags := ", ".join(str(lag) for lag, _ in sorted(series.echoes)):
         return f"They also repeat at the lags {lags}."
+    if near < 0.005:
+        return "They share a slow drift."
     return f"Neighbours' errors have a correlation of {near:.2f}."
 
 
