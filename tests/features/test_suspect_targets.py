@@ -59,3 +59,12 @@ def test_a_typo_loses_its_pull_and_not_its_row(rng, family):
     assert ranking.fit.rows == N
     assert "4000 in row 5" in str(ranking)
     assert not notes_of(quick(X, "y", family=family, keep="y", draws=40), "far_target")
+
+
+@pytest.mark.parametrize(("factor", "is_typo"), [(1, False), (1000, True)])
+def test_the_largest_customer_keeps_their_amount_unless_it_has_slipped(rng, factor, is_typo):
+    X = features(rng, 60, 3)
+    X.loc[0, "a"] = 25
+    y = 10 + X.a + rng.normal(size=60) / 2
+    y[0] *= factor
+    assert bool(notes_of(quick(X, y), "far_target")) == is_typo

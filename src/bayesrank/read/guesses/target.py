@@ -21,6 +21,7 @@ ALPHA = 0.01  # that the features seem to tell rows apart which were hit at rand
 CANDIDATES, MOST_CHOSEN = 30, 20
 MATERIAL = 1.25  # the factor by which codes must raise the variance, for the answer to change
 REACH = 2.0  # standard deviations of the errors, within which a typing error is held
+SLIP = 10  # times what was foretold, past which a lone value has slipped a digit
 TILTS = np.geomspace(0.01, 100, 30)
 
 
@@ -78,7 +79,10 @@ def _ask_others(data: Usable, suspects: Array) -> _Others:
     if log_p + np.log(2 * count + 1) > np.log(ALPHA):
         # One row can be no more than the most extreme.
         side, least = np.sign(y[is_suspect].mean() - y.mean()), max(ALPHA, 1.5 / len(rows))
-        log_p = min(_log_p_value(each, is_suspect) for each in (side * expected, rarities))
+        log_p = _log_p_value(rarities, is_suspect)
+        rises = np.abs(np.array([y, expected])[:, is_suspect] - y[~is_suspect].mean())
+        if len(suspects) > 1 or rises[0] < SLIP * rises[1]:
+            log_p = min(log_p, _log_p_value(side * expected, is_suspect))
         name = "the features" if log_p < np.log(least) else ""
     return _Others(name, expected[is_suspect], error)
 
