@@ -71,6 +71,14 @@ def test_a_file_sorted_by_a_lost_near_copy_of_the_target_is_no_series(rng):
     assert notes_of(quick(table.assign(year=1900 + np.arange(80)), "y"), "series")
 
 
+def test_a_file_sorted_into_two_groups_keeps_their_effect(rng):
+    table = features(rng, 200).assign(sex=np.repeat(["f", "m"], 100))
+    batches = np.repeat(rng.normal(0, 0.7, 20), 10)  # that the table does not name
+    ranking = quick(table.assign(y=2 * (table.sex == "m") + batches + rng.normal(size=200)), "y")
+    assert not notes_of(ranking, "series")
+    assert "sex" in ranking.shortlist()
+
+
 def test_an_experiment_in_the_order_of_its_factors_is_no_series(rng):
     table = pd.DataFrame({"machine": np.repeat(list("uvw"), 24), "worker": np.arange(72) // 4 % 6})
     y = np.repeat([0, 4, 8], 24) + rng.normal(size=18).repeat(4) + rng.normal(size=72) / 3

@@ -48,7 +48,12 @@ class Covariance:
         """Whether the steps before the effects' keep these clusters apart."""
         if self.relatives is not None:
             return False
-        return self.series is None or np.array_equal(self.series.timeline.units, codes)
+        if self.series is None:
+            return True
+        units = self.series.timeline.units
+        cluster_of_unit = np.zeros(units.max() + 1, codes.dtype)
+        cluster_of_unit[units] = codes
+        return np.array_equal(cluster_of_unit[units], codes)
 
     def _with_effects(self, whitening: Whitening) -> Whitening:
         """Those of the first factor cost little, as each touches one cluster."""

@@ -14,6 +14,7 @@ from bayesrank.terms.variables import Variables
 OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 MANY_STEPS = 15  # among which one may, as a typing error makes it
 ROWS_A_GROUP = 3
+TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
 NEARLY_SORTED = 0.99  # a rank correlation, as when the file was sorted by a column that is gone
 
 
@@ -43,7 +44,14 @@ def _follows_rows(values: Array, is_break: Array) -> bool:
     return bool(abs(first @ second) > NEARLY_SORTED * np.sqrt((first @ first) * (second @ second)))
 
 
-def _is_sorted(values: Array, is_break: Array) -> bool:
+def _wanders(values: Array) -> bool:
+    """Whether its steps last, as a walk's do. Those of scatter about a trend are taken back."""
+    steps = np.diff(pd.Series(values).dropna().to_numpy())
+    steps = steps - steps.sum() / max(len(steps), 1)
+    return bool(steps[1:] @ steps[:-1] > TAKEN_BACK * (steps @ steps))
+
+
+def _is_sorted(values: Array, is_break: Array, may_be_near: bool) -> bool:
     """Between the breaks. Labels are sorted if each comes in one run."""
     steps = np.diff(values)[~is_break]
     ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
@@ -52,7 +60,8 @@ def _is_sorted(values: Array, is_break: Array) -> bool:
     allowed = max(OUT_OF_ORDER * int(ups + downs), 1.0 if ups + downs >= MANY_STEPS else 0.0)
     if ups + downs == 0:
         return False
-    return bool(min(ups, downs) <= allowed or is_grouped) or _follows_rows(values, is_break)
+    is_exact = bool(min(ups, downs) <= allowed or is_grouped)
+    return is_exact or (may_be_near and _follows_rows(values, is_break))
 
 
 def sorted_groups(variables: Variables, rows: Array) -> Array | None:
@@ -70,8 +79,10 @@ def sorted_groups(variables: Variables, rows: Array) -> Array | None:
     keys += [each.values for role, each in table.rows.outcome.items() if role != "target"]
     keys, target = [values[rows] for values in keys], table.rows.outcome["target"].values[rows]
     is_break = np.zeros(len(rows) - 1, bool)
-    while not _is_sorted(target, is_break) and is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
-        found = [_changes(values) for values in keys if _is_sorted(values, is_break)]
+    # Walks that grow also follow the rows. A counter's steps are all equal, and say nothing.
+    near = not any(map(_wanders, keys))
+    while not _is_sorted(target, is_break, near) and is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
+        found = [_changes(values) for values in keys if _is_sorted(values, is_break, near)]
         if not (np.any([is_break, *found], axis=0) & ~is_break).any():
             return np.append(0, np.cumsum(is_break))
         is_break = is_break | min((e for e in found if (e & ~is_break).any()), key=np.count_nonzero)

@@ -26,6 +26,7 @@ ALPHA_OF_TARGET, DRIFTING, MOST_DRIFTING = 0.05, 3.7, 20  # the second is a z-sc
 FADING = 0.75 ** np.arange(4)  # the weights of the first lags
 SEASONS = (2, 4, 7, 12, 24, 52)  # lags
 MOST_TRIED, FEWEST_ROWS = 3, 12
+FEWEST_GROUPS = 10  # of a sorted file. In fewer, a series would take the sorting feature's effect
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,8 @@ def _beyond_sorting(variables: Variables, ordering: Ordering) -> Ordering | None
     units = order.joint_codes(timeline.units, groups[np.argsort(timeline.order)])
     if units.max() == timeline.units.max():
         return ordering
+    if units.max() + 1 < FEWEST_GROUPS:
+        return None
     return Ordering(None, ordering.units, ordering.times, units)
 
 
