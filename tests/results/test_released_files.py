@@ -29,13 +29,18 @@ def released_table(name):
     return X.assign(site=np.array(["u", "v", "w"])[steps % 3]), y
 
 
+def opened_and_saved_again(version, name, folder):
+    opened = bayesrank.load(SAVED / f"version-{version}-{name}.rank")
+    opened.save(folder / "again")
+    return opened, bayesrank.load(folder / "again")
+
+
 @pytest.mark.filterwarnings("ignore:Filled in missing values")
 @pytest.mark.parametrize("name", OPTIONS)
 def test_version_2_files_predict_as_they_did(name, tmp_path):
     then = json.loads((SAVED / "version-2.json").read_text())[name]
-    opened = bayesrank.load(SAVED / f"version-2-{name}.rank")
-    opened.save(tmp_path / "again")
-    for ranking in (opened, bayesrank.load(tmp_path / "again")):
+    opened, again = opened_and_saved_again(2, name, tmp_path)
+    for ranking in (opened, again):
         predicted = np.ravel(ranking.predict(released_table(name)[0].head(12)))
         np.testing.assert_allclose(predicted, then["predicted"], atol=1e-8)
         effects = ranking.effects(per={"a": 10})["estimate"]
@@ -92,9 +97,7 @@ def answers_of(ranking, name):
 @pytest.mark.parametrize("name", STUDIES)
 def test_version_3_files_answer_as_they_did(name, tmp_path):
     then = json.loads((SAVED / "version-3.json").read_text())[name]
-    opened = bayesrank.load(SAVED / f"version-3-{name}.rank")
-    opened.save(tmp_path / "again")
-    for ranking in (opened, bayesrank.load(tmp_path / "again")):
+    for ranking in opened_and_saved_again(3, name, tmp_path):
         assert ranking.notes == then["notes"]
         for key, values in answers_of(ranking, name).items():
             np.testing.assert_allclose(values, then[key], atol=1e-6, err_msg=key)

@@ -7,6 +7,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
+from bayesrank._support.means import group_means, mean_filled
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.study import Covariate, RandomEffect, Study
 from bayesrank.terms.dependence import tests
@@ -22,10 +23,8 @@ def _covariate(variables: Variables, j: int, codes: Array) -> Covariate | None:
     expansion = variables.expansion(j)
     if len(expansion.term_names) > 1:
         return None
-    values = variables.given([j])[j]
-    values = np.where(np.isnan(values), np.nanmean(values), values)
-    means = np.bincount(codes, values) / np.bincount(codes)
-    if (values - means[codes]).var() < LEAST_WITHIN * values.var():
+    values = mean_filled(variables.given([j])[j])
+    if (values - group_means(values, codes)).var() < LEAST_WITHIN * values.var():
         return None
     return Covariate.standardised(expansion.name, values)
 

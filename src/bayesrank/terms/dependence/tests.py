@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, ndtr
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.means import group_means
 from bayesrank.study.series import Timeline
 
 REACH = 3.5  # standard deviations, within which errors are held so that no row decides a test
@@ -63,7 +64,7 @@ def serial(errors: Array, timeline: Timeline, lag: int, distances: Array | None 
     )
     total = variance = 0.0
     for each in errors:
-        each = each - (np.bincount(units, each) / sizes)[units]
+        each = each - group_means(each, units)
         expected = -np.bincount(units, each**2) / np.maximum(sizes * (sizes - 1), 1)
         products = weights * (each[later] * each[earlier] - expected[units[later]])
         total, variance = total + products.sum(), variance + products @ products

@@ -10,6 +10,7 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
+from bayesrank._support.means import mean_filled
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.read import order
 from bayesrank.read.columns.variable import Variable
@@ -95,8 +96,8 @@ def _features_drift(
     for j, values in variables.given(numbers, rows).items():
         expansion = variables.expansion(j)
         if not (expansion.origin or expansion.levels or order.is_named_time(expansion.name)):
-            values = np.where(np.isnan(values), np.nanmean(values), values)
-            if tests.serial(tests.held(values[None]), timeline, 1, distances) > DRIFTING:
+            scores = tests.held(mean_filled(values)[None])
+            if tests.serial(scores, timeline, 1, distances) > DRIFTING:
                 return True
     return False
 

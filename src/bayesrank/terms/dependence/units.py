@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.means import group_means, mean_filled
 from bayesrank._support.notes import Note, warning
 from bayesrank.families import Response
 from bayesrank.quickfit.score_test import ScoreTest
@@ -33,9 +34,9 @@ def _of_scores(test: ScoreTest, codes: Array) -> tests.Excess:
     """For the leading columns, each times the errors."""
     model, errors = test.model, tests.held(test.slopes)
     leading = np.argsort(-np.abs(model.coefs[:, 1:]).max(axis=0))[:MOST_SCORES] + 1
-    sizes, found = np.maximum(np.bincount(codes), 1), [tests.Excess()]
+    found = [tests.Excess()]
     for column in model.columns[leading]:
-        within = column - (np.bincount(codes, column) / sizes)[codes]
+        within = column - group_means(column, codes)
         if within.std() > 0.1 * column.std():
             found.append(tests.within_units(tests.held(within * errors), codes))
     best = min(found)
@@ -46,8 +47,7 @@ def _of_codes(variables: Variables, chosen: Chosen, labels: Labels) -> tests.Exc
     """Beyond the column's own curve. Other terms were chosen as if the rows were independent, and
     those of the units' traits can fit each unit's level."""
     test, rows, j = chosen.before, chosen.before.model.rows, labels.column
-    values = variables.given([j])[j][rows]
-    values = np.where(np.isnan(values), np.nanmean(values), values)
+    values = mean_filled(variables.given([j])[j][rows])
     for each in added_of(j, chosen.added):
         if isinstance(each, Curve | Cycle):
             test = test.after(each.at(values, {}).T)
@@ -120,7 +120,7 @@ def find_unit(
 def _intraclass_correlation(scores: Array, codes: Array) -> float:
     sizes = np.bincount(codes)
     scores = scores - scores.mean(axis=1, keepdims=True)
-    within = sum(((each - (np.bincount(codes, each) / sizes)[codes]) ** 2).sum() for each in scores)
+    within = sum(((each - group_means(each, codes)) ** 2).sum() for each in scores)
     return float(max(1 - within / (len(codes) - len(sizes)) / scores.var(axis=1).sum(), 0))
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
+from bayesrank._support.means import mean_filled
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.quickfit.model import QuickModel
@@ -36,9 +37,7 @@ def _fitted(
     columns = [*variables.adjusted, *(j for f in features for j in variables.columns_of(f))]
     values = variables.imputed(list(dict.fromkeys(columns))[:MOST_COLUMNS], 0)
     filled = {j: variables.expansion(j).filled(each) for j, each in values.items()}
-    return model, {
-        j: np.where(np.isnan(each), np.nanmean(each), each) for j, each in filled.items()
-    }
+    return model, {j: mean_filled(each) for j, each in filled.items()}
 
 
 def _passing(test: ScoreTest, candidates: list[tuple[OfColumn, Array]], alpha: float) -> list[Term]:
