@@ -81,6 +81,28 @@ def checked_slopes(given: Any) -> Any:
     return given if given == "auto" else [given]
 
 
+def checked_counts(given: Any) -> bool | str:
+    if _is_list(given) or given not in ("auto", True, False):
+        raise InputError(f"counts must be 'auto', True or False, not {given!r}.")
+    return given if given == "auto" else bool(given)
+
+
+def checked_limits(given: Any) -> tuple[float | None, float | None] | None:
+    if given is None:
+        return None
+    pair = list(given) if _is_list(given) else []
+    numbers = [each for each in pair if each is not None]
+    if len(pair) != 2 or not all(isinstance(each, Real) and each == each for each in numbers):
+        raise InputError(
+            f"limits must be (lower, upper), each a number or None, such as (0.5, None), not "
+            f"{given!r}."
+        )
+    if len(numbers) == 2 and numbers[0] >= numbers[1]:
+        raise InputError(f"The lower of the limits must be below the upper, and they are {given}.")
+    lower, upper = (None if each is None or np.isinf(each) else float(each) for each in pair)
+    return None if lower is None and upper is None else (lower, upper)
+
+
 def cluster_roles(given: Any) -> dict[str, Any]:
     """A list of names or of columns is several clusters. A list of labels is one."""
     if len(getattr(given, "columns", ())) > 1:

@@ -15,8 +15,10 @@ from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
 from bayesrank.api._arguments import (
+    checked_counts,
     checked_curves,
     checked_lags,
+    checked_limits,
     checked_pairs,
     checked_settings,
     checked_slopes,
@@ -74,6 +76,8 @@ def rank(
     lags: Mapping[Any, int] | None = None,
     slopes: bool | str | Sequence[Any] = defaults.SLOPES,
     kinship: Any = None,
+    limits: tuple[float | None, float | None] | None = None,
+    counts: bool | str = defaults.COUNTS,
     missing: str = defaults.MISSING,
     positive: Any = None,
     reference: Mapping[Any, Any] | None = None,
@@ -166,6 +170,12 @@ def rank(
         With clusters, the columns whose effects differ between them. "auto" goes by the data.
     kinship : matrix or path, optional
         How related the rows are: a square matrix, a file of one, or genotypes to work it out from.
+    limits : (lower, upper), optional
+        A detection limit and a ceiling, either of which may be None. A target at or beyond one is
+        censored: its true value is unknown, and lies on that side.
+    counts : "auto" or bool
+        Whether the features are counts from samples of different depth. If so, their logarithms are
+        ranked relative to each row's size, which is a feature of its own.
     missing : str
         "impute", "indicator" (being missing is a term), "drop" or "error".
     positive : label, optional
@@ -236,6 +246,8 @@ def rank(
         lags=checked_lags(lags),
         slopes=checked_slopes(slopes),
         kinship=kinship,
+        limits=checked_limits(limits),
+        counts=checked_counts(counts),
         outcome={"target": y} | {k: v for k, v in beside_target.items() if v is not None},
     )
     with progress_display(progress) as display, working(n_jobs, display) as workers:

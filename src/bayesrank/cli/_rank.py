@@ -44,6 +44,8 @@ def rank(
     no_slopes: study.NoSlopes = False,
     kinship: study.Kinship = None,
     no_kinship: study.NoKinship = False,
+    limits: study.Limits = None,
+    counts: study.Counts = None,
     prior: flags.Prior = defaults.PRIOR,
     expected: flags.Expected = None,
     slab: flags.Slab = None,
@@ -78,7 +80,7 @@ def rank(
     ):
         if clash:
             raise InputError(f"{flag} and {opposite} contradict each other. Use one.")
-    lag_counts = study.lag_counts(lags)
+    lag_counts, limit_pair = study.lag_counts(lags), study.limit_pair(limits)
     for kind, switch, flag, is_on, named in (
         ("curves", "nonlinear", "--curve", nonlinear, curve),
         ("pairs", "interactions", "--pair", interactions, pair),
@@ -146,6 +148,8 @@ def rank(
             lags=lag_counts,
             slopes=False if no_slopes else data.columns(slopes) or defaults.SLOPES,
             kinship=False if no_kinship else kinship,
+            limits=limit_pair,
+            counts=defaults.COUNTS if counts is None else counts,
             missing=missing,
             positive=positive,
             reference=references,

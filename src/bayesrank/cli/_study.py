@@ -22,6 +22,19 @@ def lag_counts(given: list[str] | None) -> dict[str, int]:
     return {name: int(text) for name, text in texts.items()}
 
 
+def limit_pair(given: str | None) -> tuple[float | None, float | None] | None:
+    if given is None:
+        return None
+    try:
+        lower, upper = (float(text) if text.strip() else None for text in given.split(","))
+    except ValueError:
+        raise InputError(
+            f"--limits needs LOWER,UPPER, such as 0.5,100, and not {given!r}. For one limit, "
+            "leave the other blank: 0.5, or ,100."
+        ) from None
+    return lower, upper
+
+
 Event = Annotated[str | None, _column("1 for the event, 0 if censored. The target is the time.")]
 Entry = Annotated[str | None, _column("The time from which a row is at risk.")]
 Strata = Annotated[str | None, _column("Matched sets, or strata of a Cox model.")]
@@ -53,6 +66,14 @@ Kinship = Annotated[
     _flag("Study design", "Relatedness: a PLINK, GCTA or GEMMA matrix, .bed or .fam.", "FILE"),
 ]
 NoKinship = Annotated[bool, _switch("--no-kinship", "Ignore the families in a .fam file.")]
+Limits = Annotated[
+    str | None,
+    _flag("Study design", "The target is censored here. Either may be blank.", "LOWER,UPPER"),
+]
+Counts = Annotated[
+    bool | None,
+    _switch("--counts/--no-counts", "The features are counts of unequal depth. Default: found."),
+]
 Levels = Annotated[
     list[str] | None,
     _flag("Study design", "An ordinal target's labels, lowest first: low,mid,high.", "LABELS"),

@@ -32,6 +32,8 @@ class Request:
     lagged: Any = None  # their `Lags`, once the columns have been made
     slopes: Any = defaults.SLOPES  # "auto" or a list of columns
     kinship: Any = None
+    limits: tuple[float | None, float | None] | None = None
+    counts: bool | str = defaults.COUNTS
     #: If the rows were made from summary statistics, how many real ones they stand for.
     summarised_rows: int | None = None
     #: The parts of the outcome, by role: "target", and any that go with it, such as "offset".
