@@ -44,10 +44,8 @@ class _Rows:
     def shares(self, own: Array) -> Array:
         """The share of the feature's importance that would go with each row."""
         model = self.model
-        effect = _effect(model, own)
-        if len(effect) > 1:
-            effect = effect - effect.mean(axis=0)
-        gradients = (effect * model.weights) @ model.columns[own].T
+        effect = model.response.contrasts(_effect(model, own))
+        gradients = model.contrast_matrix.T @ (effect * model.weights) @ model.columns[own].T
         moves = [g @ fit.sensitivities[own] for g, fit in zip(gradients, self.fits, strict=True)]
         squares = (effect**2).sum(axis=0) * model.weights
         through_coefs = 2 * model.class_share * np.multiply(moves, self.left_out).sum(axis=0)

@@ -1,8 +1,14 @@
 """Likelihoods, one file each."""
 
+from collections.abc import Collection
+
 from bayesrank.families.base import Family, Target
+from bayesrank.families.censored import Censored
 from bayesrank.families.cox import Cox
+from bayesrank.families.fractional import Fractional
+from bayesrank.families.gamma import Gamma
 from bayesrank.families.gaussian import Gaussian
+from bayesrank.families.hurdle import CountHurdle, Hurdle
 from bayesrank.families.laplace import Laplace
 from bayesrank.families.logistic import Logistic
 from bayesrank.families.matched import Matched
@@ -25,12 +31,17 @@ FAMILIES: dict[str, Family] = {
         Multinomial(),
         Poisson(),
         NegativeBinomial(),
+        Gamma(),
+        Fractional(),
+        Hurdle(),
         Ordinal(),
         Cox(),
     )
 }
 
 
-def family_named(name: str | None) -> Family | None:
-    """Of a result. Matched sets have a family that `strata` chooses, and `family` cannot."""
-    return Matched() if name == Matched.name else FAMILIES.get(name or "")
+def family_named(name: str | None, parameter_names: Collection[str] = ()) -> Family | None:
+    """Of a result. `strata`, `limits` and whole numbers choose some that `family` cannot name."""
+    if name == CountHurdle.name and "log_size" in parameter_names:
+        return CountHurdle()
+    return {Matched.name: Matched(), Censored.name: Censored(), **FAMILIES}.get(name or "")

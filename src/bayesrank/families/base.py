@@ -32,6 +32,7 @@ class Likelihood:
     log_likelihood: Address = None
     derivatives: Address = None
     update: Address = None
+    log_posterior: Address = None
     # For several predictors.
     n_predictors: int = 1
     focus: Address = None
@@ -63,7 +64,13 @@ def derivatives(
 
 @by_address
 def update(address: Address, rows: Likelihood, random: Random, eta: Floats) -> None:
-    """Move the family's own parameters, given η."""
+    """Move the family's own parameters, given the last predictor's η."""
+
+
+@by_address
+def log_posterior(address: Address, rows: Likelihood, eta: Floats) -> float:
+    """Of the family's one parameter, given η."""
+    raise NotImplementedError
 
 
 @by_address
@@ -96,6 +103,14 @@ class Target:
     #: For survival, where `y` marks the events: a row is at risk in (entry, times].
     times: Array = field(default_factory=lambda: np.empty(0))
     entry: Array = field(default_factory=lambda: np.empty(0))
+    limits: tuple[float, float] = (-math.inf, math.inf)  # at which `y` is censored
+
+
+#: "mixed" is zeros beside amounts or counts.
+Kind = Literal[
+    "numbers", "censored", "amounts", "proportions", "counts", "mixed",
+    "binary", "classes", "ordered", "times",
+]  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -108,7 +123,7 @@ class Family(ABC):
 
     name: ClassVar[str]
     #: The kind of target, which decides how it is checked and coded.
-    target: ClassVar[Literal["numbers", "binary", "classes", "counts", "ordered", "times"]]
+    target: ClassVar[Kind]
     #: The model's name in a methods paragraph.
     description: ClassVar[str]
     link: ClassVar[Link]
@@ -138,11 +153,27 @@ class Family(ABC):
     def has_classes(self) -> bool:
         return self.target in ("binary", "classes", "ordered")
 
+    @property
+    def is_continuous(self) -> bool:
+        """Whether rows vary about their mean by as much as the data say, with one predictor."""
+        return self.target in ("numbers", "censored", "amounts", "proportions")
+
     @abstractmethod
     def simulate(
         self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array
     ) -> Target:
         """Draw a new target for the same rows. The shared calibration test uses it."""
+
+    def cdf(self, values: Array, eta: Array, parameters: Array) -> Array:
+        """Each row's probability of a target up to its value. This η has its offset.
+
+        Only the families that `auto` weighs against each other need it.
+        """
+        raise NotImplementedError
+
+    def part_slopes(self, target: Target, study: Study) -> Array:
+        """If the link has parts: how much the log of the expected value rises with each one's η."""
+        raise NotImplementedError
 
     def parameter_names(self, target: Target) -> tuple[str, ...]:
         """Of the family's own parameters, which are kept with each draw."""

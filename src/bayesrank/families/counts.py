@@ -1,18 +1,19 @@
 """What the families for counts share."""
 
 import math
+from typing import ClassVar
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Target
-from bayesrank.families.links import Log
+from bayesrank.families.links import Link, LogRate
 from bayesrank.study import Study
 
 
 class Counts(Family):
     target = "counts"
-    link = Log()
+    link: ClassVar[Link] = LogRate()
     ratio = "rate_ratio"
     # Nothing else bounds the effect of a rare feature whose rows all count zero.
     default_slab = 2.5

@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtr
 
 from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Target
@@ -14,6 +15,9 @@ class Gaussian(Family):
     target = "numbers"
     link = Identity()
     is_gaussian = True
+
+    def cdf(self, values: Array, eta: Array, parameters: Array) -> Array:
+        return ndtr((values - eta[0]) / np.sqrt(parameters[0]))
 
     def simulate(
         self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array

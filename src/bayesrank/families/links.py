@@ -17,14 +17,17 @@ class Link(ABC):
     #: What a coefficient is a change in. It may name the {target} and the {positive} class.
     scale: ClassVar[str]
     importance: ClassVar[str] = "the variance of a feature's part of the linear predictor"
-    score_name: ClassVar[str] = "share of deviance explained"
+    score_name: ClassVar[str] = "R²"
     #: What a prediction is called, if it is neither the target's mean nor a probability.
     prediction: ClassVar[str | None] = None
     #: Whether `mean` is linear, so that the mean of the coefficients gives the mean prediction.
     is_linear: ClassVar[bool] = False
     #: Whether every class has a predictor, and so a coefficient for each column.
     per_class: ClassVar[bool] = False
+    #: The names of the predictors, if the target is modelled in parts.
+    parts: ClassVar[tuple[str, ...]] = ()
     is_ordered: ClassVar[bool] = False
+    is_latent: ClassVar[bool] = False  # whether R² is of a variance that nobody observes
     is_unbounded: ClassVar[bool] = False  # whether the mean grows exponentially
     has_events: ClassVar[bool] = False
 
@@ -43,7 +46,8 @@ class Link(ABC):
 
     def score(self, y: Array, weights: Array, predicted: Array, baseline: Array) -> float:
         """Higher is better. `baseline` is what a model without features predicts."""
-        raise NotImplementedError("The family scores such predictions itself.")
+        spread = y - baseline[0] - np.average(y - baseline[0], weights=weights)
+        return float(1 - weights @ (y - predicted[0]) ** 2 / (weights @ spread**2))
 
     def observed(self, y: Array) -> Array:
         """The target in the form of a prediction."""
@@ -59,15 +63,23 @@ class Link(ABC):
 
 class Identity(Link):
     scale = "{target}"
-    score_name = "R²"
     is_linear = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return eta
 
-    def score(self, y: Array, weights: Array, predicted: Array, baseline: Array) -> float:
-        spread = y - baseline[0] - np.average(y - baseline[0], weights=weights)
-        return float(1 - weights @ (y - predicted[0]) ** 2 / (weights @ spread**2))
+
+class Uncensored(Identity):
+    """The target as it would be without its limits."""
+
+    is_latent = True
+
+
+class Proportion(Link):
+    scale = "the log odds of {target}"
+
+    def mean(self, eta: Array, parameters: Array) -> Array:
+        return expit(eta)
 
 
 class Logit(Link):
@@ -93,6 +105,7 @@ class Logit(Link):
 class Softmax(Link):
     scale = "the log odds of a class"
     importance = "the variance of a feature's part of the log odds, averaged over pairs of classes"
+    score_name = "share of deviance explained"
     per_class = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
@@ -112,14 +125,20 @@ class Softmax(Link):
 
 
 class Log(Link):
-    scale = "the log rate of {target}"
-    has_events = is_unbounded = True
+    scale = "the log of the mean {target}"
+    is_unbounded = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return np.exp(np.minimum(eta, 300))
 
     def mean_over_clusters(self, eta: Array, parameters: Array, variance: Array) -> Array:
         return self.mean(eta + variance / 2, parameters)
+
+
+class LogRate(Log):
+    scale = "the log rate of {target}"
+    score_name = "share of deviance explained"
+    has_events = True
 
     def score(self, y: Array, weights: Array, predicted: Array, baseline: Array) -> float:
         """By the Poisson deviance for every family, so that their scores can be compared."""
@@ -135,7 +154,7 @@ class CumulativeLogit(Link):
 
     scale = "the log odds of a higher {target}"
     score_name = "concordance"
-    is_ordered = True
+    is_ordered = is_latent = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return np.diff(expit(parameters[..., None] - eta), axis=1, prepend=0, append=1)
@@ -144,7 +163,7 @@ class CumulativeLogit(Link):
 class _Relative(Link):
     """There is no baseline, so a prediction is η itself, which is 0 for the average row."""
 
-    is_linear = has_events = True
+    is_linear = is_latent = has_events = True
 
     def mean(self, eta: Array, parameters: Array) -> Array:
         return eta

@@ -11,8 +11,8 @@ from bayesrank._native.vector_math import single_exp, single_softplus, softplus
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank.families.base import Family, Likelihood, Target
-from bayesrank.families.dispersion import overdispersion
 from bayesrank.families.links import Logit
+from bayesrank.families.overdispersion import overdispersion
 from bayesrank.study import Study
 
 

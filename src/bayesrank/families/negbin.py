@@ -2,18 +2,18 @@ import math
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import betainc, expit
 
 from bayesrank._native.kernel import kernel
-from bayesrank._native.random import Random, accepts, normal, uniform
 from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp, softplus
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.counts import Counts
+from bayesrank.families.dispersed import Dispersed, log_prior, update
 from bayesrank.study import Study
 
-STEPS = 3
 STIRLING_ABOVE = 1e5  # a size at which a difference of log gammas starts to lose digits
 
 
@@ -39,39 +39,45 @@ def _derivatives(rows: Likelihood, eta: Floats, slopes: Floats, curvatures: Floa
 
 
 @kernel
-def _log_posterior(rows: Likelihood, eta: Floats) -> float:
-    """Of the log size. `numbers` holds the distinct counts, and the weight of each."""
+def log_ways(rows: Likelihood) -> float:
+    """The terms that are free of η. `numbers` starts with a `tally` of the counts."""
     log_size, size = rows.parameters[0], math.exp(rows.parameters[0])
-    total, base = -log_size / 2 - math.exp(-log_size / 2), math.lgamma(size)
+    total, base = 0.0, math.lgamma(size)
     for at in range(rows.indices[0][0]):
         count = rows.numbers[0][at]
         ways = math.lgamma(size + count) - base
         if size > STIRLING_ABOVE:
             ways = (size + count - 0.5) * math.log1p(count / size) + count * (log_size - 1)
         total += rows.numbers[1][at] * ways
-    return total + _log_likelihood(rows, eta)
+    return total
 
 
 @kernel
-def _update(rows: Likelihood, random: Random, eta: Floats) -> None:
-    """Steps of every length between the best that these rows allow and the prior's own."""
-    height = _log_posterior(rows, eta)
-    for _ in range(STEPS):
-        now = rows.parameters[0]
-        rows.parameters[0] += 4 * normal(random) * rows.size ** (-uniform(random) / 2)
-        value = _log_posterior(rows, eta)
-        if accepts(random, value - height):
-            height = value
-        else:
-            rows.parameters[0] = now
+def _log_posterior(rows: Likelihood, eta: Floats) -> float:
+    return log_prior(rows.parameters[0]) + log_ways(rows) + _log_likelihood(rows, eta)
 
 
-class NegativeBinomial(Counts):
-    """Variance μ + μ²/size. The extra-Poisson spread 1/√size has an exponential(1) prior."""
+def tally(y: Array, weights: Array) -> Array:
+    """The distinct counts, and the weight of each."""
+    counts, which = np.unique(y, return_inverse=True)
+    return np.array([counts, np.bincount(which, weights)], float)
+
+
+def count_cdf(values: Array, log_means: Array, log_size: float) -> Array:
+    return betainc(math.exp(log_size), np.floor(values) + 1, expit(log_size - log_means))
+
+
+class NegativeBinomial(Counts, Dispersed):
+    """Variance μ + μ²/size."""
 
     name = "negbin"
     description = "negative binomial regression"
-    kernels = {"log_likelihood": _log_likelihood, "derivatives": _derivatives, "update": _update}
+    kernels = {
+        "log_likelihood": _log_likelihood,
+        "derivatives": _derivatives,
+        "log_posterior": _log_posterior,
+        "update": update,
+    }
 
     def parameter_names(self, target: Target) -> tuple[str, ...]:
         return ("log_size",)
@@ -81,10 +87,12 @@ class NegativeBinomial(Counts):
         return np.log(np.exp(poisson) + np.exp(-parameters[:, 0]))
 
     def likelihood(self, target: Target, study: Study, parameters: Array) -> Likelihood:
-        counts, which = np.unique(target.y, return_inverse=True)
-        tally = np.array([counts, np.bincount(which, study.weights)], float)
-        sizes = np.array([[len(counts)]], np.int64)
-        return replace(super().likelihood(target, study, parameters), numbers=tally, indices=sizes)
+        counts = tally(target.y, study.weights)
+        sizes = np.array([[counts.shape[1]]], np.int64)
+        return replace(super().likelihood(target, study, parameters), numbers=counts, indices=sizes)
+
+    def cdf(self, values: Array, eta: Array, parameters: Array) -> Array:
+        return count_cdf(values, eta[0], parameters[0])
 
     def fitted_parameters(
         self, target: Target, study: Study, eta: Array, parameters: Array
@@ -100,9 +108,6 @@ class NegativeBinomial(Counts):
     ) -> Array:
         mean = self.link.mean(eta + target.offset, parameters)[0]
         return study.weights * mean / (1 + mean * math.exp(-parameters[0]))
-
-    def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
-        return -2 * np.log(rng.standard_exponential(1))
 
     def simulate(
         self, rng: np.random.Generator, target: Target, study: Study, eta: Array, parameters: Array

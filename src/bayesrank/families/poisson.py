@@ -9,7 +9,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
 from bayesrank.families.base import Likelihood, Target
 from bayesrank.families.counts import Counts
-from bayesrank.families.dispersion import overdispersion
+from bayesrank.families.overdispersion import overdispersion
 from bayesrank.study import Study
 
 

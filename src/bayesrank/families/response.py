@@ -1,7 +1,10 @@
 """What is to be explained, and under which likelihood."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
+
+import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.families.base import Family, Target
@@ -26,7 +29,45 @@ class Response:
 
     @property
     def n_predictors(self) -> int:
-        return self.target.n_classes if self.family.link.per_class else 1
+        link = self.family.link
+        return self.target.n_classes if link.per_class else len(link.parts) or 1
+
+    @property
+    def n_free(self) -> int:
+        """Predictors. Adding the same to those of all classes changes nothing."""
+        return self.n_predictors - self.family.link.per_class
+
+    @cached_property
+    def part_slopes(self) -> Array:
+        return self.family.part_slopes(self.target, self.study)
+
+    def identified(self, values: Array) -> Array:
+        """(..., predictor, k), without what all classes share."""
+        if self.family.link.per_class:
+            return values - values.mean(axis=-2, keepdims=True)
+        return values
+
+    def contrasts(self, values: Array) -> Array:
+        """From (..., predictor, k) to (..., contrast, k), whose squares add up to importance.
+
+        For classes that is the mean squared difference between two. Parts have one contrast: the
+        change in the logarithm of the expected value.
+        """
+        if self.family.link.parts:
+            return (self.part_slopes.astype(values.dtype) @ values)[..., None, :]
+        if self.family.link.per_class:
+            return self.identified(values) * math.sqrt(2 / self.n_free)
+        return values
+
+    def reported(self, values: Array) -> Array:
+        """From (..., predictor, k) to what results hold, in which parts follow their contrast."""
+        if self.family.link.parts:
+            return np.concatenate([self.contrasts(values), values], axis=-2)
+        return self.identified(values)
+
+    @property
+    def n_reported(self) -> int:
+        return self.n_predictors + bool(self.family.link.parts)
 
     @property
     def parameter_names(self) -> tuple[str, ...]:

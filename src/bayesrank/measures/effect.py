@@ -11,7 +11,6 @@ from bayesrank._support.workers import Workers
 from bayesrank.measures.base import Measure, Measured
 from bayesrank.measures.cancelling import cancelled
 from bayesrank.posterior.posterior import Posterior, Widening
-from bayesrank.samplers.model import class_contrasts
 
 WORTH_SAYING = 0.2  # of a feature's importance, if the cap takes it
 NAMED_LEADERS = 10
@@ -35,7 +34,7 @@ def _cancelling_notes(posterior: Posterior, sets: list[set[int]]) -> Iterator[No
 def _capped(posterior: Posterior, features: Array, squares: Array) -> tuple[Array, list[set[int]]]:
     """The features' `squares` under the cap, and the sets of features that undo each other."""
     credit, parts = posterior.credit, posterior.leading.parts
-    coefs = class_contrasts(posterior.leading.shrunk)
+    coefs = posterior.data.response.contrasts(posterior.leading.shrunk)
     designs = [model.design.of_features(parts) for model in posterior.models]
     importances = designs[0].importance((coefs.astype(float) ** 2).sum(axis=2))
     excess, sums = cancelled(designs, coefs, importances)

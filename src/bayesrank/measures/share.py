@@ -16,7 +16,6 @@ from bayesrank.design import Design
 from bayesrank.measures.base import Measure, Measured
 from bayesrank.measures.shapley import Game
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.samplers.model import class_contrasts
 from bayesrank.study.resampling import Resampling
 
 MOST_GRAM_CELLS = 2e7  # parts × columns²
@@ -105,7 +104,8 @@ def measure_shares(
     imputed, study, credit = posterior.data.imputed, posterior.data.response.study, posterior.credit
     leading = replace(posterior.leading, coefs=posterior.leading.coefs[:, ::step])
     tracked = posterior.draws.tracked
-    design, coefs = imputed[0].design.of_features(leading.parts), class_contrasts(leading.coefs)
+    design = imputed[0].design.of_features(leading.parts)
+    coefs = posterior.data.response.contrasts(leading.coefs)
     sizes = design.importance((coefs[..., leading.n_adjusters :] ** 2).sum(axis=2))
     owners = [credit.features_of(part) for part in leading.parts.tolist()]
     kept = np.flatnonzero([np.isin(each, tracked).all() for each in owners])

@@ -36,7 +36,7 @@ class Collector(Recorder):
         p = model.design.n_columns
         dtype = storage_type(p)
         widths = {
-            "intercepts": model.n_predictors if model.family.has_intercept else 0,
+            "intercepts": model.response.n_reported if model.family.has_intercept else 0,
             "parameters": len(model.response.parameter_names),
             "variances": len(model.study.random_effects),
         }
@@ -59,12 +59,10 @@ class Collector(Recorder):
             extras += batch.fixed[..., 1:].reshape(len(extras), -1) @ of_adjusters
         shifts = np.einsum("ij,j->i", extras, self._shifts[imputation]).reshape(count, -1, 1)
         intercepts = batch.fixed[..., :1] / math.sqrt(model.n_rows) + shifts
-        extras = extras.reshape(count, n_predictors, -1)
-        if n_predictors > 1:
-            extras -= extras.mean(axis=1, keepdims=True)
-            intercepts = intercepts - intercepts.mean(axis=1, keepdims=True)
+        extras = model.response.reported(extras.reshape(count, n_predictors, -1))
+        intercepts = model.response.reported(intercepts)
         extras = np.ascontiguousarray(extras.transpose(0, 2, 1)).reshape(count, -1)
-        effects = effects_of(model.design, self.credit, batch.coefs)
+        effects = effects_of(model.design, self.credit, model.response.contrasts(batch.coefs))
         intercepts = intercepts[..., : int(model.family.has_intercept)]
         return Recorded(effects, extras, intercepts.reshape(count, -1))
 
@@ -104,8 +102,7 @@ class Collector(Recorder):
         shared = dict(draws.shared)
         coefs = by_imputation(shared.pop("leading"), len(self.models))
         coefs = coefs.reshape(*coefs.shape[:2], self.models[0].n_predictors, -1)
-        if coefs.shape[2] > 1:
-            coefs = coefs - coefs.mean(axis=2, keepdims=True)
+        coefs = self.models[0].response.identified(coefs)
         return replace(draws, shared=shared), Leading(self._parts, self._columns, coefs)
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.design import Credit, Design
 from bayesrank.draws.kept import Draws, find
-from bayesrank.samplers.model import class_contrasts
 from bayesrank.terms.dataset import TermTable
 
 
@@ -19,9 +18,9 @@ def importance_of(design: Design, credit: Credit, squares: Array) -> Array:
 
 
 def effects_of(design: Design, credit: Credit, coefs: Array) -> Array:
-    """(draw, feature) from (draw, predictor, column)."""
+    """(draw, feature) from the coefficients' (draw, contrast, column)."""
     if coefs.shape[1] > 1:
-        squares = (class_contrasts(coefs) ** 2).sum(axis=1)
+        squares = (coefs**2).sum(axis=1)
         return np.sqrt(importance_of(design, credit, squares)).astype(coefs.dtype)
     if not (design.has_groups or credit.added):
         return coefs[:, 0]

@@ -9,7 +9,7 @@ from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Design
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.samplers.model import Batch, Model, class_contrasts
+from bayesrank.samplers.model import Batch, Model
 from bayesrank.study import Study
 
 CELLS_IN_CACHE = 1 << 16
@@ -30,7 +30,7 @@ def background_share(model: Model, batch: Batch, workers: Workers) -> Array:
     cells = max(design.n_rows, design.n_columns // 8) * model.n_predictors
     step = len(batch.coefs) // BACKGROUND_DRAWS + 1
     for span in spans(len(batch.coefs[::step]), CHUNK_CELLS // cells):
-        coefs = class_contrasts(batch.coefs[::step][span])
+        coefs = model.response.contrasts(batch.coefs[::step][span])
         is_large = design.per_column(batch.included[::step][span])[:, None]
         fits = _fits(design, np.concatenate([coefs * ~is_large, coefs * is_large]), workers)
         small, large = np.split((fits**2 * model.study.weights).sum(axis=(1, 2)), 2)
@@ -66,7 +66,7 @@ def _variances(
     eta = fits + batch.fixed[..., 1:] @ model.fixed[1:]
     between = study.added_variances(batch.variances).sum(axis=1)
     # Sums of squares survive the compression of Gaussian rows, and the other targets have no mean.
-    if family.is_gaussian or link.is_ordered or not family.has_intercept:
+    if family.is_gaussian or link.is_latent:
         explained = eta[:, 0] ** 2 @ study.weights / model.n_rows
         return explained, response.error_variance(batch.parameters) + between
     eta = eta + batch.fixed[..., :1] / model.n_rows**0.5 + response.target.offset

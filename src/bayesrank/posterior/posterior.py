@@ -22,6 +22,7 @@ class Widening:
     """What the rows showed beyond the model's own account of its noise."""
 
     inflation: Array  # of each feature's sampling variance
+    by_predictor: Array  # the same, as (predictor, feature)
     features: Array  # those that have `variance_ratios`
     #: (imputation, draw, feature): the population's variance of a feature's part, over the rows'.
     variance_ratios: Array
@@ -98,8 +99,9 @@ class Posterior:
     @cached_property
     def degrees(self) -> Array:
         """How many free coefficients each feature has."""
-        model = self.models[0]
-        return self.credit.totals(model.design.widths) * max(model.n_predictors - 1, 1)
+        design, response = self.models[0].design, self.data.response
+        each = response.n_free if response.family.link.per_class else 1
+        return self.credit.totals(design.widths) * each
 
     @property
     def leading_features(self) -> Array:

@@ -104,7 +104,12 @@ class QuickModel:
     @property
     def class_share(self) -> float:
         """K classes have only K - 1 free predictors."""
-        return 1 - 1 / len(self.coefs) if len(self.coefs) > 1 else 1.0
+        return self.response.n_free / len(self.coefs)
+
+    @cached_property
+    def contrast_matrix(self) -> Array:
+        """(contrast, predictor)"""
+        return self.response.contrasts(np.eye(len(self.coefs)))
 
     def derivatives(self, eta: Array | None = None) -> tuple[Array, Array]:
         """The slopes and curvatures of the log likelihood, as (predictor, row)."""
@@ -265,9 +270,7 @@ class QuickModel:
         """Of a (predictor, row) part of η, on the scale of the draws."""
         weights = self.weights * kept
         effect = effect - (effect @ weights / weights.sum())[:, None]
-        if len(effect) > 1:
-            effect = (effect - effect.mean(axis=0)) * math.sqrt(2 / (len(effect) - 1))
-        return float((effect**2).sum(axis=0) @ weights)
+        return float((self.response.contrasts(effect) ** 2).sum(axis=0) @ weights)
 
 
 def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:

@@ -85,7 +85,7 @@ class ScoreTest:
 
     def _combined(self, scores: Array) -> float:
         """χ² from (predictor, term) normal scores. Classes' scores are correlated and dependent."""
-        if len(scores) == 1:
+        if not self.model.family.link.per_class:
             return float((scores**2).sum())
         unit = self.slopes / np.maximum(np.linalg.norm(self.slopes, axis=1), 1e-150)[:, None]
         sizes, axes = np.linalg.eigh(unit @ unit.T)
@@ -149,7 +149,7 @@ class ScoreTest:
         variance = max(self.dispersion(left, used), sandwich)
         if (codes := model.study.related) is not None:
             variance, spare = self._among_units(codes, new, fitted, left, variance, spare)
-        degrees = width * max(len(scores) - 1, 1)
+        degrees = width * model.response.n_free
         chi_square = self._combined(scores) / variance
         importance = model.importance(fitted / self.roots * model.class_share)
         if not model.family.has_noise:  # rows that say nothing can have any fit

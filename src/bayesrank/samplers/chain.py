@@ -323,4 +323,7 @@ def run(chain: Chain, model: Model, tuning: Tuning, draws: int, thin: int) -> Se
         included,
     )
     detached = replace(chain, **dict.fromkeys(parts, NOT_ATTACHED))
-    return Segment(detached, batch, trace.coef_sums, trace.square_sums)
+    squares = trace.square_sums
+    if count > 1:  # of the contrasts, which the kernels do not know
+        squares = thin * np.square(model.response.contrasts(coefs)).sum(axis=(0, 1), dtype=float)
+    return Segment(detached, batch, trace.coef_sums, squares)

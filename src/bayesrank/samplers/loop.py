@@ -35,18 +35,14 @@ def recompute_eta(chain: Chain) -> None:
 
 @kernel
 def _add_to_sums(chain: Chain) -> None:
-    """With several predictors, a column's square is its mean squared contrast between two."""
-    coefs, trace, count = chain.coefs, chain.trace, chain.data.n_predictors
-    p, squares, square_sums = chain.data.n_columns, chain.squares, chain.trace.square_sums
-    totals, weight = chain.scratch.amounts, 2 / (count - 1) if count > 1 else 1.0
-    clear(totals, p)
-    for k in range(count):
+    coefs, trace, p = chain.coefs, chain.trace, chain.data.n_columns
+    for k in range(chain.data.n_predictors):
         own, sums = coefs[k], trace.coef_sums[k]
         for j in range(p):
-            sums[j], totals[j] = sums[j] + own[j], totals[j] + own[j]
-            square_sums[j] += weight * own[j] * own[j] if squares[j] < 0 else squares[j]
+            sums[j] += own[j]
+    first, squares, square_sums = coefs[0], chain.squares, trace.square_sums
     for j in range(p):
-        square_sums[j] -= weight * (count > 1) / count * totals[j] * totals[j]
+        square_sums[j] += first[j] * first[j] if squares[j] < 0 else squares[j]
         squares[j] = -1.0
 
 

@@ -203,11 +203,3 @@ class Batch(NamedTuple):
 def storage_type(n_columns: int) -> type[np.floating]:
     """Draws are kept in single precision once there are enough for memory to matter."""
     return np.float64 if n_columns <= 256 else np.float32
-
-
-def class_contrasts(coefs: Array) -> Array:
-    """Centre over the predictors (axis -2), so that squares add up to the mean squared contrast."""
-    n_predictors = coefs.shape[-2]
-    if n_predictors == 1:
-        return coefs
-    return (coefs - coefs.mean(axis=-2, keepdims=True)) * math.sqrt(2 / (n_predictors - 1))

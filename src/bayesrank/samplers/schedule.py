@@ -300,7 +300,8 @@ class Schedule:
 
     def shared(self) -> list[Move]:
         family, shape, moves = self.model.family, self.shape, []
-        if (count := self.model.n_predictors) > 1:
+        count = self.model.n_predictors
+        if family.link.per_class:
             offers = 1 if self.set_size else min(2 * count, MOST_CLASS_OFFERS)
             seconds = shape.n_columns * count * (offers + 2) * 6e-9
             moves.append(Move(shift_classes, offers, 1, seconds))

@@ -7,7 +7,6 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.samplers.model import class_contrasts
 from bayesrank.selection.evidence import Evidence, weigh_evidence
 from bayesrank.selection.inflation import variance_inflation
 from bayesrank.selection.marks import Marks, find_marks
@@ -41,6 +40,6 @@ def conclude(
     copies = []
     if evidence.is_found:
         designs = [model.design.of_features(own) for model in posterior.sampled_models]
-        means = list(map(class_contrasts, posterior.sampled.means))
+        means = list(map(posterior.data.response.contrasts, posterior.sampled.means))
         copies = near_copies(designs, means, order, standing, workers)
     return Answer(order, evidence, standing, marks, prob_matters, copies)

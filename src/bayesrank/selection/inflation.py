@@ -63,7 +63,7 @@ def _by_categories(posterior: Posterior, unit_inflation: Array, workers: Workers
     data, credit = posterior.data, posterior.credit
     design = posterior.sampled_models[0].design
     is_category = data.parts_where(lambda term: isinstance(term, Levels))
-    owners = data.terms.feature[data.encoder.first_terms * data.response.n_predictors]
+    owners = data.terms.feature[data.encoder.first_terms * data.response.n_reported]
     labelled = owners[[j for j, each in data.encoder.expansions.items() if each.levels]]
     is_category[labelled[labelled >= 0]] = True
     parts = np.flatnonzero(is_category & (design.widths >= FEWEST_UNITS - 2))

@@ -147,7 +147,10 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
     keys = [-posterior.importance[tracked]]
     if draws.included is not None:
         keys.append(-draws.included.sum(axis=(0, 1)))
-    coefs = [posterior.whole[m].coefs if degrees.max() > 1 else None for m in imputations]
+    contrasts = posterior.data.response.contrasts
+    coefs = [
+        contrasts(posterior.whole[m].coefs) if degrees.max() > 1 else None for m in imputations
+    ]
     designs = [model.design for model in posterior.sampled_models]
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
@@ -166,7 +169,7 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
         probabilities = draws.inclusion.copy()
     elif draws.tail is not None:
         for m in imputations:
-            whole = posterior.whole[m].coefs
+            whole = contrasts(posterior.whole[m].coefs)
             for draw in whole:
                 passes = np.abs(effects_of(designs[m], credit, draw[None])[0]) > thresholds
                 probabilities += passes / (len(whole) * len(models))

@@ -11,7 +11,6 @@ from bayesrank._support.workers import Workers
 from bayesrank.design import Credit, Design
 from bayesrank.design.blocks import Block
 from bayesrank.posterior.effects import effects_of
-from bayesrank.samplers.model import class_contrasts
 
 LEAST_CORRELATION = 0.5
 IDENTICAL = 1 - 1e-6  # a correlation
@@ -84,7 +83,7 @@ def _pairs(
     # An effect of several coefficients has no sign, so the angle between two is their mean angle.
     effects = effects_of(design, credit, coefs)[:, features].astype(float)
     signs = np.sign(effects)[:, [*range(len(features)), *(at for _, (at,) in more)]]
-    turned = class_contrasts(coefs[..., design.columns_of(parts)].astype(float))
+    turned = coefs[..., design.columns_of(parts)].astype(float)
     turned = (turned * chosen.per_column(signs)[:, None]).reshape(-1, chosen.n_columns)
     sizes, widths = np.abs(effects), among.totals(chosen.widths)
     alignments = by_feature(gram * (turned.T @ turned)) / np.maximum(sizes.T @ sizes, 1e-300)
@@ -102,7 +101,7 @@ def find_neighbours(
 ) -> Neighbours:
     """Among the tracked features that come first in `priority`, averaged over the imputations.
 
-    `coefs` are draws (draw, predictor, column), or None if every feature has one coefficient.
+    `coefs` are draws (draw, contrast, column), or None if every feature has one coefficient.
     """
     affordable = np.cumsum(credit.totals(designs[0].widths)[tracked[priority]]) <= MOST_COLUMNS
     slots = np.sort(priority[: max(1, np.count_nonzero(affordable))])

@@ -10,11 +10,12 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank.design import Credit, Design
 from bayesrank.design.extended import extended
-from bayesrank.terms.dataset import Dataset, Imputed, TermTable
+from bayesrank.terms.dataset import Dataset, Imputed
 from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Encoded, encode, supported, within_strata
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.layout import Layout
+from bayesrank.terms.predictors import by_predictor
 from bayesrank.terms.shapes import curves_of
 from bayesrank.terms.term import Levels, OfCells, Pair, Term
 from bayesrank.terms.variables import Variables
@@ -209,9 +210,8 @@ class Assembly:
         terms = self.layout.terms(pairs, units)
         terms = replace(terms, unit=terms.unit * outcome.spread)
         owners = np.where(self.layout.columns < 0, -1, terms.feature)[encoder.held]
-        if outcome.family.link.per_class:
-            classes = outcome.classes or []
-            terms, imputed, owners = _by_class(terms, imputed, owners, self.n_features, classes)
+        if outcome.response.n_predictors > 1:
+            terms, imputed, owners = by_predictor(terms, imputed, owners, self.n_features, outcome)
         observed = variables.observed()
         parts_observed = [
             1 if isinstance(each, OfCells) else observed[self.features_of(each)].prod()
@@ -238,30 +238,3 @@ class Assembly:
 def _in_units(imputed: Imputed, units: Array) -> Imputed:
     to_extras = sparse.csr_array(imputed.to_extras @ sparse.diags_array(1 / units))
     return replace(imputed, to_extras=to_extras, shift=imputed.shift * units)
-
-
-def _by_class(
-    terms: TermTable, imputed: list[Imputed], owners: Array, n_features: int, classes: list[str]
-) -> tuple[TermTable, list[Imputed], Array]:
-    """Give every term an extra coefficient in each class. Also gives the owners of those."""
-    source, count = terms.source.copy(), len(classes)
-    in_place = np.flatnonzero((source >= 0) & (source < n_features))
-    features = source[in_place]
-    source[in_place] = n_features + len(owners) + np.arange(len(in_place))
-    ones = np.ones(len(features)), (features, np.arange(len(features)))
-    chosen = sparse.csr_array(ones, (imputed[0].to_extras.shape[0], len(features)))
-    imputed = [
-        replace(
-            each,
-            to_extras=sparse.hstack([each.to_extras, chosen], format="csr"),
-            shift=np.append(each.shift, np.zeros(len(features))),
-        )
-        for each in imputed
-    ]
-    sources = n_features + (source[:, None] - n_features) * count + np.arange(count)
-    repeated = replace(
-        TermTable(*(np.repeat(values, count) for values in vars(terms).values())),
-        names=np.array([f"{name}:{label}" for name in terms.names for label in classes], object),
-        source=np.where(source[:, None] < 0, -1, sources).ravel(),
-    )
-    return repeated, imputed, np.append(owners, features).repeat(count)

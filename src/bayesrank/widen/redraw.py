@@ -11,7 +11,6 @@ from bayesrank.draws.recorder import Moments
 from bayesrank.posterior.collector import for_products
 from bayesrank.posterior.leading import Leading
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.samplers.model import class_contrasts
 
 
 def _effects(posterior: Posterior, new: Leading) -> Array:
@@ -19,14 +18,15 @@ def _effects(posterior: Posterior, new: Leading) -> Array:
     features, n_chains = posterior.leading_features, len(draws.effects)
     design = posterior.models[0].design.of_features(old.parts)
     slots, effects = np.searchsorted(draws.tracked, features), draws.effects.copy()
-    is_lone = (posterior.models[0].design.widths[features] == 1) & (old.coefs.shape[2] == 1)
+    before, after = (posterior.data.response.contrasts(each.shrunk) for each in (old, new))
+    is_lone = (posterior.models[0].design.widths[features] == 1) & (after.shape[2] == 1)
     is_lone &= ~np.isin(features, credit.extended)
     lone = design.starts[np.searchsorted(old.parts, features[is_lone])]
-    effects[..., slots[is_lone]] = by_chain(new.shrunk[:, :, 0, lone], n_chains)
+    effects[..., slots[is_lone]] = by_chain(after[:, :, 0, lone], n_chains)
     if not is_lone.all():
         others = features[~is_lone]
         members = np.array([np.isin(others, credit.features_of(part)) for part in old.parts], float)
-        before, after = (class_contrasts(each.shrunk).astype(float) ** 2 for each in (old, new))
+        before, after = before.astype(float) ** 2, after.astype(float) ** 2
         growth = by_chain(design.importance((after - before).sum(axis=2)) @ members, n_chains)
         squares = effects[..., slots[~is_lone]].astype(float) ** 2 + growth
         effects[..., slots[~is_lone]] = np.sqrt(np.maximum(squares, 0))
@@ -35,15 +35,13 @@ def _effects(posterior: Posterior, new: Leading) -> Array:
 
 def _extras(posterior: Posterior, new: Leading) -> Array:
     draws, old, imputed = posterior.draws, posterior.leading, posterior.data.imputed
-    n_predictors = old.coefs.shape[2]
+    n_predictors = posterior.data.response.n_reported
     rows = np.append(posterior.data.design.n_columns + np.arange(old.n_adjusters), old.columns)
     ids = draws.extra_ids[::n_predictors] // n_predictors
     moved = np.unique(imputed[0].to_extras[rows][:, ids].nonzero()[1])
     if not len(moved):
         return draws.extras
-    steps = new.coefs - old.coefs
-    if n_predictors > 1:
-        steps -= steps.mean(axis=2, keepdims=True)
+    steps = posterior.data.response.reported(new.coefs - old.coefs)
     moves = [
         step.reshape(-1, len(rows)) @ for_products(each.to_extras[rows][:, ids[moved]], step.dtype)
         for step, each in zip(steps, imputed, strict=True)

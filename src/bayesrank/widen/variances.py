@@ -45,14 +45,13 @@ def variance_ratios(
     Their logarithms are normal, with the covariance that resampling the units would give. The rows
     that raise a column's variance also move its coefficient, so the two are drawn together.
     """
-    units, coefs = model.units, model.coefs
-    if len(coefs) > 1:
-        coefs = coefs - coefs.mean(axis=0)
+    units, coefs = model.units, model.response.contrasts(model.coefs)
     squares = sum(((members * each) @ model.columns) ** 2 for each in coefs) * model.weights
     shares = squares / np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
     influences = units.deviations(units.totals(shares - model.weights / model.weights.sum()))
     spreads = np.linalg.norm(influences, axis=1) * np.sqrt(units.allowance(units.totals(shares)))
-    gradients = members * (coefs * (model.columns**2 @ model.weights))[:, None]
+    by_predictor = model.contrast_matrix.T @ coefs
+    gradients = members * (by_predictor * (model.columns**2 @ model.weights))[:, None]
     moves = np.sum([g @ s.influences for g, s in zip(gradients, sandwiches, strict=True)], axis=0)
     totals = np.maximum(squares.sum(axis=1, keepdims=True), 1e-300)
     unseen = rng.standard_normal((len(deviations), len(members)))

@@ -53,7 +53,7 @@ def _from_other_imputed(coefs: Array) -> float:
 def _widen_in_place(
     draws: Array, leading: Leading, model: QuickModel, members: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """For one imputation. Gives each of the model's columns' inflation, and `variance_ratios`."""
+    """For one imputation. Gives the (predictor, column) inflation, and `variance_ratios`."""
     own, theirs = _places(model, leading)
     sandwiches = [Sandwich(model, k) for k in range(len(model.coefs))]
     deviations = np.zeros((len(draws), *model.coefs.shape))
@@ -62,7 +62,7 @@ def _widen_in_place(
             mean = draws[:, k, theirs].mean(axis=0)
             deviations[:, k, own] = (draws[:, k, theirs] - mean) @ sandwich.widening(own).T
             draws[:, k, theirs] = mean + deviations[:, k, own]
-    inflation = np.mean([each.inflation for each in sandwiches], axis=0)
+    inflation = np.array([each.inflation for each in sandwiches])
     return inflation, variance_ratios(model, sandwiches, members, deviations, rng)
 
 
@@ -77,9 +77,11 @@ def widen(
         model = small_model(posterior, m, workers) if m else first
         found.append(_widen_in_place(draws, leading, model, members, rng))
     inflations, ratios = zip(*found, strict=True)
-    measured = members @ np.mean(inflations, axis=0) / members.sum(axis=1)
-    inflation = np.full(len(data.names), np.median(measured) if len(features) else 1.0)
-    inflation[features] = measured
+    measured = np.mean(inflations, axis=0) @ members.T / members.sum(axis=1)
+    inflation = np.ones((len(measured), len(data.names)))
+    if len(features):
+        inflation *= np.median(measured, axis=1, keepdims=True)
+        inflation[:, features] = measured
     if len(coefs) > 1:
         shrunk = coefs[..., leading.n_adjusters :]
         observed = data.design.per_column(data.observed)[leading.columns]
@@ -90,5 +92,5 @@ def widen(
     if first.family.is_gaussian:
         explained = widened_explained(explained, first, rng)
     posterior = with_leading(posterior, replace(leading, coefs=coefs), workers)
-    widening = Widening(inflation, features, np.array(ratios))
+    widening = Widening(inflation.mean(axis=0), inflation, features, np.array(ratios))
     return replace(posterior, explained=explained, widening=widening)

@@ -50,7 +50,7 @@ def _why_no_intercepts(outcome: Outcome, finest: Factor, adjusted: list[str]) ->
         return f"each label of {listing(adjusted)} has a fixed effect"
     if "weights" in outcome.columns and _weighs_clusters(outcome.study.weights, finest):
         return "those would undo the weights' differences between clusters"
-    if outcome.family.target == "classes":
+    if outcome.response.n_predictors > 1:
         return f"the {outcome.family.name} family has none"
     return None
 

@@ -27,7 +27,7 @@ _SERVES = {
     "event": (("times",), "family='cox'"),
     "entry": (("times",), "survival times with event (--event)"),
     "trials": (("binary",), "the logistic family"),
-    "exposure": (("counts",), "the poisson and negbin families"),
+    "exposure": (("counts", "amounts"), "the poisson, negbin and gamma families"),
     "strata": (("times", "binary"), "survival times, or a target with two classes"),
 }
 _CLASHES = {
@@ -60,10 +60,15 @@ def split_survival_target(outcome: dict[str, Any], index: pd.Index) -> dict[str,
     return outcome | {"target": fields[is_event[0]], "event": fields[is_event[1]]}
 
 
-def implied_family(roles: Collection[str]) -> str | None:
-    if "exposure" in roles and "event" not in roles and "trials" not in roles:
-        return "poisson"
-    return "cox" if {"event", "entry"} & set(roles) else "logistic" if "trials" in roles else None
+def implied_family(columns: Columns) -> str | None:
+    if {"event", "entry"} & set(columns):
+        return "cox"
+    if "trials" in columns:
+        return "logistic"
+    if "exposure" not in columns:
+        return None
+    values = columns["target"].values
+    return "gamma" if values.min() > 0 and (values % 1).any() else "poisson"
 
 
 def check_roles(roles: Collection[str], family: Family) -> None:
@@ -75,6 +80,8 @@ def check_roles(roles: Collection[str], family: Family) -> None:
     for role, (targets, words) in _SERVES.items():
         if role in roles and family.target not in targets:
             remedy = " Use cluster or adjust instead." if role == "strata" else ""
+            if role == "exposure" and family.target == "mixed":
+                remedy = " Name its logarithm in adjust, so that each part learns what it does."
             raise InputError(
                 f"{named(role)} is not supported with the {family.name} family: it is for "
                 f"{words}.{remedy}"

@@ -25,7 +25,8 @@ def redraw_weights(chain: Chain, _: int) -> None:
 
 @kernel
 def update_family(chain: Chain, _: int) -> None:
-    update(chain.likelihood.update, chain.likelihood, chain.random, chain.eta[0])
+    last = chain.eta[chain.data.n_predictors - 1]
+    update(chain.likelihood.update, chain.likelihood, chain.random, last)
 
 
 @kernel

@@ -37,7 +37,7 @@ def polynomials(columns: Array) -> Array:
 
 
 def _free(test: ScoreTest) -> int:
-    return max(len(test.errors) - 1, 1)
+    return test.model.response.n_free
 
 
 def bend_scores(terms: Array, test: ScoreTest) -> Array:
