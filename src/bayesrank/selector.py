@@ -16,7 +16,7 @@ from bayesrank._support.errors import InputError, check_count, check_probability
 from bayesrank.api._rank import rank
 from bayesrank.priors import Prior
 from bayesrank.read.inputs.frames import library_of
-from bayesrank.read.outcome.target import MOST_CLASSES
+from bayesrank.read.outcome.classes import MOST_CLASSES
 from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.results.contents import Contents, Facts
 from bayesrank.results.ranking import Ranking, contents_of

@@ -13,6 +13,7 @@ from bayesrank.measures import MEASURES
 from bayesrank.pipeline.settings import Settings
 from bayesrank.posterior.sampling import Sampling
 from bayesrank.priors import _REGISTRY, Prior
+from bayesrank.read.inputs.roles import Limits
 from bayesrank.read.outcome.design import CLUSTER_ROLES
 
 
@@ -87,7 +88,7 @@ def checked_counts(given: Any) -> bool | str:
     return given if given == "auto" else bool(given)
 
 
-def checked_limits(given: Any) -> tuple[float | None, float | None] | None:
+def checked_limits(given: Any) -> Limits | None:
     if given is None:
         return None
     pair = list(given) if _is_list(given) else []

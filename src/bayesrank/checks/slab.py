@@ -14,7 +14,8 @@ def check(fitted: Fitted) -> Iterator[Note]:
     model = fitted.posterior.models[0]
     # A contrast of two classes has twice the variance of one coefficient.
     squares = model.design.importance(fitted.posterior.sampled.squares[0]) * model.slabs
-    is_bound = fitted.data.credit.totals(squares / min(model.n_predictors, 2) > BINDING**2)
+    squares /= 2 if model.family.link.per_class else 1
+    is_bound = fitted.data.credit.totals(squares > BINDING**2)
     names = list(fitted.data.names[fitted.answer.order[is_bound[fitted.answer.order]]])
     # No slab is wide enough for a feature that separates the classes, and it has its own warning.
     leaking = {name for note in leaks.check(fitted) for name in note.columns} if names else set()

@@ -95,6 +95,7 @@ def _weight_columns(fitted: Fitted, names: dict[int, str]) -> Iterator[Note]:
 
 def _thin_levels(fitted: Fitted) -> Iterator[Note]:
     rows, family = fitted.table.rows, fitted.table.outcome.family
+    is_collapsible = family.is_continuous or family.target == "counts"
     for j in rows.roles.adjust:
         variable = rows.columns.others.get(j)
         count = 0 if variable is None else len(variable.levels or ())
@@ -102,11 +103,11 @@ def _thin_levels(fitted: Fitted) -> Iterator[Note]:
         if variable is not None and count >= MANY_LEVELS and each < FEW_ROWS:
             name = variable.name
             harm = "inflates the other effects"
-            if family.target in ("numbers", "counts"):
+            if is_collapsible:
                 harm = "leaves only the differences within them"
             remedy = f"cluster={name!r} (--cluster)"
             if j in rows.outcome_columns:  # as a cluster, so fixed effects were meant
-                if family.target in ("numbers", "counts"):
+                if is_collapsible:
                     continue
                 remedy = "cluster without adjust"
             if family.target in ("binary", "times"):
@@ -121,7 +122,7 @@ def _thin_levels(fitted: Fitted) -> Iterator[Note]:
 def _unlogged_offset(fitted: Fitted) -> Iterator[Note]:
     outcome = fitted.table.outcome
     family, column = outcome.family, outcome.columns.get("offset")
-    if column is None or family.target != "counts" or column.values.min() <= 0:
+    if column is None or not family.link.is_unbounded or column.values.min() <= 0:
         return
     counts, values = outcome.response.y * outcome.study.weights, column.values
     given, logged = (

@@ -94,15 +94,6 @@ class NegativeBinomial(Counts, Dispersed):
     def cdf(self, values: Array, eta: Array, parameters: Array) -> Array:
         return count_cdf(values, eta[0], parameters[0])
 
-    def fitted_parameters(
-        self, target: Target, study: Study, eta: Array, parameters: Array
-    ) -> Array:
-        """By moments, with each row weighted by the inverse of its squared error's variance."""
-        mean = self.link.mean(eta + target.offset, parameters)[0]
-        weights = study.weights / (1 + mean * math.exp(-parameters[0])) ** 2
-        excess = weights @ ((target.y - mean) ** 2 - mean) / (weights @ mean**2)
-        return -np.log(np.clip([excess], 1e-6, 100))
-
     def expected_curvatures(
         self, target: Target, study: Study, eta: Array, parameters: Array
     ) -> Array:

@@ -16,7 +16,7 @@ from bayesrank._native.structs import Floats
 from bayesrank._native.vector_math import exp, log, softplus
 from bayesrank._support.arrays import Array
 from bayesrank.families.base import Likelihood, Target
-from bayesrank.families.dispersed import Dispersed, log_prior, update
+from bayesrank.families.dispersed import log_prior, update
 from bayesrank.families.links import Log
 from bayesrank.families.negbin import NegativeBinomial, count_cdf, log_ways
 from bayesrank.study import Study
@@ -85,7 +85,6 @@ class Truncated(NegativeBinomial):
         "log_posterior": _log_posterior,
         "update": update,
     }
-    fitted_parameters = Dispersed.fitted_parameters
 
     def intercepts(self, target: Target, study: Study) -> Array:
         """By a ratio of moments that zeros do not change."""

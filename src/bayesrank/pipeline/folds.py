@@ -117,9 +117,11 @@ def _predicted(posterior: Posterior, fitted: Outcome, data: Table, held: Array) 
     outcome, predictor = data.outcome, Predictor.of(posterior, fitted).without_labels()
     source = data.rows.source.on_rows(data.rows.numbers[held])
     rows, _, unknown = new_rows(predictor, source, Notes(), {})
-    offset, terms, link = outcome.offset[held], posterior.data.terms, outcome.family.link
+    offset, terms, link = outcome.offset[held], posterior.data.terms, fitted.family.link
     mean = mean_prediction(predictor, posterior.draws, terms, link, rows, offset, unknown)
-    return (mean - offset - outcome.centre) / outcome.spread if outcome.family.has_noise else mean
+    if outcome.family.has_noise:
+        mean = mean - offset
+    return (mean - outcome.centre) / outcome.spread
 
 
 def cross_validate(

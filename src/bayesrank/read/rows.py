@@ -10,6 +10,7 @@ from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank.read.columns.dates import days_from_dates
 from bayesrank.read.columns.in_use import Columns, read_columns
+from bayesrank.read.columns.scales import scale_order
 from bayesrank.read.columns.variable import Variable, read_variable
 from bayesrank.read.inputs.roles import Request, Roles, resolve_roles
 from bayesrank.read.inputs.source import Source
@@ -75,12 +76,28 @@ class Rows:
         return self.on_rows(rows)
 
 
-def _in_order_of_numbers(target: Variable) -> Variable:
+def _in_order(target: Variable, levels: list[str]) -> Variable:
+    """Any other label becomes missing."""
+    codes = [levels.index(each) if each in levels else np.nan for each in target.levels or ()]
+    values = np.array([*codes, np.nan])[np.nan_to_num(target.values, nan=-1).astype(int)]
+    return Variable(target.name, values, levels, is_ordered=True)
+
+
+def _as_grades(target: Variable, notes: Notes) -> Variable:
+    labels = target.levels or []
+    if scale := scale_order(labels):
+        if others := [label for label in labels if label not in scale]:
+            text = (
+                f"Took {listing(others)} to mean that {target.name!r} is missing, as it has no "
+                "place on a scale."
+            )
+            notes.add("reading", text, [target.name])
+        return _in_order(target, scale)
     try:
-        numbers = np.array([*map(float, target.levels or []), np.nan])
+        numbers = np.array([*map(float, labels), np.nan])
     except ValueError:
         raise InputError(
-            f"The ordinal family needs to know the order of {listing(target.levels or [])} in "
+            f"The ordinal family needs to know the order of {listing(labels)} in "
             f"{target.name!r}. Make it an ordered pandas Categorical, or on the command line give "
             "them from lowest to highest in --levels."
         ) from None
@@ -98,9 +115,11 @@ def _read_target(
     target = read_variable(column, as_labels, source.place, notes)
     if target.is_date and not as_labels and len(target.levels or ()) > MOST_CODES:
         target = days_from_dates(target, notes=notes)
-    is_ordered = getattr(column.dtype, "ordered", False)
-    if family == "ordinal" and target.levels not in (None, ["False", "True"]) and not is_ordered:
-        target = _in_order_of_numbers(target)
+    if target.levels not in (None, ["False", "True"]) and not target.is_ordered:
+        # By itself, `auto` leaves out no answer, however far off the scale.
+        is_scale = len(scale_order(target.levels or []) or ()) == len(target.levels or ())
+        if family == "ordinal" or (family == "auto" and is_scale and not as_labels):
+            target = _as_grades(target, notes)
     is_coded = source.has_genotypes and family == "auto" and target.levels is None
     if is_coded and set(target.values[~np.isnan(target.values)]) == {0, 1, 2}:
         raise InputError(

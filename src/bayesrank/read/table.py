@@ -12,7 +12,7 @@ from bayesrank._support.workers import Workers
 from bayesrank.families import Response
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.columns.levels import with_common_reference, with_reference
-from bayesrank.read.guesses.class_codes import feature_out_of_order
+from bayesrank.read.guesses.class_codes import family_of_codes
 from bayesrank.read.guesses.copies import counts_are_copies, repeated_rows
 from bayesrank.read.incomplete import complete_rows, refuse_missing
 from bayesrank.read.inputs.roles import Request
@@ -70,7 +70,7 @@ def _in_own_order(data: Usable) -> Usable:
 def _outcome(rows: Rows, family: str, request: Request, notes: Notes) -> Outcome:
     study = design.study_of(rows.outcome, rows.covariate, notes)
     study = replace(study, summarised_rows=request.summarised_rows)
-    return make_outcome(rows.outcome, study, family, request.positive, rows.place, notes)
+    return make_outcome(rows.outcome, study, family, request, rows.place, notes)
 
 
 def _with_references(data: Usable, notes: Notes) -> Usable:
@@ -111,14 +111,8 @@ def _fitted_part(data: Usable, request: Request, workers: Workers, notes: Notes)
 def make_table(data: Usable, request: Request, workers: Workers, notes: Notes) -> Table:
     data = _fitted_part(data, request, workers, notes)
     rows, family = data.rows, request.family
-    if family == "auto" and (name := feature_out_of_order(data)):
-        family, target = "multinomial", rows.outcome["target"].name
-        text = (
-            f"Used the multinomial family, as the whole numbers of {target!r} look like codes for "
-            f"classes: {name!r} neither rises nor falls with them. If they are amounts or grades, "
-            "use family='gaussian' or 'ordinal' (--family)."
-        )
-        notes.add("family", text, [target])
+    if family == "auto" and request.limits is None:
+        family = family_of_codes(data, notes) or family
     outcome = _outcome(rows, family, request, notes)
     if "weights" in rows.outcome:
         name, weights = rows.outcome["weights"].name, outcome.study.weights
@@ -129,3 +123,12 @@ def make_table(data: Usable, request: Request, workers: Workers, notes: Notes) -
         )
         notes.add("weights", text, [name])
     return Table(rows, data.profile, with_cluster_units(outcome, rows, request.robust, notes))
+
+
+def with_family(table: Table, name: str, request: Request, notes: Notes) -> Table:
+    """Its clusters get no second note, unless this family must treat them otherwise."""
+    outcome, own_notes = _outcome(table.rows, name, request, Notes()), Notes()
+    outcome = with_cluster_units(outcome, table.rows, request.robust, own_notes)
+    if table.outcome.study.random_effects and not outcome.study.random_effects:
+        notes.extend(own_notes)
+    return replace(table, outcome=outcome)

@@ -11,11 +11,6 @@ def _share(value: float) -> str:
     return "over 99%" if value >= 0.995 else f"{value:.0%}"
 
 
-def is_latent(facts: Facts) -> bool:
-    """Whether R² is of a variance that nobody observes."""
-    return facts.link is not None and (facts.link.is_ordered or facts.link.prediction is not None)
-
-
 def score_name(facts: Facts) -> str:
     if facts.per_class and len(facts.classes or ()) == 2:
         return "AUC"
@@ -36,7 +31,7 @@ def fit_line(contents: Contents) -> str:
     interval = f"{100 * facts.level:g}% interval {_share(fit.r2_low)} to {_share(fit.r2_high)}"
     fits_noise = facts.evidence is False and fit.r2 > WIDEST_INTERVAL
     is_vague = fits_noise or fit.r2_high - fit.r2_low > WIDEST_INTERVAL
-    what = "Latent variance" if is_latent(facts) else "Variance"
+    what = "Latent variance" if facts.link and facts.link.is_latent else "Variance"
     line = f"{size}. {what} explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
     if fit.concordance is not None and not is_vague:
         line = f"{size}. Concordance: {fit.concordance:.2f}."

@@ -10,6 +10,7 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes, warning
+from bayesrank.families import family_named
 from bayesrank.read.columns.levels import UNSEEN, level_codes
 from bayesrank.read.columns.variable import Variable, on_line
 from bayesrank.read.inputs.adjusters import value_columns
@@ -263,10 +264,12 @@ def predict(
     _note_values_found_by_name(by_name, notes)
     if time is not None:
         return _risks_by(time, predictor, source, shift, notes)
-    link = contents.facts.link
-    if link is None:
+    family = family_named(contents.facts.family, predictor.parameter_names)
+    if family is None:
         raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")
-    mean = mean_prediction(predictor, contents.draws, contents.terms, link, new, shift, unknown)
+    mean = mean_prediction(
+        predictor, contents.draws, contents.terms, family.link, new, shift, unknown
+    )
     if len(mean) <= 2:
         return np.asarray(mean[-1])
     return pd.DataFrame(mean.T, source.frame.index, contents.facts.classes)

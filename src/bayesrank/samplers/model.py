@@ -24,7 +24,7 @@ NOISE_FLOOR = 1e-10
 # Without σ, flat priors fail under separation. These standard deviations are wide on a log scale.
 INTERCEPT_SD = 100.0
 ADJUSTED_SD = 10.0
-ROW_SD = 15.0  # for counts, the most that the adjusters together give one row's η
+ROW_SD = 15.0  # with a log link, the most that the adjusters together give one row's η
 
 
 def gaussian_rows(y: Array) -> Response:
@@ -68,7 +68,7 @@ class Model:
         n = round(study.weights.sum())
         fixed = np.vstack([np.full(design.n_rows, n**-0.5), adjusters])
         precisions = 1 / (n * np.array([INTERCEPT_SD] + [ADJUSTED_SD] * len(adjusters)) ** 2)
-        if family.target == "counts" and len(adjusters):
+        if family.link.is_unbounded and len(adjusters):
             # A level whose counts are all zero has only its prior, and exp(η) soon overflows.
             reach = (adjusters**2).sum(axis=0).max()
             precisions[1:] = np.clip(reach / ROW_SD**2, precisions[1:], 1 / n)

@@ -1,4 +1,4 @@
-"""Impute and choose the terms, and do both again if the rows turn out to depend on each other."""
+"""Impute and choose the terms. Do both again for a better family, or for rows that are related."""
 
 from dataclasses import dataclass, replace
 
@@ -10,7 +10,7 @@ from bayesrank._support.workers import Workers
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS
-from bayesrank.read.table import Table
+from bayesrank.read.table import Table, with_family
 from bayesrank.terms.asked import asked_terms
 from bayesrank.terms.assembly import Assembly
 from bayesrank.terms.count_family import count_response
@@ -22,9 +22,12 @@ from bayesrank.terms.dependence.find import (
     settled,
 )
 from bayesrank.terms.dependence.time import has_own_lags
+from bayesrank.terms.numeric_family import challenger, family_note, is_better
 from bayesrank.terms.search.result import Chosen, choose_terms
 from bayesrank.terms.term import Cycle, Term
 from bayesrank.terms.variables import Variables
+
+_OF_FAMILY = ("family", "cluster_units", "few_clusters", "clusters_ignored")  # kinds of note
 
 
 def assembled(variables: Variables, terms: list[Term]) -> Dataset:
@@ -79,18 +82,41 @@ def _searched(
     return Searched(variables, terms, dataset, chosen, found, notes)
 
 
+def _in_best_family(
+    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
+) -> Searched:
+    plain, outcome = _searched(table, request, None, seed, workers), table.outcome
+    if request.family != "auto" or not outcome.family.is_gaussian:
+        return plain
+    notes, model = Notes(), plain.chosen.after.model
+    # An offset is on the scale of one family, and only Gaussian chains leave rows where they are.
+    is_free = not ("offset" in outcome.columns or plain.straight.design.matrix.is_remote)
+    # Two predictors take no random effects, and leave clusters to the robust intervals.
+    has_parts = not model.study.covariance and (request.robust or not model.study.random_effects)
+    best = plain
+    if is_free and not request.summarised_rows and (name := challenger(outcome, model, has_parts)):
+        own_notes = Notes()
+        other = _searched(
+            with_family(table, name, request, own_notes), request, None, seed, workers
+        )
+        if is_better(other.chosen.after.model, model, outcome):
+            best, notes = other, own_notes
+    notes.extend([family_note(best.variables.table.outcome), *best.notes])
+    return replace(best, notes=notes)
+
+
 def search(
     table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
 ) -> Searched:
     """Terms that were chosen as if the rows were independent are chosen again, if they are not."""
-    first = _searched(table, request, None, seed, workers)
+    first = _in_best_family(table, request, seed, workers)
     variables, chosen = first.variables, first.chosen
     found = find_dependence(variables, first.straight, chosen, request, workers)
     if found.outcome is variables.table.outcome and not found.terms:
         return replace(first, found=found)
     # A series could absorb a season, which is the better account.
     cycles: list[Term] = [each for each in chosen.added if isinstance(each, Cycle)]
-    family = [note for note in first.notes if note.kind == "family"]
+    family = [note for note in first.notes if note.kind in _OF_FAMILY]
     found = replace(found, terms=found.terms + cycles, notes=family + found.notes)
     del first, variables, chosen
     return _searched(replace(table, outcome=found.outcome), request, found, seed, workers)

@@ -142,9 +142,16 @@ def guess(data: Usable, request: Request) -> Iterator[Decision]:
     if not 1 / LARGEST < np.ptp(target.values) < LARGEST:  # it will be refused
         return
     spikes = apart.spikes_of(target.values)
-    if codes := apart.usual_codes(spikes):
+    lower, upper = request.limits or (None, None)
+    # At or past a limit, a code such as -9 for "not detected" is censored like any other value.
+    codes = [
+        code
+        for code in apart.usual_codes(spikes)
+        if (lower is None or code > lower) and (upper is None or code < upper)
+    ]
+    if codes:
         yield from _codes(data, codes)
-    resists = family and not (family.is_gaussian or family.target == "counts")
+    resists = family and not (family.is_gaussian or family.link.is_unbounded)
     if rows.has_plain_target and "frequency" not in rows.outcome and not (spikes or resists):
         far = apart.far_rows(target.values, min(len(data.profile.numbers), 10))
         yield from _typing_errors(data, far) if len(far) else ()

@@ -10,6 +10,8 @@ from bayesrank.read.inputs.adjusters import adjusted_columns
 from bayesrank.read.inputs.source import Source
 from bayesrank.read.outcome.design import CLUSTER_ROLES
 
+Limits = tuple[float | None, float | None]
+
 
 @dataclass(frozen=True)
 class Request:
@@ -32,7 +34,7 @@ class Request:
     lagged: Any = None  # their `Lags`, once the columns have been made
     slopes: Any = defaults.SLOPES  # "auto" or a list of columns
     kinship: Any = None
-    limits: tuple[float | None, float | None] | None = None
+    limits: Limits | None = None
     counts: bool | str = defaults.COUNTS
     #: If the rows were made from summary statistics, how many real ones they stand for.
     summarised_rows: int | None = None

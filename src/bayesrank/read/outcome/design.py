@@ -43,6 +43,10 @@ def named(role: str) -> str:
     return f"{role} (--{role.replace('_', '-')})"
 
 
+def use(family: str) -> str:
+    return f"family={family!r} (--family {family})"
+
+
 def split_survival_target(outcome: dict[str, Any], index: pd.Index) -> dict[str, Any]:
     """scikit-survival's target is an array of records: whether the event came, and when."""
     target = outcome["target"]

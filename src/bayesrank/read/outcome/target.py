@@ -2,27 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError, counted, listing
-from bayesrank._support.notes import Notes, warning
+from bayesrank._support.errors import InputError, listing
+from bayesrank._support.notes import Notes
 from bayesrank.families import FAMILIES, Family, Response, Target
-from bayesrank.families.matched import Matched, table_cells
-from bayesrank.read.columns.levels import find_level
+from bayesrank.families.censored import Censored
+from bayesrank.families.hurdle import CountHurdle
+from bayesrank.families.links import Identity
+from bayesrank.families.matched import Matched
+from bayesrank.read.columns.scales import is_non_answer
 from bayesrank.read.columns.variable import Variable
+from bayesrank.read.inputs.roles import Request
 from bayesrank.read.outcome import design, survival
-from bayesrank.read.outcome.positive import positive_code
-from bayesrank.read.usable import LARGEST
+from bayesrank.read.outcome.classes import class_codes, matched_family, ordered_codes
+from bayesrank.read.outcome.design import use
+from bayesrank.read.outcome.numbers import are_counts, scaled_target
 from bayesrank.study import Study
 
-MOST_CLASSES = 100
-RARE_CLASS = 5
-LARGEST_COUNT = 1e9
 LARGEST_OFFSET = 50  # on a log scale
-MOST_MATCHED_CELLS = 2_000_000  # of work in one pass, beyond that of sets with one case
 
 
 @dataclass(frozen=True)
@@ -68,131 +68,57 @@ def _offset(columns: dict[str, Variable]) -> Array | float:
     return offset + (np.log(columns["exposure"].values) if "exposure" in columns else 0.0)
 
 
-def _use(family: str) -> str:
-    return f"family={family!r} (--family {family})"
-
-
-def _automatic_family(target: Variable, distinct: Array, notes: Notes) -> str:
-    if len(distinct) == 2:
+def _automatic_family(target: Variable, notes: Notes) -> str:
+    """Numbers start as Gaussian. A fit will show whether another family suits them better."""
+    count = len(np.unique(target.values))
+    if count == 2:
         family, reason = "logistic", "has two values."
-    elif target.levels is not None:
-        family, reason = "multinomial", f"has {len(distinct):,} classes."
-        reason += f" If they are in order, use {_use('ordinal')}."
+    elif target.levels is None:
+        return "gaussian"
+    elif target.is_ordered and not any(map(is_non_answer, target.levels)):
+        family, reason = "ordinal", f"has {count:,} labels in order."
+        reason += f" If their order means nothing, use {use('multinomial')}."
     else:
-        family, reason = "gaussian", "is a number."
-        whole = (distinct == np.round(distinct)).all()
-        if whole and len(distinct) <= min(10, len(target.values) / 3):
-            reason += f" If its {len(distinct)} values are class codes, use {_use('multinomial')}."
-            reason += f" If they are ordered grades, use {_use('ordinal')}."
-        if whole and distinct[0] >= 0:
-            reason += f" If it counts events, use {_use('negbin')} or 'poisson'."
+        family, reason = "multinomial", f"has {count:,} classes."
+        reason += f" If they are in order, use {use('ordinal')}."
     notes.add("family", f"Used the {family} family, as {target.name!r} {reason}", [target.name])
     return family
 
 
-def _classes(
-    target: Variable, binary: bool, positive: Any, copies: Array, notes: Notes
-) -> tuple[Array, list[str]]:
-    is_share = target.levels is None and target.values.min() >= 0 and target.values.max() <= 1
-    target = target.as_categories()
-    codes, classes = target.values, list(target.levels or [])
-    if binary and len(classes) > 2 and is_share:
-        raise InputError(
-            f"The logistic family needs two classes, but {target.name!r} holds proportions. Give "
-            "the counts of successes, with trials (--trials). Without those, use "
-            f"{_use('gaussian')}."
-        )
-    if binary and len(classes) > 2:
-        raise InputError(
-            f"The logistic family needs two classes, but {target.name!r} has {len(classes):,}: "
-            f"{listing(classes)}. Use {_use('multinomial')}, or recode it."
-        )
-    if len(classes) > max(2, copies.sum() / 2) or len(classes) > MOST_CLASSES:
-        raise InputError(
-            f"The target {target.name!r} has {len(classes):,} different values in {len(codes):,} "
-            f"rows, such as {listing(classes[:3])}: too many to be classes. Choose another target, "
-            "or merge its values into a few classes."
-        )
-    counts = np.bincount(codes.astype(int), copies).astype(int)
-    if binary:
-        if positive is None:
-            code, is_rarer = positive_code(target, counts)
-        else:
-            code, is_rarer = find_level(positive, classes, target.name, "positive"), False
-        if not code:
-            codes, classes, counts = 1 - codes, classes[::-1], counts[::-1]
-        text = f"The positive class of {target.name!r} is {classes[1]!r}, not {classes[0]!r}."
-        if is_rarer:
-            text += (
-                " It is the rarer, as the labels do not say. To choose, use positive (--positive)."
-            )
-        notes.add("positive_class", text, [target.name])
-    rare = np.flatnonzero(counts < max(RARE_CLASS, min(0.01 * copies.sum(), 20)))
-    if len(rare):
-        sizes = ", ".join(f"{classes[k]!r} has {counted(counts[k], 'row')}" for k in rare[:6])
-        text = f"Rare classes say little about which features mark them: {sizes}."
-        notes.extend([warning("rare_classes", text, [target.name])])
-    return codes, classes
-
-
-def _check_counts(target: Variable, family: str, place: Callable[[int], str]) -> None:
-    values = target.values
-    for faulty, fault in ((values < 0, "negative"), (values != np.round(values), "fractional")):
-        if faulty.any():
-            row = int(faulty.argmax())
+def _family(columns: dict[str, Variable], name: str, request: Request, notes: Notes) -> Family:
+    target = columns["target"]
+    if name == "auto" and request.limits is None:
+        name = design.implied_family(columns) or _automatic_family(target, notes)
+    if request.limits is not None:
+        if name not in ("auto", "gaussian", Censored.name) or "event" in columns:
             raise InputError(
-                f"The {family} family needs counts, but {target.name!r} has the {fault} value "
-                f"{values[row]:g} in {place(row)}. For rates, give the counts, with exposure "
-                f"(--exposure). For other numbers, use {_use('gaussian')}."
+                "limits (--limits) is for numbers with Gaussian errors, and takes no other family "
+                "or event. For skewed amounts, give the logarithms of the target and of its limits."
             )
-    if values.max() > LARGEST_COUNT:
-        raise InputError(
-            f"{target.name!r} reaches {values.max():g} in {place(int(values.argmax()))}, and the "
-            f"{family} likelihood loses its digits above {LARGEST_COUNT:g}. Take logarithms and "
-            f"use {_use('gaussian')}."
-        )
+        return Censored()
+    if name == Matched.name:  # a fold repeats the choice
+        return FAMILIES["logistic"]
+    if name == CountHurdle.name and are_counts(target.values):
+        return CountHurdle()
+    return FAMILIES[name]
 
 
 def _check_offset(offset: Array, family: Family, notes: Notes) -> None:
-    if family.target == "classes":
+    if family.target in ("classes", "mixed"):
         raise InputError(f"The {family.name} family cannot take an offset. Use adjust instead.")
-    if family.target == "numbers":
+    if isinstance(family.link, Identity):
         return
-    example = {"counts": "log(exposure)", "times": "a log hazard"}.get(family.target, "log odds")
+    examples = {"counts": "log(exposure)", "amounts": "log(exposure)", "times": "a log hazard"}
+    example = examples.get(family.target, "log odds")
     if np.abs(offset).max() > LARGEST_OFFSET:
         text = (
             f"The offset reaches {offset[np.abs(offset).argmax()]:g}, but it is added on the log "
             f"scale. Give it as {example}."
         )
-        if family.target == "counts":
+        if family.link.is_unbounded:
             text += " Or name the column in exposure (--exposure)."
         raise InputError(text)
     notes.add("offset", f"The offset was taken to be on the log scale already, such as {example}.")
-
-
-def _ordered_levels(target: Variable, notes: Notes) -> tuple[Array, list[str]]:
-    target = target.as_categories()
-    levels = list(target.levels or [])
-    if len(levels) > MOST_CLASSES:
-        raise InputError(
-            f"The ordinal family takes up to {MOST_CLASSES} levels, but {target.name!r} has "
-            f"{len(levels):,}. Round it, or use {_use('student_t')}."
-        )
-    text = f"The levels of {target.name!r}, lowest first, are {listing(levels, 12)}."
-    notes.add("levels", f"{text} An odds ratio above 1 favours higher levels.", [target.name])
-    return target.values, levels
-
-
-def _matched(y: Array, strata: Array, name: str, notes: Notes) -> Family:
-    if table_cells(y, strata).sum() > MOST_MATCHED_CELLS + 10 * len(y):
-        raise InputError(
-            f"The strata of {name!r} have too many rows of each class for the exact conditional "
-            "likelihood. Such large strata do not need it: name the column in adjust and "
-            "categorical (--adjust, --categorical) instead."
-        )
-    text = f"Used conditional logistic regression, within {strata.max() + 1:,} sets of {name!r}."
-    notes.add("family", text, [name])
-    return Matched()
 
 
 def _check_varies(target: Variable) -> None:
@@ -209,7 +135,7 @@ def make_outcome(
     columns: dict[str, Variable],
     study: Study,
     name: str,
-    positive: Any,
+    request: Request,
     place: Callable[[int], str],
     notes: Notes,
 ) -> Outcome:
@@ -219,12 +145,7 @@ def make_outcome(
         target = Variable(target.name, target.values / columns["trials"].values)
     if "event" not in columns:
         _check_varies(target)
-    if name == "auto":
-        implied = design.implied_family(columns)
-        name = implied or _automatic_family(target, np.unique(target.values), notes)
-    elif name == Matched.name:  # a fold repeats the choice
-        name = "logistic"
-    family = FAMILIES[name]
+    family, positive = _family(columns, name, request, notes), request.positive
     design.check_roles(columns, family)
     if "offset" in columns:
         _check_offset(columns["offset"].values, family, notes)
@@ -232,31 +153,12 @@ def make_outcome(
         raise InputError(
             f"positive (--positive) picks one of two classes, but {target.name!r} has "
             f"{len(np.unique(target.values)):,} values and the {family.name} family. Leave it out, "
-            f"or use a target with two values and {_use('logistic')}."
+            f"or use a target with two values and {use('logistic')}."
         )
-    outcome = _coded(columns, target, family, study, positive, place, notes)
+    outcome = _coded(columns, target, family, study, request, place, notes)
     if "cluster" in columns:
         design.check_clusters(columns, family)
     return outcome
-
-
-def _standardised(
-    target: Variable, offset: Array | float, family: Family, study: Study
-) -> tuple[Array, float, float]:
-    """The values less their offset, with the centre and the spread that they were freed of."""
-    centre = float((target.values - offset).mean())
-    values = target.values - offset - centre
-    largest = np.abs(values).max()
-    if largest <= 4 * np.spacing(np.abs(target.values).max()):
-        raise InputError(f"The target {target.name!r} is constant, but for rounding or its offset.")
-    if not 1 / LARGEST < largest < LARGEST:
-        raise InputError(
-            f"The target {target.name!r} is too large or too small to square. Rescale it."
-        )
-    typical = family.typical(values / largest)
-    middle = study.average(typical)
-    spread = float(largest * study.average((typical - middle) ** 2) ** 0.5)
-    return (values - largest * middle) / spread, centre + float(largest * middle), spread
 
 
 def _coded(
@@ -264,11 +166,11 @@ def _coded(
     target: Variable,
     family: Family,
     study: Study,
-    positive: Any,
+    request: Request,
     place: Callable[[int], str],
     notes: Notes,
 ) -> Outcome:
-    offset = _offset(columns)
+    offset, positive = _offset(columns), request.positive
     if family.target == "times":
         events, competing = survival.events(columns["event"], positive, notes)
         times, entry = survival.times_at_risk(columns)
@@ -278,12 +180,12 @@ def _coded(
         return Outcome(columns, Response(family, Target(target.values, offset), study))
     if family.has_classes:
         if family.target == "ordered":
-            codes, classes = _ordered_levels(target, notes)
+            codes, classes = ordered_codes(target, notes)
         else:
             is_binary = family.target == "binary"
-            codes, classes = _classes(target, is_binary, positive, study.copies, notes)
+            codes, classes = class_codes(target, is_binary, positive, study.copies, notes)
         if study.strata is not None:
-            family = _matched(codes, study.strata, columns["strata"].name, notes)
+            family = matched_family(codes, study.strata, columns["strata"].name, notes)
         y = codes if family.target == "binary" else codes.astype(np.int64)
         response = Response(family, Target(y, offset, len(classes)), study)
         return Outcome(columns, response, classes=classes)
@@ -292,8 +194,5 @@ def _coded(
             f"The {family.name} family needs numbers, but {target.name!r} has labels such as "
             f"{listing((target.levels or [])[:3])}. Leave the family on 'auto'."
         )
-    if family.target == "counts":
-        _check_counts(target, family.name, place)
-        return Outcome(columns, Response(family, Target(target.values, offset), study))
-    values, centre, spread = _standardised(target, offset, family, study)
-    return Outcome(columns, Response(family, Target(values), study), centre, spread)
+    scaled = scaled_target(target, offset, request.limits, family, study, place, notes)
+    return Outcome(columns, Response(family, scaled.target, study), scaled.centre, scaled.spread)

@@ -9,7 +9,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
 from bayesrank.measures.fallback import Fallback
 from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.fit_line import WIDEST_INTERVAL, is_latent
+from bayesrank.results.fit_line import WIDEST_INTERVAL
 from bayesrank.results.levels import Level, contrasts, term_levels
 from bayesrank.results.plots import estimates
 from bayesrank.results.plots.wording import named, percent, predictor_scale, some_of
@@ -140,7 +140,7 @@ def explained(facts: Facts) -> str:
         )
     if fit.r2_high - fit.r2_low > WIDEST_INTERVAL:
         return "How much of the outcome's variation the fit explains is unclear."
-    scale = ", on its hidden continuous scale" if is_latent(facts) else ""
+    scale = ", on its hidden continuous scale" if facts.link and facts.link.is_latent else ""
     figures = fit.r2, fit.r2_low, fit.r2_high
     return (
         f"In these rows, the fit explains "

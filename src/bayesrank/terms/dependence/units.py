@@ -143,13 +143,13 @@ def with_unit(variables: Variables, unit: Labels, has_levels: bool) -> tuple[Out
     correlation = 0.0
     if not has_levels and n_columns < MOST_COPIED_CELLS / len(codes):
         is_crowded = n_columns > len(sizes) / UNITS_A_COLUMN
-        if is_crowded or family.has_noise:
+        if is_crowded or family.is_continuous:
             correlation = _intraclass_correlation(outcome.response.scores, codes)
     text = (
         f"Rows with the same {unit.name!r} are related, so its {unit.count:,} values count as units"
     )
     takes_intercepts = (
-        family.target not in ("classes", "times") and "weights" not in outcome.columns
+        family.target not in ("classes", "mixed", "times") and "weights" not in outcome.columns
     )
     if 0 < correlation < 0.999 and takes_intercepts:
         factor = Factor(unit.name, list(map(str, range(len(sizes)))), codes)
