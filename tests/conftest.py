@@ -20,6 +20,7 @@ SLOW = (
     "checks/",
     "design/test_contract.py",
     "experiments/",
+    "families/test_scale",
     "families/test_study_families.py",
     "features/test_awkward_columns.py",
     "features/test_groups.py",

@@ -63,8 +63,9 @@ def make_model(prior, family, design, clusters, slopes=0):
     n = design.n_rows
     if isinstance(family, str):
         kind = FAMILIES[family]
-        offset = 0.0 if kind.target in ("numbers", "classes") else np.linspace(-0.5, 1.0, n)
-        response = response_of(kind, np.arange(n) % 3.0, offset)
+        has_offset = kind.target not in ("numbers", "classes", "mixed")
+        offset = np.linspace(-0.5, 1.0, n) if has_offset else 0.0
+        response = response_of(kind, np.arange(n) % 3.0 + (kind.target == "amounts"), offset)
     else:
         response = family(n)
     if clusters is not None:
@@ -324,8 +325,7 @@ def worst_z(
             fitted = with_random_effects(model, point, after)
             fit_changes[at] += misfit(response, fitted, point.parameters)
             if kept is not None and not compressed:
-                drift = kept[:, :n] - after
-                drift -= drift.mean(axis=0) * (len(drift) > 1)  # classes may all shift alike
+                drift = response.identified(kept[:, :n] - after)
                 assert np.abs(drift).max() < 1e-4 * (1 + np.abs(after).max())
             seen.append(statistics(model, point))
 

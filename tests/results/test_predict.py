@@ -32,6 +32,9 @@ def study(family):
         "binary": rng.random(N) < expit(eta),
         "classes": np.array(["low", "mid", "top"])[np.digitize(eta + rng.normal(size=N), [0, 1])],
         "counts": rng.poisson(np.exp(eta)),
+        "amounts": rng.gamma(3, np.exp(eta)),
+        "proportions": expit(eta + rng.normal(size=N)),
+        "mixed": rng.gamma(3, np.exp(eta)) * (eta > rng.logistic(size=N)),
         "ordered": np.digitize(eta + rng.logistic(size=N), [0, 1]),
         "times": rng.exponential(np.exp(-eta)),
     }[FAMILIES[family].target]
@@ -56,7 +59,7 @@ def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
     monkeypatch.setattr("bayesrank.samplers.plan.with_fewest_rows", lambda model, _: model)
     monkeypatch.setattr("bayesrank.samplers.plan.is_exact", lambda _: False)
     kind = FAMILIES[family].target
-    roles = {"exclude": "shift"} if kind == "classes" else {"offset": "shift"}
+    roles = {"exclude": "shift"} if kind in ("classes", "mixed") else {"offset": "shift"}
     roles |= {"event": np.arange(N) % 4 > 0} if kind == "times" else {}
     ranking = bayesrank.rank(
         frame, "y", family=family, adjust="smoker", nonlinear=True, robust=False, **roles, **QUICK
@@ -70,8 +73,11 @@ def test_training_rows_get_the_mean_of_the_draws(family, monkeypatch, tmp_path):
     elif kind == "ordered":
         low, high = expit(np.concatenate(own).T[..., None] - eta[:, 0] - shift)
         means = np.stack([low, high - low, 1 - high], axis=1)
+    elif kind == "mixed":
+        means = expit(eta[:, 0]) * np.exp(eta[:, 1])
     else:
-        means = {"binary": expit, "counts": np.exp, "times": np.array}[kind](eta[:, 0] + shift)
+        inverse = expit if kind in ("binary", "proportions") else np.exp
+        means = eta[:, 0] + shift if kind == "times" else inverse(eta[:, 0] + shift)
     expected, predicted = means.mean(axis=0).T, np.asarray(ranking.predict(frame))
     if kind == "times":  # each imputation has its own average row
         expected += (predicted - expected)[15:].mean()

@@ -101,7 +101,8 @@ def rank(
         "ridge", or an object from `bayesrank.priors`.
     family : str
         "auto", "gaussian", "student_t", "laplace", "logistic", "multinomial", "poisson", "negbin",
-        "ordinal" or "cox".
+        "gamma", "fractional", "hurdle", "ordinal" or "cox". For numbers, "auto" is "gaussian"
+        unless another describes them clearly better.
     order : str
         "importance" (posterior mean importance) or "q75" (75th percentile of rank).
     level : float

@@ -7,6 +7,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
+from bayesrank.read.outcome.design import use
 
 MOSTLY = 0.5
 LEAST_OTHERS = 8
@@ -37,10 +38,15 @@ def check(fitted: Fitted) -> Iterator[Note]:
         far = _far_out(model.response.y[model.rows], model.weights)
     if len(far := np.sort(model.rows[far])):
         values = ", ".join(f"{value:.7g}" for value in target.values[far])
+        # Student's t would take most of a target with many ties, or a long tail, for outliers.
+        family = "student_t"
+        if target.values.min() == 0 and np.median(target.values) == 0:
+            family = "hurdle"
+        elif target.values.min() > 0 and target.values.std() > target.values.mean():
+            family = "gamma"
         text = (
             f"Most of the unexplained variance of {target.name!r} is in {fitted.places(far)} "
             f"({values}). Such extremes hide real effects, and lift features that happen to fit "
-            "them. Correct them, transform the target, or use family='student_t' "
-            "(--family student_t)."
+            f"them. Correct them, transform the target, or use {use(family)}."
         )
         yield warning("outlier", text, [target.name])

@@ -7,6 +7,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note, warning
 from bayesrank.checks.fitted import Fitted
+from bayesrank.read.outcome.design import use
 
 
 def tied_rows(fitted: Fitted) -> Array:
@@ -25,11 +26,11 @@ def check(fitted: Fitted) -> Iterator[Note]:
     outcome = fitted.table.outcome
     values = outcome.columns["target"].values
     value = f"{values[rows[0]]:.7g}"
-    or_counts = ", or negbin for counts" if values.min() >= 0 and not (values % 1).any() else ""
+    family = "hurdle" if values[rows[0]] == values.min() == 0 else "gaussian"
     text = (
         f"{outcome.name!r} is {value} in {len(rows):,} of {len(values):,} rows. The "
         f"{outcome.family.name} family takes the others for outliers, so effects collapse towards "
-        "zero and this order may mean nothing. Use family='gaussian' (--family gaussian)"
-        f"{or_counts}, or rank whether it is {value} with 'logistic'."
+        f"zero and this order may mean nothing. Use {use(family)}, or rank whether it is {value} "
+        "with 'logistic'."
     )
     yield warning("tied_target", text, [outcome.name])

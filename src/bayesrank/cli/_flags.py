@@ -123,7 +123,8 @@ Family = Annotated[
     str,
     _flag(
         "Model",
-        "auto, gaussian, student_t, laplace, logistic, multinomial, poisson, negbin, ordinal "
+        "auto, gaussian, student_t, laplace, logistic, multinomial, poisson, negbin, gamma, "
+        "fractional, hurdle, ordinal "
         "or cox.",
         "NAME",
     ),

@@ -13,6 +13,8 @@ from bayesrank.experiments._scores import Floats, Scores
 def posterior_ranks(X: Floats, y: Floats, rng: np.random.Generator, **options: Any) -> Scores:
     """Call `bayesrank.rank` with `options`, and put its table back in column order."""
     p = X.shape[1]
+    if len(np.unique(y)) > 2:  # as in the paper, and in the rivals
+        options = {"family": "gaussian"} | options
     with warnings.catch_warnings():
         # It is recorded in the scores, to be counted once and not shown for every data set.
         warnings.simplefilter("ignore", ConvergenceWarning)

@@ -114,7 +114,9 @@ def _training_rows(given: Rows, numbers: Array, copies: Array) -> Rows:
 
 def _predicted(posterior: Posterior, fitted: Outcome, data: Table, held: Array) -> Array:
     """For the `held` rows of `data`, on the scale of its response."""
-    outcome, predictor = data.outcome, Predictor.of(posterior, fitted).without_labels()
+    outcome = data.outcome
+    fitted = replace(fitted, is_family_chosen=outcome.is_family_chosen)
+    predictor = Predictor.of(posterior, fitted).without_labels()
     source = data.rows.source.on_rows(data.rows.numbers[held])
     rows, _, unknown = new_rows(predictor, source, Notes(), {})
     offset, terms, link = outcome.offset[held], posterior.data.terms, fitted.family.link

@@ -131,4 +131,4 @@ def with_family(table: Table, name: str, request: Request, notes: Notes) -> Tabl
     outcome = with_cluster_units(outcome, table.rows, request.robust, own_notes)
     if table.outcome.study.random_effects and not outcome.study.random_effects:
         notes.extend(own_notes)
-    return replace(table, outcome=outcome)
+    return replace(table, outcome=replace(outcome, is_family_chosen=True))

@@ -98,6 +98,11 @@ class Facts:
         return self.link is not None and self.link.per_class
 
     @property
+    def parts(self) -> tuple[str, ...]:
+        """Of a hurdle. Each has a coefficient, after the one for the expected value."""
+        return self.link.parts if self.link else ()
+
+    @property
     def positive(self) -> str | None:
         """The class whose odds are modelled."""
         is_ordered = self.link is not None and self.link.is_ordered

@@ -104,4 +104,6 @@ def effects(contents: Contents, per: Any = None) -> pd.DataFrame:
             table |= {"ratio": np.exp(median), "ratio_low": np.exp(low), "ratio_high": np.exp(high)}
         if contents.facts.positive is not None:
             table["odds_of"] = np.full(len(steps), contents.facts.positive, object)
+    if parts := contents.facts.parts:
+        table["part"] = np.resize(np.array(["expected", *parts], object), len(steps))
     return pd.DataFrame(table, pd.Index(terms.names, name="term"))

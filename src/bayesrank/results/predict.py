@@ -15,7 +15,7 @@ from bayesrank.read.columns.levels import UNSEEN, level_codes
 from bayesrank.read.columns.variable import Variable, on_line
 from bayesrank.read.inputs.adjusters import value_columns
 from bayesrank.read.inputs.source import Source
-from bayesrank.read.outcome.design import refuse
+from bayesrank.read.outcome.design import refuse, use
 from bayesrank.results.contents import Contents
 from bayesrank.results.habits import align_alleles, check_units
 from bayesrank.results.predictor import FittedEffect, Predictor, mean_prediction
@@ -270,6 +270,13 @@ def predict(
     mean = mean_prediction(
         predictor, contents.draws, contents.terms, family.link, new, shift, unknown
     )
+    if predictor.largest and (count := int((mean > predictor.largest).sum())):
+        text = (
+            f"For {counted(count, 'row')}, the prediction is above {predictor.largest:g}, the "
+            "largest value that was fitted. Beyond that it grows in a straight line, and not "
+            f"exponentially. For the model's own value, rank with {use(family.name)}."
+        )
+        notes.add("beyond_largest", text)
     if len(mean) <= 2:
         return np.asarray(mean[-1])
     return pd.DataFrame(mean.T, source.frame.index, contents.facts.classes)

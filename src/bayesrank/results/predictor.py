@@ -55,6 +55,8 @@ class Predictor:
     habits: Habits = field(default_factory=Habits)
     latest: Latest | None = None
     lags: Lags | None = None
+    #: The largest target, if the data chose a log link. They cannot vouch for it beyond that.
+    largest: float | None = None
 
     @classmethod
     def of(cls, posterior: Posterior, outcome: Outcome) -> "Predictor":
@@ -70,6 +72,7 @@ class Predictor:
             if own := effect.covariate:
                 fitted = replace(fitted, covariate=own.name, centre=own.centre, scale=own.scale)
             effects.append(fitted)
+        is_tamed = outcome.is_family_chosen and outcome.family.link.is_unbounded
         return cls(
             data.encoder,
             {role: variable.name for role, variable in outcome.columns.items()},
@@ -79,6 +82,7 @@ class Predictor:
             posterior.means[data.terms.source] * data.terms.unit,
             posterior.spread,
             effects,
+            largest=float(outcome.response.y.max()) if is_tamed else None,
         )
 
     def without_labels(self) -> "Predictor":
@@ -141,4 +145,7 @@ def mean_prediction(
             added = variances @ unknown[:, rows]
             means = link.mean_over_clusters(eta, parameters, added[:, None])
         parts.append(means.mean(axis=0))
-    return np.hstack(parts)
+    means = np.hstack(parts)
+    if top := predictor.largest:  # along the exponential's tangent
+        means = np.minimum(means, top * (1 + np.log(np.maximum(means / top, 1))))
+    return means

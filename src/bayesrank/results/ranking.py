@@ -65,6 +65,8 @@ class Ranking:
     def effects(self, per: Mapping[str, float] | None = None) -> pd.DataFrame:
         """Every term's median and interval in the data's units, and its ratio if there is one.
 
+        A hurdle's term has three rows, which `part` names: "expected", "any" and "amount".
+
         Parameters
         ----------
         per : dict, optional
@@ -92,8 +94,8 @@ class Ranking:
         """The posterior mean of the target, or the probability of the positive class.
 
         With more than two classes, it is a frame with a column of probabilities for each. For a Cox
-        model or matched sets, it is the log relative hazard or odds. Unseen levels and missing
-        values give a `UserWarning`.
+        model or matched sets, it is the log relative hazard or odds. With `limits`, it is the mean
+        as it would be without them. Unseen levels and missing values give a `UserWarning`.
 
         Parameters
         ----------

@@ -58,7 +58,7 @@ FIT = (
     "concordance",
     "detectable",
 )
-MODEL = ("outcome", "centre", "scale", "parameter_names")
+MODEL = ("outcome", "centre", "scale", "parameter_names", "largest")
 HABITS = ("na", "decimal", "units", "alleles")
 RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
 LATEST = (
@@ -201,7 +201,7 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
             **folder("encoder"),
         )
         spread = Spread(**folder("spread")) if "spread/terms" in arrays else None
-        settings = {name: model[name] for name in MODEL}
+        settings: dict[str, Any] = {name: model.get(name) for name in MODEL}
         settings["random_effects"] = [
             FittedEffect(
                 means=arrays[f"random_effects/{at}"], **{k: each[k] for k in RANDOM_EFFECT}

@@ -176,6 +176,8 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     if ratio_column(contents) in figures:
         odds = "" if facts.positive is None else f", for the odds of {printable(facts.positive)}"
         lines.append(f"Ratios are posterior medians{odds}.")
+        if facts.parts:
+            lines.append("Each joins whether there is any and how much. effects() has both parts.")
     if "per" in figures:
         lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")
     if hidden := len(contents.table) - len(shown):
@@ -184,7 +186,7 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     removals = [
         note
         for note in facts.notes
-        if note.kind in (*DEPENDENCE, *REMOVALS) and note.severity == "info"
+        if note.kind in (*DEPENDENCE, *REMOVALS, "target_at_end") and note.severity == "info"
     ]
     lines += [printable(note.headline) for note in removals[:MOST_REMOVALS]]
     if len(removals) > MOST_REMOVALS:

@@ -25,7 +25,6 @@ SMALL_ROWS, SMALL_COLUMNS = 2000, 40
 # Gains are in the mean log probability of a row. A skewness of 1 is worth about 0.1.
 CLEAR_GAIN, HOPEFUL_GAIN, SECOND_PART_GAIN = 0.1, 0.04, 0.015
 CLEAR_Z, HOPEFUL_Z = 3.0, 2.0
-MOST_ERROR = 1.25
 _MEANINGS = {
     "negbin": "holds counts",
     "gamma": "holds positive amounts",
@@ -114,8 +113,9 @@ def is_better(model: QuickModel, gaussian: QuickModel, outcome: Outcome) -> bool
     old = forecasts(gaussian, rows, values, (outcome.centre, outcome.spread))
     new = forecasts(model, rows, values, (0, 1))
     study = Study(gaussian.weights, gaussian.study.copies[rows])
-    is_clear = _gains(new, old, study, CLEAR_GAIN, CLEAR_Z)
-    return is_clear and study.average(new.errors**2) < MOST_ERROR * study.average(old.errors**2)
+    # The spread may suit it while the mean does not, as when a total is the sum of its parts.
+    squares = [study.average(each.errors**2) + 1e-300 for each in (new, old)]
+    return _gains(new, old, study, max(CLEAR_GAIN, np.log(squares[0] / squares[1])), CLEAR_Z)
 
 
 def family_note(outcome: Outcome) -> Note:

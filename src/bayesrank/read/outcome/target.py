@@ -34,6 +34,7 @@ class Outcome:
     spread: float = 1.0
     classes: list[str] | None = None
     competing: Array | None = None  # 1 where a time ended in an event of another kind
+    is_family_chosen: bool = False  # by a fit, among others that suit the same values
 
     @property
     def name(self) -> str:

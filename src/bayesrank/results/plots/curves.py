@@ -10,7 +10,7 @@ from bayesrank._support.errors import InputError
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
 from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, ROUND_STEPS, Canvas
-from bayesrank.results.plots.estimates import class_count
+from bayesrank.results.plots.estimates import class_count, coefficient_count
 from bayesrank.results.plots.literal import LITERAL
 
 USUAL_PANELS = 6
@@ -27,11 +27,10 @@ def drawable(contents: Contents) -> Array:
 def heights_of(contents: Contents, curve: int) -> Array:
     """(class, draw, point)"""
     basis = contents.curves.basis[curve]
-    classes = class_count(contents)
     pieces = contents.curves.terms[curve]
     heights = []
-    for k in range(classes):
-        coefs = contents.term_draws(pieces * classes + k)
+    for k in range(class_count(contents)):
+        coefs = contents.term_draws(pieces * coefficient_count(contents) + k)
         assert coefs is not None
         heights.append(coefs.reshape(-1, len(pieces)) @ basis.T)
     return np.array(heights)

@@ -24,8 +24,13 @@ def estimate(values: Array, level: float) -> Estimate:
 
 
 def class_count(contents: Contents) -> int:
-    """How many coefficients each column has."""
+    """How many of a term's coefficients count towards importance. They come first."""
     return len(contents.facts.classes or ()) if contents.facts.per_class else 1
+
+
+def coefficient_count(contents: Contents) -> int:
+    """How many each term has."""
+    return class_count(contents) + len(contents.facts.parts)
 
 
 def terms_of(contents: Contents, feature: int) -> Array:
@@ -37,7 +42,8 @@ def added_levels(contents: Contents, feature: int) -> Array:
     """The terms that the data gave to the levels of a feature's numbers."""
     terms = np.flatnonzero(contents.terms.feature == feature)
     levels = [term for each in contents.added if isinstance(each, Levels) for term in each.terms]
-    return terms[np.isin(terms // class_count(contents), levels)]
+    own, k = np.divmod(terms, coefficient_count(contents))
+    return terms[np.isin(own, levels) & (k < class_count(contents))]
 
 
 def without_splines(contents: Contents, terms: Array) -> Array:
@@ -46,7 +52,7 @@ def without_splines(contents: Contents, terms: Array) -> Array:
     Beside a curve that the data added, the column's own term is its average slope, and stays.
     """
     pieces = set(contents.curves.terms.ravel().tolist())
-    classes = class_count(contents)
+    count = coefficient_count(contents)
     for each in contents.added:
         if isinstance(each, Pair):
             bends = [t for curve in contents.added if isinstance(curve, Curve) for t in curve.terms]
@@ -55,9 +61,9 @@ def without_splines(contents: Contents, terms: Array) -> Array:
         elif isinstance(each, Levels):
             pieces.difference_update(each.terms)
     for own in contents.curves.terms:
-        if contents.terms.is_added[own[1] * classes]:
+        if contents.terms.is_added[own[1] * count]:
             pieces.discard(own[0])
-    return terms[~np.isin(terms // classes, list(pieces))]
+    return terms[~np.isin(terms // count, list(pieces))]
 
 
 def standard_effects(contents: Contents, feature: int) -> Array | None:

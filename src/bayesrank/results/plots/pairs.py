@@ -10,7 +10,7 @@ from bayesrank.results.contents import Contents
 from bayesrank.results.plots import wording
 from bayesrank.results.plots.canvas import COLOURS, FONT_SIZE, GREY, Canvas
 from bayesrank.results.plots.curves import DASHES
-from bayesrank.results.plots.estimates import class_count
+from bayesrank.results.plots.estimates import class_count, coefficient_count
 from bayesrank.results.plots.literal import LITERAL, add_legend, label_ticks
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.term import Pair
@@ -56,15 +56,15 @@ def joint_effect(contents: Contents, pair: Pair, along: Side, across: Side) -> t
     """The (draw, line, point) joint effect, and the class for which it varies most."""
     assert contents.predictor is not None
     encoder = contents.predictor.encoder
-    classes = class_count(contents)
+    count = coefficient_count(contents)
     grids = np.meshgrid(along.values, across.values)
     both = encoder.of_columns(set(pair.columns))
     values = {along.column: grids[0].ravel(), across.column: grids[1].ravel()}
     terms = both.held
     points = both.terms_at(values, values, grids[0].size)
-    means = contents.predictor.means.reshape(-1, classes)[pair.terms]
+    means = contents.predictor.means.reshape(-1, count)[pair.terms, : class_count(contents)]
     k = int((points[:, both.places(pair.terms)] @ means).var(axis=0).argmax())
-    coefs = contents.term_draws(terms * classes + k)
+    coefs = contents.term_draws(terms * count + k)
     assert coefs is not None
     heights = coefs.reshape(-1, len(terms)) @ points.T
     return heights.reshape(-1, *grids[0].shape), k
@@ -77,7 +77,8 @@ def drawable(contents: Contents) -> list[int]:
     encoder = contents.predictor.encoder
     places = {}
     for at, pair in enumerate(encoder.pairs):
-        terms = np.array([*encoder.terms_of(pair.columns), *pair.terms]) * class_count(contents)
+        terms = np.array([*encoder.terms_of(pair.columns), *pair.terms])
+        terms *= coefficient_count(contents)
         owners = contents.terms.feature[terms]
         if len(pair.columns) == 2 and np.isin(owners[owners >= 0], contents.draws.tracked).all():
             places[at] = list(contents.table.index).index(pair.name) if pair.is_ranked else at

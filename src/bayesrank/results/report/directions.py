@@ -3,6 +3,7 @@
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
 from bayesrank.draws.kept import find
+from bayesrank.families import Fractional
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import Level, strongest
 from bayesrank.results.plots import estimates
@@ -23,10 +24,10 @@ def outcome_words(contents: Contents, is_up: bool) -> str:
         return f"a {way} hazard, so the event tended to come {'sooner' if is_up else 'later'}"
     if facts.link is not None and facts.link.is_ordered:
         return f"{way} odds of a higher level of {target}"
-    if ratio == "odds_ratio":
+    if ratio == "odds_ratio" and facts.family != Fractional.name:
         being = f" being “{facts.positive}”" if facts.positive else ""
         return f"{way} odds of {target}{being}"
-    return f"a {way} rate of {target}" if ratio else f"{way} {target}"
+    return f"a {way} rate of {target}" if ratio == "rate_ratio" else f"{way} {target}"
 
 
 def capital(text: str) -> str:
@@ -54,6 +55,25 @@ def _classes(contents: Contents, terms: Array, name: str, levels: dict[int, Leve
     if level := levels.get(first):
         rows = f"rows where “{level.column}” is “{level.level}”, and not “{level.reference}”,"
     return f"{rows} were {', and '.join(parts)}."
+
+
+def _parts(contents: Contents, term: int, step: str) -> str:
+    """A hurdle's two effects, which follow the `term` that joins them."""
+    figures = []
+    for at in range(len(contents.facts.parts)):
+        values = estimates.coefficient(contents, term + 1 + at)
+        assert values is not None
+        figures.append("{} ({} to {})".format(*estimates.printed(contents, _times(values, step))))
+    if not figures:
+        return ""
+    return (
+        f" That joins an odds ratio of {figures[0]} for having any, and a ratio of {figures[1]} "
+        "for how much."
+    )
+
+
+def _times(values: Estimate, step: str) -> Estimate:
+    return Estimate(*(value * float(step.replace(",", "")) for value in values))
 
 
 def reliance(contents: Contents, place: int) -> str:
@@ -108,8 +128,7 @@ def direction(
     if is_lone and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
         if joint:
-            scaled = Estimate(*(value * float(step.replace(",", "")) for value in joint))
-            centre, low, high = estimates.printed(contents, scaled)
+            centre, low, high = estimates.printed(contents, _times(joint, step))
     elif is_lone and not joint:
         centre = number(contents.table["coef"].iloc[place])
 
@@ -140,6 +159,8 @@ def direction(
     if feature in contents.additions and not len(coded):
         text = f"on average, {text}"
     text += f" ({figures})."
+    if not joint:
+        text += _parts(contents, term, step)
     if len(terms) > 1:
         text += f" That is the clearest of the {len(terms):,} effects of “{name}”."
     return text + more

@@ -7,8 +7,8 @@ from bayesrank._support.notes import REMOVALS
 from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.measures.share import SHARE
-from bayesrank.results.contents import Contents, Facts
-from bayesrank.results.plots.estimates import class_count
+from bayesrank.results.contents import Contents
+from bayesrank.results.plots.estimates import coefficient_count
 from bayesrank.results.plots.wording import ORDERS, named, percent
 from bayesrank.results.report.conduct import convergence_sentences, data_sentences
 from bayesrank.results.report.opening import missed
@@ -72,9 +72,10 @@ def _reliance(contents: Contents) -> list[str]:
     ]
 
 
-def _model(facts: Facts) -> list[str]:
+def _model(contents: Contents) -> list[str]:
+    facts, predictor = contents.facts, contents.predictor
     settings = ", ".join(f"{name} = {value:g}" for name, value in facts.prior_settings.items())
-    family = family_named(facts.family)
+    family = family_named(facts.family, predictor.parameter_names if predictor else ())
     model = family.description if family else "regression"
     sentences = [
         f"The model for “{facts.target}” was a Bayesian {model}, fitted to {facts.n_rows:,} rows, "
@@ -112,7 +113,8 @@ def _terms(contents: Contents) -> list[str]:
     columns = contents.predictor.encoder.columns if contents.predictor else np.empty(0)
     sentences = []
     asked = sum(
-        not contents.terms.is_added[own[1] * class_count(contents)] for own in contents.curves.terms
+        not contents.terms.is_added[own[1] * coefficient_count(contents)]
+        for own in contents.curves.terms
     )
     if asked:
         sentences.append(f"Natural cubic splines were used for {counted(asked, 'variable')}.")
@@ -162,7 +164,7 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
     elif facts.model:
         sentences += data_sentences(contents) + _reliance(contents)
     else:
-        sentences += data_sentences(contents) + _model(facts) + study_sentences(contents)
+        sentences += data_sentences(contents) + _model(contents) + study_sentences(contents)
         sentences += _terms(contents)
         each = " for each imputation" if facts.imputations > 1 else ""
         how = "independently" if facts.exact else f"from {chains}{each}"

@@ -5,6 +5,7 @@ from itertools import pairwise
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank.families import Fractional
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots import curves, estimates, pairs
 from bayesrank.results.plots.wording import named
@@ -32,7 +33,7 @@ def _subject(contents: Contents, k: int) -> str:
     label = facts.classes[k] if facts.per_class and facts.classes else facts.positive
     if ratio == "hazard_ratio":
         return "the hazard"
-    if label or ratio == "odds_ratio":
+    if label or (ratio == "odds_ratio" and facts.family != Fractional.name):
         subject = f"the chance of “{facts.target}”"
         if label:
             return f"{subject} being “{label}”"
@@ -97,9 +98,9 @@ def pair_sentence(contents: Contents, name: str, feature: int) -> str:
     if contents.predictor is None:
         return ""
     encoder = contents.predictor.encoder
-    classes = estimates.class_count(contents)
+    count = estimates.coefficient_count(contents)
     for pair in (encoder.pairs[at] for at in pairs.drawable(contents)):
-        owners = list(contents.terms.feature[encoder.first_terms[pair.columns] * classes])
+        owners = list(contents.terms.feature[encoder.first_terms[pair.columns] * count])
         if pair.name == name if pair.is_ranked else feature in owners:
             break
     else:
@@ -126,7 +127,7 @@ def pair_sentence(contents: Contents, name: str, feature: int) -> str:
         f"{f'“{partner}”' if not at else 'it'} is {label}"
         for at, label in enumerate(other)
     ]
-    target = f" for {_subject(contents, k)}" if classes > 1 else ""
+    target = f" for {_subject(contents, k)}" if contents.facts.per_class else ""
     return (
         f"the effect of “{side}” depends on “{partner}”. For {own[last]} against {own[0]}, the "
         f"{quantity(contents)}{target} is {'; '.join(parts)}."
