@@ -195,7 +195,7 @@ def test_ordered_labels_give_a_probability_for_each():
     chances = bayesrank.rank(frame, y, family="ordinal", **QUICK).predict(frame)
     assert list(chances) == labels
     assert np.allclose(chances.mean(), np.bincount(y.codes) / len(y), atol=0.04)
-    assert "family='ordinal'" in bayesrank.rank(frame, y, **QUICK).notes[0]
+    assert "Used the ordinal family" in bayesrank.rank(frame, y, **QUICK).notes[0]
     with pytest.raises(InputError, match="--levels"):
         bayesrank.rank(frame, y.astype(str), family="ordinal")
 

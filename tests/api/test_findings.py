@@ -86,7 +86,7 @@ def test_hits_and_at_bats_are_not_called_copies(data_dir):
 def test_mostly_imputed_columns_are_not_called_copies(data_dir):
     frame = pd.read_csv(data_dir / "paper/communities.data", header=None, na_values="?")
     frame = frame.iloc[:, 5:].add_prefix("c")
-    named = " ".join(notes(rank(frame, "c127"), "near-copies"))
+    named = " ".join(notes(rank(frame, "c127", family="gaussian"), "near-copies"))
     assert named
     assert not [name for name in frame if frame[name].isna().mean() > 0.5 and repr(name) in named]
 

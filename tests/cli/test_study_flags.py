@@ -20,7 +20,7 @@ def sales(houses):
     frame = houses[["area", "noise", "town"]].assign(
         days=rng.exponential(np.exp(-houses["area"])).round(4),
         fate=rng.choice(["sold", "sold", "withdrawn", "listed"], 80),
-        band=pd.cut(houses["price"], 3, labels=["low", "mid", "high"]),
+        band=pd.cut(houses["price"], 3, labels=["hut", "home", "hall"]),
     )
     frame.to_csv("sales.csv", index=False)
     return frame
@@ -43,9 +43,9 @@ def test_survival(run, sales):
 def test_levels_order_an_ordinal_target(run, sales):
     flags = ("rank", "sales.csv", "-t", "band", "--family", "ordinal", "--exclude", "days")
     assert "--levels" in run(*flags).err
-    assert "lacks 'mid'" in run(*flags, "--levels", "low,high").err
-    page = json.loads(run(*flags, "--levels", "low,mid,high", *QUICK).out)
-    assert page["classes"] == ["low", "mid", "high"]
+    assert "lacks 'home'" in run(*flags, "--levels", "hut,hall").err
+    page = json.loads(run(*flags, "--levels", "hut,home,hall", *QUICK).out)
+    assert page["classes"] == ["hut", "home", "hall"]
     assert page["features"][0]["odds_ratio_low"] > 1
     chances = pd.read_csv(io.StringIO(run("predict", "saved", "sales.csv").out), index_col=0)
     assert list(chances) == [f"P(band = {level})" for level in page["classes"]]

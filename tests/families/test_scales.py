@@ -156,6 +156,9 @@ def test_ordered_answers_are_grades(kind):
     assert family_of(ranking) == "ordinal"
     assert contents_of(ranking).facts.classes == levels
     assert ranking.table.coef["a"] == pytest.approx(-1 if kind == "reversed" else 1, abs=0.2)
+    directions = ranking.by_class().loc["a"].xs("direction", level=1)
+    assert list(directions[AGREEMENT]) == [-1, 0, 0, 0, 1]
+    assert ranking.plot("classes") is not None
 
 
 def test_no_answer_is_left_out_unasked():

@@ -7,7 +7,7 @@ import pytest
 from bayesrank._support.notes import Notes
 from bayesrank.read.columns.variable import Variable
 from bayesrank.read.inputs.frames import as_pandas
-from bayesrank.read.outcome.target import _classes
+from bayesrank.read.outcome.classes import class_codes
 
 
 def test_padded_codes_are_categories(rank, frame, rng):
@@ -49,7 +49,7 @@ def test_a_spreadsheets_day_numbers(rank, frame, rng, noted, name, low, high, is
 )
 def test_the_negative_class(negative, positive):
     for levels in ([negative, positive], [positive, negative]):
-        codes, classes = _classes(
+        codes, classes = class_codes(
             Variable("y", np.arange(20) % 2, levels), True, None, np.ones(20), Notes()
         )
         assert classes == [negative, positive]
