@@ -178,7 +178,7 @@ def test_the_tail_of_a_rare_feature_with_zero_counts_is_reached():
 
 def test_counts_too_large_to_compute_with_are_refused():
     X, noise = normals(30, 2)
-    with pytest.raises(ValueError, match="counts up to .*gamma"):
+    with pytest.raises(ValueError, match=r"counts up to .*gamma"):
         bayesrank.rank(X, np.round(1e12 * np.exp(noise)), family="negbin")
 
 
