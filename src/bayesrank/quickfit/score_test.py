@@ -139,7 +139,7 @@ class ScoreTest:
         width, used = round(own.sum(axis=1).max()), leverage.sum(axis=1).max()
         spare = self.copies.sum() - used
         total = float((scores**2).sum())
-        if not width or spare < 3 or not total > 0:
+        if not width or round(spare, 6) < 3 or not total > 0:
             return Gain()
         left = self.errors - fitted
         left_out = left / np.maximum(1 - leverage / self.copies, 0.05)

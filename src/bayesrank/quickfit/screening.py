@@ -14,6 +14,22 @@ from bayesrank.quickfit.score_test import ScoreTest
 MOST_COLUMNS, ROWS_A_COLUMN = 300, 4
 MOST_WORK = 2e9  # rows × columns² × predictors
 CANDIDATES, MOST_ROUNDS = 150, 3
+# Of a small designed experiment. A lost run leaves its factors a little correlated.
+MOST_RUNS, MOST_SETTINGS, MOST_CORRELATION, FEWEST_SPARE = 64, 5, 0.15, 3
+
+
+def is_experiment(design: Design, response: Response) -> bool:
+    """Whether a few independent rows set each column to a few values, apart from the others."""
+    is_small = design.n_columns < design.n_rows <= MOST_RUNS
+    if not is_small or response.n_predictors > 1 or response.family.is_separable:
+        return False
+    if response.study.related is not None or response.study.covariance is not None:
+        return False
+    columns = design.read(np.arange(design.n_columns)).astype(float)
+    columns /= np.maximum(np.linalg.norm(columns, axis=1, keepdims=True), 1e-300)
+    settings = max(len(np.unique(column.round(5))) for column in columns)
+    correlation = np.abs(np.triu(columns @ columns.T, 1)).max()
+    return bool(settings <= MOST_SETTINGS and correlation <= MOST_CORRELATION)
 
 
 def _picked(test: ScoreTest, values: Array, least: float, most: int) -> list[int]:
@@ -40,6 +56,8 @@ def screened_model(design: Design, empty: QuickModel, workers: Workers) -> tuple
     model, count = empty.settled(), design.n_columns
     affordable = math.sqrt(MOST_WORK / design.n_rows / len(empty.coefs))
     room = int(min(MOST_COLUMNS, empty.weights.sum() / ROWS_A_COLUMN, max(affordable, 30)))
+    if is_experiment(design, empty.response):  # its factors cost each other no precision
+        room = max(room, design.n_rows - len(empty.columns) - FEWEST_SPARE)
     most = CANDIDATES
     if design.matrix.is_remote and count > room:  # little of it is to be fetched
         most = min(CANDIDATES, count // 100 + 5)

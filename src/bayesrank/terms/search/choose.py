@@ -13,7 +13,7 @@ from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.score_test import Gain, ScoreTest
 from bayesrank.quickfit.whitened import WhitenedFit
 from bayesrank.study import Whitening
-from bayesrank.terms.search import rough
+from bayesrank.terms.search import experiment, rough
 from bayesrank.terms.search.forms import Form, Forms
 from bayesrank.terms.search.pool import Pool
 from bayesrank.terms.term import PERIODS, Curve, Cycle, Levels, Missing, Term
@@ -94,11 +94,13 @@ class Search:
         asked: list[Term],
         kinds: set[str],
         ranks_pairs: bool,
+        is_experiment: bool,
     ) -> None:
         self.pool = pool
         self.test = test
         self.kinds = kinds
         self.ranks_pairs = ranks_pairs
+        self.is_experiment = is_experiment
         self.found: list[Finding] = []
         model = test.model
         self.forms = Forms(pool, model.weights, test.curvatures, list(asked))
@@ -327,6 +329,25 @@ class Search:
         others = [c for c in others if not any(c is rival for rival in rivals)]
         return [self._tested(c) for c in others if c.kind != "shape" or c.key[0] not in shaped]
 
+    def _take_hidden_pair(self, least_importance: float) -> None:
+        """In an experiment, the best pair may pass only together with others."""
+        keys = [(int(a), int(b)) for a, b in np.argwhere(self.is_allowed)]
+        scores = rough.pair_scores(self._sides, self.test)
+        waiting = sorted(
+            (key for key in keys if ("pair", key) not in self._done), key=lambda key: -scores[key]
+        )
+        tested = (
+            self._tested(_Candidate("pair", key, list(key), 0, len(keys), self.forms.pairs(*key)))
+            for key in waiting[: TESTED["pair"]]
+        )
+        pairs = [(c, c.form.terms) for c in tested if c.form and c.gain.degrees]
+        if not pairs:
+            return
+        at, p_value = experiment.leading_pair(self.test, [terms for _, terms in pairs], len(keys))
+        best = pairs[at][0]
+        if p_value < experiment.ALPHA and best.gain.importance > least_importance:
+            self._add(best._replace(gain=best.gain._replace(p_value=p_value / best.searched)))
+
     def run(self) -> list[Finding]:
         self._curve_confounders()
         for _ in range(MOST_ROUNDS):
@@ -335,6 +356,8 @@ class Search:
             waiting = list(map(self._tested, self._candidates()))
             while waiting := [each for each in waiting if self._passes(each, least)]:
                 waiting = self._take_best(waiting)
+            if self.is_experiment and not self._new_terms:
+                self._take_hidden_pair(least)
             if not self._new_terms:
                 break
             model = model.with_columns(model.centred(np.vstack(self._new_terms))).settled()

@@ -6,7 +6,7 @@ from bayesrank._support.errors import counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
 from bayesrank.quickfit.score_test import ScoreTest
-from bayesrank.quickfit.screening import sampled_model
+from bayesrank.quickfit.screening import is_experiment, sampled_model
 from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset
@@ -101,7 +101,7 @@ def choose_terms(
     pool = Pool(variables, design, test, significant, ranks_pairs, workers)
     if not pool.members:
         return Chosen(test, test)
-    search = Search(pool, test, asked, kinds, ranks_pairs)
+    search = Search(pool, test, asked, kinds, ranks_pairs, is_experiment(design, response))
     found, added = search.run(), []
     for finding in found:
         each = finding.added
