@@ -4,6 +4,7 @@ PRIOR = "auto"
 FAMILY = "auto"
 ORDER = "importance"
 LEVEL = 0.95
+FDR = 0.1  # of the shortlist
 CHAINS = 4
 NONLINEAR = "auto"
 INTERACTIONS = "auto"

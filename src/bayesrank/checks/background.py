@@ -25,7 +25,7 @@ def check(fitted: Fitted) -> Iterator[Note]:
         f"{high:.0%}) is a background that is spread over all of them. The rest is from effects "
         "that stand above it.",
     )
-    if share > THIN_ABOVE and not fitted.answer.standing.n_features:
+    if share > THIN_ABOVE and not fitted.answer.n_standing_out:
         yield warning(
             "thin_signal",
             "The signal is spread thinly over many features, and none stands out. Together they "

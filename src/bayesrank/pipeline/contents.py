@@ -109,7 +109,7 @@ def _facts(fitted: Fitted, settings: Settings, notes: Notes) -> Facts:
         seed=settings.seed,
         exact=posterior.sampled.is_exact,
         evidence=answer.evidence.is_found,
-        standing_out=answer.standing.n_features,
+        standing_out=answer.n_standing_out,
         near_copies=[list(fitted.data.names[members]) for members in answer.near_copies],
         measure=settings.measure.name,
         robust=posterior.widening is not None,

@@ -53,7 +53,7 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
     measured = measure.compute(posterior, rng, workers)
     notes.extend(measured.notes)
     posterior, order = rank_features(posterior, measured, settings, workers)
-    answer = conclude(posterior, order.features, rng, workers)
+    answer = conclude(posterior, small, order.features, rng, workers)
     fallback = fallback_order(posterior, measure, order, answer.evidence, rng, workers, notes)
 
     fitted = Fitted(prepared, posterior, measure, answer, small, workers)

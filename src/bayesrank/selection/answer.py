@@ -1,45 +1,49 @@
 """What the draws say beyond an order: which features matter, and whether any does."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
+from bayesrank._support import defaults
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.posterior.posterior import Posterior
+from bayesrank.quickfit.model import QuickModel
 from bayesrank.selection.evidence import Evidence, weigh_evidence
 from bayesrank.selection.inflation import variance_inflation
-from bayesrank.selection.marks import Marks, find_marks
-from bayesrank.selection.standing import Standing, near_copies, stand_out
-
-SURE = 0.98
+from bayesrank.selection.marks import Marks, find_marks, shortlisted
+from bayesrank.selection.standing import Standing, count_standing, near_copies, stand_out
+from bayesrank.selection.views import views_of
 
 
 @dataclass(frozen=True)
 class Answer:
     order: Array  # of the features, best first
     evidence: Evidence
-    standing: Standing
+    standing: Standing  # of the effects by which features are ranked
+    n_standing_out: int
     marks: Marks
     prob_matters: Array
     near_copies: list[Array]
 
 
 def conclude(
-    posterior: Posterior, order: Array, rng: np.random.Generator, workers: Workers
+    posterior: Posterior,
+    small: QuickModel,
+    order: Array,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> Answer:
-    models, own = posterior.models, np.arange(posterior.credit.n_features)
+    own = np.arange(posterior.credit.n_features)
     inflated = variance_inflation(posterior, workers)
-    evidence = weigh_evidence(posterior, inflated.beyond_tests, rng, workers)
-    inflation = inflated.total * posterior.inflation
-    sizes = posterior.degrees, posterior.importance
-    standing = stand_out(posterior.draws, *sizes, models[0].n_rows, inflation)
-    marks, prob_matters = find_marks(posterior, standing, workers)
-    if standing.n_features and prob_matters.max() > SURE:  # whatever the linear tests could see
-        evidence = replace(evidence, is_found=True)
+    standings = [stand_out(posterior, view, inflated.total) for view in views_of(posterior, small)]
+    standing = standings[0]
+    marks, prob_matters = find_marks(posterior, standings, workers)
+    is_sure = len(shortlisted(prob_matters, defaults.FDR)) > 0
+    evidence = weigh_evidence(posterior, inflated.beyond_tests, is_sure, rng, workers)
     copies = []
     if evidence.is_found:
         designs = [model.design.of_features(own) for model in posterior.sampled_models]
         means = list(map(posterior.data.response.contrasts, posterior.sampled.means))
         copies = near_copies(designs, means, order, standing, workers)
-    return Answer(order, evidence, standing, marks, prob_matters, copies)
+    return Answer(order, evidence, standing, count_standing(standings), marks, prob_matters, copies)

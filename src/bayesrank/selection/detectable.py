@@ -9,6 +9,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.defaults import FDR
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.quickfit.model import QuickModel
@@ -17,7 +18,7 @@ from bayesrank.quickfit.whitened import PenalisedFit
 from bayesrank.selection.answer import Answer
 from bayesrank.study import Whitening
 
-POWER, FDR, MOST_FEATURES = 0.8, 0.1, 24
+POWER, MOST_FEATURES = 0.8, 24
 SIZES = np.geomspace(1, 1000, 400)  # in standard errors
 BASE = 4.9  # the squared z-score that is needed before any price for the number of features
 CROWD = 150  # columns

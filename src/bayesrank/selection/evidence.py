@@ -1,8 +1,8 @@
 """Is there any sign that the target depends on the features at all?
 
-Ranks cannot say: some feature comes first even in pure noise. The check ignores the prior, and is
-made in a linear model of the family's scores. It looks for a few strong features, then for many
-weak ones.
+Ranks cannot say: some feature comes first even in pure noise. The check ignores the prior. In a
+linear model of the family's scores, it looks for a few strong features, then for many weak ones.
+Last, the likeliest are tested one by one in the family's own likelihood.
 """
 
 from dataclasses import dataclass, replace
@@ -20,6 +20,7 @@ from bayesrank.quickfit.forward import ForwardSelection
 from bayesrank.quickfit.whitened import WhitenedFit
 from bayesrank.samplers.model import Model
 from bayesrank.selection.linear import Linear, linear_model
+from bayesrank.selection.score_test import least_p_value
 
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
 LEAST_BAYES_FACTOR = 2.0
@@ -29,6 +30,7 @@ CANDIDATES, MOST_CHOSEN = 200, 16
 CELLS_READ = 1 << 24
 # A test at about 1%: at most 9 of 999 targets of noise do as well, or none of the first 199.
 FIRST_TARGETS, TARGETS, MOST_BEATING = 199, 999, 9
+ALPHA_OF_SINGLES, SINGLES = 0.01, 4  # the level for all parts together, and how many are tried
 
 
 def _log_bayes_factor(fit: Array, width: Array | int, degrees: int) -> Array:
@@ -160,11 +162,16 @@ class Evidence:
 
 
 def weigh_evidence(
-    posterior: Posterior, by_design: Array, rng: np.random.Generator, workers: Workers
+    posterior: Posterior,
+    by_design: Array,
+    is_sure: bool,
+    rng: np.random.Generator,
+    workers: Workers,
 ) -> Evidence:
     """`by_design` inflates each feature's variance, beyond what the test allows for.
 
-    Terms that were picked from many would pass for evidence, so they bring their own verdict.
+    No test is needed if a feature `is_sure` to matter. Terms that were picked from many would pass
+    for evidence, so they bring their own verdict.
     """
     data, model = posterior.data, posterior.sampled_models[0]
     tested = np.flatnonzero(~data.parts_where(lambda term: term.is_chosen))
@@ -172,8 +179,11 @@ def weigh_evidence(
     fits = np.zeros(model.design.n_features)
     fits[tested] = screen.fits.mean(axis=0)
     alone = fits[: len(data.names)]
-    if data.has_evident_terms:
+    if is_sure or data.has_evident_terms:
         return Evidence(True, alone)
+    sizes = model.design.importance(posterior.sampled.squares[0])
+    singles = np.union1d(*(tested[np.argsort(-each[tested])[:SINGLES]] for each in (fits, sizes)))
+    level = ALPHA_OF_SINGLES / len(tested)
     inflation = posterior.inflation * by_design
     inflation = np.append(inflation, inflation[[each[0] for each in data.credit.added]])[tested]
     # The test has one inflation, that of the surest part, and leaves out those with far more.
@@ -187,4 +197,5 @@ def weigh_evidence(
         tested = tested[is_alike]
         screen = _Screen(model, tested, workers)
     likely = _favourites(squares[model.design.columns_of(tested)])
-    return Evidence(screen.has_evidence(likely, common, rng), alone)
+    is_found = screen.has_evidence(likely, common, rng) or least_p_value(data, singles) < level
+    return Evidence(is_found, alone)

@@ -109,8 +109,9 @@ def _thresholds(posterior: Posterior, standing: Standing, false_alarm: float) ->
     own, strict = (
         chdtri(distinct, rate)[inverse] for rate in (false_alarm, FALSE_ALARM / len(inverse))
     )
-    unknown = np.maximum(1 - USUAL_INFLATION / posterior.inflation, 0)
-    return np.sqrt(standing.noise * standing.inflation * (own + unknown * (strict - own)))
+    unknown = np.maximum(1 - USUAL_INFLATION / standing.view.widening, 0)
+    noise = standing.noise * standing.inflation * standing.view.relief
+    return np.sqrt(noise * (own + unknown * (strict - own)))
 
 
 def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
@@ -139,10 +140,12 @@ def _shared_by_copies(probabilities: Array, neighbours: Neighbours) -> Array:
     return totals / (1 + np.bincount(owners, minlength=count))
 
 
-def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tuple[Marks, Array]:
+def find_marks(
+    posterior: Posterior, standings: list[Standing], workers: Workers
+) -> tuple[Marks, Array]:
     """The marks of the tracked features, and for every feature the probability that it matters."""
     models, credit, draws = posterior.models, posterior.credit, posterior.draws
-    degrees = posterior.degrees
+    degrees, (standing, *of_parts) = posterior.degrees, standings
     tracked, imputations = draws.tracked, range(len(models))
     keys = [-posterior.importance[tracked]]
     if draws.included is not None:
@@ -157,7 +160,12 @@ def find_marks(posterior: Posterior, standing: Standing, workers: Workers) -> tu
     alarms, probabilities = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
     thresholds, set_thresholds = (_thresholds(posterior, standing, alarm) for alarm in alarms)
     set_thresholds = np.maximum(set_thresholds, _prior_spread(models[0], draws))
-    matters = mark(draws.effects.reshape(draws.count, -1), thresholds[tracked], neighbours, workers)
+    matters = mark(standing.view.effects, thresholds[tracked], neighbours, workers)
+    if of_parts:  # a leading feature matters if it does in either part
+        matters[:, tracked_slots(draws, posterior.leading_features)] = False
+    for part in of_parts:
+        own = _thresholds(posterior, part, alarms[0])
+        matters |= mark(part.view.effects, own[tracked], neighbours, workers)
     matters = matters.reshape(draws.effects.shape)
     if draws.included is not None:  # among few features, the background can hold strong effects too
         assert draws.inclusion is not None

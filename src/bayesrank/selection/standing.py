@@ -10,7 +10,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.thresholds import FALSE_ALARM, NEAR_COPY
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
-from bayesrank.draws.kept import Draws
+from bayesrank.posterior.posterior import Posterior
+from bayesrank.selection.views import View
 
 CELLS_JUDGED = 1 << 21
 LEADERS = 20
@@ -22,31 +23,37 @@ LEAST_AGREEMENT = 2 / 3
 
 
 class Standing(NamedTuple):
-    n_features: int  # the posterior median number of features that stand out
+    view: View
+    passed: Array  # (some draws, tracked feature): whether it stands out
     noise: float  # the sampling variance of a lone coefficient, counting small features as noise
     thresholds: Array  # for each feature, on importance / noise
     inflation: Array  # of each feature's noise by clusters. The thresholds include it
 
 
-def stand_out(
-    draws: Draws, degrees: Array, importance: Array, n_rows: int, inflation: Array
-) -> Standing:
+def stand_out(posterior: Posterior, view: View, by_design: Array) -> Standing:
     """In a draw, a feature stands out if its importance would pass a Bonferroni test."""
-    distinct, inverse = np.unique(degrees, return_inverse=True)
-    thresholds = chdtri(distinct, FALSE_ALARM / len(degrees))[inverse] * inflation
+    draws, n_rows = posterior.draws, posterior.models[0].n_rows
+    inflation = by_design * view.widening
+    distinct, inverse = np.unique(posterior.degrees, return_inverse=True)
+    thresholds = chdtri(distinct, FALSE_ALARM / len(inverse))[inverse] * inflation * view.relief
     step = max(1, min(draws.count * len(draws.tracked) // CELLS_JUDGED, draws.count // 200))
-    squares = draws.effects.reshape(draws.count, -1)[::step].astype(float) ** 2
+    squares = view.effects[::step].astype(float) ** 2
     # What the study's design leaves in doubt is no noise to the other features.
-    as_noise, importance = squares / inflation[draws.tracked], importance / inflation
+    as_noise, importance = squares / inflation[draws.tracked], view.importance / inflation
     untracked = max(importance.sum() - importance[draws.tracked].sum(), 0)
-    noise = floor = draws.monitors.reshape(draws.count, 2)[::step, 1:] + untracked / n_rows
+    noise = floor = view.noise[::step, None] + untracked / n_rows
     for _ in range(30):  # what does not stand out is noise too, which raises the threshold
         passed = squares > noise * thresholds[draws.tracked]
         previous, noise = noise, floor + as_noise.sum(1, where=~passed, keepdims=True) / n_rows
         if np.allclose(previous, noise, rtol=0.01, atol=0):
             break
-    count = np.quantile(passed.sum(axis=1), 0.5, method="inverted_cdf")
-    return Standing(int(count), float(np.median(noise)), thresholds, inflation)
+    return Standing(view, passed, float(np.median(noise)), thresholds, inflation)
+
+
+def count_standing(standings: list[Standing]) -> int:
+    """The posterior median number of features that stand out in any view."""
+    passed = np.any([each.passed for each in standings], axis=0)
+    return int(np.quantile(passed.sum(axis=1), 0.5, method="inverted_cdf"))
 
 
 def _interchangeable(
