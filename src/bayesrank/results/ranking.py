@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.defaults import FDR
 from bayesrank._support.errors import InputError, check_count, check_probability, suggestion
 from bayesrank._support.files import StrPath
 from bayesrank._support.notes import Notes
@@ -237,7 +238,7 @@ class Ranking:
         """
         return signals.signals(self._contents, self._level(level))
 
-    def shortlist(self, fdr: float = 0.1) -> list[str]:
+    def shortlist(self, fdr: float = FDR) -> list[str]:
         """The features that matter, in the table's order, with a false discovery rate within `fdr`.
 
         The rate is the list's mean of 1 - `prob_matters`, so it assumes the model and its prior.
@@ -248,7 +249,7 @@ class Ranking:
         fdr : float
             The expected share of the list that may not matter.
         """
-        return signals.shortlist(self._contents, check_probability("fdr", fdr, 0.1))
+        return signals.shortlist(self._contents, check_probability("fdr", fdr, FDR))
 
     def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.

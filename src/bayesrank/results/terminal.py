@@ -15,6 +15,7 @@ from bayesrank._support.notes import DEPENDENCE, REMOVALS
 from bayesrank._support.text import number, printable
 from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
+from bayesrank.results.empty_shortlist import why_empty
 from bayesrank.results.fit_line import fit_line
 from bayesrank.results.portions import as_percent, portions
 from bayesrank.results.ratios import coefficient_intervals, has_steps, ratio_column, readable
@@ -180,6 +181,8 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
         lines.append("Each ratio is for the increase under 'per'. Exported ratios are per unit.")
     if hidden := len(contents.table) - len(shown):
         lines.append(f"{counted(hidden, 'more feature')} not shown.")
+    if reason := why_empty(contents):
+        lines.append(printable(reason))
     lines += _class_lines(contents, dash)
     removals = [
         note

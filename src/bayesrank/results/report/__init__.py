@@ -8,6 +8,7 @@ from markupsafe import Markup, escape
 from bayesrank._support.files import StrPath, atomic_write, check_writable
 from bayesrank._support.text import printable
 from bayesrank.results.contents import Contents
+from bayesrank.results.empty_shortlist import why_empty
 from bayesrank.results.fit_line import fit_line
 from bayesrank.results.report import figures, finding, methods, opening, signals, tables
 from bayesrank.results.signals import leading_signals
@@ -47,6 +48,7 @@ def write_report(contents: Contents, path: StrPath) -> None:
         fit=fit_line(contents),
         leaders=opening.leaders(contents),
         explained=opening.explained(contents.facts),
+        why_empty=why_empty(contents),
         missed=opening.missed(contents),
         changes=methods.changes(contents),
         classes=tables.classes(contents),
@@ -76,6 +78,7 @@ def notebook_table(contents: Contents) -> str:
         fit=fit_line(contents),
         target=contents.facts.target,
         positive=contents.facts.positive,
+        why_empty=why_empty(contents),
         warnings=[note.text for note in contents.facts.warnings],
         signals=None
         if found is None
