@@ -19,7 +19,7 @@ from bayesrank.posterior.posterior import Posterior
 from bayesrank.quickfit.forward import ForwardSelection
 from bayesrank.quickfit.whitened import WhitenedFit
 from bayesrank.samplers.model import Model
-from bayesrank.selection.linear import Linear, linear_model
+from bayesrank.selection.linear import Linear, bends, linear_model
 from bayesrank.selection.score_test import least_p_value
 
 # A Bayes factor has mean one under pure noise, however hard a search looks for its terms.
@@ -189,12 +189,13 @@ def weigh_evidence(
     # The test has one inflation, that of the surest part, and leaves out those with far more.
     common = float(inflation[np.argmax(fits[tested] / inflation)])
     squares, is_alike = posterior.sampled.squares[0], inflation < ALIKE * common
-    if not is_alike.all():
-        # A leader that is left out is adjusted for, or its effect would be noise to the others.
-        adjusted = np.intersect1d(_favourites(squares), model.design.columns_of(tested[~is_alike]))
-        if len(adjusted):
-            model = replace(model, fixed=np.vstack([model.fixed, model.design.read(adjusted)]))
-        tested = tested[is_alike]
+    # A leader that is left out is adjusted for, or its effect would be noise to the others.
+    adjusted = np.intersect1d(_favourites(squares), model.design.columns_of(tested[~is_alike]))
+    fixed = [model.design.read(adjusted)] if len(adjusted) else []
+    if posterior.independent is None and len(bent := bends(data.response, data.imputed[0].fixed)):
+        fixed.append(bent)
+    if fixed or not is_alike.all():
+        model, tested = replace(model, fixed=np.vstack([model.fixed, *fixed])), tested[is_alike]
         screen = _Screen(model, tested, workers)
     likely = _favourites(squares[model.design.columns_of(tested)])
     is_found = screen.has_evidence(likely, common, rng) or least_p_value(data, singles) < level

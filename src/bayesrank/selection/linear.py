@@ -7,12 +7,15 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.design import Design
 from bayesrank.design.weighting import copied
+from bayesrank.families import Response
+from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.ridge import RidgePath
 from bayesrank.quickfit.whitened import WhitenedFit
 from bayesrank.samplers.model import Model
 from bayesrank.study import Whitening
 
 VARIANCE_RATIOS = np.append(0, np.geomspace(1e-6, 1e8, 141))  # between clusters, over within
+ROWS_A_PIECE, MOST_PIECES = 40, 10
 
 
 @dataclass(frozen=True)
@@ -75,6 +78,24 @@ def _with_clusters(model: Model, n_rows: int, hidden_squares: float) -> Linear:
     values = copied(model.design, lambda block: intercept.residualised(block.T).T)
     design = _unit_design(values, model.design.starts)
     return Linear(design, intercept.extended(model.fixed[1:]), n_rows, hidden_squares)
+
+
+def bends(response: Response, fixed: Array) -> Array:
+    """(column, row): a broken line in each predictor of the model without features.
+
+    Through the link, an offset and adjusted columns bend the scores. Unless that is fitted, any
+    feature that follows the bend passes for evidence.
+    """
+    offset, n_rows = response.target.offset, len(response.y)
+    if response.family.has_noise or (len(fixed) == 1 and np.ptp(offset) == 0):
+        return np.empty((0, fixed.shape[1]))
+    shares = np.linspace(0, 1, np.clip(n_rows // ROWS_A_PIECE, 2, MOST_PIECES), endpoint=False)
+    lines = []
+    for eta in QuickModel.empty(response, fixed).refitted().eta + offset:
+        # Half way between quantiles and even steps, so that the tails have knots too.
+        knots = (np.quantile(eta, shares) + eta.min() + shares * np.ptp(eta)) / 2
+        lines.append(np.maximum(eta - knots[:, None], 0))
+    return np.vstack(lines)
 
 
 def linear_model(model: Model) -> Linear:
