@@ -76,6 +76,12 @@ def _features_of_columns(contents: Contents) -> Array:
     return np.append(np.argsort(contents.order), -1)[features]
 
 
+def _depth_names(contents: Contents) -> list[str]:
+    assert contents.predictor is not None
+    encoder = contents.predictor.encoder
+    return [] if encoder.depth is None else [encoder.columns[encoder.depth.column]]
+
+
 def _paired_columns(contents: Contents, chosen: Any, rows: Array) -> list[int]:
     """Those of the chosen pairs, unless they are adjusted."""
     assert contents.predictor is not None
@@ -106,6 +112,9 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         and is selected whole. So does a pair that is ranked, which selects both its sides.
     missing, categorical, keep, robust, measure
         As in `bayesrank.rank`.
+    counts
+        As in `bayesrank.rank`. The depth is no column of X, so it is never selected, and takes none
+        of the `k` places. `transform` gives the selected counts as they are.
     ordered_by
         As in `bayesrank.rank`, but by default the order of the rows says nothing, as
         cross-validation changes it.
@@ -140,6 +149,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         robust: bool = defaults.ROBUST,
         measure: str = defaults.MEASURE,
         ordered_by: Any = None,
+        counts: bool | str = defaults.COUNTS,
     ) -> None:
         self.k = k
         self.prior = prior
@@ -161,6 +171,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         self.robust = robust
         self.measure = measure
         self.ordered_by = ordered_by
+        self.counts = counts
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights count rows, as in scikit-learn. Others are sampling weights."""
@@ -219,7 +230,7 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         elif count is None:
             chosen = _standing_out(self.ranking_, contents.facts)
         else:
-            chosen = list(table.index[:count])
+            chosen = list(table.index.drop(_depth_names(contents), errors="ignore")[:count])
         self._support = np.append(table.index.isin(chosen), False)[rows]
         self._support[_paired_columns(contents, chosen, rows)] = True
         return self

@@ -87,6 +87,7 @@ def rank_model(
         )
     given = {"target": y, "weights": weights, "cluster": cluster}
     request = Request(
+        counts=False,
         groups=groups,
         exclude=exclude,
         categorical=categorical,

@@ -8,6 +8,7 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes
+from bayesrank.design.depth import Depth
 from bayesrank.read.columns.dates import days_from_dates
 from bayesrank.read.columns.in_use import Columns, read_columns
 from bayesrank.read.columns.variable import Variable, read_variable
@@ -37,6 +38,7 @@ class Rows:
     outcome_columns: list[int]  # those of the outcome that are columns of X
     #: The columns whose missing values get an indicator, as imputing them would be guesswork.
     marked: frozenset[int] = frozenset()
+    depth: Depth | None = None  # if `columns` has counts as logarithms relative to it
 
     @property
     def has_plain_target(self) -> bool:

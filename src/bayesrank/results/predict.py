@@ -74,8 +74,9 @@ def _name_by_position(source: Source, predictor: Predictor) -> None:
 
 
 def _given_as_values(predictor: Predictor) -> list[str]:
-    lagged = predictor.lags.names if predictor.lags else []
-    return [n for n in predictor.encoder.columns[predictor.encoder.n_in_x :] if n not in lagged]
+    encoder, made = predictor.encoder, predictor.lags.names if predictor.lags else []
+    made += [encoder.columns[encoder.depth.column]] if encoder.depth else []
+    return [name for name in encoder.columns[encoder.n_in_x :] if name not in made]
 
 
 def _add_adjusters(source: Source, predictor: Predictor, adjust: Any) -> None:

@@ -4,6 +4,7 @@ Every saved name is spelt out here, so renaming a field cannot change the format
 be optional: a reader does without one that is absent, and ignores one that it does not know.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Note
+from bayesrank.design.depth import Depth
 from bayesrank.draws.kept import Draws
 from bayesrank.draws.tail import Tail
 from bayesrank.measures.fallback import Fallback
@@ -65,6 +67,7 @@ LATEST = (
     *("memory", "has_echoes", "column", "origin", "date_format", "slope", "centre", "unit"),
     *("labels", "times", "errors"),
 )
+DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
@@ -86,6 +89,7 @@ ARRAYS = {
     "terms": ("source", "unit", "feature", "is_yes_no", "is_added", "noes"),
     "curves": ("feature", "terms", "grid", "basis"),
     "encoder": ("first_terms", "centres"),
+    "depth": ("counts", "weights", "means"),
     "filler": ("known", "terms", "predictors", "correlations", "spreads"),
     "spread": ("terms", "intercepts", "parameters", "variances"),
     "baseline": ("times", "hazards", "scores", "competing"),
@@ -117,6 +121,7 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
     columns["habits"] = _members(predictor.habits, HABITS)
     columns["latest"] = predictor.latest and _members(predictor.latest, LATEST)
     columns["lags"] = predictor.lags and _members(predictor.lags, LAGS)
+    columns["depth"] = encoder.depth and _members(encoder.depth, DEPTH)
     if predictor.baseline is not None:
         columns["baseline"] = _members(predictor.baseline, ("strata", "groups"))
     columns["added"] = [_members(each, ("kind", *ADDED[each.kind][1])) for each in encoder.added]
@@ -150,7 +155,7 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if predictor is not None:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
-        parts["baseline"] = predictor.baseline
+        parts |= {"baseline": predictor.baseline, "depth": encoder.depth}
         for at, effect in enumerate(predictor.random_effects):
             arrays[f"random_effects/{at}"] = effect.means
     if contents.class_ranks is not None:
@@ -200,6 +205,9 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
             added=list(map(_added, model["added"])),
             **folder("encoder"),
         )
+        if saved := model.get("depth"):
+            depth = Depth(**{name: saved[name] for name in DEPTH}, **folder("depth"))
+            encoder = replace(encoder, depth=depth)
         spread = Spread(**folder("spread")) if "spread/terms" in arrays else None
         settings = {name: model[name] for name in MODEL}
         settings["random_effects"] = [

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank.design.depth import Depth
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.term import OfCells, OfColumn, Pair, Term, products
@@ -25,6 +26,7 @@ class Encoder:
     centres: Array  # each term's mean
     filler: Filler
     added: list[Term] = field(default_factory=list)  # only of columns that have an expansion
+    depth: Depth | None = None  # if some columns are counts, whose terms are relative to it
 
     @property
     def pairs(self) -> list[Pair]:

@@ -51,7 +51,9 @@ class Layout:
                 placed.append(replace(each, terms=[first + k for k in beside[at]]))
             else:
                 placed.append(self._appended(each, placed))
-        self.encoder = replace(self.encoder, centres=np.zeros(len(self.names)), added=placed)
+        self.encoder = replace(
+            self.encoder, centres=np.zeros(len(self.names)), added=placed, depth=rows.depth
+        )
         self.cell_terms = [each.terms[0] for each in placed if isinstance(each, OfCells)]
         self._by_column: dict[int, list[Term]] = {}
         for each in placed:

@@ -1,7 +1,7 @@
 """Replay a fit's encoding on new rows. No row's terms depend on another row, or on the target."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,10 @@ from scipy import sparse
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, counted, listing
 from bayesrank._support.notes import Notes, warning
-from bayesrank.design import DenseMatrix, Matrix
+from bayesrank.design import DenseMatrix, Matrix, scan
 from bayesrank.design.blocks import Block, DenseBlock, as_dense, standardise
+from bayesrank.design.depth import Depth, weighted_totals
+from bayesrank.design.relative import relative_logs, relative_matrix
 from bayesrank.read.columns.dates import days_from_dates
 from bayesrank.read.columns.in_use import matrix_of_frame
 from bayesrank.read.columns.levels import POOLED, UNSEEN, level_codes
@@ -72,13 +74,14 @@ class _Plain:
 
     matrix: Matrix
     slots: Array
-    terms: Array
-    names: Array
+    columns: Array  # their numbers in the fit
 
 
 def _find(encoder: Encoder, source: Source) -> Array:
     """Where each column that the model reads is in `source`."""
     used = encoder.first_terms >= 0
+    if encoder.depth is not None:
+        used[encoder.depth.counts], used[encoder.depth.column] = True, False
     if np.array_equal(source.names, encoder.columns):
         return np.arange(len(used))
     places = pd.Index(source.names).get_indexer(pd.Index(encoder.columns))
@@ -99,16 +102,27 @@ def _find(encoder: Encoder, source: Source) -> Array:
     return places
 
 
-def _held(encoder: Encoder, source: Source, places: Array, context: Values, notes: Notes) -> Array:
+def _numbers(encoder: Encoder, source: Source, places: Array, sizes: Array, j: int) -> Array:
+    depth = encoder.depth
+    if depth is not None and j == depth.column:
+        return np.log(sizes)
+    cells = read_numbers(source.series(places[j]), source, encoder.expansions[j])
+    if depth is None:
+        return cells
+    return relative_logs(cells[:, None], sizes, np.array([j in depth.counts]))[:, 0]
+
+
+def _held(
+    encoder: Encoder, source: Source, places: Array, sizes: Array, context: Values, notes: Notes
+) -> Array:
     """(row, held term), centred and with missing values filled."""
     values, context = {}, dict(context)
     for j, expansion in encoder.expansions.items():
-        column = source.series(places[j])
         if expansion.levels is None:
-            cells = context[cells_key(j)] = read_numbers(column, source, expansion)
+            cells = context[cells_key(j)] = _numbers(encoder, source, places, sizes, j)
             values[j] = on_line(cells, expansion.missing_codes, expansion.bounds)
         else:
-            values[j] = _read_codes(column, expansion.levels, notes)
+            values[j] = _read_codes(source.series(places[j]), expansion.levels, notes)
         if expansion.fill is None and np.isnan(values[j]).any():
             _note_missing(expansion.name, notes)
     centred = (
@@ -123,16 +137,13 @@ def _held(encoder: Encoder, source: Source, places: Array, context: Values, note
     return encoder.completed(np.nan_to_num(centred))
 
 
-def _plain(encoder: Encoder, source: Source, places: Array) -> Iterator[_Plain]:
-    columns = np.flatnonzero(encoder.first_terms >= 0)
-    columns = columns[~np.isin(columns, list(encoder.expansions))]
+def _plain(source: Source, places: Array, columns: Array) -> Iterator[_Plain]:
     is_numeric = np.zeros(len(source.names), bool)
     kinds = [getattr(dtype, "kind", "O") in "iuf" for dtype in source.frame.dtypes]
     is_numeric[source.n_in_matrix : source.n_in_x] = kinds
 
     def part(matrix: Matrix, chosen: Array, slots: Array | None = None) -> _Plain:
-        slots = np.arange(len(chosen)) if slots is None else slots
-        return _Plain(matrix, slots, encoder.first_terms[chosen], encoder.columns[chosen])
+        return _Plain(matrix, np.arange(len(chosen)) if slots is None else slots, chosen)
 
     in_matrix = places[columns] < source.n_in_matrix
     if source.matrix is not None and in_matrix.any():
@@ -145,13 +156,38 @@ def _plain(encoder: Encoder, source: Source, places: Array) -> Iterator[_Plain]:
         yield part(DenseMatrix(np.column_stack(values)), others)
 
 
+def _sizes(encoder: Encoder, depth: Depth, source: Source, places: Array) -> Array:
+    totals = np.zeros((2, source.n_rows, 1))
+    for part in _plain(source, places, depth.counts):
+        stats = scan(part.matrix)
+        is_wrong = ((stats.low < 0) | stats.infinite)[part.slots]
+        for name in encoder.columns[part.columns[is_wrong]][:1]:
+            raise InputError(
+                f"Column {name!r} held counts when the model was fitted, but here it has a "
+                "negative or infinite value. Give the raw counts."
+            )
+        at = np.searchsorted(depth.counts, part.columns)
+        totals += weighted_totals(part.matrix, part.slots, depth.weights[at, None], depth.means[at])
+    return depth.sizes(totals)
+
+
+def _relative(part: _Plain, depth: Depth, sizes: Array) -> _Plain:
+    is_count = np.zeros(part.matrix.shape[1], bool)
+    is_count[part.slots] = np.isin(part.columns, depth.counts)
+    return replace(part, matrix=relative_matrix(part.matrix, sizes, is_count))
+
+
 class NewRows:
     def __init__(self, encoder: Encoder, source: Source, notes: Notes, context: Values) -> None:
         """`context` has what some added terms need beside their column."""
         self.encoder, self.source, self.notes = encoder, source, notes
         places = _find(encoder, source)
-        self.held = _held(encoder, source, places, context, notes)
-        self.plain = list(_plain(encoder, source, places))
+        plain = np.setdiff1d(np.flatnonzero(encoder.first_terms >= 0), list(encoder.expansions))
+        self.plain, sizes = list(_plain(source, places, plain)), np.ones(source.n_rows)
+        if (depth := encoder.depth) is not None:
+            sizes = _sizes(encoder, depth, source, places)
+            self.plain = [_relative(part, depth, sizes) for part in self.plain]
+        self.held = _held(encoder, source, places, sizes, context, notes)
 
     def _checked(self, cells: Any, names: Array) -> Any:
         if np.isfinite(cells.data if sparse.issparse(cells) else cells).all():
@@ -169,10 +205,14 @@ class NewRows:
         yield self.encoder.held, DenseBlock(self.held[rows])
         for part in self.plain:
             for span in part.matrix.column_spans(part.slots):
-                cells = self._checked(part.matrix.read(rows, part.slots[span]), part.names[span])
-                centres = self.encoder.centres[part.terms[span]]
+                names, terms = (
+                    each[part.columns[span]]
+                    for each in (self.encoder.columns, self.encoder.first_terms)
+                )
+                cells = self._checked(part.matrix.read(rows, part.slots[span]), names)
+                centres = self.encoder.centres[terms]
                 block = standardise(cells, centres, np.ones(len(centres)), np.float64, fills=True)
-                yield part.terms[span], block
+                yield terms, block
 
     def combined(self, coefs: Array) -> Array:
         """(k, row), from (k, term) coefficients."""

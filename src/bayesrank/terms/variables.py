@@ -45,7 +45,8 @@ class Variables:
         )
         # An adjusted column's imputation needs the features that it confounds.
         has_missing |= profile.n_missing.any() and table.is_cheap_to_copy
-        is_worth_it = len(columns.plain) == len(self.ranked) or len(columns.plain) > MANY_COLUMNS
+        n_given = np.count_nonzero(self.ranked != getattr(table.rows.depth, "column", -1))
+        is_worth_it = len(columns.plain) == n_given or len(columns.plain) > MANY_COLUMNS
         stays = is_worth_it and not (has_missing or roles.groups)
         self.plain = columns.plain if stays else columns.plain[:0]
         is_dense = ~np.isin(profile.numbers, self.plain)
