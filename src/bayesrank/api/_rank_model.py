@@ -87,6 +87,7 @@ def rank_model(
         )
     given = {"target": y, "weights": weights, "cluster": cluster}
     request = Request(
+        nonlinear=False,  # the model gets the columns as they are
         counts=False,
         groups=groups,
         exclude=exclude,

@@ -97,9 +97,17 @@ class Posterior:
 
     @cached_property
     def degrees(self) -> Array:
-        """How many free coefficients each feature has."""
-        model = self.models[0]
-        return self.credit.totals(model.design.widths) * max(model.n_predictors - 1, 1)
+        """How many free coefficients each feature has.
+
+        A sparse prior takes a remainder away unless the data show it, so it counts by its share.
+        """
+        model, widths = self.models[0], self.models[0].design.widths * 1.0
+        if model.prior._is_sparse:
+            sizes = model.design.importance(self.sampled.squares[0])
+            for part in np.flatnonzero(self.data.parts_where(lambda term: term.is_remainder)):
+                (first,) = self.credit.features_of(int(part))
+                widths[part] *= sizes[part] / (sizes[part] + sizes[first])
+        return self.credit.totals(widths) * max(model.n_predictors - 1, 1)
 
     @property
     def leading_features(self) -> Array:

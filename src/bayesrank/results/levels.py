@@ -24,10 +24,10 @@ def term_levels(contents: Contents) -> dict[int, Level]:
     columns = [
         (j, encoder.terms_of([j]), each.levels)
         for j, each in encoder.expansions.items()
-        if each.levels
+        if each.levels and not each.scores
     ]
     columns += [
-        (e.column, e.terms, [f"{e.values[0]:.15g}", *e.labels])
+        (e.column, e.terms, [e.reference, *e.labels])
         for e in encoder.added
         if isinstance(e, Levels)
     ]

@@ -31,6 +31,7 @@ from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.term import (
     Between,
+    Contrasts,
     Curve,
     Cycle,
     FarTail,
@@ -69,11 +70,12 @@ LATEST = (
 )
 DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")
-EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds")
+EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds", "scores")
 _ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "curve": (Curve, ("column", "knots", "pole", "first_knot", *_ANY_ADDED)),
     "levels": (Levels, ("column", "values", *_ANY_ADDED)),
+    "contrasts": (Contrasts, ("column", "values", "levels", *_ANY_ADDED)),
     "cycle": (Cycle, ("column", "name", "phase", "harmonics", *_ANY_ADDED)),
     "between": (Between, ("column", "means", "line", *_ANY_ADDED)),
     "varying": (Varying, ("column", "centres", "levels", *_ANY_ADDED)),

@@ -13,11 +13,12 @@ from bayesrank._support.workers import spans
 from bayesrank.read.columns.in_use import dense_values
 from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.splines import quartile_knots
-from bayesrank.terms.term import Curve, FarTail, Levels, Missing, Pair, Spike, Term
+from bayesrank.terms.term import Contrasts, Curve, FarTail, Levels, Missing, Pair, Spike, Term
 from bayesrank.terms.variables import Variables
 
 LEAST_DISTINCT = 10  # for a column to count as continuous
 FEWEST_TELLING = 3  # rows
+BEYOND_TREND = 0.5  # the prior odds of levels that depart from their trend
 PLOTTED_QUANTILES = np.linspace(0.02, 0.98, 25)
 
 
@@ -117,11 +118,18 @@ def _of_suspects(variables: Variables) -> Iterator[Term]:
             yield term if count >= FEWEST_TELLING else replace(term, odds=1 / variables.n_rows)
 
 
+def _contrasts(variables: Variables) -> Iterator[Term]:
+    for j in variables.table.rows.columns.others:
+        if (expansion := variables.expansion(j)).scores:
+            yield Contrasts(j, expansion.scores, expansion.levels or [], odds=BEYOND_TREND)
+
+
 def asked_terms(variables: Variables, request: Request) -> list[Term]:
     added: list[Term] = []
     if request.nonlinear not in ("auto", False):
         added += _curves(variables, request.nonlinear)
     added += [Missing(j) for j in variables.dense[variables.is_marked].tolist()]
+    added += _contrasts(variables)
     if isinstance(request.interactions, list):
         added += _named_pairs(variables, request.interactions)
     return [*added, *_of_suspects(variables)]

@@ -13,9 +13,14 @@ LEAST_SUPPORT = 0.1
 MANY_TERMS = 32
 
 
+def indicators(codes: Array, n_levels: int) -> Array:
+    """(row, level), without the first level."""
+    return (codes[:, None] == np.arange(1, n_levels)).astype(float)
+
+
 @dataclass(frozen=True)
 class Expansion:
-    """A number is one term, and a category has one for each level but its first."""
+    """A number or a trend is one term, and a category has one for each level but its first."""
 
     name: str
     levels: list[str] | None = None
@@ -25,10 +30,15 @@ class Expansion:
     # The line lacks these codes, and stops at those of the two bounds that are not None.
     missing_codes: list[float] | None = None
     bounds: list[float | None] | None = None
+    scores: list[float] | None = None  # each level's place along a trend
+
+    @property
+    def has_many_levels(self) -> bool:
+        return len(self.levels or ()) > 2
 
     @property
     def term_names(self) -> list[str]:
-        if self.levels is None:
+        if self.levels is None or self.scores:
             return [self.name]
         return [f"{self.name}[{level}]" for level in self.levels[1:]]
 
@@ -38,7 +48,9 @@ class Expansion:
     def terms(self, values: Array) -> Array:
         if self.levels is None:
             return values[:, None]
-        return (values[:, None] == np.arange(1, len(self.levels))).astype(float)
+        if self.scores:
+            return np.take(self.scores, np.nan_to_num(values).astype(int))[:, None]
+        return indicators(values, len(self.levels))
 
 
 def orthonormal(terms: Array, most: int | None = None) -> tuple[Array, Array]:

@@ -24,7 +24,7 @@ from bayesrank.read.files.options import folded
 from bayesrank.read.inputs.source import Source
 from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Expansion
-from bayesrank.terms.term import cells_key
+from bayesrank.terms.term import Contrasts, added_of, cells_key
 
 
 def read_numbers(column: pd.Series, source: Source, fitted: Expansion | None = None) -> Array:
@@ -131,7 +131,9 @@ def _held(
     )
     for j, expansion in encoder.expansions.items():
         if expansion.levels is not None:
-            centred[np.ix_(values[j] == UNSEEN, encoder.places(encoder.terms_of([j])))] = 0
+            contrasts = [e for e in added_of(j, encoder.added) if isinstance(e, Contrasts)]
+            own = encoder.terms_of([j]) + [term for each in contrasts for term in each.terms]
+            centred[np.ix_(values[j] == UNSEEN, encoder.places(own))] = 0
     known = encoder.places(encoder.filler.known)
     centred[:, known] = encoder.filler.fill(centred[:, known])
     return encoder.completed(np.nan_to_num(centred))

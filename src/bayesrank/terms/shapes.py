@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesrank.terms.dataset import Curves
 from bayesrank.terms.encoder import Encoder
-from bayesrank.terms.term import Curve, Levels
+from bayesrank.terms.term import Contrasts, Curve, Levels
 from bayesrank.terms.variables import Variables
 
 POINTS = 41
@@ -15,7 +15,12 @@ POINTS = 41
 def curves_of(variables: Variables, encoder: Encoder) -> Curves:
     shapes: dict[int, list[Curve | Levels]] = {}
     for each in encoder.added:
-        if isinstance(each, Curve | Levels) and variables.owners[each.column] >= 0:
+        is_of_numbers = not isinstance(each, Contrasts)
+        if (
+            isinstance(each, Curve | Levels)
+            and is_of_numbers
+            and variables.owners[each.column] >= 0
+        ):
             shapes.setdefault(each.column, []).append(each)
     columns = sorted(shapes)
     ids = [

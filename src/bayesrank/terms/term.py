@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank.terms.encoding import indicators
 from bayesrank.terms.splines import bumps
 
 
@@ -22,6 +23,8 @@ class Term:
     kind: ClassVar[str]
     #: Whether its column's coefficient is the effect beside it, even if nobody asked for it.
     is_held_fixed: ClassVar[bool] = False
+    #: Whether it is what its feature's first part leaves over, and so is expected to be nothing.
+    is_remainder: ClassVar[bool] = False
     #: Whether the data chose these terms. If not, they were asked for.
     is_chosen: bool = False
     odds: float = 1.0  # of a large effect, before the data and relative to an ordinary feature's
@@ -96,6 +99,10 @@ class Levels(OfColumn):
     values: list[float]
 
     @property
+    def reference(self) -> str:
+        return f"{self.values[0]:.15g}"
+
+    @property
     def labels(self) -> list[str]:
         return [f"{value:.15g}" for value in self.values[1:]]
 
@@ -104,6 +111,34 @@ class Levels(OfColumn):
         ordered = np.array(self.values)[order]
         nearest = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)]
         return (nearest[:, None] == np.arange(1, len(order))).astype(float)
+
+
+@dataclass(frozen=True)
+class Contrasts(Levels):
+    """The levels of ordered labels, beside their trend. `values` are their places along that."""
+
+    kind = "contrasts"
+    is_remainder = True
+    levels: list[str]
+
+    @property
+    def is_unasked(self) -> bool:
+        return True
+
+    @property
+    def word(self) -> str:
+        return Levels.kind
+
+    @property
+    def reference(self) -> str:
+        return self.levels[0]
+
+    @property
+    def labels(self) -> list[str]:
+        return self.levels[1:]
+
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        return indicators(values, len(self.levels))
 
 
 PERIODS = {"season": 365.2425, "weekday": 7.0, "time of day": 1.0}  # in days
@@ -185,9 +220,7 @@ class Varying(OfColumn):
         return [f"{level}, by period" for level in self.levels or ()] or ["by period"]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        own = values[:, None]
-        if self.levels:
-            own = own == np.arange(1, len(self.levels) + 1)
+        own = indicators(values, len(self.levels) + 1) if self.levels else values[:, None]
         return (own - np.array(self.centres)) * np.reshape(given.get(PERIOD, 0.0), (-1, 1))
 
 

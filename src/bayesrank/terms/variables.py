@@ -14,6 +14,9 @@ from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting, restandardised
 from bayesrank.read.columns.in_use import dense_values
+from bayesrank.read.columns.levels import level_counts
+from bayesrank.read.columns.scales import FEWEST_STEPS
+from bayesrank.read.columns.variable import Variable
 from bayesrank.read.incomplete import describe_missing
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.table import Table
@@ -22,6 +25,18 @@ from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
 from bayesrank.terms.impute.related import first_in_unit, unit_columns, unit_predictors
 from bayesrank.terms.term import CLUSTER, cells_key
+
+
+def _scores(variable: Variable) -> list[float] | None:
+    """An answer that is off the scale stands at the mean, where it has no say in the trend."""
+    levels, scale = variable.levels or [], variable.scale or []
+    is_on_scale = np.isin(levels, scale) if scale else np.zeros(0, bool)
+    if is_on_scale.sum() < FEWEST_STEPS:  # the rows of a fold may lack some
+        return None
+    scores = np.array([scale.index(label) if label in scale else 0.0 for label in levels], float)
+    if not is_on_scale.all():
+        scores[~is_on_scale] = np.average(scores, weights=level_counts(variable) * is_on_scale)
+    return scores.tolist()
 
 
 class Variables:
@@ -124,9 +139,8 @@ class Variables:
             fill = 0.0 if self._levels(j) else float(np.nanmean(self._given[j]))
         if v := self.table.rows.columns.others.get(j):
             fill = v.fill if fill is None else fill
-            return Expansion(
-                v.name, v.levels, v.origin, fill, v.date_format, v.missing_codes, v.bounds
-            )
+            line = v.missing_codes, v.bounds, _scores(v)
+            return Expansion(v.name, v.levels, v.origin, fill, v.date_format, *line)
         return Expansion(self.names[j], fill=fill)
 
     def columns_of(self, feature: int) -> list[int]:

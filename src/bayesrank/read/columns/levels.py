@@ -58,7 +58,7 @@ def find_level(wanted: object, levels: list[str], column: str, option: str) -> i
     return code
 
 
-def _counts(variable: Variable) -> Array:
+def level_counts(variable: Variable) -> Array:
     codes = variable.values[~np.isnan(variable.values)].astype(int)
     return np.bincount(codes, minlength=len(variable.levels or ()))
 
@@ -82,13 +82,13 @@ def with_common_reference(variable: Variable) -> Variable:
     """Every contrast with a rare level would be as uncertain as that level."""
     if variable.is_ordered or len(variable.levels or ()) < 3:
         return variable
-    counts = _counts(variable)[: -1 if (variable.levels or [])[-1] == POOLED else None]
+    counts = level_counts(variable)[: -1 if (variable.levels or [])[-1] == POOLED else None]
     is_rare = counts[0] < RARE_REFERENCE * counts.max()
     return _with_first(variable, int(counts.argmax())) if is_rare else variable
 
 
 def with_rare_levels_pooled(variable: Variable, most: int) -> Variable:
-    counts, levels = _counts(variable), variable.levels or []
+    counts, levels = level_counts(variable), variable.levels or []
     common = np.sort(np.argsort(-counts, kind="stable")[: most - 1])
     codes = np.append(np.full(len(levels), len(common)), np.nan)
     codes[common] = np.arange(len(common))

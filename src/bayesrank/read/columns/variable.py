@@ -51,6 +51,7 @@ class Variable:
     date_format: str | None = None
     unit: str = ""  # such as %, if its numbers were written with one
     is_ordered: bool = False  # whether the order of its levels was given
+    scale: list[str] | None = None  # the labels along which it has a trend, lowest first
     fill: float | None = None  # what its blank cells became
     censored: str | None = None  # of an event's labels, the one that was said to mean censored
     # With suspects, `values` lack `missing_codes`, and stay within the `bounds` that are not None.

@@ -1,6 +1,15 @@
 """The list of all guesses."""
 
-from bayesrank.read.guesses import copies, identifiers, incomplete, levels, spells, suspects, target
+from bayesrank.read.guesses import (
+    copies,
+    identifiers,
+    incomplete,
+    levels,
+    ordered,
+    spells,
+    suspects,
+    target,
+)
 from bayesrank.read.guesses.decisions import Decision, SetAside
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.usable import Usable
@@ -9,6 +18,7 @@ from bayesrank.read.usable import Usable
 GUESSES = (
     spells.guess,
     levels.guess,
+    ordered.guess,
     incomplete.guess,
     target.guess,
     suspects.guess,

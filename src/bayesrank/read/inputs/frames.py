@@ -15,7 +15,8 @@ def _without_pyarrow(column: Any) -> pd.Series:
 
     if column.dtype in (nw.Enum, nw.Categorical):
         levels = getattr(column.dtype, "categories", None)
-        return pd.Series(pd.Categorical(column.to_list(), levels), name=column.name)
+        labels = pd.Categorical(column.to_list(), levels, ordered=column.dtype == nw.Enum)
+        return pd.Series(labels, name=column.name)
     if column.dtype.is_nested():
         return pd.Series(column.to_list(), name=column.name, dtype=object)
     return pd.Series(column.to_numpy(), name=column.name)

@@ -21,7 +21,7 @@ LEAST_WITHIN = 0.05  # of a column's variance
 def _covariate(variables: Variables, j: int, codes: Array) -> Covariate | None:
     """If the column is one term, and varies within the clusters."""
     expansion = variables.expansion(j)
-    if len(expansion.term_names) > 1:
+    if expansion.has_many_levels:
         return None
     values = mean_filled(variables.given([j])[j])
     if (values - group_means(values, codes)).var() < LEAST_WITHIN * values.var():

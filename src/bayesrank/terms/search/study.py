@@ -70,7 +70,7 @@ def cluster_means(variables: Variables, data: Dataset, workers: Workers) -> list
             continue
         means = np.bincount(codes, own * weights) / np.bincount(codes, weights)
         share = means[codes].var() / own.var()
-        if len(variables.expansion(j).term_names) == 1 and LEAST_SHARE < share < 1 - LEAST_SHARE:
+        if not variables.expansion(j).has_many_levels and LEAST_SHARE < share < 1 - LEAST_SHARE:
             line = [float(share), float(own.mean() * (1 - share))]
             candidates.append((Between(j, means.tolist(), line), means[codes, None]))
     return _passing(ScoreTest.of(model), candidates, ALPHA_OF_MEAN)
@@ -95,7 +95,8 @@ def changing_effects(
     )
     candidates: list[tuple[OfColumn, Array]] = []
     for j, own in values.items():
-        if len((expansion := variables.expansion(j)).term_names) <= MOST_LEVELS:
+        expansion = replace(variables.expansion(j), scores=None)
+        if len(expansion.term_names) <= MOST_LEVELS:
             levels = expansion.levels and expansion.levels[1:]
             term = Varying(j, expansion.terms(own).mean(axis=0).tolist(), levels or None)
             candidates.append((term, term.at(own[rows], {PERIOD: spells.scores})))
