@@ -6,7 +6,7 @@ from bayesrank._support.arrays import Array
 
 
 def mean_filled(values: Array) -> Array:
-    return np.where(np.isnan(values), np.nanmean(values), values)
+    return np.where(np.isnan(values), np.nanmean(values, axis=0), values)
 
 
 def group_means(values: Array, codes: Array) -> Array:

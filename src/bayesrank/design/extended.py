@@ -1,7 +1,8 @@
 """A design with a few more columns, which leaves the user's matrix where it is."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,8 @@ from bayesrank.design.stores import Store, add, product, read
 
 
 @kernel
-def _product(store: Store, j: int) -> float:
+def _product(store: Store, column: int) -> float:
+    j = store.places[column]
     if j < store.n_own:
         return product(store.own_product, store, j)
     values = store.more[j - store.n_own]
@@ -31,7 +33,8 @@ def _product(store: Store, j: int) -> float:
 
 
 @kernel
-def _add(store: Store, j: int, amount: float) -> None:
+def _add(store: Store, column: int, amount: float) -> None:
+    j = store.places[column]
     if j < store.n_own:
         add(store.own_add, store, j, amount)
         return
@@ -45,7 +48,8 @@ def _add(store: Store, j: int, amount: float) -> None:
 
 
 @kernel
-def _read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
+def _read(store: Store, column: int, first: int, count: int, out: Floats) -> None:
+    j = store.places[column]
     if j < store.n_own:
         read(store.own_read, store, j, first, count, out)
         return
@@ -53,16 +57,24 @@ def _read(store: Store, j: int, first: int, count: int, out: Floats) -> None:
         out[i] = store.more[j - store.n_own][first + i]
 
 
-def _joined(cells: Any, more: Array) -> Any:
-    if not more.shape[1]:
+def _places(is_own: Array) -> Array:
+    """Where each column is, if the matrix's own come first."""
+    return np.where(is_own, np.cumsum(is_own), is_own.sum() + np.cumsum(~is_own)) - 1
+
+
+def _joined(cells: Any, more: Array, is_own: Array) -> Any:
+    if not is_own.any():
+        return more
+    if is_own.all():
         return cells
-    if sparse.issparse(cells):
-        return sparse.hstack([cells, more], "csc")
-    return np.hstack([cells, more])
+    both = (
+        sparse.hstack([cells, more], "csc") if sparse.issparse(cells) else np.hstack([cells, more])
+    )
+    return both[:, as_slice(_places(is_own))]
 
 
-def _on_joined(cells: Any, is_padding: bool, more: Array, task: Any, *arguments: Any) -> Any:
-    return task(more if is_padding else _joined(cells, more), *arguments)
+def _on_joined(cells: Any, more: Array, is_own: Array, task: Any, *arguments: Any) -> Any:
+    return task(_joined(cells, more, is_own), *arguments)
 
 
 class ExtendedMatrix(Matrix):
@@ -75,17 +87,15 @@ class ExtendedMatrix(Matrix):
         self.mean_fills_missing = matrix.mean_fills_missing
         self.is_remote = matrix.is_remote
 
-    def _split(self, rows: slice, columns: Array) -> tuple[Array, Array]:
-        """The numbers of those in `matrix`, and the cells of the others."""
+    def _split(self, rows: slice, columns: Array) -> tuple[Array, Array, Array]:
+        """The numbers of those in `matrix`, the cells of the others, and which are the former."""
         is_own = columns < self.matrix.shape[1]
         added = as_slice(columns[~is_own] - self.matrix.shape[1])
-        return columns[is_own], self.more[rows][:, added]
+        return columns[is_own], self.more[rows][:, added], is_own
 
     def read(self, rows: slice, columns: Array) -> Any:
-        own, more = self._split(rows, columns)
-        cells = _joined(self.matrix.read(rows, own), more) if len(own) else more
-        places = np.argsort(np.argsort(columns >= self.matrix.shape[1], kind="stable"))
-        return cells if (np.diff(places) == 1).all() else cells[:, places]
+        own, more, is_own = self._split(rows, columns)
+        return _joined(self.matrix.read(rows, own), more, is_own) if len(own) else more
 
     def keep_rows(self, rows: Array) -> "ExtendedMatrix":
         return ExtendedMatrix(self.matrix.keep_rows(rows), self.more[rows])
@@ -98,10 +108,12 @@ class ExtendedMatrix(Matrix):
         return self.matrix.row_spans(n_columns)
 
     def column_spans(self, columns: Array) -> list[slice]:
-        own, _ = self._split(slice(0), columns)
-        more = spans(len(columns) - len(own), 256)
-        own_spans = self.matrix.column_spans(own) if len(own) else []
-        return own_spans + [slice(len(own) + s.start, len(own) + s.stop) for s in more]
+        """An added column that stands among the matrix's own shares their span."""
+        own, _, is_own = self._split(slice(0), columns)
+        lasts = [span.stop - 1 for span in self.matrix.column_spans(own)] if len(own) else []
+        ends = [0, *(np.flatnonzero(is_own)[lasts] + 1).tolist()]
+        ends += [ends[-1] + span.stop for span in spans(len(columns) - ends[-1], 256)]
+        return [slice(start, stop) for start, stop in pairwise(ends)]
 
     def map(
         self,
@@ -114,21 +126,20 @@ class ExtendedMatrix(Matrix):
         parts = [self._split(*tile) for tile in tiles]
         own_tiles = [
             (rows, own if len(own) else np.zeros(1, int))
-            for (rows, _), (own, _) in zip(tiles, parts, strict=True)
+            for (rows, _), (own, _, _) in zip(tiles, parts, strict=True)
         ]
 
         def extras(i: int) -> tuple[Any, ...]:
-            own, more = parts[i]
-            return not len(own), more, task, *arguments(i)
+            return *parts[i][1:], task, *arguments(i)
 
         return self.matrix.map(_on_joined, own_tiles, extras, workers)
 
     def store(self, columns: Array, centre: Array, scale: Array) -> Store | None:
-        own, more = self._split(slice(None), columns)
-        store = self.matrix.store(own, centre[: len(own)], scale[: len(own)])
+        own, more, is_own = self._split(slice(None), columns)
+        store = self.matrix.store(own, centre[is_own], scale[is_own]) if len(own) else None
         if store is None:
             return None
-        more = np.ascontiguousarray(((more - centre[len(own) :]) * scale[len(own) :]).T)
+        more = np.ascontiguousarray(((more - centre[~is_own]) * scale[~is_own]).T)
         return replace(
             store,
             own_product=store.product,
@@ -139,19 +150,31 @@ class ExtendedMatrix(Matrix):
             read=_read,
             n_own=len(own),
             more=more,
+            places=_places(is_own),
         )
 
 
-def extended(design: Design, more: Array, starts: Array) -> Design:
-    """With more features after the others. Their (row, column) values are standardised already."""
+def extended_order(n_own: int, n_more: int, replaced: Sequence[int]) -> Array:
+    """Where each column of an extended design is, among the design's own and then the added."""
+    order = np.append(np.arange(n_own), n_own + np.arange(len(replaced), n_more))
+    order[list(replaced)] = n_own + np.arange(len(replaced))
+    return order
+
+
+def extended(design: Design, more: Array, starts: Array, replaced: Sequence[int] = ()) -> Design:
+    """With more features, whose (row, column) values are standardised already.
+
+    The first few have one column each, and take the places of the columns `replaced`.
+    """
     count = more.shape[1]
     if not count:
         return design
+    order = extended_order(design.n_columns, count, replaced)
     return Design(
         ExtendedMatrix(design.matrix, more),
-        np.append(design.columns, design.matrix.shape[1] + np.arange(count)),
-        np.append(design.centre, np.zeros(count)),
-        np.append(design.scale, np.ones(count)),
-        np.append(design.starts, design.n_columns + starts[1:]),
+        np.append(design.columns, design.matrix.shape[1] + np.arange(count))[order],
+        np.append(design.centre, np.zeros(count))[order],
+        np.append(design.scale, np.ones(count))[order],
+        np.append(design.starts, design.n_columns - len(replaced) + starts[len(replaced) + 1 :]),
         design.weights,
     )

@@ -48,6 +48,7 @@ class Store:
     own_read: Address = None
     n_own: int = 0
     more: Matrix = None
+    places: Ints = None  # of each column, among its own and then the rest
     # The open vector.
     vector: Floats = None
     weights: Floats = None

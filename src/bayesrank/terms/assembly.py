@@ -9,14 +9,14 @@ from scipy import sparse
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
 from bayesrank.design import Credit, Design
-from bayesrank.design.extended import extended
+from bayesrank.design.extended import extended, extended_order
 from bayesrank.terms.dataset import Dataset, Imputed, TermTable
 from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Encoded, encode, supported, within_strata
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.layout import Layout
 from bayesrank.terms.shapes import curves_of
-from bayesrank.terms.term import Levels, OfCells, Pair, Term
+from bayesrank.terms.term import Levels, Logarithm, OfCells, Pair, Term
 from bayesrank.terms.variables import Variables
 
 
@@ -36,6 +36,12 @@ def _is_ranked(added: Term) -> bool:
     return isinstance(added, Pair) and added.is_ranked
 
 
+def _rotation(line: Array, logarithm: Array, bend: Array) -> Array:
+    """From a line and the `bend` that its logarithm adds, to that logarithm and the remainder."""
+    slope = line @ logarithm / (line @ line)
+    return np.array([[slope, bend @ bend / (line @ line)], [1, -slope]])
+
+
 class Assembly:
     """All but pairs that are ranked are made orthogonal to the earlier terms of their features."""
 
@@ -47,6 +53,8 @@ class Assembly:
         self._columns = list(self.encoder.expansions)
         #: (terms, others, matrix): subtracted for the fit, and then undone in the coefficients.
         self._projections: list[tuple[Array, Array, Array]] = []
+        #: By column: (its line and its logarithm, the matrix that turns those into its two parts).
+        self._rotations: dict[int, tuple[Array, Array]] = {}
         self._is_null = np.zeros(len(self.encoder.held), bool)
         self.encoder, self._first = self._learned()
         kept = [
@@ -58,6 +66,12 @@ class Assembly:
 
     def features_of(self, added: Term) -> list[int]:
         return sorted({int(self.variables.owners[j]) for j in added.columns} - {-1})
+
+    @property
+    def _replaced(self) -> list[int]:
+        """The features in place whose first part is not their column as it stands."""
+        features = self.variables.owners[list(self._rotations)]
+        return sorted(features[features < len(self.variables.plain)].tolist())
 
     def _values(self, imputation: int) -> tuple[Values, Values]:
         """With the imputed values, and as given."""
@@ -101,8 +115,14 @@ class Assembly:
             others = within_strata(terms[:, self.encoder.places(beside)], self.weighting)
             lengths = np.maximum(np.linalg.norm(others, axis=0), 1e-300)[:, None]
             projection = np.linalg.lstsq(others / lengths.T, own, rcond=1e-9)[0] / lengths
-            own = own - others @ projection
-            if added.is_chosen and not added.is_held_fixed:
+            whole, own = own, own - others @ projection
+            if isinstance(added, Logarithm):
+                both = np.append(self.encoder.places(beside[:1]), places)
+                self._rotations[added.column] = (
+                    both,
+                    _rotation(others[:, 0], whole[:, 0], own[:, 0]),
+                )
+            if added.is_unasked and not added.is_held_fixed:
                 added = replace(added, beside=beside, projection=projection.tolist())
             else:
                 self._projections.append((places, self.encoder.places(beside), projection))
@@ -128,6 +148,11 @@ class Assembly:
         for own, beside, projection in self._projections:
             mixing[np.ix_(own, beside)] = (own[:, None] == beside) - projection.T
         mixing = mixing.tocsr()
+        if self._rotations:
+            turning = sparse.eye_array(size, format="lil")
+            for both, rotation in self._rotations.values():
+                turning[np.ix_(both, both)] = rotation.T
+            mixing = turning.tocsr() @ mixing
         for each in self.encoder.added:
             if isinstance(each, Levels) and each.beside:
                 # The levels' terms can take on any slope, and with the column's they are contrasts.
@@ -153,14 +178,14 @@ class Assembly:
         shift = -self.weighting.mean(terms)
         for own, beside, projection in reversed(self._projections):
             terms[:, own] -= terms[:, beside] @ projection
+        for both, rotation in self._rotations.values():
+            terms[:, both] = terms[:, both] @ rotation
         adjusted = encoder.terms_of(variables.adjusted)
         for each in encoder.added:
             if not (_is_ranked(each) or self.features_of(each)):
                 adjusted += each.terms
-        copied = map(
-            variables.columns_of, range(len(variables.plain), len(variables.feature_names))
-        )
-        parts = [self._places(encoder.terms_of(each)) for each in copied]
+        copied = [*self._replaced, *range(len(variables.plain), len(variables.feature_names))]
+        parts = [self._places(encoder.terms_of(variables.columns_of(f))) for f in copied]
         parts += [self._places(each.terms) for each in self.parts]
         unshrunk = [self._places(adjusted)] if adjusted else []
         most_in_parts, most_unshrunk = widths or (None, None)
@@ -184,16 +209,18 @@ class Assembly:
         variables, encoder = self.variables, self.encoder
         parts, adjusters, shift = encoded
         if (design := variables.in_place) is None:
-            design, maps = Design.of(parts.values, parts.starts, self.weighting.weights), []
+            design = Design.of(parts.values, parts.starts, self.weighting.weights)
+            of_parts = parts.to_terms
         else:
             held = [j for j in self._columns if 0 <= variables.owners[j] < len(variables.plain)]
             where = variables.owners[held], encoder.places(encoder.first_terms[held])
             shape = design.n_columns, len(encoder.held)
-            maps = [sparse.csr_array((design.scale[where[0]], where), shape)]
-            design = extended(design, parts.values, parts.starts)
+            of_plain = sparse.csr_array((design.scale[where[0]], where), shape)
+            order = extended_order(design.n_columns, parts.values.shape[1], self._replaced)
+            of_parts = sparse.vstack([of_plain, parts.to_terms], format="csr")[order]
+            design = extended(design, parts.values, parts.starts, self._replaced)
         root = adjusters.values.shape[1] ** 0.5
-        maps += [parts.to_terms, adjusters.to_terms * root]
-        to_terms = sparse.vstack(maps, format="csr") @ reported
+        to_terms = sparse.vstack([of_parts, adjusters.to_terms * root], format="csr") @ reported
         return Imputed(design, adjusters.values.T * root, to_terms, shift, to_terms)
 
     def dataset(self) -> Dataset:

@@ -22,6 +22,7 @@ from bayesrank.terms.dependence.find import (
     settled,
 )
 from bayesrank.terms.dependence.time import has_own_lags
+from bayesrank.terms.logarithms import leading_logarithms
 from bayesrank.terms.search.result import Chosen, choose_terms
 from bayesrank.terms.term import Cycle, Term
 from bayesrank.terms.variables import Variables
@@ -75,6 +76,10 @@ def _searched(
         found = Dependence(as_given(variables, request))
     found = settled(found, dataset, workers, is_new=not has_own_lags(variables))
     variables, dataset = with_study_of(variables, dataset, found.outcome)
+    if logarithms := leading_logarithms(variables, dataset, request, workers, notes):
+        del dataset  # before its successor takes as much memory
+        terms = terms + logarithms
+        dataset = assembled(variables, terms)
     chosen = choose_terms(variables, dataset, terms, request, workers, notes)
     return Searched(variables, terms, dataset, chosen, found, notes)
 

@@ -52,6 +52,10 @@ def _skewness(values: Array, counts: Array) -> Array:
     return (centred**2 * centred) @ shares / (centred**2 @ shares) ** 1.5
 
 
+def is_skewed_right(distinct: Array, counts: Array) -> bool:
+    return bool(_skewness(distinct, counts) >= SKEWED)
+
+
 def pole_of(distinct: Array, counts: Array) -> float | None:
     """For a skewed column, the point beside its values whose log distance is the most symmetric."""
     if abs(skewness := float(_skewness(distinct, counts))) < SKEWED:

@@ -92,6 +92,13 @@ class Curve(OfColumn):
 
 
 @dataclass(frozen=True)
+class Logarithm(Curve):
+    """It takes the line's place as its feature's first part, and its own part has the remainder."""
+
+    is_remainder = True
+
+
+@dataclass(frozen=True)
 class Levels(OfColumn):
     """The first value is the reference. A value that is not among them counts as the nearest."""
 

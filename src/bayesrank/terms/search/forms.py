@@ -19,6 +19,7 @@ from bayesrank.terms.term import (
     Curve,
     Cycle,
     Levels,
+    Logarithm,
     Missing,
     OfCells,
     OfColumn,
@@ -70,7 +71,8 @@ class Forms:
         distinct, counts = tally(self.pool.given[j], self.weights)
         own = [each for each in self._shape(j) if not isinstance(each, Cycle)]
         curves = [each for each in own if isinstance(each, Curve)]
-        if len(distinct) < 3 or len(own) > len(curves) or len(curves) == MOST_CURVES:
+        n_found = sum(not isinstance(each, Logarithm) for each in curves)
+        if len(distinct) < 3 or len(own) > len(curves) or n_found == MOST_CURVES:
             return
         is_few, are_codes = len(distinct) < LEAST_DISTINCT, not (distinct % 1).any()
         if not own and len(distinct) <= min(

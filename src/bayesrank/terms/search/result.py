@@ -12,7 +12,7 @@ from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.search.choose import Search
 from bayesrank.terms.search.pool import Pool
-from bayesrank.terms.term import PERIODS, Pair, Term
+from bayesrank.terms.term import PERIODS, Logarithm, Pair, Term
 from bayesrank.terms.variables import Variables
 
 EVIDENT = 0.003  # the p-value at which a term is evidence that something matters
@@ -119,7 +119,7 @@ def choose_terms(
         _note_ranked_pairs(
             variables, search, [each.name for each in added if isinstance(each, Pair)], notes
         )
-    earlier = [each for each in asked if each.is_chosen]
+    earlier = [each for each in asked if each.is_chosen and not isinstance(each, Logarithm)]
     if counted_terms := earlier + [e for e in added if not (isinstance(e, Pair) and ranks_pairs)]:
         _note_added(variables, counted_terms, notes)
     ranked = [f.p_value for f in found if any(pool.members[at].is_ranked for at in f.members)]
