@@ -22,6 +22,7 @@ class Widening:
     """What the rows showed beyond the model's own account of its noise."""
 
     inflation: Array  # of each feature's sampling variance
+    by_predictor: Array  # the same, as (predictor, feature)
     features: Array  # those that have `variance_ratios`
     #: (imputation, draw, feature): the population's variance of a feature's part, over the rows'.
     variance_ratios: Array
@@ -107,7 +108,10 @@ class Posterior:
             for part in np.flatnonzero(self.data.parts_where(lambda term: term.is_remainder)):
                 (first,) = self.credit.features_of(int(part))
                 widths[part] *= sizes[part] / (sizes[part] + sizes[first])
-        return self.credit.totals(widths) * max(model.n_predictors - 1, 1)
+        response = self.data.response
+        return self.credit.totals(widths) * (
+            response.n_free if response.family.link.per_class else 1
+        )
 
     @property
     def leading_features(self) -> Array:
