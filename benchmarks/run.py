@@ -19,6 +19,7 @@ IN_THE_DOCS = (
     *(
         "tables",
         "terms",
+        "feature_scales",
         "dependence",
         "populations",
         "widening",
@@ -47,7 +48,7 @@ def main():
             print(f"\n## {each}: {purpose(each)}", flush=True)
             subprocess.run([sys.executable, __file__, each], check=True)
     elif name in (None, "-h", "--help"):
-        print(__doc__, *(f"{each:<14}{purpose(each)}" for each in BENCHMARKS), sep="\n")
+        print(__doc__, *(f"{each:<16}{purpose(each)}" for each in BENCHMARKS), sep="\n")
     else:
         sys.exit(f"There is no benchmark {name!r}. They are {', '.join(BENCHMARKS)}.")
 

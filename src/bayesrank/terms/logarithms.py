@@ -130,7 +130,7 @@ def leading_logarithms(
     origins = firsts[np.searchsorted(candidates, [each.column for each in logs])]
     forms = np.array([mean_filled(lines).T, mean_filled(logged).T])
     of_line, of_log = _chi_squares(test, forms, origins)
-    p_values = chdtrc(max(len(model.coefs) - 1, 1), np.maximum(of_line, of_log))
+    p_values = chdtrc(model.response.n_free, np.maximum(of_line, of_log))
     leads = (of_log > of_line + BETTER) & _in_reach(p_values, len(variables.feature_names))
     chosen = [each for each, is_first in zip(logs, leads, strict=True) if is_first]
     for each in chosen:
