@@ -98,10 +98,20 @@ class Posterior:
 
     @cached_property
     def degrees(self) -> Array:
-        """How many free coefficients each feature has."""
-        design, response = self.models[0].design, self.data.response
-        each = response.n_free if response.family.link.per_class else 1
-        return self.credit.totals(design.widths) * each
+        """How many free coefficients each feature has.
+
+        A sparse prior takes a remainder away unless the data show it, so it counts by its share.
+        """
+        model, widths = self.models[0], self.models[0].design.widths * 1.0
+        if model.prior._is_sparse:
+            sizes = model.design.importance(self.sampled.squares[0])
+            for part in np.flatnonzero(self.data.parts_where(lambda term: term.is_remainder)):
+                (first,) = self.credit.features_of(int(part))
+                widths[part] *= sizes[part] / (sizes[part] + sizes[first])
+        response = self.data.response
+        return self.credit.totals(widths) * (
+            response.n_free if response.family.link.per_class else 1
+        )
 
     @property
     def leading_features(self) -> Array:
