@@ -22,6 +22,7 @@ IN_THE_DOCS = (
         "feature_scales",
         "dependence",
         "populations",
+        "halves",
         "widening",
         "planting",
         "designs",

@@ -11,7 +11,7 @@ from bayesrank._support.workers import Workers
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.quickfit.screening import sampled_model
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.order import JOINED, is_automatic
+from bayesrank.read.order import JOINED, is_automatic, joint_codes
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.study.relatives import Relatives
 from bayesrank.study.series import Series
@@ -29,7 +29,7 @@ from bayesrank.terms.search.result import Chosen
 from bayesrank.terms.term import Levels, Term
 from bayesrank.terms.variables import Variables
 
-FEWEST_STRETCHES = 10
+FEWEST_STRETCHES, MOST_CROSSED = 10, 60
 LEAST_GAIN = 2.0  # in deviance, for a series to stay. Missing one costs more than a needless one
 
 
@@ -103,6 +103,12 @@ def _panel_unit(outcome: Outcome, unit: Labels | None) -> tuple[str, Array] | No
     return None if unit is None or unit.is_in_model else (unit.name, unit.codes)
 
 
+def _crosses(ordering: Ordering, unit: Labels) -> bool:
+    """Whether a series runs across so many units that their intercepts would be slow to fit."""
+    series = ordering.timeline.units
+    return unit.count > MOST_CROSSED and joint_codes(series, unit.codes).max() > series.max()
+
+
 def _with_series(found: Dependence, ordering: Ordering, variables: Variables) -> Dependence:
     if found.outcome.response.n_predictors > 1:
         return replace(found, outcome=_in_stretches(found.outcome, ordering), ordering=ordering)
@@ -134,7 +140,12 @@ def find_dependence(
         return found
     panel = _panel_unit(found.outcome, unit)
     ordering = find_ordering(variables, test, request.ordered_by, labels, panel)
-    return found if ordering is None else _with_series(found, ordering, variables)
+    if ordering is None:
+        return found
+    if unit is not None and found.outcome.study.clusters is not None and _crosses(ordering, unit):
+        outcome, note = units.with_unit(variables, unit, is_modelled=True)
+        found = replace(found, outcome=outcome, notes=[note])
+    return _with_series(found, ordering, variables)
 
 
 def settled(found: Dependence, data: Dataset, workers: Workers, is_new: bool) -> Dependence:

@@ -132,16 +132,16 @@ def ignored(unit: Labels) -> Note:
     return warning("repeated_ids", text, [unit.name])
 
 
-def with_unit(variables: Variables, unit: Labels, has_levels: bool) -> tuple[Outcome, Note]:
+def with_unit(variables: Variables, unit: Labels, is_modelled: bool) -> tuple[Outcome, Note]:
     """Wider intervals are enough for classes and counts, while the columns are few.
 
     Many could fit each unit's own level of the target, and leave no errors to widen them by. The
-    model must then know of the units.
+    model must then know of the units, unless their level `is_modelled` by terms or a series.
     """
     outcome, codes, n_columns = variables.table.outcome, unit.codes, len(variables.ranked)
     family, study, sizes = outcome.family, outcome.study, np.bincount(codes)
     correlation = 0.0
-    if not has_levels and n_columns < MOST_COPIED_CELLS / len(codes):
+    if not is_modelled and n_columns < MOST_COPIED_CELLS / len(codes):
         is_crowded = n_columns > len(sizes) / UNITS_A_COLUMN
         if is_crowded or family.is_continuous:
             correlation = _intraclass_correlation(outcome.response.scores, codes)
