@@ -62,6 +62,23 @@ def test_a_sorted_file_is_no_series(rng, family, by):
     assert not notes_of(quick(table.sort_values(by), "y", nonlinear=False), "series")
 
 
+PATTERNS = {
+    "pairs": lambda rng: np.arange(120) % 2,
+    "blocks": lambda rng: np.delete(np.arange(122) // 6 % 2, [40, 77]),
+    "doses": lambda rng: np.tile([0.0, 0.5, 1.0, 2.0], 30),
+    "matched sets": lambda rng: np.hstack([np.arange(k) == 0 for k in rng.integers(2, 5, 50)]) * 1,
+}
+
+
+@pytest.mark.parametrize("pattern", PATTERNS)
+def test_a_target_that_a_design_laid_out_is_no_series(rng, pattern):
+    y = PATTERNS[pattern](rng)
+    table = features(rng, len(y))
+    ranking = quick(table.assign(a=table.a + 1.3 * y), y)
+    assert not notes_of(ranking, "series")
+    assert ranking.shortlist() == ["a"]
+
+
 def test_a_file_sorted_by_a_lost_near_copy_of_the_target_is_no_series(rng):
     size = np.sort(rng.normal(size=80))
     table = pd.DataFrame({"y": size + rng.normal(0, 0.05, 80), "x": size + rng.normal(0, 0.4, 80)})

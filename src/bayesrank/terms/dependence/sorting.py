@@ -14,6 +14,8 @@ from bayesrank.terms.variables import Variables
 OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 MANY_STEPS = 15  # among which one may, as a typing error makes it
 ROWS_A_GROUP = 3
+LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.1  # the second is a share of the target's changes
+TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
 NEARLY_SORTED = 0.99  # a rank correlation, as when the file was sorted by a column that is gone
 
@@ -62,6 +64,24 @@ def _is_sorted(values: Array, is_break: Array, may_be_near: bool) -> bool:
         return False
     is_exact = bool(min(ups, downs) <= allowed or is_grouped)
     return is_exact or (may_be_near and _follows_rows(values, is_break))
+
+
+def is_laid_out(variables: Variables, rows: Array) -> bool:
+    """Whether a design put the target in this order, as when each case is followed by its controls.
+
+    It then repeats exactly, or its classes take turns more often than chance would have them.
+    """
+    outcome = variables.table.outcome
+    target = outcome.response.y[rows]
+    lags = range(1, min(LONGEST_PATTERN, len(target) // 3) + 1)
+    first, *later = (np.mean(target[lag:] != target[:-lag]) for lag in lags)
+    if min(later, default=1) < BROKEN_PATTERN * first:
+        return True
+    if not outcome.family.has_classes:
+        return False
+    by_chance = 1 - (pd.Series(target).value_counts(normalize=True) ** 2).sum()
+    error = min(by_chance, 1 - by_chance) / np.sqrt(len(target))
+    return bool(first > by_chance + TAKING_TURNS * error)
 
 
 def sorted_groups(variables: Variables, rows: Array) -> Array | None:

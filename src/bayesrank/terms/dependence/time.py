@@ -18,7 +18,7 @@ from bayesrank.read.lags import lag_name
 from bayesrank.study.series import Timeline
 from bayesrank.terms.dependence import tests
 from bayesrank.terms.dependence.labels import Labels
-from bayesrank.terms.dependence.sorting import possible_times, sorted_groups
+from bayesrank.terms.dependence.sorting import is_laid_out, possible_times, sorted_groups
 from bayesrank.terms.variables import Variables
 
 # For a column of time, at the first lag and at all later ones, and for the rows' own order.
@@ -135,7 +135,8 @@ def _beyond_sorting(variables: Variables, ordering: Ordering) -> Ordering | None
     if time is not None and (time.origin or order.is_named_time(time.name)):
         return ordering
     timeline = ordering.timeline
-    if (groups := sorted_groups(variables, timeline.order)) is None:
+    groups = sorted_groups(variables, timeline.order)
+    if groups is None or is_laid_out(variables, timeline.order):
         return None
     units = order.joint_codes(timeline.units, groups[np.argsort(timeline.order)])
     if units.max() == timeline.units.max():
