@@ -27,7 +27,7 @@ BETTER = 2.0  # in χ². Where the two fit alike, the line is the plainer accoun
 # Were every feature of noise to take its better form, together they would pass for many weak
 # effects. So those far from any shortlist keep their line: this is a false discovery rate.
 IN_REACH = 0.2
-MOST_READ, MOST_CELLS_READ, FEWEST_READ = 300, 3_000_000, 24
+MOST_READ, MOST_CELLS_READ, FEWEST_READ = 300, 1_000_000, 24
 
 
 def _candidates(variables: Variables) -> Array:

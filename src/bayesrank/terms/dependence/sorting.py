@@ -14,7 +14,7 @@ from bayesrank.terms.variables import Variables
 OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted column
 MANY_STEPS = 15  # among which one may, as a typing error makes it
 ROWS_A_GROUP = 3
-LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.1  # the second is a share of the target's changes
+LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.3  # the second is a share of the target's changes
 TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
 NEARLY_SORTED = 0.99  # a rank correlation, as when the file was sorted by a column that is gone
