@@ -62,6 +62,28 @@ def test_a_sorted_file_is_no_series(rng, family, by):
     assert not notes_of(quick(table.sort_values(by), "y", nonlinear=False), "series")
 
 
+def test_years_of_service_are_a_feature_and_no_order_in_time(rng):
+    table = features(rng, 600).assign(years=rng.integers(1, 25, 600))
+    table["y"] = table.a + 2 * (table.years > 3) + 2 * (table.years > 6) + rng.normal(size=600)
+    ranking = quick(table, "y", nonlinear=False)
+    assert not notes_of(ranking, "series")
+    assert set(ranking.shortlist()) == {"a", "years"}
+
+
+def test_numbered_days_that_some_rows_share_are_a_series_in_the_order_of_the_file(rng):
+    table = series(rng).drop(columns="date").assign(day=(rng.random(400) < 0.85).cumsum())
+    assert "in the order of 'day'" in str(quick(table, "y"))
+
+
+def test_rows_amid_a_walk_are_predicted_at_its_mean_level(rng):
+    table = features(rng, 300).assign(date=pd.date_range("2020-01-01", periods=300))
+    table["y"] = table.a + 8 * np.sin(np.arange(300) / 95) + rng.normal(0, 0.3, 300).cumsum()
+    ranking = quick(table.set_index("date"), "y")
+    with pytest.warns(UserWarning, match="not the latest errors"):
+        predicted = ranking.predict(table.set_index("date"))
+    assert predicted.mean() == pytest.approx(table.y.mean(), abs=0.5)
+
+
 PATTERNS = {
     "pairs": lambda rng: np.arange(120) % 2,
     "blocks": lambda rng: np.delete(np.arange(122) // 6 % 2, [40, 77]),

@@ -21,10 +21,10 @@ def latest_errors(prepared: Prepared, posterior: Posterior) -> Latest | None:
     )
     if covariance is None or covariance.series is None or state is None:
         return None
-    latest = Latest(covariance.series.memory, has_echoes=bool(covariance.series.echoes))
+    series, spread = covariance.series, table.outcome.spread
+    latest = Latest(series.memory, has_echoes=bool(series.echoes), level=state.level * spread)
     if (time := ordering.time) is None:
         return latest
-    spread = table.outcome.spread
     latest = replace(latest, column=time.name, origin=time.origin, date_format=time.date_format)
     latest = replace(latest, slope=state.slope * spread, centre=state.centre)
     # IDs that were only found are not to be saved.

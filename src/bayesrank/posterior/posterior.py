@@ -36,6 +36,7 @@ class State:
     errors: Array  # the part of its error then that lasts
     slope: float  # of any trend, which is zero at the time `centre`
     centre: float
+    level: float  # the mean error. That of a walk can be far from zero
 
 
 @dataclass(frozen=True)

@@ -69,7 +69,8 @@ class Working:
         plain = replace(self.covariance, series=replace(series, echoes=(), has_trend=False))
         precisions, times = self.whitening.precisions, series.timeline.times
         solved = plain.solved(plain.whitening(precisions), errors)
-        return State(*series.latest(solved, precisions), slope / times.std(), times.mean())
+        level = float(np.average(errors, weights=precisions))
+        return State(*series.latest(solved, precisions), slope / times.std(), times.mean(), level)
 
 
 class WhitenedRows:

@@ -142,6 +142,11 @@ def _likeness(variable: Variable) -> int:
     return 2 if is_counter else 0
 
 
+def has_only_its_name(variable: Variable) -> bool:
+    """Whether it may as well be a length of time, such as years of service."""
+    return _likeness(variable) == 1
+
+
 def time_columns(variables: list[Variable]) -> list[Variable]:
     """Those that may be time, the likeliest first. A year and a month count as one."""
     if (calendar := _calendar(variables)) is not None:

@@ -28,6 +28,7 @@ class Latest:
     labels: list[str] = field(default_factory=list)
     times: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)  # in the units of η
+    level: float = 0.0  # the mean error, for rows that do not follow the fitted ones
 
     def _times(self, source: Source) -> Array:
         if (column := order.column_named(source, self.column or "")) is None:
@@ -55,4 +56,4 @@ class Latest:
             notes.add("series", text)
         fading = np.exp(-np.where(is_ahead, ahead, np.inf) / self.memory)
         trend = self.slope * np.nan_to_num(times - self.centre)
-        return trend + np.append(self.errors, 0)[units] * fading
+        return trend + np.where(is_ahead, np.append(self.errors, 0)[units] * fading, self.level)

@@ -66,7 +66,7 @@ HABITS = ("na", "decimal", "units", "alleles")
 RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
 LATEST = (
     *("memory", "has_echoes", "column", "origin", "date_format", "slope", "centre", "unit"),
-    *("labels", "times", "errors"),
+    *("labels", "times", "errors", "level"),
 )
 DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")

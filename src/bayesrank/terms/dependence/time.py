@@ -18,7 +18,12 @@ from bayesrank.read.lags import lag_name
 from bayesrank.study.series import Timeline
 from bayesrank.terms.dependence import tests
 from bayesrank.terms.dependence.labels import Labels
-from bayesrank.terms.dependence.sorting import is_laid_out, possible_times, sorted_groups
+from bayesrank.terms.dependence.sorting import (
+    OUT_OF_ORDER,
+    is_laid_out,
+    possible_times,
+    sorted_groups,
+)
 from bayesrank.terms.variables import Variables
 
 # For a column of time, at the first lag and at all later ones, and for the rows' own order.
@@ -73,6 +78,15 @@ def _orderings(
             units = order.joint_codes(np.where(is_blank, units.max() + np.cumsum(is_blank), units))
             times = np.where(is_blank, np.nanmedian(times), times)
         yield Ordering(time, names, times, units)
+
+
+def _is_duration(ordering: Ordering) -> bool:
+    """Whether the column is a trait that rows share. A series along it would take its effect."""
+    if ordering.time is None or not order.has_only_its_name(ordering.time):
+        return False
+    is_shared = (ordering.timeline.steps == 0).mean() > order.MOST_SHARED
+    steps = np.diff(ordering.times)
+    return bool(is_shared and min((steps > 0).mean(), (steps < 0).mean()) > OUT_OF_ORDER)
 
 
 def _p_value(errors: Array, timeline: Timeline, distances: Array | None) -> float:
@@ -157,6 +171,8 @@ def find_ordering(
     if ordered_by is None or variables.n_rows < FEWEST_ROWS:
         return None
     orderings, found = list(_orderings(variables, ordered_by, labels, unit)), []
+    if order.is_automatic(ordered_by):
+        orderings = [each for each in orderings if not _is_duration(each)]
     count = max(sum(each.time is not None for each in orderings), 1)
     for each in orderings:
         if (odds := _log_odds(variables, each, test, count)) <= 0:
