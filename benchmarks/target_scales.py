@@ -1,7 +1,8 @@
 """Amounts, counts, proportions, grades and limits, with default settings.
 
-kinds    power and false discoveries beside the right model, fitted by statsmodels, with
-         Benjamini and Hochberg's rule at 0.1. Also how often pure noise gives no evidence
+kinds    power and false discoveries beside the right model: as a family that is named by hand,
+         and fitted by statsmodels with Benjamini and Hochberg's rule at 0.1. Also how often
+         pure noise gives no evidence
 speed    seconds beside negbin's, on tables of the same size
 public   held-out errors beside the Gaussian family's, on the sweep's tables that leave it
 """
@@ -45,6 +46,16 @@ KINDS = {
     ),
     "limit": (0.14, lambda eta, rng: np.maximum(eta + rng.normal(size=len(eta)), 0)),
 }
+RIGHT_FAMILIES = {
+    "amounts": "gamma",
+    "lognormal": "gamma",
+    "counts": "negbin",
+    "proportions": "fractional",
+    "claims": "hurdle",
+    "counts with zeros": "hurdle",
+    "answers": "ordinal",
+    "limit": "auto",
+}
 
 
 def tobit_p_values(X, y):
@@ -81,36 +92,44 @@ def right_p_values(kind, X, y):
     return model.fit(scale="X2").pvalues[1:]
 
 
-def study(kind, seed, has_effects):
+def study(kind, seed, strength):
     rng, (size, make) = np.random.default_rng([seed, len(kind)]), KINDS[kind]
     X = rng.normal(size=(ROWS, COLUMNS))
-    return X, make(has_effects * size * X[:, :TRUE] @ (-1) ** np.arange(TRUE), rng)
+    return X, make(strength * size * X[:, :TRUE] @ (-1) ** np.arange(TRUE), rng)
 
 
 def options_for(kind):
     return {"limits": (0, None)} if kind == "limit" else {}
 
 
-def of_kind(kind, count):
+def shortlisted(ranking):
+    return np.isin([f"x{j}" for j in range(COLUMNS)], ranking.shortlist())
+
+
+def of_kind(kind, count, strength):
     warnings.simplefilter("ignore")
     figures, families = [], []
     for seed in range(count):
-        X, y = study(kind, seed, True)
-        ranking = bayesrank.rank(X, y, rng=seed, n_jobs=1, **options_for(kind))
-        ours = np.isin([f"x{j}" for j in range(COLUMNS)], ranking.shortlist())
+        X, y = study(kind, seed, strength)
+        options = {"rng": seed, "n_jobs": 1} | options_for(kind)
+        ranking = bayesrank.rank(X, y, **options)
+        ours = shortlisted(ranking)
+        named = shortlisted(bayesrank.rank(X, y, family=RIGHT_FAMILIES[kind], **options))
         theirs = stats.false_discovery_control(right_p_values(kind, X, y)) < 0.1
-        noise = bayesrank.rank(*study(kind, seed, False), rng=seed, n_jobs=1, **options_for(kind))
+        noise = bayesrank.rank(*study(kind, seed, 0), **options)
+        powers = [each[:TRUE].mean() for each in (ours, named, theirs)]
         false = ours[TRUE:].sum() / max(ours.sum(), 1)
-        is_quiet = not contents_of(noise).facts.evidence
-        figures.append([ours[:TRUE].mean(), theirs[:TRUE].mean(), false, is_quiet])
+        figures.append([*powers, false, not contents_of(noise).facts.evidence])
         families.append(contents_of(ranking).facts.family)
     chosen = ", ".join(f"{name} {n}" for name, n in pd.Series(families).value_counts().items())
     return kind, chosen, *(f"{each:.2f}" for each in np.mean(figures, axis=0))
 
 
 def kinds(arguments):
-    print_header("Target", "Families", "Power", "The right model's", "FDR", "No evidence in noise")
-    for row in in_parallel(of_kind, [(kind, arguments.sets) for kind in arguments.only]):
+    powers = "Power", "Family named", "statsmodels"
+    print_header("Target", "Families", *powers, "FDR", "No evidence in noise")
+    calls = [(kind, arguments.sets, arguments.strength) for kind in arguments.only]
+    for row in in_parallel(of_kind, calls):
         print_row(*row)
 
 
@@ -182,6 +201,7 @@ def main():
     parser.add_argument("part", nargs="?", choices=parts, default="kinds")
     parser.add_argument("--only", nargs="+", choices=KINDS, default=list(KINDS))
     parser.add_argument("--sets", type=int, default=60, help="data sets of each kind")
+    parser.add_argument("--strength", type=float, default=1, help="multiplies the effects")
     parser.add_argument("--tables", type=int, default=1000, help="of the sweep")
     parser.add_argument("--seed", type=int, default=0, help="of the sweep")
     arguments = parser.parse_args()

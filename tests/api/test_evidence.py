@@ -152,12 +152,16 @@ def with_z_score(z):
 
 
 def test_an_empty_shortlist_is_explained_beside_an_interval_that_excludes_zero(tmp_path):
-    ranking = rank(*with_z_score(3.7), draws=4000)
+    ranking = rank(*with_z_score(3.1), draws=4000)
     ranking.report(tmp_path / "report.html")
     assert ranking.shortlist() == []
     for text in (str(ranking), (tmp_path / "report.html").read_text(), ranking._repr_html_()):
         assert EMPTY in text
         assert "Its probability of mattering is 0." in text
+
+
+def test_an_effect_that_passes_bonferroni_by_far_is_shortlisted():
+    assert rank(*with_z_score(3.7), draws=4000).shortlist() == ["x0"]
 
 
 @pytest.mark.parametrize("z", [0.5, 8])

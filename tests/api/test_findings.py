@@ -78,7 +78,9 @@ def test_copies_are_not_said_to_matter_when_a_third_feature_could_stand_in(rng):
 
 def test_hits_and_at_bats_are_not_called_copies(data_dir):
     frame = pd.read_csv(data_dir / "messy/Hitters.csv", index_col=0)
-    ranking = rank(frame, "Salary", family="gaussian", prior="horseshoe", draws=1000)
+    ranking = rank(
+        frame, "Salary", family="gaussian", nonlinear=False, prior="horseshoe", draws=1000
+    )
     assert ranking.table.coef["Hits"] > 0 > ranking.table.coef["AtBat"]
     assert not [note for note in notes(ranking, "near-copies") if "'AtBat'" in note]
 

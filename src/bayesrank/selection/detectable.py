@@ -16,11 +16,12 @@ from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.ridge import RidgePath, principal_components
 from bayesrank.quickfit.whitened import PenalisedFit
 from bayesrank.selection.answer import Answer
+from bayesrank.selection.marks import LEAST_LISTED
 from bayesrank.study import Whitening
 
 POWER, MOST_FEATURES = 0.8, 24
 SIZES = np.geomspace(1, 1000, 400)  # in standard errors
-BASE = 4.9  # the squared z-score that is needed before any price for the number of features
+BASE = 4.2  # the squared z-score that is needed before any price for the number of features
 CROWD = 150  # columns
 AHEAD = 1.0  # of the neighbour, in standard errors of their difference
 
@@ -28,7 +29,7 @@ AHEAD = 1.0  # of the neighbour, in standard errors of their difference
 def _needed(probabilities: Array) -> float:
     """The z-score that brings a feature onto the list, which is higher if few others matter."""
     count = float((probabilities > 0.5).sum())
-    least = max(1 - FDR * (count + 1), 0.55)  # sure features leave room under the rate
+    least = max(1 - FDR * (count + 1), LEAST_LISTED)  # sure features leave room under the rate
     return float(
         np.sqrt(BASE + 2 * np.log((1 + len(probabilities) / (count + 1)) * least / (1 - least)))
     )

@@ -12,7 +12,6 @@ from bayesrank._support.workers import Workers, spans
 from bayesrank.draws.kept import Draws, find
 from bayesrank.posterior.effects import effects_of
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.priors import Prior
 from bayesrank.samplers.model import Model
 from bayesrank.selection.neighbours import IDENTICAL, Neighbours, find_neighbours
 from bayesrank.selection.standing import Standing
@@ -21,6 +20,9 @@ CELLS_IN_CACHE = 1 << 20
 LEAST_HEAD = 0.15  # of the threshold. A smaller effect takes in no others, and is not sorted
 USUAL_INFLATION = 1.25  # which the sandwich's own error often gives
 ONE_STANDARD_ERROR = 0.3173  # as a rate of false alarms
+# Under a horseshoe, the share of draws beyond this point is the chance that an effect is real.
+CALIBRATED = 0.2
+LEAST_LISTED = 2 / 3
 
 
 @dataclass(frozen=True)
@@ -114,16 +116,20 @@ def _thresholds(posterior: Posterior, standing: Standing, false_alarm: float) ->
     return np.sqrt(noise * (own + unknown * (strict - own)))
 
 
-def _false_alarms(prior: Prior, n_features: int) -> tuple[float, float]:
+def _false_alarms(model: Model, n_features: int) -> tuple[float, float]:
     """For a feature and for a set. Only a sparse prior has allowed for the number of features.
 
     With indicators, the background is a ridge, which spreads an effect thinly and shrinks it hard.
     One feature in it must be beyond doubt, but a set must pass in nearly every draw anyway.
     """
-    strict = FALSE_ALARM / n_features
+    prior, strict = model.prior, FALSE_ALARM / n_features
     if prior._has_indicators:
         return strict, ONE_STANDARD_ERROR
-    return (FALSE_ALARM, FALSE_ALARM) if prior._is_sparse else (strict, strict)
+    if not prior._is_sparse:
+        return strict, strict
+    # Correlations may be from a panel, whose errors pass for small effects.
+    rate = FALSE_ALARM if model.study.summarised_rows else CALIBRATED
+    return rate, rate
 
 
 def _prior_spread(model: Model, draws: Draws) -> float:
@@ -157,7 +163,7 @@ def find_marks(
     designs = [model.design for model in posterior.sampled_models]
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
-    alarms, probabilities = _false_alarms(models[0].prior, len(degrees)), np.zeros(draws.n_features)
+    alarms, probabilities = _false_alarms(models[0], len(degrees)), np.zeros(draws.n_features)
     thresholds, set_thresholds = (_thresholds(posterior, standing, alarm) for alarm in alarms)
     set_thresholds = np.maximum(set_thresholds, _prior_spread(models[0], draws))
     matters = mark(standing.view.effects, thresholds[tracked], neighbours, workers)
@@ -197,6 +203,7 @@ def shortlisted(probabilities: Array, fdr: float) -> Array:
 
     Sure features leave room under the rate, which must not be filled with unlikely ones.
     """
-    order = np.argsort(-probabilities, kind="stable")[: np.count_nonzero(probabilities > 0.5)]
+    count = np.count_nonzero(probabilities > np.clip(1 - fdr, 0.5, LEAST_LISTED))
+    order = np.argsort(-probabilities, kind="stable")[:count]
     rates = np.cumsum(1 - probabilities[order]) / np.arange(1, len(order) + 1)
     return order[rates <= fdr + 1e-12]
