@@ -152,7 +152,7 @@ def with_z_score(z):
 
 
 def test_an_empty_shortlist_is_explained_beside_an_interval_that_excludes_zero(tmp_path):
-    ranking = rank(*with_z_score(3.1), draws=4000)
+    ranking = rank(*with_z_score(3.2), level=0.8, draws=4000)
     ranking.report(tmp_path / "report.html")
     assert ranking.shortlist() == []
     for text in (str(ranking), (tmp_path / "report.html").read_text(), ranking._repr_html_()):

@@ -116,19 +116,19 @@ def _thresholds(posterior: Posterior, standing: Standing, false_alarm: float) ->
     return np.sqrt(noise * (own + unknown * (strict - own)))
 
 
-def _false_alarms(model: Model, n_features: int) -> tuple[float, float]:
+def _false_alarms(posterior: Posterior) -> tuple[float, float]:
     """For a feature and for a set. Only a sparse prior has allowed for the number of features.
 
     With indicators, the background is a ridge, which spreads an effect thinly and shrinks it hard.
     One feature in it must be beyond doubt, but a set must pass in nearly every draw anyway.
     """
-    prior, strict = model.prior, FALSE_ALARM / n_features
+    prior, strict = posterior.models[0].prior, FALSE_ALARM / len(posterior.degrees)
     if prior._has_indicators:
         return strict, ONE_STANDARD_ERROR
     if not prior._is_sparse:
         return strict, strict
     # Correlations may be from a panel, whose errors pass for small effects.
-    rate = FALSE_ALARM if model.study.summarised_rows else CALIBRATED
+    rate = FALSE_ALARM if posterior.data.response.study.summarised_rows else CALIBRATED
     return rate, rate
 
 
@@ -163,7 +163,7 @@ def find_marks(
     designs = [model.design for model in posterior.sampled_models]
     neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
     del coefs
-    alarms, probabilities = _false_alarms(models[0], len(degrees)), np.zeros(draws.n_features)
+    alarms, probabilities = _false_alarms(posterior), np.zeros(draws.n_features)
     thresholds, set_thresholds = (_thresholds(posterior, standing, alarm) for alarm in alarms)
     set_thresholds = np.maximum(set_thresholds, _prior_spread(models[0], draws))
     matters = mark(standing.view.effects, thresholds[tracked], neighbours, workers)
