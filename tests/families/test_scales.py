@@ -227,3 +227,14 @@ def test_clusters_are_kept_when_the_family_changes(kind):
         assert "70 clusters" in note_of(ranking, "cluster_units").text
     else:
         assert contents_of(ranking).facts.fit.cluster_share > 0.1
+
+
+def test_more_columns_than_rows_do_not_fit_the_noise_of_proportions():
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(200, 800))
+    mean = expit(X[:, 0] - 0.8 * X[:, 1] - 1.5)
+    ranking = rank(X, rng.beta(3 * mean, 3 * (1 - mean)), draws=1000)
+    assert family_of(ranking) == "fractional"
+    assert ranking.shortlist() == ["x0", "x1"]
+    precisions = np.exp(contents_of(ranking).draws.shared["parameters"])
+    assert np.quantile(precisions, 0.99) < 8  # it is 4

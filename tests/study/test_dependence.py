@@ -62,12 +62,13 @@ def test_a_sorted_file_is_no_series(rng, family, by):
     assert not notes_of(quick(table.sort_values(by), "y", nonlinear=False), "series")
 
 
-def test_years_of_service_are_a_feature_and_no_order_in_time(rng):
-    table = features(rng, 600).assign(years=rng.integers(1, 25, 600))
-    table["y"] = table.a + 2 * (table.years > 3) + 2 * (table.years > 6) + rng.normal(size=600)
-    ranking = quick(table, "y", nonlinear=False)
+@pytest.mark.parametrize(("name", "start"), [("years", 0), ("year_built", 1950)])
+def test_a_trait_in_years_is_a_feature_and_no_order_in_time(rng, name, start):
+    table, years = features(rng, 600), rng.integers(1, 25, 600)
+    table["y"] = table.a + 2 * (years > 3) + 2 * (years > 6) + rng.normal(size=600)
+    ranking = quick(table.assign(**{name: start + years}), "y", nonlinear=False)
     assert not notes_of(ranking, "series")
-    assert set(ranking.shortlist()) == {"a", "years"}
+    assert set(ranking.shortlist()) == {"a", name}
 
 
 def test_numbered_days_that_some_rows_share_are_a_series_in_the_order_of_the_file(rng):

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -33,6 +33,7 @@ class Likelihood:
     derivatives: Address = None
     update: Address = None
     log_posterior: Address = None
+    ceiling: float = math.inf  # of the parameter that those two concern
     # For several predictors.
     n_predictors: int = 1
     focus: Address = None
@@ -104,6 +105,7 @@ class Target:
     times: Array = field(default_factory=lambda: np.empty(0))
     entry: Array = field(default_factory=lambda: np.empty(0))
     limits: tuple[float, float] = (-math.inf, math.inf)  # at which `y` is censored
+    ceiling: float = math.inf  # of a learned log precision
 
 
 #: "mixed" is zeros beside amounts or counts.
@@ -138,6 +140,8 @@ class Family(ABC):
     #: What exp(coefficient) is called, where it means something.
     ratio: ClassVar[str | None] = None
     default_slab: ClassVar[float] = math.inf
+    #: Whether its one parameter is a log precision, which `Target.ceiling` bounds.
+    has_precision: ClassVar[bool] = False
     #: Kernels, by their names in `Likelihood`.
     kernels: ClassVar[dict[str, Any]] = {}
     #: For heavy rows, if the usual kernel works in single precision.
@@ -214,7 +218,8 @@ class Family(ABC):
         if self.precise_log_likelihood and study.weights.max() > HEAVY_ROW:
             kernels["log_likelihood"] = self.precise_log_likelihood
         singles = padded(n_rows, dtype=np.float32)
-        return Likelihood(n_rows, y, offset, study.weights, own, len(own), singles, **kernels)
+        rows = Likelihood(n_rows, y, offset, study.weights, own, len(own), singles, **kernels)
+        return replace(rows, ceiling=target.ceiling)
 
     def derivatives(
         self, target: Target, study: Study, eta: Array, parameters: Array

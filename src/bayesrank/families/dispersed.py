@@ -29,12 +29,13 @@ def log_prior(log_precision: float) -> float:
 @kernel
 def update(rows: Likelihood, random: Random, eta: Floats) -> None:
     """Steps of every length between the best that these rows allow and the prior's own."""
+    rows.parameters[0] = min(rows.parameters[0], rows.ceiling)  # a chain may start above it
     height = log_posterior(rows.log_posterior, rows, eta)
     for _ in range(STEPS):
         now = rows.parameters[0]
         rows.parameters[0] += 4 * normal(random) * rows.size ** (-uniform(random) / 2)
         value = log_posterior(rows.log_posterior, rows, eta)
-        if accepts(random, value - height):
+        if accepts(random, value - height) and rows.parameters[0] <= rows.ceiling:
             height = value
         else:
             rows.parameters[0] = now
@@ -50,6 +51,8 @@ def total_weight(rows: Likelihood) -> float:
 
 class Dispersed(Family):
     """Its kernels include `update`, and a `log_posterior` of the parameter."""
+
+    has_precision = True
 
     def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
         return -2 * np.log(rng.standard_exponential(1))

@@ -94,7 +94,7 @@ def _how_much(target: Target, study: Study) -> tuple[Target, Study]:
     """Zeros become any valid amount, and lose their weight."""
     is_any = target.y > 0
     amounts = np.where(is_any, target.y, target.y[is_any].min(initial=max(target.y.max(), 1)))
-    return Target(amounts), replace(study, weights=study.weights * is_any)
+    return Target(amounts, ceiling=target.ceiling), replace(study, weights=study.weights * is_any)
 
 
 class Hurdle(Family):
@@ -105,6 +105,7 @@ class Hurdle(Family):
     link = TwoParts(second.link)
     ratio = "mean_ratio"
     default_slab = Logistic.default_slab
+    has_precision = True
     kernels = second.kernels | {"focus": _focus_with_amounts, "joint": _joint}
 
     def parameter_names(self, target: Target) -> tuple[str, ...]:

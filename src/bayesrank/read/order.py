@@ -142,9 +142,10 @@ def _likeness(variable: Variable) -> int:
     return 2 if is_counter else 0
 
 
-def has_only_its_name(variable: Variable) -> bool:
-    """Whether it may as well be a length of time, such as years of service."""
-    return _likeness(variable) == 1
+def may_be_trait(variable: Variable) -> bool:
+    """Whether it may as well describe each row, as years of service or a year of birth do."""
+    likeness = _likeness(variable)
+    return likeness == 1 or (likeness == 3 and words_of(variable.name) not in CALENDAR)
 
 
 def time_columns(variables: list[Variable]) -> list[Variable]:

@@ -20,6 +20,7 @@ from bayesrank.read.outcome.target import Outcome
 from bayesrank.study import Factor, Study
 
 FEWEST_POSITIVE, FEW_VALUES = 10, 10
+MANY_EVENTS = 100  # above which the two families hardly differ
 LEAST_SKEWNESS = 0.5
 SMALL_ROWS, SMALL_COLUMNS = 2000, 40
 # Gains are in the mean log probability of a row. A skewness of 1 is worth about 0.1.
@@ -50,7 +51,11 @@ def _possible(values: Array) -> list[Family]:
     if has_zeros:
         return [FAMILIES["negbin"], CountHurdle()]
     # Whole numbers without a zero are as a rule rounded amounts.
-    return [FAMILIES["gamma"]] * (len(np.unique(values)) > FEW_VALUES) + [FAMILIES["negbin"]]
+    if len(np.unique(values)) <= FEW_VALUES:
+        return [FAMILIES["negbin"]]
+    if values.min() > MANY_EVENTS:
+        return [FAMILIES["gamma"]]
+    return [FAMILIES["gamma"], FAMILIES["negbin"]]
 
 
 def _small_study(model: QuickModel) -> tuple[Array, Study]:

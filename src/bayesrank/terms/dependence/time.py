@@ -80,9 +80,9 @@ def _orderings(
         yield Ordering(time, names, times, units)
 
 
-def _is_duration(ordering: Ordering) -> bool:
+def _is_trait(ordering: Ordering) -> bool:
     """Whether the column is a trait that rows share. A series along it would take its effect."""
-    if ordering.time is None or not order.has_only_its_name(ordering.time):
+    if ordering.time is None or not order.may_be_trait(ordering.time):
         return False
     is_shared = (ordering.timeline.steps == 0).mean() > order.MOST_SHARED
     steps = np.diff(ordering.times)
@@ -172,7 +172,7 @@ def find_ordering(
         return None
     orderings, found = list(_orderings(variables, ordered_by, labels, unit)), []
     if order.is_automatic(ordered_by):
-        orderings = [each for each in orderings if not _is_duration(each)]
+        orderings = [each for each in orderings if not _is_trait(each)]
     count = max(sum(each.time is not None for each in orderings), 1)
     for each in orderings:
         if (odds := _log_odds(variables, each, test, count)) <= 0:

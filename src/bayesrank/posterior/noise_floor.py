@@ -1,0 +1,27 @@
+"""A least noise, for tables whose columns could fit every row.
+
+The Gaussian family's prior shrinks with its noise. Other families' priors do not, so their chains
+can drift to a perfect fit by many columns, which hides the real effects.
+"""
+
+import math
+from dataclasses import replace
+
+from bayesrank._support.workers import Workers
+from bayesrank.quickfit.screening import sampled_model
+from bayesrank.terms.dataset import Dataset
+
+ROWS_A_COLUMN = 2
+REACH = 3.0  # standard errors of a log precision
+
+
+def with_noise_floor(data: Dataset, workers: Workers) -> Dataset:
+    """The floor is a little under the noise that the clear effects leave."""
+    response, first = data.response, data.imputed[0]
+    is_telling = response.y > 0 if response.family.link.parts else slice(None)
+    n_rows = response.weights[is_telling].sum()
+    if not response.family.has_precision or n_rows > ROWS_A_COLUMN * first.design.n_columns:
+        return data
+    model = sampled_model(first.design, first.fixed, response, workers)[0]
+    target = replace(response.target, ceiling=model.parameters[0] + REACH * math.sqrt(2 / n_rows))
+    return replace(data, response=replace(response, target=target))
