@@ -353,3 +353,13 @@ def test_errors_name_the_cause(rng, options, cause):
     table["site"], table["holed"] = [f"s{k % 6}" for k in range(60)], table.b.mask(table.index == 3)
     with pytest.raises(bayesrank.InputError, match=cause):
         quick(table, "y", **options)
+
+
+def test_a_perfect_fit_beside_random_slopes_is_ranked(rng):
+    people = pd.DataFrame(rng.integers(30, size=(130, 3)), columns=["age", "weight", "height"])
+    table = people.assign(y=rng.normal(size=130)).sample(1000, replace=True, random_state=0)
+    table = table.assign(dose=rng.normal(size=1000), height=table.height.map("h{}".format))
+    table = table.assign(person=table.index.map("p{}".format)).reset_index(drop=True)
+    ranking = quick(table, "y", cluster="age", slopes=["weight", "dose"], keep=["person"])
+    assert notes_of(ranking, "perfect_fit")
+    assert ranking.table.importance.max() < 100

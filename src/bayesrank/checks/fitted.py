@@ -11,7 +11,7 @@ from bayesrank.measures import Measure
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.read.table import Table
-from bayesrank.samplers.model import NOISE_FLOOR
+from bayesrank.samplers.model import noise_floor
 from bayesrank.selection.answer import Answer
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.prepare import Prepared
@@ -50,7 +50,8 @@ class Fitted:
     def is_perfect(self) -> bool:
         """Whether the fit leaves no noise."""
         variance = np.median(self.posterior.draws.monitors[..., 1])
-        return self.table.outcome.family.has_noise and bool(variance < 100 * NOISE_FLOOR)
+        outcome = self.table.outcome
+        return outcome.family.has_noise and bool(variance < 100 * noise_floor(outcome.study))
 
     def places(self, rows: Array) -> str:
         """A few rows as the user would look them up."""

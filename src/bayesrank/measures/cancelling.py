@@ -18,7 +18,7 @@ def _least_sum(covariances: Array, part: int) -> tuple[list[int], float]:
     while True:
         changes = 2 * covariances[members].sum(axis=0) + np.diag(covariances)
         changes[members] = 0
-        if changes[best := int(changes.argmin())] >= -1e-3 * variance:
+        if not changes[best := int(changes.argmin())] < -1e-3 * variance:
             return sorted(members), float(variance)
         members, variance = [*members, best], variance + changes[best]
 

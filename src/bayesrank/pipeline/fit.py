@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from bayesrank._support.errors import InputError
 from bayesrank._support.workers import Workers
 from bayesrank.checks import Fitted, run_checks
 from bayesrank.measures.fallback import fallback_order
@@ -13,6 +14,7 @@ from bayesrank.pipeline.memory import require_memory
 from bayesrank.pipeline.ranks import rank_features
 from bayesrank.pipeline.settings import Seeds, Settings
 from bayesrank.posterior.explained import with_explained
+from bayesrank.posterior.posterior import Posterior
 from bayesrank.posterior.sampling import sample
 from bayesrank.posterior.small_model import small_model
 from bayesrank.read.inputs.roles import Request
@@ -26,6 +28,15 @@ from bayesrank.results.contents import Contents
 from bayesrank.selection.answer import conclude
 from bayesrank.terms.prepare import prepare
 from bayesrank.widen.widening import widen
+
+
+def _require_finite(posterior: Posterior) -> None:
+    """The kernels that summarise draws would read out of bounds."""
+    if not np.isfinite(np.ptp(posterior.draws.effects)):
+        raise InputError(
+            "The coefficients grew without bound, which can happen when the features fit the "
+            "target perfectly. Check for columns that restate the target, and exclude them."
+        )
 
 
 def fit(source: Source, request: Request, settings: Settings, workers: Workers) -> Contents:
@@ -49,6 +60,7 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
     small = small_model(posterior, 0, workers)
     if request.robust:
         posterior = widen(posterior, small, rng, workers)
+    _require_finite(posterior)
 
     measured = measure.compute(posterior, rng, workers)
     notes.extend(measured.notes)

@@ -21,10 +21,16 @@ from bayesrank.study import Study
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
+FLOOR_BESIDE_SLOPES = 1e-6  # only their priors tell random slopes from the fixed one
 # Without σ, flat priors fail under separation. These standard deviations are wide on a log scale.
 INTERCEPT_SD = 100.0
 ADJUSTED_SD = 10.0
 ROW_SD = 15.0  # with a log link, the most that the adjusters together give one row's η
+
+
+def noise_floor(study: Study) -> float:
+    has_slopes = any(each.covariate for each in study.random_effects)
+    return FLOOR_BESIDE_SLOPES if has_slopes else NOISE_FLOOR
 
 
 def gaussian_rows(y: Array) -> Response:
@@ -72,7 +78,7 @@ class Model:
             # A level whose counts are all zero has only its prior, and exp(η) soon overflows.
             reach = (adjusters**2).sum(axis=0).max()
             precisions[1:] = np.clip(reach / ROW_SD**2, precisions[1:], 1 / n)
-        noise_prior = (0.0, n * NOISE_FLOOR / 2 if family.has_noise else 0.0)
+        noise_prior = (0.0, n * noise_floor(response.study) / 2 if family.has_noise else 0.0)
         if family.has_noise:
             precisions[:] = 0
         slab = family.default_slab if prior.slab is None else prior.slab

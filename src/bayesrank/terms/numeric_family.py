@@ -26,6 +26,7 @@ SMALL_ROWS, SMALL_COLUMNS = 2000, 40
 # Gains are in the mean log probability of a row. A skewness of 1 is worth about 0.1.
 CLEAR_GAIN, HOPEFUL_GAIN, SECOND_PART_GAIN = 0.1, 0.04, 0.015
 CLEAR_Z, HOPEFUL_Z = 3.0, 2.0
+MOST_SQUARES = 1.5  # of the errors, over the Gaussian model's
 _MEANINGS = {
     "negbin": "holds counts",
     "gamma": "holds positive amounts",
@@ -120,7 +121,8 @@ def is_better(model: QuickModel, gaussian: QuickModel, outcome: Outcome) -> bool
     study = Study(gaussian.weights, gaussian.study.copies[rows])
     # The spread may suit it while the mean does not, as when a total is the sum of its parts.
     squares = [study.average(each.errors**2) + 1e-300 for each in (new, old)]
-    return _gains(new, old, study, max(CLEAR_GAIN, np.log(squares[0] / squares[1])), CLEAR_Z)
+    ratio = squares[0] / squares[1]
+    return ratio < MOST_SQUARES and _gains(new, old, study, max(CLEAR_GAIN, np.log(ratio)), CLEAR_Z)
 
 
 def family_note(outcome: Outcome) -> Note:
