@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 from scipy.special import expit
 
 import bayesrank
@@ -238,3 +239,14 @@ def test_more_columns_than_rows_do_not_fit_the_noise_of_proportions():
     assert ranking.shortlist() == ["x0", "x1"]
     precisions = np.exp(contents_of(ranking).draws.shared["parameters"])
     assert np.quantile(precisions, 0.99) < 8  # it is 4
+
+
+@pytest.mark.parametrize(("memory", "family"), [(0.4, "gamma"), (0.99, "gaussian")])
+def test_amounts_whose_errors_last_stay_gaussian(memory, family):
+    X, rng = features()
+    errors = lfilter([np.sqrt(1 - memory**2)], [1, -memory], rng.normal(size=N))
+    X["date"] = pd.date_range("2020-01-01", periods=N)
+    ranking = rank(X, 50 * np.exp(0.3 * X.a + errors), nonlinear=False)
+    assert note_of(ranking, "series")
+    assert family_of(ranking) == family
+    assert ranking.table.coef["a"] > 0

@@ -128,6 +128,12 @@ class Series:
         return float(1 - 2 * (spans + np.expm1(-spans)) / spans**2)
 
     @property
+    def correlation(self) -> float:
+        """Of neighbours' errors, apart from any echoes."""
+        lasting = self.ratio * self.share
+        return float(np.exp(-self.timeline.usual_step / self.memory) * lasting / (1 + lasting))
+
+    @property
     def trend(self) -> Array:
         """A (1, row) column, of unit variance."""
         times = self.timeline.times

@@ -26,7 +26,7 @@ SMALL_ROWS, SMALL_COLUMNS = 2000, 40
 # Gains are in the mean log probability of a row. A skewness of 1 is worth about 0.1.
 CLEAR_GAIN, HOPEFUL_GAIN, SECOND_PART_GAIN = 0.1, 0.04, 0.015
 CLEAR_Z, HOPEFUL_Z = 3.0, 2.0
-MOST_SQUARES = 1.5  # of the errors, over the Gaussian model's
+MOST_SQUARES = 2.0  # of the errors, over the Gaussian model's
 _MEANINGS = {
     "negbin": "holds counts",
     "gamma": "holds positive amounts",

@@ -29,6 +29,7 @@ from bayesrank.terms.term import Cycle, Term
 from bayesrank.terms.variables import Variables
 
 _OF_FAMILY = ("family", "cluster_units", "few_clusters", "clusters_ignored")  # kinds of note
+LASTING = 0.8  # the correlation of neighbours' errors
 
 
 def assembled(variables: Variables, terms: list[Term]) -> Dataset:
@@ -88,18 +89,18 @@ def _searched(
 
 
 def _in_best_family(
-    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
+    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, is_open: bool
 ) -> Searched:
     plain, outcome = _searched(table, request, None, seed, workers), table.outcome
     if request.family != "auto" or not outcome.family.is_gaussian:
         return plain
     notes, model = Notes(), plain.chosen.after.model
     # An offset is on the scale of one family, and only Gaussian chains leave rows where they are.
-    is_free = not ("offset" in outcome.columns or plain.straight.design.matrix.is_remote)
+    is_open &= not ("offset" in outcome.columns or plain.straight.design.matrix.is_remote)
     # Two predictors take no random effects, and leave clusters to the robust intervals.
     has_parts = not model.study.covariance and (request.robust or not model.study.random_effects)
     best = plain
-    if is_free and not request.summarised_rows and (name := challenger(outcome, model, has_parts)):
+    if is_open and not request.summarised_rows and (name := challenger(outcome, model, has_parts)):
         own_notes = Notes()
         other = _searched(
             with_family(table, name, request, own_notes), request, None, seed, workers
@@ -110,11 +111,14 @@ def _in_best_family(
     return replace(best, notes=notes)
 
 
-def search(
-    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
+def _with_dependence(
+    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers, is_open: bool
 ) -> Searched:
-    """Terms that were chosen as if the rows were independent are chosen again, if they are not."""
-    first = _in_best_family(table, request, seed, workers)
+    """Terms that were chosen as if the rows were independent are chosen again, if they are not.
+
+    `is_open` says whether a number may leave the Gaussian family.
+    """
+    first = _in_best_family(table, request, seed, workers, is_open)
     variables, chosen = first.variables, first.chosen
     found = find_dependence(variables, first.straight, chosen, request, workers)
     if found.outcome is variables.table.outcome and not found.terms:
@@ -125,3 +129,17 @@ def search(
     found = replace(found, terms=found.terms + cycles, notes=family + found.notes)
     del first, variables, chosen
     return _searched(replace(table, outcome=found.outcome), request, found, seed, workers)
+
+
+def search(
+    table: Table, request: Request, seed: np.random.SeedSequence, workers: Workers
+) -> Searched:
+    """Other families only approximate a series, and poorly if its errors last."""
+    best = _with_dependence(table, request, seed, workers, is_open=True)
+    outcome = best.variables.table.outcome
+    series = outcome.study.covariance and outcome.study.covariance.series
+    has_left = table.outcome.family.is_gaussian and not outcome.family.is_gaussian
+    if not (has_left and series and series.correlation > LASTING):
+        return best
+    del best
+    return _with_dependence(table, request, seed, workers, is_open=False)

@@ -1,15 +1,12 @@
 """Say what dependence was found."""
 
-import numpy as np
-
 from bayesrank._support.notes import Note
 from bayesrank.study.series import Series
 from bayesrank.terms.dependence.find import Dependence
 
 
 def _correlations(series: Series) -> str:
-    lasting = series.ratio * series.share
-    near = np.exp(-series.timeline.usual_step / series.memory) * lasting / (1 + lasting)
+    near = series.correlation
     if lags := ", ".join(str(lag) for lag, _ in sorted(series.echoes)):
         return f"They also repeat at the lags {lags}."
     if near < 0.005:
