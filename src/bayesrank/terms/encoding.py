@@ -9,7 +9,7 @@ from scipy import sparse
 from bayesrank._support.arrays import Array
 from bayesrank.design.weighting import Weighting
 
-LEAST_SUPPORT = 0.1
+LEAST_SUPPORT = 0.2
 MANY_TERMS = 32
 
 
