@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -27,13 +27,13 @@ class Likelihood:
     parameters: Floats  # the family's own, but for σ²
     n_parameters: int
     singles: Address  # room for a number in single precision for each row
+    ceiling: float = math.inf  # of a learned log precision
     # A family with noise may have the first kernel. One without needs the next two.
     draw_weights: Address = None
     log_likelihood: Address = None
     derivatives: Address = None
     update: Address = None
     log_posterior: Address = None
-    ceiling: float = math.inf  # of the parameter that those two concern
     # For several predictors.
     n_predictors: int = 1
     focus: Address = None
@@ -218,8 +218,9 @@ class Family(ABC):
         if self.precise_log_likelihood and study.weights.max() > HEAVY_ROW:
             kernels["log_likelihood"] = self.precise_log_likelihood
         singles = padded(n_rows, dtype=np.float32)
-        rows = Likelihood(n_rows, y, offset, study.weights, own, len(own), singles, **kernels)
-        return replace(rows, ceiling=target.ceiling)
+        return Likelihood(
+            n_rows, y, offset, study.weights, own, len(own), singles, target.ceiling, **kernels
+        )
 
     def derivatives(
         self, target: Target, study: Study, eta: Array, parameters: Array

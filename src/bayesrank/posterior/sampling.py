@@ -7,10 +7,10 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
+from bayesrank.posterior.ceiling import with_ceiling
 from bayesrank.posterior.collector import Collector
 from bayesrank.posterior.default_prior import automatic_prior
 from bayesrank.posterior.mapped import Mapped
-from bayesrank.posterior.noise_floor import with_noise_floor
 from bayesrank.posterior.posterior import Independent, Posterior
 from bayesrank.posterior.run import Run
 from bayesrank.posterior.sloped import Sloped
@@ -82,7 +82,7 @@ def _draw(
     data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> tuple[Collector, Sampled, Independent | None]:
     prior = sampling.prior or automatic_prior(data.design, data.response)
-    models = _models(with_noise_floor(data, workers), prior)
+    models = _models(with_ceiling(data, workers), prior)
     run = Run.plan(models, sampling.chains, sampling.draws, workers, notes)
     # The draws may not fit in memory, so they are recorded as they arrive.
     collector = Collector(run.models, data, sampling.chains, workers)

@@ -78,7 +78,7 @@ class Model:
             # A level whose counts are all zero has only its prior, and exp(η) soon overflows.
             reach = (adjusters**2).sum(axis=0).max()
             precisions[1:] = np.clip(reach / ROW_SD**2, precisions[1:], 1 / n)
-        noise_prior = (0.0, n * noise_floor(response.study) / 2 if family.has_noise else 0.0)
+        noise_prior = (0.0, n * noise_floor(study) / 2 if family.has_noise else 0.0)
         if family.has_noise:
             precisions[:] = 0
         slab = family.default_slab if prior.slab is None else prior.slab
