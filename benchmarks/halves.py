@@ -14,24 +14,18 @@ from public_tables import TABLES, load_table
 from revisions import in_parallel, print_header, print_row
 
 import bayesrank
+from bayesrank.results.comparison import _prob_below, _Side
 from bayesrank.results.ranking import contents_of
 
 LEADERS, MOST_ROWS, SURE = 5, 4000, 0.975
 
 
-def root_draws(ranking, feature):
-    contents = contents_of(ranking)
-    number = contents.order[ranking.table.index.get_loc(feature)]
-    slot = np.searchsorted(contents.draws.tracked, number)
-    return contents.draws.roots(slots=slice(slot, slot + 1)).ravel() * contents.root_unit
-
-
 def differing(first, second):
     """For each leader."""
     leaders = (first.table["importance"] + second.table["importance"]).nlargest(LEADERS).index
-    for feature in leaders:
-        ours, theirs = np.sort(root_draws(first, feature)), root_draws(second, feature)
-        below = np.searchsorted(ours, theirs).mean() / len(ours)
+    ours, theirs = (_Side(contents_of(each), leaders) for each in (first, second))
+    for at in range(len(leaders)):
+        below = _prob_below(ours.sizes(at), theirs.sizes(at))
         yield max(below, 1 - below) > SURE
 
 

@@ -25,8 +25,7 @@ class Sloped:
 
     @classmethod
     def of(cls, data: Dataset) -> "Sloped":
-        effects = data.response.study.random_effects
-        names = [each.covariate.name for each in effects if each.covariate]
+        names = data.response.study.sloped
         features = np.flatnonzero(np.isin(data.names, names)) if names else np.empty(0, int)
         return cls(data, features[data.design.widths[features] == 1])
 

@@ -29,8 +29,7 @@ ROW_SD = 15.0  # with a log link, the most that the adjusters together give one 
 
 
 def noise_floor(study: Study) -> float:
-    has_slopes = any(each.covariate for each in study.random_effects)
-    return FLOOR_BESIDE_SLOPES if has_slopes else NOISE_FLOOR
+    return FLOOR_BESIDE_SLOPES if study.sloped else NOISE_FLOOR
 
 
 def gaussian_rows(y: Array) -> Response:

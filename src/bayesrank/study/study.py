@@ -61,6 +61,11 @@ class Study:
         return self.random_effects if self.clusters is None else self.random_effects[1:]
 
     @property
+    def sloped(self) -> list[str]:
+        """The columns that have a random slope."""
+        return [each.covariate.name for each in self.random_effects if each.covariate]
+
+    @property
     def related(self) -> Array | None:
         """Codes for rows that are not independent: the coarsest that leave enough units."""
         if self.units is not None or not self.random_effects:

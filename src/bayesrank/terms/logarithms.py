@@ -36,10 +36,9 @@ def _candidates(variables: Variables) -> Array:
     _, mean, _, low, high = table.profile.stats
     is_open = (low >= 0) & (high - mean > 2 * (mean - low)) & ~table.profile.is_yes_no
     is_open &= (high % 1 > 0) | (high >= LEAST_DISTINCT - 1) | (high == 1)  # not codes or genotypes
-    sloped = [each.covariate.name for each in study.random_effects if each.covariate]
     others = [*variables.adjusted, *(j for own in table.rows.roles.groups.values() for j in own)]
     others += [j for j, v in table.rows.columns.others.items() if v.levels or v.origin]
-    others += [table.rows.source.by_name[name] for name in sloped]
+    others += [table.rows.source.by_name[name] for name in study.sloped]
     if (depth := table.rows.depth) is not None:  # those are logarithms already
         others += [*depth.counts, depth.column]
     return np.setdiff1d(table.profile.numbers[is_open], others)

@@ -61,7 +61,7 @@ def cluster_means(variables: Variables, data: Dataset, workers: Workers) -> list
     model, values = _fitted(variables, data, workers)
     weights = data.response.weights
     candidates: list[tuple[OfColumn, Array]] = []
-    sloped = {each.covariate.name for each in data.response.study.random_effects if each.covariate}
+    sloped = data.response.study.sloped
     for j, own in values.items():
         starts = np.full(codes.max() + 1, np.inf)
         np.minimum.at(starts, codes, own)
