@@ -1,6 +1,7 @@
 """What the default's choice of terms finds, and what it costs where the truth is straight.
 
-Every run has default settings and one core. The revision, if any, runs on the other.
+Every run has default settings and one core. The revision, if any, runs on the other. Width is that
+of the intervals for the five leading importances, over the revision's, as a geometric mean.
 """
 
 import argparse
@@ -10,8 +11,28 @@ import numpy as np
 import pandas as pd
 from clean_data import FAMILIES, clean_data
 from revisions import THIS_TREE, call, print_header, print_row, unpacked
+from scipy.stats import rankdata
 
 FUNCTIONS = [f"{function} at SNR {snr}" for function in ("I", "II", "III") for snr in (1, 8)]
+GAPS = [f"{family} with gaps" for family in FAMILIES]
+TIES = ["cox with ties", "noise with ties"]
+
+
+def with_gaps(family, rng):
+    """Two columns, of which one matters, are missing more often where the target is high."""
+    X, true, outcome = clean_data(family, 300, 10, rng)
+    heights = rankdata(outcome["y"]) / len(X)
+    other = rng.choice(np.setdiff1d(np.arange(10), true))
+    for j in (true[0], other):
+        X[rng.random(len(X)) < 0.5 * heights**2, j] = np.nan
+    return X, [*true, other], outcome
+
+
+def with_ties(has_effects, rng):
+    """Times in whole years, of which there are only a few."""
+    X, true, outcome = clean_data("cox", 1000, 10, rng)
+    outcome["y"] = np.minimum(np.ceil(outcome["y"]), 4)
+    return (X, true, outcome) if has_effects else (rng.permutation(X), [], outcome)
 
 
 def make(design, rng):
@@ -20,6 +41,10 @@ def make(design, rng):
 
     if design in FAMILIES:
         return clean_data(design, 300, 10, rng)
+    if design in GAPS:
+        return with_gaps(design.split()[0], rng)
+    if design in TIES:
+        return with_ties(design.startswith("cox"), rng)
     if design == "noise":
         return rng.normal(size=(200, 30)), [], {"y": rng.normal(size=200)}
     if design == "Friedman":
@@ -30,7 +55,7 @@ def make(design, rng):
 
 
 def ranked(design, replicates, seed):
-    """For each data set: whether a term was added, TopX, and the shortlist's false share."""
+    """For each data set: whether it gained a shape or a pair, TopX, FDR, and the log width."""
     import bayesrank
 
     rows = []
@@ -39,8 +64,11 @@ def ranked(design, replicates, seed):
         ranking, names = bayesrank.rank(X, **outcome, rng=at, n_jobs=1), {f"x{j}" for j in true}
         shortlist, ranks = ranking.shortlist(0.1), ranking.table["rank"]
         false = len(set(shortlist) - names) / max(len(shortlist), 1)
-        added = any(note.startswith("Added what") for note in ranking.notes)
-        rows.append([added, max((int(ranks[name]) for name in names), default=0), false])
+        said = "".join(note for note in ranking.notes if note.startswith("Added what"))
+        added = any(word in said for word in ("a curve", "each level", "the pair"))
+        leaders = ranking.table.iloc[:5]
+        width = np.log((leaders["importance_high"] - leaders["importance_low"]).sum())
+        rows.append([added, max((int(ranks[name]) for name in names), default=0), false, width])
     return rows
 
 
@@ -60,14 +88,15 @@ def covered(spread, replicates, seed):
 
 
 def summary(rows):
-    added, top_x, false = np.array(rows, float).T
+    added, top_x, false, widths = np.array(rows, float).T
     error = top_x.std(ddof=1) / len(top_x) ** 0.5
-    return f"{top_x.mean():.1f} ± {error:.1f} ({np.median(top_x):g})", f"{false.mean():.3f}", added
+    top = f"{top_x.mean():.1f} ± {error:.1f} ({np.median(top_x):g})"
+    return f"{added.mean():.0%}", top, f"{false.mean():.3f}", widths.mean()
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    designs = [*FUNCTIONS, *FAMILIES, "noise", "Friedman", "confounder"]
+    designs = [*FUNCTIONS, *FAMILIES, *GAPS, *TIES, "noise", "Friedman", "confounder"]
     parser.add_argument("--only", nargs="+", choices=designs, default=designs)
     parser.add_argument("--replicates", type=int, default=40)
     parser.add_argument("--beside", metavar="REVISION")
@@ -82,11 +111,12 @@ def main():
         with ThreadPoolExecutor() as pool:
             return list(pool.map(lambda each: call(each, function, *arguments), sources.values()))
 
-    titles = [f"{figure}, {name}" for name in sources for figure in ("TopX", "FDR")]
-    print_header("Design", "Gained a term", *titles)
+    titles = [f"{figure}, {name}" for name in sources for figure in ("Gained", "TopX", "FDR")]
+    print_header("Design", *titles, "Width")
     for design in (each for each in options.only if each != "confounder"):
         results = list(map(summary, on_each(ranked, design)))
-        print_row(design, f"{results[0][2].mean():.0%}", *(cell for r in results for cell in r[:2]))
+        width = np.exp(results[0][3] - results[-1][3])
+        print_row(design, *(cell for each in results for cell in each[:3]), f"{width:.2f}")
     if "confounder" in options.only:
         print_header("The marker's own noise", *sources)
         for spread in (0.1, 0.3, 1.0):

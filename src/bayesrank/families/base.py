@@ -241,6 +241,10 @@ class Family(ABC):
         """Of one predictor. Weights that depend on the target would bias a whitened fit."""
         return self.derivatives(target, study, eta, parameters)[1][0]
 
+    def most_bend(self, target: Target, study: Study) -> float:
+        """If the likelihood is approximate, its η may fall short by up to this times η²."""
+        return 0.0
+
     def scores(self, target: Target, study: Study) -> Array:
         """(predictor, row): the direction in which the data move η from an empty model."""
         if self.has_noise:

@@ -136,6 +136,14 @@ def risk_slots(target: Target, study: Study) -> tuple[Array, ...]:
     return owners[:-1], np.where(never, len(slots), joins), np.where(never, len(slots), leaves)
 
 
+def _at_risk(owners: Array, joins: Array, leaves: Array) -> Array:
+    """How many rows each slot's risk set has."""
+    joined, left = (np.bincount(slots, minlength=len(owners) + 1)[:-1] for slots in (joins, leaves))
+    changes = joined - left
+    at_risk = np.cumsum(changes)
+    return at_risk - (at_risk - changes)[np.searchsorted(owners, owners)]
+
+
 class Cox(Conditional):
     """`y` is 1 for an event and 0 for a censored row. A row is at risk in (entry, time]."""
 
@@ -189,12 +197,18 @@ class Cox(Conditional):
 
     def informative_strata(self, target: Target, study: Study) -> Array:
         owners, joins, leaves = risk_slots(target, study)
-        count = len(owners) + 1
-        joined, left = (np.bincount(slots, minlength=count)[:-1] for slots in (joins, leaves))
-        changes = joined - left
-        at_risk = np.cumsum(changes)
-        at_risk -= (at_risk - changes)[np.searchsorted(owners, owners)]
+        at_risk = _at_risk(owners, joins, leaves)
         return np.bincount(owners, at_risk > 1, study.stratum_codes.max() + 1) > 0
+
+    def most_bend(self, target: Target, study: Study) -> float:
+        """The share of an event's risk set that fails with it.
+
+        Efron's rule takes tied events to be equally early, which understates high risks.
+        """
+        owners, joins, leaves = risk_slots(target, study)
+        events = np.bincount(joins, target.y, len(owners) + 1)[:-1]
+        shares = (events - 1) / _at_risk(owners, joins, leaves)
+        return float(events @ shares / max(events.sum(), 1))
 
     def summaries(self, target: Target, study: Study) -> Array:
         """The event and the cumulative hazard (White and Royston 2009)."""

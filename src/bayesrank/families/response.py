@@ -1,6 +1,5 @@
 """What is to be explained, and under which likelihood."""
 
-import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -41,6 +40,11 @@ class Response:
     def part_slopes(self) -> Array:
         return self.family.part_slopes(self.target, self.study)
 
+    @cached_property
+    def class_shares(self) -> Array:
+        counts = np.bincount(self.y.astype(int), self.weights, self.target.n_classes)
+        return counts / counts.sum()
+
     def identified(self, values: Array) -> Array:
         """(..., predictor, k), without what all classes share."""
         if self.family.link.per_class:
@@ -50,13 +54,16 @@ class Response:
     def contrasts(self, values: Array) -> Array:
         """From (..., predictor, k) to (..., contrast, k), whose squares add up to importance.
 
-        For classes that is the mean squared difference between two. Parts have one contrast: the
-        change in the logarithm of the expected value.
+        For classes that is the mean squared difference between those of two rows that differ, so a
+        rare class counts for little. Parts have one contrast: the change in the logarithm of the
+        expected value.
         """
         if self.family.link.parts:
             return (self.part_slopes.astype(values.dtype) @ values)[..., None, :]
         if self.family.link.per_class:
-            return self.identified(values) * math.sqrt(2 / self.n_free)
+            shares = self.class_shares.astype(values.dtype)
+            scales = np.sqrt(2 * shares / (1 - shares @ shares))
+            return (values - (shares @ values)[..., None, :]) * scales[:, None]
         return values
 
     def reported(self, values: Array) -> Array:
@@ -80,6 +87,10 @@ class Response:
     @cached_property
     def scores(self) -> Array:
         return self.family.scores(self.target, self.study)
+
+    @cached_property
+    def most_bend(self) -> float:
+        return self.family.most_bend(self.target, self.study)
 
     def derivatives(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
         return self.family.derivatives(self.target, self.study, eta, parameters)

@@ -10,6 +10,7 @@ from bayesrank._support.notes import Note
 from bayesrank._support.workers import Workers
 from bayesrank.measures.base import Measure, Measured
 from bayesrank.measures.cancelling import cancelled
+from bayesrank.measures.separated import separated
 from bayesrank.posterior.posterior import Posterior, Widening
 
 WORTH_SAYING = 0.2  # of a feature's importance, if the cap takes it
@@ -39,6 +40,10 @@ def _capped(posterior: Posterior, features: Array, squares: Array) -> tuple[Arra
     importances = designs[0].importance((coefs.astype(float) ** 2).sum(axis=2))
     excess, sums = cancelled(designs, coefs, importances)
     capped, sets = squares.copy(), list[set[int]]()
+    if posterior.data.response.family.is_separable:
+        beyond = np.maximum(separated(designs, coefs, importances) - excess, 0)
+        for at in np.flatnonzero(beyond.any(axis=(0, 1))).tolist():
+            capped[..., np.isin(features, credit.features_of(parts[at]))] -= beyond[..., at, None]
     for at, members in sums.items():
         own = np.flatnonzero(np.isin(features, credit.features_of(parts[at])))
         capped[..., own] -= excess[..., at, None]

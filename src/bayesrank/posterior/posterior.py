@@ -101,14 +101,16 @@ class Posterior:
     def degrees(self) -> Array:
         """How many free coefficients each feature has.
 
-        A sparse prior takes a remainder away unless the data show it, so it counts by its share.
+        A sparse prior takes a remainder or a doubtful term away unless the data show it, so those
+        count by their share.
         """
         model, widths = self.models[0], self.models[0].design.widths * 1.0
         if model.prior._is_sparse:
             sizes = model.design.importance(self.sampled.squares[0])
-            for part in np.flatnonzero(self.data.parts_where(lambda term: term.is_remainder)):
-                (first,) = self.credit.features_of(int(part))
-                widths[part] *= sizes[part] / (sizes[part] + sizes[first])
+            is_unlikely = self.data.parts_where(lambda term: term.is_remainder or term.is_doubtful)
+            for part in np.flatnonzero(is_unlikely).tolist():
+                own = sizes[self.credit.features_of(part)].min()
+                widths[part] *= sizes[part] / (sizes[part] + own)
         response = self.data.response
         return self.credit.totals(widths) * (
             response.n_free if response.family.link.per_class else 1

@@ -266,6 +266,16 @@ class QuickModel:
             coefs=np.hstack([self.coefs, np.zeros((len(self.coefs), len(columns)))]),
         )
 
+    def without(self, is_dropped: Array) -> "QuickModel":
+        """Not yet refitted. `is_dropped` is by column."""
+        return replace(
+            self,
+            columns=self.columns[~is_dropped],
+            origins=self.origins[~is_dropped],
+            precisions=self.precisions[~is_dropped],
+            coefs=self.coefs[:, ~is_dropped],
+        )
+
     def importance(self, effect: Array, kept: Array | float = 1.0) -> float:
         """Of a (predictor, row) part of η, on the scale of the draws."""
         weights = self.weights * kept

@@ -20,12 +20,20 @@ class Gain(NamedTuple):
     importance: float = 0.0  # on the scale of the draws
     chi_square: float = 0.0
     degrees: int = 0
+    spare: float = 0.0  # the degrees of freedom of the variance
 
 
 def _unit_directions(codes: Array, roots: Array) -> sparse.csr_array:
     """Orthonormal (row, unit): how whitened rows move with their unit."""
     sizes = np.bincount(codes, roots**2)
     return sparse.csr_array((roots / np.sqrt(sizes)[codes], (np.arange(len(codes)), codes)))
+
+
+def _without_bend(fit: WhitenedFit, eta: Array, most: float) -> WhitenedFit:
+    """Curves and pairs could mend an approximate likelihood, which is no evidence of them."""
+    (bend,) = fit.residualised(-(eta**2))
+    size = np.clip(bend @ fit.errors / max(bend @ bend, 1e-300), 0, most)
+    return replace(fit, errors=fit.errors - size * bend)
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,8 @@ class ScoreTest:
             WhitenedFit.least_squares(whitening, model.columns, errors)
             for whitening, errors in model.working_errors()
         ]
+        if most := model.response.most_bend:
+            fits = [_without_bend(fits[0], model.centred(model.eta), most)]
         return cls(model, fits)
 
     def after(self, terms: Array) -> "ScoreTest":
@@ -78,10 +88,14 @@ class ScoreTest:
         mean *= count / max(count - used, 1)
         return max(float(mean), 1e-12 if self.model.family.has_noise else 1)
 
+    @cached_property
+    def typical_dispersion(self) -> float:
+        return self.dispersion(self.errors, 0)
+
     def rough_chi_squares(self, terms: Array) -> Array:
         """As `WhitenedFit.rough_gains`, over all predictors."""
         gains = np.sum([fit.rough_gains(terms) for fit in self.fits], axis=0)
-        return gains * self.model.class_share / self.dispersion(self.errors, 0)
+        return gains * self.model.class_share / self.typical_dispersion
 
     def _combined(self, scores: Array) -> float:
         """χ² from (predictor, term) normal scores. Classes' scores are correlated and dependent."""
@@ -156,4 +170,4 @@ class ScoreTest:
             typical = self.curvatures.sum() / model.weights.sum() / len(scores)
             importance = min(importance, total / typical)
         p_value = float(fdtrc(degrees, spare, chi_square / degrees))
-        return Gain(p_value, importance, chi_square, degrees)
+        return Gain(p_value, importance, chi_square, degrees, spare)

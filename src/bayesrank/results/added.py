@@ -8,7 +8,7 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
-from bayesrank.terms.term import PERIODS, Pair
+from bayesrank.terms.term import PERIODS, Pair, Steps
 
 KINDS = ("curve", "levels", "gap")
 #: Columns only of a table that needs them, each named for a term's word.
@@ -31,6 +31,8 @@ def additions(encoder: Encoder, terms: TermTable, names: Array) -> dict[int, Add
     found: dict[int, Additions] = defaultdict(lambda: Additions([], []))
     owners = terms.feature[encoder.first_terms * (len(terms.names) // len(encoder.centres))]
     for each in encoder.added:
+        if each.is_doubtful:
+            continue
         if not isinstance(each, Pair):
             if each.word not in (kinds := found[owners[each.columns[0]]].kinds):
                 kinds.append(each.word)
@@ -46,7 +48,7 @@ def added_columns(found: dict[int, Additions], n_features: int) -> dict[str, Arr
     """By feature: 1 or 0 for each kind of term, and the number of partners."""
     counts = np.zeros((n_features, len(KINDS) + 1 + len(RARE_KINDS)), np.int64)
     for feature, each in found.items():
-        kinds = ["curve" if kind in PERIODS else kind for kind in each.kinds]
+        kinds = ["curve" if kind in (*PERIODS, Steps.kind) else kind for kind in each.kinds]
         counts[feature] = (
             *(kind in kinds for kind in KINDS),
             len(each.partners),

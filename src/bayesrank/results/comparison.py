@@ -26,6 +26,10 @@ class _Side:
         self.contents, draws = contents, contents.draws
         self.features = contents.order[contents.table.index.get_indexer(shared)]
         self.slots = find(draws.tracked, self.features)
+        table = contents.table.loc[shared]
+        self.matters = table["rank_high"] < len(contents.table)
+        if "prob_matters" in table and table["prob_matters"].notna().all():
+            self.matters = table["prob_matters"] > 0.5
         self.n_own = draws.n_features - len(shared)
         is_own = ~np.isin(draws.tracked, self.features)
         self.terms = contents.terms.lone(len(contents.table))
@@ -82,7 +86,10 @@ def _changes(rankings: dict[str, Contents], shared: pd.Index, level: float) -> p
     for at in np.flatnonzero(np.any([side.slots >= 0 for side in sides.values()], axis=0)):
         probabilities[at] = [_prob_higher(sides[a], sides[b], int(at)) for a, b in pairs]
     best = probabilities.max(axis=1)
-    moved = best >= 1 - (1 - level) / len(pairs)
+    # Any feature that matters somewhere could seem to move by chance.
+    n_open = np.any([side.matters for side in sides.values()], axis=0).sum()
+    sure = 1 - (1 - level) / len(pairs) / max(n_open, 1)
+    moved = best >= sure
     words = np.array([f"higher in {a} than in {b}" for a, b in pairs])[probabilities.argmax(axis=1)]
     change, opposed = np.where(moved, words, "").astype(object), np.zeros(len(shared))
     for at in np.flatnonzero(np.sum([side.slots >= 0 for side in sides.values()], axis=0) > 1)[
@@ -93,7 +100,7 @@ def _changes(rankings: dict[str, Contents], shared: pd.Index, level: float) -> p
         opposed[at], a, b = max(
             ((np.nan_to_num(up[a] * (1 - up[b])), a, b) for a, b in alike), default=(0, "", "")
         )
-        if opposed[at] >= 1 - (1 - level) / len(pairs):
+        if opposed[at] >= sure:
             change[at] = "; ".join(
                 filter(None, [change[at], f"reversed: positive in {a}, negative in {b}"])
             )
@@ -184,7 +191,8 @@ def compare(*rankings: Ranking | Mapping[str, Ranking], level: float = 0.95) -> 
     *rankings : Ranking, or one dict of them
         Two or more. A dict's keys are their labels, which are otherwise A, B and so on.
     level : float
-        How sure a move must be. The doubt, 1 - level, is shared among all pairs and directions.
+        How sure a move must be. The doubt, 1 - level, is shared among all pairs and directions,
+        and the features that matter.
 
     Returns
     -------

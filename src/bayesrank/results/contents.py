@@ -162,6 +162,15 @@ class Contents:
         return [] if self.predictor is None else self.predictor.encoder.added
 
     @cached_property
+    def is_doubtful(self) -> Array:
+        """For each term, whether it is there only so that intervals allow for it."""
+        flags = np.zeros(len(self.terms.names), bool)
+        if self.predictor is not None:
+            by_term = flags.reshape(len(self.predictor.encoder.centres), -1)
+            by_term[[term for each in self.added if each.is_doubtful for term in each.terms]] = True
+        return flags
+
+    @cached_property
     def additions(self) -> dict[int, Additions]:
         """By feature, for those that have any."""
         if self.predictor is None:

@@ -1,4 +1,4 @@
-"""The table of effects: every term, in the data's units."""
+"""The table of effects: every term but the doubtful ones, in the data's units."""
 
 import math
 from collections.abc import Mapping
@@ -106,4 +106,4 @@ def effects(contents: Contents, per: Any = None) -> pd.DataFrame:
             table["odds_of"] = np.full(len(steps), contents.facts.positive, object)
     if parts := contents.facts.parts:
         table["part"] = np.resize(np.array(["expected", *parts], object), len(steps))
-    return pd.DataFrame(table, pd.Index(terms.names, name="term"))
+    return pd.DataFrame(table, pd.Index(terms.names, name="term"))[~contents.is_doubtful]

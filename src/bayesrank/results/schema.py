@@ -39,6 +39,7 @@ from bayesrank.terms.term import (
     Missing,
     Pair,
     Spike,
+    Steps,
     Term,
     Varying,
 )
@@ -71,9 +72,10 @@ LATEST = (
 DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds", "scores")
-_ANY_ADDED = ("is_chosen", "terms", "beside", "projection")
+_ANY_ADDED = ("is_chosen", "is_doubtful", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "curve": (Curve, ("column", "knots", "pole", "first_knot", *_ANY_ADDED)),
+    "steps": (Steps, ("column", "edges", *_ANY_ADDED)),
     "levels": (Levels, ("column", "values", *_ANY_ADDED)),
     "contrasts": (Contrasts, ("column", "values", "levels", *_ANY_ADDED)),
     "cycle": (Cycle, ("column", "name", "phase", "harmonics", *_ANY_ADDED)),

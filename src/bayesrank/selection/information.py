@@ -1,7 +1,5 @@
 """How much the rows say of each predictor, where the sampler's one figure would mislead."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from bayesrank._support.arrays import Array
@@ -16,18 +14,6 @@ BEYOND_DOUBT = 200.0  # a squared z-score for each degree of freedom
 def information(model: QuickModel) -> Array:
     """In an average row, by predictor."""
     return model.derivatives()[1].sum(axis=1) / model.weights.sum()
-
-
-def _without(model: QuickModel, columns: Array) -> QuickModel:
-    """Refitted, so that other features take over what they can."""
-    kept = ~np.isin(model.origins, columns)
-    return replace(
-        model,
-        columns=model.columns[kept],
-        origins=model.origins[kept],
-        precisions=model.precisions[kept],
-        coefs=model.coefs[:, kept],
-    ).refitted()
 
 
 def hidden_information(posterior: Posterior, small: QuickModel) -> Array:
@@ -47,5 +33,7 @@ def hidden_information(posterior: Posterior, small: QuickModel) -> Array:
     features = np.flatnonzero(is_large & is_doubted)
     for feature in features[np.argsort(-importance[features])][:MOST_REFITS].tolist():
         columns = design.columns_of(np.array(credit.parts_of(feature)))
-        hidden[:, feature] = information(_without(small, columns)) - information(small)
+        # Refitted, so that other features take over what they can.
+        without = small.without(np.isin(small.origins, columns)).refitted()
+        hidden[:, feature] = information(without) - information(small)
     return np.maximum(hidden, 0)

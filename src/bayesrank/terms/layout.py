@@ -13,7 +13,7 @@ from bayesrank._support.arrays import Array
 from bayesrank.terms.dataset import TermTable
 from bayesrank.terms.encoder import Encoder
 from bayesrank.terms.filling import Filler
-from bayesrank.terms.term import Levels, OfCells, OfColumn, Pair, Term, added_of
+from bayesrank.terms.term import Levels, OfCells, OfColumn, Pair, Steps, Term, added_of
 from bayesrank.terms.variables import Variables
 
 
@@ -66,7 +66,7 @@ class Layout:
             shape = [
                 each
                 for each in added_of(j, earlier)
-                if not (each.is_unasked and isinstance(each, OfCells))
+                if not (each.is_unasked and isinstance(each, OfCells | Steps))
             ]
             has_levels = any(isinstance(each, Levels) for each in shape)  # which include the slope
             terms += self.encoder.terms_of([] if has_levels else [j])

@@ -78,10 +78,11 @@ def _with_terms(
     searched = search(table, request, seed, workers)
     found = searched.found
     variables, dataset, chosen = searched.variables, searched.straight, searched.chosen
-    terms, rng = searched.terms + chosen.added, np.random.default_rng(seed.spawn(1)[0])
+    terms = searched.terms + chosen.added + chosen.doubtful
+    rng = np.random.default_rng(seed.spawn(1)[0])
     notes.extend(searched.notes)
     del searched
-    if chosen.added:
+    if chosen.added or chosen.doubtful:
         del dataset  # before its successor takes as much memory
         dataset = assembled(variables, terms)
         found = settled(found, dataset, workers, is_new=False)

@@ -1,4 +1,4 @@
-"""What a plot needs to draw each ranked column that has a curve or levels."""
+"""What a plot needs to draw each ranked column that has a curve, steps or levels."""
 
 from dataclasses import replace
 
@@ -6,23 +6,23 @@ import numpy as np
 
 from bayesrank.terms.dataset import Curves
 from bayesrank.terms.encoder import Encoder
-from bayesrank.terms.term import Contrasts, Curve, Levels
+from bayesrank.terms.term import Contrasts, Curve, Levels, Steps
 from bayesrank.terms.variables import Variables
 
 POINTS = 41
 
 
 def curves_of(variables: Variables, encoder: Encoder) -> Curves:
-    shapes: dict[int, list[Curve | Levels]] = {}
+    shapes: dict[int, list[Curve | Levels | Steps]] = {}
     for each in encoder.added:
         is_of_numbers = not isinstance(each, Contrasts)
         if (
-            isinstance(each, Curve | Levels)
+            isinstance(each, Curve | Levels | Steps)
             and is_of_numbers
             and variables.owners[each.column] >= 0
         ):
             shapes.setdefault(each.column, []).append(each)
-    columns = sorted(shapes)
+    columns = sorted(j for j, own in shapes.items() if not all(e.is_doubtful for e in own))
     ids = [
         [*encoder.terms_of([j]), *(t for each in shapes[j] for t in each.terms)] for j in columns
     ]

@@ -1,4 +1,4 @@
-"""A column's terms beyond its own: a curve, levels, a cycle, an indicator or a pair."""
+"""A column's terms beyond its own: a curve, steps, levels, a cycle, an indicator or a pair."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
@@ -27,6 +27,8 @@ class Term:
     is_remainder: ClassVar[bool] = False
     #: Whether the data chose these terms. If not, they were asked for.
     is_chosen: bool = False
+    #: Whether it is in the model only so that intervals allow for it. Readers are not told of it.
+    is_doubtful: bool = False
     odds: float = 1.0  # of a large effect, before the data and relative to an ordinary feature's
     terms: list[int] = field(default_factory=list)  # their numbers
     #: The centred terms `beside`, times this (beside, term) matrix, are subtracted from them. So
@@ -96,6 +98,21 @@ class Logarithm(Curve):
     """It takes the line's place as its feature's first part, and its own part has the remainder."""
 
     is_remainder = True
+
+
+@dataclass(frozen=True)
+class Steps(OfColumn):
+    """Whether the value is above each edge. They take no part in pairs."""
+
+    kind = "steps"
+    edges: list[float]
+
+    @property
+    def labels(self) -> list[str]:
+        return [f"step at {edge:.10g}" for edge in self.edges]
+
+    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        return (values[:, None] > self.edges).astype(float)
 
 
 @dataclass(frozen=True)

@@ -43,7 +43,7 @@ def added_levels(contents: Contents, feature: int) -> Array:
     terms = np.flatnonzero(contents.terms.feature == feature)
     levels = [term for each in contents.added if isinstance(each, Levels) for term in each.terms]
     own, k = np.divmod(terms, coefficient_count(contents))
-    return terms[np.isin(own, levels) & (k < class_count(contents))]
+    return terms[np.isin(own, levels) & (k < class_count(contents)) & ~contents.is_doubtful[terms]]
 
 
 def without_splines(contents: Contents, terms: Array) -> Array:
@@ -63,7 +63,7 @@ def without_splines(contents: Contents, terms: Array) -> Array:
     for own in contents.curves.terms:
         if contents.terms.is_added[own[1] * count]:
             pieces.discard(own[0])
-    return terms[~np.isin(terms // count, list(pieces))]
+    return terms[~np.isin(terms // count, list(pieces)) & ~contents.is_doubtful[terms]]
 
 
 def standard_effects(contents: Contents, feature: int) -> Array | None:

@@ -80,7 +80,8 @@ def drawable(contents: Contents) -> list[int]:
         terms = np.array([*encoder.terms_of(pair.columns), *pair.terms])
         terms *= coefficient_count(contents)
         owners = contents.terms.feature[terms]
-        if len(pair.columns) == 2 and np.isin(owners[owners >= 0], contents.draws.tracked).all():
+        is_kept = np.isin(owners[owners >= 0], contents.draws.tracked).all()
+        if len(pair.columns) == 2 and is_kept and not pair.is_doubtful:
             places[at] = list(contents.table.index).index(pair.name) if pair.is_ranked else at
     return sorted(places, key=lambda at: places[at])
 

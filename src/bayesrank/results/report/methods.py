@@ -102,14 +102,14 @@ _ADDED = {
     "cycle": "seasonal or weekly terms for",
     "between": "the cluster means of",
     "varying": "a change with time in the effect of",
+    "steps": "step functions for",
     "gap": "an indicator of missing values in",
 }
 
 
 def _terms(contents: Contents) -> list[str]:
-    chosen = [
-        e for e in contents.added if e.is_chosen and not (isinstance(e, Pair) and e.is_ranked)
-    ]
+    sure = [each for each in contents.added if each.is_chosen and not each.is_doubtful]
+    chosen = [each for each in sure if not (isinstance(each, Pair) and each.is_ranked)]
     columns = contents.predictor.encoder.columns if contents.predictor else np.empty(0)
     sentences = []
     asked = sum(
@@ -132,6 +132,11 @@ def _terms(contents: Contents) -> list[str]:
         sentences.append(
             "Further terms were chosen by score tests that allowed for the number of candidates: "
             f"{'; '.join(parts)}. The coefficient of such a variable is its average effect."
+        )
+    if count := sum(each.is_doubtful for each in contents.added):
+        sentences.append(
+            f"The intervals allow for {counted(count, 'further term')} that the data left in "
+            "doubt, by keeping such terms in the model with low prior odds."
         )
     ranked = [each.name for each in contents.added if isinstance(each, Pair) and each.is_ranked]
     if any(note.kind == "interactions" for note in contents.facts.notes):

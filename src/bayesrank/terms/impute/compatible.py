@@ -114,7 +114,8 @@ def imputed_again(
     variables: Variables, data: Dataset, rng: np.random.Generator
 ) -> Variables | None:
     """With new values in the least complete columns. None if no column needs them."""
-    fills, added = variables.fills[0], data.encoder.added
+    fills = variables.fills[0]
+    added = [each for each in data.encoder.added if not each.is_doubtful]
     is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in fills}
     for j in variables.dense[variables.of_units].tolist():  # a row cannot have a value of its own
         is_chosen.pop(j, None)

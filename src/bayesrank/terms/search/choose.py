@@ -1,91 +1,68 @@
-"""Add the surest candidate to a quick model, and look again, until none stands out from chance."""
+"""Add the likeliest candidate to a quick model, and look again, until none is likelier than not.
 
-from collections.abc import Iterator
+Candidates that came close at any step are kept too. They join the model with their low prior odds,
+so that the posterior holds the doubt about them.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from bayesrank._support.arrays import Array
-from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.score_test import Gain, ScoreTest
-from bayesrank.quickfit.whitened import WhitenedFit
-from bayesrank.study import Whitening
-from bayesrank.terms.search import experiment, rough
+from bayesrank.terms.search import experiment, odds
+from bayesrank.terms.search.candidates import Candidate, Candidates, Key
+from bayesrank.terms.search.confounders import hidden_curves
 from bayesrank.terms.search.forms import Form, Forms
 from bayesrank.terms.search.pool import Pool
-from bayesrank.terms.term import PERIODS, Curve, Cycle, Levels, Missing, Term
+from bayesrank.terms.term import PERIODS, Cycle, Missing, Term
 
-#: Significance levels: how often a search of straight, additive data finds any term of a kind,
-#: among candidates with no, one or two members that matter. The last are few, and do little harm.
-ALPHAS = {
-    "shape": (0.008, 0.03),
-    "pair": (0.006, 0.005, 0.012),
-    "gap": (0.007, 0.007),
-    "cycle": (0.01, 0.01),
-}
-ALPHA_WHEN_ASKED = 0.1  # of pairs, in three equal shares
-# Each term that the data show makes others likelier, so their levels grow by this much.
-EASING = {"shape": (6.0, 8.0), "pair": (0.0, 0.0, 3.0), "gap": (0.0, 1.0), "cycle": (1.0, 1.0)}
-MOST_ALPHAS = {
-    "shape": (0.03, 0.15),
-    "pair": (0.001, 0.001, 0.01),
-    "gap": (0.005, 0.01),
-    "cycle": (0.01, 0.01),
-}  # for one candidate
-SURE = 0.01  # the p-value below which a term shows that its columns matter
+WHEN_ASKED = 4.0  # times the prior odds of a pair, if the user wants pairs ranked
+SHOWS_COLUMNS = 0.01  # the p-value below which a term shows that its columns matter
 LEAST_SHARE = 0.001  # of the variance of the fit. With very many rows, smaller terms are sure too
-TESTED = {"shape": 8, "pair": 12, "gap": 8}  # in a round
-LEAST_MINUS_LOG_P = {"shape": 1.0, "pair": 2.0, "gap": 1.0}  # for a careful test
-MOST_ROUNDS, MOST_TERMS, ROWS_A_TERM, LEAST_MISSING = 6, 160, 4, 5
-PRICES = {
-    "shape": 3.0,
-    "pair": 2.0,
-    "gap": 0.0,
-    "cycle": 3.0,
-}  # in χ², for each term of a larger form
-# Another candidate within this much χ² of the best is added too, if only one of them is needed.
-INDISTINGUISHABLE, MOST_RIVAL_TERMS = 4.0, 16
-LEFT_OVER = 0.2
-CONFOUNDED = 0.01  # the p-value below which a feature is curved in an adjusted column
+REFINABLE = {"shape", "threshold", "bands"}
+MOST_ROUNDS, MOST_TERMS, ROWS_A_TERM = 6, 160, 4
+MOST_DOUBTFUL_TERMS = 48
+LEFT_OVER = 0.2  # the p-value of a shape beside a pair, above which the pair leaves nothing of it
 
 
 @dataclass(frozen=True)
 class Finding:
     added: Term
     members: list[int]  # of the pool
-    searched: float  # how many candidates it had to stand out from
-    p_value: float  # adjusted for so many
+    prior_odds: float
+    p_value: float  # adjusted for the candidates of its group
 
 
-class _Candidate(NamedTuple):
-    kind: str
-    key: tuple[int, ...]  # a column, or two members
-    members: list[int]
-    tier: int
-    searched: float
-    forms: list[Form]
-    form: Form | None = None  # the best of them, once tested
-    gain: Gain = Gain()
+class Tested(NamedTuple):
+    candidate: Candidate
+    form: Form  # the likeliest
+    gain: Gain  # of that
+    log_factor: float  # of Bayes, over all the forms
+
+    @property
+    def key(self) -> Key:
+        return self.candidate.key
+
+    @property
+    def p_value(self) -> float:
+        """Adjusted. The forms overlap, so they count as fewer tests than they are."""
+        count = self.candidate.searched * self.form.choices * len(self.candidate.forms) ** 0.5
+        return self.gain.p_value * count
 
 
-def _searched(tiers: Array, left_out: int = 0) -> Array:
-    """For each candidate, how many are in its tier."""
-    counts = np.bincount(tiers, minlength=1).astype(float)
-    counts[0] += left_out
-    return counts[tiers]
-
-
-def _best(scores: Array, kind: str, minus_log_p: Array) -> Array:
-    hopeful = np.flatnonzero(minus_log_p > LEAST_MINUS_LOG_P[kind])
-    return hopeful[np.argsort(-scores[hopeful], kind="stable")[: TESTED[kind]]]
+def _keys_of(asked: list[Term]) -> set[Key]:
+    gaps = {Key("gap", (each.column,)) for each in asked if isinstance(each, Missing)}
+    cycles = (each for each in asked if isinstance(each, Cycle))
+    return gaps | {Key("cycle", (each.column, list(PERIODS).index(each.name))) for each in cycles}
 
 
 class Search:
-    """`kinds` are those that may be added. Shapes compete even if they may not, so that the curve
-    of one column is not taken for its product with a correlated one."""
+    """`kinds` are those that may be added."""
 
     def __init__(
         self,
@@ -96,270 +73,164 @@ class Search:
         ranks_pairs: bool,
         is_experiment: bool,
     ) -> None:
-        self.pool = pool
-        self.test = test
-        self.kinds = kinds
-        self.ranks_pairs = ranks_pairs
-        self.is_experiment = is_experiment
+        self.pool, self.test, self.kinds = pool, test, kinds
+        self.ranks_pairs, self.is_experiment = ranks_pairs, is_experiment
         self.found: list[Finding] = []
-        model = test.model
-        self.forms = Forms(pool, model.weights, test.curvatures, list(asked))
-        self._sides = [
-            rough.standardised(self.forms.side(member, False)) for member in pool.members
-        ]
-        self._bendable = [j for j, each in pool.expansions.items() if each.levels is None]
-        lines = np.array([pool.own_terms(j)[:, 0] for j in self._bendable]).reshape(
-            -1, len(model.rows)
-        )
-        is_inside = (lines > lines.min(axis=1, keepdims=True)) & (
-            lines < lines.max(axis=1, keepdims=True)
-        )
-        can_bend = is_inside.any(axis=1)
-        self._bendable = np.array(self._bendable, int)[can_bend].tolist()
-        self._polynomials = rough.polynomials(
-            lines[can_bend] / lines[can_bend].std(axis=1, keepdims=True)
-        )
-        n_missing = {j: each @ test.copies for j, each in pool.is_missing.items()}
-        most = test.copies.sum() - LEAST_MISSING
-        self._incomplete = [
-            j for j, count in n_missing.items() if LEAST_MISSING <= count <= most and "gap" in kinds
-        ]
-        widths = np.array(list(map(len, self._sides)))
-        is_ranked = np.array([member.is_ranked for member in pool.members], bool)
-        widest = self.forms.widest if "pair" in kinds else 0
-        self.is_allowed = np.triu(np.outer(widths, widths) <= widest, 1)
-        if ranks_pairs:
-            self.is_allowed &= np.outer(is_ranked, is_ranked)
-        self._done: set[tuple[str, tuple[int, ...]]] = {
-            ("gap", (each.column,)) for each in asked if isinstance(each, Missing)
-        }
-        for each in asked:
-            if isinstance(each, Cycle):
-                self._done.add(("cycle", (each.column, list(PERIODS).index(each.name))))
-        self._room = min(MOST_TERMS, model.weights.sum() / ROWS_A_TERM)
+        self.forms = Forms(pool, test.model.weights, test.curvatures, list(asked))
+        self.candidates = Candidates(pool, self.forms, test, kinds, ranks_pairs)
+        self._done = _keys_of(asked)
+        self._room = min(MOST_TERMS, test.model.weights.sum() / ROWS_A_TERM)
+        self._least_importance = 0.0
         self._new_terms: list[Array] = []
-        self._n_taken = 0  # without rivals
+        self._is_band = [False] * len(test.model.columns)  # by column of the quick model
+        self._taken = Counter[tuple[str, int]]()  # by group
+        #: Each candidate's best log odds against the step that the search took instead.
+        self._close: dict[Key, tuple[float, Tested]] = {}
 
-    def _of_columns(
-        self, kind: str, columns: list[int], minus_log_p: Array
-    ) -> Iterator[_Candidate]:
-        members = [self.pool.member_of[j] for j in columns]
-        tiers = np.array([self.pool.members[at].is_significant for at in members], int)
-        searched = _searched(tiers, self.pool.n_left_out)
-        minus_log_p = minus_log_p * [(kind, (j,)) not in self._done for j in columns]
-        for at in _best(minus_log_p - np.log(searched), kind, minus_log_p):
-            forms = (self.forms.shapes if kind == "shape" else self.forms.gap)(columns[at])
-            yield _Candidate(kind, (columns[at],), [members[at]], tiers[at], searched[at], forms)
-
-    def _candidates(self) -> Iterator[_Candidate]:
-        test = self.test
-        if self._bendable:
-            yield from self._of_columns(
-                "shape", self._bendable, rough.bend_scores(self._polynomials, test)
-            )
-        if self._incomplete:
-            is_missing = np.array([self.pool.is_missing[j] for j in self._incomplete])
-            yield from self._of_columns(
-                "gap", self._incomplete, rough.missing_scores(is_missing, test)
-            )
-        dates = []
-        if "cycle" in self.kinds:
-            dates = [j for j, each in self.pool.expansions.items() if each.origin]
-        for j, (at, name) in product(dates, enumerate(PERIODS)):
-            if ("cycle", (j, at)) not in self._done:
-                members, count = [self.pool.member_of[j]], len(dates) * len(PERIODS)
-                yield _Candidate("cycle", (j, at), members, 0, count, self.forms.cycles(j, name))
-        firsts, seconds = np.nonzero(self.is_allowed)
-        if len(firsts):
-            is_significant = np.array([member.is_significant for member in self.pool.members], int)
-            tiers = is_significant[firsts] + is_significant[seconds]
-            searched = _searched(tiers)
-            minus_log_p = rough.pair_scores(self._sides, test)
-            if any(isinstance(each, Curve | Levels) for each in self.forms.added):
-                significant = np.flatnonzero(
-                    is_significant
-                )  # two curves can act together where lines do not
-                shaped = [
-                    rough.standardised(self.forms.side(self.pool.members[at], True))
-                    for at in significant
-                ]
-                among = np.ix_(significant, significant)
-                minus_log_p[among] = np.maximum(
-                    minus_log_p[among], rough.pair_scores(shaped, test) if shaped else 0
-                )
-            for done in (key for kind, key in self._done if kind == "pair"):
-                minus_log_p[done] = 0
-            minus_log_p = minus_log_p[firsts, seconds]
-            for at in _best(minus_log_p - np.log(searched), "pair", minus_log_p):
-                key = int(firsts[at]), int(seconds[at])
-                yield _Candidate(
-                    "pair", key, list(key), tiers[at], searched[at], self.forms.pairs(*key)
-                )
-
-    def _tested(self, candidate: _Candidate) -> _Candidate:
-        """With its best form, and the p-value of the surest of its forms."""
+    def _tested(self, candidate: Candidate) -> Tested | None:
         forms = [form for form in candidate.forms if 0 < len(form.terms) <= self._room]
-        if not forms:
-            return candidate._replace(gain=Gain())
         gains = [self.test.gain(form.terms) for form in forms]
-        price = PRICES[candidate.kind]
-        net = [g.chi_square - price * g.degrees if g.degrees else -np.inf for g in gains]
-        best = int(np.argmax(net))
-        # The forms overlap, so they count as fewer tests than they are.
-        p_value = min(gain.p_value for gain in gains) * len(forms) ** 0.5
-        return candidate._replace(form=forms[best], gain=gains[best]._replace(p_value=p_value))
+        factors = np.array(list(map(odds.log_bayes_factor, gains)))
+        factors -= np.log([form.choices for form in forms])
+        if not np.isfinite(factors).any():
+            return None
+        best, mean = int(factors.argmax()), np.logaddexp.reduce(factors) - math.log(len(forms))
+        return Tested(candidate, forms[best], gains[best], float(mean))
 
-    def _passes(self, candidate: _Candidate, least_importance: float) -> bool:
-        kind, tier = candidate.kind, candidate.tier
-        alpha = ALPHAS[kind][tier] * (1 + EASING[kind][tier] * self._n_taken)
-        alpha = min(alpha / candidate.searched, MOST_ALPHAS[kind][tier])
-        if kind == "pair" and self.ranks_pairs:
-            alpha = ALPHA_WHEN_ASKED / 3 / candidate.searched
-        return candidate.gain.p_value < alpha and candidate.gain.importance > least_importance
+    def _all_tested(self, candidates: Iterable[Candidate]) -> list[Tested]:
+        """Those that are large enough to matter."""
+        tested = filter(None, map(self._tested, candidates))
+        return [each for each in tested if each.gain.importance > self._least_importance]
 
-    def _add(self, candidate: _Candidate) -> None:
-        if candidate.kind == "pair":  # now that it is in, its shape costs no further search
-            forms = self.forms.pairs(
-                candidate.key[0],
-                candidate.key[1],
-                may_bend="shape" in self.kinds and not self.ranks_pairs,
-            )
-            best = self._tested(candidate._replace(forms=forms)).form
-            candidate = candidate._replace(form=best or candidate.form)
-        assert candidate.form is not None
-        for curve in candidate.form.curves:
-            member, form = self.pool.member_of[curve.column], self.forms.of_shape(curve)
-            self._add(
-                candidate._replace(kind="shape", key=(curve.column,), members=[member], form=form)
-            )
-        added, terms = replace(candidate.form.added, is_chosen=True), candidate.form.terms
-        self._new_terms.append(terms)
-        self._room -= len(terms)
-        if candidate.kind != "shape" or "shape" not in self.kinds:
-            self._done.add((candidate.kind, candidate.key))
-        if candidate.kind in self.kinds:
-            p_value = candidate.gain.p_value * candidate.searched
-            self.found.append(Finding(added, candidate.members, candidate.searched, p_value))
-            self.forms.added.append(added)
-            if p_value < SURE:
-                for at in candidate.members:
-                    self.pool.members[at].is_significant = True
-
-    def _curve_confounders(self) -> None:
-        """A feature that tracks the curve of an adjusted column can hide that curve from the test.
-
-        So such a column gets a curve if a feature that seems to matter is curved in it.
-        """
-        model = self.test.model
-        adjusted = [
-            j for j in self._bendable if not self.pool.members[self.pool.member_of[j]].is_ranked
-        ]
-        if not adjusted or "shape" not in self.kinds:
-            return
-        variances = np.array([fit.covariance.diagonal() for fit in model.whitened])
-        seems_to_matter = (model.coefs**2 > 2 * variances).any(axis=0) & (model.origins >= 0)
-        if not seems_to_matter.any():
-            return
-        features = WhitenedFit.least_squares(
-            Whitening(model.weights),
-            model.columns[model.origins < 0],
-            model.columns[seems_to_matter],
+    def _prior_odds(self, candidate: Candidate) -> float:
+        prior = odds.prior_odds(
+            candidate.searched, self._taken[candidate.group], self._taken.total()
         )
-        squares = np.maximum((features.errors**2).sum(axis=1), 1e-300)
-        count = min(model.weights.sum(), self.test.copies.sum(), 1000)
-        for j in adjusted:
-            if not (forms := self.forms.shapes(j)):
-                continue
-            form = forms[0]
-            curved = ((features.errors @ features.new_directions(form.terms).T) ** 2).sum(axis=1)
-            critical = chdtri(len(form.terms), CONFOUNDED / len(squares) / len(adjusted))
-            if (curved / squares).max() * count > critical:
-                self._add(_Candidate("shape", (j,), [self.pool.member_of[j]], 1, 1, [], form))
-                self.test = self.test.after(form.terms)
+        is_asked = self.ranks_pairs and candidate.key.kind == "pair"
+        return min(prior * WHEN_ASKED, 1) if is_asked else prior
 
-    def _shape_before(self, pair: _Candidate, others: list[_Candidate]) -> _Candidate | None:
+    def _log_odds(self, tested: Tested) -> float:
+        return math.log(self._prior_odds(tested.candidate)) + tested.log_factor
+
+    def _add(self, candidate: Candidate, form: Form, p_value: float) -> None:
+        for curve in form.curves:
+            key, members = Key("shape", (curve.column,)), [self.pool.member_of[curve.column]]
+            side = candidate._replace(key=key, members=members, searched=1)
+            self._add(side, self.forms.of_shape(curve), p_value)
+        self._new_terms.append(form.terms)
+        self._is_band += [candidate.key.kind == "bands"] * len(form.terms)
+        self._room -= len(form.terms)
+        self._close.pop(candidate.key, None)
+        kind = candidate.key.kind
+        if kind not in REFINABLE & self.kinds:
+            self._done.add(candidate.key)
+        if kind not in self.kinds:
+            return
+        added = replace(form.added, is_chosen=True)
+        self.found.append(Finding(added, candidate.members, self._prior_odds(candidate), p_value))
+        self.forms.added.append(added)
+        if p_value < SHOWS_COLUMNS:
+            for at in candidate.members:
+                self.pool.members[at].is_significant = True
+
+    def _take(self, best: Tested, p_value: float) -> set[Key]:
+        """Gives the candidates whose forms are out of date now."""
+        form, n_before = best.form, len(self._new_terms)
+        if best.key.kind == "pair" and "shape" in self.kinds and not self.ranks_pairs:
+            # Now that the pair is in, its shape costs no further search.
+            forms = self.forms.pairs(best.candidate.members, may_bend=True)
+            form = (self._tested(best.candidate._replace(forms=forms)) or best).form
+        self._add(best.candidate, form, p_value)
+        self._taken[best.candidate.group] += 1
+        self.test = self.test.after(np.vstack(self._new_terms[n_before:]))
+        return {best.key, *(Key("shape", (curve.column,)) for curve in form.curves)}
+
+    def _best(self, passing: list[Tested]) -> Tested:
         """Curves of correlated columns look like their product, and are the simpler account.
 
-        So a shape goes first, unless the pair would leave nothing of it and not the reverse.
+        So a shape goes before its pair, unless the pair would leave nothing of it.
         """
-        if pair.kind != "pair":
-            return None
-        for shape in others:
-            if shape.kind == "shape" and shape.members[0] in pair.members:
-                assert pair.form is not None
-                assert shape.form is not None
-                if self.test.after(pair.form.terms).gain(shape.form.terms).p_value < LEFT_OVER:
-                    return shape
-        return None
+        best, *others = sorted(passing, key=self._log_odds, reverse=True)
+        if best.key.kind == "pair":
+            for shape in others:
+                is_side = shape.candidate.members[0] in best.candidate.members
+                if shape.key.kind == "shape" and is_side:
+                    beside = self.test.after(best.form.terms)
+                    if beside.gain(shape.form.terms).p_value < LEFT_OVER:
+                        return shape
+        return best
 
-    def _take_best(self, waiting: list[_Candidate]) -> list[_Candidate]:
-        """Gives the others, tested again."""
-        best, *others = sorted(
-            waiting, key=lambda c: (c.gain.p_value * c.searched, -c.gain.chi_square)
-        )
-        if (shape := self._shape_before(best, others)) is not None:
-            best, others = shape, [best, *(each for each in others if each is not shape)]
-        assert best.form is not None
-        rivals: list[_Candidate] = []
-        n_before, room = len(self._new_terms), MOST_RIVAL_TERMS
-        n_found = len(self.found)
-        beside = self.test.after(best.form.terms)
-        for before in others:
-            size = before.gain.degrees
-            is_close = before.gain.chi_square > best.gain.chi_square - INDISTINGUISHABLE
-            is_rival = before.kind == best.kind and size == best.gain.degrees and is_close
-            if (
-                is_rival
-                and before.form
-                and beside.gain(before.form.terms).chi_square < before.gain.chi_square / 4
-                and (size <= room or not rivals)
-            ):
-                rivals.append(before)
-                room -= size
-        for each in (best, *rivals):
-            self._add(each)
-        self._n_taken += 1
-        self.test = self.test.after(np.vstack(self._new_terms[n_before:]))
-        # A column that has just gained a shape has other forms now, which the next round finds.
-        shaped = {
-            each.added.columns[0]
-            for each in self.found[n_found:]
-            if isinstance(each.added, Curve | Levels)
-        }
-        others = [c for c in others if not any(c is rival for rival in rivals)]
-        return [self._tested(c) for c in others if c.kind != "shape" or c.key[0] not in shaped]
+    def _note_close(self, waiting: list[Tested], taken_odds: float) -> list[Tested]:
+        """Gives those that are worth another test."""
+        hopeful = [each for each in waiting if self._log_odds(each) > math.log(odds.DOUBTFUL)]
+        for each in hopeful:
+            against = self._log_odds(each) - odds.TEMPERING * taken_odds
+            if against > self._close.get(each.key, (math.log(odds.DOUBTFUL), each))[0]:
+                self._close[each.key] = against, each
+        return hopeful
 
-    def _take_hidden_pair(self, least_importance: float) -> None:
+    def _round(self) -> None:
+        waiting = self._all_tested(self.candidates.promising(self.test, self._done))
+        while passing := [each for each in waiting if self._log_odds(each) > math.log(odds.SURE)]:
+            best = self._best(passing)
+            self._note_close(waiting, self._log_odds(best))
+            outdated = self._take(best, best.p_value)
+            waiting = self._all_tested([e.candidate for e in passing if e.key not in outdated])
+        if not self._new_terms:
+            self._note_close(waiting, 0.0)
+
+    def _take_hidden_pair(self) -> None:
         """In an experiment, the best pair may pass only together with others."""
-        keys = [(int(a), int(b)) for a, b in np.argwhere(self.is_allowed)]
-        scores = rough.pair_scores(self._sides, self.test)
-        waiting = sorted(
-            (key for key in keys if ("pair", key) not in self._done), key=lambda key: -scores[key]
-        )
-        tested = (
-            self._tested(_Candidate("pair", key, list(key), 0, len(keys), self.forms.pairs(*key)))
-            for key in waiting[: TESTED["pair"]]
-        )
-        pairs = [(c, c.form.terms) for c in tested if c.form and c.gain.degrees]
-        if not pairs:
-            return
-        at, p_value = experiment.leading_pair(self.test, [terms for _, terms in pairs], len(keys))
-        best = pairs[at][0]
-        if p_value < experiment.ALPHA and best.gain.importance > least_importance:
-            self._add(best._replace(gain=best.gain._replace(p_value=p_value / best.searched)))
+        count = int(self.candidates.is_allowed.sum())
+        candidates = self.candidates.pairs(self.test, self._done, least=-1)
+        if pairs := list(filter(None, map(self._tested, candidates))):
+            at, p_value = experiment.leading_pair(self.test, [e.form.terms for e in pairs], count)
+            if p_value < experiment.ALPHA and pairs[at].gain.importance > self._least_importance:
+                self._take(pairs[at], p_value)
+
+    def _curve_confounders(self) -> None:
+        pool = self.pool
+        adjusted = [
+            j for j in self.candidates.bendable if not pool.members[pool.member_of[j]].is_ranked
+        ]
+        for form in list(hidden_curves(self.test, self.forms, adjusted)):
+            (j,) = form.added.columns
+            self._add(Candidate(Key("shape", (j,)), [pool.member_of[j]], 1, 1, [form]), form, 1.0)
+            self.test = self.test.after(form.terms)
+
+    def _doubtful(self) -> list[Finding]:
+        """The closest first, while there is room. Pairs come before the curves that they lack."""
+        room, found = min(self._room, MOST_DOUBTFUL_TERMS), []
+        for _, tested in sorted(self._close.values(), key=lambda each: -each[0]):
+            candidate, form, kind = tested.candidate, tested.form, tested.key.kind
+            if kind not in self.kinds or (kind == "pair" and self.ranks_pairs):
+                continue
+            if kind == "pair":  # its sides may have gained shapes since
+                forms = self.forms.pairs(candidate.members)
+                form = next((each for each in forms if each.added == form.added), forms[0])
+            if len(form.terms) <= room:
+                room -= len(form.terms)
+                added = replace(form.added, is_chosen=True, is_doubtful=True)
+                found.append(Finding(added, candidate.members, self._prior_odds(candidate), 1.0))
+        return sorted(found, key=lambda each: each.added.kind != "pair")
 
     def run(self) -> list[Finding]:
-        self._curve_confounders()
+        if "shape" in self.kinds:
+            self._curve_confounders()
         for _ in range(MOST_ROUNDS):
-            model: QuickModel = self.test.model
-            least = LEAST_SHARE * model.importance(model.coefs @ model.columns)
-            waiting = list(map(self._tested, self._candidates()))
-            while waiting := [each for each in waiting if self._passes(each, least)]:
-                waiting = self._take_best(waiting)
+            model = self.test.model
+            self._least_importance = LEAST_SHARE * model.importance(model.coefs @ model.columns)
+            self._round()
             if self.is_experiment and not self._new_terms:
-                self._take_hidden_pair(least)
+                self._take_hidden_pair()
             if not self._new_terms:
                 break
             model = model.with_columns(model.centred(np.vstack(self._new_terms))).settled()
             self.test, self._new_terms = ScoreTest.of(model), []
-        return self.found
+        return self.found + self._doubtful()
+
+    def without_bands(self) -> ScoreTest:
+        """They could fit a series or the levels of units, and so hide how the rows are related."""
+        if not any(self._is_band):
+            return self.test
+        return ScoreTest.of(self.test.model.without(np.array(self._is_band)).settled())

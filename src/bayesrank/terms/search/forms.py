@@ -24,6 +24,7 @@ from bayesrank.terms.term import (
     OfCells,
     OfColumn,
     Pair,
+    Steps,
     Term,
     added_of,
     products,
@@ -42,6 +43,7 @@ class Form(NamedTuple):
     added: Term
     terms: Array  # (term, row), without what the columns' own terms can fit
     curves: tuple[Curve, ...] = ()  # that a pair's sides need, and that the model lacks
+    choices: float = 1.0  # how many it was picked from
 
 
 class Forms:
@@ -65,7 +67,7 @@ class Forms:
         return Form(added, left[:, varies].T)
 
     def _shape(self, j: int) -> list[OfColumn]:
-        return [each for each in added_of(j, self.added) if not isinstance(each, OfCells)]
+        return [each for each in added_of(j, self.added) if not isinstance(each, OfCells | Steps)]
 
     def _shapes(self, j: int) -> Iterator[OfColumn]:
         distinct, counts = tally(self.pool.given[j], self.weights)
@@ -138,9 +140,9 @@ class Forms:
         curves = [each for each in self._shapes(j) if isinstance(each, Curve)]
         return [each for each in curves if len(each.knots) == SIDE_KNOTS]
 
-    def pairs(self, first: int, second: int, may_bend: bool = False) -> list[Form]:
+    def pairs(self, two: list[int], may_bend: bool = False) -> list[Form]:
         """Each side is straight, or has its shape. If it `may_bend`, it can gain a finer curve."""
-        members = self.pool.members[first], self.pool.members[second]
+        members = [self.pool.members[at] for at in two]
         choices: list[list[tuple[list[OfColumn], list[Curve]]]] = []
         for member in members:
             shapes = [each for j in member.columns for each in self._shape(j)]

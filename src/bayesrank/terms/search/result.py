@@ -18,6 +18,7 @@ from bayesrank.terms.variables import Variables
 EVIDENT = 0.003  # the p-value at which a term is evidence that something matters
 _PHRASES = {
     "curve": "a curve for",
+    "steps": "steps in",
     "levels": "a term for each level of",
     **{name: f"the {name} of" for name in PERIODS},
     "gap": "a term for being missing in",
@@ -27,8 +28,9 @@ _PHRASES = {
 @dataclass(frozen=True)
 class Chosen:
     before: ScoreTest  # of a quick model without the added terms
-    after: ScoreTest
+    after: ScoreTest  # with them, but for bands of steps
     added: list[Term] = field(default_factory=list)
+    doubtful: list[Term] = field(default_factory=list)
     is_evident: bool = False
 
 
@@ -58,7 +60,7 @@ def _note_ranked_pairs(
     variables: Variables, search: Search, found: list[str], notes: Notes
 ) -> None:
     names, features = variables.feature_names, search.pool.features
-    count = int(search.is_allowed.sum())
+    count = int(search.candidates.is_allowed.sum())
     result = f"found {listing(found, 12)}" if found else "found none that stands out from chance"
     text = f"Searched {counted(count, 'pair')} of features for interactions, and {result}."
     if skipped := len(features) * (len(features) - 1) // 2 - count:
@@ -84,13 +86,11 @@ def choose_terms(
 ) -> Chosen:
     """`straight` has the terms that were `asked` for, and no others."""
     ranks_pairs = request.interactions is True
-    is_wanted = {
-        "shape": request.nonlinear in ("auto", True),
-        "cycle": request.nonlinear in ("auto", True),
-        "gap": request.nonlinear is not False,
-        "pair": request.interactions in ("auto", True),
-    }
-    kinds = {kind for kind, wanted in is_wanted.items() if wanted}
+    kinds = {"pair"} if request.interactions in ("auto", True) else set()
+    if request.nonlinear is not False:
+        kinds |= {"gap"}
+    if request.nonlinear in ("auto", True):
+        kinds |= {"shape", "threshold", "bands", "cycle"}
     workers.progress.begin("Choosing terms", 1)
     data = straight.imputed[0]
     response = variables.table.response_without_copies(not request.robust)
@@ -103,6 +103,8 @@ def choose_terms(
         return Chosen(test, test)
     search = Search(pool, test, asked, kinds, ranks_pairs, is_experiment(design, response))
     found, added = search.run(), []
+    n_mattering = sum(each.is_ranked and each.is_significant for each in pool.members)
+    usual_odds = max(n_mattering, 1) / len(variables.feature_names)  # those of a feature
     for finding in found:
         each = finding.added
         if isinstance(each, Pair):
@@ -110,11 +112,9 @@ def choose_terms(
                 variables, [pool.members[at].name for at in finding.members], each.sides
             )
             each = replace(each, name=named.name, values=named.values, is_ranked=ranks_pairs)
-        tiers = 3 if isinstance(each, Pair) else 1
-        # All terms of a kind together get the prior odds that all the features have.
-        added.append(
-            replace(each, odds=min(len(variables.feature_names) / finding.searched / tiers, 1))
-        )
+        added.append(replace(each, odds=min(finding.prior_odds / usual_odds, 1)))
+    doubtful = [each for each in added if each.is_doubtful]
+    added = [each for each in added if not each.is_doubtful]
     if ranks_pairs:
         _note_ranked_pairs(
             variables, search, [each.name for each in added if isinstance(each, Pair)], notes
@@ -123,4 +123,6 @@ def choose_terms(
     if counted_terms := earlier + [e for e in added if not (isinstance(e, Pair) and ranks_pairs)]:
         _note_added(variables, counted_terms, notes)
     ranked = [f.p_value for f in found if any(pool.members[at].is_ranked for at in f.members)]
-    return Chosen(test, search.test, added, bool(min(ranked, default=1) < EVIDENT))
+    return Chosen(
+        test, search.without_bands(), added, doubtful, bool(min(ranked, default=1) < EVIDENT)
+    )

@@ -1,0 +1,46 @@
+"""Keep a few rows whose class is beyond doubt from deciding the order.
+
+Where a part of the fit separates some rows, only the prior bounds their log odds. So no row counts
+for more than `LOG_ODDS`, or than `TIMES` what most rows stay within.
+"""
+
+import numpy as np
+
+from bayesrank._support.arrays import Array
+from bayesrank.design import Design
+
+LOG_ODDS, TIMES, MOST_ROWS = 3.0, 2.0, 0.9
+SEARCHED_DRAWS, SAMPLED_ROWS = 50, 100
+NEGLIGIBLE = 0.01  # of the largest part's importance
+
+
+def _excess(values: Array, weights: Array, coefs: Array) -> Array | float:
+    """For one part's (column, row) and its (draw, contrast, column)."""
+    some = coefs[:: len(coefs) // SEARCHED_DRAWS + 1].reshape(-1, len(values))
+    moments = some.T @ some * (coefs.shape[1] / len(some))
+    typical = (moments @ values * values).sum(axis=0)
+    most = np.quantile(typical, MOST_ROWS, weights=weights, method="inverted_cdf")
+    cap = max(LOG_ODDS**2, TIMES**2 * most)
+    rows = np.flatnonzero(typical > cap / 4)
+    if not len(rows):
+        return 0.0
+    rows, counts = rows[np.argsort(typical[rows])], weights
+    if len(rows) > SAMPLED_ROWS:  # in proportion to what they hold
+        ends = np.cumsum(typical[rows] * weights[rows])
+        rows = rows[
+            np.searchsorted(ends, (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS * ends[-1])
+        ]
+        counts = ends[-1] / SAMPLED_ROWS / np.maximum(typical, 1e-300)
+    squares = (np.tensordot(coefs, values[:, rows], 1) ** 2).sum(axis=1)
+    return np.maximum(squares - cap, 0) @ counts[rows]
+
+
+def separated(designs: list[Design], coefs: Array, importances: Array) -> Array:
+    """What the cap takes from each importance. The arguments are those of `cancelled`."""
+    excess, means = np.zeros(importances.shape), importances.mean(axis=(0, 1))
+    for part in np.flatnonzero(means > NEGLIGIBLE * means.max(initial=0)):
+        columns = designs[0].columns_of(np.array([part]))
+        for m, design in enumerate(designs):
+            weights = design.weighted(np.ones(design.n_rows))
+            excess[m, :, part] = _excess(design.read(columns), weights, coefs[m][..., columns])
+    return np.minimum(excess, 0.99 * importances)
