@@ -7,7 +7,7 @@ from bayesrank._support.arrays import Array
 from bayesrank.priors._base import Prior
 
 # The background's share of the variance is a uniform variable to this power, so it is often tiny.
-SHARE_POWER = 4
+SHARE_POWER = 8
 # A smaller share than this is as good as none, and would cost the samplers digits.
 LEAST_SHARE = 1e-7
 # With their variance integrated out, large effects are Cauchy with this scale, in standard errors.

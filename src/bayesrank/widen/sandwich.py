@@ -7,6 +7,7 @@ from bayesrank.quickfit.model import QuickModel
 from bayesrank.study.units import ENOUGH_CLUSTERS
 
 LEAST_LEFT = 0.05  # of a unit's error, once the fit has leaned towards it
+BEYOND_CHANCE = 2.0  # standard errors of an inflation
 
 
 def _power(matrix: Array, exponent: float) -> Array:
@@ -71,6 +72,14 @@ class Sandwich:
             ratios = np.maximum(ratios, 1 + added / np.maximum(expected, 1e-300))
         #: Of each coefficient's sampling variance.
         self.inflation = np.maximum(ratios, 1)
+        #: The same, without what chance alone would give. Among units, chance is hard to judge.
+        self.evident_inflation = self.inflation
+        if units.are_rows:
+            chance = 2 * (by_row**2 / units.counts).sum(axis=1) / np.maximum(expected**2, 1e-300)
+            excess = self.inflation - 1
+            self.evident_inflation = np.maximum(
+                self.inflation - BEYOND_CHANCE**2 * chance / np.maximum(excess, 1e-9), 1
+            )
         self._variances = np.diag(fit.covariance) + (self.inflation - 1) * expected
 
     def widening(self, chosen: Array) -> Array:

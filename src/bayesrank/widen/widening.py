@@ -62,7 +62,7 @@ def _widen_in_place(
             mean = draws[:, k, theirs].mean(axis=0)
             deviations[:, k, own] = (draws[:, k, theirs] - mean) @ sandwich.widening(own).T
             draws[:, k, theirs] = mean + deviations[:, k, own]
-    inflation = np.array([each.inflation for each in sandwiches])
+    inflation = np.array([each.evident_inflation for each in sandwiches])
     return inflation, variance_ratios(model, sandwiches, members, deviations, rng)
 
 
