@@ -11,6 +11,7 @@ from bayesrank.posterior.leading import Leading
 from bayesrank.posterior.posterior import Posterior, Widening
 from bayesrank.posterior.small_model import small_model
 from bayesrank.quickfit.model import QuickModel
+from bayesrank.widen.choice import choice_ratios
 from bayesrank.widen.redraw import with_leading
 from bayesrank.widen.sandwich import Sandwich
 from bayesrank.widen.variances import variance_ratios, widened_explained
@@ -92,5 +93,12 @@ def widen(
     if first.family.is_gaussian:
         explained = widened_explained(explained, first, rng)
     posterior = with_leading(posterior, replace(leading, coefs=coefs), workers)
-    widening = Widening(inflation.mean(axis=0), inflation, features, np.array(ratios))
+    ratios = np.array(ratios)
+    is_kept = np.isin(features, posterior.draws.tracked)
+    is_chosen = data.design.per_column(data.parts_where(lambda term: term.is_chosen))
+    is_chosen = is_chosen[first.origins] & (first.origins >= 0)
+    squares = posterior.squared_effects(features[is_kept]) * ratios[..., is_kept]
+    for m, own in enumerate(squares):
+        ratios[m][:, is_kept] *= choice_ratios(first, members[is_kept], is_chosen, own, rng)
+    widening = Widening(inflation.mean(axis=0), inflation, features, ratios)
     return replace(posterior, explained=explained, widening=widening)

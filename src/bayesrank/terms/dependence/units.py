@@ -20,7 +20,7 @@ from bayesrank.terms.dependence import tests
 from bayesrank.terms.dependence.labels import Labels, set_aside_labels
 from bayesrank.terms.search.forms import MOST_CODES
 from bayesrank.terms.search.result import Chosen
-from bayesrank.terms.term import Curve, Cycle, Levels, Term, added_of
+from bayesrank.terms.term import Curve, Cycle, Levels, Steps, Term, added_of
 from bayesrank.terms.variables import Variables
 
 ALPHA = 0.01
@@ -44,12 +44,12 @@ def _of_scores(test: ScoreTest, codes: Array) -> tests.Excess:
 
 
 def _of_codes(variables: Variables, chosen: Chosen, labels: Labels) -> tests.Excess:
-    """Beyond the column's own curve. Other terms were chosen as if the rows were independent, and
+    """Beyond the column's own shape. Other terms were chosen as if the rows were independent, and
     those of the units' traits can fit each unit's level."""
     test, rows, j = chosen.before, chosen.before.model.rows, labels.column
     values = mean_filled(variables.given([j])[j][rows])
     for each in added_of(j, chosen.added):
-        if isinstance(each, Curve | Cycle):
+        if isinstance(each, Curve | Cycle) or (isinstance(each, Steps) and len(each.edges) == 1):
             test = test.after(each.at(values, {}).T)
     return tests.within_units(tests.held(test.slopes), labels.codes[rows])
 
