@@ -84,7 +84,9 @@ def test_auto_finds_the_true_features_and_none_in_noise():
 
 def test_auto_keeps_one_of_two_copies(data):
     X, y = data
-    selector = quick("auto", prior="horseshoe", draws=600, chains=1).fit(X.assign(f=X.e), y)
+    selector = quick("auto", prior="horseshoe", draws=600, chains=1, nonlinear=False).fit(
+        X.assign(f=X.e), y
+    )
     assert list(selector.get_feature_names_out()) in (["b", "e"], ["b", "f"])
 
 

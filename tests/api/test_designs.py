@@ -93,6 +93,7 @@ def test_frequency_gives_what_the_expanded_table_gives(target, family):
             "draws": 3000,
             "rng": 0,
             "robust": False,
+            "nonlinear": False,
             "groups": {"bc": ["b", "c"]},
         }
         results.append(bayesrank.rank(frame.loc[rows], outcomes[target][rows], **given, **options))

@@ -12,7 +12,7 @@ from sklearn.datasets import make_friedman1
 import bayesrank
 from bayesrank import InputError
 from bayesrank.cli import main
-from bayesrank.terms.search import choose, pool
+from bayesrank.terms.search import odds, pool
 
 
 @pytest.fixture
@@ -56,7 +56,7 @@ def test_additive_data_rarely_give_a_pair_and_noise_gives_no_evidence():
 
 
 def test_a_pair_that_was_searched_for_is_shrunk_more_than_one_that_was_named(rng, monkeypatch):
-    monkeypatch.setattr(choose, "ALPHA_WHEN_ASKED", 1.0)
+    monkeypatch.setattr(odds, "SURE", 0.01)
     X = features(rng, 300, 60)
     noise, product = rng.normal(size=300), (X.d * X.e).to_numpy()
     noise -= product * (product @ noise) / (product @ product)

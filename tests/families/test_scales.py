@@ -179,7 +179,7 @@ def test_limits_recover_the_slope(limits):
     assert f"limits=({limits[0]}, {limits[1]})" in warned.text
     ranking = rank(X, y, limits=limits, folds=3)
     assert ranking.table.coef["a"] == pytest.approx(1, abs=0.12)
-    assert not contents_of(ranking).added
+    assert not contents_of(ranking).additions
     assert ranking.predict(X).mean() == pytest.approx(10, abs=0.2)
     assert 0.35 < contents_of(ranking).facts.fit.heldout < 0.6
 

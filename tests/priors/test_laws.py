@@ -56,7 +56,7 @@ def test_local_densities(prior, law, power):
 def test_the_adaptive_prior_has_its_stated_laws():
     prior, logs, counts = Adaptive(), LOGS[LOGS > -1], np.arange(31)
     assert (
-        np.ptp(prior._global_log_density(logs, 30) - of_log(stats.betaprime(0.25, 1), 1, logs))
+        np.ptp(prior._global_log_density(logs, 30) - of_log(stats.betaprime(0.125, 1), 1, logs))
         < 1e-6
     )
     np.testing.assert_allclose(

@@ -23,8 +23,15 @@ def design_with(count, pairs):
 
 def neighbours(design, tracked=None, coefs=None):
     tracked = np.arange(design.n_features) if tracked is None else tracked
+    is_doubtful = np.zeros(design.n_features, bool)
     return find_neighbours(
-        [design], Credit(design.n_features), [coefs], tracked, np.arange(len(tracked)), SERIAL
+        [design],
+        Credit(design.n_features),
+        is_doubtful,
+        [coefs],
+        tracked,
+        np.arange(len(tracked)),
+        SERIAL,
     )
 
 

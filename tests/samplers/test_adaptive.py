@@ -46,7 +46,7 @@ def enumerated(shape):
     )
     h = ratio * n / p
     g = size * (1 + h * max(p / n, 1))
-    prior = stats.betaprime(0.25, 1).logpdf(ratio) + stats.invgamma(0.5, scale=8).logpdf(size)
+    prior = stats.betaprime(0.125, 1).logpdf(ratio) + stats.invgamma(0.5, scale=8).logpdf(size)
     prior += np.log(ratio * size) - 1e-7 / ratio
     heights, moments = [], []
     for included in itertools.product([0, 1], repeat=p):

@@ -56,7 +56,7 @@ def test_the_command_joins_shuffled_files_by_id(bed, tmp_path, monkeypatch, caps
 
 
 def test_the_adaptive_prior_agrees_with_a_table(bed):
-    options = {"prior": "adaptive", "draws": None}
+    options = {"prior": "adaptive", "draws": None, "nonlinear": False}
     table = rank(read_plink(bed(), phenotypes=HEIGHTS), **options).table
     assert list(table.index[:2]) == ["rs3", "rs7"]
     expected = rank(COUNTS, PEOPLE.height, **options).table

@@ -136,9 +136,9 @@ def risk_slots(target: Target, study: Study) -> tuple[Array, ...]:
     return owners[:-1], np.where(never, len(slots), joins), np.where(never, len(slots), leaves)
 
 
-def _at_risk(owners: Array, joins: Array, leaves: Array) -> Array:
-    """How many rows each slot's risk set has."""
-    joined, left = (np.bincount(slots, minlength=len(owners) + 1)[:-1] for slots in (joins, leaves))
+def _at_risk(owners: Array, joins: Array, leaves: Array, counts: Array) -> Array:
+    """The sum of the rows' `counts` over each slot's risk set."""
+    joined, left = (np.bincount(slots, counts, len(owners) + 1)[:-1] for slots in (joins, leaves))
     changes = joined - left
     at_risk = np.cumsum(changes)
     return at_risk - (at_risk - changes)[np.searchsorted(owners, owners)]
@@ -197,7 +197,7 @@ class Cox(Conditional):
 
     def informative_strata(self, target: Target, study: Study) -> Array:
         owners, joins, leaves = risk_slots(target, study)
-        at_risk = _at_risk(owners, joins, leaves)
+        at_risk = _at_risk(owners, joins, leaves, np.ones(len(joins)))
         return np.bincount(owners, at_risk > 1, study.stratum_codes.max() + 1) > 0
 
     def most_bend(self, target: Target, study: Study) -> float:
@@ -206,8 +206,10 @@ class Cox(Conditional):
         Efron's rule takes tied events to be equally early, which understates high risks.
         """
         owners, joins, leaves = risk_slots(target, study)
-        events = np.bincount(joins, target.y, len(owners) + 1)[:-1]
-        shares = (events - 1) / _at_risk(owners, joins, leaves)
+        events = np.bincount(joins, target.y * study.copies, len(owners) + 1)[:-1]
+        shares = np.maximum(events - 1, 0) / np.maximum(
+            _at_risk(owners, joins, leaves, study.copies), 1
+        )
         return float(events @ shares / max(events.sum(), 1))
 
     def summaries(self, target: Target, study: Study) -> Array:

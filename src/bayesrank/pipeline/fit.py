@@ -44,6 +44,8 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
     rng = np.random.default_rng(seeds.summarising)
     assert measure.compute is not None
 
+    prior = settings.sampling.prior
+    request = replace(request, has_prior_odds=prior is None or prior._is_sparse)
     request = with_lags(source, request, notes)
     request = replace(request, kinship=read_kinship(request.kinship, source, notes))
     rows = read_rows(source, request, notes)

@@ -24,6 +24,29 @@ from bayesrank.study import Whitening
 from bayesrank.study.covariance import Covariance
 from bayesrank.terms.dataset import Dataset, Imputed
 
+SHRINKING_PASSES = 4
+
+
+def _shrunk(model: QuickModel, design: Design) -> QuickModel:
+    """With each part's likeliest prior variance, by MacKay's updates.
+
+    Many free columns all but separate classes, and chains could not leave such a working response.
+    """
+    own = np.flatnonzero(model.origins >= 0)
+    parts = np.searchsorted(design.starts, model.origins[own], "right") - 1
+    precisions, coefs = model.precisions.copy(), model.coefs.copy()
+    # At first, each part of the log odds has a variance of one.
+    precisions[own], coefs[:, own] = 1 / model.weights.sum(), 0
+    model = replace(model, coefs=coefs, noise=1.0)
+    for _ in range(SHRINKING_PASSES):
+        model = replace(model, precisions=precisions.copy()).refitted()
+        known = 1 - precisions[own] * model.whitened[0].covariance.diagonal()[own]
+        counts, squares = (
+            np.bincount(parts, each)[parts] for each in (known, model.coefs[0, own] ** 2)
+        )
+        precisions[own] = np.maximum(counts, 1e-6) / (squares + 1e-6)
+    return model
+
 
 @dataclass(frozen=True)
 class Working:
@@ -44,6 +67,8 @@ class Working:
             return cls(response, covariance, whitening, response.y, np.ones(1))
         empty = QuickModel.empty(response, data.imputed[0].fixed)
         model = screened_model(data.design, empty, workers)[0]
+        if response.family.is_separable:
+            model = _shrunk(model, data.design)
         ((whitening, errors),) = replace(model, noise=1.0).working_errors()
         return cls(response, covariance, whitening, model.eta[0] + errors, model.parameters)
 

@@ -36,10 +36,11 @@ def as_csv(contents: Contents, separator: str = ",") -> str:
 
 def effects_as_csv(contents: Contents, per: dict[str, float], separator: str = ",") -> str:
     """A file travels without its command, so it states any steps. It has the model's terms only."""
-    table = effects(contents, per)
+    table, is_shown = effects(contents, per), ~contents.is_doubtful
     if per:
-        table["per"] = np.where(table["reference"].isna(), steps_of(contents, per), np.nan)
-    return frame_as_csv(table[contents.terms.source >= 0], separator)
+        steps = steps_of(contents, per)[is_shown]
+        table["per"] = np.where(table["reference"].isna(), steps, np.nan)
+    return frame_as_csv(table[contents.terms.source[is_shown] >= 0], separator)
 
 
 def as_json(contents: Contents) -> str:

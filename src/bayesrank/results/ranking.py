@@ -116,13 +116,13 @@ class Ranking:
     @property
     def coef_names(self) -> list[str]:
         """The names of the columns of `coef_draws`."""
-        return list(self._contents.terms.names)
+        return list(self._contents.terms.names[~self._contents.is_doubtful])
 
     @cached_property
     def coef_draws(self) -> Array:
         """(chain, draw, column), in the data's units and order. A column left out is all zero."""
         self._contents.require_coefficients("coef_draws")
-        values = self._contents.term_draws(np.arange(len(self._contents.terms.names)))
+        values = self._contents.term_draws(np.flatnonzero(~self._contents.is_doubtful))
         if values is None:
             raise self._discarded("coef_draws")
         return values

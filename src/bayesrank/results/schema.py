@@ -72,7 +72,7 @@ LATEST = (
 DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")
 EXPANSION = ("levels", "origin", "fill", "date_format", "missing_codes", "bounds", "scores")
-_ANY_ADDED = ("is_chosen", "is_doubtful", "terms", "beside", "projection")
+_ANY_ADDED = ("is_chosen", "support", "terms", "beside", "projection")
 ADDED: dict[str, tuple[Any, tuple[str, ...]]] = {
     "curve": (Curve, ("column", "knots", "pole", "first_knot", *_ANY_ADDED)),
     "steps": (Steps, ("column", "edges", *_ANY_ADDED)),

@@ -15,6 +15,8 @@ from bayesrank.selection.marks import Marks, find_marks, shortlisted
 from bayesrank.selection.standing import Standing, count_standing, near_copies, stand_out
 from bayesrank.selection.views import views_of
 
+BEYOND_DOUBT = 0.999
+
 
 @dataclass(frozen=True)
 class Answer:
@@ -25,6 +27,14 @@ class Answer:
     marks: Marks
     prob_matters: Array
     near_copies: list[Array]
+
+
+def _is_any_sure(posterior: Posterior, prob_matters: Array) -> bool:
+    """A doubtful term was picked from many, and can lift a feature of noise onto the shortlist."""
+    is_doubtful = posterior.data.parts_where(lambda term: term.is_doubtful)
+    has_doubt = posterior.credit.totals(is_doubtful.astype(float)) > 0
+    is_firm = ~has_doubt | (prob_matters > BEYOND_DOUBT)
+    return bool(is_firm[shortlisted(prob_matters, defaults.FDR)].any())
 
 
 def conclude(
@@ -39,7 +49,7 @@ def conclude(
     standings = [stand_out(posterior, view, inflated.total) for view in views_of(posterior, small)]
     standing = standings[0]
     marks, prob_matters = find_marks(posterior, standings, workers)
-    is_sure = len(shortlisted(prob_matters, defaults.FDR)) > 0
+    is_sure = _is_any_sure(posterior, prob_matters)
     evidence = weigh_evidence(posterior, inflated.beyond_tests, is_sure, rng, workers)
     copies = []
     if evidence.is_found:

@@ -157,11 +157,13 @@ def find_marks(
     if draws.included is not None:
         keys.append(-draws.included.sum(axis=(0, 1)))
     contrasts = posterior.data.response.contrasts
-    coefs = [
-        contrasts(posterior.whole[m].coefs) if degrees.max() > 1 else None for m in imputations
-    ]
+    has_several = degrees.max() > 1 or bool(credit.added)
+    coefs = [contrasts(posterior.whole[m].coefs) if has_several else None for m in imputations]
     designs = [model.design for model in posterior.sampled_models]
-    neighbours = find_neighbours(designs, credit, coefs, tracked, np.lexsort(keys), workers)
+    is_doubtful = posterior.data.parts_where(lambda term: term.is_doubtful)
+    neighbours = find_neighbours(
+        designs, credit, is_doubtful, coefs, tracked, np.lexsort(keys), workers
+    )
     del coefs
     alarms, probabilities = _false_alarms(posterior), np.zeros(draws.n_features)
     thresholds, set_thresholds = (_thresholds(posterior, standing, alarm) for alarm in alarms)

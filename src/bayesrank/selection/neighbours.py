@@ -58,16 +58,22 @@ def _column_gram(block: Block, weights: Array | None) -> Array:
 
 
 def _pairs(
-    design: Design, credit: Credit, features: Array, coefs: Array | None, workers: Workers
+    design: Design,
+    credit: Credit,
+    is_doubtful: Array,
+    features: Array,
+    coefs: Array | None,
+    workers: Workers,
 ) -> tuple[Array, Array]:
     """Correlations and alignments, as (feature, feature).
 
-    A pair is left out, as its two features would otherwise seem to stand in for each other.
+    A pair is left out, as its two features would otherwise seem to stand in for each other. So is a
+    doubtful part, or a feature that has one would seem unlike its own copy.
     """
     more = [
         (part, np.searchsorted(features, owners).tolist())
         for part, owners in enumerate(credit.added, credit.n_features)
-        if len(owners) == 1 and owners[0] in features
+        if len(owners) == 1 and owners[0] in features and not is_doubtful[part]
     ]
     parts = np.array([*features, *(part for part, _ in more)])
     chosen, among = design.of_features(parts), Credit(len(features), [at for _, at in more])
@@ -94,6 +100,7 @@ def _pairs(
 def find_neighbours(
     designs: list[Design],
     credit: Credit,
+    is_doubtful: Array,
     coefs: list[Array | None],
     tracked: Array,
     priority: Array,
@@ -102,12 +109,15 @@ def find_neighbours(
     """Among the tracked features that come first in `priority`, averaged over the imputations.
 
     `coefs` are draws (draw, contrast, column), or None if every feature has one coefficient.
+    `is_doubtful` is by part.
     """
     affordable = np.cumsum(credit.totals(designs[0].widths)[tracked[priority]]) <= MOST_COLUMNS
     slots = np.sort(priority[: max(1, np.count_nonzero(affordable))])
     pairs = np.zeros((2, len(slots), len(slots)), np.float32)
     for design, each in zip(designs, coefs, strict=True) if len(slots) > 1 else ():
-        correlations, alignments = _pairs(design, credit, tracked[slots], each, workers)
+        correlations, alignments = _pairs(
+            design, credit, is_doubtful, tracked[slots], each, workers
+        )
         pairs[0] += correlations
         pairs[1] += alignments
     first, second = np.nonzero(np.triu(pairs[0] >= LEAST_CORRELATION * len(designs), 1))

@@ -35,7 +35,7 @@ class Imputed:
 
 @dataclass(frozen=True)
 class TermTable:
-    """The columns of `coef_draws`. Every column of X has its place, in order.
+    """The columns of `coef_draws`, then any doubtful terms. Each column of X has its place.
 
     A term is `unit` times a recorded number: effect `source` if that is below the number of
     features, and an extra coefficient from there on. Source -1 is a column left out: always zero.
@@ -116,9 +116,11 @@ class Dataset:
 
     @property
     def prior_shares(self) -> Array:
-        """A feature gains no weight in the prior from the terms that it was asked to have."""
+        """Of an ordinary prior variance. A feature gains none from terms that it was asked for."""
         owners = np.arange(self.design.n_features)
         for part, features in enumerate(self.credit.added, self.credit.n_features):
             if not self.parts[part - len(owners)].is_chosen:
                 owners[part] = features[0]
-        return 1 / np.bincount(owners)[owners]
+        shares = 1 / np.bincount(owners)[owners]
+        shares[len(owners) - len(self.parts) :] *= [each.support for each in self.parts]
+        return shares

@@ -27,14 +27,20 @@ class Term:
     is_remainder: ClassVar[bool] = False
     #: Whether the data chose these terms. If not, they were asked for.
     is_chosen: bool = False
-    #: Whether it is in the model only so that intervals allow for it. Readers are not told of it.
-    is_doubtful: bool = False
+    #: Below one if the search left it in doubt. This scales its prior variance, so that it fades
+    #: out towards the edge of the model.
+    support: float = 1.0
     odds: float = 1.0  # of a large effect, before the data and relative to an ordinary feature's
     terms: list[int] = field(default_factory=list)  # their numbers
     #: The centred terms `beside`, times this (beside, term) matrix, are subtracted from them. So
     #: the columns' own coefficients stay their average effects.
     projection: list[list[float]] = field(default_factory=list)
     beside: list[int] = field(default_factory=list)
+
+    @property
+    def is_doubtful(self) -> bool:
+        """If so, it is there only so that intervals allow for it, and readers are not shown it."""
+        return self.support < 1
 
     @property
     def is_unasked(self) -> bool:

@@ -11,8 +11,6 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.quickfit.model import QuickModel
 
-SHARE_OF_MOVE, MOST = 0.5, 1.0
-
 
 def _effects(model: QuickModel, members: Array) -> Array:
     """The root of each feature's importance, from the (feature, column) `members`."""
@@ -22,12 +20,10 @@ def _effects(model: QuickModel, members: Array) -> Array:
 
 def choice_ratios(
     model: QuickModel, members: Array, is_chosen: Array, draws: Array, rng: np.random.Generator
-) -> Array | float:
-    """Factors for the (draw, feature) importances. `is_chosen` is by column of the model."""
-    if not is_chosen.any():
-        return 1.0
+) -> Array:
+    """Factors for (imputation, draw, feature) importances. `is_chosen` is by column."""
     without = model.without(is_chosen).refitted()
     moves = np.abs(_effects(model, members) - _effects(without, members[:, ~is_chosen]))
-    roots = np.sqrt(draws) + 1e-150
-    spreads = np.minimum(SHARE_OF_MOVE * moves, MOST * roots.std(axis=0))
+    roots = np.sqrt(draws.astype(float)) + 1e-100
+    spreads = np.minimum(moves / 2, roots.std(axis=(0, 1)))
     return (1 + spreads * rng.standard_normal(roots.shape) / roots) ** 2

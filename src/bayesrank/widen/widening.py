@@ -67,6 +67,24 @@ def _widen_in_place(
     return inflation, variance_ratios(model, sandwiches, members, deviations, rng)
 
 
+def _with_choice(
+    posterior: Posterior,
+    model: QuickModel,
+    features: Array,
+    members: Array,
+    ratios: Array,
+    rng: np.random.Generator,
+) -> Array:
+    """The (imputation, draw, feature) `ratios`, times those for the choice of terms."""
+    data, is_kept = posterior.data, np.isin(features, posterior.draws.tracked)
+    is_chosen = data.design.per_column(data.parts_where(lambda term: term.is_chosen))
+    is_chosen = is_chosen[model.origins] & (model.origins >= 0)
+    if is_chosen.any():
+        importances = posterior.squared_effects(features[is_kept]) * ratios[..., is_kept]
+        ratios[..., is_kept] *= choice_ratios(model, members[is_kept], is_chosen, importances, rng)
+    return ratios
+
+
 def widen(
     posterior: Posterior, first: QuickModel, rng: np.random.Generator, workers: Workers
 ) -> Posterior:
@@ -77,7 +95,7 @@ def widen(
     for m, draws in enumerate(coefs):
         model = small_model(posterior, m, workers) if m else first
         found.append(_widen_in_place(draws, leading, model, members, rng))
-    inflations, ratios = zip(*found, strict=True)
+    inflations, by_imputation = zip(*found, strict=True)
     measured = np.mean(inflations, axis=0) @ members.T / members.sum(axis=1)
     inflation = np.ones((len(measured), len(data.names)))
     if len(features):
@@ -93,12 +111,6 @@ def widen(
     if first.family.is_gaussian:
         explained = widened_explained(explained, first, rng)
     posterior = with_leading(posterior, replace(leading, coefs=coefs), workers)
-    ratios = np.array(ratios)
-    is_kept = np.isin(features, posterior.draws.tracked)
-    is_chosen = data.design.per_column(data.parts_where(lambda term: term.is_chosen))
-    is_chosen = is_chosen[first.origins] & (first.origins >= 0)
-    squares = posterior.squared_effects(features[is_kept]) * ratios[..., is_kept]
-    for m, own in enumerate(squares):
-        ratios[m][:, is_kept] *= choice_ratios(first, members[is_kept], is_chosen, own, rng)
+    ratios = _with_choice(posterior, first, features, members, np.array(by_imputation), rng)
     widening = Widening(inflation.mean(axis=0), inflation, features, ratios)
     return replace(posterior, explained=explained, widening=widening)

@@ -26,6 +26,8 @@ class Request:
     nonlinear: Any = defaults.NONLINEAR  # "auto", True, False or a list of columns
     interactions: Any = defaults.INTERACTIONS  # "auto", True, False or a list of pairs
     robust: bool = defaults.ROBUST
+    #: Whether the prior can give a term low odds. If not, no doubtful term is kept.
+    has_prior_odds: bool = True
     missing: str = defaults.MISSING
     positive: Any = None
     reference: Any = None

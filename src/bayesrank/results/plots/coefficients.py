@@ -41,13 +41,12 @@ def _text(contents: Contents, values: Estimate) -> str:
     return "{} ({} to {})".format(*estimates.printed(contents, values))
 
 
-def _class_effects(contents: Contents, terms: Array, sizes: Array) -> list[Estimate]:
-    """Per standard deviation, for one column. Its importance is the mean squared contrast."""
+def _class_effects(contents: Contents, terms: Array) -> list[Estimate]:
+    """Per standard deviation, for one column."""
     values = contents.term_draws(terms)
     assert values is not None
-    contrast = np.sqrt(2 * values.var(axis=-1, ddof=1))
-    spread = np.divide(sizes, contrast, out=np.zeros_like(sizes), where=contrast > 0)
-    return [estimates.estimate(each * spread.T, contents.facts.level) for each in values.T]
+    values = values * (contents.effect_unit / contents.terms.unit[terms])
+    return [estimates.estimate(each, contents.facts.level) for each in values.T]
 
 
 def _against(level: Level) -> str:
@@ -115,7 +114,7 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
         remarks.append(f"strongest {MOST_TERMS} of {len(straight):,} terms:")
     lines = [Line(name, "; ".join(remarks), size=size)]
     is_one_column = len(terms) == estimates.class_count(contents) and not added
-    by_class = _class_effects(contents, terms, effects) if is_one_column else None
+    by_class = _class_effects(contents, terms) if is_one_column else None
     for term in strongest(contents, straight, MOST_TERMS):
         values = estimates.coefficient(contents, term)
         assert values is not None

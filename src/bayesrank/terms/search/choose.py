@@ -198,19 +198,22 @@ class Search:
             self._add(Candidate(Key("shape", (j,)), [pool.member_of[j]], 1, 1, [form]), form, 1.0)
             self.test = self.test.after(form.terms)
 
-    def _doubtful(self) -> list[Finding]:
+    def doubtful(self) -> list[Finding]:
         """The closest first, while there is room. Pairs come before the curves that they lack."""
         room, found = min(self._room, MOST_DOUBTFUL_TERMS), []
-        for _, tested in sorted(self._close.values(), key=lambda each: -each[0]):
+        for log_odds, tested in sorted(self._close.values(), key=lambda each: -each[0]):
             candidate, form, kind = tested.candidate, tested.form, tested.key.kind
             if kind not in self.kinds or (kind == "pair" and self.ranks_pairs):
                 continue
             if kind == "pair":  # its sides may have gained shapes since
                 forms = self.forms.pairs(candidate.members)
                 form = next((each for each in forms if each.added == form.added), forms[0])
-            if len(form.terms) <= room:
+            # Each term slows the chains, so a large form must have come closer.
+            is_worth = log_odds > math.log(odds.DOUBTFUL * max(len(form.terms), 1) ** 0.5)
+            if is_worth and len(form.terms) <= room:
                 room -= len(form.terms)
-                added = replace(form.added, is_chosen=True, is_doubtful=True)
+                support = odds.support(log_odds, candidate.tier == len(candidate.members))
+                added = replace(form.added, is_chosen=True, support=support)
                 found.append(Finding(added, candidate.members, self._prior_odds(candidate), 1.0))
         return sorted(found, key=lambda each: each.added.kind != "pair")
 
@@ -227,7 +230,7 @@ class Search:
                 break
             model = model.with_columns(model.centred(np.vstack(self._new_terms))).settled()
             self.test, self._new_terms = ScoreTest.of(model), []
-        return self.found + self._doubtful()
+        return self.found
 
     def without_bands(self) -> ScoreTest:
         """They could fit a series or the levels of units, and so hide how the rows are related."""

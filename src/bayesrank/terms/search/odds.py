@@ -8,6 +8,7 @@ EXPECTED = 0.5  # terms in each group of candidates, before any is found
 SURE, DOUBTFUL = 1.0, 0.05  # the odds at which a term is reported, and at which it is in the model
 #: Where no model is right, samples differ on the best of two rivals more than their odds say.
 TEMPERING = 0.5
+NEARLY_SURE = 0.99  # the most support for a rival that lost
 
 
 def log_bayes_factor(gain: Gain) -> float:
@@ -24,7 +25,12 @@ def prior_odds(searched: float, n_alike: int, n_found: int) -> float:
 
     Each term that the data show makes others likelier, and most of all those like it.
     """
-    return min((EXPECTED * (1 + CROSS * n_found) + n_alike) / searched, 1)
+    return min((EXPECTED * (1 + n_found / 2) + n_alike) / searched, 1)
 
 
-CROSS = 0.5
+def support(log_odds: float, do_columns_matter: bool) -> float:
+    """The share of its prior variance that a doubtful term keeps.
+
+    It falls faster if the term alone could make a column seem to matter.
+    """
+    return min(math.exp(min(log_odds, 0) * (1 if do_columns_matter else 3)), NEARLY_SURE)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from bayesrank._support.errors import counted, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.workers import Workers
+from bayesrank.families import Response
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.quickfit.screening import is_experiment, sampled_model
 from bayesrank.read.inputs.roles import Request
@@ -76,6 +77,12 @@ def _note_ranked_pairs(
         notes.add("interactions_limited", text, names[features])
 
 
+def _has_full_likelihood(response: Response) -> bool:
+    """If it leaves out or only approximates how rows are related, spare terms would fit that."""
+    study = response.study
+    return study.units is None and (response.family.has_noise or not study.is_whitened)
+
+
 def choose_terms(
     variables: Variables,
     straight: Dataset,
@@ -90,7 +97,10 @@ def choose_terms(
     if request.nonlinear is not False:
         kinds |= {"gap"}
     if request.nonlinear in ("auto", True):
-        kinds |= {"shape", "threshold", "bands", "cycle"}
+        kinds |= {"shape", "threshold", "cycle"}
+    can_shrink = _has_full_likelihood(straight.response)
+    if "shape" in kinds and can_shrink:
+        kinds |= {"bands"}
     workers.progress.begin("Choosing terms", 1)
     data = straight.imputed[0]
     response = variables.table.response_without_copies(not request.robust)
@@ -103,6 +113,8 @@ def choose_terms(
         return Chosen(test, test)
     search = Search(pool, test, asked, kinds, ranks_pairs, is_experiment(design, response))
     found, added = search.run(), []
+    if request.robust and request.has_prior_odds and can_shrink:
+        found = found + search.doubtful()
     n_mattering = sum(each.is_ranked and each.is_significant for each in pool.members)
     usual_odds = max(n_mattering, 1) / len(variables.feature_names)  # those of a feature
     for finding in found:
