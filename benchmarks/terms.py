@@ -65,7 +65,7 @@ def ranked(design, replicates, seed):
         shortlist, ranks = ranking.shortlist(0.1), ranking.table["rank"]
         false = len(set(shortlist) - names) / max(len(shortlist), 1)
         said = "".join(note for note in ranking.notes if note.startswith("Added what"))
-        added = any(word in said for word in ("a curve", "each level", "the pair"))
+        added = any(word in said for word in ("a curve", "steps in", "each level", "the pair"))
         leaders = ranking.table.iloc[:5]
         width = np.log((leaders["importance_high"] - leaders["importance_low"]).sum())
         rows.append([added, max((int(ranks[name]) for name in names), default=0), false, width])

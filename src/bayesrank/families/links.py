@@ -104,7 +104,9 @@ class Logit(Link):
 
 class Softmax(Link):
     scale = "the log odds of a class"
-    importance = "the variance of a feature's part of the log odds, averaged over pairs of classes"
+    importance = (
+        "the variance of a feature's part of the log odds, between the classes of two random rows"
+    )
     score_name = "share of deviance explained"
     per_class = True
 

@@ -45,6 +45,13 @@ class Response:
         counts = np.bincount(self.y.astype(int), self.weights, self.target.n_classes)
         return counts / counts.sum()
 
+    @cached_property
+    def contrast_weights(self) -> Array:
+        """What the square of each one's log odds, or of the like, counts for in an importance."""
+        if not self.family.link.per_class:
+            return np.ones(1)
+        return 2 * self.class_shares / (1 - self.class_shares @ self.class_shares)
+
     def identified(self, values: Array) -> Array:
         """(..., predictor, k), without what all classes share."""
         if self.family.link.per_class:
@@ -62,7 +69,7 @@ class Response:
             return (self.part_slopes.astype(values.dtype) @ values)[..., None, :]
         if self.family.link.per_class:
             shares = self.class_shares.astype(values.dtype)
-            scales = np.sqrt(2 * shares / (1 - shares @ shares))
+            scales = np.sqrt(self.contrast_weights).astype(values.dtype)
             return (values - (shares @ values)[..., None, :]) * scales[:, None]
         return values
 

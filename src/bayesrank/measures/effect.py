@@ -40,8 +40,8 @@ def _capped(posterior: Posterior, features: Array, squares: Array) -> tuple[Arra
     importances = designs[0].importance((coefs.astype(float) ** 2).sum(axis=2))
     excess, sums = cancelled(designs, coefs, importances)
     capped, sets = squares.copy(), list[set[int]]()
-    if posterior.data.response.family.is_separable:
-        beyond = np.maximum(separated(designs, coefs, importances) - excess, 0)
+    if (response := posterior.data.response).family.is_separable:
+        beyond = np.maximum(separated(designs, coefs, importances, response) - excess, 0)
         for at in np.flatnonzero(beyond.any(axis=(0, 1))).tolist():
             capped[..., np.isin(features, credit.features_of(parts[at]))] -= beyond[..., at, None]
     for at, members in sums.items():

@@ -1,27 +1,32 @@
 """Keep a few rows whose class is beyond doubt from deciding the order.
 
 Where a part of the fit separates some rows, only the prior bounds their log odds. So no row counts
-for more than `LOG_ODDS`, or than `TIMES` what most rows stay within.
+for more than `LOG_ODDS`, or than `TIMES` what most rows stay within. Nor does one class in a row,
+or a rare one would lead through the rows that are nowhere near it.
 """
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design import Design
+from bayesrank.families import Response
 
 LOG_ODDS, TIMES, MOST_ROWS = 3.0, 2.0, 0.9
 SEARCHED_DRAWS, SAMPLED_ROWS = 50, 100
 NEGLIGIBLE = 0.01  # of the largest part's importance
 
 
-def _excess(values: Array, weights: Array, coefs: Array) -> Array | float:
-    """For one part's (column, row) and its (draw, contrast, column)."""
+def _excess(values: Array, weights: Array, coefs: Array, limits: Array) -> Array | float:
+    """For one part's (column, row) and its (draw, contrast, column).
+
+    `limits` are the shares of the cap that each contrast may take.
+    """
     some = coefs[:: len(coefs) // SEARCHED_DRAWS + 1].reshape(-1, len(values))
     moments = some.T @ some * (coefs.shape[1] / len(some))
     typical = (moments @ values * values).sum(axis=0)
     most = np.quantile(typical, MOST_ROWS, weights=weights, method="inverted_cdf")
     cap = max(LOG_ODDS**2, TIMES**2 * most)
-    rows = np.flatnonzero(typical > cap / 4)
+    rows = np.flatnonzero(typical > cap * limits.min() / 4)
     if not len(rows):
         return 0.0
     rows, counts = rows[np.argsort(typical[rows])], weights
@@ -31,16 +36,19 @@ def _excess(values: Array, weights: Array, coefs: Array) -> Array | float:
             np.searchsorted(ends, (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS * ends[-1])
         ]
         counts = ends[-1] / SAMPLED_ROWS / np.maximum(typical, 1e-300)
-    squares = (np.tensordot(coefs, values[:, rows], 1) ** 2).sum(axis=1)
-    return np.maximum(squares - cap, 0) @ counts[rows]
+    squares = np.tensordot(coefs, values[:, rows], 1) ** 2
+    capped = np.minimum(np.minimum(squares, cap * limits[:, None]).sum(axis=1), cap)
+    return (squares.sum(axis=1) - capped) @ counts[rows]
 
 
-def separated(designs: list[Design], coefs: Array, importances: Array) -> Array:
-    """What the cap takes from each importance. The arguments are those of `cancelled`."""
+def separated(designs: list[Design], coefs: Array, importances: Array, response: Response) -> Array:
+    """What the cap takes from each importance. The first arguments are those of `cancelled`."""
     excess, means = np.zeros(importances.shape), importances.mean(axis=(0, 1))
+    limits = np.minimum(response.contrast_weights, 1)
     for part in np.flatnonzero(means > NEGLIGIBLE * means.max(initial=0)):
         columns = designs[0].columns_of(np.array([part]))
         for m, design in enumerate(designs):
             weights = design.weighted(np.ones(design.n_rows))
-            excess[m, :, part] = _excess(design.read(columns), weights, coefs[m][..., columns])
+            own = coefs[m][..., columns]
+            excess[m, :, part] = _excess(design.read(columns), weights, own, limits)
     return np.minimum(excess, 0.99 * importances)

@@ -144,6 +144,9 @@ class Candidates:
     def promising(self, test: ScoreTest, done: set[Key]) -> Iterator[Candidate]:
         if self.bendable:
             scores = rough.bend_scores(self._polynomials, test)
+            # A curve leaves no trace that a polynomial could see, however much it misses.
+            curved = [each.column for each in self.forms.added if isinstance(each, Curve)]
+            scores[np.isin(self.bendable, curved)] += LEAST_MINUS_LOG_P
             yield from self._of_columns("shape", self.bendable, scores, done)
         if self._incomplete and "gap" in self.kinds:
             is_missing = np.array([self.pool.is_missing[j] for j in self._incomplete])

@@ -143,7 +143,10 @@ class Search:
         self._add(best.candidate, form, p_value)
         self._taken[best.candidate.group] += 1
         self.test = self.test.after(np.vstack(self._new_terms[n_before:]))
-        return {best.key, *(Key("shape", (curve.column,)) for curve in form.curves)}
+        outdated = {best.key, *(Key("shape", (curve.column,)) for curve in form.curves)}
+        if best.key.kind == "shape":  # its steps wait until a finer curve can compete
+            outdated |= {Key(kind, best.key.place) for kind in REFINABLE}
+        return outdated
 
     def _best(self, passing: list[Tested]) -> Tested:
         """Curves of correlated columns look like their product, and are the simpler account.

@@ -37,6 +37,7 @@ FEWEST_ADJUSTED_KNOTS = 5  # what a coarse curve misses of a confounder is credi
 MOST_CODES, MOST_CURVES = 30, 2  # for one column
 MOST_TERMS, ROWS_A_TERM = 100, 5  # of a pair or a column's levels
 ROWS_A_KNOT = 10
+FAR_TAIL = TAIL / 10
 
 
 class Form(NamedTuple):
@@ -93,6 +94,11 @@ class Forms:
             has_news = count > so_far or (count == 2 and pole is not None and not has_log)
             if has_news and min(fewest, most - 1) <= count <= most:
                 knots = even_knots(distinct, counts, count, pole, tail).tolist()
+                yield Curve(j, knots, None if has_log else pole, so_far - 1)
+        if n_found and tail and 3 <= so_far <= most - 2:  # or steps would mend the straight tails
+            inner = even_knots(distinct, counts, so_far, pole, tail)
+            low, high = even_knots(distinct, counts, 2, pole, FAR_TAIL)
+            if len(knots := np.unique([low, *inner, high]).tolist()) > so_far:
                 yield Curve(j, knots, None if has_log else pole, so_far - 1)
 
     def of_shape(self, shape: OfColumn) -> Form:
