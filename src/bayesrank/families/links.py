@@ -104,9 +104,7 @@ class Logit(Link):
 
 class Softmax(Link):
     scale = "the log odds of a class"
-    importance = (
-        "the variance of a feature's part of the log odds, between the classes of two random rows"
-    )
+    importance = "the variance of a feature's part of the log odds between two rows' classes"
     score_name = "share of deviance explained"
     per_class = True
 
