@@ -10,6 +10,7 @@ from bayesrank.design import Design
 
 ALPHA = 1e-3  # the probability that any feature would separate shuffled classes
 ROUNDING = 1e-9
+SOME_ROWS = 5000  # of each class
 
 
 def _log_p_value(width: int, counts: Array) -> float:
@@ -28,14 +29,19 @@ def _separates(values: Array, rows: list[Array]) -> bool:
     return bool(margins.min() > ROUNDING * np.abs(least).max())
 
 
+def _those_that_separate(design: Design, rows: list[Array], features: Array) -> Array:
+    found = [_separates(design.read(design.columns_of(np.array([f]))), rows) for f in features]
+    return features[np.array(found, bool)]
+
+
 def separating(design: Design, codes: Array, features: Array) -> Array:
     """Those of `features` that separate the classes, with too many rows for that to be luck."""
     counts = np.bincount(codes)
-    rows = [np.flatnonzero(codes == k) for k in range(len(counts))]
     most = math.log(ALPHA / design.n_features)
-    found = [
-        _log_p_value(design.widths[feature], counts) < most
-        and _separates(design.read(design.columns_of(np.array([feature]))), rows)
-        for feature in features
-    ]
-    return features[np.array(found, bool)]
+    features = features[np.array([_log_p_value(design.widths[f], counts) for f in features]) < most]
+    rows = [np.flatnonzero(codes == k) for k in range(len(counts))]
+    if len(codes) > len(counts) * SOME_ROWS and len(features):  # most fail in a few rows
+        some = np.concatenate([own[:: len(own) // SOME_ROWS + 1] for own in rows])
+        places = [np.flatnonzero(codes[some] == k) for k in range(len(counts))]
+        features = _those_that_separate(design.on_rows(some), places, features)
+    return _those_that_separate(design, rows, features)

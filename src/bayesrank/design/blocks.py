@@ -33,8 +33,9 @@ class DenseBlock:
         scaled = self.values if variances is None else self.values * np.sqrt(variances)
         return scaled @ scaled.T
 
-    def column_gram(self) -> Array:
-        return self.values.T @ self.values
+    def column_gram(self, weights: Array | None = None) -> Array:
+        """X' diag(weights) X."""
+        return (self.values.T if weights is None else self.values.T * weights) @ self.values
 
     def fourth_powers(self) -> Array:
         """Each column's sum of them."""
@@ -68,10 +69,11 @@ class SparseBlock:
         gram = (self.values @ sparse.diags_array(weights) @ self.values.T).toarray()
         return gram - cross - cross[:, None] + weights @ self.shift**2
 
-    def column_gram(self) -> Array:
-        cross = np.outer(self.values.sum(axis=0), self.shift)
-        constant = self.values.shape[0] * np.outer(self.shift, self.shift)
-        return (self.values.T @ self.values).toarray() - cross - cross.T + constant
+    def column_gram(self, weights: Array | None = None) -> Array:
+        weights = np.ones(self.values.shape[0]) if weights is None else weights
+        cross = np.outer(weights @ self.values, self.shift)
+        gram = (self.values.T @ sparse.diags_array(weights) @ self.values).toarray()
+        return gram - cross - cross.T + weights.sum() * np.outer(self.shift, self.shift)
 
     def fourth_powers(self) -> Array:
         cells = self.values.tocoo()

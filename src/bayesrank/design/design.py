@@ -11,11 +11,13 @@ import numpy as np
 from bayesrank._native.structs import padded
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import SERIAL, Workers, spans
-from bayesrank.design.blocks import Block, standardise
+from bayesrank.design.blocks import Block, DenseBlock, standardise
+from bayesrank.design.coded import CodedBlock, CodedMatrix
 from bayesrank.design.matrix import NATIVE_COPY_BYTES, DenseMatrix, Matrix, Result
 from bayesrank.design.stores import Store, Streaming, standard_store
 
 CACHED_CELLS = 1 << 24
+ROWS_A_COLUMN = 100  # above which products go through spans of rows
 
 
 def _on_block(
@@ -27,6 +29,8 @@ def _on_block(
     task: Any,
     *arguments: Any,
 ) -> Any:
+    if isinstance(cells, CodedBlock):
+        return task(cells.standardised(centre, scale), *arguments)
     return task(standardise(cells, centre, scale, dtype, fill_missing), *arguments)
 
 
@@ -58,6 +62,7 @@ class Design:
         self.n_features = len(self.widths)
         self.spans = matrix.column_spans(columns)
         self._cache: dict[tuple[int, Any], Block] = {}
+        self._kurtosis: Array | None = None
 
     @classmethod
     def of(
@@ -79,6 +84,10 @@ class Design:
             self.starts,
             self.weights,
         )
+
+    def on_matrix(self, matrix: Matrix) -> "Design":
+        """With the same columns of another."""
+        return Design(matrix, self.columns, self.centre, self.scale, self.starts, self.weights)
 
     def on_rows(self, rows: Array) -> "Design":
         """Keeps the centres and scales of all rows, so its columns do not have unit length."""
@@ -134,6 +143,10 @@ class Design:
         return first + np.arange(len(first))
 
     def _block(self, chosen: slice | Array, dtype: Any) -> Block:
+        if isinstance(self.matrix, CodedMatrix):
+            block = self.matrix.block(slice(None), self.columns[chosen])
+            values = block.standardised(self.centre[chosen], self.scale[chosen]).dense()
+            return DenseBlock(values.astype(dtype, copy=False))
         cells = self.matrix.read(slice(None), self.columns[chosen])
         fill_missing = self.matrix.mean_fills_missing
         return standardise(cells, self.centre[chosen], self.scale[chosen], dtype, fill_missing)
@@ -177,13 +190,27 @@ class Design:
             _on_block, tiles, lambda i: (*fixed, *arguments(tiles[i][0])), workers
         )
 
+    @cached_property
+    def _goes_by_rows(self) -> bool:
+        is_large = self.matrix.is_remote or self.n_rows * self.n_columns > CACHED_CELLS
+        is_tall = is_large and self.n_rows > ROWS_A_COLUMN * self.n_columns
+        return is_tall or isinstance(self.matrix, CodedMatrix)
+
     def correlate(self, vectors: Array, workers: Workers = SERIAL) -> Array:
         """X'v for each row v of `vectors`, in the precision of `vectors`."""
+        if self._goes_by_rows:
+            flat = vectors.reshape(-1, self.n_rows)
+            sums = sum(
+                self.map_rows(_correlate, lambda rows: (flat[:, rows],), workers), np.zeros(1)
+            )
+            return sums.reshape(*vectors.shape[:-1], -1).astype(vectors.dtype)
         parts = self.map_columns(_correlate, lambda _: (vectors,), workers, vectors.dtype.type)
         return np.concatenate(list(parts), axis=-1)
 
     def combine(self, coefs: Array, workers: Workers = SERIAL) -> Array:
         """Xβ for each row β of `coefs`, multiplied in their precision."""
+        if self._goes_by_rows:
+            return np.hstack(list(self.map_rows(_combine, lambda _: (coefs,), workers)))
         parts = self.map_columns(_combine, lambda s: (coefs[:, s],), workers, coefs.dtype.type)
         return sum(parts, np.zeros(1))
 
@@ -197,15 +224,45 @@ class Design:
             total += part
         return total
 
-    def kurtosis(self) -> Array:
+    def kurtosis(self, workers: Workers = SERIAL) -> Array:
         """Of each feature: 3 for a normal column, and about 1/q if a share q of rows vary."""
-        sums = self.per_feature(
-            np.concatenate(list(self.map_columns(_fourth_powers, lambda _: (self.weights,))))
-        )
-        for f in np.flatnonzero(self.widths > 1):  # by row lengths, which no recoding changes
-            lengths = (self.read(np.arange(*self.starts[f : f + 2])) ** 2).sum(axis=0)
-            sums[f] = self.weighted(lengths).dot(lengths)
-        return self.weighted(np.ones(self.n_rows)).sum() * sums
+        if self._kurtosis is None:
+            sums, is_lone = np.empty(self.n_features), self.widths == 1
+            if is_lone.any():
+                lone = self.of_features(np.flatnonzero(is_lone))
+                parts = lone.map_columns(_fourth_powers, lambda _: (self.weights,), workers)
+                sums[is_lone] = np.concatenate(list(parts))
+            groups = np.flatnonzero(~is_lone).tolist()
+            sums[groups] = list(workers.map(self._fourth_powers_of_lengths, groups))
+            self._kurtosis = self.weighted(np.ones(self.n_rows)).sum() * sums
+        return self._kurtosis
+
+    def _fourth_powers_of_lengths(self, feature: int) -> float:
+        """Of the rows, which no recoding of a group changes."""
+        lengths = self.of_features(np.array([feature])).forms(np.eye(self.widths[feature]))
+        return float(self.weighted(lengths) @ lengths)
+
+    def forms(self, square: Array, workers: Workers = SERIAL) -> Array:
+        """x' square x, for each row x."""
+        return np.concatenate(list(self.map_rows(_forms, lambda _: (square,), workers)))
+
+    @cached_property
+    def _known_gram(self) -> Array | None:
+        if not isinstance(self.matrix, CodedMatrix) or self.matrix.gram is None:
+            return None
+        block = CodedBlock(self.matrix.basis, self.matrix.mixing[:, self.columns])
+        mixing = block.standardised(self.centre, self.scale).mixing
+        return mixing.T @ self.matrix.gram @ mixing
+
+    def gram(self, workers: Workers = SERIAL) -> Array:
+        """X'X, with the rows' weights."""
+        if self._known_gram is not None:
+            return self._known_gram
+
+        def weights(rows: slice) -> tuple[Array | None]:
+            return (None if self.weights is None else self.weights[rows],)
+
+        return sum(self.map_rows(_column_gram, weights, workers), np.zeros(1))
 
     def weighted(self, vectors: Array) -> Array:
         """Times the rows' weights, along the last axis."""
@@ -220,8 +277,12 @@ class Design:
         result = np.empty((len(features), self.n_features), np.float32)
         for span in spans(len(features), CACHED_CELLS // self.n_rows // int(self.widths.max())):
             widths = self.widths[features[span]]
-            values = self.weighted(self.read(self.columns_of(features[span]))).astype(np.float32)
-            squares = self.correlate(values, workers) ** 2
+            columns = self.columns_of(features[span])
+            if self._known_gram is not None:
+                squares = self._known_gram[columns] ** 2
+            else:
+                values = self.weighted(self.read(columns)).astype(np.float32)
+                squares = self.correlate(values, workers) ** 2
             if self.has_groups:
                 squares = np.add.reduceat(self.per_feature(squares), np.cumsum(widths) - widths)
                 squares *= np.minimum(self.widths, widths[:, None])
@@ -269,3 +330,14 @@ def _fourth_powers(block: Block, weights: Array | None) -> Array:
 
 def _row_gram(block: Block, variances: Array | None) -> Array:
     return block.row_gram(variances)
+
+
+def _column_gram(block: Block, weights: Array | None) -> Array:
+    return block.column_gram(weights)
+
+
+def _forms(block: Block, square: Array) -> Array:
+    if isinstance(block, CodedBlock):
+        return block.forms(square)
+    values = block.dense()
+    return np.einsum("ij,ij->i", values @ square, values)

@@ -59,15 +59,20 @@ def require_memory_to_copy(n_rows: int, n_columns: int) -> None:
     )
 
 
-def copied(design: Design, change: Callable[[Array], Array], n_rows: int | None = None) -> Array:
+def copied(
+    design: Design, change: Callable[[Array], Array], workers: Workers = SERIAL, n_rows: int = 0
+) -> Array:
     """A dense (row, column) copy, with `change` made to a few columns at a time."""
-    shape = (n_rows or design.n_rows, design.n_columns)
+    shape = n_rows or design.n_rows, design.n_columns
     require_memory_to_copy(*shape)
     values = np.empty(
         shape, np.float64 if shape[0] * shape[1] <= CACHED_CELLS else np.float32, order="F"
     )
-    for span in design.spans:
+
+    def copy(span: slice) -> None:
         values[:, span] = change(design.read(np.arange(span.start, span.stop)).T)
+
+    workers.each(copy, design.spans)
     return values
 
 

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -91,6 +91,21 @@ def joint_log_likelihood(rows: Likelihood, etas: Matrix) -> float:
     return log_likelihood(rows.log_likelihood, rows, etas[0])
 
 
+@kernel
+def _fill_derivatives(rows: Likelihood, etas: Matrix, slopes: Matrix, curvatures: Matrix) -> None:
+    for k in range(rows.n_predictors):
+        if rows.focus:
+            focus(rows.focus, rows, etas, k)
+        derivatives(rows.derivatives, rows, etas[k], slopes[k], curvatures[k])
+
+
+def all_derivatives(rows: Likelihood, eta: Array) -> tuple[Array, Array]:
+    """The slopes and the curvatures, each (predictor, row)."""
+    slopes, curvatures = np.empty((2, *eta.shape))
+    _fill_derivatives(rows, np.ascontiguousarray(eta, float), slopes, curvatures)
+    return slopes, curvatures
+
+
 HEAVY_ROW = 1000  # a weight that would magnify the rounding of single precision
 
 
@@ -106,6 +121,11 @@ class Target:
     entry: Array = field(default_factory=lambda: np.empty(0))
     limits: tuple[float, float] = (-math.inf, math.inf)  # at which `y` is censored
     ceiling: float = math.inf  # of a learned log precision
+
+    def on_rows(self, rows: Array) -> "Target":
+        offset = self.offset[rows] if isinstance(self.offset, np.ndarray) else self.offset
+        times, entry = (each[rows] if len(each) else each for each in (self.times, self.entry))
+        return replace(self, y=self.y[rows], offset=offset, times=times, entry=entry)
 
 
 #: "mixed" is zeros beside amounts or counts.
@@ -226,14 +246,15 @@ class Family(ABC):
         self, target: Target, study: Study, eta: Array, parameters: Array
     ) -> tuple[Array, Array]:
         """Without noise: the slopes and curvatures of the log likelihood, each like `eta`."""
-        rows = self.likelihood(target, study, parameters)
-        eta = np.ascontiguousarray(eta, float)
-        slopes, curvatures = np.empty((2, *eta.shape))
-        for k in range(len(eta)):
-            if rows.focus:
-                rows.focus(rows, eta, k)
-            rows.derivatives(rows, eta[k], slopes[k], curvatures[k])
-        return slopes, curvatures
+        return all_derivatives(self.likelihood(target, study, parameters), eta)
+
+    def free_directions(self, target: Target, study: Study) -> Array:
+        """(direction, parameter): the ways in which the family's own parameters can move."""
+        return np.eye(len(self.parameter_names(target)))
+
+    def log_posterior(self, target: Target, study: Study, eta: Array, parameters: Array) -> float:
+        """Without noise: of the family's own parameters given η, up to terms free of them."""
+        raise NotImplementedError
 
     def expected_curvatures(
         self, target: Target, study: Study, eta: Array, parameters: Array

@@ -57,6 +57,10 @@ class Dispersed(Family):
     def first_parameters(self, rng: np.random.Generator, target: Target, study: Study) -> Array:
         return -2 * np.log(rng.standard_exponential(1))
 
+    def log_posterior(self, target: Target, study: Study, eta: Array, parameters: Array) -> float:
+        rows = self.likelihood(target, study, parameters)
+        return float(rows.log_posterior(rows, np.ascontiguousarray(eta[-1])))
+
     def fitted_parameters(
         self, target: Target, study: Study, eta: Array, parameters: Array
     ) -> Array:

@@ -140,12 +140,8 @@ class Hurdle(Family):
         numbers[TARGETS:] = target.y > 0, rows.y[:n], study.weights, rows.weights
         return replace(rows, n_predictors=2, numbers=numbers, **self.kernels)
 
-    def derivatives(
-        self, target: Target, study: Study, eta: Array, parameters: Array
-    ) -> tuple[Array, Array]:
-        first = Logistic().derivatives(_whether(target), study, eta[:AMOUNT], parameters[:0])
-        second = self.second.derivatives(*_how_much(target, study), eta[AMOUNT:], parameters)
-        return np.vstack([first[0], second[0]]), np.vstack([first[1], second[1]])
+    def log_posterior(self, target: Target, study: Study, eta: Array, parameters: Array) -> float:
+        return self.second.log_posterior(*_how_much(target, study), eta[AMOUNT:], parameters)
 
     def scores(self, target: Target, study: Study) -> Array:
         second = self.second.scores(*_how_much(target, study)) * (target.y > 0)

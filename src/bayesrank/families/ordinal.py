@@ -204,6 +204,19 @@ class Ordinal(Family):
         cuts, shares = _marginal_cuts(target, study)
         return np.asarray(cuts - cuts @ shares)
 
+    def free_directions(self, target: Target, study: Study) -> Array:
+        shares = _marginal_cuts(target, study)[1]
+        return (np.eye(len(shares)) - shares[:, None])[np.arange(len(shares)) != shares.argmax()]
+
+    def log_posterior(self, target: Target, study: Study, eta: Array, parameters: Array) -> float:
+        if ((gaps := np.diff(parameters)) <= 0).any():
+            return -math.inf
+        counts = np.bincount(target.y, study.weights, target.n_classes)[1:-1]
+        prior = (gap_shape(target.n_classes) - 1) * np.log(gaps) - self.gap_rate * gaps
+        own = counts @ np.log(-np.expm1(-gaps)) + prior.sum()
+        rows = self.likelihood(target, study, parameters)
+        return float(own + rows.log_likelihood(rows, np.ascontiguousarray(eta[0])))
+
     def fitted_parameters(
         self, target: Target, study: Study, eta: Array, parameters: Array
     ) -> Array:

@@ -1,12 +1,14 @@
 """What is to be explained, and under which likelihood."""
 
+import copy
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.families.base import Family, Target
+from bayesrank.families.base import Family, Likelihood, Target, all_derivatives
+from bayesrank.families.conditional import Conditional
 from bayesrank.study import Study
 
 
@@ -35,6 +37,11 @@ class Response:
     def n_free(self) -> int:
         """Predictors. Adding the same to those of all classes changes nothing."""
         return self.n_predictors - self.family.link.per_class
+
+    def on_rows(self, rows: Array, weights: Array) -> "Response":
+        """Of a sample of independent rows, which has these weights."""
+        study = Study(weights, self.study.copies[rows])
+        return Response(self.family, self.target.on_rows(rows), study)
 
     @cached_property
     def part_slopes(self) -> Array:
@@ -99,7 +106,13 @@ class Response:
     def most_bend(self) -> float:
         return self.family.most_bend(self.target, self.study)
 
+    @cached_property
+    def _likelihood(self) -> Likelihood:
+        return self.family.likelihood(self.target, self.study, np.empty(0))
+
     def derivatives(self, eta: Array, parameters: Array) -> tuple[Array, Array]:
+        if isinstance(self.family, Conditional):  # sorting its rows would cost the most
+            return all_derivatives(copy.deepcopy(self._likelihood), eta)
         return self.family.derivatives(self.target, self.study, eta, parameters)
 
     def error_variance(self, parameters: Array) -> Array:

@@ -39,8 +39,7 @@ def cancelled(
     columns, widths = designs[0].columns_of(parts), designs[0].widths[parts]
     starts, owners = np.cumsum(widths) - widths, np.repeat(np.arange(len(parts)), widths)
     for m, design in enumerate(designs):
-        values = design.read(columns)
-        gram = design.weighted(values) @ values.T
+        gram = design.of_features(parts).gram()
         if not m:
             some = coefs[0, :: coefs.shape[1] // SEARCHED_DRAWS + 1][..., columns].astype(float)
             products = gram * np.tensordot(some, some, ((0, 1), (0, 1)))

@@ -16,14 +16,16 @@ SEARCHED_DRAWS, SAMPLED_ROWS = 50, 100
 NEGLIGIBLE = 0.01  # of the largest part's importance
 
 
-def _excess(values: Array, weights: Array, coefs: Array, limits: Array) -> Array | float:
-    """For one part's (column, row) and its (draw, contrast, column).
+def _excess(design: Design, coefs: Array, limits: Array) -> Array | float:
+    """For the design of one part, and its (draw, contrast, column).
 
     `limits` are the shares of the cap that each contrast may take.
     """
-    some = coefs[:: len(coefs) // SEARCHED_DRAWS + 1].reshape(-1, len(values))
+    some = coefs[:: len(coefs) // SEARCHED_DRAWS + 1].reshape(-1, design.n_columns)
     moments = some.T @ some * (coefs.shape[1] / len(some))
-    typical = (moments @ values * values).sum(axis=0)
+    typical, weights = design.forms(moments), design.weighted(np.ones(design.n_rows))
+    if typical.max() < LOG_ODDS**2 * limits.min() / 4:
+        return 0.0
     most = np.quantile(typical, MOST_ROWS, weights=weights, method="inverted_cdf")
     cap = max(LOG_ODDS**2, TIMES**2 * most)
     rows = np.flatnonzero(typical > cap * limits.min() / 4)
@@ -36,7 +38,7 @@ def _excess(values: Array, weights: Array, coefs: Array, limits: Array) -> Array
             np.searchsorted(ends, (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS * ends[-1])
         ]
         counts = ends[-1] / SAMPLED_ROWS / np.maximum(typical, 1e-300)
-    squares = np.tensordot(coefs, values[:, rows], 1) ** 2
+    squares = np.tensordot(coefs, design.on_rows(rows).read(np.arange(design.n_columns)), 1) ** 2
     capped = np.minimum(np.minimum(squares, cap * limits[:, None]).sum(axis=1), cap)
     return (squares.sum(axis=1) - capped) @ counts[rows]
 
@@ -48,7 +50,6 @@ def separated(designs: list[Design], coefs: Array, importances: Array, response:
     for part in np.flatnonzero(means > NEGLIGIBLE * means.max(initial=0)):
         columns = designs[0].columns_of(np.array([part]))
         for m, design in enumerate(designs):
-            weights = design.weighted(np.ones(design.n_rows))
-            own = coefs[m][..., columns]
-            excess[m, :, part] = _excess(design.read(columns), weights, own, limits)
+            own = design.of_features(np.array([part]))
+            excess[m, :, part] = _excess(own, coefs[m][..., columns], limits)
     return np.minimum(excess, 0.99 * importances)

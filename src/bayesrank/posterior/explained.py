@@ -91,7 +91,7 @@ def _shares_explained(
         return explained / (explained + left)
 
     shares: list[Array] = []
-    for span in spans(len(batch.coefs), CHUNK_CELLS // cells):
+    for span in spans(len(batch.coefs), 4 * CHUNK_CELLS // cells):
         some = batch.at(span)
         fits = _fits(model.design, some.coefs, workers)
         pieces = spans(len(fits), max(CELLS_IN_CACHE // cells, 4))

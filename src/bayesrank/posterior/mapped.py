@@ -1,6 +1,6 @@
 """Draws of a model that stands in for the one wanted."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -15,7 +15,9 @@ class Mapped:
     A part's importance in the model wanted is `scales` times that in the one sampled.
     """
 
-    def __init__(self, maps: list[Callable[[Batch], Batch]], sink: Sink, scales: Array) -> None:
+    def __init__(
+        self, maps: Sequence[Callable[[Batch], Batch]], sink: Sink, scales: Array | float = 1.0
+    ) -> None:
         self._maps, self._sink, self._scales = maps, sink, scales
         self._sums: list[Array] = [np.zeros(1) for _ in maps]
         self._counts = [0] * len(maps)

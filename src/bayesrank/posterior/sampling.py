@@ -1,6 +1,8 @@
 """From a data set to its posterior, for the fit on all rows and for each fold."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +16,8 @@ from bayesrank.posterior.mapped import Mapped
 from bayesrank.posterior.posterior import Independent, Posterior
 from bayesrank.posterior.run import Run
 from bayesrank.posterior.sloped import Sloped
+from bayesrank.posterior.tall.mode import NoMode
+from bayesrank.posterior.tall.summarised import Summarised, are_faithful, is_worth_summarising
 from bayesrank.posterior.whitened import WhitenedRows, Working, unwhitened
 from bayesrank.posterior.whole import Spread
 from bayesrank.priors import Prior
@@ -67,22 +71,55 @@ def _spread(data: Dataset, collector: Collector, whole: list[Batch]) -> Spread:
     return Spread(terms - terms.mean(axis=0), intercepts - intercepts.mean(axis=0), *others)
 
 
-def _models(data: Dataset, prior: Prior) -> list[Model]:
-    response = data.response
+def _models(data: Dataset, prior: Prior, workers: Workers) -> list[Model]:
+    response, priors = data.response, (prior, data.prior_odds, data.prior_shares)
     models = [
-        Model.of(each.design, each.adjusters, response, prior, data.prior_odds, data.prior_shares)
-        for each in data.imputed
+        Model.of(each.design, each.adjusters, response, *priors, workers) for each in data.imputed
     ]
     if n_rows := response.study.summarised_rows:
         return [model.standing_for(n_rows) for model in models]
     return models
 
 
+def _draw_summarised(
+    models: list[Model],
+    data: Dataset,
+    sampling: Sampling,
+    seed: np.random.SeedSequence,
+    workers: Workers,
+    notes: Notes,
+) -> tuple[Collector, Sampled, None] | None:
+    """None if the summary proves too far from the rows' own likelihood."""
+    workers.progress.begin("Reading the rows", 1)
+    rng = np.random.default_rng(seed.spawn(1)[0])
+    with suppress(NoMode, np.linalg.LinAlgError):
+        summaries = [Summarised.of(model, rng, workers) for model in models]
+        for is_last in (False, True):
+            small, own_notes = [each.model for each in summaries], Notes()
+            run = Run.plan(small, sampling.chains, sampling.draws, workers, own_notes)
+            collector = Collector(models, data, sampling.chains, workers)
+            maps = [partial(each.batch, rng=rng) for each in summaries]
+            sampled = run.draw(seed, Mapped(maps, collector), sampling.max_seconds, workers)
+            whole = collector.whole.finished(len(models))
+            if are_faithful(summaries, whole):
+                notes.extend(own_notes)
+                remarks = summaries[0].remarks(whole[0]) + sampled.notes
+                return collector, replace(sampled, notes=remarks), None
+            if not is_last:
+                pairs = zip(summaries, whole, strict=True)
+                summaries = [each.refined(batch, rng) for each, batch in pairs]
+    return None
+
+
 def _draw(
     data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> tuple[Collector, Sampled, Independent | None]:
     prior = sampling.prior or automatic_prior(data.design, data.response)
-    models = _models(with_ceiling(data, workers), prior)
+    models = _models(with_ceiling(data, workers), prior, workers)
+    if is_worth_summarising(models[0]):
+        if drawn := _draw_summarised(models, data, sampling, seed, workers, notes):
+            return drawn
+        workers.progress.say("A summary of the rows was not close enough, so chains read them all.")
     run = Run.plan(models, sampling.chains, sampling.draws, workers, notes)
     # The draws may not fit in memory, so they are recorded as they arrive.
     collector = Collector(run.models, data, sampling.chains, workers)
@@ -94,7 +131,7 @@ def _draw_sloped(
 ) -> tuple[Collector, Sampled, Independent | None]:
     prior, sloped = sampling.prior or automatic_prior(data.design, data.response), Sloped.of(data)
     run = Run.plan(sloped.models(prior), sampling.chains, sampling.draws, workers, notes)
-    collector = Collector(_models(data, prior), data, sampling.chains, workers)
+    collector = Collector(_models(data, prior, workers), data, sampling.chains, workers)
     sink = Mapped([sloped.batch] * len(run.models), collector, 1 / sloped.shares)
     return (
         collector,
@@ -107,11 +144,11 @@ def _draw_whitened(
     data: Dataset, sampling: Sampling, seed: np.random.SeedSequence, workers: Workers, notes: Notes
 ) -> tuple[Collector, Sampled, Independent | None]:
     working = Working.of(data, workers)
-    rows = [WhitenedRows(working, each) for each in data.imputed]
+    rows = [WhitenedRows(working, each, workers) for each in data.imputed]
     prior = sampling.prior or automatic_prior(rows[0].design, rows[0].response)
     models = [each.model(prior, data.prior_odds, data.prior_shares) for each in rows]
     run = Run.plan(models, sampling.chains, sampling.draws, workers, notes)
-    collector = Collector(_models(data, prior), data, sampling.chains, workers)
+    collector = Collector(_models(data, prior, workers), data, sampling.chains, workers)
     sink = Mapped([each.batch for each in rows], collector, 1 / rows[0].information)
     sampled = unwhitened(run.draw(seed, sink, sampling.max_seconds, workers), rows, sink)
     inflation = np.median(rows[0].information) / rows[0].information

@@ -13,7 +13,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Credit, Design
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.quickfit.model import QuickModel, sample_of_rows
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.quickfit.rows import sample_of_rows
 
 MOST_FEATURES, FEWEST_COLUMNS, MOST_COLUMNS, ROWS_A_COLUMN = 100, 40, 200, 4
 MOST_WORK = 1e8  # rows × columns² × predictors
@@ -34,7 +35,9 @@ def _leading_columns(
 def small_model(posterior: Posterior, imputation: int, workers: Workers) -> QuickModel:
     data, sampled, whole = posterior.data, posterior.sampled, posterior.whole[imputation]
     design, response = data.imputed[imputation].design, data.response
-    rows, weights = sample_of_rows(design, response)
+    rows, weights = np.arange(design.n_rows), response.weights
+    if response.study.units is None:  # whose totals need every row
+        rows, weights = sample_of_rows(design, response)
     has_room = design.n_columns <= design.n_rows / 2
     if len(rows) < design.n_rows:
         design = design.on_rows(rows)

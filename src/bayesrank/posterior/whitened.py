@@ -4,18 +4,22 @@ A target that is not a number is first replaced by its working response in a qui
 the quasi-likelihood of generalised estimating equations, with a dispersion that is learned.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
-from bayesrank.design import Design
+from bayesrank.design import Design, compress
 from bayesrank.design.weighting import copied
 from bayesrank.families import Response
 from bayesrank.posterior.mapped import Mapped
 from bayesrank.posterior.posterior import State
-from bayesrank.priors import Prior
+from bayesrank.posterior.tall.expansion import Rows
+from bayesrank.posterior.tall.mode import NoMode, approximate
+from bayesrank.posterior.tall.summarised import is_worth_summarising
+from bayesrank.priors import Horseshoe, Prior
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.screening import screened_model
 from bayesrank.samplers.model import Batch, Model, gaussian_rows
@@ -25,6 +29,7 @@ from bayesrank.study.covariance import Covariance
 from bayesrank.terms.dataset import Dataset, Imputed
 
 SHRINKING_PASSES = 4
+ROWS_A_COLUMN = 200  # above which the whitened rows are compressed at once
 
 
 def _shrunk(model: QuickModel, design: Design) -> QuickModel:
@@ -48,6 +53,21 @@ def _shrunk(model: QuickModel, design: Design) -> QuickModel:
     return model
 
 
+def _quick_fit(data: Dataset, workers: Workers) -> QuickModel:
+    """Of very many rows, the fit that takes them as independent is as good a start."""
+    response, first = data.response, data.imputed[0]
+    empty = QuickModel.empty(response, first.fixed)
+    plain = replace(response, study=replace(response.study, covariance=None))
+    model = Model.of(first.design, first.adjusters, plain, Horseshoe(), workers=workers)
+    if is_worth_summarising(model):
+        rows = Rows.of(model, workers)
+        with suppress(NoMode):
+            fit = approximate(rows.without_far(), model).next_expansion()
+            return replace(empty, coefs=0 * empty.coefs, rest=fit.eta, parameters=fit.parameters)
+    screened = screened_model(data.design, empty, workers)[0]
+    return _shrunk(screened, data.design) if response.family.is_separable else screened
+
+
 @dataclass(frozen=True)
 class Working:
     """The least squares that stands for the model."""
@@ -65,10 +85,7 @@ class Working:
         if response.family.is_gaussian:
             whitening = covariance.whitening(response.weights)
             return cls(response, covariance, whitening, response.y, np.ones(1))
-        empty = QuickModel.empty(response, data.imputed[0].fixed)
-        model = screened_model(data.design, empty, workers)[0]
-        if response.family.is_separable:
-            model = _shrunk(model, data.design)
+        model = _quick_fit(data, workers)
         ((whitening, errors),) = replace(model, noise=1.0).working_errors()
         return cls(response, covariance, whitening, model.eta[0] + errors, model.parameters)
 
@@ -101,11 +118,16 @@ class Working:
 class WhitenedRows:
     """One imputation's. Its parts are orthonormal again, as the samplers expect."""
 
-    def __init__(self, working: Working, data: Imputed) -> None:
+    def __init__(self, working: Working, data: Imputed, workers: Workers) -> None:
         self.working, self.data, design = working, data, data.design
         axes, self._root = np.linalg.qr(working.whitening(data.fixed).T)
-        self.fixed, level = axes.T.copy(), axes[:, 0]
-        values = copied(design, lambda block: working.whitening(block.T).T)
+        values = copied(design, lambda block: working.whitening(block.T).T, workers)
+        fixed, target = axes.T.copy(), working.whitening(working.values)
+        self._n_rows = len(target)
+        if len(target) > ROWS_A_COLUMN * (design.n_columns + len(fixed)):
+            few, extra = compress(Design.of(values), np.vstack([fixed, target]), workers)
+            values, fixed, target = few.read(few.columns).T, extra[:-1].copy(), extra[-1]
+        self.fixed, level = fixed, fixed[0]
         self._levels = level.astype(values.dtype) @ values
         for span in design.spans:
             values[:, span] -= np.outer(level, self._levels[span])
@@ -125,14 +147,15 @@ class WhitenedRows:
         shares = working.whitening.precisions / working.whitening.precisions.sum()
         self._row_level, self._fixed_means = working.values @ shares, data.fixed @ shares
         self._column_means = design.correlate(shares[None])[0]
-        target = working.whitening(working.values)
         self._level = float(level @ target)
-        self._spread = float(np.linalg.norm(target - self._level * level) / len(target) ** 0.5)
-        self.response = gaussian_rows((target - self._level * level) / self._spread)
+        left = target - self._level * level
+        self._spread = float(np.linalg.norm(left) / self._n_rows**0.5)
+        self.response = gaussian_rows(left / np.linalg.norm(left) * len(left) ** 0.5)
 
     def model(self, prior: Prior, odds: Array, shares: Array) -> Model:
         model = Model.of(self.design, self.fixed[1:], self.response, prior, odds, shares)
-        return replace(model, fixed=self.fixed)
+        model = replace(model, fixed=self.fixed)
+        return model if model.n_rows == self._n_rows else model.standing_for(self._n_rows)
 
     def coefs(self, whitened: Array) -> Array:
         """Along the last axis."""

@@ -45,6 +45,7 @@ class WholeDraws:
         self.each = math.ceil(max(affordable, FEWEST) / n_streams)
         self._seen = [0] * n_streams
         self._kept: list[dict[int, list[Array]]] = [{} for _ in range(n_streams)]
+        self._batches: list[Batch] = []
 
     def add(self, stream: int, batch: Batch) -> None:
         first, kept = self._seen[stream], self._kept[stream]
@@ -60,8 +61,7 @@ class WholeDraws:
 
     def finished(self, n_imputations: int) -> list[Batch]:
         """For each imputation. It empties the streams, to save a copy."""
-        batches = []
-        for m in range(n_imputations):
+        for m in range(len(self._batches), n_imputations):
             draws = [kept.pop(i) for kept in self._kept[m::n_imputations] for i in list(kept)]
-            batches.append(Batch(*map(np.stack, zip(*draws, strict=True))))
-        return batches
+            self._batches.append(Batch(*map(np.stack, zip(*draws, strict=True))))
+        return self._batches

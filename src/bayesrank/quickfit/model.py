@@ -3,14 +3,12 @@
 It needs only a family's slopes and curvatures, so it serves every family.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
-from bayesrank.design import Design
 from bayesrank.design.weighting import Weighting
 from bayesrank.families import Family, Response
 from bayesrank.quickfit.ridge import RidgePath
@@ -20,11 +18,9 @@ from bayesrank.study import Study, Whitening
 from bayesrank.study.covariance import Covariance
 from bayesrank.study.units import Units
 
-# A Gaussian fit reads its rows only once, so a quick fit of all of them would cost as much.
-SAMPLED_ROWS, FEWEST_ROWS, REMOTE_SHARE = 6000, 300, 12
 MOST_STEPS, DONE = 25, 0.05  # the deviance that another step would gain
 SETTLING_PASSES = 6
-STRETCHES = 10  # of consecutive rows, in a sample of a long series
+DEAR_CELLS = 100_000  # of columns, which are then not whitened afresh in every step
 LEAST_CURVATURE = 1e-6  # of the mean, if a covariance has to divide by it
 CLUSTER_VARIANCES = np.geomspace(1e-6, 1e2, 41)
 
@@ -78,15 +74,28 @@ class QuickModel:
     def study(self) -> Study:
         return self.response.study
 
+    @property
+    def is_sample(self) -> bool:
+        return len(self.rows) < len(self.response.y)
+
+    @cached_property
+    def on_rows(self) -> Response:
+        """The response of just its rows, with their weights."""
+        return self.response.on_rows(self.rows, self.weights) if self.is_sample else self.response
+
     @cached_property
     def covariance(self) -> Covariance | None:
         """The study's, on these rows."""
         whole = self.study.covariance
-        return (
-            whole
-            if whole is None or len(self.rows) == len(self.response.y)
-            else whole.on_rows(self.rows)
-        )
+        return whole.on_rows(self.rows) if whole and self.is_sample else whole
+
+    @cached_property
+    def related(self) -> Array | None:
+        """As the study's, on these rows."""
+        codes = self.study.related
+        if codes is None or not self.is_sample:
+            return codes
+        return np.unique(codes[self.rows], return_inverse=True)[1]
 
     @cached_property
     def units(self) -> Units:
@@ -117,7 +126,7 @@ class QuickModel:
         if self.family.has_noise:  # a robust family pulls in its outliers, as Huber's loss does
             precisions = self.weights[None] / self.noise
             return precisions * self.family.typical(self.response.y[self.rows] - eta[0]), precisions
-        slopes, curvatures = self.response.derivatives(eta, self.parameters)
+        slopes, curvatures = self.on_rows.derivatives(eta, self.parameters)
         return slopes, np.maximum(curvatures, 1e-12)
 
     def hessians(self, curvatures: Array) -> Array:
@@ -125,6 +134,15 @@ class QuickModel:
         grams = (each @ each.T for each in (self.columns * np.sqrt(c) for c in curvatures))
         # Identical columns in a perfect fit would swamp the precisions.
         return np.array([g + np.diag(self.precisions + 1e-12 * np.diag(g)) for g in grams])
+
+    @property
+    def _done(self) -> float:
+        """A sample knows the coefficients less well than its weights say."""
+        return DONE * len(self.response.y) / len(self.rows)
+
+    @property
+    def _steps_a_gram(self) -> int:
+        return 1 if self.columns.size < DEAR_CELLS else 3
 
     def refitted(self, kept: Array | float = 1.0) -> "QuickModel":
         """With the best coefficients. `kept` is the share of each row that stays in."""
@@ -134,7 +152,10 @@ class QuickModel:
         for _ in range(MOST_STEPS):
             slopes, curvatures = model.derivatives()
             gradient = (slopes * kept) @ self.columns.T - self.precisions * model.coefs
-            if inverses is not None and np.einsum("ki,kij,kj", gradient, inverses, gradient) < DONE:
+            if (
+                inverses is not None
+                and np.einsum("ki,kij,kj", gradient, inverses, gradient) < self._done
+            ):
                 break
             if inverses is None or not self.family.has_noise:
                 inverses = np.linalg.inv(model.hessians(curvatures * kept))
@@ -148,16 +169,14 @@ class QuickModel:
     def _refitted_by_whitening(self, covariance: Covariance, kept: Array | float) -> "QuickModel":
         """Generalised least squares, on working errors that are renewed until they settle."""
         model = self
-        for _ in range(1 if self.family.is_gaussian else MOST_STEPS):
+        for number in range(1 if self.family.is_gaussian else MOST_STEPS):
             ((whitening, errors),) = model.working_errors()
-            columns = whitening(self.columns) * np.sqrt(kept)
-            gram = columns @ columns.T
-            gradient = (
-                columns @ (whitening(errors) * np.sqrt(kept)) - self.precisions * model.coefs[0]
-            )
-            step = np.linalg.solve(
-                gram + np.diag(self.precisions + 1e-12 * np.diag(gram)), gradient
-            )
+            if number % self._steps_a_gram == 0:
+                columns = whitening(self.columns) * np.sqrt(kept)
+                gram = columns @ columns.T
+                inverse = np.linalg.inv(gram + np.diag(self.precisions + 1e-12 * np.diag(gram)))
+            slopes = whitening.transposed(whitening(errors) * kept)
+            step = inverse @ (self.columns @ slopes - self.precisions * model.coefs[0])
             if covariance.is_marginal and not self.family.has_noise:
                 # A long memory leaves the level all but free, so it is that of the rows.
                 left = np.average(errors - step @ self.columns, weights=whitening.precisions)
@@ -175,7 +194,7 @@ class QuickModel:
                 length /= max(1, (np.abs(change + moves) / (2 + np.abs(model.eta[0]) / 2)).max())
             intercepts = model.intercepts + length * moves
             model = replace(model, coefs=model.coefs + length * step, intercepts=intercepts)
-            if whitening.precisions @ (change + moves) ** 2 < DONE:
+            if whitening.precisions @ (change + moves) ** 2 < self._done:
                 break
         return model
 
@@ -198,7 +217,7 @@ class QuickModel:
         if self.covariance is not None:
             curvatures = curvatures[0]
             if not self.family.has_noise:
-                arguments = self.response.target, self.study, self.eta, self.parameters
+                arguments = self.on_rows.target, self.on_rows.study, self.eta, self.parameters
                 curvatures = self.family.expected_curvatures(*arguments)
             curvatures = np.maximum(curvatures, LEAST_CURVATURE * curvatures.mean() + 1e-300)
             precisions = curvatures if self.family.has_noise else curvatures / self.noise
@@ -239,7 +258,7 @@ class QuickModel:
         if clusters is not None or len(self.parameters) > family.has_noise:
             for _ in range(SETTLING_PASSES):
                 parameters = family.fitted_parameters(
-                    self.response.target, self.study, model.eta, model.parameters
+                    self.on_rows.target, self.on_rows.study, model.eta, model.parameters
                 )
                 model = replace(model, parameters=parameters)
                 if clusters is not None:
@@ -281,32 +300,3 @@ class QuickModel:
         weights = self.weights * kept
         effect = effect - (effect @ weights / weights.sum())[:, None]
         return float((self.response.contrasts(effect) ** 2).sum(axis=0) @ weights)
-
-
-def sample_of_rows(design: Design, response: Response) -> tuple[Array, Array]:
-    """Rows that are enough for a quick fit, and their weights.
-
-    Of very many, they are the target's extremes and others that are spread evenly along it, or a
-    few stretches of a series.
-    """
-    n = design.n_rows
-    # Little of a matrix on a cluster is to be fetched.
-    count = min(SAMPLED_ROWS, n // REMOTE_SHARE) if design.matrix.is_remote else SAMPLED_ROWS
-    is_plain = response.family.is_gaussian and not response.study.random_effects
-    if not (is_plain and response.study.units is None and n > 2 * count > FEWEST_ROWS):
-        return np.arange(n), response.weights
-    if (covariance := response.study.covariance) is not None:
-        if covariance.series is None or response.study.is_weighted:
-            return np.arange(n), response.weights
-        starts = np.linspace(0, n - count // STRETCHES, STRETCHES).astype(int)
-        rows = covariance.series.timeline.order[starts[:, None] + np.arange(count // STRETCHES)]
-        return np.sort(rows.ravel()), np.full(rows.size, n / rows.size)
-    # Steps of an irrational size cannot fall in with any period of the rows.
-    is_taken, order = np.empty(n, bool), np.argsort(response.y)
-    is_taken[order] = np.arange(n) * math.sqrt(2) % 1 < count / n
-    ends = count // 100 + 3
-    extremes = order[np.r_[:ends, -ends:0]]
-    is_taken[extremes] = False
-    counts = is_taken * (n - len(extremes)) / is_taken.sum()
-    counts[extremes] = 1
-    return np.flatnonzero(counts), (response.weights * counts)[counts > 0]

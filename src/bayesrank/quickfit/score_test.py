@@ -161,7 +161,7 @@ class ScoreTest:
         squares = left_out**2 + (own / self.copies * self.errors) ** 2
         sandwich = (squares * fitted**2 / self.copies).sum() / total
         variance = max(self.dispersion(left, used), sandwich)
-        if (codes := model.study.related) is not None:
+        if (codes := model.related) is not None:
             variance, spare = self._among_units(codes, new, fitted, left, variance, spare)
         degrees = width * model.response.n_free
         chi_square = self._combined(scores) / variance

@@ -8,7 +8,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.families import Response
-from bayesrank.quickfit.model import QuickModel, sample_of_rows
+from bayesrank.quickfit.model import QuickModel
+from bayesrank.quickfit.rows import sample_of_rows
 from bayesrank.quickfit.score_test import ScoreTest
 
 MOST_COLUMNS, ROWS_A_COLUMN = 300, 4

@@ -35,6 +35,7 @@ from bayesrank.samplers.state import (
     Tuning,
     WorkingSet,
 )
+from bayesrank.samplers.summary import no_quadratic
 
 NOT_ATTACHED: Any = None  # the parts that all chains of a model share are attached for each run
 
@@ -197,7 +198,9 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
     fixed = np.zeros((model.n_predictors, len(model.fixed)))
     fixed[:, 0] = response.intercepts * math.sqrt(model.n_rows)
     noise = unit = parameters[0] if family.has_noise else 1.0
-    if not family.has_noise:
+    if model.summary is not None:
+        unit = 1 / max(model.summary.information, 0.01)
+    elif not family.has_noise:
         curvatures = response.derivatives(fixed @ model.fixed, parameters)[1]
         unit = 1 / max(curvatures.sum(axis=1).mean() / model.n_rows, 0.01)
     plausible = GRID[tables.global_density > tables.global_density.max() - 25]
@@ -221,12 +224,15 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
     widest = min(int(design.widths.max()), schedule.widest)
     has_clusters = study.clusters is not None
     shape = model.n_predictors, design.n_rows
-    rows = family.likelihood(model.response.target, study, point.parameters)
+    if (summary := model.summary) is None:
+        rows = family.likelihood(model.response.target, study, point.parameters)
+    else:
+        rows = summary.likelihood()
     work = _working_set(model, schedule, widest)
     blocks = _clusters(model, rows, point, work.capacity) if has_clusters else NOT_ATTACHED
     is_weighted = bool(family.kernels) or study.is_weighted
     response, weights = padded(*shape), padded(*shape)
-    response[:], weights[:, : design.n_rows] = rows.y, study.weights
+    response[:], weights[:, : design.n_rows] = rows.y, 1 if summary else study.weights
     sums = (padded(*shape) for _ in range(3))
     return Chain(
         random,
@@ -234,6 +240,7 @@ def new_chain(schedule: Schedule, point: Point, random: Random) -> Chain:
         store=NOT_ATTACHED,
         prior=NOT_ATTACHED,
         likelihood=rows,
+        quadratic=summary.quadratic if summary else no_quadratic(),
         tuning=NOT_ATTACHED,
         surrogate=Surrogate(response, weights, is_weighted, False, *sums),
         working_set=work,

@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
-from bayesrank._support.workers import Workers
+from bayesrank._support.workers import SERIAL, Workers
 from bayesrank.design import Design, compress
 from bayesrank.design.weighting import copied
 from bayesrank.families import Family, Gaussian, Response, Target
@@ -17,6 +17,7 @@ from bayesrank.priors import Prior
 from bayesrank.samplers.effects import Effects, split_effects
 from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
 from bayesrank.samplers.slab import squared_steps
+from bayesrank.samplers.summary import Summary
 from bayesrank.study import Study
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
@@ -58,6 +59,8 @@ class Model:
     cluster_counts: Array | float = 1.0
     #: Random effect s has the columns fixed[random_starts[s]:random_starts[s + 1]].
     random_starts: tuple[int, ...] = ()
+    #: If the design's rows only stand for those of `response`.
+    summary: Summary | None = None
 
     @classmethod
     def of(
@@ -68,6 +71,7 @@ class Model:
         prior: Prior,
         odds: Array | float = 1.0,
         shares: Array | float = 1.0,
+        workers: Workers = SERIAL,
     ) -> "Model":
         family, study = response.family, response.study
         n = round(study.weights.sum())
@@ -83,7 +87,7 @@ class Model:
         slab = family.default_slab if prior.slab is None else prior.slab
         slabs = np.zeros(design.n_features)
         if slab < math.inf:
-            slabs = squared_steps(design, response.scores) / (n * slab**2)
+            slabs = squared_steps(design, response.scores, workers) / (n * slab**2)
             if family.is_separable:
                 prior = prior._for_classes(n, design.n_features)
         if family.is_gaussian and study.is_weighted and not study.random_effects:

@@ -167,7 +167,7 @@ def announce(models: list[Model], n_chains: int, draws: int | None, workers: Wor
         elif design.matrix.is_remote:
             text = (
                 "A Markov chain reads every column at every step, so X was brought to the chains. "
-                "Gaussian ridge leaves it on the cluster, as does any gaussian model of tall data."
+                "Gaussian ridge leaves it on the cluster, as do most models of tall data."
             )
             notes.append(Note("gathered", text))
         width = getattr(getattr(design.matrix, "values", None), "itemsize", 1)

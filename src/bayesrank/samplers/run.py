@@ -218,8 +218,8 @@ class Chains(Ensemble):
         return response.family.remarks(response.target, response.study, etas, parameters)
 
     def remarks(self, parameters: Array) -> list[Note]:
-        # A Gaussian model's rows may be compressed, to another number in each imputation.
-        notes = [] if self.models[0].family.is_gaussian else self._remarks_of_family(parameters)
+        has_rows = not (self.models[0].family.is_gaussian or self.models[0].summary)
+        notes = self._remarks_of_family(parameters) if has_rows else []
         if (share := self.failing_share()) > FAILING_SHARE:
             text = (
                 f"In {share:.0%} of the sampler's iterations a move was refused because it met "

@@ -324,7 +324,7 @@ class Schedule:
             moves.append(variances)
             if count > 1:
                 moves += [self._rescale(), variances]
-        if "update" in family.kernels:
+        if "update" in family.kernels and self.model.summary is None:
             moves.append(Move(update_family, seconds=4 * cost.row_pass(shape.n_rows, 0)))
         return moves
 

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.workers import spans
+from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Design
 
 HEAVY_TAILED = 6.0  # a kurtosis
@@ -31,7 +31,7 @@ def _bulk(values: Array, scores: Array) -> tuple[Array, Array]:
     return steps[:, 0], ((values @ scores.T) ** 2 / np.maximum(variances, 1e-300)).max(axis=1)
 
 
-def squared_steps(design: Design, scores: Array) -> Array:
+def squared_steps(design: Design, scores: Array, workers: Workers) -> Array:
     """In each feature's variances. `scores` are the family's, as (predictor, row).
 
     A rare variant's standard deviation is far less than its step of one copy. Capped for that,
@@ -41,7 +41,7 @@ def squared_steps(design: Design, scores: Array) -> Array:
     A skewed exposure has a high kurtosis too, but most of its rows differ by far less than its
     standard deviation. If those rows show an effect by themselves, the step is theirs.
     """
-    kurtosis = design.kurtosis()
+    kurtosis = design.kurtosis(workers)
     squares, heavy = np.maximum(kurtosis / 3, 1), np.flatnonzero(kurtosis > HEAVY_TAILED)
     n_observed = design.weighted(np.ones(design.n_rows)).sum()
     least = ndtri(LEVEL / 2 / design.n_features / len(scores)) ** 2

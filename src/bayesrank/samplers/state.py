@@ -12,6 +12,7 @@ from bayesrank._native.structs import Address, Floats, IntMatrix, Ints, Matrix, 
 from bayesrank.design.stores import Store
 from bayesrank.families.base import Likelihood
 from bayesrank.samplers.prior_tables import PriorTables
+from bayesrank.samplers.summary import Quadratic
 
 ROWS_A_CHUNK, COLUMNS_A_CHUNK = 512, 96  # that are copied out for one BLAS call
 
@@ -279,6 +280,7 @@ class Chain:
     store: Store
     prior: PriorTables
     likelihood: Likelihood
+    quadratic: Quadratic
     tuning: Tuning
     surrogate: Surrogate
     working_set: WorkingSet

@@ -226,7 +226,7 @@ class Tuner:
         likeness = np.square(np.square(design.overlaps(leaders)))
         weights = np.maximum(weights, (likeness * (weights[leaders, None] / 2)).max(axis=0))
         shares = (1 - even) * weights / weights.mean() + even
-        if not self.model.family.has_noise:
+        if not (self.model.family.has_noise or self.model.summary):
             shares = (1 - LONE_SHARE) * shares + LONE_SHARE * self._lone_promise
         self.places = np.ceil(PLACES_A_FEATURE * shares).astype(np.int64)
 

@@ -62,7 +62,7 @@ def _of_cluster_means(model: Model, clusters: Whitening, hidden_squares: float) 
     fixed, scores = map(clusters.cluster_means, (model.fixed, model.response.scores))
     fixed = fixed[np.linalg.norm(fixed, axis=1) > 1e-9]
     fit = WhitenedFit.least_squares(Whitening(np.ones(count)), fixed, scores)
-    design = _unit_design(copied(model.design, centred_means, count), model.design.starts)
+    design = _unit_design(copied(model.design, centred_means, n_rows=count), model.design.starts)
     return Linear(design, fit, count, hidden_squares)
 
 

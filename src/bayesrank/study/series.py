@@ -11,6 +11,8 @@ import numpy as np
 from scipy import sparse
 from scipy.linalg import lapack
 
+from bayesrank._native.kernel import kernel
+from bayesrank._native.structs import Floats, Ints, Matrix
 from bayesrank._support.arrays import Array
 from bayesrank.study.steps import Triangular
 
@@ -58,6 +60,26 @@ class Timeline:
         return Timeline.of(self.times[rows], self.units[rows])
 
 
+@kernel
+def _filter(
+    count: int,
+    n_rows: int,
+    order: Ints,
+    before: Floats,
+    after: Floats,
+    decays: Floats,
+    gains: Floats,
+    values: Matrix,
+    errors: Matrix,
+) -> None:
+    for k in range(count):
+        own, out, last, carried = values[k], errors[k], 0.0, 0.0
+        for at in range(n_rows):
+            value = own[order[at]] * before[at]
+            error = value - decays[at] * last - carried
+            out[order[at]], last, carried = error * after[at], value, gains[at] * error
+
+
 @dataclass(frozen=True)
 class Innovations:
     """The Kalman filter's errors of prediction, each over its standard deviation.
@@ -83,23 +105,22 @@ class Innovations:
     def log_determinant(self) -> float:
         return float(np.log(self.variances * self.roots**2).sum())
 
-    def _solved(self, values: Array, trans: str) -> Array:
-        columns = values.reshape(-1, len(self.order)).T
-        solved = lapack.dtbtrs(self.factor, columns, uplo="L", trans=trans, diag="U")[0]
-        return solved.T.reshape(values.shape)
-
     def _in_place(self, ordered: Array) -> Array:
         values = np.empty(ordered.shape)
         values[..., self.order] = ordered
         return values
 
     def __call__(self, values: Array) -> Array:
-        ordered = values[..., self.order] / self.roots
-        ordered[..., 1:] -= self.decays[1:] * ordered[..., :-1]
-        return self._in_place(self._solved(ordered, "N") / np.sqrt(self.variances))
+        rows = np.ascontiguousarray(values, float).reshape(-1, len(self.order))
+        errors, gains = np.empty(rows.shape), np.ascontiguousarray(self.factor[1])
+        scales = 1 / self.roots, self.variances**-0.5
+        _filter(*rows.shape, self.order, *scales, self.decays, gains, rows, errors)
+        return errors.reshape(values.shape)
 
     def transposed(self, values: Array) -> Array:
-        ordered = self._solved(values[..., self.order] / np.sqrt(self.variances), "T")
+        columns = (values[..., self.order] / np.sqrt(self.variances)).reshape(-1, len(self.order))
+        solved = lapack.dtbtrs(self.factor, columns.T, uplo="L", trans="T", diag="U")[0]
+        ordered = solved.T.reshape(values.shape)
         ordered[..., :-1] -= self.decays[1:] * ordered[..., 1:]
         return self._in_place(ordered / self.roots)
 

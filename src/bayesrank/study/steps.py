@@ -88,7 +88,7 @@ class Deflation:
         return float(np.log1p(self.sizes).sum())
 
     def __call__(self, values: Array) -> Array:
-        along = (self.axes.T @ values.T).T * (1 - (1 + self.sizes) ** -0.5)
-        return values - (self.axes @ along.T).T
+        along = values @ self.axes * (1 - (1 + self.sizes) ** -0.5)
+        return values - along @ self.axes.T
 
     transposed = __call__

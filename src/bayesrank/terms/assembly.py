@@ -8,8 +8,12 @@ from scipy import sparse
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
+from bayesrank._support.workers import Workers
 from bayesrank.design import Credit, Design
+from bayesrank.design.coded import CodedMatrix
 from bayesrank.design.extended import extended, extended_order
+from bayesrank.design.weighting import Weighting
+from bayesrank.terms.coded import CodedTerms, is_tall
 from bayesrank.terms.dataset import Dataset, Imputed
 from bayesrank.terms.encoder import Encoder, Values
 from bayesrank.terms.encoding import Encoded, encode, supported, within_strata
@@ -27,6 +31,7 @@ class _Encoded(NamedTuple):
     parts: Encoded
     adjusters: Encoded
     shift: Array
+    coded: CodedTerms | None  # if so, the values above are those of its made rows
 
     @property
     def widths(self) -> list[Array]:
@@ -46,17 +51,26 @@ def _rotation(line: Array, logarithm: Array, bend: Array) -> Array:
 class Assembly:
     """All but pairs that are ranked are made orthogonal to the earlier terms of their features."""
 
-    def __init__(self, variables: Variables, added: list[Term]) -> None:
-        self.variables, self.weighting = variables, variables.weighting
+    def __init__(self, variables: Variables, added: list[Term], workers: Workers) -> None:
+        self.variables, self.weighting, self._workers = variables, variables.weighting, workers
         self.layout = Layout(variables, added)
         self.encoder = self.layout.encoder
-        variables.require_memory(len(self.encoder.held))
+        count, study = len(self.encoder.held), variables.table.outcome.study
+        self._weights = study.weights
+        #: If so, all is worked out on a few made rows, and then applied to the codes.
+        self._is_coded = variables.can_be_coded and is_tall(variables.n_rows, count)
+        if self._is_coded:
+            self._weights = np.full(2 * count, study.weights.sum() / (2 * count))
+            self.weighting = Weighting(self._weights)
+        else:
+            variables.require_memory(count)
         self._columns = list(self.encoder.expansions)
         #: (terms, others, matrix): subtracted for the fit, and then undone in the coefficients.
         self._projections: list[tuple[Array, Array, Array]] = []
         #: By column: (its line and its logarithm, the matrix that turns those into its two parts).
         self._rotations: dict[int, tuple[Array, Array]] = {}
         self._is_null = np.zeros(len(self.encoder.held), bool)
+        self._first_coded = self._coded(0) if self._is_coded else None
         self.encoder, self._first = self._learned()
         kept = [
             e for e in self.encoder.added if not self._is_null[self.encoder.places(e.terms)].all()
@@ -80,33 +94,54 @@ class Assembly:
         given = variables.given(self._columns) | variables.context
         return variables.imputed(self._columns, imputation), given
 
-    def _learned(self) -> tuple[Encoder, Array]:
-        """With centres, a filler and projections from the first imputation, and its terms."""
-        variables, encoder, layout = self.variables, self.encoder, self.layout
-        terms = encoder.column_terms(*self._values(0), variables.n_rows)
-        is_missing = np.isnan(terms)
-        terms[is_missing] = 0
+    def _coded(self, imputation: int) -> CodedTerms:
+        weights, values = self.variables.table.outcome.study.weights, self._values(imputation)
+        return CodedTerms.of(self.encoder, values, weights, imputation > 0, self._workers)
+
+    def _with_means(self, means: Array) -> Encoder:
+        """Those of the held terms."""
+        variables, encoder = self.variables, self.encoder
         centres = np.zeros(len(encoder.centres))
-        centres[encoder.held] = self.weighting.mean(terms) / self.weighting.mean(~is_missing)
+        centres[encoder.held] = means
         if variables.in_place is not None:
             centres[encoder.first_terms[variables.plain]] = variables.plain_means
-        terms -= centres[encoder.held]
+        return replace(encoder, centres=centres)
+
+    def _centred(self) -> tuple[Encoder, Array]:
+        """With the first imputation's means, and its terms before any projection."""
+        terms = self.encoder.column_terms(*self._values(0), self.variables.n_rows)
+        is_missing = np.isnan(terms)
+        terms[is_missing] = 0
+        encoder = self._with_means(self.weighting.mean(terms) / self.weighting.mean(~is_missing))
+        terms -= encoder.centres[encoder.held]
         terms[is_missing] = 0
         for pair in encoder.pairs:
-            centres[pair.terms] = self.weighting.mean(encoder.product_of(pair, terms))
-        columns = layout.columns[encoder.held]
-        known = np.flatnonzero(columns >= 0)
-        had_missing = np.isin(columns, list(variables.fills[0]))
-        had_missing[encoder.places(layout.cell_terms)] = False
-        if had_missing.any():
-            ids = encoder.held[known]
-            filler = Filler.fit(terms[:, known], ids, columns[known], had_missing[known])
-            encoder = replace(encoder, filler=filler)
-        encoder = replace(encoder, centres=centres)
-        terms = encoder.completed(terms)
-        projected = [self._projected(each, terms, centres) for each in encoder.added]
-        encoder = replace(encoder, added=projected)
+            encoder.centres[pair.terms] = self.weighting.mean(encoder.product_of(pair, terms))
         return encoder, encoder.completed(terms)
+
+    def _filler(self, terms: Array) -> Filler:
+        encoder, columns = self.encoder, self.layout.columns[self.encoder.held]
+        known = np.flatnonzero(columns >= 0)
+        had_missing = np.isin(columns, list(self.variables.fills[0]))
+        had_missing[encoder.places(self.layout.cell_terms)] = False
+        if not had_missing.any():
+            return Filler.none()
+        rows = Filler.rows_among(self.variables.n_rows)
+        if (coded := self._first_coded) is not None:
+            terms, rows = coded.basis.on_rows(rows).combine(coded.table.T).T, slice(None)
+        return Filler.fit(
+            terms[rows][:, known], encoder.held[known], columns[known], had_missing[known]
+        )
+
+    def _learned(self) -> tuple[Encoder, Array]:
+        """With centres, a filler and projections from the first imputation, and its terms."""
+        if (coded := self._first_coded) is None:
+            encoder, terms = self._centred()
+        else:
+            encoder, terms = self._with_means(coded.means), coded.rows.copy()
+        projected = [self._projected(each, terms, encoder.centres) for each in encoder.added]
+        encoder = replace(encoder, filler=self._filler(terms), added=projected)
+        return encoder, encoder.projected(terms)
 
     def _projected(self, added: Term, terms: Array, centres: Array) -> Term:
         places = self.encoder.places(added.terms)
@@ -129,8 +164,7 @@ class Assembly:
                 self._projections.append((places, self.encoder.places(beside), projection))
         if isinstance(added, Pair) and added.is_chosen:
             sides = [terms[:, self.encoder.places(side)] for side in added.side_terms]
-            weights = self.variables.table.outcome.study.weights
-            kept = supported(own / self.weighting.roots, sides, weights)
+            kept = supported(own / self.weighting.roots, sides, self._weights)
             self._projections.append((places, places, np.eye(len(places)) - kept))
             own = own @ kept
         scale = np.abs(terms[:, places] + centres[added.terms]).max(axis=0)
@@ -173,8 +207,12 @@ class Assembly:
 
     def _encoded(self, imputation: int, widths: list[Array] | None = None) -> _Encoded:
         variables, encoder = self.variables, self.encoder
-        terms = self._first
-        if imputation or widths:  # the first's are used up by their first encoding
+        terms, coded = self._first, self._first_coded
+        is_new = imputation or widths  # the first's are used up by their first encoding
+        if is_new and coded is not None:
+            coded = self._coded(imputation)
+            terms = encoder.projected(coded.rows + (coded.means - encoder.centres[encoder.held]))
+        elif is_new:
             terms = encoder.terms_at(*self._values(imputation), variables.n_rows)
         shift = -self.weighting.mean(terms)
         for own, beside, projection in reversed(self._projections):
@@ -194,6 +232,7 @@ class Assembly:
             encode(terms, parts, self.weighting, most_in_parts),
             encode(terms, unshrunk, self.weighting, most_unshrunk),
             shift,
+            coded,
         )
 
     def _all_encoded(self) -> list[_Encoded]:
@@ -208,9 +247,9 @@ class Assembly:
 
     def _imputed(self, encoded: _Encoded, reported: Any) -> Imputed:
         variables, encoder = self.variables, self.encoder
-        parts, adjusters, shift = encoded
+        parts, adjusters, shift, coded = encoded
         if (design := variables.in_place) is None:
-            design = Design.of(parts.values, parts.starts, self.weighting.weights)
+            design = Design.of(parts.values, parts.starts, variables.weighting.weights)
             of_parts = parts.to_terms
         else:
             held = [j for j in self._columns if 0 <= variables.owners[j] < len(variables.plain)]
@@ -222,7 +261,12 @@ class Assembly:
             design = extended(design, parts.values, parts.starts, self._replaced)
         root = adjusters.values.shape[1] ** 0.5
         to_terms = sparse.vstack([of_parts, adjusters.to_terms * root], format="csr") @ reported
-        return Imputed(design, adjusters.values.T * root, to_terms, shift, to_terms)
+        if coded is None:
+            return Imputed(design, adjusters.values.T * root, to_terms, shift, to_terms)
+        mixing, count = encoder.projected(coded.table.copy()) @ to_terms.T, design.n_columns
+        matrix = CodedMatrix(coded.basis, mixing, coded.gram)
+        unshrunk = matrix.read(slice(None), np.arange(count, mixing.shape[1])).T
+        return Imputed(design.on_matrix(matrix), unshrunk, to_terms, shift, to_terms)
 
     def dataset(self) -> Dataset:
         variables, encoder, outcome = self.variables, self.encoder, self.variables.table.outcome

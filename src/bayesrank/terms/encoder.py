@@ -86,6 +86,10 @@ class Encoder:
             centred[:, self.places(pair.terms)] = (
                 self.product_of(pair, centred) - self.centres[pair.terms]
             )
+        return self.projected(centred)
+
+    def projected(self, centred: Array) -> Array:
+        """The last step of `completed`, for terms that have their products."""
         for each in reversed(self.added):  # each is projected on earlier terms as they were
             if (is_held := np.isin(each.beside, self.held)).any():  # any other is at its mean
                 beside = centred[:, self.places(each.beside)[is_held]]

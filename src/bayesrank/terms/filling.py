@@ -6,6 +6,7 @@ correlations are kept, so a saved model holds no row of the data.
 
 import math
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -31,29 +32,31 @@ class Filler:
         nothing = np.empty(0, int)
         return cls(nothing, nothing, np.empty((0, 0), int), np.empty((0, 1, 1)), np.empty(0))
 
+    @staticmethod
+    def rows_among(n_rows: int) -> Any:
+        """Those that `fit` needs."""
+        return np.linspace(0, n_rows - 1, min(n_rows, MOST_ROWS)).astype(int)
+
     @classmethod
     def fit(cls, values: Array, known: Array, owners: Array, had_missing: Array) -> "Filler":
         """`values` are (row, term), and complete. The others have an entry for each term."""
-        if not had_missing.any():
-            return cls.none()
-        rows = np.linspace(0, len(values) - 1, min(len(values), MOST_ROWS)).astype(int)
-        unit = values[rows].T
+        unit, count = values.T, len(values)
         spreads = np.where(unit.std(axis=1) > 0, unit.std(axis=1), 1)
-        unit = (unit - unit.mean(axis=1, keepdims=True)) / spreads[:, None] / math.sqrt(len(rows))
+        unit = (unit - unit.mean(axis=1, keepdims=True)) / spreads[:, None] / math.sqrt(count)
         terms = np.flatnonzero(had_missing)
-        most = min(MOST_PREDICTORS, len(rows) // ROWS_A_PREDICTOR, len(unit))
+        most = min(MOST_PREDICTORS, count // ROWS_A_PREDICTOR, len(unit))
         # Among many columns, the best correlations are luck unless they pass this.
-        least = math.sqrt(2 * math.log(len(unit)) / len(rows)) if len(unit) > 2 * most else 0
+        least = math.sqrt(2 * math.log(len(unit)) / count) if len(unit) > 2 * most else 0
         predictors = np.empty((len(terms), most), int)
         correlations = np.empty((len(terms), most + 1, most + 1))
-        for span in spans(len(terms), CHUNK_CELLS // max(len(unit), len(rows) * (most + 1))):
+        for span in spans(len(terms), CHUNK_CELLS // max(len(unit), count * (most + 1))):
             strengths = np.abs(unit[terms[span]] @ unit.T) * (owners[terms[span], None] != owners)
             best = np.argpartition(-strengths, max(most - 1, 0), axis=1)[:, :most]
             predictors[span] = np.where(np.take_along_axis(strengths, best, 1) > least, best, -1)
             chosen = unit[np.column_stack([terms[span], best])]
             correlations[span] = chosen @ chosen.transpose(0, 2, 1)
         # A little ridge steadies predictors that nearly repeat each other.
-        correlations += np.eye(most + 1) * most / len(rows)
+        correlations += np.eye(most + 1) * most / count
         return cls(known, terms, predictors, correlations, spreads)
 
     def fill(self, centred: Array) -> Array:

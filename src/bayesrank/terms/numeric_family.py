@@ -115,10 +115,11 @@ def challenger(outcome: Outcome, model: QuickModel, may_have_parts: bool) -> str
 
 def is_better(model: QuickModel, gaussian: QuickModel, outcome: Outcome) -> bool:
     """Than the Gaussian model of this `outcome`."""
-    rows, values = gaussian.rows, outcome.columns["target"].values[gaussian.rows]
+    rows, at, _ = np.intersect1d(gaussian.rows, model.rows, return_indices=True)
+    values = outcome.columns["target"].values[rows]
     old = forecasts(gaussian, rows, values, (outcome.centre, outcome.spread))
     new = forecasts(model, rows, values, (0, 1))
-    study = Study(gaussian.weights, gaussian.study.copies[rows])
+    study = Study(gaussian.weights[at], gaussian.study.copies[rows])
     # The spread may suit it while the mean does not, as when a total is the sum of its parts.
     squares = [study.average(each.errors**2) + 1e-300 for each in (new, old)]
     ratio = squares[0] / squares[1]

@@ -84,22 +84,22 @@ def _with_terms(
     del searched
     if chosen.added or chosen.doubtful:
         del dataset  # before its successor takes as much memory
-        dataset = assembled(variables, terms)
+        dataset = assembled(variables, terms, workers)
         found = settled(found, dataset, workers, is_new=False)
         variables, dataset = with_study_of(variables, dataset, found.outcome)
     notes.extend(described(found))
-    if (again := imputed_again(variables, dataset, rng)) is not None:
+    if (again := imputed_again(variables, dataset, rng, workers)) is not None:
         del dataset
-        variables, dataset = again, assembled(again, terms)
+        variables, dataset = again, assembled(again, terms, workers)
     fitted = variables
     if request.nonlinear in ("auto", True):
         if means := cluster_means(variables, dataset, workers):
             terms = terms + means
-            dataset = assembled(variables, terms)
+            dataset = assembled(variables, terms, workers)
         changing, spells = changing_effects(variables, dataset, workers, notes)
         if spells is not None:
             fitted = spells.variables(variables, workers)
-            dataset = replace(assembled(fitted, terms + changing), periods=spells.periods)
+            dataset = replace(assembled(fitted, terms + changing, workers), periods=spells.periods)
     left = _left_by_adjusters(dataset, workers)
     odds = dataset.prior_odds * np.clip(left / LITTLE_LEFT, 1e-9, 1)
     is_evident = chosen.is_evident or any(isinstance(each, Levels) for each in found.terms)

@@ -13,6 +13,7 @@ from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.table import Table, with_family
 from bayesrank.terms.asked import asked_terms
 from bayesrank.terms.assembly import Assembly
+from bayesrank.terms.coded import is_tall
 from bayesrank.terms.count_family import count_response
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.dependence.find import (
@@ -32,8 +33,8 @@ _OF_FAMILY = ("family", "cluster_units", "few_clusters", "clusters_ignored")  # 
 LASTING = 0.8  # the correlation of neighbours' errors
 
 
-def assembled(variables: Variables, terms: list[Term]) -> Dataset:
-    dataset = Assembly(variables, terms).dataset()
+def assembled(variables: Variables, terms: list[Term], workers: Workers) -> Dataset:
+    dataset = Assembly(variables, terms, workers).dataset()
     n_adjusters = len(dataset.imputed[0].adjusters)
     n_observed = round(dataset.response.weights.sum())
     if n_observed < LEAST_ROWS + n_adjusters:
@@ -72,7 +73,7 @@ def _searched(
     variables = Variables(table, request.missing == "indicator", workers, notes)
     variables.impute(seed, workers, notes)
     terms = asked_terms(variables, request) + (found.terms if found else [])
-    dataset, outcome = assembled(variables, terms), table.outcome
+    dataset, outcome = assembled(variables, terms, workers), table.outcome
     if found is None:
         if request.family == "auto" and outcome.family.name == "poisson":
             response = count_response(dataset, outcome.name, workers, notes)
@@ -83,7 +84,7 @@ def _searched(
     if logarithms := leading_logarithms(variables, dataset, request, workers, notes):
         del dataset  # before its successor takes as much memory
         terms = terms + logarithms
-        dataset = assembled(variables, terms)
+        dataset = assembled(variables, terms, workers)
     chosen = choose_terms(variables, dataset, terms, request, workers, notes)
     return Searched(variables, terms, dataset, chosen, found, notes)
 
@@ -95,8 +96,10 @@ def _in_best_family(
     if request.family != "auto" or not outcome.family.is_gaussian:
         return plain
     notes, model = Notes(), plain.chosen.after.model
-    # An offset is on the scale of one family, and only Gaussian chains leave rows where they are.
-    is_open &= not ("offset" in outcome.columns or plain.straight.design.matrix.is_remote)
+    # An offset is on the scale of one family. Only Gaussian chains leave a wide X on its cluster.
+    design = plain.straight.design
+    is_pinned = design.matrix.is_remote and not is_tall(design.n_rows, design.n_columns)
+    is_open &= not ("offset" in outcome.columns or is_pinned)
     # Two predictors take no random effects, and leave clusters to the robust intervals.
     has_parts = not model.study.covariance and (request.robust or not model.study.random_effects)
     best = plain

@@ -74,6 +74,10 @@ class OfColumn(Term, ABC):
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
         """(row, term). `given` has the values from before imputation, by column."""
 
+    def coded(self, values: Array) -> tuple[Array, Array] | None:
+        """If it sorts rows into a few classes: each row's code, and the (code, term)."""
+        return None
+
 
 @dataclass(frozen=True)
 class Curve(OfColumn):
@@ -118,7 +122,11 @@ class Steps(OfColumn):
         return [f"step at {edge:.10g}" for edge in self.edges]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        return (values[:, None] > self.edges).astype(float)
+        codes, terms = self.coded(values)
+        return terms[codes]
+
+    def coded(self, values: Array) -> tuple[Array, Array]:
+        return np.searchsorted(self.edges, values), np.tri(len(self.edges) + 1, len(self.edges), -1)
 
 
 @dataclass(frozen=True)
@@ -137,10 +145,15 @@ class Levels(OfColumn):
         return [f"{value:.15g}" for value in self.values[1:]]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
+        return indicators(self._codes(values), len(self.values))
+
+    def coded(self, values: Array) -> tuple[Array, Array]:
+        return self._codes(values).astype(int), np.eye(len(self.values))[:, 1:]
+
+    def _codes(self, values: Array) -> Array:
         order = np.argsort(self.values)
         ordered = np.array(self.values)[order]
-        nearest = order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)]
-        return (nearest[:, None] == np.arange(1, len(order))).astype(float)
+        return order[np.searchsorted((ordered[1:] + ordered[:-1]) / 2, values)]
 
 
 @dataclass(frozen=True)
@@ -167,8 +180,8 @@ class Contrasts(Levels):
     def labels(self) -> list[str]:
         return self.levels[1:]
 
-    def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        return indicators(values, len(self.levels))
+    def _codes(self, values: Array) -> Array:
+        return values
 
 
 PERIODS = {"season": 365.2425, "weekday": 7.0, "time of day": 1.0}  # in days

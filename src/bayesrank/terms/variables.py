@@ -20,6 +20,7 @@ from bayesrank.read.columns.variable import Variable
 from bayesrank.read.incomplete import describe_missing
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.table import Table
+from bayesrank.terms.coded import is_tall
 from bayesrank.terms.encoder import Values
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.impute.chained import IMPUTATIONS, impute
@@ -71,7 +72,12 @@ class Variables:
         #: For each dense column, whether missing values get an indicator, and are not imputed.
         self.is_marked = marks_missing | np.isin(self.dense, list(table.rows.marked))
         self.is_marked &= self.n_missing > 0
-        self.require_memory(np.maximum(self.n_levels - 1, 1).sum())
+        self.can_be_coded = (
+            not (stays or columns.matrix.mean_fills_missing) and study.strata is None
+        )
+        n_terms = np.maximum(self.n_levels - 1, 1).sum()
+        is_coded = self.can_be_coded and is_tall(self.n_rows, n_terms)
+        self.require_memory(len(self.dense) if is_coded else n_terms)
         self._marked = set(self.dense[self.is_marked].tolist())
         self.cells = dense_values(columns, self.dense)
         self._given = dict(zip(self.dense.tolist(), self.cells.T, strict=True))

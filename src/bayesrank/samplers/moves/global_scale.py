@@ -11,12 +11,12 @@ from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import accepts, gamma, normal, uniform
 from bayesrank._native.vector_math import log
-from bayesrank.families.base import joint_log_likelihood
 from bayesrank.samplers.moves.local_scales import draw_multiple, noise_level
 from bayesrank.samplers.prior_tables import log_large_prior, look_up
 from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.solvers.symmetric import add_scaled
 from bayesrank.samplers.state import Chain
+from bayesrank.samplers.summary import joint_fit
 
 
 @kernel
@@ -97,7 +97,7 @@ def _misfit(chain: Chain, root: float) -> float:
     for k in range(data.n_predictors):
         add_scaled(trial[k], chain.eta[k], root - 1, chain.scratch.direction[k], data.n_rows)
     if not data.has_noise:
-        return -joint_log_likelihood(rows, trial)
+        return -joint_fit(rows, chain.quadratic, trial)
     response, weights, eta = chain.surrogate.response[0], chain.surrogate.weights[0], trial[0]
     for i in range(data.n_rows):
         total += weights[i] * (response[i] - eta[i]) * (response[i] - eta[i])

@@ -9,11 +9,11 @@ import math
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import AS_OURS, NOT_UNIT, OUR_LOWER, TRANSPOSED, copy, dpotrf, dtrsv
 from bayesrank._native.random import normal, uniform
-from bayesrank.families.base import derivatives
 from bayesrank.samplers.moves.surrogate import accept_trial
 from bayesrank.samplers.solvers.columns import combine, correlate
 from bayesrank.samplers.solvers.swept import ABSORBED, SPARE, fill_precisions
 from bayesrank.samplers.state import HAMILTONIAN, Chain
+from bayesrank.samplers.summary import own_derivatives
 
 PATH_LENGTH, MOST_STEPS = 1.7, 12
 
@@ -45,7 +45,9 @@ def move_hamiltonian(chain: Chain, repeats: int) -> None:
             energy += momentum[i] * momentum[i] + precisions[i] * position[i] * position[i]
         copy(trial, chain.eta[chain.k], n)
         for leap in range(n_steps + 1):
-            derivatives(rows.derivatives, rows, trial, scratch.slopes, scratch.curvatures)
+            own_derivatives(
+                rows, chain.quadratic, trial, chain.k, scratch.slopes, scratch.curvatures
+            )
             correlate(chain, columns, size, scratch.slopes, gradient)
             for i in range(size):
                 gradient[i] -= precisions[i] * position[i]

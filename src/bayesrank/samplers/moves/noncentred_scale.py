@@ -9,16 +9,16 @@ import math
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy, shifted
 from bayesrank._native.random import accepts, normal, uniform
-from bayesrank.families.base import joint_log_likelihood
 from bayesrank.samplers.prior_tables import log_large_prior, look_up, prior_variance
 from bayesrank.samplers.solvers.columns import combine
 from bayesrank.samplers.state import Chain
+from bayesrank.samplers.summary import joint_fit
 
 
 @kernel
 def rescale_noncentred(chain: Chain, steps: int) -> None:
     data, prior, trial, p = chain.data, chain.prior, chain.scratch.trial, chain.data.n_columns
-    fit, changes = joint_log_likelihood(chain.likelihood, chain.eta), chain.own.coef_changes
+    fit, changes = joint_fit(chain.likelihood, chain.quadratic, chain.eta), chain.own.coef_changes
     for _ in range(steps):
         jump = normal(chain.random) * math.exp(1.2 - 2.5 * uniform(chain.random))
         scale, here = chain.scale * math.exp(jump), math.log(chain.scale)
@@ -30,7 +30,7 @@ def rescale_noncentred(chain: Chain, steps: int) -> None:
                     changes[k * p + j] = (math.sqrt(ratio) - 1) * chain.coefs[k][j]
             copy(trial[k], chain.eta[k], data.n_rows)
             combine(chain, data.every_column, shifted(changes, k * p), p, trial[k])
-        proposed = joint_log_likelihood(chain.likelihood, trial)
+        proposed = joint_fit(chain.likelihood, chain.quadratic, trial)
         odds = look_up(prior.global_density, here + jump) - look_up(prior.global_density, here)
         if prior.has_indicators:
             odds += log_large_prior(prior, chain.large, scale)

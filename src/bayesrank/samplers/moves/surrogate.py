@@ -8,8 +8,9 @@ at a time, by one pass over the rows.
 from bayesrank._native.kernel import kernel
 from bayesrank._native.memory import copy
 from bayesrank._native.random import accepts
-from bayesrank.families.base import derivatives, draw_weights, focus, log_likelihood, update
+from bayesrank.families.base import draw_weights, update
 from bayesrank.samplers.state import EXPANSIONS, Chain
+from bayesrank.samplers.summary import own_derivatives, own_fit, turn_to
 
 LEAST_WEIGHT = 1e-7
 SETTLING_LEEWAY = 200.0
@@ -34,13 +35,12 @@ def expand(chain: Chain, period: int) -> None:
     """Turn to predictor k, and once in a period note the likelihood's derivatives there."""
     rows, surrogate, k, n = chain.likelihood, chain.surrogate, chain.k, chain.data.n_rows
     eta, slopes, curvatures = chain.eta[k], chain.scratch.slopes, chain.scratch.curvatures
-    if rows.focus:
-        focus(rows.focus, rows, chain.eta, k)
-    chain.log_likelihood = log_likelihood(rows.log_likelihood, rows, eta)
+    turn_to(rows, chain.quadratic, chain.eta, k)
+    chain.log_likelihood = own_fit(rows, chain.quadratic, eta, k)
     if chain.iterations % period:
         return
     chain.tried[EXPANSIONS] += k == 0
-    derivatives(rows.derivatives, rows, eta, slopes, curvatures)
+    own_derivatives(rows, chain.quadratic, eta, k, slopes, curvatures)
     predictor_sums, slope_sums = surrogate.predictor_sums[k], surrogate.slope_sums[k]
     curvature_sums, offset, total = surrogate.curvature_sums[k], rows.offset, 0.0
     for i in range(n):
@@ -70,7 +70,7 @@ def fill_residual(chain: Chain) -> None:
 def accept_trial(chain: Chain, log_odds: float) -> bool:
     """Move η to the trial, if the true likelihood and these other odds allow it."""
     rows, trial = chain.likelihood, chain.scratch.trial[0]
-    proposed = log_likelihood(rows.log_likelihood, rows, trial)
+    proposed = own_fit(rows, chain.quadratic, trial, chain.k)
     chain.has_failed |= proposed != proposed
     if not accepts(chain.random, proposed - chain.log_likelihood + log_odds):
         return False

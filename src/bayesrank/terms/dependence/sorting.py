@@ -17,6 +17,7 @@ ROWS_A_GROUP = 3
 LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.3  # the second is a share of the target's changes
 TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
+MOST_RANKED = 20_000  # rows
 NEARLY_SORTED = 0.99  # a rank correlation, as when the file was sorted by a column that is gone
 
 
@@ -40,7 +41,8 @@ def _changes(values: Array) -> Array:
 def _follows_rows(values: Array, is_break: Array) -> bool:
     """Whether the ranks between the breaks are nearly those of the rows."""
     groups = np.append(0, np.cumsum(is_break))
-    both = pd.DataFrame({"value": values, "row": np.arange(len(values)), "group": groups}).dropna()
+    both = pd.DataFrame({"value": values, "row": np.arange(len(values)), "group": groups})
+    both = both.iloc[:: len(both) // MOST_RANKED + 1].dropna()
     ranks = both.groupby("group").rank()
     first, second = (ranks - ranks.groupby(both["group"]).transform("mean")).to_numpy().T
     return bool(abs(first @ second) > NEARLY_SORTED * np.sqrt((first @ first) * (second @ second)))
@@ -57,8 +59,10 @@ def _is_sorted(values: Array, is_break: Array, may_be_near: bool) -> bool:
     """Between the breaks. Labels are sorted if each comes in one run."""
     steps = np.diff(values)[~is_break]
     ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
-    runs = order.joint_codes(np.append(0, np.cumsum(is_break)), values).max() - is_break.sum()
-    is_grouped = ups + downs == runs and runs < len(steps) / ROWS_A_GROUP
+    is_grouped = False
+    if ups + downs < len(steps) / ROWS_A_GROUP:
+        runs = order.joint_codes(np.append(0, np.cumsum(is_break)), values).max() - is_break.sum()
+        is_grouped = ups + downs == runs
     allowed = max(OUT_OF_ORDER * int(ups + downs), 1.0 if ups + downs >= MANY_STEPS else 0.0)
     if ups + downs == 0:
         return False

@@ -118,7 +118,10 @@ def _features_drift(
 
 def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: int) -> float:
     """How far its best p-value is below the level that it needs, on a log scale."""
-    rows, errors, times = test.model.rows, tests.held(test.errors), ordering.times
+    rows, times = test.model.rows, ordering.times
+    # A sample that favours one class has errors of mean zero only with its weights.
+    counts = test.model.weights / test.model.study.weights[rows]
+    errors = tests.held(test.errors * np.sqrt(counts))
     # No sorting of the table changes this order among the rows of one time.
     ties = pd.util.hash_array(np.argsort(np.argsort(test.errors[0])))
     timeline = Timeline.of(
@@ -131,7 +134,8 @@ def _log_odds(variables: Variables, ordering: Ordering, test: ScoreTest, count: 
     alpha = ALPHA_OF_OWN_ORDER if ordering.time is None else ALPHA / count
     ratios = [_p_value(errors, timeline, distances) / alpha]
     # Features that drift can fit a series by chance, so then the target itself raises the question.
-    of_target = _p_value(tests.held(test.model.response.scores[:, rows]), timeline, distances)
+    scores = tests.held(test.model.response.scores[:, rows] * counts)
+    of_target = _p_value(scores, timeline, distances)
     is_open = of_target < ALPHA_OF_TARGET and not has_own_lags(variables)
     if is_open and _features_drift(variables, rows, timeline, distances):
         ratios.append(of_target / ALPHA_OF_TARGET)

@@ -12,7 +12,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.thresholds import CHUNK_CELLS
-from bayesrank._support.workers import SERIAL, spans
+from bayesrank._support.workers import SERIAL, Workers, spans
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.quickfit.screening import screened_model
 from bayesrank.terms.dataset import Dataset
@@ -111,7 +111,7 @@ def _refill(
 
 
 def imputed_again(
-    variables: Variables, data: Dataset, rng: np.random.Generator
+    variables: Variables, data: Dataset, rng: np.random.Generator, workers: Workers
 ) -> Variables | None:
     """With new values in the least complete columns. None if no column needs them."""
     fills = variables.fills[0]
@@ -122,7 +122,7 @@ def imputed_again(
     incomplete = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]
     if not incomplete:
         return None
-    variables = variables.with_fills([dict(each) for each in variables.fills])
-    for m in range(len(variables.fills)):
-        _refill(variables, data, incomplete, m, rng)
-    return variables
+    again = variables.with_fills([dict(each) for each in variables.fills])
+    rngs = rng.spawn(len(again.fills))
+    workers.each(lambda m: _refill(again, data, incomplete, m, rngs[m]), range(len(rngs)))
+    return again

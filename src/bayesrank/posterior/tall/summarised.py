@@ -1,0 +1,250 @@
+"""A model of a few rows that has the posterior of a tall one.
+
+Rows whose η is too uncertain for a quadratic, such as those of rare levels, stay exact. The rest
+become a quadratic whose slope is their mean slope over the posterior, which corrects for skew.
+The family's own parameters are integrated out, and drawn afterwards given the coefficients.
+"""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from bayesrank._support.arrays import Array
+from bayesrank._support.notes import Note
+from bayesrank._support.workers import Workers
+from bayesrank.design import Design
+from bayesrank.families import Logistic
+from bayesrank.families.base import joint_log_likelihood
+from bayesrank.posterior.tall.expansion import ROUNDING, Expansion, Rows
+from bayesrank.posterior.tall.mode import approximate
+from bayesrank.quickfit.rows import probabilities_for
+from bayesrank.samplers.model import Batch, Model
+from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
+
+FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 12_000, 16, 3000, 15
+FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 8, 48, 5e6
+MOST_EXACT, PAIRS = 700, 3
+CURVED = 0.1  # the share of a row's change in slope that a quadratic misses
+NEGLIGIBLE = 0.15  # a standard deviation of the log likelihood that is missed
+MOST_SPREAD = 0.7  # a standard deviation of log weights
+LEAST_CURVATURE, MOST_DRIFT = 0.02, 5.0  # where the exact rows have taken all of it
+
+
+def is_worth_summarising(model: Model) -> bool:
+    """Gaussian rows have an exact summary, and random effects grow with the rows."""
+    count = model.n_predictors * (model.design.n_columns + len(model.fixed))
+    if model.family.has_noise or model.study.random_effects or count > MOST_COEFFICIENTS:
+        return False
+    is_tall = model.design.n_rows >= max(FEWEST_ROWS, ROWS_A_COEFFICIENT * count)
+    return is_tall and len(model.response.parameter_names) <= MOST_PARAMETERS
+
+
+def _n_draws(rows: Rows) -> int:
+    cells = rows.design.n_rows * rows.response.n_predictors
+    return int(np.clip(DRAWN_CELLS / cells, FEWEST_DRAWS, MOST_DRAWS))
+
+
+def _explore(expansion: Expansion, draws: Array) -> tuple[Array, Array]:
+    """The draws' mean (predictor, row) slopes, and how much each row needs to be exact."""
+    rows, count = expansion.rows, len(draws)
+    base, means = expansion.slopes_at(expansion.eta), np.zeros(expansion.eta.shape)
+    sizes, linear, totals = np.zeros(base.shape[1]), np.zeros(base.shape[1]), []
+    for eta in rows.etas(draws):
+        slopes, steps = expansion.slopes_at(eta), eta - expansion.eta
+        means += slopes / count
+        falls = np.einsum("jki,ki->ji", expansion.curvatures, steps)
+        missed = np.einsum("ki,ki->i", slopes - base + falls, steps)
+        sizes += np.abs(missed)
+        linear += np.einsum("ki,ki->i", falls, steps)
+        totals.append(missed.sum() / 3)
+    is_needed = rows.are_independent and np.std(totals) > NEGLIGIBLE
+    return means, sizes * (sizes > CURVED * np.abs(linear)) * is_needed
+
+
+def _parameter_slopes(expansion: Expansion, mean: Array, deviations: Array) -> Array:
+    """Their mean over a few draws, which fit worse than the mode does."""
+    if not len(expansion.directions):
+        return np.empty(0)
+    draws = mean + np.concatenate([deviations[:PAIRS], -deviations[:PAIRS]])
+    up, down = np.mean(list(map(expansion.heights_around, expansion.rows.etas(draws))), axis=0)
+    return (up - down) / 2
+
+
+def _exact_rows(needs: Array, far: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+    """With how many each stands for. Among too many, a sample corrects the quadratic of all."""
+    rows = np.setdiff1d(np.flatnonzero(needs), far)
+    if not len(rows) + len(far):  # a family's kernels need a row
+        return np.zeros(1, int), np.zeros(1)
+    counts = np.ones(len(rows))
+    if len(rows) > (room := MOST_EXACT - len(far)):
+        rows = rows[np.argsort(needs[rows])]
+        probabilities = probabilities_for(needs[rows], room)
+        is_taken = np.diff(np.floor(np.cumsum(np.append(rng.random(), probabilities)))) > 0
+        rows, counts = rows[is_taken], 1 / probabilities[is_taken]
+    return np.append(far, rows), np.append(np.ones(len(far)), counts)
+
+
+def _concave(whole: Array, taken: Array, gradient: Array) -> tuple[Array, Array]:
+    """`whole` less `taken`, with enough curvature to bound the `gradient`, which comes second."""
+    sizes, axes = np.linalg.eigh(whole)
+    is_real = sizes > ROUNDING * sizes[-1]
+    to_unit, back = (
+        axes[:, is_real] / sizes[is_real] ** 0.5,
+        axes[:, is_real] * sizes[is_real] ** 0.5,
+    )
+    lost, turn = np.linalg.eigh(to_unit.T @ taken @ to_unit)
+    slopes, back = gradient @ to_unit @ turn, back @ turn
+    left = np.maximum(1 - lost, np.clip(np.abs(slopes) / MOST_DRIFT, 1e-6, LEAST_CURVATURE))
+    return (back * left) @ back.T, back @ slopes
+
+
+def _made_rows(
+    root: Array, hessian: Array, slopes: Array, first: int, stretch: float
+) -> tuple[Array, Quadratic]:
+    """For  slopes'u − u' hessian u / 2,  where u is `root` times each predictor's coefficients.
+
+    Each block is turned so that its rows are independent, and divided by `stretch`.
+    """
+    size, count = len(root), len(hessian) // len(root)
+    blocks = [slice(k * size, (k + 1) * size) for k in range(count)]
+    turn = block_diag(*(np.linalg.eigh(hessian[own, own])[1] for own in blocks))
+    coupling = turn.T @ hessian @ turn * stretch**2
+    weights = np.maximum(np.diag(coupling), ROUNDING).reshape(count, size)
+    for own in blocks:
+        coupling[own, own] = 0
+    quadratic = Quadratic(
+        first, size, (slopes @ turn * stretch).reshape(count, size), weights, coupling
+    )
+    return turn.T @ np.tile(root, (count, 1)) / stretch, quadratic
+
+
+@dataclass(frozen=True)
+class Summarised:
+    model: Model
+    expansion: Expansion
+    #: Given the coefficients, the parameters' steps are normal around the first less the second
+    #: times their change. The third is a root of their covariance.
+    steps: Array
+    dependence: Array
+    root: Array
+
+    @classmethod
+    def of(cls, model: Model, rng: np.random.Generator, workers: Workers) -> "Summarised":
+        rows = Rows.of(model, workers)
+        laplace = approximate(rows.without_far(), model)
+        deviations = laplace.deviations(_n_draws(rows) // 2, rng)
+        return cls._around(model, rows, laplace.expansion, laplace.mean, deviations, rng)
+
+    def refined(self, batch: Batch, rng: np.random.Generator) -> "Summarised":
+        """Made again, around draws of this one."""
+        rows, coefs = self.expansion.rows, self._coefs(batch)
+        mean, some = coefs.mean(axis=0), rng.permutation(coefs)[: _n_draws(rows) // 2]
+        expansion = Expansion(rows.without_far(), mean, batch.parameters.mean(axis=0))
+        return self._around(self.model, rows, expansion, mean, some - mean, rng)
+
+    @classmethod
+    def _around(
+        cls,
+        model: Model,
+        rows: Rows,
+        expansion: Expansion,
+        mean: Array,
+        deviations: Array,
+        rng: np.random.Generator,
+    ) -> "Summarised":
+        """`expansion` leaves out the far rows. `deviations` are those of draws from their mean."""
+        size = mean.size
+        hessian = expansion.derivatives[1]
+        covariance, cross = np.linalg.inv(hessian[size:, size:]), hessian[size:, :size]
+        dependence = covariance @ cross
+
+        slopes, needs = _explore(expansion, mean + np.concatenate([deviations, -deviations]))
+        chosen, counts = _exact_rows(needs, rows.far, rng)
+        exact = rows.on_rows(chosen, model.response.weights[chosen] * counts)
+        slopes[:, chosen] *= 1 - counts
+        at_mean = covariance @ _parameter_slopes(expansion, mean, deviations)
+        steps = at_mean + dependence @ (mean - expansion.coefs).ravel()
+        pull = rows.gradient(slopes).ravel() - at_mean @ cross
+
+        # In these units the columns are orthonormal, and the made rows keep their inner products.
+        root = rows.root
+        inverse = np.kron(np.eye(len(mean)), np.linalg.pinv(root))
+        whole = hessian[:size, :size] - cross.T @ dependence
+        taken = exact.hessian(expansion.curvatures[..., chosen] * counts)
+        left, pull = _concave(
+            inverse.T @ whole @ inverse, inverse.T @ taken @ inverse, pull @ inverse
+        )
+        stretch = math.sqrt(model.n_rows / len(root))
+        at_zero = pull + left @ (mean @ root.T).ravel()
+        made, quadratic = _made_rows(root, left, at_zero, len(chosen), stretch)
+
+        p = model.design.n_columns
+        own = np.vstack([exact.design.read(np.arange(p)), exact.fixed]).T
+        values = np.vstack([own, made])
+        weights = np.append(np.zeros(len(own)), np.full(len(made), stretch**2 / len(mean)))
+        information = np.einsum("kki", expansion.curvatures).sum() / model.n_rows / len(mean)
+        # Without exact rows, any family's kernels will do.
+        of_exact = (
+            exact.response if rows.are_independent else replace(exact.response, family=Logistic())
+        )
+        small = replace(
+            model,
+            design=Design.of(values[:, :p], model.design.starts, weights),
+            fixed=values[:, p:].T.copy(),
+            summary=Summary(of_exact, expansion.parameters, quadratic, float(information)),
+        )
+        expansion = replace(expansion, rows=rows)
+        return cls(small, expansion, steps, dependence, np.linalg.cholesky(covariance))
+
+    def _coefs(self, batch: Batch) -> Array:
+        return np.concatenate([batch.coefs, batch.fixed], axis=2)
+
+    def _mean_steps(self, batch: Batch) -> Array:
+        changes = (self._coefs(batch) - self.expansion.coefs).reshape(len(batch.coefs), -1)
+        return self.steps - changes @ self.dependence.T
+
+    def batch(self, batch: Batch, rng: np.random.Generator) -> Batch:
+        """With draws of the family's parameters."""
+        assert self.model.summary is not None
+        monitors = batch.monitors.copy()
+        monitors[:, 1] = 1 / self.model.summary.information
+        steps = self._mean_steps(batch)
+        steps += rng.standard_normal(steps.shape) @ self.root.T
+        parameters = self.expansion.parameters + steps @ self.expansion.directions
+        return batch._replace(monitors=monitors, parameters=parameters)
+
+    def log_weights(self, batch: Batch) -> Array:
+        """The importance weights that would take these draws to the true posterior."""
+        expansion, model, coefs = self.expansion, self.model, self._coefs(batch)
+        assert model.summary is not None
+        steps = (batch.parameters - expansion.parameters) @ np.linalg.pinv(expansion.directions)
+        errors = (steps - self._mean_steps(batch)) @ np.linalg.inv(self.root).T
+        weights = (errors**2).sum(axis=1) / 2
+        small = replace(expansion.rows, design=model.design, fixed=model.fixed)
+        summary, quadratic = model.summary.likelihood(), model.summary.quadratic
+        for at, (eta, made) in enumerate(
+            zip(expansion.rows.etas(coefs), small.etas(coefs), strict=True)
+        ):
+            weights[at] += joint_log_likelihood(expansion.likelihood, eta)
+            weights[at] -= joint_fit(summary, quadratic, np.ascontiguousarray(made))
+            if steps.shape[1]:
+                weights[at] += expansion.height(eta, steps[at]) - expansion.height(
+                    eta, 0 * steps[at]
+                )
+        return weights
+
+    def remarks(self, batch: Batch) -> list[Note]:
+        response, etas = self.model.response, self.expansion.rows.eta(self._coefs(batch)[:2])
+        return response.family.remarks(response.target, response.study, etas, batch.parameters)
+
+
+def are_faithful(summaries: list[Summarised], draws: list[Batch]) -> bool:
+    """Whether the importance weights of these draws, for each imputation, are about even."""
+    variances = []
+    for summary, batch in zip(summaries, draws, strict=True):
+        step = len(batch.coefs) * len(draws) // (2 * _n_draws(summary.expansion.rows)) + 1
+        some = batch.at(slice(None, None, min(step, len(batch.coefs) // 4)))
+        variances.append(summary.log_weights(some).var(ddof=1))
+    return bool(np.mean(variances) < MOST_SPREAD**2)

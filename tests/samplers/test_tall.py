@@ -1,0 +1,159 @@
+"""Tall tables: terms held as codes, and chains on a summary of the rows."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from flawed_data import features, notes_of, outcome, quick
+from scipy.special import expit
+
+import bayesrank
+from bayesrank.design.coded import CodedMatrix
+from bayesrank.pipeline import fit
+from bayesrank.posterior import sampling
+from bayesrank.posterior.tall import summarised
+from bayesrank.terms import assembly
+
+
+def table(rng, n):
+    """With a level of 12 rows."""
+    X = features(rng, n, 3).assign(shop=rng.choice(list("pqrs"), n, p=[0.5, 0.3, 0.15, 0.05]))
+    X.loc[:11, "shop"] = "t"
+    heights = X.shop.map({"p": 0, "q": 0.3, "r": -0.4, "s": 0.6, "t": -1.5})
+    return X, (0.5 * X.a + 0.2 * X.b + heights - 0.5).to_numpy()
+
+
+def arguments(family, eta, rng):
+    amounts = rng.gamma(2, np.exp(eta))
+    targets = {
+        "gamma": amounts,
+        "hurdle": amounts * (rng.random(len(eta)) < expit(eta)),
+        "fractional": rng.beta(8 * expit(eta), 8 * expit(-eta)).clip(1e-6, 1 - 1e-6),
+        "ordinal": np.digitize(rng.logistic(2 * eta), [-3, -1, 0, 2]),
+    }
+    if family == "censored":
+        return {"y": np.maximum(rng.normal(eta), -0.5), "limits": (-0.5, None)}
+    return (
+        {"y": targets[family], "family": family} if family in targets else outcome(family, eta, rng)
+    )
+
+
+@pytest.fixture
+def verdicts(monkeypatch):
+    """Of each check of a summary."""
+    found = []
+
+    def are_faithful(*given):
+        found.append(summarised.are_faithful(*given))
+        return found[-1]
+
+    monkeypatch.setattr(sampling, "are_faithful", are_faithful)
+    return found
+
+
+def draws_of(X, **given):
+    plain = {"robust": False, "nonlinear": False, "interactions": False}
+    ranking = quick(X, **given, **plain, draws=1500, n_jobs=2)
+    parameters = ranking._contents.draws.shared["parameters"]
+    coefs = ranking.coef_draws.reshape(-1, len(ranking.coef_names))
+    return np.hstack([coefs, parameters.reshape(len(coefs), -1)])
+
+
+def assert_alike(ours, exact):
+    """To within the error of a few hundred effective draws each."""
+    assert np.abs((ours.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0)).max() < 0.2
+    np.testing.assert_allclose(ours.std(axis=0), exact.std(axis=0), rtol=0.15)
+
+
+FAMILIES = ["logistic", "multinomial", "poisson", "negbin", "ordinal", "cox", "gamma", "hurdle"]
+
+
+@pytest.mark.parametrize("family", [*FAMILIES, "fractional", "censored"])
+def test_a_summary_gives_the_exact_chains_posterior(family, verdicts, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, eta = table(rng, 4000)
+    given = arguments(family, eta, rng)
+    exact = draws_of(X, **given)
+    monkeypatch.setattr(summarised, "FEWEST_ROWS", 0)
+    assert_alike(draws_of(X, **given), exact)
+    assert verdicts[-1]
+
+
+def separated_level():
+    rng = np.random.default_rng(1)
+    X, eta = table(rng, 5000)
+    return X, (rng.random(len(X)) < expit(eta - 1)) & ~X.shop.isin(["s", "t"])
+
+
+def test_levels_without_an_event_stay_exact(verdicts, monkeypatch):
+    X, y = separated_level()
+    exact = draws_of(X, y=y)
+    monkeypatch.setattr(summarised, "FEWEST_ROWS", 0)
+    ours = draws_of(X, y=y)
+    assert verdicts[-1]
+    np.testing.assert_allclose(
+        np.median(ours, axis=0), np.median(exact, axis=0), rtol=0.1, atol=0.01
+    )
+
+
+def test_a_poor_summary_is_caught_and_chains_then_read_every_row(verdicts, monkeypatch):
+    X, y = separated_level()
+    exact = draws_of(X, y=y)
+    monkeypatch.setattr(summarised, "FEWEST_ROWS", 0)
+    made_rows = summarised._made_rows
+
+    def too_sure(root, hessian, slopes, *others):
+        return made_rows(root, 3 * hessian, 3 * slopes, *others)
+
+    monkeypatch.setattr(summarised, "_made_rows", too_sure)
+    ours = draws_of(X, y=y)
+    assert verdicts == [False, False]
+    np.testing.assert_allclose(ours[:, :3].std(axis=0), exact[:, :3].std(axis=0), rtol=0.12)
+
+
+def test_codes_give_the_design_that_dense_terms_do(monkeypatch):
+    rng = np.random.default_rng(0)
+    X, eta = table(rng, 6000)
+    X = X.assign(c=rng.lognormal(size=6000), code=rng.integers(1, 6, 6000), age=rng.random(6000))
+    eta = eta + X.a**2 + np.log(X.c) + 2 * (X.b > 1) + X.code % 2 + X.a**2 * (X.shop == "q")
+    y = eta + (X.code == 2) * (X.shop == "p") + X.a * X.b + rng.normal(size=6000) / 2
+    X.loc[rng.random(6000) < 0.1, "age"] = np.nan
+    X.loc[rng.random(6000) < 0.1, "code"] = np.nan
+    prepare, seen = fit.prepare, []
+    monkeypatch.setattr(fit, "prepare", lambda *given: seen.append(prepare(*given)) or seen[-1])
+    monkeypatch.setattr("bayesrank.terms.prepare.imputed_again", lambda *_: None)
+    weights, rankings = rng.uniform(1, 3, 6000), []
+    for is_coded in (False, True):
+        monkeypatch.setattr(assembly, "is_tall", lambda *_, is_coded=is_coded: is_coded)
+        rankings.append(quick(X, y, adjust="age", weights=weights, prior="ridge", robust=False))
+    dense, coded = (each.dataset for each in seen)
+    assert isinstance(coded.design.matrix, CodedMatrix)
+    assert {"curve", "steps", "levels", "pair"} <= {each.kind for each in coded.parts}
+    np.testing.assert_allclose(coded.encoder.centres, dense.encoder.centres, atol=1e-9)
+    for ours, theirs in zip(coded.imputed, dense.imputed, strict=True):
+        np.testing.assert_array_equal(ours.design.starts, theirs.design.starts)
+        for part in range(ours.design.n_features):  # each may be turned within its span
+            columns = ours.design.columns_of(np.array([part]))
+            first, second = (each.design.read(columns)[:, :200] for each in (ours, theirs))
+            np.testing.assert_allclose(first.T @ first, second.T @ second, atol=1e-9)
+    new = X.iloc[:300]
+    np.testing.assert_allclose(*(each.predict(new) for each in rankings), atol=0.02)
+
+
+def test_a_sample_of_independent_rows_shows_no_series_and_a_curve():
+    rng = np.random.default_rng(0)
+    X = features(rng, 150_000, 4)
+    ranking = bayesrank.rank(X, rng.random(len(X)) < expit(X.a**2 / 2 + X.b - 5), rng=0)
+    assert not notes_of(ranking, "series")
+    assert ranking.table.loc["a", "importance"] == pytest.approx(0.5, rel=0.15)
+    assert ranking.table.loc["b", "importance"] == pytest.approx(1, rel=0.1)
+
+
+def test_a_tall_dask_array_of_classes_stays_where_it_is(verdicts):
+    da = pytest.importorskip("dask.array")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40_000, 5))
+    y = pd.Series(rng.random(len(X)) < expit(X[:, 3] + X[:, 1] / 2))
+    ranking = quick(da.from_array(X, chunks=(10_000, 5)), y)
+    assert verdicts == [True]
+    assert not notes_of(ranking, "gathered")
+    np.testing.assert_allclose(ranking.table["coef"][["x3", "x1"]], [1, 0.5], atol=0.04)
