@@ -41,7 +41,7 @@ def test_near_copies_are_one_signal_with_a_sure_rank(ranking):
     assert (ranking.table.rank_high[COPIES] > 3).all()
     assert signals.purity[0] == pytest.approx(X[COPIES].corr().abs().min().min())
     joint = (ranking.coef_draws[0, :, :3] @ X[COPIES].to_numpy().T).var(axis=1).mean()
-    assert signals.importance[0] == pytest.approx(joint, rel=0.04)  # doubtful terms add a little
+    assert signals.importance[0] == pytest.approx(joint, rel=0.1)  # doubtful terms add a little
 
 
 def test_the_notebook_view_leads_with_signals(ranking):

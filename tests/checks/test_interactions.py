@@ -56,8 +56,8 @@ def test_additive_data_rarely_give_a_pair_and_noise_gives_no_evidence():
 
 
 def test_a_pair_that_was_searched_for_is_shrunk_more_than_one_that_was_named(rng, monkeypatch):
-    monkeypatch.setattr(odds, "SURE", 0.01)
-    X = features(rng, 300, 60)
+    monkeypatch.setattr(odds, "SURE", 1e-3)
+    X = features(rng, 300, 150)
     noise, product = rng.normal(size=300), (X.d * X.e).to_numpy()
     noise -= product * (product @ noise) / (product @ product)
     y = X.a + noise + 4.3 * product / np.linalg.norm(product)

@@ -113,10 +113,11 @@ def test_adjust_takes_the_names_of_a_frame_with_two_header_rows(frame):
 
 def test_heldout_is_the_score_of_separate_fits(frame):
     gappy, folds = frame.assign(dose=frame.dose.mask(frame.index < 20)), np.arange(300) % 3
-    fit, errors = bayesrank.rank(gappy, "y", folds=folds, **QUICK).fit, []
+    plain = QUICK | {"nonlinear": False, "interactions": False}  # other seeds choose other terms
+    fit, errors = bayesrank.rank(gappy, "y", folds=folds, **plain).fit, []
     for train, test in PredefinedSplit(folds).split():
         with pytest.warns(UserWarning, match="Filled in"):
-            predicted = bayesrank.rank(gappy.iloc[train], "y", **QUICK).predict(gappy.iloc[test])
+            predicted = bayesrank.rank(gappy.iloc[train], "y", **plain).predict(gappy.iloc[test])
         errors += list(frame.y[test] - predicted)
     assert fit.heldout == pytest.approx(1 - np.mean(np.square(errors)) / frame.y.var(), abs=0.005)
     assert list(fit.index) == ["rows", "events", "r2", "r2_low", "r2_high", "heldout"]

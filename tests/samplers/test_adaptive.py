@@ -95,7 +95,7 @@ def test_compressed_rows_match_enumeration():
 
 @pytest.fixture
 def small_pools(monkeypatch):
-    for name, value in {"WHOLE_CELLS": 0, "POOL_CELLS": 0, "FEWEST_IN_POOL": 4}.items():
+    for name, value in {"WHOLE_CELLS": 0, "POOL_CELLS": 0, "FEWEST_IN_POOL": 2}.items():
         monkeypatch.setattr(rotated, name, value)
     monkeypatch.setattr("bayesrank.samplers.adaptive.chains.LONGEST_CALL", 1e-3)
 

@@ -103,8 +103,8 @@ def test_draws_from_whitened_rows_match_the_closed_form(monkeypatch):
 def test_a_sampler_that_forgets_to_whiten_does_not(monkeypatch):
     start = whitened.WhitenedRows.__init__
 
-    def forgetful(self, working, data):
-        start(self, replace(working, whitening=Whitening(np.ones(200))), data)
+    def forgetful(self, working, *others):
+        start(self, replace(working, whitening=Whitening(np.ones(200))), *others)
 
     monkeypatch.setattr(whitened.WhitenedRows, "__init__", forgetful)
     assert np.abs(errors_of_the_draws(monkeypatch)[1] - 1).max() > 0.3

@@ -61,8 +61,7 @@ class Design:
         self.n_rows, self.n_columns = matrix.shape[0], len(columns)
         self.n_features = len(self.widths)
         self.spans = matrix.column_spans(columns)
-        self._cache: dict[tuple[int, Any], Block] = {}
-        self._kurtosis: Array | None = None
+        self._cache: dict[Any, Any] = {}
 
     @classmethod
     def of(
@@ -226,7 +225,7 @@ class Design:
 
     def kurtosis(self, workers: Workers = SERIAL) -> Array:
         """Of each feature: 3 for a normal column, and about 1/q if a share q of rows vary."""
-        if self._kurtosis is None:
+        if "kurtosis" not in self._cache:
             sums, is_lone = np.empty(self.n_features), self.widths == 1
             if is_lone.any():
                 lone = self.of_features(np.flatnonzero(is_lone))
@@ -234,8 +233,8 @@ class Design:
                 sums[is_lone] = np.concatenate(list(parts))
             groups = np.flatnonzero(~is_lone).tolist()
             sums[groups] = list(workers.map(self._fourth_powers_of_lengths, groups))
-            self._kurtosis = self.weighted(np.ones(self.n_rows)).sum() * sums
-        return self._kurtosis
+            self._cache["kurtosis"] = self.weighted(np.ones(self.n_rows)).sum() * sums
+        return self._cache["kurtosis"]
 
     def _fourth_powers_of_lengths(self, feature: int) -> float:
         """Of the rows, which no recoding of a group changes."""

@@ -79,7 +79,7 @@ def fallback_order(
         "credit, use measure='share' (--measure share)."
     )
     notes.add("correlated_leaders", text, names)
-    if len(posterior.leading.parts) < data.design.n_features:
+    if len(posterior.leading.parts) < data.design.n_features or posterior.draws.tail is not None:
         best = np.argsort(-alone, kind="stable")[:SHOWN]
         n_rows = round(data.response.study.copies.sum())
         steps = np.append(0, ndtri(ends)) / max(n_rows - 3, 1) ** 0.5
