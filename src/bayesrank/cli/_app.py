@@ -6,14 +6,12 @@ from typing import Annotated
 import typer
 
 from bayesrank._support import defaults
-from bayesrank._support.errors import InputError
 from bayesrank._version import __version__
 from bayesrank.cli import _flags as flags
-from bayesrank.cli import _rank
+from bayesrank.cli import _new_rows, _rank
 from bayesrank.cli._compare import compare
-from bayesrank.cli._output import NOT_TEXT, Destinations, with_companions
-from bayesrank.cli._shared_flags import FlagSet, Reading, Running, outputs, with_flag_sets
-from bayesrank.cli._streams import print_notes
+from bayesrank.cli._output import Destinations
+from bayesrank.cli._shared_flags import FlagSet, Running, outputs, with_flag_sets
 
 app = typer.Typer(
     add_completion=False,
@@ -125,34 +123,8 @@ def show(
 command(compare)
 
 
-@command
-@with_flag_sets
-def predict(
-    *,
-    saved: flags.Saved,
-    file: flags.File,
-    output: flags.Output = None,
-    time: flags.Time = None,
-    reading: Reading,
-    pheno: flags.Pheno = None,
-    covar: flags.Covar = None,
-) -> None:
-    """Predict the target for the rows of a file, as CSV, with a saved ranking's model."""
-    if output is not None and output.suffix.lower() in (*NOT_TEXT, ".json"):
-        raise InputError(f"predict cannot write {output}. Name a .csv or .tsv file.")
-    inputs = [saved, *with_companions(file), pheno, covar]
-    Destinations("csv", output, None, None, None, "ranks", None).check(inputs)
-
-    from bayesrank.cli import _input, _predict
-    from bayesrank.read.files import ReadOptions
-    from bayesrank.results import storage
-
-    contents = storage.read(saved)
-    options = _predict.reading_for(contents, ReadOptions(**reading))
-    data = _input.read(file, options, pheno, covar)
-    has_codes = bool(reading["na"])
-    print_notes([text for text in data.notes if has_codes or not text.endswith("matched no cell.")])
-    _predict.write_predictions(contents, data.table, time, output)
+command(_new_rows.predict)
+command(_new_rows.explain)
 
 
 @command

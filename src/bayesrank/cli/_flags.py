@@ -195,6 +195,9 @@ Per = Annotated[
 Time = Annotated[
     float | None, _flag("Output", "For survival: the chance of the event by this time.", "T")
 ]
+Row = Annotated[
+    str | None, _flag(COMMON, "Only the row that has this label in the output.", "LABEL")
+]
 Save = Annotated[Path | None, _flag(COMMON, "Save the ranking for show and predict.", "FILE")]
 
 Sheet = Annotated[str | None, _flag("Reading", "An Excel sheet's name or number.", "NAME")]

@@ -81,6 +81,8 @@ class Destinations:
             from bayesrank.results.plots import KINDS
 
             check_choice("The ending of --plot", self.plot.suffix.lower(), PLOT_SUFFIXES)
+            if self.plot_kind == "explanation":
+                raise InputError("To draw an explanation, use bayesrank explain with --plot.")
             check_choice("--plot-kind", self.plot_kind, KINDS)
         elif self.plot_kind != "ranks":
             raise InputError("--plot-kind needs a file to draw in. Add --plot plot.png.")

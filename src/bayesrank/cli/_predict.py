@@ -1,4 +1,4 @@
-"""The work of `bayesrank predict`."""
+"""The work of the commands that take a saved ranking to new rows."""
 
 import sys
 from dataclasses import replace
@@ -7,16 +7,20 @@ from typing import Any
 
 import pandas as pd
 
+from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes
 from bayesrank._support.text import printable
+from bayesrank.cli import _input
 from bayesrank.cli._streams import print_notes, print_result, separator_for, write_text
 from bayesrank.read.files import ReadOptions
-from bayesrank.results import export
+from bayesrank.results import export, storage
 from bayesrank.results.contents import Contents
-from bayesrank.results.predict import predict, predictor_of
+from bayesrank.results.explain import explanation_at, parts_of_rows
+from bayesrank.results.placing import Beside, placed, predictor_of
+from bayesrank.results.predict import predict
 
 
-def reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
+def _reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
     """The model, not the new file, decides which columns hold labels, and what means missing."""
     predictor = predictor_of(contents)
     encoder = predictor.encoder
@@ -34,30 +38,88 @@ def reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
     )
 
 
-def write_predictions(
-    contents: Contents, table: Any, time: float | None, file: Path | None
-) -> None:
-    facts = contents.facts
-    notes = Notes()
-    predicted = predict(contents, table, None, None, notes, time=time)
-    index = getattr(table, "samples", table).index
-    if isinstance(predicted, pd.DataFrame):
-        frame = predicted.rename(columns=lambda label: f"P({facts.target} = {label})")
-    else:
-        name = f"P({facts.target} = {facts.classes[1]})" if facts.classes else facts.target
-        if "trials" in predictor_of(contents).outcome:
-            name = f"P({facts.target})"
-        if facts.link and facts.link.prediction:
-            name = facts.link.prediction
-        if time is not None:
-            name = f"P(event by {facts.target} = {time:g})"
-        frame = pd.DataFrame({name: predicted}, index)
-    if isinstance(index, pd.RangeIndex):
+def open_rows(
+    saved: Path, file: str, reading: dict[str, Any], pheno: Path | None, covar: Path | None
+) -> tuple[Contents, Any]:
+    """The ranking, and the table of new rows."""
+    contents = storage.read(saved)
+    data = _input.read(file, _reading_for(contents, ReadOptions(**reading)), pheno, covar)
+    has_codes = bool(reading["na"])
+    print_notes([text for text in data.notes if has_codes or not text.endswith("matched no cell.")])
+    return contents, data.table
+
+
+def _write(contents: Contents, frame: pd.DataFrame, notes: Notes, file: Path | None) -> None:
+    if isinstance(frame.index, pd.RangeIndex):
         frame = frame.rename_axis("row")
-    print_notes([note.text for note in (*facts.warnings, *notes)])
+    if frame.columns.nlevels > 1:
+        frame = frame.set_axis([": ".join(names) for names in frame.columns], axis=1)
+    print_notes([note.text for note in (*contents.facts.warnings, *notes)])
     text = export.frame_as_csv(frame, separator_for(file))
     if file is None:
         print_result(text, is_data=True)
     else:
         write_text(text, file)
         print(f"Wrote {printable(file)}", file=sys.stderr)
+
+
+def _draw(contents: Contents, subject: Any, file: Path, top: int | None = None) -> None:
+    from bayesrank.results.plots import write_plot
+
+    print_notes(write_plot(contents, subject.kind, top, file, subject))
+    print(f"Wrote {printable(file)}", file=sys.stderr)
+
+
+def _prediction_name(contents: Contents, time: float | None) -> str:
+    facts = contents.facts
+    if time is not None:
+        return f"P(event by {facts.target} = {time:g})"
+    if facts.link and facts.link.prediction:
+        return facts.link.prediction
+    if "trials" in predictor_of(contents).outcome:
+        return f"P({facts.target})"
+    return f"P({facts.target} = {facts.classes[1]})" if facts.classes else str(facts.target)
+
+
+def write_predictions(
+    contents: Contents, table: Any, time: float | None, file: Path | None
+) -> None:
+    notes = Notes()
+    predicted = predict(contents, table, Beside(), notes, time)
+    if isinstance(predicted, pd.DataFrame):
+        frame = predicted.rename(columns=lambda label: f"P({contents.facts.target} = {label})")
+    else:
+        index = getattr(table, "samples", table).index
+        frame = pd.DataFrame({_prediction_name(contents, time): predicted}, index)
+    _write(contents, frame, notes, file)
+
+
+def _place_of(row: str | None, index: pd.Index) -> int:
+    if row is None and len(index) == 1:
+        return 0
+    labels = list(map(str, index))
+    if row is None or labels.count(row) != 1:
+        raise InputError(
+            f"--plot draws one row, so name one in --row. The rows are {listing(labels, 3)}."
+        )
+    return labels.index(row)
+
+
+def write_explanations(
+    contents: Contents,
+    table: Any,
+    file: Path | None,
+    plot: Path | None,
+    row: str | None,
+    top: int | None,
+) -> None:
+    notes = Notes()
+    rows = placed(contents, table, Beside(), notes)
+    frame = parts_of_rows(contents, rows)
+    if plot is None and row is None:
+        _write(contents, frame, notes, file)
+        return
+    place = _place_of(row, rows.index)
+    _write(contents, frame.iloc[place : place + 1], notes, file)
+    if plot is not None:
+        _draw(contents, explanation_at(contents, rows, place), plot, top)

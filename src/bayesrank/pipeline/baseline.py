@@ -16,7 +16,7 @@ from bayesrank.families.cox import Cox
 from bayesrank.quickfit.model import QuickModel
 from bayesrank.read.table import Table
 from bayesrank.results.incidence import Baseline
-from bayesrank.results.predict import new_rows
+from bayesrank.results.placing import new_rows
 from bayesrank.results.predictor import Predictor
 from bayesrank.terms.dataset import Periods
 from bayesrank.terms.new_rows import NewRows
@@ -85,9 +85,9 @@ def _log_risks(predictor: Predictor, table: Table, coefs: Array) -> LogRisks:
     @cache
     def at(score: float) -> Array:
         context = {PERIOD: np.array(score)}
-        new, shift, _ = new_rows(predictor, source, Notes(), context, table.outcome.study)
-        values = new.combined(coefs)
-        values[0] += shift + table.outcome.offset
+        rows = new_rows(predictor, source, Notes(), context, table.outcome.study)
+        values = rows.new.combined(coefs)
+        values[0] += rows.shift + table.outcome.offset
         return values
 
     return at

@@ -22,8 +22,9 @@ from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS, Rows
 from bayesrank.read.table import Table, make_table
 from bayesrank.read.usable import profiled
-from bayesrank.results.predict import new_rows
-from bayesrank.results.predictor import Predictor, mean_prediction
+from bayesrank.results.model_draws import mean_prediction
+from bayesrank.results.placing import new_rows
+from bayesrank.results.predictor import Predictor
 from bayesrank.terms.prepare import Prepared, prepare
 
 SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs to compare
@@ -118,9 +119,9 @@ def _predicted(posterior: Posterior, fitted: Outcome, data: Table, held: Array) 
     fitted = replace(fitted, is_family_chosen=outcome.is_family_chosen)
     predictor = Predictor.of(posterior, fitted).without_labels()
     source = data.rows.source.on_rows(data.rows.numbers[held])
-    rows, _, unknown = new_rows(predictor, source, Notes(), {})
     offset, terms, link = outcome.offset[held], posterior.data.terms, fitted.family.link
-    mean = mean_prediction(predictor, posterior.draws, terms, link, rows, offset, unknown)
+    rows = replace(new_rows(predictor, source, Notes(), {}), shifts={"offset": offset})
+    mean = mean_prediction(predictor, posterior.draws, terms, link, rows)
     if outcome.family.has_noise:
         mean = mean - offset
     return (mean - outcome.centre) / outcome.spread

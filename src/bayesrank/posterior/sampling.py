@@ -168,8 +168,6 @@ def sample(
     draws, leading = collector.finished(sampling.chains)
     whole = collector.whole.finished(len(collector.models))
     means, variances = _moments(data, sampled, collector)
-    spread = None
-    if draws.tail is not None and not data.response.family.link.is_linear:
-        spread = _spread(data, collector, whole)
+    spread = None if draws.tail is None else _spread(data, collector, whole)
     parts = data, collector.models, sampled, draws, leading, whole, means, variances, spread
     return Posterior(*parts, independent)

@@ -1,6 +1,5 @@
-"""`Ranking.predict`: find what the model needs in the new rows, and give the result its form."""
+"""`Ranking.predict`: the posterior mean for new rows."""
 
-from collections.abc import Mapping
 from numbers import Real
 from typing import Any
 
@@ -8,172 +7,16 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError, counted, listing
-from bayesrank._support.notes import Notes, warning
-from bayesrank.families import family_named
-from bayesrank.read.columns.levels import UNSEEN, level_codes
-from bayesrank.read.columns.variable import Variable, on_line
-from bayesrank.read.inputs.adjusters import value_columns
+from bayesrank._support.errors import InputError, counted
+from bayesrank._support.notes import Notes
+from bayesrank.read.columns.levels import UNSEEN
 from bayesrank.read.inputs.source import Source
-from bayesrank.read.outcome.design import refuse, use
+from bayesrank.read.outcome.design import use
 from bayesrank.results.contents import Contents
-from bayesrank.results.habits import align_alleles, check_units
-from bayesrank.results.predictor import FittedEffect, Predictor, mean_prediction
-from bayesrank.study import Study
-from bayesrank.terms.encoder import Encoder
-from bayesrank.terms.new_rows import NewRows, read_numbers
-from bayesrank.terms.term import CLUSTER, PERIOD
-
-
-def predictor_of(contents: Contents) -> Predictor:
-    if contents.predictor is not None:
-        return contents.predictor
-    if contents.facts.model:
-        raise InputError("This ranking keeps no model. Predict with the one that it ranked for.")
-    if contents.facts.target is None:
-        raise InputError(
-            "This ranking was made from another sampler's draws, so it has no model to predict "
-            "with. Predict with the library that drew them."
-        )
-    if any(note.kind == "summary" for note in contents.facts.notes):
-        raise InputError(
-            "This ranking was made from summary statistics, which lack the variants' means and "
-            "scales. To score people, multiply their standardised variants by the table's coef."
-        )
-    raise InputError(
-        "This ranking was saved in format 1, which kept no intercept or encoding. To predict, it "
-        "must be refitted: run rank again, and save that."
-    )
-
-
-def _as_rows(X: Any, predictor: Predictor) -> Any:
-    """One row may come as a dict or a Series, by the columns' names."""
-    if isinstance(X, pd.Series) and X.index.isin(predictor.encoder.columns).any():
-        X = X.to_dict()
-    if isinstance(X, Mapping) and not any(map(np.ndim, X.values())):
-        return pd.DataFrame([X])
-    return X
-
-
-def _name_by_position(source: Source, predictor: Predictor) -> None:
-    """An array has the columns of the fit's X, with or without those of the outcome."""
-    encoder = predictor.encoder
-    names = encoder.columns[: encoder.n_in_x]
-    is_unread = encoder.first_terms[: encoder.n_in_x] < 0
-    layouts = [names]
-    for absent in ([predictor.outcome["target"]], list(predictor.outcome.values())):
-        layouts.append(names[~(is_unread & pd.Index(names).isin(absent))])
-    layout = next((each for each in layouts if len(each) == source.n_in_x), None)
-    if layout is None:
-        raise InputError(
-            f"X has {counted(source.n_in_x, 'column')} and no names, but the model was fitted to "
-            f"{len(layouts[1]):,}. Give them all in the same order, as (row, column), or give a "
-            "frame with their names."
-        )
-    if not np.array_equal(layout, source.names):
-        source.rename(layout)
-
-
-def _given_as_values(predictor: Predictor) -> list[str]:
-    encoder, made = predictor.encoder, predictor.lags.names if predictor.lags else []
-    made += [encoder.columns[encoder.depth.column]] if encoder.depth else []
-    return [name for name in encoder.columns[encoder.n_in_x :] if name not in made]
-
-
-def _add_adjusters(source: Source, predictor: Predictor, adjust: Any) -> None:
-    names = _given_as_values(predictor)
-    several = isinstance(adjust, list | tuple) and all(map(np.ndim, adjust))
-    columns = [c for part in (adjust if several else [adjust]) for c in value_columns(part, source)]
-    # As in `rank`, a column of X may be among them. That one is read from X.
-    own = set(predictor.encoder.columns[: predictor.encoder.n_in_x])
-    if len(columns) > len(names):
-        columns = [column for column in columns if column.name not in own]
-    if len(columns) != len(names):
-        raise InputError(
-            f"adjust has {counted(len(columns), 'column')}, but the fit had {len(names):,}."
-        )
-    by_name = {str(column.name): column for column in columns}
-    for name, column in zip(names, columns, strict=True):
-        source.put((by_name[name] if set(by_name) == set(names) else column).rename(name))
-
-
-def _offset(source: Source, predictor: Predictor, role: str, given: Any) -> Array | float:
-    """What the "offset" or the "exposure" adds to η."""
-    if (name := predictor.outcome.get(role)) is None:
-        if given is not None:
-            raise InputError(f"The model was fitted without an {role}, so predict cannot take one.")
-        return 0.0
-    if isinstance(given, Real):
-        given = np.full(source.n_rows, float(given))
-    if given is None and name not in source.by_name:
-        raise InputError(
-            f"The model has an {role}, but the new rows have no column {name!r}. Add it, or in "
-            f"Python give predict an {role}: one value a row, or {int(role != 'offset')} for none."
-        )
-    column = source.vector(name if given is None else given, role)[0]
-    values = read_numbers(column, source)
-    if (is_missing := np.isnan(values)).any():
-        place = source.place(int(is_missing.argmax()))
-        raise InputError(f"The {role} {column.name!r} has a missing value in {place}. Fill it in.")
-    if role == "offset":
-        return values
-    refuse(
-        values < 0, Variable(str(column.name), values), "but it cannot be negative.", source.place
-    )
-    with np.errstate(divide="ignore"):
-        return np.log(values)
-
-
-def _codes(source: Source, name: str, labels: list[str]) -> Array:
-    if name not in source.by_name:
-        return np.full(source.n_rows, UNSEEN)
-    cell_of_row, cells = pd.factorize(source.series(source.by_name[name]))
-    return np.array([*level_codes(cells, labels), UNSEEN])[cell_of_row]
-
-
-def _multipliers(source: Source, effect: FittedEffect, encoder: Encoder) -> Array | float:
-    if effect.covariate is None:
-        return 1.0
-    column = source.series(source.find(effect.covariate, "predict"))
-    fitted = next((e for e in encoder.expansions.values() if e.name == effect.covariate), None)
-    if fitted is not None and fitted.levels:
-        codes = _codes(source, effect.covariate, fitted.levels)
-        values = np.where(codes == UNSEEN, np.nan, codes)
-    else:
-        values = read_numbers(column, source, fitted)
-        values = on_line(values, fitted.missing_codes, fitted.bounds) if fitted else values
-    return np.nan_to_num((values - effect.centre) / effect.scale)
-
-
-def new_rows(
-    predictor: Predictor,
-    source: Source,
-    notes: Notes,
-    context: dict[int, Array],
-    study: Study | None = None,
-) -> tuple[NewRows, Array, Array]:
-    """With what the random effects add to each row, and `unknown` for `mean_prediction`.
-
-    For the rows that were fitted, their `study` has the clusters.
-    """
-    shift = np.zeros(source.n_rows)
-    unknown = np.zeros((len(predictor.random_effects), source.n_rows))
-    for at, effect in enumerate(predictor.random_effects):
-        if study is None:
-            codes = _codes(source, effect.column, effect.labels)
-        else:
-            codes = study.random_effects[at].factor.codes
-        if effect.labels and (count := int((codes == UNSEEN).sum())):
-            text = (
-                f"For {counted(count, 'row')} with no value of {effect.column!r} that the model "
-                "saw, the prediction is the average over clusters."
-            )
-            notes.add("new_clusters", text, [effect.column])
-        multipliers = _multipliers(source, effect, predictor.encoder)
-        shift += np.append(effect.means, 0)[codes] * multipliers
-        unknown[at] = effect.new_variance * multipliers**2 * (codes == UNSEEN)
-        context = {CLUSTER: codes} | context
-    return NewRows(predictor.encoder, source, notes, context), shift, unknown
+from bayesrank.results.model_draws import mean_prediction
+from bayesrank.results.placing import Beside, family_of, label_codes, new_rows, placed, predictor_of
+from bayesrank.results.predictor import Predictor
+from bayesrank.terms.term import PERIOD
 
 
 def _risks_by(
@@ -196,7 +39,7 @@ def _risks_by(
     strata = np.zeros(source.n_rows, int)
     if baseline.strata:
         name = predictor.outcome["strata"]
-        strata = _codes(source, name, baseline.strata)
+        strata = label_codes(source, name, baseline.strata)
         if (strata == UNSEEN).any():
             raise InputError(
                 "Each stratum has its own baseline hazard, but "
@@ -205,7 +48,7 @@ def _risks_by(
             )
 
     def log_risks(score: float) -> Array:
-        new = new_rows(predictor, source, notes, {PERIOD: np.array(score)})[0]
+        new = new_rows(predictor, source, notes, {PERIOD: np.array(score)}).new
         values = new.combined(np.vstack([predictor.means, baseline.competing]))
         values[0] += offset
         return values
@@ -215,62 +58,14 @@ def _risks_by(
     )[0]
 
 
-def _note_values_found_by_name(names: list[str], notes: Notes) -> None:
-    if names:
-        text = (
-            f"The fit was given {listing(names)} as values, and the new rows' columns of the same "
-            "names were used as they are. If those values had been transformed, such as by a "
-            "logarithm, give predict the transformed ones in offset, exposure or adjust."
-        )
-        notes.extend([warning("values_by_name", text, names)])
-
-
 def predict(
-    contents: Contents,
-    X: Any,
-    offset: Any,
-    adjust: Any,
-    notes: Notes,
-    exposure: Any = None,
-    time: Any = None,
+    contents: Contents, X: Any, beside: Beside, notes: Notes, time: Any = None
 ) -> Array | pd.DataFrame:
-    predictor = predictor_of(contents)
-    source = Source(_as_rows(X, predictor), Notes())
-    if not source.n_rows:
-        raise InputError("X has no rows to predict.")
-    if not source.has_own_names:
-        _name_by_position(source, predictor)
-    check_units(predictor, source)
-    align_alleles(predictor, source, notes)
-    if adjust is not None:
-        _add_adjusters(source, predictor, adjust)
-    if predictor.lags is not None:
-        predictor.lags.add_to(source)
-    new, shift, unknown = new_rows(predictor, source, notes, {})
-    if (latest := predictor.latest) is not None:
-        units = np.full(source.n_rows, 0 if latest.times else UNSEEN)
-        if latest.unit is not None:
-            units = _codes(source, latest.unit, latest.labels)
-        shift += latest.carried_forward(source, units, notes)
-    shift += _offset(source, predictor, "offset", offset)
-    shift += _offset(source, predictor, "exposure", exposure)
-    in_x, beside_x = (
-        predictor.encoder.columns[: predictor.encoder.n_in_x],
-        _given_as_values(predictor),
-    )
-    by_name = [name for name in beside_x if adjust is None and name in source.by_name]
-    for role, given in (("offset", offset), ("exposure", exposure)):
-        if given is None and (name := predictor.outcome.get(role)) and name not in in_x:
-            by_name.append(name)
-    _note_values_found_by_name(by_name, notes)
+    predictor, rows = predictor_of(contents), placed(contents, X, beside, notes)
     if time is not None:
-        return _risks_by(time, predictor, source, shift, notes)
-    family = family_named(contents.facts.family, predictor.parameter_names)
-    if family is None:
-        raise InputError(f"This bayesrank has no {contents.facts.family} family: upgrade it.")
-    mean = mean_prediction(
-        predictor, contents.draws, contents.terms, family.link, new, shift, unknown
-    )
+        return _risks_by(time, predictor, rows.source, rows.shift, notes)
+    family = family_of(contents)
+    mean = mean_prediction(predictor, contents.draws, contents.terms, family.link, rows)
     if predictor.largest and (count := int((mean > predictor.largest).sum())):
         text = (
             f"For {counted(count, 'row')}, the prediction is above {predictor.largest:g}, the "
@@ -280,4 +75,4 @@ def predict(
         notes.add("beyond_largest", text)
     if len(mean) <= 2:
         return np.asarray(mean[-1])
-    return pd.DataFrame(mean.T, source.frame.index, contents.facts.classes)
+    return pd.DataFrame(mean.T, rows.index, contents.facts.classes)

@@ -1,6 +1,7 @@
 """The result of a ranking, and the questions it answers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 from warnings import warn
@@ -18,10 +19,21 @@ from bayesrank.results import signals, storage
 from bayesrank.results.classes import by_class
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects
+from bayesrank.results.explain import explain, explain_row
+from bayesrank.results.placing import Beside
 from bayesrank.results.predict import predict
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+
+@contextmanager
+def _as_warnings() -> Iterator[Notes]:
+    """For notes on new rows, which belong to no ranking."""
+    notes = Notes()
+    yield notes
+    for note in notes:
+        warn(note.text, UserWarning, stacklevel=4)
 
 
 class Ranking:
@@ -107,11 +119,25 @@ class Ranking:
         time : float, optional
             For survival: give each row's risk of the event by then, allowing for other causes.
         """
-        notes = Notes()
-        predicted = predict(self._contents, X, offset, adjust, notes, exposure, time)
-        for note in notes:
-            warn(note.text, UserWarning, stacklevel=2)
-        return predicted
+        with _as_warnings() as notes:
+            return predict(self._contents, X, Beside(offset, adjust, exposure), notes, time)
+
+    def explain(
+        self, X: Any, *, offset: Any = None, adjust: Any = None, exposure: Any = None
+    ) -> pd.DataFrame:
+        """Each feature's part of each row's linear predictor, against the average row.
+
+        A row adds up to its linear predictor, of which "(baseline)" is the average row's. A pair is
+        divided equally between its columns. Offsets, known clusters and a series have columns too.
+        Several classes, or a hurdle's parts, each have all these columns.
+
+        Parameters
+        ----------
+        X, offset, adjust, exposure
+            As in `predict`.
+        """
+        with _as_warnings() as notes:
+            return explain(self._contents, X, Beside(offset, adjust, exposure), notes)
 
     @property
     def coef_names(self) -> list[str]:
@@ -253,11 +279,18 @@ class Ranking:
         """
         return signals.shortlist(self._contents, check_probability("fdr", fdr, FDR))
 
-    def plot(self, kind: str = "ranks", *, top: int | None = None, ax: "Axes | None" = None) -> Any:
+    def plot(
+        self,
+        kind: str = "ranks",
+        *,
+        top: int | None = None,
+        ax: "Axes | None" = None,
+        row: Any = None,
+    ) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
         `kind` is "ranks", "importance", "heatmap", "coefficients", "curves", "pairs", "traces",
-        "signals", "classes" or "incidence".
+        "signals", "classes", "incidence" or "explanation".
 
         Parameters
         ----------
@@ -267,10 +300,14 @@ class Ranking:
             How many leading features to include.
         ax : matplotlib.axes.Axes, optional
             Where to draw. By default, on a new figure.
+        row : dict, Series or table of one row, optional
+            The row to explain.
         """
         from bayesrank.results.plots import plot
 
-        return plot(self._contents, kind, top, ax)
+        with _as_warnings() as notes:
+            subject = None if row is None else explain_row(self._contents, row, notes)
+            return plot(self._contents, kind, top, ax, subject)
 
     def report(self, path: StrPath) -> None:
         """Write one self-contained HTML page.

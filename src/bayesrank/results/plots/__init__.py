@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from bayesrank._support.errors import check_choice, check_count
+from bayesrank._support.errors import InputError, check_choice, check_count
 from bayesrank._support.files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
+from bayesrank.results.explain import Explanation
 from bayesrank.results.plots import (
     classes,
     coefficients,
     curves,
+    explanation,
     heatmap,
     importance,
     incidence,
@@ -38,6 +40,9 @@ _DRAW = {
     "classes": classes.draw,
     "incidence": incidence.draw,
 }
+#: These draw a `Subject`, which comes from new rows.
+_DRAW_SUBJECT: dict[str, Any] = {"explanation": explanation.draw}
+Subject = Explanation | None
 KINDS = tuple(_DRAW)
 # Without dates, one ranking always gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -48,17 +53,30 @@ _METADATA: dict[str, dict[str, Any]] = {
 DOTS_AN_INCH = 200
 
 
-def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas) -> Any:
-    check_choice("kind", kind, KINDS)
+def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas, subject: Subject) -> Any:
+    check_choice("kind", kind, dict.fromkeys([*KINDS, *_DRAW_SUBJECT]))
+    top = None if top is None else check_count("top", top, 1)
+    if subject is not None:
+        if subject.kind != kind:
+            raise InputError(f"What was given is for the plot {subject.kind!r}, not {kind!r}.")
+        return _DRAW_SUBJECT[kind](contents, top, canvas, subject)
+    if kind not in _DRAW:
+        raise InputError("Give the row to explain, such as row=X.iloc[0].")
     if kind in ("coefficients", "curves", "pairs"):
         contents.require_coefficients(f"The plot of {kind}")
-    return _DRAW[kind](contents, None if top is None else check_count("top", top, 1), canvas)
+    return _DRAW[kind](contents, top, canvas)
 
 
-def plot(contents: Contents, kind: str = "ranks", top: int | None = None, ax: Any = None) -> Any:
+def plot(
+    contents: Contents,
+    kind: str = "ranks",
+    top: int | None = None,
+    ax: Any = None,
+    subject: Subject = None,
+) -> Any:
     """Draw on `ax`, or on a new pyplot figure, and return the axes."""
     with drawing:
-        axes = _draw(contents, kind, top, Canvas(ax, use_pyplot=True))
+        axes = _draw(contents, kind, top, Canvas(ax, use_pyplot=True), subject)
         notes = fit_fonts(np.ravel(axes)[0].figure)
     for note in notes:
         warnings.warn(note, stacklevel=3)
@@ -72,12 +90,13 @@ def _rendered(
     suffix: str,
     notes: list[str] | None,
     is_narrow: bool = False,
+    subject: Subject = None,
 ) -> bytes:
     """With `notes`, fonts are found for the text. Without, that is left to a browser."""
     stream = io.BytesIO()
     with rendering(for_browser=notes is None):
         canvas = Canvas(None, use_pyplot=False, is_narrow=is_narrow)
-        figure = np.ravel(_draw(contents, kind, top, canvas))[0].figure
+        figure = np.ravel(_draw(contents, kind, top, canvas, subject))[0].figure
         if notes is not None:
             notes += fit_fonts(figure)
         box = "tight" if is_narrow else None  # an axis's label can be wider than a phone
@@ -87,12 +106,14 @@ def _rendered(
     return stream.getvalue()
 
 
-def write_plot(contents: Contents, kind: str, top: int | None, path: StrPath) -> list[str]:
+def write_plot(
+    contents: Contents, kind: str, top: int | None, path: StrPath, subject: Subject = None
+) -> list[str]:
     """Write a PNG, SVG or PDF file, as the ending of `path` says. Gives notes for the user."""
     suffix = Path(path).suffix.lower()
     check_choice("The ending of a plot's file", suffix, _METADATA)
     notes: list[str] = []
-    picture = _rendered(contents, kind, top, suffix, notes)
+    picture = _rendered(contents, kind, top, suffix, notes, subject=subject)
     with atomic_write(path) as stream:
         stream.write(picture)
     return notes
