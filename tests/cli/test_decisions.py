@@ -22,3 +22,15 @@ def test_explain_writes_every_row_or_draws_one(rank, run, houses):
     one = table_of(run("explain", "saved", "houses.csv", "--plot", "why.svg", "--row", 5))
     assert len(one) == 1
     assert Path("why.svg").stat().st_size
+
+
+def test_intervals_and_scores_are_those_of_the_library(rank, run, houses):
+    houses["price"] = np.where(houses.price > 0, "dear", "cheap")
+    houses.to_csv("houses.csv", index=False)
+    rank("--save", "saved")
+    ranking = bayesrank.load("saved")
+    ends = table_of(run("predict", "saved", "houses.csv", "--interval", 0.8))
+    np.testing.assert_allclose(ends, ranking.predict(houses, interval=0.8))
+    score = table_of(run("score", "saved", "houses.csv", "--plot", "calibration.svg"))
+    np.testing.assert_allclose(score.loc["AUC"], ranking.score(houses, "price"))
+    assert Path("calibration.svg").stat().st_size

@@ -155,7 +155,7 @@ def test_traces_mark_where_imputations_change(frame):
     assert starts == [20.5, 40.5, 60.5, 80.5]
 
 
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"incidence"}))
+@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"incidence", "calibration"}))
 def test_names_stay_text(kind):
     rng = np.random.default_rng(3)
     X = pd.DataFrame(rng.normal(size=(80, 6)), columns=[*ODD_NAMES[1:], ODD_NAMES[0] + "\x1b"])

@@ -102,7 +102,9 @@ def test_arviz_gets_the_same_draws(pair):
 
 
 @pytest.mark.parametrize("pair", ["whole", "bounded"], indirect=True)
-@pytest.mark.parametrize("kind", sorted(set(KINDS) - {"signals", "pairs", "classes", "incidence"}))
+@pytest.mark.parametrize(
+    "kind", sorted(set(KINDS) - {"signals", "pairs", "classes", "incidence", "calibration"})
+)
 def test_every_plot_has_the_same_bytes(pair, kind, tmp_path):
     paths = tmp_path / "original.svg", tmp_path / "loaded.svg"
     for ranking, path in zip(pair, paths, strict=True):

@@ -125,6 +125,7 @@ command(compare)
 
 command(_new_rows.predict)
 command(_new_rows.explain)
+command(_new_rows.score)
 
 
 @command

@@ -179,8 +179,8 @@ PlotKind = Annotated[
     str,
     _flag(
         "Output",
-        "ranks, importance, heatmap, coefficients, curves, pairs, traces, signals, classes or "
-        "incidence.",
+        "ranks, importance, heatmap, coefficients, curves, pairs, traces, signals, classes, "
+        "incidence or calibration.",
         "NAME",
     ),
 ]
@@ -194,6 +194,10 @@ Per = Annotated[
 ]
 Time = Annotated[
     float | None, _flag("Output", "For survival: the chance of the event by this time.", "T")
+]
+Interval = Annotated[float | None, _flag(COMMON, "Add intervals of this probability.", "P")]
+Scored = Annotated[
+    str | None, _flag(COMMON, "The target. Default: as in the fit.", "COLUMN", "--target", "-t")
 ]
 Row = Annotated[
     str | None, _flag(COMMON, "Only the row that has this label in the output.", "LABEL")

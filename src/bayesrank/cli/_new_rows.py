@@ -23,6 +23,7 @@ def predict(
     file: flags.File,
     output: flags.Output = None,
     time: flags.Time = None,
+    interval: flags.Interval = None,
     reading: Reading,
     pheno: flags.Pheno = None,
     covar: flags.Covar = None,
@@ -33,7 +34,7 @@ def predict(
     from bayesrank.cli import _predict
 
     contents, table = _predict.open_rows(saved, file, reading, pheno, covar)
-    _predict.write_predictions(contents, table, time, output)
+    _predict.write_predictions(contents, table, time, interval, output)
 
 
 @with_flag_sets
@@ -56,3 +57,24 @@ def explain(
 
     contents, table = _predict.open_rows(saved, file, reading, pheno, covar)
     _predict.write_explanations(contents, table, output, plot, row, top)
+
+
+@with_flag_sets
+def score(
+    *,
+    saved: flags.Saved,
+    file: flags.File,
+    target: flags.Scored = None,
+    output: flags.Output = None,
+    plot: flags.Plot = None,
+    reading: Reading,
+    pheno: flags.Pheno = None,
+    covar: flags.Covar = None,
+) -> None:
+    """Score a saved ranking's model on rows that it has not seen, and plot its calibration."""
+    _check_files("score", [saved, *with_companions(file), pheno, covar], output, plot)
+
+    from bayesrank.cli import _predict
+
+    contents, table = _predict.open_rows(saved, file, reading, pheno, covar, has_outcome=True)
+    _predict.write_score(contents, table, target, output, plot)

@@ -16,17 +16,23 @@ from bayesrank.read.files import ReadOptions
 from bayesrank.results import export, storage
 from bayesrank.results.contents import Contents
 from bayesrank.results.explain import explanation_at, parts_of_rows
+from bayesrank.results.fit_line import score_name
 from bayesrank.results.placing import Beside, placed, predictor_of
 from bayesrank.results.predict import predict
+from bayesrank.results.score import as_series, score
 
 
-def _reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
+def _reading_for(contents: Contents, options: ReadOptions, has_outcome: bool) -> ReadOptions:
     """The model, not the new file, decides which columns hold labels, and what means missing."""
     predictor = predictor_of(contents)
     encoder = predictor.encoder
     offsets = [predictor.outcome.get("offset"), predictor.outcome.get("exposure")]
+    if has_outcome:
+        offsets += [*predictor.outcome.values(), *predictor.event.values()]
     unread = tuple(name for name in encoder.columns[encoder.first_terms < 0] if name not in offsets)
     levels = {each.name: each.levels for each in encoder.expansions.values() if each.levels}
+    if has_outcome and contents.facts.classes:
+        levels[predictor.outcome["target"]] = contents.facts.classes
     return replace(
         options,
         na=(*options.na, *predictor.habits.na),
@@ -39,11 +45,17 @@ def _reading_for(contents: Contents, options: ReadOptions) -> ReadOptions:
 
 
 def open_rows(
-    saved: Path, file: str, reading: dict[str, Any], pheno: Path | None, covar: Path | None
+    saved: Path,
+    file: str,
+    reading: dict[str, Any],
+    pheno: Path | None,
+    covar: Path | None,
+    has_outcome: bool = False,
 ) -> tuple[Contents, Any]:
     """The ranking, and the table of new rows."""
     contents = storage.read(saved)
-    data = _input.read(file, _reading_for(contents, ReadOptions(**reading)), pheno, covar)
+    options = _reading_for(contents, ReadOptions(**reading), has_outcome)
+    data = _input.read(file, options, pheno, covar)
     has_codes = bool(reading["na"])
     print_notes([text for text in data.notes if has_codes or not text.endswith("matched no cell.")])
     return contents, data.table
@@ -82,12 +94,15 @@ def _prediction_name(contents: Contents, time: float | None) -> str:
 
 
 def write_predictions(
-    contents: Contents, table: Any, time: float | None, file: Path | None
+    contents: Contents, table: Any, time: float | None, interval: float | None, file: Path | None
 ) -> None:
     notes = Notes()
-    predicted = predict(contents, table, Beside(), notes, time)
-    if isinstance(predicted, pd.DataFrame):
-        frame = predicted.rename(columns=lambda label: f"P({contents.facts.target} = {label})")
+    predicted = predict(contents, table, Beside(), notes, time, interval)
+    if isinstance(predicted, pd.DataFrame) and interval and predicted.columns.nlevels == 1:
+        frame = predicted.rename(columns={"prediction": _prediction_name(contents, time)})
+    elif isinstance(predicted, pd.DataFrame):
+        target = contents.facts.target
+        frame = predicted.rename(columns=lambda label: f"P({target} = {label})", level=0)
     else:
         index = getattr(table, "samples", table).index
         frame = pd.DataFrame({_prediction_name(contents, time): predicted}, index)
@@ -123,3 +138,14 @@ def write_explanations(
     _write(contents, frame.iloc[place : place + 1], notes, file)
     if plot is not None:
         _draw(contents, explanation_at(contents, rows, place), plot, top)
+
+
+def write_score(
+    contents: Contents, table: Any, target: str | None, file: Path | None, plot: Path | None
+) -> None:
+    notes = Notes()
+    heldout = score(contents, table, target or contents.facts.target, {}, notes)
+    index = pd.Index([score_name(contents.facts)], name="kind")
+    _write(contents, pd.DataFrame([as_series(heldout).to_dict()], index), notes, file)
+    if plot is not None:
+        _draw(contents, heldout, plot)

@@ -80,6 +80,8 @@ def rank(
     ):
         if clash:
             raise InputError(f"{flag} and {opposite} contradict each other. Use one.")
+    if destinations.plot_kind == "calibration" and folds is None:
+        raise InputError("--plot-kind calibration needs held-out rows. Add --folds 5.")
     lag_counts, limit_pair = study.lag_counts(lags), study.limit_pair(limits)
     for kind, switch, flag, is_on, named in (
         ("curves", "nonlinear", "--curve", nonlinear, curve),

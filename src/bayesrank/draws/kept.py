@@ -146,3 +146,11 @@ def by_chain(values: Array, n_chains: int) -> Array:
 def interval_ends(level: float) -> list[float]:
     """The quantiles that bound a central interval."""
     return [(1 - level) / 2, (1 + level) / 2]
+
+
+def ordered_quantiles(ordered: Array, levels: Array | list[float]) -> Array:
+    """(..., level) from (..., draw), ascending. This rule keeps coverage when the draws are few."""
+    count = ordered.shape[-1]
+    places = np.clip(np.multiply(levels, count + 1) - 1, 0, count - 1)
+    low, high = (ordered[..., each(places).astype(int)] for each in (np.floor, np.ceil))
+    return np.asarray(low + places % 1 * (high - low))

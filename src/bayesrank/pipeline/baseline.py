@@ -26,6 +26,7 @@ from bayesrank.terms.term import PERIOD
 MOST_TIMES, MOST_STEPS = 500, 2_000_000
 MOST_TERMS, EVENTS_A_TERM = 60, 5  # in the model of the competing events
 PLOTTED_FEATURES, PLOTTED_ROWS, MOST_GROUPS = 4, 1000, 7
+FEWEST_AVERAGED = 5  # events, so that their mean shows no one row
 LogRisks = Callable[[float], Array]  # from a period's score to (cause, row)
 
 
@@ -77,6 +78,31 @@ def _steps(response: Response, strata: Array, log_risks: Array, times: Array) ->
     places = np.minimum(np.searchsorted(times, own_times), len(times) - 1)
     np.add.at(result, (original[owners], places), steps)
     return result
+
+
+def _step_variances(response: Response, steps: Array, times: Array) -> Array:
+    """(stratum, time). Each step is as sure as a count of its events."""
+    study, places = response.study, np.searchsorted(times, response.target.times)
+    cells = study.stratum_codes, np.minimum(places, len(times) - 1)
+    totals, squares = np.zeros((2, *steps.shape))
+    np.add.at(totals, cells, response.y * study.weights)
+    np.add.at(squares, cells, response.y * study.weights**2 / study.copies)
+    return np.asarray(steps**2 * squares / np.maximum(totals**2, 1e-300))
+
+
+def _event_centres(response: Response, new: NewRows) -> Array:
+    centres, shares = np.zeros(len(new.encoder.centres)), response.y * response.weights
+    if response.y.sum() >= FEWEST_AVERAGED:
+        for terms, block in new.blocks(slice(None)):
+            centres[terms] = block.correlate(shares / shares.sum())
+    return centres
+
+
+def _event_coding(table: Table) -> dict[str, str]:
+    column = table.outcome.columns["event"].as_categories()
+    if column.name.startswith("not ") and column.name not in table.rows.source.by_name:
+        return {"censored": column.name.removeprefix("not ")}
+    return {"label": (column.levels or [])[int(column.values[table.outcome.response.y.argmax()])]}
 
 
 def _log_risks(predictor: Predictor, table: Table, coefs: Array) -> LogRisks:
@@ -133,9 +159,9 @@ def with_baseline(
     every, strata = np.arange(table.profile.n_rows), whole.study.stratum_codes
     periods = prepared.dataset.periods or Periods([], [0.0], every)
     times, coefs = _kept_times(table, periods.ends), predictor.means[None]
+    new = NewRows(predictor.encoder, table.rows.source.on_rows(table.rows.numbers), Notes(), {})
     if competing is not None:
         other = replace(whole, target=replace(whole.target, y=competing, offset=0.0))
-        new = NewRows(predictor.encoder, table.rows.source.on_rows(table.rows.numbers), Notes(), {})
         coefs = np.vstack([coefs, _competing_coefs(other, new, coefs.shape[1])])
     log_risks = _log_risks(predictor, table, coefs)
     by_period = np.array([log_risks(score)[0] for score in periods.scores])
@@ -146,8 +172,13 @@ def with_baseline(
     labels = getattr(table.outcome.columns.get("strata"), "levels", [])
     scores = np.take(periods.scores, np.searchsorted(periods.ends, times))
     baseline = Baseline(times, np.array(hazards), scores, coefs[1:], labels, [])
-    baseline = replace(baseline, groups=_group_curves(baseline, table, log_risks, leaders))
+    baseline = replace(
+        baseline,
+        groups=_group_curves(baseline, table, log_risks, leaders),
+        variances=_step_variances(whole, hazards[0], times),
+        centres=_event_centres(whole, new),
+    )
     concordance = whole.family.heldout_score(
         whole.target, whole.study, every, whole.weights, log_risks(0.0)[:1]
     )
-    return replace(predictor, baseline=baseline), concordance
+    return replace(predictor, baseline=baseline, event=_event_coding(table)), concordance

@@ -16,13 +16,14 @@ from bayesrank.measures.classes import class_ranks
 from bayesrank.measures.fallback import Fallback
 from bayesrank.pipeline.baseline import with_baseline
 from bayesrank.pipeline.clusters import cluster_share, note_between_effects
-from bayesrank.pipeline.folds import Heldout
+from bayesrank.pipeline.noise import for_intervals
 from bayesrank.pipeline.series import latest_errors
-from bayesrank.pipeline.settings import Settings
+from bayesrank.pipeline.settings import Seeds, Settings
 from bayesrank.posterior.posterior import Posterior
 from bayesrank.read.inputs.roles import Request
 from bayesrank.results.added import added_columns, additions
 from bayesrank.results.contents import Contents, Facts, ModelFit
+from bayesrank.results.heldout import Heldout
 from bayesrank.results.predictor import Predictor
 from bayesrank.results.table import Estimates, bounded_memory_notes, error_of_means, ranking_table
 from bayesrank.selection.detectable import detectable
@@ -67,24 +68,30 @@ def _model_fit(fitted: Fitted, heldout: Heldout | None, level: float, notes: Not
     fit = replace(fit, cluster_share=cluster_share(posterior, level, notes))
     if heldout is not None:
         fit = replace(fit, heldout=heldout.score, folds=heldout.n_folds)
+        fit = replace(fit, heldout_low=heldout.low, heldout_high=heldout.high)
+        fit = replace(fit, calibration=heldout.slope)
     if posterior.models[0].prior._can_select():
         size = detectable(fitted.data.design, fitted.small_model, fitted.answer, fitted.workers)
         fit = replace(fit, detectable=size and size * posterior.effect_unit)
     return fit
 
 
-def _predictor(fitted: Fitted, request: Request) -> Predictor:
+def _predictor(fitted: Fitted, request: Request, rng: np.random.Generator) -> Predictor:
     rows = fitted.prepared.table.rows
     predictor = Predictor.of(fitted.posterior, fitted.table.outcome)
-    if "cluster" not in request.outcome:  # IDs that were only found are not to be saved
-        predictor = predictor.without_labels()
     units = {each.name: each.unit for each in rows.columns.others.values() if each.unit}
     habits = rows.source.habits
     habits, latest = (
         replace(habits, units=habits.units | units),
         latest_errors(fitted.prepared, fitted.posterior),
     )
-    return replace(predictor, habits=habits, latest=latest, lags=request.lagged)
+    predictor = replace(predictor, habits=habits, latest=latest, lags=request.lagged)
+    predictor = replace(predictor, limits=None if request.limits is None else list(request.limits))
+    predictor = for_intervals(
+        predictor, fitted.posterior, fitted.small_model, fitted.table.outcome, rng, fitted.workers
+    )
+    # IDs that were only found are not to be saved.
+    return predictor if "cluster" in request.outcome else predictor.without_labels()
 
 
 def _facts(fitted: Fitted, settings: Settings, notes: Notes) -> Facts:
@@ -130,7 +137,9 @@ def contents_of(
     notes.extend([*bounded_memory_notes(posterior.draws), *posterior.sampled.notes])
     fit = _model_fit(fitted, heldout, settings.level, notes)
     note_between_effects(posterior, settings.level, notes)
-    predictor = _predictor(fitted, request)
+    predictor = _predictor(
+        fitted, request, np.random.default_rng(Seeds.of(settings.seed).predicting)
+    )
     if data.response.family.target == "times":
         leaders = list(data.names[order.features[:10]])
         predictor, concordance = with_baseline(predictor, fitted.prepared, leaders)
@@ -147,4 +156,5 @@ def contents_of(
         predictor,
         fitted.answer.marks if posterior.models[0].prior._can_select() else None,
         class_ranks(posterior, settings.level, fitted.workers) if facts.per_class else None,
+        calibration=None if heldout is None else heldout.groups,
     )

@@ -1,8 +1,9 @@
 """Score the model on rows that it was not fitted to."""
 
+import math
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count
 from bayesrank._support.notes import Notes, warning
 from bayesrank._support.workers import Workers
+from bayesrank.families import Response
 from bayesrank.pipeline import forward
 from bayesrank.pipeline.settings import Seeds, Settings
 from bayesrank.posterior.posterior import Posterior
@@ -22,17 +24,14 @@ from bayesrank.read.outcome.target import Outcome
 from bayesrank.read.rows import LEAST_ROWS, Rows
 from bayesrank.read.table import Table, make_table
 from bayesrank.read.usable import profiled
+from bayesrank.results.heldout import Heldout, judged, with_interval
 from bayesrank.results.model_draws import mean_prediction
 from bayesrank.results.placing import new_rows
 from bayesrank.results.predictor import Predictor
+from bayesrank.study import Study
 from bayesrank.terms.prepare import Prepared, prepare
 
 SMALL_STRATUM = 20  # rows, on average. Dealt out, so few would leave no pairs to compare
-
-
-class Heldout(NamedTuple):
-    score: float
-    n_folds: int
 
 
 def _kept_whole(outcome: Outcome) -> tuple[str, Array] | None:
@@ -114,17 +113,38 @@ def _training_rows(given: Rows, numbers: Array, copies: Array) -> Rows:
 
 
 def _predicted(posterior: Posterior, fitted: Outcome, data: Table, held: Array) -> Array:
-    """For the `held` rows of `data`, on the scale of its response."""
+    """For the `held` rows of `data`, in the units of its target."""
     outcome = data.outcome
     fitted = replace(fitted, is_family_chosen=outcome.is_family_chosen)
     predictor = Predictor.of(posterior, fitted).without_labels()
     source = data.rows.source.on_rows(data.rows.numbers[held])
     offset, terms, link = outcome.offset[held], posterior.data.terms, fitted.family.link
     rows = replace(new_rows(predictor, source, Notes(), {}), shifts={"offset": offset})
-    mean = mean_prediction(predictor, posterior.draws, terms, link, rows)
-    if outcome.family.has_noise:
-        mean = mean - offset
-    return (mean - outcome.centre) / outcome.spread
+    return mean_prediction(predictor, posterior.draws, terms, link, rows)
+
+
+def _observed(outcome: Outcome) -> Array:
+    y = outcome.response.y
+    if outcome.family.has_classes:
+        return y
+    return outcome.centre + outcome.spread * y + outcome.family.has_noise * outcome.offset
+
+
+def _held_response(outcome: Outcome, held: Array, copies: Array, units: Array | None) -> Response:
+    """In the data's units. A row that stands for several may be held in several folds."""
+    target, study = outcome.response.target, outcome.study
+    lower, upper = (outcome.centre + outcome.spread * each for each in target.limits)
+    if len(target.times):
+        target = replace(target, times=target.times[held], entry=target.entry[held])
+    target = replace(
+        target, y=_observed(outcome)[held], offset=outcome.offset[held], limits=(lower, upper)
+    )
+    strata, units = (
+        None if codes is None else np.unique(codes[held], return_inverse=True)[1]
+        for codes in (study.strata, units)
+    )
+    weights = (study.weights / study.copies)[held] * copies
+    return Response(outcome.family, target, Study(weights, copies, strata, units))
 
 
 def cross_validate(
@@ -156,7 +176,7 @@ def cross_validate(
         request = replace(request, positive=outcome.classes[1])
     # A reference level changes no prediction, and a fold may lack it.
     given = replace(given, roles=replace(given.roles, references={}))
-    parts, unsettled, squares = [], 0, np.zeros(2)
+    parts, unsettled, squares = [], 0, []
     for fold, child in enumerate(seeds.folding.spawn(count)):
         left_out = held_out[[fold]].toarray()[0]
         fitted = study.copies - left_out if periods is None else (periods <= fold) * 1.0
@@ -174,16 +194,26 @@ def cross_validate(
         if prepared.ordering is not None and periods is not None and family.has_noise:
             known = np.flatnonzero(periods <= fold + 1)
             fits = _predicted(posterior, own.table.outcome, data, known)[0]
-            timeline, y = prepared.ordering.timeline.on_rows(known), outcome.response.y[known]
-            squares += forward.with_and_without(timeline, y, fits, periods[known] > fold)
-        parts.append((held, (study.weights * left_out / study.copies)[held], predicted))
+            timeline, y = prepared.ordering.timeline.on_rows(known), _observed(outcome)[known]
+            squares.append(forward.with_and_without(timeline, y, fits, periods[known] > fold))
+        parts.append((held, left_out[held], predicted))
         unsettled += not posterior.sampled.converged
     workers.progress.repeat(1)
     if unsettled:
         text = f"{unsettled} of {count} folds did not converge, so the held-out score is rough."
         notes.extend([warning("folds_not_converged", text)])
-    if squares.any():
-        return Heldout(float(1 - squares[0] / squares[1]), count)
-    held, weights, predicted = map(np.hstack, zip(*parts, strict=True))
-    score = family.heldout_score(outcome.response.target, study, held, weights, predicted)
-    return Heldout(score, count)
+    held, copies, predicted = map(np.hstack, zip(*parts, strict=True))
+    units, rng = study.related, np.random.default_rng(seeds.predicting)
+    if units is None and prepared.ordering is not None:
+        units = np.argsort(prepared.ordering.timeline.order) // math.isqrt(len(held))
+    response = _held_response(outcome, held, copies, units)
+    result = replace(judged(response, predicted, settings.level, rng), n_folds=count)
+    if not squares:
+        return result
+    with_features, without = np.hstack(squares)
+
+    def gained(factors: Array) -> float:
+        return float(1 - factors @ with_features / (factors @ without))
+
+    score, low, high = with_interval(gained, response.study.units, copies, settings.level, rng)
+    return replace(result, score=score, low=low, high=high)

@@ -36,7 +36,7 @@ def periods_of(ordering: Ordering, count: int, notes: Notes) -> Array:
     return np.maximum((places - first) * count // (len(distinct) - first) + 1, 0)
 
 
-def _squared_errors(timeline: Timeline, values: Array, is_held: Array) -> float:
+def _squared_errors(timeline: Timeline, values: Array, is_held: Array) -> Array:
     """Of forecasting each held row from all before it, by a series fitted to the others."""
     past = np.flatnonzero(~is_held)
     ones, values = np.ones(len(values)), values - values[past].mean()
@@ -44,9 +44,9 @@ def _squared_errors(timeline: Timeline, values: Array, is_held: Array) -> float:
     series = restricted_fit(start, ones[past], ones[None, past], values[past])[0].series
     assert series is not None
     whole = Series(timeline, series.memory, series.ratio)
-    return float((whole.innovations(ones).forecast_errors(values)[is_held] ** 2).sum())
+    return whole.innovations(ones).forecast_errors(values)[is_held] ** 2
 
 
-def with_and_without(timeline: Timeline, y: Array, fits: Array, is_held: Array) -> list[float]:
+def with_and_without(timeline: Timeline, y: Array, fits: Array, is_held: Array) -> Array:
     """The held rows' squared errors with the features' `fits`, and from the past alone."""
-    return [_squared_errors(timeline, values, is_held) for values in (y - fits, y)]
+    return np.array([_squared_errors(timeline, values, is_held) for values in (y - fits, y)])

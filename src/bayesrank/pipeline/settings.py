@@ -33,6 +33,7 @@ class Seeds(NamedTuple):
     summarising: np.random.SeedSequence
     dealing: np.random.SeedSequence
     folding: np.random.SeedSequence
+    predicting: np.random.SeedSequence
 
     @classmethod
     def of(cls, seed: int) -> "Seeds":

@@ -15,6 +15,11 @@ FEWEST_ROWS, REMOTE_SHARE = 300, 12
 STRETCHES = 40  # of consecutive rows, in a sample of a long series
 
 
+def spread_rows(count: int, wanted: float) -> Array:
+    """About so many, or all. Steps of an irrational size fall in with no period of the rows."""
+    return np.flatnonzero(np.arange(count) * math.sqrt(2) % 1 < wanted / count)
+
+
 def probabilities_for(sizes: Array, count: float) -> Array:
     """In proportion to `sizes` and at most one, with a sum of about `count`."""
     factor = count / sizes.sum()

@@ -41,6 +41,9 @@ class ModelFit:
     concordance: float | None = None  # of a Cox model, on the fitted rows
     #: The effect of one standard deviation of a feature that would probably have been shortlisted.
     detectable: float | None = None
+    heldout_low: float | None = None
+    heldout_high: float | None = None
+    calibration: float | None = None  # the slope, in the folds
 
 
 @dataclass(frozen=True)
@@ -124,6 +127,7 @@ class Contents:
     marks: Marks | None = None  # the same, and none under ridge
     #: (class, rank | rank_low | rank_high | direction, feature), for a multinomial target.
     class_ranks: Array | None = None
+    calibration: Array | None = None  # in the folds, as in `Heldout.groups`
 
     @property
     def root_unit(self) -> float:

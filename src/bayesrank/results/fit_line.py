@@ -38,7 +38,10 @@ def fit_line(contents: Contents) -> str:
     if fit.cluster_share is not None:
         line += f" Of the rest, {_share(fit.cluster_share)} is between clusters."
     if fit.heldout is not None:
-        line += f" Held-out {score_name(facts)}: {fit.heldout:.2f} ({fit.folds} folds)."
+        line += f" Held-out {score_name(facts)}: {fit.heldout:.2f} ({fit.folds} folds"
+        if fit.heldout_low is not None and fit.heldout_high is not None:
+            line += f", interval {fit.heldout_low:.2f} to {fit.heldout_high:.2f}"
+        line += ")."
     elif contents.predictor and (is_vague or len(contents.table) >= (facts.n_rows or 0)):
         line += " Check it with folds=5 (--folds 5)."
     return line

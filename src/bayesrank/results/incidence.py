@@ -1,7 +1,7 @@
 """Each row's risk of the event by a time, allowing for events of other kinds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -22,6 +22,9 @@ class Baseline:
     strata: list[str]
     #: For plots of some features: the "feature", its groups' "labels", and their mean "curves".
     groups: list[dict[str, Any]]
+    #: (stratum, time): the sampling variance of each rise in the event's hazard.
+    variances: Array = field(default_factory=lambda: np.empty(0))
+    centres: Array = field(default_factory=lambda: np.empty(0))  # of the terms, over the events
 
     def risks(
         self, log_risks: Callable[[float], Array], strata: Array, count: int, last_only: bool

@@ -1,6 +1,7 @@
 """What the trend and the latest errors of a series add to a forecast."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,15 @@ from bayesrank.read import order
 from bayesrank.read.inputs.source import Source
 from bayesrank.terms.encoding import Expansion
 from bayesrank.terms.new_rows import read_numbers
+
+
+class Forecast(NamedTuple):
+    """For each row."""
+
+    shift: Array
+    fading: Array  # the share of the latest error that is left
+    doubt: Array  # the variance of the trend's error
+    drift: Array  # the variance that the errors gain after the next step
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,10 @@ class Latest:
     times: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)  # in the units of η
     level: float = 0.0  # the mean error, for rows that do not follow the fitted ones
+    # These three are known for a numeric target.
+    variance: float = 0.0  # of the errors that last
+    step: float = 0.0  # the usual time between rows
+    slope_variance: float = 0.0
 
     def _times(self, source: Source) -> Array:
         if (column := order.column_named(source, self.column or "")) is None:
@@ -36,8 +50,8 @@ class Latest:
         fitted = Expansion("", origin=self.origin, date_format=self.date_format)
         return read_numbers(column, source, fitted)
 
-    def carried_forward(self, source: Source, units: Array, notes: Notes) -> Array:
-        """For each row. `units` are codes among `labels`, with -1 for a new one."""
+    def forecast(self, source: Source, units: Array, notes: Notes) -> Forecast:
+        """`units` are codes among `labels`, with -1 for a new one."""
         times = self._times(source)
         ahead = times - np.append(self.times, np.nan)[units]
         is_ahead = ahead > 0
@@ -55,5 +69,9 @@ class Latest:
             )
             notes.add("series", text)
         fading = np.exp(-np.where(is_ahead, ahead, np.inf) / self.memory)
-        trend = self.slope * np.nan_to_num(times - self.centre)
-        return trend + np.where(is_ahead, np.append(self.errors, 0)[units] * fading, self.level)
+        since = np.nan_to_num(times - self.centre)
+        lasting = np.where(is_ahead, np.append(self.errors, 0)[units] * fading, self.level)
+        shift = self.slope * since + lasting
+        lever = since - fading * np.nan_to_num(since - ahead)
+        drift = self.variance * np.maximum(np.exp(-2 * self.step / self.memory) - fading**2, 0)
+        return Forecast(shift, fading, self.slope_variance * lever**2, drift)

@@ -42,6 +42,10 @@ class Placed:
     shifts: dict[str, Array]  # what is added to η beside the terms, by what adds it
     #: (random effect, row): the multiple of its variance that is not in `shifts`.
     unknown: Array
+    # These three are for intervals, and have an entry for each row.
+    doubt: Array  # the variance of the error in `shifts`
+    settled: Array  # the share of the intercept's error that `shifts` make up for
+    drift: Array  # the variance that a series gains after its next step
 
     @property
     def source(self) -> Source:
@@ -193,6 +197,7 @@ def new_rows(
     """With only the random effects' shift. For fitted rows, their `study` has the clusters."""
     shift = np.zeros(source.n_rows)
     unknown = np.zeros((len(predictor.random_effects), source.n_rows))
+    doubt, settled, drift = np.zeros((3, source.n_rows))
     for at, effect in enumerate(predictor.random_effects):
         if study is None:
             codes = label_codes(source, effect.column, effect.labels)
@@ -207,9 +212,14 @@ def new_rows(
         multipliers = _multipliers(source, effect, predictor.encoder)
         shift += np.append(effect.means, 0)[codes] * multipliers
         unknown[at] = effect.new_variance * multipliers**2 * (codes == UNSEEN)
+        if len(effect.left):
+            doubt += np.append(effect.left, 0)[codes] * effect.variance * multipliers**2
+            if effect.covariate is None:
+                settled = 1 - (1 - settled) * np.append(effect.left, 1)[codes]
         context = {CLUSTER: codes} | context
     shifts = {"clusters": shift} if any(each.labels for each in predictor.random_effects) else {}
-    return Placed(NewRows(predictor.encoder, source, notes, context), shifts, unknown)
+    new = NewRows(predictor.encoder, source, notes, context)
+    return Placed(new, shifts, unknown, doubt, settled, drift)
 
 
 def _note_values_found_by_name(
@@ -249,7 +259,9 @@ def placed(contents: Contents, X: Any, beside: Beside, notes: Notes) -> Placed:
         units = np.full(source.n_rows, 0 if latest.times else UNSEEN)
         if latest.unit is not None:
             units = label_codes(source, latest.unit, latest.labels)
-        shifts["series"] = latest.carried_forward(source, units, notes)
+        ahead = latest.forecast(source, units, notes)
+        shifts["series"], settled = ahead.shift, 1 - (1 - rows.settled) * (1 - ahead.fading)
+        rows = replace(rows, doubt=rows.doubt + ahead.doubt, settled=settled, drift=ahead.drift)
     for role in ("offset", "exposure"):
         if (values := _offset(source, predictor, role, getattr(beside, role))) is not None:
             shifts[role] = values

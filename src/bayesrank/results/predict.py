@@ -1,70 +1,23 @@
-"""`Ranking.predict`: the posterior mean for new rows."""
+"""`Ranking.predict`: the posterior mean for new rows, with any intervals."""
 
-from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError, counted
+from bayesrank._support.errors import check_probability, counted
 from bayesrank._support.notes import Notes
-from bayesrank.read.columns.levels import UNSEEN
-from bayesrank.read.inputs.source import Source
 from bayesrank.read.outcome.design import use
 from bayesrank.results.contents import Contents
+from bayesrank.results.intervals import intervals, note_few_draws
 from bayesrank.results.model_draws import mean_prediction
-from bayesrank.results.placing import Beside, family_of, label_codes, new_rows, placed, predictor_of
-from bayesrank.results.predictor import Predictor
-from bayesrank.terms.term import PERIOD
+from bayesrank.results.placing import Beside, Placed, family_of, placed, predictor_of
+from bayesrank.results.risks import Risks
 
 
-def _risks_by(
-    time: Any, predictor: Predictor, source: Source, offset: Array, notes: Notes
-) -> Array:
-    if (baseline := predictor.baseline) is None:
-        raise InputError(
-            "time is for a ranking of survival times. If this is one, it was saved without its "
-            "baseline hazard: rank again."
-        )
-    if (
-        isinstance(time, bool)
-        or not isinstance(time, Real)
-        or not 0 <= float(time) <= baseline.times[-1]
-    ):
-        raise InputError(
-            f"time must be a number from 0 to {baseline.times[-1]:g}, when follow-up ends, not "
-            f"{time!r}."
-        )
-    strata = np.zeros(source.n_rows, int)
-    if baseline.strata:
-        name = predictor.outcome["strata"]
-        strata = label_codes(source, name, baseline.strata)
-        if (strata == UNSEEN).any():
-            raise InputError(
-                "Each stratum has its own baseline hazard, but "
-                f"{source.place(int(strata.argmin()))} has no value of {name!r} that the model "
-                "saw."
-            )
-
-    def log_risks(score: float) -> Array:
-        new = new_rows(predictor, source, notes, {PERIOD: np.array(score)}).new
-        values = new.combined(np.vstack([predictor.means, baseline.competing]))
-        values[0] += offset
-        return values
-
-    return baseline.risks(
-        log_risks, strata, int(np.searchsorted(baseline.times, float(time), "right")), True
-    )[0]
-
-
-def predict(
-    contents: Contents, X: Any, beside: Beside, notes: Notes, time: Any = None
-) -> Array | pd.DataFrame:
-    predictor, rows = predictor_of(contents), placed(contents, X, beside, notes)
-    if time is not None:
-        return _risks_by(time, predictor, rows.source, rows.shift, notes)
-    family = family_of(contents)
+def _means(contents: Contents, rows: Placed, notes: Notes) -> Array:
+    predictor, family = predictor_of(contents), family_of(contents)
     mean = mean_prediction(predictor, contents.draws, contents.terms, family.link, rows)
     if predictor.largest and (count := int((mean > predictor.largest).sum())):
         text = (
@@ -73,6 +26,40 @@ def predict(
             f"exponentially. For the model's own value, rank with {use(family.name)}."
         )
         notes.add("beyond_largest", text)
+    return mean
+
+
+def _with_ends(
+    contents: Contents, rows: Placed, mean: Array, ends: dict[str, Array]
+) -> pd.DataFrame:
+    # The mean of a very skewed posterior can lie beyond its quantiles.
+    columns = {"prediction": mean} | ends
+    columns |= {"low": np.minimum(ends["low"], mean), "high": np.maximum(ends["high"], mean)}
+    if len(mean) <= 2:
+        return pd.DataFrame({name: values[-1] for name, values in columns.items()}, rows.index)
+    labels = [contents.facts.classes or [], list(columns)]
+    values = np.stack(list(columns.values()), axis=1).reshape(-1, mean.shape[1]).T
+    return pd.DataFrame(
+        values, rows.index, pd.MultiIndex.from_product(labels, names=["class", None])
+    )
+
+
+def predict(
+    contents: Contents,
+    X: Any,
+    beside: Beside,
+    notes: Notes,
+    time: Any = None,
+    interval: float | None = None,
+) -> Array | pd.DataFrame:
+    level = None if interval is None else check_probability("interval", interval, 0.9)
+    rows = placed(contents, X, beside, notes)
+    risks = None if time is None else Risks(contents, rows, time, notes)
+    mean = _means(contents, rows, notes) if risks is None else risks.at()[None]
+    if level is not None:
+        note_few_draws(contents, level, notes)
+        ends = intervals(contents, rows, level) if risks is None else risks.interval(level)
+        return _with_ends(contents, rows, mean, ends)
     if len(mean) <= 2:
         return np.asarray(mean[-1])
     return pd.DataFrame(mean.T, rows.index, contents.facts.classes)

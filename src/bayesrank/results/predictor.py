@@ -12,6 +12,7 @@ from bayesrank.read.lags import Lags
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.results.incidence import Baseline
 from bayesrank.results.latest import Latest
+from bayesrank.results.noise import Noise
 from bayesrank.terms.encoder import Encoder
 
 
@@ -28,6 +29,9 @@ class FittedEffect:
     covariate: str | None = None
     centre: float = 0.0
     scale: float = 1.0
+    variance: float = 0.0  # in the units of η
+    #: For each label, the share of that variance that its rows leave.
+    left: Array = field(default_factory=lambda: np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,10 @@ class Predictor:
     lags: Lags | None = None
     #: The largest target, if the data chose a log link. They cannot vouch for it beyond that.
     largest: float | None = None
+    noise: Noise | None = None  # if an observation is a number
+    limits: list[float | None] | None = None  # at which the target is censored
+    #: For survival: the event's "label", or else the column that marked the "censored" rows.
+    event: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(cls, posterior: Posterior, outcome: Outcome) -> "Predictor":
@@ -76,6 +84,11 @@ class Predictor:
             largest=float(outcome.response.y.max()) if is_tamed else None,
         )
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        lower, upper = self.limits or (None, None)
+        return -np.inf if lower is None else lower, np.inf if upper is None else upper
+
     def tamed(self, means: Array) -> Array:
         """Past `largest`, they go on along the exponential's tangent."""
         if not (top := self.largest):
@@ -84,5 +97,6 @@ class Predictor:
 
     def without_labels(self) -> "Predictor":
         """To which every cluster is new."""
-        effects = [replace(each, labels=[], means=np.empty(0)) for each in self.random_effects]
+        none = np.empty(0)
+        effects = [replace(each, labels=[], means=none, left=none) for each in self.random_effects]
         return replace(self, random_effects=effects)

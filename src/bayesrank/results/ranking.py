@@ -22,6 +22,7 @@ from bayesrank.results.effects import effects
 from bayesrank.results.explain import explain, explain_row
 from bayesrank.results.placing import Beside
 from bayesrank.results.predict import predict
+from bayesrank.results.score import as_series, score
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -71,6 +72,9 @@ class Ranking:
             "cluster_share": fit.cluster_share,
             "concordance": fit.concordance,
             "detectable": fit.detectable,
+            "heldout_low": fit.heldout_low,
+            "heldout_high": fit.heldout_high,
+            "calibration": fit.calibration,
         }
         figures |= {name: value for name, value in later.items() if value is not None}
         return pd.Series(figures, dtype=float, name="fit")
@@ -103,6 +107,7 @@ class Ranking:
         adjust: Any = None,
         exposure: Any = None,
         time: float | None = None,
+        interval: float | None = None,
     ) -> Any:
         """The posterior mean of the target, or the probability of the positive class.
 
@@ -118,9 +123,33 @@ class Ranking:
             The new rows' values, if `rank` was given values and not columns.
         time : float, optional
             For survival: give each row's risk of the event by then, allowing for other causes.
+        interval : float, optional
+            Give a frame of `prediction`, and `low` and `high` for that expected value or risk, with
+            this probability. Numbers and counts get `new_low` and `new_high` for a new observation.
         """
         with _as_warnings() as notes:
-            return predict(self._contents, X, Beside(offset, adjust, exposure), notes, time)
+            beside = Beside(offset, adjust, exposure)
+            return predict(self._contents, X, beside, notes, time, interval)
+
+    def score(self, X: Any, y: Any, **design: Any) -> pd.Series:
+        """How well the model predicts rows that it was not fitted to.
+
+        `score` is that of `fit["heldout"]`, and `low` and `high` allow for the choice of these rows.
+        `calibration` is the slope of the outcome on the prediction, on the scale of the linear
+        predictor. It is below 1 if predictions are too extreme.
+
+        Parameters
+        ----------
+        X : table or matrix
+            New rows, as in `predict`.
+        y : str or array-like
+            Their target, or the name of its column in X.
+        **design
+            Such as `event`, `trials`, `weights` or `offset`, as in `rank`. By default, each is the
+            column of X with the name that it had in the fit.
+        """
+        with _as_warnings() as notes:
+            return as_series(score(self._contents, X, y, design, notes))
 
     def explain(
         self, X: Any, *, offset: Any = None, adjust: Any = None, exposure: Any = None
@@ -286,11 +315,13 @@ class Ranking:
         top: int | None = None,
         ax: "Axes | None" = None,
         row: Any = None,
+        X: Any = None,
+        y: Any = None,
     ) -> Any:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
         `kind` is "ranks", "importance", "heatmap", "coefficients", "curves", "pairs", "traces",
-        "signals", "classes", "incidence" or "explanation".
+        "signals", "classes", "incidence", "explanation" or "calibration".
 
         Parameters
         ----------
@@ -302,11 +333,19 @@ class Ranking:
             Where to draw. By default, on a new figure.
         row : dict, Series or table of one row, optional
             The row to explain.
+        X, y : optional
+            New rows for the plot of calibration, as in `score`. Without them, it shows the folds.
         """
-        from bayesrank.results.plots import plot
+        from bayesrank.results.plots import Subject, plot
 
         with _as_warnings() as notes:
-            subject = None if row is None else explain_row(self._contents, row, notes)
+            subject: Subject = None
+            if row is not None:
+                subject = explain_row(self._contents, row, notes)
+            elif X is not None or y is not None:
+                if X is None or y is None:
+                    raise InputError("The calibration of new rows needs both X and y.")
+                subject = score(self._contents, X, y, {}, notes)
             return plot(self._contents, kind, top, ax, subject)
 
     def report(self, path: StrPath) -> None:
@@ -332,7 +371,7 @@ class Ranking:
         storage.write(self._contents, path)
 
     def to_arviz(self) -> Any:
-        """The posterior of `coef`, `importance` and `rank`, for the features that were kept."""
+        """The posterior of `coef`, `importance`, `rank` and `intercept`, for the kept features."""
         from bayesrank.results.to_arviz import to_arviz
 
         return to_arviz(self._contents)

@@ -5,6 +5,7 @@ be optional: a reader does without one that is absent, and ignores one that it d
 """
 
 from dataclasses import replace
+from itertools import starmap
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ from bayesrank.read.lags import Lags
 from bayesrank.results.contents import Contents, Facts, ModelFit
 from bayesrank.results.incidence import Baseline
 from bayesrank.results.latest import Latest
+from bayesrank.results.noise import Noise
 from bayesrank.results.predictor import FittedEffect, Predictor
 from bayesrank.selection.marks import Marks
 from bayesrank.selection.neighbours import Neighbours
@@ -61,13 +63,16 @@ FIT = (
     "cluster_share",
     "concordance",
     "detectable",
+    "heldout_low",
+    "heldout_high",
+    "calibration",
 )
-MODEL = ("outcome", "centre", "scale", "parameter_names", "largest")
+MODEL = ("outcome", "centre", "scale", "parameter_names", "largest", "limits")
 HABITS = ("na", "decimal", "units", "alleles")
-RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale")
+RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "scale", "variance")
 LATEST = (
     *("memory", "has_echoes", "column", "origin", "date_format", "slope", "centre", "unit"),
-    *("labels", "times", "errors", "level"),
+    *("labels", "times", "errors", "level", "variance", "step", "slope_variance"),
 )
 DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")
@@ -96,7 +101,8 @@ ARRAYS = {
     "depth": ("counts", "weights", "means"),
     "filler": ("known", "terms", "predictors", "correlations", "spreads"),
     "spread": ("terms", "intercepts", "parameters", "variances"),
-    "baseline": ("times", "hazards", "scores", "competing"),
+    "baseline": ("times", "hazards", "scores", "competing", "variances", "centres"),
+    "noise": ("knots", "quantiles"),
 }
 MEASURED = ("measured", "importances")
 SHARED = ("intercepts", "parameters", "variances")
@@ -104,6 +110,10 @@ SHARED = ("intercepts", "parameters", "variances")
 
 def _members(part: object, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: getattr(part, name) for name in names}
+
+
+def _known(saved: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: saved[name] for name in names if name in saved}
 
 
 def facts_as_json(facts: Facts) -> dict[str, Any]:
@@ -125,6 +135,7 @@ def _model_as_json(predictor: Predictor) -> dict[str, Any]:
     columns["habits"] = _members(predictor.habits, HABITS)
     columns["latest"] = predictor.latest and _members(predictor.latest, LATEST)
     columns["lags"] = predictor.lags and _members(predictor.lags, LAGS)
+    columns["event"] = predictor.event
     columns["depth"] = encoder.depth and _members(encoder.depth, DEPTH)
     if predictor.baseline is not None:
         columns["baseline"] = _members(predictor.baseline, ("strata", "groups"))
@@ -159,11 +170,14 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if predictor is not None:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
-        parts |= {"baseline": predictor.baseline, "depth": encoder.depth}
+        parts |= {"baseline": predictor.baseline, "depth": encoder.depth, "noise": predictor.noise}
         for at, effect in enumerate(predictor.random_effects):
             arrays[f"random_effects/{at}"] = effect.means
+            arrays[f"random_effects/{at}/left"] = effect.left
     if contents.class_ranks is not None:
         arrays["classes/ranks"] = contents.class_ranks
+    if contents.calibration is not None:
+        arrays["calibration"] = contents.calibration
     if contents.marks is not None:
         arrays["marks/matters"] = np.packbits(contents.marks.matters, axis=-1)
         arrays["marks/bars"] = contents.marks.thresholds
@@ -192,12 +206,24 @@ def _expansion(saved: dict[str, Any], columns: Array) -> Expansion:
 
 def _added(saved: dict[str, Any]) -> Term:
     kind, names = ADDED[saved["kind"]]
-    return kind(**{name: saved[name] for name in names if name in saved})
+    return kind(**_known(saved, names))
 
 
 def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Contents:
     def folder(name: str) -> dict[str, Any]:
         return {member: arrays[f"{name}/{member}"] for member in ARRAYS[name]}
+
+    def optional(name: str) -> Array | None:
+        return arrays[name] if name in arrays else None  # noqa: SIM401 (they are read lazily)
+
+    def present(name: str) -> dict[str, Any]:
+        members = {member: optional(f"{name}/{member}") for member in ARRAYS[name]}
+        return {member: values for member, values in members.items() if values is not None}
+
+    def random_effect(at: int, saved: dict[str, Any]) -> FittedEffect:
+        effect = FittedEffect(means=arrays[f"random_effects/{at}"], **_known(saved, RANDOM_EFFECT))
+        left = optional(f"random_effects/{at}/left")
+        return effect if left is None else replace(effect, left=left)
 
     def predictor(model: dict[str, Any]) -> Predictor:
         columns = np.array(model["columns"], object)
@@ -214,22 +240,22 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
             encoder = replace(encoder, depth=depth)
         spread = Spread(**folder("spread")) if "spread/terms" in arrays else None
         settings: dict[str, Any] = {name: model.get(name) for name in MODEL}
-        settings["random_effects"] = [
-            FittedEffect(
-                means=arrays[f"random_effects/{at}"], **{k: each[k] for k in RANDOM_EFFECT}
-            )
-            for at, each in enumerate(model["random_effects"])
-        ]
+        settings["random_effects"] = list(
+            starmap(random_effect, enumerate(model["random_effects"]))
+        )
         if saved := model.get("habits"):
             settings["habits"] = Habits(**{name: saved[name] for name in HABITS})
         if saved := model.get("latest"):
-            settings["latest"] = Latest(**{name: saved[name] for name in LATEST})
+            settings["latest"] = Latest(**_known(saved, LATEST))
         if saved := model.get("lags"):
             settings["lags"] = Lags(**{name: saved[name] for name in LAGS})
         if saved := model.get("baseline"):
             settings["baseline"] = Baseline(
-                strata=saved["strata"], groups=saved["groups"], **folder("baseline")
+                strata=saved["strata"], groups=saved["groups"], **present("baseline")
             )
+        if noise := present("noise"):
+            settings["noise"] = Noise(**noise)
+        settings["event"] = model.get("event", {})
         return Predictor(encoder, means=arrays["terms/mean"], spread=spread, **settings)
 
     def marks() -> Marks:
@@ -256,5 +282,6 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         _facts(manifest),
         predictor(manifest["model"]) if manifest.get("model") else None,
         marks() if "marks/matters" in arrays else None,
-        arrays["classes/ranks"] if "classes/ranks" in arrays else None,  # noqa: SIM401 (read lazily)
+        optional("classes/ranks"),
+        optional("calibration"),
     )

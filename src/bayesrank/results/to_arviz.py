@@ -23,11 +23,19 @@ def to_arviz(contents: Contents) -> Any:
     }
     if not contents.facts.has_coefficients:
         del posterior["coef"]
+    coords: dict[str, list[str]] = {"column": list(terms.names[kept])}
+    dims = {"coef": ["column"], "importance": ["feature"], "rank": ["feature"]}
+    if (predictor := contents.predictor) is not None and draws.shared["intercepts"].size:
+        # Terms are centred, as in brms and Bambi, so this is the average row's linear predictor.
+        intercepts = predictor.centre + predictor.scale * draws.shared["intercepts"].astype(float)
+        if intercepts.shape[2] == 1:
+            posterior["intercept"] = intercepts[..., 0]
+        else:
+            facts = contents.facts
+            coords["predictor"] = ["expected", *facts.parts] if facts.parts else facts.classes or []
+            posterior["intercept"], dims["intercept"] = intercepts, ["predictor"]
     names = contents.table.index[np.argsort(contents.order)[draws.tracked]]
-    labels = {
-        "coords": {"column": list(terms.names[kept]), "feature": list(names)},
-        "dims": {"coef": ["column"], "importance": ["feature"], "rank": ["feature"]},
-    }
+    labels = {"coords": coords | {"feature": list(names)}, "dims": dims}
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(posterior=posterior, **labels)
     return arviz.from_dict({"posterior": posterior}, **labels)

@@ -59,6 +59,15 @@ class Filler:
         correlations += np.eye(most + 1) * most / count
         return cls(known, terms, predictors, correlations, spreads)
 
+    def left_of(self, term: int) -> float:
+        """The share of a term's variance that its predictors leave."""
+        for at in np.flatnonzero(self.known[self.terms] == term):
+            places = np.flatnonzero(np.append(0, self.predictors[at]) >= 0)
+            return min(
+                1 / float(np.linalg.inv(self.correlations[at][np.ix_(places, places)])[0, 0]), 1
+            )
+        return 1.0
+
     def fill(self, centred: Array) -> Array:
         """(row, term) with no NaN left. A term that nothing predicts gets its mean, zero."""
         is_missing = np.isnan(centred)

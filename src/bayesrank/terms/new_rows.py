@@ -183,7 +183,7 @@ class NewRows:
     def __init__(self, encoder: Encoder, source: Source, notes: Notes, context: Values) -> None:
         """`context` has what some added terms need beside their column."""
         self.encoder, self.source, self.notes = encoder, source, notes
-        places = _find(encoder, source)
+        places = self._places = _find(encoder, source)
         plain = np.setdiff1d(np.flatnonzero(encoder.first_terms >= 0), list(encoder.expansions))
         self.plain, sizes = list(_plain(source, places, plain)), np.ones(source.n_rows)
         if (depth := encoder.depth) is not None:
@@ -215,6 +215,12 @@ class NewRows:
                 centres = self.encoder.centres[terms]
                 block = standardise(cells, centres, np.ones(len(centres)), np.float64, fills=True)
                 yield terms, block
+
+    def gaps(self) -> dict[int, Array]:
+        """By column, the rows whose value was filled in, once `blocks` has given them all."""
+        names = [name for note in self.notes if note.kind == "imputed" for name in note.columns]
+        columns = np.flatnonzero(pd.Index(self.encoder.columns).isin(names)).tolist()
+        return {j: self.source.series(self._places[j]).isna().to_numpy() for j in columns}
 
     def combined(self, coefs: Array) -> Array:
         """(k, row), from (k, term) coefficients."""

@@ -82,6 +82,11 @@ class Sandwich:
             )
         self._variances = np.diag(fit.covariance) + (self.inflation - 1) * expected
 
+    @property
+    def added_to_intercept(self) -> float:
+        """The variance that the model's own leaves out, for the first column."""
+        return float(self._variances[0] - self._fit.covariance[0, 0])
+
     def widening(self, chosen: Array) -> Array:
         """A matrix that takes the chosen coefficients' deviations to ones that hold.
 

@@ -53,8 +53,9 @@ def _from_other_imputed(coefs: Array) -> float:
 
 def _widen_in_place(
     draws: Array, leading: Leading, model: QuickModel, members: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """For one imputation. Gives the (predictor, column) inflation, and `variance_ratios`."""
+) -> tuple[Array, Array, Array]:
+    """For one imputation. Gives the (predictor, column) inflation, `variance_ratios`, and the
+    variance that each predictor's intercept lacks."""
     own, theirs = _places(model, leading)
     sandwiches = [Sandwich(model, k) for k in range(len(model.coefs))]
     deviations = np.zeros((len(draws), *model.coefs.shape))
@@ -64,7 +65,21 @@ def _widen_in_place(
             deviations[:, k, own] = (draws[:, k, theirs] - mean) @ sandwich.widening(own).T
             draws[:, k, theirs] = mean + deviations[:, k, own]
     inflation = np.array([each.evident_inflation for each in sandwiches])
-    return inflation, variance_ratios(model, sandwiches, members, deviations, rng)
+    lacking = np.array([each.added_to_intercept for each in sandwiches]) * model.columns[0, 0] ** 2
+    return inflation, variance_ratios(model, sandwiches, members, deviations, rng), lacking
+
+
+def _with_wider_intercepts(
+    posterior: Posterior, variances: Array, rng: np.random.Generator
+) -> Posterior:
+    """By adding to them, as those of grades vary with the cut points, and cannot be rescaled."""
+    draws = posterior.draws
+    if not (intercepts := draws.shared["intercepts"]).size:
+        return posterior
+    steps = rng.standard_normal((draws.count, len(variances), 1)) * np.sqrt(variances)[:, None]
+    steps = posterior.data.response.reported(steps - steps.mean(axis=0)).reshape(intercepts.shape)
+    shared = draws.shared | {"intercepts": intercepts + steps.astype(intercepts.dtype)}
+    return replace(posterior, draws=replace(draws, shared=shared))
 
 
 def _with_choice(
@@ -95,7 +110,7 @@ def widen(
     for m, draws in enumerate(coefs):
         model = small_model(posterior, m, workers) if m else first
         found.append(_widen_in_place(draws, leading, model, members, rng))
-    inflations, by_imputation = zip(*found, strict=True)
+    inflations, ratios, lacking = zip(*found, strict=True)
     measured = np.mean(inflations, axis=0) @ members.T / members.sum(axis=1)
     inflation = np.ones((len(measured), len(data.names)))
     if len(features):
@@ -111,6 +126,6 @@ def widen(
     if first.family.is_gaussian:
         explained = widened_explained(explained, first, rng)
     posterior = with_leading(posterior, replace(leading, coefs=coefs), workers)
-    ratios = _with_choice(posterior, first, features, members, np.array(by_imputation), rng)
-    widening = Widening(inflation.mean(axis=0), inflation, features, ratios)
+    posterior = _with_wider_intercepts(posterior, np.mean(lacking, axis=0), rng.spawn(1)[0])
+    widening = Widening(inflation.mean(axis=0), inflation, features, np.array(ratios))
     return replace(posterior, explained=explained, widening=widening)

@@ -165,7 +165,7 @@ def observations(columns: Columns) -> Array:
     return counts
 
 
-def _row_weights(columns: Columns) -> Array:
+def row_weights(columns: Columns) -> Array:
     """Sampling weights have mean 1."""
     if "weights" not in columns:
         return observations(columns)
@@ -248,7 +248,7 @@ def study_of(columns: Columns, lookup: Lookup, notes: Notes) -> Study:
         for each in filter(None, map(columns.get, CLUSTER_ROLES))
     ]
     return Study(
-        _row_weights(columns),
+        row_weights(columns),
         copies(columns),
         codes(columns, "strata"),
         units,

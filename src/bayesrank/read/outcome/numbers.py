@@ -58,7 +58,7 @@ def _faults(values: Array, family: Family) -> list[tuple[Array, str, str]]:
     return [((values < 0) | (values > 1), "proportions from 0 to 1", remedy)]
 
 
-def _check_values(target: Variable, family: Family, place: Place) -> None:
+def check_values(target: Variable, family: Family, place: Place) -> None:
     for is_faulty, needed, remedy in _faults(target.values, family):
         if is_faulty.any():
             row = int(is_faulty.argmax())
@@ -146,5 +146,5 @@ def scaled_target(
     if family.has_noise:
         values, centre, spread = _standardised(target, offset, family, study)
         return Scaled(Target(values), centre, spread)
-    _check_values(target, family, place)
+    check_values(target, family, place)
     return Scaled(Target(target.values, offset))

@@ -11,7 +11,9 @@ from bayesrank._support.errors import InputError, check_choice, check_count
 from bayesrank._support.files import StrPath, atomic_write
 from bayesrank.results.contents import Contents
 from bayesrank.results.explain import Explanation
+from bayesrank.results.heldout import Heldout
 from bayesrank.results.plots import (
+    calibration,
     classes,
     coefficients,
     curves,
@@ -39,10 +41,11 @@ _DRAW = {
     "signals": signals.draw,
     "classes": classes.draw,
     "incidence": incidence.draw,
+    "calibration": calibration.draw_folds,
 }
 #: These draw a `Subject`, which comes from new rows.
-_DRAW_SUBJECT: dict[str, Any] = {"explanation": explanation.draw}
-Subject = Explanation | None
+_DRAW_SUBJECT: dict[str, Any] = {"explanation": explanation.draw, "calibration": calibration.draw}
+Subject = Explanation | Heldout | None
 KINDS = tuple(_DRAW)
 # Without dates, one ranking always gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
@@ -54,7 +57,7 @@ DOTS_AN_INCH = 200
 
 
 def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas, subject: Subject) -> Any:
-    check_choice("kind", kind, dict.fromkeys([*KINDS, *_DRAW_SUBJECT]))
+    check_choice("kind", kind, [*KINDS, "explanation"])
     top = None if top is None else check_count("top", top, 1)
     if subject is not None:
         if subject.kind != kind:

@@ -95,7 +95,9 @@ class Canvas:
         wanted = top or (usual if self.given is None else len(self._given_axes()))
         return min(wanted, MOST_PANELS, available)
 
-    def panels(self, titles: Sequence[str], title: str, columns: int) -> Array:
+    def panels(
+        self, titles: Sequence[str], title: str, columns: int, height: float = PANEL_HEIGHT
+    ) -> Array:
         """A flat array of axes. One given Axes is divided if it must hold several panels."""
         count = len(titles)
         columns = 1 if self.is_narrow else min(columns, len(titles))
@@ -103,7 +105,7 @@ class Canvas:
         rows = math.ceil(count / columns)
         titles = list(titles)
         if self.given is None:
-            figure = self._figure(0.9 + PANEL_HEIGHT * rows)
+            figure = self._figure(0.9 + height * rows)
             figure.suptitle(title, fontsize=FONT_SIZE + 1, **LITERAL)
             grid = figure.add_gridspec(rows, columns, hspace=0.08, wspace=0.04)
             axes = [figure.add_subplot(grid[at]) for at in range(count)]
