@@ -97,7 +97,8 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
     Parameters
     ----------
     k : int or "auto"
-        How many features to keep. "auto" keeps none if there is no evidence that any matters.
+        How many features to keep, in the order of `Ranking.fewest`, or of any other `measure`.
+        "auto" keeps none if there is no evidence that any matters.
         Otherwise it counts, in each posterior draw, the features whose effect would pass a
         Bonferroni test at 5%, takes the median count k, and keeps the k features most likely to be
         in the top k, with one from each set of near-copies.
@@ -175,6 +176,8 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Whole-number weights count rows, as in scikit-learn. Others are sampling weights."""
+        if self.measure == "alone":
+            raise InputError("The selector needs a joint model, so it cannot take measure='alone'.")
         if isinstance(self.k, str) and self.k != "auto":
             raise InputError(f"k must be 'auto' or a number of features, not {self.k!r}.")
         count = None if self.k == "auto" else check_count("k", self.k, 0)
@@ -230,7 +233,10 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
         elif count is None:
             chosen = _standing_out(self.ranking_, contents.facts)
         else:
-            chosen = list(table.index.drop(_depth_names(contents), errors="ignore")[:count])
+            order = table.index
+            if contents.facts.importance.is_squared_effect:
+                order = self.ranking_.fewest(len(table)).index
+            chosen = list(order.drop(_depth_names(contents), errors="ignore")[:count])
         self._support = np.append(table.index.isin(chosen), False)[rows]
         self._support[_paired_columns(contents, chosen, rows)] = True
         return self

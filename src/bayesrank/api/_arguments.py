@@ -135,7 +135,9 @@ def checked_settings(
     max_seconds: float | None,
     measure: str,
 ) -> Settings:
-    check_choice("measure", measure, [name for name, each in MEASURES.items() if each.compute])
+    check_choice(
+        "measure", measure, [*(name for name, each in MEASURES.items() if each.compute), "alone"]
+    )
     if max_seconds is not None and not (
         isinstance(max_seconds, Real) and 0 < float(max_seconds) < np.inf
     ):

@@ -59,6 +59,7 @@ def rank(
     interactions: bool | str | Sequence[tuple[Any, Any]] = defaults.INTERACTIONS,
     robust: bool = defaults.ROBUST,
     measure: str = defaults.MEASURE,
+    modifiers_of: Any = None,
     offset: Any = None,
     event: Any = None,
     censored: Any = None,
@@ -135,7 +136,10 @@ def rank(
         and columns that cancel be kept from deciding the order. False gives the plain posterior.
     measure : str
         "effect", the variance of a feature's own part of the fit, or "share", its Shapley share of
-        the target's variance, which divides the credit among correlated features.
+        the target's variance, which divides the credit among correlated features. "alone" is what
+        it explains by itself, as in a test of each gene.
+    modifiers_of : str, optional
+        Rank the features by how much they change this column's effect.
     offset : str or array-like
         Values, or a column's name, added to the linear predictor: log(exposure) for counts.
     event : str or array-like
@@ -230,7 +234,12 @@ def rank(
     }
     if not robust and (psu is not None or survey_strata is not None):
         raise InputError("psu and survey_strata act on the intervals, so they need robust=True.")
+    if modifiers_of is not None and (measure != "effect" or interactions != defaults.INTERACTIONS):
+        raise InputError(
+            "modifiers_of ranks pairs of its own, so leave out measure and interactions."
+        )
     request = Request(
+        modifiers_of=modifiers_of,
         family=family,
         groups=groups,
         adjust=adjust,

@@ -12,6 +12,7 @@ from bayesrank.cli import _new_rows, _rank
 from bayesrank.cli._compare import compare
 from bayesrank.cli._output import Destinations
 from bayesrank.cli._shared_flags import FlagSet, Running, outputs, with_flag_sets
+from bayesrank.cli._streams import print_notes
 
 app = typer.Typer(
     add_completion=False,
@@ -120,12 +121,28 @@ def show(
     destinations.deliver(storage.read(file))
 
 
+@command
+def rows_needed(
+    saved: flags.Saved,
+    first: Annotated[str, typer.Argument(help="A feature.", metavar="A")],
+    second: Annotated[str, typer.Argument(help="Another.", metavar="B")],
+) -> None:
+    """Say how many rows would probably settle the order of two features."""
+    from bayesrank.results import planning, storage
+
+    count = planning.rows_needed(storage.read(saved), first, second)
+    print(f"{count:.0f}")
+    if count == float("inf"):
+        print_notes(["They may well be equal, so no number of rows is likely to be enough."])
+
+
 command(compare)
 
 
 command(_new_rows.predict)
 command(_new_rows.explain)
 command(_new_rows.score)
+command(_new_rows.row_effects)
 
 
 @command

@@ -150,7 +150,10 @@ Pair = Annotated[
 Robust = Annotated[
     bool, _flag("Model", "Intervals that hold though the model's noise is wrong.", NO_VALUE)
 ]
-Measure = Annotated[str, _flag(COMMON, "effect, or share of the target's variance.", "NAME")]
+Measure = Annotated[str, _flag(COMMON, "effect, share of the target's variance, or alone.", "NAME")]
+ModifiersOf = Annotated[
+    str | None, _flag("Model", "Rank what changes this column's effect.", "COLUMN")
+]
 Model = Annotated[str, _flag(COMMON, "boosting, forest or linear.", "NAME")]
 ModelFolds = Annotated[int, _flag("Model", "How many copies to fit, each without some rows.", "K")]
 Order = Annotated[str, _flag("Model", "importance, or q75 (75th percentile of rank).", "NAME")]
@@ -180,13 +183,16 @@ PlotKind = Annotated[
     _flag(
         "Output",
         "ranks, importance, heatmap, coefficients, curves, pairs, traces, signals, classes, "
-        "incidence or calibration.",
+        "incidence, calibration or fewest.",
         "NAME",
     ),
 ]
 Effects = Annotated[Path | None, _flag("Output", "Write every term's effect as CSV.", "FILE")]
 Signals = Annotated[
     Path | None, _flag("Output", "Write the sets of features that hold an effect as CSV.", "FILE")
+]
+Fewest = Annotated[
+    Path | None, _flag("Output", "Write the order that best rebuilds the fit as CSV.", "FILE")
 ]
 ByClass = Annotated[Path | None, _flag("Output", "Write each class's ranks as CSV.", "FILE")]
 Per = Annotated[

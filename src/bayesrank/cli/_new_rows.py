@@ -34,7 +34,7 @@ def predict(
     from bayesrank.cli import _predict
 
     contents, table = _predict.open_rows(saved, file, reading, pheno, covar)
-    _predict.write_predictions(contents, table, time, interval, output)
+    _predict.write_predictions(contents.model, table, time, interval, output)
 
 
 @with_flag_sets
@@ -56,7 +56,7 @@ def explain(
     from bayesrank.cli import _predict
 
     contents, table = _predict.open_rows(saved, file, reading, pheno, covar)
-    _predict.write_explanations(contents, table, output, plot, row, top)
+    _predict.write_explanations(contents.model, table, output, plot, row, top)
 
 
 @with_flag_sets
@@ -77,4 +77,22 @@ def score(
     from bayesrank.cli import _predict
 
     contents, table = _predict.open_rows(saved, file, reading, pheno, covar, has_outcome=True)
-    _predict.write_score(contents, table, target, output, plot)
+    _predict.write_score(contents.model, table, target, output, plot)
+
+
+@with_flag_sets
+def row_effects(
+    *,
+    saved: flags.Saved,
+    file: flags.File,
+    output: flags.Output = None,
+    reading: Reading,
+    pheno: flags.Pheno = None,
+    covar: flags.Covar = None,
+) -> None:
+    """Give each row's own effect of the column in --modifiers-of, as CSV."""
+    _check_files("row-effects", [saved, *with_companions(file), pheno, covar], output)
+    from bayesrank.cli import _predict
+
+    contents, table = _predict.open_rows(saved, file, reading, pheno, covar)
+    _predict.write_row_effects(contents, table, output)

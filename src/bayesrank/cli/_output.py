@@ -65,6 +65,7 @@ class Destinations:
     per: dict[str, float] = field(default_factory=dict)
     signals: Path | None = None
     by_class: Path | None = None
+    fewest: Path | None = None
 
     def check(self, inputs: list[Path | None], prior: str | None = None) -> None:
         """Find every fault before the work, not after it."""
@@ -90,6 +91,7 @@ class Destinations:
             ("--effects", self.effects),
             ("--signals", self.signals),
             ("--by-class", self.by_class),
+            ("--fewest", self.fewest),
         ):
             if file is not None and file.suffix.lower() in (*NOT_TEXT, ".json"):
                 raise InputError(f"{flag} cannot write {file}. Name a .csv or .tsv file.")
@@ -110,6 +112,7 @@ class Destinations:
             self.effects,
             self.signals,
             self.by_class,
+            self.fewest,
         )
         for path in filter(None, files):
             check_writable(path)
@@ -158,6 +161,11 @@ class Destinations:
 
         write_text(export.frame_as_csv(classes.long_by_class(contents), separator_for(file)), file)
 
+    def _write_fewest(self, contents: "Contents", file: Path) -> None:
+        from bayesrank.results import export, planning
+
+        write_text(export.frame_as_csv(planning.fewest(contents), separator_for(file)), file)
+
     def _write_report(self, contents: "Contents", file: Path) -> None:
         from bayesrank.results.report import write_report
 
@@ -189,9 +197,10 @@ class Destinations:
         if not attempt(write_result, self.output) and self.output and attempt(write_result, None):
             faults.append("The result went to standard output instead.")
         for write, file in (
-            (partial(self._write_effects, contents), self.effects),
+            (partial(self._write_effects, contents.model), self.effects),
             (partial(self._write_signals, contents), self.signals),
             (partial(self._write_classes, contents), self.by_class),
+            (partial(self._write_fewest, contents), self.fewest),
             (partial(self._write_report, contents), self.report),
             (partial(self._write_plot, contents), self.plot),
         ):

@@ -19,6 +19,7 @@ from bayesrank.results.explain import explanation_at, parts_of_rows
 from bayesrank.results.fit_line import score_name
 from bayesrank.results.placing import Beside, placed, predictor_of
 from bayesrank.results.predict import predict
+from bayesrank.results.row_effects import row_effects
 from bayesrank.results.score import as_series, score
 
 
@@ -54,7 +55,7 @@ def open_rows(
 ) -> tuple[Contents, Any]:
     """The ranking, and the table of new rows."""
     contents = storage.read(saved)
-    options = _reading_for(contents, ReadOptions(**reading), has_outcome)
+    options = _reading_for(contents.model, ReadOptions(**reading), has_outcome)
     data = _input.read(file, options, pheno, covar)
     has_codes = bool(reading["na"])
     print_notes([text for text in data.notes if has_codes or not text.endswith("matched no cell.")])
@@ -149,3 +150,8 @@ def write_score(
     _write(contents, pd.DataFrame([as_series(heldout).to_dict()], index), notes, file)
     if plot is not None:
         _draw(contents, heldout, plot)
+
+
+def write_row_effects(contents: Contents, table: Any, file: Path | None) -> None:
+    notes = Notes()
+    _write(contents, row_effects(contents, table, Beside(), notes), notes, file)

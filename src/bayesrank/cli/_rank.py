@@ -56,6 +56,7 @@ def rank(
     pair: flags.Pair = None,
     robust: flags.Robust = defaults.ROBUST,
     measure: flags.Measure = defaults.MEASURE,
+    modifiers_of: flags.ModifiersOf = None,
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
     folds: flags.Folds = None,
@@ -133,6 +134,7 @@ def rank(
             or (defaults.INTERACTIONS if interactions is None else interactions),
             robust=robust,
             measure=measure,
+            modifiers_of=modifiers_of and data.column(modifiers_of),
             offset=offset,
             event=event,
             entry=entry,
@@ -177,7 +179,7 @@ def rank_model(
     order: flags.Order = defaults.ORDER,
     level: flags.Level = defaults.LEVEL,
     destinations: Annotated[
-        Destinations, FlagSet(outputs, without=("effects", "per", "signals", "by_class"))
+        Destinations, FlagSet(outputs, without=("effects", "per", "signals", "by_class", "fewest"))
     ],
     reading: Reading,
     seed: flags.Seed = 0,

@@ -62,11 +62,12 @@ def outputs(
     per: flags.Per = None,
     signals: flags.Signals = None,
     by_class: flags.ByClass = None,
+    fewest: flags.Fewest = None,
     save: flags.Save = None,
 ) -> Destinations:
     steps = flags.steps(per)
     return Destinations(
-        form, output, top, report, plot, plot_kind, save, effects, steps, signals, by_class
+        form, output, top, report, plot, plot_kind, save, effects, steps, signals, by_class, fewest
     )
 
 

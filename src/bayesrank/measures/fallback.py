@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
@@ -14,12 +13,10 @@ from bayesrank.draws.ordering import Order
 from bayesrank.measures.base import Measure
 from bayesrank.measures.share import measure_shares
 from bayesrank.posterior.posterior import Posterior
-from bayesrank.quickfit.whitened import WhitenedFit
+from bayesrank.selection.associations import Associations
 from bayesrank.selection.evidence import Evidence
-from bayesrank.study import Whitening
-from bayesrank.terms.dataset import Dataset
 
-SHOWN, FIRST = 5, 3
+SHOWN, FIRST, DRAWS = 5, 3, 1000
 CORRELATED = 0.5  # a squared correlation
 ROUGH = 0.1  # the effort that shares get when they were not asked for
 
@@ -33,16 +30,6 @@ class Fallback:
     figures: list[list[float]]  # for each, the estimate and the ends of its interval
     signs: list[int]  # of its correlation with the target, or 0 if it has several terms
     ranks: list[list[int]]  # for shares, the ends of each one's interval
-
-
-def _signs(data: Dataset, features: Array) -> list[int]:
-    """Of each lone column's correlation with the target, beyond the adjusted columns."""
-    design, response = data.design, data.response
-    whitening = Whitening(response.weights)
-    fit = WhitenedFit.least_squares(whitening, data.imputed[0].fixed, response.scores[0])
-    signs = np.sign(whitening(design.read(design.starts[features])) @ fit.errors)
-    is_lone = (design.widths[features] == 1) & (response.n_predictors == 1)
-    return list(np.where(is_lone, signs, 0).astype(int).tolist())
 
 
 def _correlated_leaders(posterior: Posterior, order: Order, workers: Workers) -> Array:
@@ -70,7 +57,7 @@ def fallback_order(
 ) -> Fallback | None:
     if not (evidence.is_found and measure.is_squared_effect):
         return None
-    alone, data, ends = evidence.alone, posterior.data, interval_ends(order.level)
+    data, ends = posterior.data, interval_ends(order.level)
     if not (names := list(data.names[_correlated_leaders(posterior, order, workers)])):
         return None
     text = (
@@ -79,16 +66,17 @@ def fallback_order(
         "credit, use measure='share' (--measure share)."
     )
     notes.add("correlated_leaders", text, names)
+    alone = Associations.of(data, workers)
     if len(posterior.leading.parts) < data.design.n_features or posterior.draws.tail is not None:
-        best = np.argsort(-alone, kind="stable")[:SHOWN]
-        n_rows = round(data.response.study.copies.sum())
-        steps = np.append(0, ndtri(ends)) / max(n_rows - 3, 1) ** 0.5
-        sizes = np.arctanh(np.sqrt(np.clip(alone[best], 0, 1 - 1e-9)))[:, None] + steps
-        figures = np.tanh(np.maximum(sizes, 0)) ** 2
-        return Fallback("alone", list(data.names[best]), figures.tolist(), _signs(data, best), [])
+        best = np.argsort(-(means := alone.means()), kind="stable")[:SHOWN]
+        draws = alone.of_features(best).draws(DRAWS, rng)
+        figures = np.vstack([means[best], np.quantile(draws, ends, axis=0)]).T.tolist()
+        return Fallback("alone", list(data.names[best]), figures, alone.signs[best].tolist(), [])
     measured = measure_shares(posterior, ROUGH, rng, workers)
     means = measured.means.mean(axis=0)
     best = np.argsort(-means, kind="stable")[:SHOWN]
     figures = np.vstack([means[best], np.quantile(measured.importances[..., best], ends, (0, 1))])
     ranks = measured.rank_intervals(order.level, workers)[:, best].T.tolist()
-    return Fallback("share", list(data.names[best]), figures.T.tolist(), _signs(data, best), ranks)
+    return Fallback(
+        "share", list(data.names[best]), figures.T.tolist(), alone.signs[best].tolist(), ranks
+    )

@@ -27,6 +27,7 @@ from bayesrank.results.heldout import Heldout
 from bayesrank.results.predictor import Predictor
 from bayesrank.results.table import Estimates, bounded_memory_notes, error_of_means, ranking_table
 from bayesrank.selection.detectable import detectable
+from bayesrank.selection.fewest import find_fewest
 from bayesrank.terms.term import OfCells
 
 
@@ -157,4 +158,5 @@ def contents_of(
         fitted.answer.marks if posterior.models[0].prior._can_select() else None,
         class_ranks(posterior, settings.level, fitted.workers) if facts.per_class else None,
         calibration=None if heldout is None else heldout.groups,
+        fewest=find_fewest(posterior, settings.level, fitted.workers),
     )

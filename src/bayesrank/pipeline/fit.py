@@ -7,10 +7,13 @@ import numpy as np
 from bayesrank._support.errors import InputError
 from bayesrank._support.workers import Workers
 from bayesrank.checks import Fitted, run_checks
+from bayesrank.measures.alone import ALONE
 from bayesrank.measures.fallback import fallback_order
+from bayesrank.pipeline.alone import rank_alone
 from bayesrank.pipeline.contents import contents_of
 from bayesrank.pipeline.folds import cross_validate
 from bayesrank.pipeline.memory import require_memory
+from bayesrank.pipeline.modifiers import rank_modifiers
 from bayesrank.pipeline.ranks import rank_features
 from bayesrank.pipeline.settings import Seeds, Settings
 from bayesrank.posterior.explained import with_explained
@@ -42,10 +45,13 @@ def _require_finite(posterior: Posterior) -> None:
 def fit(source: Source, request: Request, settings: Settings, workers: Workers) -> Contents:
     seeds, notes, measure = Seeds.of(settings.seed), source.notes, settings.measure
     rng = np.random.default_rng(seeds.summarising)
-    assert measure.compute is not None
 
     prior = settings.sampling.prior
     request = replace(request, has_prior_odds=prior is None or prior._is_sparse)
+    if measure is ALONE:  # a term that suits the joint model says nothing of a feature by itself
+        curves = False if request.nonlinear == "auto" else request.nonlinear
+        pairs = request.interactions if isinstance(request.interactions, list) else False
+        request = replace(request, nonlinear=curves, interactions=pairs)
     request = with_lags(source, request, notes)
     request = replace(request, kinship=read_kinship(request.kinship, source, notes))
     rows = read_rows(source, request, notes)
@@ -53,10 +59,12 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
     usable = settle(rows, request, workers, notes)
     table = make_table(usable, request, workers, notes)
     prepared = prepare(table, request, seeds.choosing, workers, notes)
+    if measure.compute is None:
+        return rank_alone(prepared, settings, rng, workers, notes)
     # First, so that a fold's draws are gone before the main ones come.
     heldout = cross_validate(usable.rows, prepared, request, settings, seeds, workers, notes)
 
-    sampling = settings.sampling_among(heldout.n_folds + 1 if heldout else 1)
+    sampling = settings.sampling_among(1 if heldout is None else (heldout.n_folds or 0) + 1)
     posterior = sample(prepared.dataset, sampling, seeds.sampling, workers, notes)
     posterior = with_explained(posterior, rng, workers)
     small = small_model(posterior, 0, workers)
@@ -72,4 +80,8 @@ def fit(source: Source, request: Request, settings: Settings, workers: Workers) 
 
     fitted = Fitted(prepared, posterior, measure, answer, small, workers)
     notes.extend(run_checks(fitted))
-    return contents_of(fitted, measured, order, fallback, heldout, request, settings, notes)
+    contents = contents_of(fitted, measured, order, fallback, heldout, request, settings, notes)
+    if request.modifiers_of is None:
+        return contents
+    column = source.names[source.find(request.modifiers_of, "modifiers_of")]
+    return rank_modifiers(contents, column, workers)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError
+from bayesrank._support.errors import InputError, suggestion
 from bayesrank._support.notes import Note
 from bayesrank._version import __version__
 from bayesrank.draws.kept import Draws
@@ -18,6 +18,7 @@ from bayesrank.measures.fallback import Fallback
 from bayesrank.posterior.effects import term_draws
 from bayesrank.results.added import Additions, additions
 from bayesrank.results.predictor import Predictor
+from bayesrank.selection.fewest import Fewest
 from bayesrank.selection.marks import Marks
 from bayesrank.selection.signals import Signal, find_signals
 from bayesrank.terms.dataset import Curves, TermTable
@@ -78,6 +79,7 @@ class Facts:
     #: From `rank_model`: where predictions are lowest and highest, for a feature with no direction.
     extremes: dict[str, list[str]] = field(default_factory=dict)
     fallback: Fallback | None = None
+    modifiers_of: str | None = None
 
     @property
     def importance(self) -> Measure:
@@ -128,6 +130,13 @@ class Contents:
     #: (class, rank | rank_low | rank_high | direction, feature), for a multinomial target.
     class_ranks: Array | None = None
     calibration: Array | None = None  # in the folds, as in `Heldout.groups`
+    fewest: Fewest | None = None
+    joint: "Contents | None" = None  # in a ranking of modifiers, that of the whole model
+
+    @property
+    def model(self) -> "Contents":
+        """The contents that have the coefficients."""
+        return self.joint or self
 
     @property
     def root_unit(self) -> float:
@@ -137,11 +146,24 @@ class Contents:
         )
         return 1.0 if is_in_final_unit else self.effect_unit
 
+    def feature_named(self, name: str) -> int:
+        names = self.table.index
+        if str(name) not in names:
+            raise InputError(f"There is no feature {str(name)!r}. {suggestion(name, names)}")
+        return int(self.order[names.get_loc(str(name))])
+
+    def discarded(self, query: str) -> InputError:
+        return InputError(
+            f"{query} needs draws that were discarded. To bound memory, they were kept for only "
+            f"{len(self.draws.tracked):,} leading features of {self.draws.n_features:,}, which "
+            "to_arviz() gives. Ask about those, or rank with fewer draws."
+        )
+
     def require_coefficients(self, query: str) -> None:
         if not self.facts.has_coefficients:
             raise InputError(
                 f"{query} needs coefficients, and this ranking has only importances. For effects, "
-                "use rank."
+                "use rank with its default measure."
             )
 
     @property

@@ -65,6 +65,8 @@ def predictor_of(contents: Contents) -> Predictor:
         return contents.predictor
     if contents.facts.model:
         raise InputError("This ranking keeps no model. Predict with the one that it ranked for.")
+    if contents.facts.measure == "alone":
+        raise InputError("measure='alone' fits no joint model. To predict, rank without it.")
     if contents.facts.target is None:
         raise InputError(
             "This ranking was made from another sampler's draws, so it has no model to predict "

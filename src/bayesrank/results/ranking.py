@@ -11,17 +11,18 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.defaults import FDR
-from bayesrank._support.errors import InputError, check_count, check_probability, suggestion
+from bayesrank._support.errors import InputError, check_count, check_probability
 from bayesrank._support.files import StrPath
 from bayesrank._support.notes import Notes
 from bayesrank.draws import joint
-from bayesrank.results import signals, storage
+from bayesrank.results import planning, signals, storage
 from bayesrank.results.classes import by_class
 from bayesrank.results.contents import Contents
 from bayesrank.results.effects import effects
 from bayesrank.results.explain import explain, explain_row
 from bayesrank.results.placing import Beside
 from bayesrank.results.predict import predict
+from bayesrank.results.row_effects import row_effects
 from bayesrank.results.score import as_series, score
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class Ranking:
         per : dict, optional
             {"column": step}, for effects of that increase instead of one unit.
         """
-        return effects(self._contents, per)
+        return effects(self._contents.model, per)
 
     def by_class(self) -> pd.DataFrame:
         """For three or more classes: which features mark each class, against the average class.
@@ -129,7 +130,7 @@ class Ranking:
         """
         with _as_warnings() as notes:
             beside = Beside(offset, adjust, exposure)
-            return predict(self._contents, X, beside, notes, time, interval)
+            return predict(self._contents.model, X, beside, notes, time, interval)
 
     def score(self, X: Any, y: Any, **design: Any) -> pd.Series:
         """How well the model predicts rows that it was not fitted to.
@@ -149,7 +150,7 @@ class Ranking:
             column of X with the name that it had in the fit.
         """
         with _as_warnings() as notes:
-            return as_series(score(self._contents, X, y, design, notes))
+            return as_series(score(self._contents.model, X, y, design, notes))
 
     def explain(
         self, X: Any, *, offset: Any = None, adjust: Any = None, exposure: Any = None
@@ -166,41 +167,70 @@ class Ranking:
             As in `predict`.
         """
         with _as_warnings() as notes:
-            return explain(self._contents, X, Beside(offset, adjust, exposure), notes)
+            return explain(self._contents.model, X, Beside(offset, adjust, exposure), notes)
+
+    def row_effects(
+        self, X: Any, *, offset: Any = None, adjust: Any = None, exposure: Any = None
+    ) -> pd.DataFrame:
+        """In a ranking of modifiers: the column's effect in each row, and its interval.
+
+        The effect is on the linear predictor, of one unit or of a level against the reference.
+        Several levels or classes each have the columns `effect`, `low` and `high`.
+
+        Parameters
+        ----------
+        X, offset, adjust, exposure
+            As in `predict`.
+        """
+        with _as_warnings() as notes:
+            return row_effects(self._contents, X, Beside(offset, adjust, exposure), notes)
+
+    def fewest(self, k: int | None = None) -> pd.DataFrame:
+        """The features in the order in which they best rebuild the model's fit.
+
+        `kept` is the share of the fit's variance that a feature keeps together with those above it,
+        and `kept_low` and `kept_high` are its interval. It is worked out for up to 100 features.
+
+        Parameters
+        ----------
+        k : int, optional
+            How many to give.
+        """
+        return planning.fewest(self._contents, None if k is None else check_count("k", k, 0))
+
+    def rows_needed(self, first: str, second: str) -> float:
+        """The rows at which a study would be 95% sure of these two features' order, 4 times in 5.
+
+        It is infinite if they may well be equal.
+
+        Parameters
+        ----------
+        first : str
+            A feature's name.
+        second : str
+            Another feature's name.
+        """
+        return planning.rows_needed(self._contents, first, second)
 
     @property
     def coef_names(self) -> list[str]:
         """The names of the columns of `coef_draws`."""
-        return list(self._contents.terms.names[~self._contents.is_doubtful])
+        return list(self._contents.model.terms.names[~self._contents.model.is_doubtful])
 
     @cached_property
     def coef_draws(self) -> Array:
         """(chain, draw, column), in the data's units and order. A column left out is all zero."""
-        self._contents.require_coefficients("coef_draws")
-        values = self._contents.term_draws(np.flatnonzero(~self._contents.is_doubtful))
+        self._contents.model.require_coefficients("coef_draws")
+        values = self._contents.model.term_draws(np.flatnonzero(~self._contents.model.is_doubtful))
         if values is None:
-            raise self._discarded("coef_draws")
+            raise self._contents.model.discarded("coef_draws")
         return values
-
-    def _discarded(self, query: str) -> InputError:
-        draws = self._contents.draws
-        return InputError(
-            f"{query} needs draws that were discarded. To bound memory, they were kept for only "
-            f"{len(draws.tracked):,} leading features of {draws.n_features:,}, which to_arviz() "
-            "gives. Ask about those, or rank with fewer draws."
-        )
 
     def _series(self, values: Array, name: str) -> pd.Series:
         return pd.Series(values, self._contents.table.index, name=name)
 
     def _level(self, level: float | None) -> float:
         return self._contents.facts.level if level is None else check_probability("level", level)
-
-    def _number(self, feature: str) -> int:
-        names = self._contents.table.index
-        if str(feature) not in names:
-            raise InputError(f"There is no feature {str(feature)!r}. {suggestion(feature, names)}")
-        return int(self._contents.order[names.get_loc(str(feature))])
 
     def prob_top(self, k: int) -> pd.Series:
         """For each feature, the probability that it is among the `k` most important.
@@ -223,9 +253,11 @@ class Ranking:
         second : str
             Another feature's name.
         """
-        probability = self._contents.draws.prob_outranks(self._number(first), self._number(second))
+        probability = self._contents.draws.prob_outranks(
+            self._contents.feature_named(first), self._contents.feature_named(second)
+        )
         if probability is None:
-            raise self._discarded(f"Comparing {first!r} with {second!r}")
+            raise self._contents.discarded(f"Comparing {first!r} with {second!r}")
         return probability
 
     def simultaneous_intervals(
@@ -245,7 +277,7 @@ class Ranking:
         contents = self._contents
         features = contents.order[: None if top is None else check_count("top", top, 1)]
         if not np.isin(features, contents.draws.tracked).all():
-            raise self._discarded(f"simultaneous_intervals for {len(features):,} features")
+            raise self._contents.discarded(f"simultaneous_intervals for {len(features):,} features")
         level, table = self._level(level), contents.table.head(len(features))
         low, high = joint.simultaneous_intervals(contents.draws, features, level)
         if level >= contents.facts.level:  # a stronger claim must never look the surer one
@@ -265,7 +297,7 @@ class Ranking:
         contents, k = self._contents, check_count("k", k, 1)
         size = joint.top_set_size(contents.draws, contents.order, k, self._level(level))
         if size is None:
-            raise self._discarded(f"top_set({k})")
+            raise self._contents.discarded(f"top_set({k})")
         return list(contents.table.index[:size])
 
     def tiers(self, *, level: float | None = None) -> pd.Series:
@@ -321,7 +353,7 @@ class Ranking:
         """Draw the leading features on Matplotlib axes, and return the axes.
 
         `kind` is "ranks", "importance", "heatmap", "coefficients", "curves", "pairs", "traces",
-        "signals", "classes", "incidence", "explanation" or "calibration".
+        "signals", "classes", "incidence", "explanation", "calibration" or "fewest".
 
         Parameters
         ----------
@@ -341,11 +373,11 @@ class Ranking:
         with _as_warnings() as notes:
             subject: Subject = None
             if row is not None:
-                subject = explain_row(self._contents, row, notes)
+                subject = explain_row(self._contents.model, row, notes)
             elif X is not None or y is not None:
                 if X is None or y is None:
                     raise InputError("The calibration of new rows needs both X and y.")
-                subject = score(self._contents, X, y, {}, notes)
+                subject = score(self._contents.model, X, y, {}, notes)
             return plot(self._contents, kind, top, ax, subject)
 
     def report(self, path: StrPath) -> None:

@@ -25,6 +25,7 @@ from bayesrank.results.incidence import Baseline
 from bayesrank.results.latest import Latest
 from bayesrank.results.noise import Noise
 from bayesrank.results.predictor import FittedEffect, Predictor
+from bayesrank.selection.fewest import Fewest
 from bayesrank.selection.marks import Marks
 from bayesrank.selection.neighbours import Neighbours
 from bayesrank.terms.dataset import Curves, TermTable
@@ -51,7 +52,7 @@ FACTS = (
     *("prior", "prior_settings", "adjusted", "imputations", "seed", "exact", "evidence"),
     *("standing_out", "near_copies"),
 )
-LATER_FACTS = ("measure", "robust", "model", "extremes")
+LATER_FACTS = ("measure", "robust", "model", "extremes", "modifiers_of")
 FALLBACK = ("kind", "features", "figures", "signs", "ranks")
 FIT = (
     "events",
@@ -102,6 +103,7 @@ ARRAYS = {
     "filler": ("known", "terms", "predictors", "correlations", "spreads"),
     "spread": ("terms", "intercepts", "parameters", "variances"),
     "baseline": ("times", "hazards", "scores", "competing", "variances", "centres"),
+    "fewest": ("features", "kept"),
     "noise": ("knots", "quantiles"),
 }
 MEASURED = ("measured", "importances")
@@ -155,6 +157,7 @@ def manifest_of(contents: Contents) -> dict[str, Any]:
         "fit": fit_as_json(contents.facts.fit),
         "standby": contents.facts.fallback and _members(contents.facts.fallback, FALLBACK),
         "model": None if contents.predictor is None else _model_as_json(contents.predictor),
+        "joint": contents.joint and manifest_of(contents.joint),
     }
 
 
@@ -166,7 +169,9 @@ def arrays_of(contents: Contents) -> dict[str, Array]:
     if len(draws.measured):
         arrays |= {f"draws/{name}": getattr(draws, name) for name in MEASURED}
     parts: dict[str, object] = {"draws": draws, "tail": draws.tail}
-    parts |= {"terms": contents.terms, "curves": contents.curves}
+    parts |= {"terms": contents.terms, "curves": contents.curves, "fewest": contents.fewest}
+    if contents.joint is not None:
+        arrays |= {f"joint/{name}": each for name, each in arrays_of(contents.joint).items()}
     if predictor is not None:
         arrays["terms/mean"], encoder = predictor.means, predictor.encoder
         parts |= {"encoder": encoder, "filler": encoder.filler, "spread": predictor.spread}
@@ -207,6 +212,19 @@ def _expansion(saved: dict[str, Any], columns: Array) -> Expansion:
 def _added(saved: dict[str, Any]) -> Term:
     kind, names = ADDED[saved["kind"]]
     return kind(**_known(saved, names))
+
+
+class _Within(dict[str, Array]):
+    """The arrays in one folder."""
+
+    def __init__(self, arrays: dict[str, Array], folder: str) -> None:
+        self._arrays, self._folder = arrays, folder
+
+    def __contains__(self, name: object) -> bool:
+        return f"{self._folder}{name}" in self._arrays
+
+    def __missing__(self, name: str) -> Array:
+        return self._arrays[self._folder + name]
 
 
 def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Contents:
@@ -284,4 +302,8 @@ def contents_from(manifest: dict[str, Any], arrays: dict[str, Array]) -> Content
         marks() if "marks/matters" in arrays else None,
         optional("classes/ranks"),
         optional("calibration"),
+        Fewest(**folder("fewest")) if "fewest/kept" in arrays else None,
+        contents_from(joint, _Within(arrays, "joint/"))
+        if (joint := manifest.get("joint"))
+        else None,
     )

@@ -25,10 +25,10 @@ def require_sparse_prior(name: str | None) -> None:
 
 
 def _unmarked(contents: Contents, query: str) -> InputError:
-    if contents.facts.family is None:
+    if not contents.facts.has_coefficients:
         return InputError(
             f"{query} needs the level of noise and the features' correlations, which only "
-            "the draws of rank carry. Use rank."
+            "the draws of rank carry. Use rank with its default measure."
         )
     return InputError(
         f"{query} needs what bayesrank {contents.facts.version} did not save. Rank the data again."

@@ -19,6 +19,7 @@ from bayesrank.results.empty_shortlist import why_empty
 from bayesrank.results.fit_line import fit_line
 from bayesrank.results.portions import as_percent, portions
 from bayesrank.results.ratios import coefficient_intervals, has_steps, ratio_column, readable
+from bayesrank.results.row_effects import average_effect_sentences
 from bayesrank.results.signals import leading_signals
 
 TOP = 20
@@ -42,6 +43,10 @@ def _heading(contents: Contents) -> str:
         return f"{features} ranked from {counted(contents.draws.count, 'draw')}"
     target = facts.target if facts.positive is None else f"{facts.target} = {facts.positive}"
     model = facts.model or f"{facts.family} family, {facts.prior} prior"
+    if facts.measure == "alone":
+        model = "each by itself"
+    if facts.modifiers_of is not None:
+        target = f"how they change the effect of {facts.modifiers_of} on {target}"
     return f"{features} ranked for {printable(target)} ({facts.n_rows:,} rows, {model})"
 
 
@@ -168,6 +173,7 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     ]
     scale = " on a log scale" if last > LOG_SCALE_ABOVE else ""
     lines.append(f"Bars run from rank 1 to {last:,}{scale}; {marks[2]} is the median rank.")
+    lines += map(printable, average_effect_sentences(contents))
     if terms := _renamed_terms(contents, shown):
         lines.append(f"Effects are those of {', '.join(terms)}.")
     if has_added and shown["coef"][list(map(bool, added))].notna().any():

@@ -17,6 +17,7 @@ from bayesrank.terms.term import Contrasts, Curve, FarTail, Levels, Missing, Pai
 from bayesrank.terms.variables import Variables
 
 LEAST_DISTINCT = 10  # for a column to count as continuous
+MOST_MODIFIERS = 1000
 FEWEST_TELLING = 3  # rows
 BEYOND_TREND = 0.5  # the prior odds of levels that depart from their trend
 PLOTTED_QUANTILES = np.linspace(0.02, 0.98, 25)
@@ -80,6 +81,20 @@ def _named_pairs(variables: Variables, given: Iterable[tuple[Any, ...]]) -> list
     return list(pairs.values())
 
 
+def _with_each_feature(variables: Variables, column: Any) -> list[Pair]:
+    j, names = variables.table.rows.source.find(column, "modifiers_of"), variables.feature_names
+    _in_model(variables, [j], variables.names[j], "modifiers_of")
+    if len(names) > MOST_MODIFIERS:
+        raise InputError(
+            f"modifiers_of takes up to {MOST_MODIFIERS:,} features, and there are {len(names):,}. "
+            "Choose the candidates first, or put them in groups."
+        )
+    return [
+        pair_of(variables, [variables.names[j], name], [[j], variables.columns_of(feature)])
+        for feature, name in enumerate(names)
+    ]
+
+
 def _curves(variables: Variables, nonlinear: Any) -> Iterator[Term]:
     """A named column of few values gets a term for each."""
     table, is_named = variables.table, nonlinear is not True
@@ -132,4 +147,6 @@ def asked_terms(variables: Variables, request: Request) -> list[Term]:
     added += _contrasts(variables)
     if isinstance(request.interactions, list):
         added += _named_pairs(variables, request.interactions)
+    if request.modifiers_of is not None:
+        added += _with_each_feature(variables, request.modifiers_of)
     return [*added, *_of_suspects(variables)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -115,10 +116,15 @@ def _numbers(encoder: Encoder, source: Source, places: Array, sizes: Array, j: i
 def _held(
     encoder: Encoder, source: Source, places: Array, sizes: Array, context: Values, notes: Notes
 ) -> Array:
-    """(row, held term), centred and with missing values filled."""
+    """(row, held term), centred and with missing values filled.
+
+    `context` may also have a column's values, which then replace those of `source`.
+    """
     values, context = {}, dict(context)
     for j, expansion in encoder.expansions.items():
-        if expansion.levels is None:
+        if j in context:
+            values[j] = context[cells_key(j)] = context[j]
+        elif expansion.levels is None:
             cells = context[cells_key(j)] = _numbers(encoder, source, places, sizes, j)
             values[j] = on_line(cells, expansion.missing_codes, expansion.bounds)
         else:
@@ -189,7 +195,23 @@ class NewRows:
         if (depth := encoder.depth) is not None:
             sizes = _sizes(encoder, depth, source, places)
             self.plain = [_relative(part, depth, sizes) for part in self.plain]
-        self.held = _held(encoder, source, places, sizes, context, notes)
+        self._held_given = partial(_held, encoder, source, places, sizes, notes=notes)
+        self.held, self._context = self._held_given(context), context
+
+    def changes(self, j: int) -> dict[str, Array]:
+        """In the held terms: from a column's reference to each other level, or for each unit."""
+        expansion, count = self.encoder.expansions[j], self.source.n_rows
+
+        def at(values: Array | float) -> Array:
+            return self._held_given({**self._context, j: np.full(count, values, float)})
+
+        if expansion.levels is not None:
+            first = at(0)
+            return {name: at(k) - first for k, name in enumerate(expansion.levels) if k}
+        own = read_numbers(self.source.series(self._places[j]), self.source, expansion)
+        own = np.nan_to_num(own, nan=self.encoder.centres[self.encoder.first_terms[j]])
+        step = 1e-4 * (np.abs(own).max() or 1.0)
+        return {expansion.name: (at(own + step) - at(own - step)) / (2 * step)}
 
     def _checked(self, cells: Any, names: Array) -> Any:
         if np.isfinite(cells.data if sparse.issparse(cells) else cells).all():

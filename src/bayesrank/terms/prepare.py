@@ -78,7 +78,8 @@ def _with_terms(
     searched = search(table, request, seed, workers)
     found = searched.found
     variables, dataset, chosen = searched.variables, searched.straight, searched.chosen
-    terms = searched.terms + chosen.added + chosen.doubtful
+    terms = [each for each in searched.terms if each not in chosen.replaced]
+    terms += chosen.added + chosen.doubtful
     rng = np.random.default_rng(seed.spawn(1)[0])
     notes.extend(searched.notes)
     del searched

@@ -110,7 +110,7 @@ def widen(
     for m, draws in enumerate(coefs):
         model = small_model(posterior, m, workers) if m else first
         found.append(_widen_in_place(draws, leading, model, members, rng))
-    inflations, ratios, lacking = zip(*found, strict=True)
+    inflations, by_imputation, lacking = zip(*found, strict=True)
     measured = np.mean(inflations, axis=0) @ members.T / members.sum(axis=1)
     inflation = np.ones((len(measured), len(data.names)))
     if len(features):
@@ -127,5 +127,6 @@ def widen(
         explained = widened_explained(explained, first, rng)
     posterior = with_leading(posterior, replace(leading, coefs=coefs), workers)
     posterior = _with_wider_intercepts(posterior, np.mean(lacking, axis=0), rng.spawn(1)[0])
-    widening = Widening(inflation.mean(axis=0), inflation, features, np.array(ratios))
+    ratios = _with_choice(posterior, first, features, members, np.array(by_imputation), rng)
+    widening = Widening(inflation.mean(axis=0), inflation, features, ratios)
     return replace(posterior, explained=explained, widening=widening)

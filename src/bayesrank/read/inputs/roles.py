@@ -25,6 +25,7 @@ class Request:
     keep: Any = ()
     nonlinear: Any = defaults.NONLINEAR  # "auto", True, False or a list of columns
     interactions: Any = defaults.INTERACTIONS  # "auto", True, False or a list of pairs
+    modifiers_of: Any = None  # a column, which is adjusted for and paired with every feature
     robust: bool = defaults.ROBUST
     #: Whether the prior can give a term low odds. If not, no doubtful term is kept.
     has_prior_odds: bool = True
@@ -89,6 +90,8 @@ def resolve_roles(source: Source, request: Request, outcomes: dict[str, int | No
     if not isinstance(request.reference, Mapping | None):
         raise InputError("reference must map a column to its reference level: {'site': 'Leeds'}.")
     adjust = adjusted_columns(source, request.adjust)
+    if request.modifiers_of is not None:
+        adjust = list(dict.fromkeys([*adjust, source.find(request.modifiers_of, "modifiers_of")]))
     references = {source.find(k, "reference"): v for k, v in (request.reference or {}).items()}
     exclude = source.find_all(request.exclude, "exclude")
     categorical = set(source.find_all(request.categorical, "categorical")) | set(references)

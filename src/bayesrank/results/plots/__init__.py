@@ -18,6 +18,7 @@ from bayesrank.results.plots import (
     coefficients,
     curves,
     explanation,
+    fewest,
     heatmap,
     importance,
     incidence,
@@ -42,9 +43,11 @@ _DRAW = {
     "classes": classes.draw,
     "incidence": incidence.draw,
     "calibration": calibration.draw_folds,
+    "fewest": fewest.draw,
 }
 #: These draw a `Subject`, which comes from new rows.
 _DRAW_SUBJECT: dict[str, Any] = {"explanation": explanation.draw, "calibration": calibration.draw}
+_OF_MODEL = ("coefficients", "curves", "pairs", "incidence", "calibration", "explanation")
 Subject = Explanation | Heldout | None
 KINDS = tuple(_DRAW)
 # Without dates, one ranking always gives the same bytes.
@@ -59,6 +62,8 @@ DOTS_AN_INCH = 200
 def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas, subject: Subject) -> Any:
     check_choice("kind", kind, [*KINDS, "explanation"])
     top = None if top is None else check_count("top", top, 1)
+    if kind in _OF_MODEL:
+        contents = contents.model
     if subject is not None:
         if subject.kind != kind:
             raise InputError(f"What was given is for the plot {subject.kind!r}, not {kind!r}.")

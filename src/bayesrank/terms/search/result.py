@@ -12,6 +12,7 @@ from bayesrank.read.inputs.roles import Request
 from bayesrank.terms.asked import pair_of
 from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.search.choose import Search
+from bayesrank.terms.search.named import bent_pairs
 from bayesrank.terms.search.pool import Pool
 from bayesrank.terms.term import PERIODS, Logarithm, Pair, Term
 from bayesrank.terms.variables import Variables
@@ -33,6 +34,7 @@ class Chosen:
     added: list[Term] = field(default_factory=list)
     doubtful: list[Term] = field(default_factory=list)
     is_evident: bool = False
+    replaced: list[Pair] = field(default_factory=list)  # named pairs, which `added` has bent
 
 
 def _note_added(variables: Variables, added: list[Term], notes: Notes) -> None:
@@ -93,7 +95,8 @@ def choose_terms(
 ) -> Chosen:
     """`straight` has the terms that were `asked` for, and no others."""
     ranks_pairs = request.interactions is True
-    kinds = {"pair"} if request.interactions in ("auto", True) else set()
+    has_own_pairs = request.modifiers_of is not None or request.interactions not in ("auto", True)
+    kinds = set() if has_own_pairs else {"pair"}
     if request.nonlinear is not False:
         kinds |= {"gap"}
     if request.nonlinear in ("auto", True):
@@ -113,6 +116,7 @@ def choose_terms(
         return Chosen(test, test)
     search = Search(pool, test, asked, kinds, ranks_pairs, is_experiment(design, response))
     found, added = search.run(), []
+    bent = list(bent_pairs(search.test, search.forms, asked)) if "shape" in kinds else []
     if request.robust and request.has_prior_odds and can_shrink:
         found = found + search.doubtful()
     n_mattering = sum(each.is_ranked and each.is_significant for each in pool.members)
@@ -127,14 +131,19 @@ def choose_terms(
         added.append(replace(each, odds=min(finding.prior_odds / usual_odds, 1)))
     doubtful = [each for each in added if each.is_doubtful]
     added = [each for each in added if not each.is_doubtful]
+    curves = [each for _, terms in bent for each in terms[:-1]]
     if ranks_pairs:
         _note_ranked_pairs(
             variables, search, [each.name for each in added if isinstance(each, Pair)], notes
         )
     earlier = [each for each in asked if each.is_chosen and not isinstance(each, Logarithm)]
-    if counted_terms := earlier + [e for e in added if not (isinstance(e, Pair) and ranks_pairs)]:
+    if (
+        counted_terms := earlier
+        + curves
+        + [e for e in added if not (isinstance(e, Pair) and ranks_pairs)]
+    ):
         _note_added(variables, counted_terms, notes)
     ranked = [f.p_value for f in found if any(pool.members[at].is_ranked for at in f.members)]
-    return Chosen(
-        test, search.without_bands(), added, doubtful, bool(min(ranked, default=1) < EVIDENT)
-    )
+    added += [each for _, terms in bent for each in terms]
+    is_evident, replaced = bool(min(ranked, default=1) < EVIDENT), [pair for pair, _ in bent]
+    return Chosen(test, search.without_bands(), added, doubtful, is_evident, replaced)
