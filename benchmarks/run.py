@@ -29,7 +29,7 @@ IN_THE_DOCS = (
         "measures",
     ),
     *("models", "harder", "signals", "panels", "default_runs", "everyday", "mixing", "nuts"),
-    *("ridge_floor", "tall", "boosting", "target_scales", "estimates", "sweep"),
+    *("ridge_floor", "tall", "boosting", "decisions", "target_scales", "estimates", "sweep"),
 )
 BENCHMARKS = (*IN_THE_DOCS, "checks", "cluster", "families", "reading")
 

@@ -34,3 +34,16 @@ def test_intervals_and_scores_are_those_of_the_library(rank, run, houses):
     score = table_of(run("score", "saved", "houses.csv", "--plot", "calibration.svg"))
     np.testing.assert_allclose(score.loc["AUC"], ranking.score(houses, "price"))
     assert Path("calibration.svg").stat().st_size
+
+
+def test_fewest_rows_needed_and_modifiers_are_those_of_the_library(rank, run, houses):
+    rank("--save", "saved", "--fewest", "fewest.csv")
+    ranking = bayesrank.load("saved")
+    np.testing.assert_allclose(pd.read_csv("fewest.csv", index_col=0), ranking.fewest())
+    first, second = ranking.table.index[:2]
+    assert float(run("rows-needed", "saved", first, second).out) == ranking.rows_needed(first, second)
+    result = rank("--modifiers-of", first, "--save", "changes")
+    assert "change the effect of" in result.out, result.err
+    expected = bayesrank.load("changes").row_effects(houses)
+    np.testing.assert_allclose(table_of(run("row-effects", "changes", "houses.csv")), expected)
+    assert "each by itself" in rank("--measure", "alone", "--report", "alone.html").out

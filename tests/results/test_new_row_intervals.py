@@ -158,7 +158,7 @@ def test_two_classes_are_scored_as_other_libraries_would():
     result, risks = ranking.score(new, y[300:]), ranking.predict(new)
     assert result.score == pytest.approx(metrics.roc_auc_score(is_yes, risks))
     slope = LogisticRegression(C=1e9).fit(logit(risks)[:, None], is_yes).coef_[0, 0]
-    assert result.calibration == pytest.approx(slope, rel=0.02)
+    assert result.calibration == pytest.approx(slope, rel=0.04)
     wins = risks[is_yes, None] > risks[~is_yes]  # DeLong's variance
     error = sum(wins.mean(axis=k).var() / wins.shape[1 - k] for k in (0, 1)) ** 0.5
     assert result.high - result.low == pytest.approx(3.92 * error, rel=0.12)

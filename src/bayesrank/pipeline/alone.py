@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from bayesrank._support import defaults
 from bayesrank._support.errors import InputError
 from bayesrank._support.memory import require_memory
 from bayesrank._support.notes import Notes, warning
@@ -30,7 +31,7 @@ def rank_alone(
         BYTES_A_CELL * count * data.design.n_columns, work, "Use fewer draws or columns."
     )
     found = Associations.of(data, workers)
-    if not found.has_evidence:
+    if not (has_evidence := bool(found.q_values.min() <= defaults.FDR)):
         text = "There is no evidence that any feature matters, so this order may be chance."
         notes.extend([warning("no_evidence", text)])
     facts = Facts(
@@ -46,12 +47,13 @@ def rank_alone(
         imputations=len(data.imputed),
         seed=settings.seed,
         exact=True,
-        evidence=found.has_evidence,
+        evidence=has_evidence,
         fit=ModelFit(outcome.n_events),
         measure=ALONE.name,
     )
     # A feature without an effect has none in any draw, so its place among the others is by lot.
     draws = found.draws(count, rng) + 1e-12 * rng.random((count, len(data.names)))
-    is_sure = found.prob_matters > (1 + settings.level) / 2
+    is_sure = found.q_values <= defaults.FDR
     more = {"prob_matters": found.prob_matters, "direction": found.signs * is_sure}
+    more["q_value"] = found.q_values
     return ranked_importances(draws[None], found.means(), data.names, facts, more, workers)

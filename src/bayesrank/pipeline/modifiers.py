@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import ndtri
 
 from bayesrank._support import defaults
 from bayesrank._support.notes import warning
@@ -36,7 +37,7 @@ def rank_modifiers(joint: Contents, column: str, workers: Workers) -> Contents:
         notes.append(warning("no_evidence", text))
     facts = replace(joint.facts, notes=notes, evidence=has_evidence, measure=MODIFICATION.name)
     facts = replace(facts, modifiers_of=column, fallback=None, standing_out=None, near_copies=[])
-    is_sure = table["coef_low"] * table["coef_high"] > 0
+    is_sure = table["coef"].abs() > ndtri((1 + facts.level) / 2) * table["coef_sd"]
     more = {"prob_matters": table["prob_matters"].to_numpy()}
     more["direction"] = np.where(is_sure, np.sign(table["coef"]), 0).astype(np.int64)
     values = values.reshape(*draws.effects.shape[:2], -1)

@@ -136,7 +136,7 @@ def _groups(response: Response, predicted: Array, observed: Array, level: float)
 
 
 def judged(response: Response, predicted: Array, level: float, rng: np.random.Generator) -> Heldout:
-    """`predicted` are (output, row). They and the target are in the data's units, offset included."""
+    """`predicted` are (output, row). They and the target are in the data's units, with offsets."""
     family, target, study = response.family, response.target, response.study
     rows, offset = np.arange(len(target.y)), family.has_noise * target.offset
     scored = replace(target, y=target.y - offset, offset=0.0) if family.has_noise else target

@@ -135,7 +135,7 @@ class Ranking:
     def score(self, X: Any, y: Any, **design: Any) -> pd.Series:
         """How well the model predicts rows that it was not fitted to.
 
-        `score` is that of `fit["heldout"]`, and `low` and `high` allow for the choice of these rows.
+        `score` is that of `fit["heldout"]`, and `low` and `high` allow for the choice of rows.
         `calibration` is the slope of the outcome on the prediction, on the scale of the linear
         predictor. It is below 1 if predictions are too extreme.
 
@@ -332,6 +332,7 @@ class Ranking:
 
         The rate is the list's mean of 1 - `prob_matters`, so it assumes the model and its prior.
         Features that stand in for one another share one probability: see `signals` for those.
+        With `measure="alone"`, it has the features whose `q_value` is within `fdr`.
 
         Parameters
         ----------

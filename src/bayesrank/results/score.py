@@ -1,4 +1,4 @@
-"""`Ranking.score`: read the new rows' outcome as the fit read its own, and judge the predictions."""
+"""`Ranking.score`: read the new rows' outcome as the fit read its own, and judge predictions."""
 
 import math
 from typing import Any

@@ -38,6 +38,8 @@ def _unmarked(contents: Contents, query: str) -> InputError:
 def shortlist(contents: Contents, fdr: float) -> list[str]:
     if "prob_matters" not in contents.table:
         raise _unmarked(contents, "A shortlist")
+    if "q_value" in contents.table:
+        return list(contents.table.index[contents.table["q_value"] <= fdr])
     if contents.facts.evidence is False:
         return []
     places = shortlisted(contents.table["prob_matters"].to_numpy(), fdr)

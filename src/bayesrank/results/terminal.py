@@ -75,6 +75,8 @@ def _figures(contents: Contents, shown: pd.DataFrame, dash: str) -> dict[str, li
         }
     if "direction" in shown:
         figures["direction"] = [("", "up", "down")[sign] for sign in shown["direction"]]
+    if "q_value" in shown:
+        figures["q_value"] = [f"{value:.2g}" for value in shown["q_value"]]
     if "nonlinear" in shown:
         figures["nonlinear"] = [f"{share:.0%}" for share in shown["nonlinear"]]
     return {name: cells for name, cells in figures.items() if any(cells)}

@@ -121,9 +121,10 @@ def _z_scores(tests: _Tests) -> Array:
     return np.sign(tests.t) * np.where(tails > 1e-290, -ndtri(np.maximum(tails, 1e-290)), far)
 
 
-def _n_found(p_values: Array, rate: float) -> int:
-    passing = np.sort(p_values) <= rate * np.arange(1, len(p_values) + 1) / len(p_values)
-    return int(np.flatnonzero(passing).max(initial=-1)) + 1
+def _adjusted(p_values: Array) -> Array:
+    order = np.argsort(-p_values)
+    rates = p_values[order] * len(order) / np.arange(len(order), 0, -1)
+    return np.minimum.accumulate(rates)[np.argsort(order)]
 
 
 def _memberships(squares: Array, widths: Array, variances: Array, most: float) -> Array:
@@ -146,7 +147,7 @@ class Associations:
     owners: Any  # (column, feature), sparse
     variances: Array  # of the prior's normal parts, in standard errors
     memberships: Array  # (feature, part)
-    has_evidence: bool
+    q_values: Array  # Benjamini and Hochberg's adjusted p-values
 
     @classmethod
     def of(cls, data: Dataset, workers: Workers) -> "Associations":
@@ -162,18 +163,18 @@ class Associations:
         places = [(j, f) for j, part in enumerate(parts.tolist()) for f in credit.features_of(part)]
         owners = sparse.csr_array((np.ones(len(places)), tuple(zip(*places, strict=True))))
         squares, widths = (z**2).sum(axis=0) @ owners, len(z) * owners.sum(axis=0)
-        p_values = chdtrc(widths, squares)
+        q_values = _adjusted(chdtrc(widths, squares))
         count = np.log(max(2 * np.sqrt(squares.max()) / LEAST_SPREAD, 2)) / np.log(SPREAD_STEP)
         variances = np.append(0, (LEAST_SPREAD * SPREAD_STEP ** np.arange(count + 1)) ** 2)
-        most = min((TIMES_FOUND * _n_found(p_values, RATE) + 1) / (len(squares) + 1), 0.9)
+        most = min((TIMES_FOUND * (q_values <= RATE).sum() + 1) / (len(squares) + 1), 0.9)
         memberships = _memberships(squares, widths, variances, most)
-        return cls(z, errors, owners, variances, memberships, _n_found(p_values, FALSE_ALARM) > 0)
+        return cls(z, errors, owners, variances, memberships, q_values)
 
     def of_features(self, features: Array) -> "Associations":
         owners = self.owners[:, features]
         columns = np.flatnonzero(owners.sum(axis=1))
         own = self.z[:, columns], self.errors[:, columns], owners[columns]
-        return Associations(*own, self.variances, self.memberships[features], self.has_evidence)
+        return Associations(*own, self.variances, self.memberships[features], self.q_values[features])
 
     @property
     def prob_matters(self) -> Array:
