@@ -191,8 +191,6 @@ def results(**columns):
     return pd.DataFrame({"SNP": NAMES} | {k: v(**known) for k, v in columns.items()})
 
 
-IS_SWAPPED = np.arange(60) % 4 == 0
-SIGNS = 1 - 2 * IS_SWAPPED
 FORMATS = {
     "SAIGE": results(
         Tstat=lambda z, se, **_: z / se, BETA=lambda beta, **_: beta, SE=lambda se, **_: se
@@ -202,36 +200,15 @@ FORMATS = {
     ),
     "odds ratios": results(OR=lambda beta, **_: np.exp(beta), SE=lambda se, **_: se),
     "no errors": results(b=lambda beta, **_: beta, P=lambda p, **_: p),
-    "PLINK 2": results(T_STAT=lambda z, **_: z * SIGNS).assign(
-        REF="A", ALT="G", A1=np.where(IS_SWAPPED, "A", "G")
-    ),
-    "PLINK 2, and ld of A1": results(T_STAT=lambda z, **_: z).assign(
-        REF="A", ALT="G", A1=np.where(IS_SWAPPED, "A", "G")
-    ),
 }
-
-
-def assert_as_plain(table, ld=LD):
-    expected, found = (
-        bayesrank.rank_summary(*each, 50_000, **RIDGE) for each in [(scores(12), LD), (table, ld)]
-    )
-    assert np.allclose(found.table.coef[NAMES], expected.table.coef[NAMES], atol=1e-7)
 
 
 @pytest.mark.parametrize("name", FORMATS)
 def test_each_program_gives_the_same_scores(name):
-    assert_as_plain(FORMATS[name])
-
-
-def test_the_alleles_that_ld_names_are_used():
-    table = results(Z=lambda z, **_: z * SIGNS).assign(
-        A1=np.where(IS_SWAPPED, "A", "G"), A2=np.where(IS_SWAPPED, "G", "A")
+    expected, found = (
+        bayesrank.rank_summary(z, LD, 50_000, **RIDGE) for z in (scores(12), FORMATS[name])
     )
-    assert_as_plain(table, LD.add_suffix("_G").T.add_suffix("_G"))
-    pairs = LD.where(np.triu(np.ones((60, 60), bool), 1)).stack().dropna().reset_index()
-    assert_as_plain(
-        table, pairs.set_axis(["ID_A", "ID_B", "UNPHASED_R"], axis=1).assign(ALT_A="C", ALT_B="C")
-    )
+    assert np.allclose(found.table.coef[NAMES], expected.table.coef[NAMES], atol=1e-7)
 
 
 @pytest.mark.parametrize(

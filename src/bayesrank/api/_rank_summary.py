@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support import defaults
+from bayesrank._support.errors import check_choice
 from bayesrank._support.notes import Notes
 from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import wait_for_cluster, working
@@ -18,6 +19,7 @@ from bayesrank.priors import Prior
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
 from bayesrank.read.sumstats.rows import rows_from_statistics
+from bayesrank.read.sumstats.signs import LD_ALLELES
 from bayesrank.read.sumstats.statistics import read_statistics
 from bayesrank.results.ranking import Ranking
 
@@ -40,6 +42,7 @@ def rank_summary(
     measure: str = defaults.MEASURE,
     z_column: str | None = None,
     id_column: str | None = None,
+    ld_allele: str = "auto",
 ) -> Ranking:
     """Rank variants, or any features, from summary statistics in place of rows.
 
@@ -60,7 +63,10 @@ def rank_summary(
     prior, order, level, draws, chains, rng, n_jobs, progress, max_seconds, measure : optional
         As in `rank`.
     z_column, id_column : str, optional
-        A frame's columns of z-scores and of names, if they are not found.
+        A frame's columns of z-scores or effects, and of names, if they are not found.
+    ld_allele : str
+        The allele that ld counts, if the data cannot tell: "effect" for the one that z is for,
+        "alt" for ALT or REF, or "minor" for the minor or the major one.
 
     Returns
     -------
@@ -75,7 +81,8 @@ def rank_summary(
     settings = checked_settings(
         prior, order, level, draws, chains, rng, n_jobs, max_seconds, measure
     )
-    given = read_statistics(z, ld, n, names, (z_column, id_column), notes := Notes())
+    check_choice("ld_allele", ld_allele, LD_ALLELES)
+    given = read_statistics(z, ld, n, names, (z_column, id_column), ld_allele, notes := Notes())
     most, fewest = int(given.counts.max()), int(given.counts.min())
     rows = (
         f"{most:,} rows" if most == fewest else f"{fewest:,} to {most:,} rows, each variant's own"

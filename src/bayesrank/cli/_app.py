@@ -61,6 +61,7 @@ def rank_summary(
     destinations: Annotated[Destinations, FlagSet(outputs, without=("per", "by_class"))],
     z_column: flags.ZColumn = None,
     id_column: flags.IdColumn = None,
+    ld_allele: flags.LdAllele = "auto",
     running: Running,
 ) -> None:
     """Rank variants from their z-scores and correlations, in place of rows."""
@@ -77,6 +78,7 @@ def rank_summary(
             n,
             z_column=z_column,
             id_column=id_column,
+            ld_allele=ld_allele,
             prior=_work.prior_from_flags(prior, expected, slab),
             measure=measure,
             order=order,

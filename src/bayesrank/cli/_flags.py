@@ -81,8 +81,13 @@ Rows = Annotated[
         "--n", "-n", help="The rows behind the z-scores, if the table lacks them.", metavar="N"
     ),
 ]
-ZColumn = Annotated[str | None, _flag("Reading", "The z-scores, if not found.", "COLUMN")]
+ZColumn = Annotated[
+    str | None, _flag("Reading", "The z-scores or effects, if not found.", "COLUMN")
+]
 IdColumn = Annotated[str | None, _flag("Reading", "The variants' names, if not found.", "COLUMN")]
+LdAllele = Annotated[
+    str, _flag("Reading", "The allele that --ld counts: auto, effect, alt or minor.", "ALLELE")
+]
 
 Adjust = Annotated[
     list[str] | None, _flag(COMMON, "Confounders: in the model, but not ranked.", "COLUMNS")

@@ -29,7 +29,7 @@ def read_correlations(file: Path, notes: list[str]) -> Any:
         except (ValueError, EOFError) as error:
             raise InputError(f"Cannot read {file} as a NumPy array: {error}") from error
     frame, said = read_table(file, ReadOptions(keep_empty=True))
-    if {"SNP_A", "ID_A"} & set(frame.columns):
+    if {"SNP_A", "ID_A", "#ID_A"} & set(frame.columns):
         return frame
     has_header = list(frame.columns) != list(array_names(frame.shape[1]))
     notes += [text for text in said if has_header and "Made up a name" not in text]

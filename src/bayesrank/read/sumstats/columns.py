@@ -1,14 +1,11 @@
-"""Find the z-scores, names, alleles and numbers of rows in an association study's table."""
+"""Read an association study's table: its z-scores, names, alleles and numbers of rows."""
 
-import re
-from collections.abc import Iterator
-
-import numpy as np
 import pandas as pd
-from scipy.special import ndtri
 
-from bayesrank._support.errors import InputError, listing, suggestion
-from bayesrank._support.notes import Notes
+from bayesrank._support.errors import listing
+from bayesrank._support.notes import Notes, warning
+from bayesrank.read.sumstats.header import Header
+from bayesrank.read.sumstats.scores import chosen_results, z_scores
 
 # As the programs write them, in lower case and without punctuation, and the best first.
 IDS = (
@@ -23,163 +20,116 @@ IDS = (
     "markername",
     "name",
     "rs",
+    "rsnumber",
 )
-SCORES = ("z", "zscore", "zstat", "zorfstat", "tstat", "torfstat", "t", "stat")
-ESTIMATES = ("beta", "b", "effect", "estimate", "logor")
-RATIOS = ("or", "oddsratio", "hr", "hazardratio")
-ERRORS = ("se", "stderr", "standarderror", "sebeta", "logorse")
-P_VALUES = ("p", "pvalue", "pval", "pwald", "pboltlmm", "pboltlmminf")
-LOG_P_VALUES = ("log10p", "neglog10p", "neglog10pvalue")
-COUNTS = ("n", "obsct", "nmiss", "samplesize", "ntotal")
+COUNTS = ("n", "obsct", "nobs", "samplesize", "totalsamplesize", "ntotal", "nsamples")
 CLASS_COUNTS = ("ncase", "nctrl", "ncases", "ncontrols")
-#: The allele that an effect is for, and the other. SAIGE's is its second, and others' their first.
-ALLELES = (
-    ("effectallele", "otherallele"),
-    ("ea", "oa"),
-    ("ea", "nea"),
-    ("a1", "a2"),
-    ("a1", "ax"),
-    ("a1", "omitted"),
-    ("allele1", "allele0"),
-    ("allele1", "allele2"),
-    ("alt", "ref"),
-)
-MOST_OFF = 1.25  # the usual ratio between a z-score and the one that its p-value gives
+#: The allele that an effect is for, and the names that the other may then have.
+ALLELES = {
+    "effectallele": ("otherallele", "noneffectallele"),
+    "ea": ("oa", "nea"),
+    "a1": ("a2", "a0", "ax", "omitted"),
+    "allele1": ("allele0", "allele2"),
+    "alt": ("ref",),
+}
+#: Of the allele that an effect is for.
+FREQUENCIES = ("effectallelefrequency", "eaf", "a1freq", "af1", "freq1", "af", "freq", "frq")
 
 
-class _Table:
-    def __init__(self, frame: pd.DataFrame) -> None:
-        self.frame = frame
-        self.names = {re.sub(r"[\W_]", "", str(name).casefold()): name for name in frame.columns}
-
-    def every(self, usual: tuple[str, ...]) -> list[str]:
-        found = (self.names[name] for name in usual if name in self.names)
-        return [name for name in found if self.frame[name].notna().any()]
-
-    def first(self, usual: tuple[str, ...]) -> str | None:
-        return next(iter(self.every(usual)), None)
-
-    def column(self, name: str) -> pd.Series:
-        if name not in self.frame:
-            raise InputError(f"There is no column {name!r}. {suggestion(name, self.frame.columns)}")
-        return self.frame[name]
-
-    def numbers(self, name: str) -> pd.Series:
-        if self.column(name).dtype.kind not in "iuf":
-            raise InputError(f"Column {name!r} must hold numbers.")
-        return self.frame[name].astype(float)
+def _effect_allele(table: Header) -> tuple[str | None, str | None]:
+    """The plain names of its column, and of the other allele's."""
+    effect = next((name for name in ALLELES if table.has(name)), None)
+    if effect is None:
+        return None, None
+    other = next((name for name in ALLELES[effect] if table.has(name)), None)
+    is_saige = table.has("afallele2") or table.has("acallele2")
+    return (other, effect) if is_saige and other == "allele2" else (effect, other)
 
 
-def _sizes(table: _Table) -> pd.Series | None:
-    """The z-scores without their signs, from the p-values."""
-    if name := table.first(P_VALUES):
-        p_values = pd.to_numeric(table.frame[name], errors="coerce")
-    elif name := table.first(LOG_P_VALUES):
-        p_values = 10.0 ** -table.numbers(name).abs()
-    else:
-        return None
-    return pd.Series(-ndtri(p_values / 2), p_values.index)
+def _alleles(table: Header, results: Header, notes: Notes) -> dict[str, pd.Series | str]:
+    effect, other = _effect_allele(table)
+    if effect is None:
+        return {}
+    notes.add("summary", f"Took the table's effects to be for {table.names[effect]!r}.")
+    allele = table.alleles(effect)
+    found = {"allele": allele, "other": table.alleles(other) if other else ""}
+    if table.has("ref", "alt"):
+        reference, alternative = table.alleles("ref"), table.alleles("alt")
+        found["reference"] = reference
+        if other is None:
+            found["other"] = alternative.where(allele == reference, reference)
+    usual = ("afallele2",) if effect == "allele2" else FREQUENCIES
+    if name := results.first(usual) or table.first(usual):
+        found["frequency"] = pd.to_numeric(table.frame[name], errors="coerce")
+    return found
 
 
-def _estimates(table: _Table) -> tuple[str, pd.Series | None]:
-    """The words for the effects' source, and the effects, if the table has them."""
-    if name := table.first(ESTIMATES):
-        return repr(name), table.numbers(name)
-    if name := table.first(RATIOS):
-        ratios = table.numbers(name)
-        return f"the logarithm of {name!r}", np.log(ratios.where(ratios > 0))
-    return "", None
+def _counts_studies(table: Header) -> bool:
+    """As N does in PLINK's meta-analysis, beside a random-effects P(R) and heterogeneity."""
+    return table.has("n", "pr") or table.has("n", "q", "i")
 
 
-def _candidates(table: _Table, sizes: pd.Series | None) -> Iterator[tuple[str, pd.Series]]:
-    effect, estimates = _estimates(table)
-    if estimates is not None and (error := table.first(ERRORS)):
-        yield f"{effect} over {error!r}", estimates / table.numbers(error)
-    for name in table.every(SCORES):
-        if error := table.first(("set",)):  # fastGWA's T and SAIGE's Tstat are score statistics
-            yield f"{name!r} over {error!r}", table.numbers(name) / table.numbers(error)
-        elif variance := table.first(("var", "vart")):
-            yield (
-                f"{name!r} over the root of {variance!r}",
-                table.numbers(name) / table.numbers(variance) ** 0.5,
+def _people(table: Header, notes: Notes) -> pd.Series | None:
+    """The number behind each variant's result."""
+    if _counts_studies(table):
+        name = table.names["n"]
+        notes.add("summary", f"Took {name!r} to count studies, as in PLINK's meta-analysis.")
+        if table.numbers(name).nunique() > 1:
+            text = (
+                "Some variants are in fewer studies than others, and so have fewer people. Unless "
+                "n has a number for each variant, that can make false signals."
             )
-        else:
-            yield repr(name), table.numbers(name)
-    if estimates is not None and sizes is not None:
-        yield f"the p-values and the sign of {effect}", np.sign(estimates) * sizes
-    numeric = list(table.frame.select_dtypes("number").columns)
-    if len(numeric) == 1 and estimates is None and table.frame[numeric[0]].min() < 0:
-        yield repr(numeric[0]), table.numbers(numeric[0])
+            notes.extend([warning("ld_mismatch", text)])
+        return None
+    if name := table.first(COUNTS):
+        return table.numbers(name)
+    # PLINK's NMISS counts the people who are not missing, and GEMMA's n_miss those who are.
+    if (name := table.first(("nmiss",))) and str(name).isalpha():
+        return table.numbers(name)
+    if table.has("weight", "zscore") and (table.has("direction") or table.has("markername")):
+        return table.numbers(table.names["weight"])  # METAL's
+    classes = table.every(CLASS_COUNTS)
+    return table.numbers(classes[0]) + table.numbers(classes[1]) if len(classes) == 2 else None
 
 
-def _agrees(z: pd.Series, sizes: pd.Series | None) -> bool:
-    if sizes is None:
-        return True
-    is_clear = sizes.between(0.3, 30) & (z.abs() > 0)
-    if not is_clear.any():
-        return True
-    return bool(np.abs(np.log(z.abs() / sizes)[is_clear]).median() < np.log(MOST_OFF))
-
-
-def _scores(table: _Table, given: str | None) -> tuple[str, pd.Series]:
-    sizes = _sizes(table)
-    tried = [(repr(given), table.numbers(given))] if given else list(_candidates(table, sizes))
-    for source, z in tried:
-        if _agrees(z, sizes):
-            return source, z
-    if tried:
-        raise InputError(
-            f"The p-values disagree with {tried[0][0]} as z-scores, so it is some other statistic. "
-            "Give each variant's effect and its standard error."
-        )
-    raise InputError(
-        f"Cannot tell which column has the z-scores, among "
-        f"{listing(list(table.frame.columns), 12)}. "
-        "They need a sign, which a p-value lacks. Name the column with --z-column."
-    )
-
-
-def _alleles(table: _Table) -> dict[str, pd.Series]:
-    def text(name: str) -> pd.Series:
-        return table.frame[table.names[name]].astype(str).str.upper()
-
-    if {"a1", "ref", "alt"} <= table.names.keys():
-        is_reference = text("a1") == text("ref")
-        other = text("alt").where(is_reference, text("ref"))
-        return {"allele": text("a1"), "other": other, "is_reference": is_reference}
-    is_saige = any(name.endswith("allele2") for name in table.names.keys() - {"allele2"})
-    for pair in ALLELES:
-        if set(pair) <= table.names.keys():
-            allele, other = map(text, pair[::-1] if is_saige else pair)
-            return {"allele": allele, "other": other}
-    return {}
+def _names(table: Header, given: str | None, known: set[str]) -> tuple[str, pd.Series] | None:
+    """The words for their source, and the names of which most are `known`."""
+    frame = table.frame
+    if given:
+        return repr(given), table.column(given)
+    columns = table.every(IDS) or [
+        name for name in frame if frame[name].dtype.kind == "O" and frame[name].is_unique
+    ]
+    found = {repr(name): frame[name] for name in columns}
+    parts = [table.first(each) for each in (("chr", "chrom"), ("pos", "bp"), ("ref",), ("alt",))]
+    if all(parts):  # Pan-UKB has no other names
+        first, *others = (frame[name].astype(str) for name in parts)
+        if (joined := first.str.cat(others, sep=":")).isin(known).any():
+            found[listing(parts)] = joined
+    return max(found.items(), key=lambda each: each[1].isin(known).sum(), default=None)
 
 
 def association_table(
     frame: pd.DataFrame, z_column: str | None, id_column: str | None, known: set[str], notes: Notes
 ) -> pd.DataFrame:
-    """By name: "z", and what there is of "n", "allele", "other" and "is_reference".
+    """By name: "z", and what there is of "n", "allele", "other", "reference" and "frequency".
 
     Of several columns of names, the one with the most `known` ones is taken.
     """
-    if test := _Table(frame).first(("test",)):  # PLINK also has a row for each covariate
+    if test := Header.of(frame).first(("test",)):  # PLINK also has a row for each covariate
         is_additive = frame[test] == "ADD"
         if is_additive.any() and not is_additive.all():
             notes.add("summary", f"Read only the rows whose {test!r} is 'ADD'.")
             frame = frame[is_additive].reset_index(drop=True)
-    table = _Table(frame)
-    source, z = _scores(table, z_column)
-    labels = table.every(IDS) or [
-        str(name) for name in frame if frame[name].dtype.kind == "O" and frame[name].is_unique
-    ]
-    best = id_column or max(labels, key=lambda name: frame[name].isin(known).sum(), default=None)
-    if best:
-        source += f" and names from {best!r}"
+    table, results = Header.of(frame), chosen_results(frame, z_column)
+    source, z = z_scores(results, z_column)
+    names = _names(table, id_column, known)
+    if names:
+        source += f" and names from {names[0]}"
     notes.add("summary", f"Took the z-scores from {source}.")
-    found = pd.DataFrame({"z": z, **_alleles(table)})
-    classes = table.every(CLASS_COUNTS)
-    if name := table.first(COUNTS):
-        found["n"] = table.numbers(name)
-    elif len(classes) == 2:
-        found["n"] = sum(map(table.numbers, classes))
-    return found if best is None else found.set_axis(pd.Index(table.column(best)))
+    found = pd.DataFrame({"z": z, **_alleles(table, results, notes)})
+    if (people := _people(results, notes)) is None:
+        people = _people(table, notes)
+    if people is not None:
+        found["n"] = people
+    return found if names is None else found.set_axis(pd.Index(names[1]))

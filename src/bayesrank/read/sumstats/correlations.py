@@ -14,15 +14,34 @@ from bayesrank.design.blocks import as_dense
 from bayesrank.read.inputs.frames import as_pandas
 
 SQUARE_MATRICES = 12  # held at once, at the peak of a run
-# As in rs12_A, from PLINK's --recode A, and in 1:100:G:A, where the last is the alternative.
-_ALLELE_IN_NAME = re.compile(r"(.+)_([ACGT]+)(?:\(/[ACGT]+\))?")
-_POSITION_NAME = re.compile(r"\w+[:_]\d+[:_][ACGT]+[:_]([ACGT]+)")
+_ALLELE_IN_NAME = re.compile(
+    r"(.+)_([ACGT]+)(?:\(/([ACGT]+)\))?"
+)  # rs12_A, from PLINK's --recode A
+#: PLINK 2 signs its pairs by the major allele, or with ref-based by REF, and lists that allele. For
+#: each way, the columns of the allele that is taken as counted, and those of the other.
+ALLELE_COLUMNS = {"minor": (("NONMAJ",), ("MAJ",)), "alt": (("ALT", "ALT1"), ("REF",))}
+
+ALL_PAIRS = (
+    "For all pairs, give PLINK --ld-window-r2 0, and widen its --ld-window and --ld-window-kb."
+)
+
+
+class NamedAlleles(NamedTuple):
+    """By the variants' names. Either may lack some, or all."""
+
+    counted: dict[str, str]
+    other: dict[str, str]
+
+    def of(self, names: Array) -> tuple[Array, Array]:
+        counted, other = (np.array([each.get(name, "") for name in names], object) for each in self)
+        return counted, other
 
 
 class Correlations(NamedTuple):
     values: Array
     names: Array | None
-    alleles: dict[str, str]  # the one that is counted, by name
+    alleles: dict[str, NamedAlleles]  # for each way in which the values may be signed
+    lacks_pairs: bool = False  # whose values are 0
 
 
 def labels_of(index: pd.Index, owner: str) -> Array | None:
@@ -44,7 +63,7 @@ def numbers_of(values: Any, owner: str) -> Array:
         raise InputError(f"{owner} must hold only numbers: {error}.") from error
 
 
-def places_of(wanted: Array, given: Array, first: str, second: str) -> Array:
+def places_of(wanted: Array, given: Array, first: str, second: str, hint: str = "") -> Array:
     """Where each name that `first` wants is among those that `second` gives."""
     only = []
     for owner, own, other in ((first, wanted, given), (second, given, wanted)):
@@ -54,7 +73,7 @@ def places_of(wanted: Array, given: Array, first: str, second: str) -> Array:
     if only:
         raise InputError(
             f"The names differ between {first} and {second}. {' '.join(only)} Keep the variants "
-            "that both have, under the same names."
+            f"that both have, under the same names. {hint}".rstrip()
         )
     return pd.Index(given).get_indexer(pd.Index(wanted))
 
@@ -65,6 +84,15 @@ def _require_memory_for(n_variants: int) -> None:
         f"Ranking {n_variants:,} variants from their correlations",
         "Rank one region at a time.",
     )
+
+
+def _listed_alleles(frame: pd.DataFrame, ends: Array, stems: tuple[str, ...]) -> dict[str, str]:
+    for stem in stems:
+        if {f"{stem}_A", f"{stem}_B"} <= set(frame.columns):
+            alleles = pd.Series(frame[[f"{stem}_A", f"{stem}_B"]].to_numpy().ravel(), ends.ravel())
+            alleles = alleles[~alleles.index.duplicated()].dropna().astype(str)
+            return alleles[~alleles.str.contains(",")].to_dict()  # several are no one allele
+    return {}
 
 
 def _from_pairs(frame: pd.DataFrame, stem: str, notes: Notes) -> Correlations:
@@ -83,26 +111,22 @@ def _from_pairs(frame: pd.DataFrame, stem: str, notes: Notes) -> Correlations:
     is_given = np.eye(len(names), dtype=bool)
     is_given[first, second] = is_given[second, first] = True
     if absent := int((~is_given).sum()) // 2:
-        text = (
-            f"The list lacks {absent:,} pairs, which were taken as uncorrelated. For all pairs, "
-            "widen PLINK's --ld-window and --ld-window-kb, and give --ld-window-r2 0."
-        )
+        text = f"The list lacks {absent:,} pairs, which were taken as uncorrelated. {ALL_PAIRS}"
         notes.add("summary", text)
-    # Counting the other allele of every variant would give the same correlations.
-    kind = next((kind for kind in ("NONMAJ", "ALT") if f"{kind}_A" in frame), None)
     alleles = {}
-    if kind:
-        counted = frame[[f"{kind}_A", f"{kind}_B"]].to_numpy()
-        alleles = dict(zip(ends.ravel(), counted.ravel(), strict=True))
-    return Correlations(values, np.array(names, object), alleles)
+    for kind, columns in ALLELE_COLUMNS.items():
+        if any(named := NamedAlleles(*(_listed_alleles(frame, ends, each) for each in columns))):
+            alleles[kind] = named
+    return Correlations(values, np.array(names, object), alleles, absent > 0)
 
 
 def read_correlations(ld: Any, notes: Notes) -> Correlations:
     ld = as_pandas(ld)
     if isinstance(ld, pd.DataFrame):
+        pairs = ld.rename(columns={"#ID_A": "ID_A"})  # PLINK 2 marks its first column
         for stem in ("SNP", "ID"):
-            if {f"{stem}_A", f"{stem}_B"} <= set(ld.columns):
-                return _from_pairs(ld, stem, notes)
+            if {f"{stem}_A", f"{stem}_B"} <= set(pairs.columns):
+                return _from_pairs(pairs, stem, notes)
     # A sparse or mapped matrix is judged by its shape, before it is made dense.
     if not hasattr(ld, "shape") or np.isnan(ld.shape).any():  # Dask may not know it yet
         ld = numbers_of(ld, "ld")
@@ -123,12 +147,11 @@ def with_alleles_from_names(ld: Correlations, wanted: Array) -> Correlations:
     if ld.names is None or ld.alleles:
         return ld
     names = ld.names.copy()
-    alleles = {}
+    named = NamedAlleles({}, {})
     known = set(wanted)
     for at, name in enumerate(names):
         if name not in known and (match := _ALLELE_IN_NAME.fullmatch(name)) and match[1] in known:
             names[at] = match[1]
-            alleles[match[1]] = match[2]
-        elif match := _POSITION_NAME.fullmatch(name):
-            alleles[name] = match[1]
-    return Correlations(ld.values, names, alleles)
+            named.counted[match[1]] = match[2]
+            named.other[match[1]] = match[3] or ""
+    return ld._replace(names=names, alleles={"named": named} if named.counted else {})

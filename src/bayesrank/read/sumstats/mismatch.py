@@ -21,7 +21,7 @@ BACKGROUNDS = np.append(0, np.geomspace(0.01, 1e4, 7))  # for many effects that 
 LEAST_GAIN = 3.0  # in log likelihood, for any disagreement to be believed
 LEAST_FLOOR = 1e-4  # in the search, as rounding would otherwise make strays
 USUAL_PANEL, USUAL_FLOOR, ROUNDS = 500, 0.01, 3
-FALSE_ALARM, STRAY_PENALTY = 0.01, 12.0  # a stray costs this much deviance more than an effect
+FALSE_ALARM, STRAY_PENALTY = 0.01, 16.0  # a stray costs this much deviance more than an effect
 MOST_PICKS, LOOK_AHEAD = 120, 4
 
 
@@ -41,6 +41,18 @@ class Rotated(NamedTuple):
     effects: Array  # (direction, variant): what an effect adds to the scores
 
 
+def rotate(ld: Array, counts: Array) -> Rotated:
+    """It is not known whether variants lack the same people, so the errors allow for both ways."""
+    lack = counts.max() / counts
+    sizes, axes = np.linalg.eigh(ld * np.minimum.outer(lack, lack) + np.diag(lack - 1))
+    return Rotated(np.where(sizes > ZERO, sizes, 0), axes.T, axes.T @ ld)
+
+
+def scores_of(z: Array, counts: Array) -> Array:
+    """Each variant's correlation with the trait, times the root of the largest count."""
+    return z / np.hypot(z, np.sqrt(counts - 2)) * math.sqrt(counts.max())
+
+
 def _picks(columns: Array, target: Array, penalties: Array) -> tuple[list[int], float]:
     """Forward selection, with its penalised deviance. Opposed effects may pay off only together."""
     selection, costs = ForwardSelection(columns.T, target), [float(target @ target)]
@@ -54,12 +66,32 @@ def _picks(columns: Array, target: Array, penalties: Array) -> tuple[list[int], 
     return selection.chosen[: np.argmin(costs)], min(costs)
 
 
+def _effect_penalty(count: int) -> float:
+    return 2 * math.log(count / FALSE_ALARM) - 4
+
+
+def _usual_panel(scores: Array) -> Mismatch:
+    return Mismatch(1 + float((scores**2).max()) / USUAL_PANEL, USUAL_FLOOR)
+
+
+def deviance(rotated: Rotated, scores: Array, floor: float = USUAL_FLOOR) -> float:
+    """Of the best few effects, with their penalty, if the correlations are from a usual panel."""
+    roots = np.sqrt(_usual_panel(scores).inflation * (rotated.sizes + floor))
+    penalties = np.full(len(scores), _effect_penalty(len(scores)))
+    return _picks(rotated.effects / roots[:, None], rotated.axes @ scores / roots, penalties)[1]
+
+
+def advantage(better: float, worse: float, count: int) -> float:
+    """Of one deviance over another. Where even the better fits poorly, it counts for less."""
+    return (worse - better) / max(better / count, 1)
+
+
 def _fitted(rotated: Rotated, scores: Array, guess: Mismatch) -> tuple[Array, dict[int, float]]:
     """The residuals of the best few effects and strays, and those strays."""
     count, both = len(scores), np.hstack([rotated.effects, rotated.axes])
     roots = np.sqrt(guess.inflation * (rotated.sizes + max(guess.floor, LEAST_FLOOR)))
     columns, target = both / roots[:, None], rotated.axes @ scores / roots
-    penalties = 2 * math.log(count / FALSE_ALARM) + np.repeat([-4, STRAY_PENALTY], count)
+    penalties = _effect_penalty(count) + np.repeat([0, STRAY_PENALTY], count)
     tries = (_picks(columns[:, :end], target, penalties[:end]) for end in (count, 2 * count))
     picks = min(tries, key=lambda each: each[1])[0]
     sizes = np.linalg.lstsq(columns[:, picks], target, rcond=None)[0]
@@ -85,7 +117,7 @@ def _likeliest(rotated: Rotated, residuals: Array) -> Mismatch:
 
 
 def find_mismatch(rotated: Rotated, scores: Array) -> Mismatch:
-    found = Mismatch(1 + float((scores**2).max()) / USUAL_PANEL, USUAL_FLOOR)
+    found = _usual_panel(scores)
     for _ in range(ROUNDS):
         residuals, strays = _fitted(rotated, scores, found)
         found = _likeliest(rotated, residuals)

@@ -14,7 +14,17 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, listing
 from bayesrank._support.notes import Notes
 from bayesrank.read.rows import LEAST_ROWS
-from bayesrank.read.sumstats.mismatch import FLOORS, ZERO, Mismatch, Rotated, find_mismatch
+from bayesrank.read.sumstats.correlations import ALL_PAIRS
+from bayesrank.read.sumstats.flips import hidden_flips
+from bayesrank.read.sumstats.mismatch import (
+    FLOORS,
+    ZERO,
+    Mismatch,
+    Rotated,
+    find_mismatch,
+    rotate,
+    scores_of,
+)
 from bayesrank.read.sumstats.statistics import Statistics
 
 MOST_REPAIR = 0.05  # the change in any correlation
@@ -46,7 +56,7 @@ def _repaired(ld: Array, names: Array, notes: Notes) -> Array:
             f"ld is far from positive semi-definite, so no data have these correlations: its "
             f"smallest eigenvalue is {values[0]:.2g}. The variants most at fault are "
             f"{listing(list(culprits))}. Compute every correlation from the same people and the "
-            "same alleles, and do not set small ones to zero."
+            f"same alleles, and do not set small ones to zero. {ALL_PAIRS}"
         )
     if change > 1e-5:
         text = (
@@ -57,20 +67,9 @@ def _repaired(ld: Array, names: Array, notes: Notes) -> Array:
     return repaired
 
 
-def _rotated(given: Statistics) -> Rotated:
-    """It is not known whether variants lack the same people, so the errors allow for both ways."""
-    lack = given.counts.max() / given.counts
-    sizes, axes = np.linalg.eigh(given.ld * np.minimum.outer(lack, lack) + np.diag(lack - 1))
-    return Rotated(np.where(sizes > ZERO, sizes, 0), axes.T, axes.T @ given.ld)
-
-
-def _correlations(given: Statistics) -> Array:
-    return given.z / np.hypot(given.z, np.sqrt(given.counts - 2))
-
-
 def _without_strays(given: Statistics, strays: dict[int, float], notes: Notes) -> Statistics:
     z = given.z.copy()
-    scores = _correlations(given) * math.sqrt(given.counts.max())
+    scores = scores_of(given.z, given.counts)
     flipped = [j for j, size in strays.items() if abs(size - 2 * scores[j]) < abs(scores[j]) / 2]
     if len(strays) > max(len(z) // 5, 1):
         unsigned = UNSIGNED if given.ld.min() >= 0 else ""
@@ -95,6 +94,17 @@ def _without_strays(given: Statistics, strays: dict[int, float], notes: Notes) -
     return replace(given, z=z).of_variants(np.delete(np.arange(len(z)), others))
 
 
+def _check_flips(given: Statistics, rotated: Rotated, floor: float) -> None:
+    scores = scores_of(given.z, given.counts)
+    if len(flips := hidden_flips(rotated, given.ld, scores, floor)):
+        unsigned = UNSIGNED if given.ld.min() >= 0 else ""
+        raise InputError(
+            f"z and ld seem to count different alleles: they would agree far better with the signs "
+            f"of {listing(list(given.names[flips]))} reversed.{unsigned} Give z as a table with "
+            "each effect allele, its frequency, REF and ALT, or work out ld for the effect alleles."
+        )
+
+
 def _note_mismatch(found: Mismatch, n: int, notes: Notes) -> None:
     if found.inflation > 1 or found.floor > SLIGHT:
         text = (
@@ -110,13 +120,14 @@ def rows_from_statistics(given: Statistics, notes: Notes) -> MadeRows:
 
     given = replace(given, ld=_repaired(given.ld, given.names, notes))
     n = int(given.counts.max())
-    rotated = _rotated(given)
-    found = find_mismatch(rotated, _correlations(given) * math.sqrt(n))
+    rotated = rotate(given.ld, given.counts)
+    found = find_mismatch(rotated, scores_of(given.z, given.counts))
     if found.strays:
         given = _without_strays(given, found.strays, notes)
-        rotated = _rotated(given)
+        rotated = rotate(given.ld, given.counts)
+    _check_flips(given, rotated, found.floor)
     used = rotated.sizes > 0
-    turned = rotated.axes @ _correlations(given)
+    turned = rotated.axes @ scores_of(given.z, given.counts) / math.sqrt(given.counts.max())
     for floor in FLOORS[(found.floor <= FLOORS) & (max(found.floor, MOST_FLOOR_TO_FIT) >= FLOORS)]:
         roots = np.sqrt(rotated.sizes[used] + floor)
         along = turned[used] / roots

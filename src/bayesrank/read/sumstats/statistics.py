@@ -10,22 +10,25 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError, check_count, counted, listing
 from bayesrank._support.notes import Notes
-from bayesrank.read.inputs.alleles import orientations
 from bayesrank.read.inputs.containers import array_names
 from bayesrank.read.inputs.frames import as_pandas
 from bayesrank.read.inputs.source import checked_names
 from bayesrank.read.rows import LEAST_ROWS
 from bayesrank.read.sumstats.columns import association_table
 from bayesrank.read.sumstats.correlations import (
+    ALL_PAIRS,
     labels_of,
     numbers_of,
     places_of,
     read_correlations,
     with_alleles_from_names,
 )
+from bayesrank.read.sumstats.signs import HARMLESS, POSSIBLE_SIGNAL, aligning_signs
 
 ROUNDING = 0.011  # of a correlation that was written with two decimals
 COIN_TOSSES = 14  # so many independent, small z-scores are never all positive
+MOST_LEADS = 50  # variants whose absent pairs are checked
+MOST_FEWER = 10  # times n. A column that is always smaller still may count something else
 
 
 @dataclass(frozen=True)
@@ -73,6 +76,11 @@ def _counts(n: Any, table: pd.DataFrame, notes: Notes) -> Array:
             raise InputError("Give n (--n), the number of rows behind the z-scores.")
         return np.full(len(table), float(n))
     counts = table["n"].fillna(n or table["n"].median()).to_numpy(float)
+    if n is not None and counts.max() * MOST_FEWER < n:
+        raise InputError(
+            f"n is {n:,}, but by the table no variant has more than {counts.max():,.0f} rows. If "
+            "the table is right, leave out n (--n). If its column counts something else, rename it."
+        )
     if n is not None and (counts != n).any():
         notes.add("summary", f"Took the numbers of rows from the table, in place of {n:,}.")
     return counts
@@ -108,9 +116,10 @@ def _check_values(z: Array, ld: Array, names: Array) -> None:
             )
 
 
-def _check_signs(z: Array, ld: Array) -> None:
+def _check_signs(z: Array, ld: Array, signs: Array) -> None:
     if z.min() < 0:
         return
+    ld = ld * np.outer(signs, signs)
     small, large = z < 2.5, z > 3
     independent = small.sum() ** 2 / max((ld[np.ix_(small, small)] ** 2).sum(), 1)
     opposed = (ld[np.ix_(large, large)] < -0.7).sum(axis=1)
@@ -121,36 +130,30 @@ def _check_signs(z: Array, ld: Array) -> None:
         )
 
 
-def _signs(table: pd.DataFrame, given: Statistics, alleles: dict[str, str], notes: Notes) -> Array:
-    """1 or -1, to make each z-score count the allele that ld does, or 0 if none would."""
-    signs = np.ones(len(table))
-    if "allele" in table and alleles:
-        theirs = [
-            alleles.get(name, own) for name, own in zip(given.names, table["allele"], strict=True)
-        ]
-        signs = orientations(
-            table["allele"].to_numpy(), table["other"].to_numpy(), np.array(theirs)
-        )
-        which = "that ld names"
-    elif "is_reference" in table and table["is_reference"].nunique() > 1:
-        # PLINK's correlations may count the alternative allele, or the minor one as A1 does.
-        aligned = np.where(table["is_reference"], -1.0, 1.0)
-        which = "ALT, as ld seems to"
-        both = np.column_stack([given.z, given.z * aligned])
-        misfits = (both * np.linalg.solve(given.ld + 0.05 * np.eye(len(both)), both)).sum(axis=0)
-        if misfits[1] <= misfits[0] + 1:
-            signs = aligned
-    if count := int((signs < 0).sum()):
-        text = (
-            f"Reversed the sign of {counted(count, 'variant')}, so that each counts the allele "
-            f"{which}."
-        )
-        notes.add("summary", text, given.names[signs < 0])
-    return signs
+def _check_absent_pairs(given: Statistics) -> None:
+    """Taken as uncorrelated, a variant that only follows another would be a signal of its own."""
+    sizes, z = np.abs(given.ld), np.abs(given.z)
+    large = np.flatnonzero(z > POSSIBLE_SIGNAL)
+    weakest = sizes[sizes > 0].min()  # PLINK leaves out all that are weaker
+    for i in large[np.argsort(-z[large])[:MOST_LEADS]]:
+        absent = large[sizes[i, large] == 0]
+        possible = np.maximum((sizes[i] * sizes[absent]).max(axis=1), weakest)
+        if len(doubtful := absent[possible * z[i] > HARMLESS]):
+            raise InputError(
+                f"ld lacks the pairs of {given.names[i]!r} with "
+                f"{listing(list(given.names[doubtful]))}, which decide whether they are one "
+                f"signal. {ALL_PAIRS}"
+            )
 
 
 def read_statistics(
-    z: Any, ld: Any, n: Any, names: Any, columns: tuple[str | None, str | None], notes: Notes
+    z: Any,
+    ld: Any,
+    n: Any,
+    names: Any,
+    columns: tuple[str | None, str | None],
+    ld_allele: str,
+    notes: Notes,
 ) -> Statistics:
     """`columns` may name those of the z-scores and of the variants, if z is a table."""
     found = read_correlations(ld, notes)
@@ -165,9 +168,11 @@ def read_statistics(
             )
         table, counts = table[is_wanted], counts[is_wanted]
     of_z = labels_of(table.index, "z")
-    matrix, of_ld, alleles = found if of_z is None else with_alleles_from_names(found, of_z)
+    if of_z is not None:
+        found = with_alleles_from_names(found, of_z)
+    matrix, of_ld = found.values, found.names
     if of_z is not None and of_ld is not None:
-        places = places_of(of_z, of_ld, "z", "ld")
+        places = places_of(of_z, of_ld, "z", "ld", ALL_PAIRS if found.lacks_pairs else "")
         if (places != np.arange(len(places))).any():
             matrix = matrix[np.ix_(places, places)]
             notes.add("summary", "Matched ld to z by name, as their orders differ.")
@@ -199,18 +204,11 @@ def read_statistics(
         raise InputError(
             f"n must be at least {LEAST_ROWS}, and is not for {listing(list(given.names[few]))}."
         )
-    _check_signs(given.z, given.ld)
-    signs = _signs(table, given, alleles, notes)
-    given = replace(given, z=given.z * signs, ld=(given.ld + given.ld.T) / 2)
-    strange = list(given.names[signs == 0])
-    if len(strange) == len(signs):
-        raise InputError(
-            "No variant has the same alleles in z and ld. Check that both are of one build."
-        )
-    if strange:
-        notes.add(
-            "set_aside",
-            f"Set aside {listing(strange)}, whose alleles differ between z and ld.",
-            strange,
-        )
-    return given.of_variants(np.flatnonzero(signs))
+    if found.lacks_pairs:
+        _check_absent_pairs(given)
+    matrix = (given.ld + given.ld.T) / 2
+    signs = aligning_signs(
+        table, given.names, matrix, given.counts, found.alleles, ld_allele, notes
+    )
+    _check_signs(given.z, matrix, signs)
+    return replace(given, z=given.z * signs, ld=matrix).of_variants(np.flatnonzero(signs))
