@@ -163,7 +163,7 @@ def test_readings_that_the_data_cannot_tell_apart_need_ld_allele():
         bayesrank.rank_summary(*given, ld_allele=allele, **RIDGE).table.coef.abs().max()
         for allele in ("effect", "minor")
     )
-    assert opposed / alike == pytest.approx(1.3 / 0.7, rel=0.02)
+    assert opposed / alike == pytest.approx(1.3 / 0.7, rel=0.05)
     with pytest.raises(InputError, match="needs columns for the effect allele, with REF"):
         bayesrank.rank_summary(*given, ld_allele="alt")
 

@@ -3,6 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from sklearn import config_context
+
 from bayesrank._support import defaults
 from bayesrank._support.errors import InputError, check_choice, check_count, check_probability
 from bayesrank._support.notes import Notes
@@ -10,13 +12,20 @@ from bayesrank._support.progress import progress_display
 from bayesrank._support.workers import working
 from bayesrank.api._arguments import check_jobs, seed_of
 from bayesrank.draws.ordering import ORDERS
-from bayesrank.permutation import estimators
+from bayesrank.permutation import named
 from bayesrank.permutation.importance import rank_by_shuffling
 from bayesrank.permutation.prepare import prepare_named, prepare_own
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.inputs.source import Source
 from bayesrank.results.contents import Facts
 from bayesrank.results.ranking import Ranking
+
+
+def _may_predict(model: Any) -> bool:
+    """A stacking model has the method only once it is fitted, but its class always has."""
+    if isinstance(model, type):
+        return False
+    return hasattr(model, "predict") or hasattr(type(model), "predict")
 
 
 def rank_model(
@@ -73,10 +82,10 @@ def rank_model(
     facts = Facts(order, check_probability("level", level), True, [], seed=seed_of(rng), exact=True)
     folds = None if folds is None else check_count("folds", folds, 2)
     if isinstance(model, str):
-        check_choice("model", model, estimators.NAMED)
+        check_choice("model", model, named.NAMED)
         if folds is None:
             raise InputError("folds=None is for a fitted model. A named one needs folds.")
-    elif isinstance(model, type) or not hasattr(model, "predict"):
+    elif not _may_predict(model):
         raise InputError(
             f"The model cannot predict: {model!r} is not an object with a predict method. Give a "
             "regressor, a classifier, or a pipeline that ends in one."
@@ -97,7 +106,12 @@ def rank_model(
     )
     notes = Notes()
     source = Source(X, notes, names)
-    with progress_display(progress) as display, working(n_jobs, display) as workers:
+    settings = named.SETTINGS if isinstance(model, str) else {}
+    with (
+        progress_display(progress) as display,
+        working(n_jobs, display) as workers,
+        config_context(**settings),
+    ):
         if isinstance(model, str):
             model, data = prepare_named(model, source, request, workers, notes)
         else:

@@ -1,6 +1,6 @@
 """The rows that a model is given: as they came for the user's own, and cleaned for a named one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -34,6 +34,7 @@ class ModelData:
     labels: list[str] | None  # of those
     weights: Array | None
     units: Array | None  # codes
+    weights_argument: str | None = None  # of the model's fit, if it takes them
 
     def __post_init__(self) -> None:
         if len(self.y) < LEAST_ROWS:
@@ -55,6 +56,12 @@ class ModelData:
 
     def rows(self, rows: Array) -> Any:
         return getattr(self.X, "iloc", self.X)[rows]
+
+    def with_columns_in(self, order: Array) -> "ModelData":
+        places = np.argsort(order)
+        groups = {name: places[members].tolist() for name, members in self.groups.items()}
+        X = getattr(self.X, "iloc", self.X)[:, order]
+        return replace(self, X=X, names=self.names[order], groups=groups)
 
 
 def _model_columns(variable: Variable) -> dict[str, Any]:
@@ -144,7 +151,7 @@ def as_given(
         X = np.asarray(X).reshape(source.n_rows, -1)[rows][:, columns]
     target = given["target"]
     if has_classes:
-        y = target.to_numpy()
+        y = np.asarray(target.astype(object).infer_objects())  # no nullable or categorical type
         classes = np.array(sorted(pd.unique(y), key=lambda v: (isinstance(v, str), v)), y.dtype)
     else:
         y = _numbers(target, "target", " For classes, use a classifier.")

@@ -1,4 +1,4 @@
-"""Fit and call other people's models."""
+"""Copy, fit and call other people's models."""
 
 import warnings
 from collections.abc import Iterator
@@ -6,79 +6,30 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from sklearn import ensemble, get_config, linear_model
-from sklearn.base import clone, is_classifier
-from sklearn.compose import make_column_transformer
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+from sklearn.utils.validation import check_is_fitted
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.errors import InputError, listing
-from bayesrank._support.notes import Notes
-from bayesrank.read.inputs.frames import library_of
+from bayesrank._support.errors import InputError
+from bayesrank.permutation.data import ModelData
 
-NAMED = ("boosting", "forest", "linear")
-MOST_INDICATORS = 50  # of one column
-TAKES_LABELS = ("categorical_features", "enable_categorical", "cat_features")
-
-
-def _with_indicators(labels: list[Any], *steps: Any) -> Any:
-    if not labels:
-        return make_pipeline(*steps)
-    encoder = OneHotEncoder(
-        handle_unknown="infrequent_if_exist", max_categories=MOST_INDICATORS, sparse_output=False
-    )
-    first = make_column_transformer((encoder, labels), remainder="passthrough")
-    return make_pipeline(first, *steps)
-
-
-def _label_columns(X: Any) -> list[int]:
-    if not isinstance(X, pd.DataFrame):
-        return []
-    return [j for j, kind in enumerate(X.dtypes) if kind.kind == "O"]
-
-
-def named_model(name: str, X: pd.DataFrame, has_classes: bool) -> Any:
-    kind = "Classifier" if has_classes else "Regressor"
-    if name == "boosting":
-        leaf = int(np.clip(len(X) // 20, 2, 20))
-        steps = [
-            getattr(ensemble, f"HistGradientBoosting{kind}")(
-                learning_rate=0.06, min_samples_leaf=leaf, max_depth=4, max_iter=150
-            )
-        ]
-    elif name == "forest":
-        steps = [getattr(ensemble, f"RandomForest{kind}")(min_samples_leaf=3)]
-    else:
-        last = (
-            linear_model.LogisticRegression(max_iter=1000)
-            if has_classes
-            else linear_model.RidgeCV(np.logspace(-2, 5, 15))
-        )
-        steps = [SimpleImputer(add_indicator=True), StandardScaler(), last]
-    return _with_indicators(_label_columns(X), *steps)
-
-
-def able_to_read(model: Any, X: Any, notes: Notes) -> tuple[Any, Any]:
-    """The model and X, so that a bare estimator takes columns of text."""
-    labels = _label_columns(X)
-    settings = model.get_params()
-    if not labels or any(hasattr(part, "transform") for part in settings.values()):
-        return model, X
-    names = list(map(str, X.columns[labels]))
-    if library_of(model) == "lightgbm" or any(map(settings.get, TAKES_LABELS)):
-        notes.add("reading", f"Gave the model {listing(names)} as categories.", names)
-        return model, X.astype(dict.fromkeys(X.columns[labels], "category"))
-    notes.add("reading", f"Gave the model a 0/1 column for each level of {listing(names)}.", names)
-    return _with_indicators(labels, model), X
+TRIAL_ROWS = 300  # of each class
 
 
 def last_step(model: Any) -> Any:
     return last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def parts(model: Any) -> list[Any]:
+    """The model, and every estimator within it."""
+    within = model.get_params().values()
+    return [
+        model,
+        *(each for each in within if hasattr(each, "fit") and not isinstance(each, type)),
+    ]
 
 
 def is_fitted(model: Any) -> bool:
@@ -91,22 +42,12 @@ def is_fitted(model: Any) -> bool:
     return True
 
 
-def has_classes(model: Any) -> bool:
-    return (
-        is_classifier(model) if hasattr(model, "__sklearn_tags__") else hasattr(model, "classes_")
-    )
-
-
-def weights_argument(model: Any) -> str | None:
-    """The argument of `fit` that takes the rows' weights to the last step."""
-    if isinstance(model, Pipeline):
-        inner = weights_argument(model[-1])
-        if inner is None or get_config()["enable_metadata_routing"]:
-            return inner
-        return f"{model.steps[-1][0]}__{inner}"
-    if hasattr(model, "estimator") and hasattr(model, "refit"):  # a search passes it on
-        return weights_argument(model.estimator)
-    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+def kind_of(model: Any) -> str | None:
+    """Such as "classifier" or "regressor"."""
+    model = last_step(model)
+    if hasattr(model, "__sklearn_tags__"):
+        return get_tags(model).estimator_type
+    return getattr(model, "_estimator_type", "classifier" if hasattr(model, "classes_") else None)
 
 
 @contextmanager
@@ -121,18 +62,65 @@ def explaining(action: str) -> Iterator[None]:
         ) from error
 
 
-def fitted(model: Any, X: Any, y: Array, weights: Array | None, seed: int | None) -> Any:
+def _unfitted_copy(model: Any) -> Any:
+    """`clone` refuses a model that copies a setting, as CatBoost does. Equal settings will do."""
+    try:
+        return clone(model, safe=False)
+    except RuntimeError:
+        if isinstance(model, list | tuple):
+            return type(model)(map(_unfitted_copy, model))
+        settings = model.get_params(deep=False)
+        copy = type(model)(**{name: _unfitted_copy(each) for name, each in settings.items()})
+        made = copy.get_params(deep=False)
+        plain = [name for name, each in settings.items() if isinstance(each, int | float | str)]
+        if any(made[name] != settings[name] for name in plain):
+            raise
+        return copy
+
+
+def fitted(model: Any, data: ModelData, rows: Array, seed: int) -> Any:
     """A copy. Any randomness that its owner left open takes the `seed`."""
+    weights = {}
+    if data.weights is not None and data.weights_argument:
+        weights[data.weights_argument] = data.weights[rows]
     with explaining("be fitted"):
-        model = clone(model)
+        model = _unfitted_copy(model)
         settings = model.get_params()
         open_seeds = [k for k in settings if k.endswith("random_state") and settings[k] is None]
-        model.set_params(**dict.fromkeys(open_seeds, seed))
-        if weights is not None and (argument := weights_argument(model)):
-            model.fit(X, y, **{argument: weights})
-        else:
-            model.fit(X, y)
+        if open_seeds:
+            model.set_params(**dict.fromkeys(open_seeds, seed))
+        model.fit(data.rows(rows), data.y[rows], **weights)
         return model
+
+
+def failure_to_fit(model: Any, data: ModelData) -> InputError | None:
+    """A few rows are tried first, as most failures come at once and most fits take long."""
+    everyone = np.arange(len(data.y))
+    if data.classes is None:
+        few = everyone[:: max(len(everyone) // TRIAL_ROWS, 1)]
+    else:
+        few = np.flatnonzero(
+            (data.observed.cumsum(axis=0) * data.observed).sum(axis=1) <= TRIAL_ROWS
+        )
+    failure = None
+    for rows in (few, everyone) if len(few) < len(everyone) else (everyone,):
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                fitted(model, data, rows, 0)
+        except InputError as error:
+            failure = error
+        else:
+            return None
+    return failure
+
+
+def same_classes(labels: Any, classes: Array) -> Array:
+    """(label, class). CatBoost gives some labels back as text."""
+    labels = np.asarray(labels).reshape(-1, 1)
+    is_same = labels.astype(object) == classes.astype(object)
+    if not is_same.any():
+        is_same = labels.astype(str) == classes.astype(str)
+    return np.asarray(is_same)
 
 
 def predictions(model: Any, X: Any, classes: Array | None) -> Array:
@@ -141,45 +129,11 @@ def predictions(model: Any, X: Any, classes: Array | None) -> Array:
         if classes is None:
             values = np.asarray(model.predict(X), float).reshape(X.shape[0], 1)
         elif hasattr(model, "predict_proba"):
-            values = np.asarray(model.predict_proba(X)) @ (
-                np.asarray(model.classes_)[:, None] == classes
-            )
+            values = np.asarray(model.predict_proba(X)) @ same_classes(model.classes_, classes)
         else:
-            values = (np.asarray(model.predict(X)).reshape(-1, 1) == classes).astype(float)
+            values = same_classes(model.predict(X), classes).astype(float)
     if not np.isfinite(values).all():
         raise InputError(
             "The model predicts missing or infinite values. Check it, and X's missing values."
         )
     return values
-
-
-def has_seen(
-    model: Any, X: Any, y: Array, observed: Array, classes: Array | None, weights: Array | None
-) -> bool:
-    """Whether it predicts these rows as a copy fitted to them does, and unlike one that was not."""
-
-    def distance(first: Array, second: Array) -> float:
-        return float(((first - second) ** 2).sum(axis=1).mean())
-
-    own = predictions(model, X, classes)
-    spread = distance(observed, observed.mean(axis=0))
-    order = np.random.default_rng(0).permutation(len(y))
-    first, second = order[::2], order[1::2]
-    take = getattr(X, "iloc", X)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            if is_fitted(clone(model)):
-                return False
-            again = predictions(fitted(model, X, y, weights, 0), X, classes)
-            difference = distance(own, again)
-            loss = distance(again, observed)
-            if difference < 1e-12 * spread < 1e-4 * loss and not np.isin(own, (0, 1)).all():
-                return True
-            if difference > loss / 2 + 1e-9 * spread:
-                return False
-            unseen = predictions(
-                fitted(model, take[first], y[first], None, 0), take[second], classes
-            )
-    except (InputError, TypeError):  # it cannot be refitted here, so nothing is known
-        return False
-    return distance(unseen, observed[second]) > 2 * distance(own, observed) + 0.1 * spread

@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from sklearn import config_context, get_config
 from sklearn.dummy import DummyClassifier
 from threadpoolctl import threadpool_limits
 
@@ -48,23 +49,24 @@ def shuffle_in_folds(
     observed = data.observed
     fold_of = np.zeros(len(data.y), int) if folds is None else _fold_of_rows(folds, data, rng)
     seeds = rng.integers(2**31, size=folds or 1).tolist()
+    settings = get_config()  # each thread has its own
     workers.progress.expect(len(seeds))
     workers.progress.begin("Fitting and shuffling", len(seeds) * len(features), len(seeds))
 
     def model_without(fold: int) -> Any:
         others = np.flatnonzero(fold_of != fold)
-        weights = None if data.weights is None else data.weights[others]
         y = data.y[others]
         # A rare class can fall wholly in one fold, and most classifiers need two classes.
         has_one_class = data.classes is not None and (y == y[0]).all()
-        chosen = DummyClassifier() if has_one_class else model
-        return estimators.fitted(chosen, data.rows(others), y, weights, seeds[fold])
+        if has_one_class:
+            return DummyClassifier().fit(others[:, None], y)
+        return estimators.fitted(model, data, others, seeds[fold])
 
     def of_fold(fold: int) -> tuple[Shuffled, Array, Array]:
         rows = np.flatnonzero(fold_of == fold)
         own_rng = np.random.default_rng(seeds[fold])
         # Folds share out the cores, so a model's own threads would only compete.
-        with threadpool_limits(1 if folds else workers.count, "openmp"):
+        with threadpool_limits(1 if folds else workers.count, "openmp"), config_context(**settings):
             fitted = model if folds is None else model_without(fold)
             predict = partial(estimators.predictions, fitted, classes=data.classes)
             X = data.rows(rows)

@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.errors import InputError
 from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
 from bayesrank.measures.reliance import Shuffled
@@ -15,22 +16,42 @@ from bayesrank.measures.reliance import Shuffled
 SHUFFLES = 5
 
 
-def _shuffler(X: Any, takers: Array, donors: Array) -> Callable[[list[int]], Any]:
-    """Gives the rows `takers`, with some columns from the rows `donors`."""
-    own, given = (getattr(X, "iloc", X)[rows] for rows in (takers, donors))
+def _spliced(own: Any, given: Any, is_given: Array) -> Any:
+    """Cell by cell, as arithmetic would spread NaN and drop stored zeros, which XGBoost reads."""
+    cells = [(own.tocoo(), ~is_given), (given.tocoo(), is_given)]
+    values, rows, columns = (
+        np.concatenate([getattr(each, name)[is_taken[each.col]] for each, is_taken in cells])
+        for name in ("data", "row", "col")
+    )
+    return type(own)((values, (rows, columns)), shape=own.shape)
 
-    def shuffled(columns: list[int]) -> Any:
-        if isinstance(X, pd.DataFrame):
-            frame = own.reset_index(drop=True)
-            for j in columns:
-                frame.isetitem(j, given.iloc[:, j].reset_index(drop=True))
-            return frame
-        is_given = np.isin(np.arange(X.shape[1]), columns)
-        if sparse.issparse(X):
-            return type(own)(own.multiply(~is_given) + given.multiply(is_given))
-        return np.where(is_given, given, own)
 
-    return shuffled
+def _with_columns(own: Any, given: Any, columns: list[int]) -> Any:
+    """The rows `own`, with some columns from the rows `given`."""
+    if isinstance(own, pd.DataFrame):
+        frame = own.copy(deep=False)
+        for j in columns:
+            frame.isetitem(j, given.iloc[:, j].set_axis(own.index))
+        return frame
+    is_given = np.isin(np.arange(own.shape[1]), columns)
+    return (
+        _spliced(own, given, is_given) if sparse.issparse(own) else np.where(is_given, given, own)
+    )
+
+
+def _stacked(X: Any, rows: Array) -> Any:
+    """Rows may repeat, so a frame's get new labels."""
+    return X.iloc[rows].reset_index(drop=True) if isinstance(X, pd.DataFrame) else X[rows]
+
+
+def _goes_by_cells(predict: Callable[[Any], Array], X: Any, plain: Array) -> bool:
+    """Whether a row's prediction is the same without its label, and among other rows."""
+    rows = np.arange(len(plain))[::-2]
+    try:
+        again = predict(_stacked(X, rows))
+    except InputError:
+        return False
+    return bool(np.allclose(again, plain[rows], rtol=1e-5, atol=1e-4 * plain.std()))
 
 
 def shuffle(
@@ -57,13 +78,14 @@ def shuffle(
     losses = ((plain - observed) ** 2).sum(axis=1)
     rises = np.empty((len(features), len(takers)), np.float32)
     influences = np.zeros((len(features), n))
-    for span in spans(len(takers), max(CHUNK_CELLS // X.shape[1], 256)):
+    can_stack = _goes_by_cells(predict, X, plain)  # then fewer calls will do
+    for span in spans(len(takers), max(CHUNK_CELLS // X.shape[1], 256) if can_stack else n):
         own, given = takers[span], donors.ravel()[span]
-        shuffled = _shuffler(X, own, given)
+        taking, giving = _stacked(X, own) if can_stack else X, _stacked(X, given)
         for f, columns in enumerate(features):
             if workers.cancelled.is_set():
                 raise KeyboardInterrupt
-            changed = predict(shuffled(columns))
+            changed = predict(_with_columns(taking, giving, columns))
             rises[f, span] = ((changed - observed[own]) ** 2).sum(axis=1) - losses[own]
             moves = (changed - plain[own])[:, -1]
             influences[f] += np.bincount(given, moves, n) - np.bincount(own, moves, n)

@@ -72,9 +72,9 @@ def _counts_studies(table: Header) -> bool:
 def _people(table: Header, notes: Notes) -> pd.Series | None:
     """The number behind each variant's result."""
     if _counts_studies(table):
-        name = table.names["n"]
-        notes.add("summary", f"Took {name!r} to count studies, as in PLINK's meta-analysis.")
-        if table.numbers(name).nunique() > 1:
+        studies = table.names["n"]
+        notes.add("summary", f"Took {studies!r} to count studies, as in PLINK's meta-analysis.")
+        if table.numbers(studies).nunique() > 1:
             text = (
                 "Some variants are in fewer studies than others, and so have fewer people. Unless "
                 "n has a number for each variant, that can make false signals."
@@ -98,13 +98,13 @@ def _names(table: Header, given: str | None, known: set[str]) -> tuple[str, pd.S
     if given:
         return repr(given), table.column(given)
     columns = table.every(IDS) or [
-        name for name in frame if frame[name].dtype.kind == "O" and frame[name].is_unique
+        str(name) for name in frame if frame[name].dtype.kind == "O" and frame[name].is_unique
     ]
     found = {repr(name): frame[name] for name in columns}
     parts = [table.first(each) for each in (("chr", "chrom"), ("pos", "bp"), ("ref",), ("alt",))]
     if all(parts):  # Pan-UKB has no other names
-        first, *others = (frame[name].astype(str) for name in parts)
-        if (joined := first.str.cat(others, sep=":")).isin(known).any():
+        text = frame[parts].astype(str)
+        if (joined := text.iloc[:, 0].str.cat(text.iloc[:, 1:], sep=":")).isin(known).any():
             found[listing(parts)] = joined
     return max(found.items(), key=lambda each: each[1].isin(known).sum(), default=None)
 

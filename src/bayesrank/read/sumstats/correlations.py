@@ -91,7 +91,7 @@ def _listed_alleles(frame: pd.DataFrame, ends: Array, stems: tuple[str, ...]) ->
         if {f"{stem}_A", f"{stem}_B"} <= set(frame.columns):
             alleles = pd.Series(frame[[f"{stem}_A", f"{stem}_B"]].to_numpy().ravel(), ends.ravel())
             alleles = alleles[~alleles.index.duplicated()].dropna().astype(str)
-            return alleles[~alleles.str.contains(",")].to_dict()  # several are no one allele
+            return {str(name): each for name, each in alleles.items() if "," not in each}
     return {}
 
 

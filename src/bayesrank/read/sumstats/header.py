@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import pandas as pd
 
@@ -28,7 +29,7 @@ def tag_of(name: object, usual: tuple[str, ...]) -> Tag | None:
 @dataclass(frozen=True)
 class Header:
     frame: pd.DataFrame
-    names: dict[str, str]  # the frame's, by their plain form
+    names: dict[str, Any]  # the frame's, by their plain form
 
     @classmethod
     def of(cls, frame: pd.DataFrame, tag: Tag = ("", "")) -> "Header":

@@ -82,7 +82,7 @@ def _agrees(z: pd.Series, sizes: pd.Series | None) -> bool:
     return bool(np.abs(np.log(z.abs() / sizes)[is_clear]).median() < np.log(MOST_OFF))
 
 
-def _tag_of_results(frame: pd.DataFrame, name: str) -> Tag | None:
+def _tag_of_results(frame: pd.DataFrame, name: object) -> Tag | None:
     """A tag counts only if a standard error or a p-value has it too."""
     tag = tag_of(name, SCORES + ESTIMATES + RATIOS)
     if tag is None or not Header.of(frame, tag).first(ERRORS + P_VALUES + LOG_P_VALUES):

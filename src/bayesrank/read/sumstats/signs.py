@@ -2,7 +2,7 @@
 
 Only some files say which those are. PLINK 1.9 counts the minor allele, PLINK 2 the major one or
 else REF, and other programs ALT. Counting the other allele of every variant gives the same
-correlations, so there are three ways to read them. The data choose among those that the files allow.
+correlations, so there are three ways to read them. The data choose among them.
 """
 
 import re
