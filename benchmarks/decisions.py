@@ -108,7 +108,11 @@ def _found(seed, n_rows, shift):
         pd.Series(y).to_csv(Path(folder, "y.csv"), index=False)
         theirs = subprocess.check_output(["Rscript", "-e", LIMMA], cwd=folder, text=True).split()
     found = [np.array(each, int) for each in (ours, theirs)]
-    return [f for each in found for f in ((each < 20).sum() / 20, (each >= 20).sum() / max(len(each), 1))]
+    return [
+        f
+        for each in found
+        for f in ((each < 20).sum() / 20, (each >= 20).sum() / max(len(each), 1))
+    ]
 
 
 def alone(sets):
@@ -126,7 +130,11 @@ def alone(sets):
 def _trial(seed, change):
     """Whether the modifier is first, and whether the shortlist is empty."""
     rng = np.random.default_rng(seed)
-    X = pd.DataFrame(rng.normal(size=(5000, 15))).add_prefix("x").assign(arm=rng.integers(2, size=5000))
+    X = (
+        pd.DataFrame(rng.normal(size=(5000, 15)))
+        .add_prefix("x")
+        .assign(arm=rng.integers(2, size=5000))
+    )
     y = 2 * X.x0 + X.x1**2 - X.x2 + X.arm * (0.5 + change * X.x3) + rng.normal(size=5000)
     ranking = rank(X, y, modifiers_of="arm")
     return ranking.table.index[0] == "x3", not ranking.shortlist(0.1)
@@ -140,7 +148,7 @@ def modifiers(sets):
 
 
 def _settles(seed):
-    """Whether a study of the size that a pilot asks for settles the order, or NaN if that is vast."""
+    """Whether a study of the size that a pilot asks for settles the order. NaN if it is vast."""
     rng = np.random.default_rng(seed)
     coefs = [0.5, rng.uniform(0.25, 0.48), 0.2, 0, 0]
 
@@ -155,7 +163,9 @@ def _settles(seed):
 
 def rows(sets):
     results = np.array(in_parallel(_settles, [(seed,) for seed in range(5 * sets)]), float)
-    print(f"\nOf {np.isfinite(results).sum()} studies, {np.nanmean(results):.0%} settled the order.")
+    print(
+        f"\nOf {np.isfinite(results).sum()} studies, {np.nanmean(results):.0%} settled the order."
+    )
 
 
 def main():

@@ -191,4 +191,4 @@ def test_bambi_terms_are_matched_by_name():
 
 def test_only_the_terms_of_a_brms_frame_are_ranked():
     ranking = bayesrank.rank_draws(pd.read_csv(REAL / "brms.csv"))
-    assert ranking.coef_names == ["Trt1", "Age", "volume", "Trt1:Age"]
+    assert ranking.coef_names == ["Trt1", "Age", "volume", "Trt1:Age", "moExp"]

@@ -1,6 +1,7 @@
 """Survival and clustered studies, in the forms in which they are really kept."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from flawed_data import features, notes_of, quick
 from matplotlib.figure import Figure
@@ -119,3 +120,25 @@ def test_a_reversed_effect_is_reported_by_compare():
     X = features(rng := np.random.default_rng(0), 300, 3)
     both = [quick(X, sign * X.a + 2 * X.b + rng.normal(size=300)) for sign in (1, -1)]
     assert bayesrank.compare(*both).moved == ["a"]
+
+
+@pytest.mark.parametrize("how", ["zero weights", "blank targets"])
+def test_a_subgroup_keeps_the_sampling_units_that_it_empties(how):
+    """Against Taylor linearisation, as in R's survey. Each stratum's own slope is in one unit."""
+    rng, rows = np.random.default_rng(0), np.arange(40 * 4 * 20)
+    strata, units = rows // 80, rows // 20
+    X = pd.DataFrame(rng.normal(size=(len(rows), 2)), columns=["a", "b"])
+    y = (1 + rng.normal(size=40)[strata]) * X.a + X.b + rng.normal(size=len(rows)) / 3
+    is_in, weights = units % 4 < 2, rng.uniform(1, 2, len(rows))
+    columns = X.assign(one=1).to_numpy() * np.sqrt(weights * is_in)[:, None]
+    errors = y * np.sqrt(weights * is_in)
+    errors -= columns @ np.linalg.lstsq(columns, errors)[0]
+    totals = np.bincount(units, np.linalg.pinv(columns)[0] * errors).reshape(40, 4)
+    wanted = np.sqrt(4 * totals.var(axis=1, ddof=1).sum())
+    if how == "zero weights":
+        weights = weights * is_in
+    else:
+        y = y.where(is_in)
+    design = {"weights": weights, "psu": units, "survey_strata": strata}
+    ranking = bayesrank.rank(X, y, **design, nonlinear=False, interactions=False, rng=0)
+    assert ranking.table.loc["a", "coef_sd"] == pytest.approx(wanted, rel=0.15)

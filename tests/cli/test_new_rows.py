@@ -41,7 +41,9 @@ def test_fewest_rows_needed_and_modifiers_are_those_of_the_library(rank, run, ho
     ranking = bayesrank.load("saved")
     np.testing.assert_allclose(pd.read_csv("fewest.csv", index_col=0), ranking.fewest())
     first, second = ranking.table.index[:2]
-    assert float(run("rows-needed", "saved", first, second).out) == ranking.rows_needed(first, second)
+    assert float(run("rows-needed", "saved", first, second).out) == ranking.rows_needed(
+        first, second
+    )
     result = rank("--modifiers-of", first, "--save", "changes")
     assert "change the effect of" in result.out, result.err
     expected = bayesrank.load("changes").row_effects(houses)

@@ -42,7 +42,10 @@ def test_fewest_keeps_what_a_regression_on_those_features_would(rng, tmp_path):
         assert table["kept"].iloc[k - 1] == pytest.approx(1 - left / fit.var(), abs=0.004)
     assert (table["kept_low"] < table["kept_high"]).all()
     assert len(ranking.plot("fewest", ax=Figure().add_subplot()).get_yticks()) == 5
-    assert list(BayesianRankSelector(2, random_state=0).fit(X, y).get_feature_names_out()) == ["a", "c"]
+    assert list(BayesianRankSelector(2, random_state=0).fit(X, y).get_feature_names_out()) == [
+        "a",
+        "c",
+    ]
 
 
 def test_two_that_act_only_together_enter_together(rng):
@@ -72,13 +75,18 @@ def test_alone_finds_the_genes_that_t_tests_find(rng, tmp_path):
     X, y = genes(rng)
     ranking = reloaded(bayesrank.rank(X, y, measure="alone", rng=0), tmp_path)
     p_values = stats.ttest_ind(X[y == 1], X[y == 0]).pvalue
-    theirs, ours = set(X.columns[stats.false_discovery_control(p_values) < 0.1]), ranking.shortlist()
+    theirs, ours = (
+        set(X.columns[stats.false_discovery_control(p_values) < 0.1]),
+        ranking.shortlist(),
+    )
     true = set(X.columns[:20])
     assert len(true.intersection(ours)) >= len(true & theirs) - 1 >= 17
     assert len(set(ours) - true) <= 3
     leader = ranking.table.iloc[0]
     assert leader["direction"] == 1
-    assert leader["importance"] == pytest.approx(np.corrcoef(X[leader.name], y)[0, 1] ** 2, abs=0.06)
+    assert leader["importance"] == pytest.approx(
+        np.corrcoef(X[leader.name], y)[0, 1] ** 2, abs=0.06
+    )
     assert "each by itself" in str(ranking)
     with pytest.raises(InputError, match="no joint model"):
         ranking.predict(X)
@@ -96,7 +104,9 @@ def test_alone_finds_nothing_in_correlated_noise():
 
 def test_cells_of_eight_donors_count_as_eight(rng):
     donors = np.repeat(np.arange(8), 50)
-    X = pd.DataFrame(rng.normal(size=(8, 300))[donors] + rng.normal(size=(400, 300))).add_prefix("g")
+    X = pd.DataFrame(rng.normal(size=(8, 300))[donors] + rng.normal(size=(400, 300))).add_prefix(
+        "g"
+    )
     y = donors % 2
     X["g0"] += 15 * y
     ranking = bayesrank.rank(X, y, cluster=donors, measure="alone", rng=0)

@@ -1,6 +1,6 @@
 """The user's data as typed columns, with the role of each. Nothing has been learned from them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from bayesrank.read.outcome.design import (
     split_survival_target,
     with_finest_cluster_first,
 )
+from bayesrank.read.outcome.subgroup import units_by_stratum
 from bayesrank.study import Covariate
 
 LEAST_ROWS = 4  # with fewer, a coefficient has no posterior variance
@@ -40,6 +41,7 @@ class Rows:
     #: The columns whose missing values get an indicator, as imputing them would be guesswork.
     marked: frozenset[int] = frozenset()
     depth: Depth | None = None  # if `columns` has counts as logarithms relative to it
+    survey_units: dict[str, int] = field(default_factory=dict)  # by stratum, among all rows
 
     @property
     def has_plain_target(self) -> bool:
@@ -163,4 +165,5 @@ def read_rows(source: Source, request: Request, notes: Notes) -> Rows:
     outcome = with_finest_cluster_first(outcome)
     columns = read_columns(source, roles, notes)
     in_x = [j for j in places.values() if j is not None]
-    return Rows(source, np.arange(source.n_rows), roles, columns, outcome, in_x)
+    rows = Rows(source, np.arange(source.n_rows), roles, columns, outcome, in_x)
+    return replace(rows, survey_units=units_by_stratum(outcome))

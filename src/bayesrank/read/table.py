@@ -18,6 +18,7 @@ from bayesrank.read.incomplete import complete_rows, refuse_missing
 from bayesrank.read.inputs.roles import Request
 from bayesrank.read.outcome import design, strata
 from bayesrank.read.outcome.clusters import with_cluster_units
+from bayesrank.read.outcome.subgroup import with_empty_units
 from bayesrank.read.outcome.target import Outcome, make_outcome
 from bayesrank.read.rows import Rows
 from bayesrank.read.usable import Usable, profiled
@@ -70,7 +71,9 @@ def _in_own_order(data: Usable) -> Usable:
 def _outcome(rows: Rows, family: str, request: Request, notes: Notes) -> Outcome:
     study = design.study_of(rows.outcome, rows.covariate, notes)
     study = replace(study, summarised_rows=request.summarised_rows)
-    return make_outcome(rows.outcome, study, family, request, rows.place, notes)
+    outcome = make_outcome(rows.outcome, study, family, request, rows.place, notes)
+    study = with_empty_units(outcome.study, outcome.columns, rows.survey_units)
+    return replace(outcome, response=replace(outcome.response, study=study))
 
 
 def _with_references(data: Usable, notes: Notes) -> Usable:

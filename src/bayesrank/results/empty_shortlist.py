@@ -47,6 +47,8 @@ def why_empty(contents: Contents) -> str:
     """Of the default shortlist. Empty if there is nothing to explain."""
     if "prob_matters" not in contents.table or not contents.has_enough_draws:
         return ""
+    if not contents.facts.has_coefficients:
+        return ""
     if shortlist(contents, FDR) or not (names := _clear_of_zero(contents)):
         return ""
     name = str(contents.table["prob_matters"][names].idxmax())

@@ -74,4 +74,4 @@ class Latest:
         shift = self.slope * since + lasting
         lever = since - fading * np.nan_to_num(since - ahead)
         drift = self.variance * np.maximum(np.exp(-2 * self.step / self.memory) - fading**2, 0)
-        return Forecast(shift, fading, self.slope_variance * lever**2, drift)
+        return Forecast(shift, np.where(is_ahead, fading, 1), self.slope_variance * lever**2, drift)

@@ -14,7 +14,6 @@ from scipy import sparse
 from scipy.special import chdtrc, digamma, ndtri, polygamma, softmax, stdtr
 
 from bayesrank._support.arrays import Array
-from bayesrank._support.thresholds import FALSE_ALARM
 from bayesrank._support.workers import Workers
 from bayesrank.design.blocks import Block
 from bayesrank.quickfit.model import QuickModel
@@ -128,7 +127,7 @@ def _adjusted(p_values: Array) -> Array:
 
 
 def _memberships(squares: Array, widths: Array, variances: Array, most: float) -> Array:
-    """(feature, variance). The first is no effect, and the others have a prior of `most` at most."""
+    """(feature, variance). The first is no effect, and the others' prior is at most `most`."""
     logs = -(widths[:, None] * np.log1p(variances) + squares[:, None] / (1 + variances)) / 2
     fits, shares = softmax(logs, axis=1), np.full(len(variances), most / len(variances))
     shares[0] += 1 - shares.sum()
@@ -174,7 +173,9 @@ class Associations:
         owners = self.owners[:, features]
         columns = np.flatnonzero(owners.sum(axis=1))
         own = self.z[:, columns], self.errors[:, columns], owners[columns]
-        return Associations(*own, self.variances, self.memberships[features], self.q_values[features])
+        return Associations(
+            *own, self.variances, self.memberships[features], self.q_values[features]
+        )
 
     @property
     def prob_matters(self) -> Array:

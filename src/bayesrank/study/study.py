@@ -23,7 +23,7 @@ class Study:
     strata: Array | None = None  # codes. Each stratum has a free baseline
     #: Codes for the units that were sampled, which the likelihood ignores and intervals do not.
     units: Array | None = None
-    unit_strata: Array | None = None  # for each unit of a survey
+    unit_strata: Array | None = None  # for each unit of a survey. The last may have no rows
     random_effects: tuple[RandomEffect, ...] = ()
     #: Estimated, if the rows share more than random intercepts.
     covariance: Covariance | None = None

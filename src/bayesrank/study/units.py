@@ -1,5 +1,7 @@
 """Add up the rows' influences within the units that were sampled independently."""
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
@@ -23,10 +25,11 @@ class Units:
             codes = study.clusters if study.clusters.max() + 1 >= ENOUGH_CLUSTERS else None
         #: How many independent observations each unit stands for.
         self.counts = study.copies[rows] * weights / study.weights[rows]
-        self._sums = None
+        self._sums: Any = None
         if codes is not None:
-            self._sums = sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)))
-            self.counts = np.ones(codes.max() + 1)
+            self.counts = np.ones(codes.max() + 1 if self.strata is None else len(self.strata))
+            cells, shape = (np.arange(len(codes)), codes), (len(codes), len(self.counts))
+            self._sums = sparse.csr_array((np.ones(len(codes)), cells), shape)
 
     @property
     def are_rows(self) -> bool:
@@ -56,5 +59,5 @@ class Units:
         """
         degrees = shares.sum(axis=1) ** 2 / np.maximum(shares**2 @ (1 / self.counts), 1e-300)
         if self.strata is not None:
-            degrees[:] = len(self.strata) - self.strata.max() - 1
+            degrees[:] = np.count_nonzero(self._sums.sum(axis=0)) - self.strata.max() - 1
         return (stdtrit(np.maximum(degrees, FEWEST_DEGREES), 0.975) / ndtri(0.975)) ** 2

@@ -9,9 +9,11 @@ import pandas as pd
 
 from bayesrank._support.errors import InputError, listing
 
-FAMILY_PARAMETERS = ("sigma", "alpha", "kappa", "nu", "lam", "psi")
+FAMILY_PARAMETERS = ("sigma", "alpha", "kappa", "nu", "lam", "psi", "b", "q")
+_ALSO_COLUMNS = ("b", "q")  # as names
 # Group-specific terms have a bar, as in 1|site, and so do their spreads.
 _NOT_A_TERM = re.compile(r"Intercept|.*\|.*|(.+_)?threshold")
+_EFFECT = re.compile(r"b(?:sp)?_(.+)")  # the second is brms's for mo(), me() and mi()
 _LEVEL = re.compile(r"(?:C\((\w+)\)|([^\[]+))\[(.+)\]")  # site[Leeds], or C(site)[Leeds]
 
 
@@ -25,6 +27,18 @@ def is_bambi(posterior: Any) -> bool:
     )
 
 
+def _is_laplaces(name: str, variables: Any) -> bool:
+    """Whether a positive `b` or `q` is the family's own. Beside another's spread, it is a term."""
+    if {"sigma", "alpha", "nu"} & set(variables):
+        return False
+    if {"b", "kappa"} <= set(variables):  # the asymmetric Laplace
+        return True
+    raise InputError(
+        f"{name!r} is positive in every draw, and may be a term or the scale of a Laplace family. "
+        f"Name the terms to rank in variable=, from {listing(list(variables), 12)}."
+    )
+
+
 def common_terms(posterior: Any, responses: list[str], notes: list[str]) -> list[str]:
     """All variables but the intercept, the family's parameters, random effects and fitted means."""
     variables = posterior.data_vars
@@ -34,6 +48,8 @@ def common_terms(posterior: Any, responses: list[str], notes: list[str]) -> list
 
     def is_term(name: str, array: Any) -> bool:
         is_parameter = (name in parameters or name.endswith("_sigma")) and (array > 0).all()
+        if is_parameter and name in _ALSO_COLUMNS:
+            is_parameter = _is_laplaces(name, variables)
         is_per_row = any(str(dim).rstrip("_").endswith("_obs") for dim in array.dims)
         is_other = _NOT_A_TERM.fullmatch(name) or name.startswith(modelled)
         return not (is_parameter or is_per_row or is_other)
@@ -49,9 +65,9 @@ def common_terms(posterior: Any, responses: list[str], notes: list[str]) -> list
 
 def brms_terms(columns: list[Any], notes: list[str]) -> dict[str, str]:
     """The columns of population-level effects, each with its term. Empty if they are not brms's."""
-    if not {"lprior", "lp__", "b_Intercept"} & set(columns):
+    if not {"lprior", "b_Intercept"} & set(columns):  # any Stan model may have b_raw and lp__
         return {}
-    effects = {name: name[2:] for name in columns if str(name).startswith("b_")}
+    effects = {name: match[1] for name in columns if (match := _EFFECT.fullmatch(str(name)))}
     others = tuple(
         term.removesuffix("Intercept") for term in effects.values() if term.endswith("_Intercept")
     )

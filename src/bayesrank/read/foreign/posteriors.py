@@ -21,6 +21,8 @@ COUNTERS = (*CHAIN_COLUMNS, ".draw", ".iteration", "draw")
 
 NOT_COEFFICIENTS = ("(Intercept)", "Intercept", "sigma", "lprior", "mean_PPD", "log-posterior")
 
+MANY_DRAWS = 100
+
 Labelled = tuple[Any, list[Any] | None]
 Wanted = str | Sequence[str] | None  # a vector of coefficients, or several scalars and vectors
 
@@ -152,6 +154,19 @@ def _from_frame(frame: pd.DataFrame, variable: Wanted, notes: list[str]) -> Labe
     return [values[chain == c] for c in pd.unique(chain)], labels
 
 
+def _require_draws_first(name: str, shapes: dict[str, tuple[int, ...]]) -> None:
+    """PyStan 3 puts the draws last. Only another variable can show that they come first."""
+    if all(shape[:1] == shapes[name][:1] for shape in shapes.values()) and any(
+        shape[-1:] != shapes[name][-1:] for shape in shapes.values()
+    ):
+        return
+    count, length = shapes[name]
+    raise InputError(
+        f"{name!r} may hold {count:,} draws of {length:,} features, or {length:,} draws of "
+        f"{count:,}. Give it as an array of (draw, feature), such as draws[{name!r}].T."
+    )
+
+
 def _from_mapping(
     draws: Mapping[str, Any], leading: int | None, variable: Wanted, notes: list[str]
 ) -> Labelled:
@@ -169,6 +184,8 @@ def _from_mapping(
             f"The variable {chosen!r} has the shape {shapes[chosen]}, which is not that of a "
             "vector of coefficients. Name another, or pass the array of draws itself."
         )
+    if leading == 1 and shapes[chosen][1] > max(shapes[chosen][0], MANY_DRAWS):
+        _require_draws_first(chosen, shapes)
     return draws[chosen], None
 
 
