@@ -46,8 +46,9 @@ def in_zarr(X, chunks, folder):
     return da.from_zarr(str(folder))
 
 
-@pytest.mark.parametrize(("shape", "chunks"), [((40, 6000), (40, 1000)), ((6000, 8), (1500, 8))])
+@pytest.mark.parametrize(("shape", "chunks"), [((40, 9000), (40, 1500)), ((12000, 8), (3000, 8))])
 def test_ridge_leaves_x_on_the_workers(cluster, shape, chunks, tmp_path, monkeypatch):
+    monkeypatch.setattr("bayesrank.selection.fewest.MOST_ROWS", 50)  # as this table is small
     (X, y), here, fetched = data(*shape), os.getpid(), []
     local = bayesrank.rank(X, y, **RIDGE).table
 
@@ -63,7 +64,7 @@ def test_ridge_leaves_x_on_the_workers(cluster, shape, chunks, tmp_path, monkeyp
     remote = in_zarr(X, chunks, tmp_path).map_blocks(elsewhere, meta=X[:0, :0])
     with distributed.Client(cluster):
         ranking = bayesrank.rank(remote, y, **RIDGE)
-    assert sum(fetched) < X.size / 10  # the notes look at a few leading columns
+    assert sum(fetched) < X.size / 10  # only some leading columns, in some rows
     assert not any("gathered" in note for note in ranking.notes)
     exact = ["rank", "importance", "coef"]
     pd.testing.assert_frame_equal(ranking.table[exact], local[exact], rtol=1e-7)

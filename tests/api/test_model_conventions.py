@@ -61,7 +61,7 @@ def test_each_model_finds_the_leader_or_is_refused_with_the_cause(model):
         try:
             own = model_selection.cross_val_score(model, X, y, cv=2, error_score="raise").mean()
         except (ValueError, TypeError, IndexError):
-            with pytest.raises(InputError, match="The model c"):
+            with pytest.raises(InputError, match=r"The model (could not|cannot|predicts missing)"):
                 rank_model(model, X, y, folds=2, rng=0, n_jobs=1)
             return
         table = rank_model(model, X, y, folds=2, rng=0, n_jobs=1).table
@@ -106,12 +106,18 @@ def test_shuffling_keeps_stored_zeros_and_gaps_where_they_are():
     assert (table["importance"][["x1", "x2"]].abs() < 1e-12).all()
 
 
+class OfThirdColumn(LinearRegression):
+    def fit(self, X, y):
+        return super().fit(np.asarray(X, float)[:, [2]], y)
+
+    def predict(self, X):
+        return super().predict(np.asarray(X, float)[:, [2]])
+
+
 def test_coding_labels_moves_no_column_under_a_positional_setting():
     X, y = data(400)
     X.insert(0, "shop", np.random.default_rng(0).choice(list("pqr"), len(X)))
-    third = compose.make_column_transformer((StandardScaler(), [2]))
-    model = make_pipeline(FunctionTransformer(lambda X: np.asarray(X, float)), third, Ridge())
-    assert rank_model(model, X, y, rng=0).fit["heldout"] > 0.7
+    assert rank_model(OfThirdColumn(), X, y, rng=0).fit["heldout"] > 0.7
 
 
 @pytest.mark.parametrize(

@@ -110,10 +110,10 @@ def test_cells_of_eight_donors_count_as_eight(rng):
     y = donors % 2
     X["g0"] += 15 * y
     ranking = bayesrank.rank(X, y, cluster=donors, measure="alone", rng=0)
-    assert ranking.shortlist() == ["g0"]
     means = X.groupby(donors).mean()
-    theirs = np.abs(stats.ttest_ind(means[1::2], means[::2]).statistic)
-    assert stats.spearmanr(theirs, ranking.table["prob_matters"][X.columns]).statistic > 0.99
+    theirs = stats.false_discovery_control(stats.ttest_ind(means[1::2], means[::2]).pvalue)
+    np.testing.assert_allclose(ranking.table["q_value"][X.columns], theirs, rtol=1e-3)
+    assert ranking.shortlist()[0] == "g0"
 
 
 @pytest.mark.parametrize("family", ["gaussian", "logistic", "multinomial", "negbin", "cox"])

@@ -120,14 +120,15 @@ def test_heldout_is_the_score_of_separate_fits(frame):
             predicted = bayesrank.rank(gappy.iloc[train], "y", **plain).predict(gappy.iloc[test])
         errors += list(frame.y[test] - predicted)
     assert fit.heldout == pytest.approx(1 - np.mean(np.square(errors)) / frame.y.var(), abs=0.005)
-    assert list(fit.index) == ["rows", "events", "r2", "r2_low", "r2_high", "heldout"]
+    assert list(fit.index[:6]) == ["rows", "events", "r2", "r2_low", "r2_high", "heldout"]
+    assert fit.heldout_low < fit.heldout < fit.heldout_high
 
 
 def test_folds_change_nothing_else(frame):
     with_folds, without = (bayesrank.rank(frame, "y", folds=k, **QUICK) for k in (3, None))
     pd.testing.assert_frame_equal(with_folds.table, without.table)
     assert "heldout" not in without.fit
-    assert f"Held-out R²: {with_folds.fit.heldout:.2f} (3 folds)" in repr(with_folds)
+    assert f"Held-out R²: {with_folds.fit.heldout:.2f} (3 folds, interval" in repr(with_folds)
 
 
 def test_a_share_that_the_data_cannot_settle_is_not_the_headline():

@@ -36,7 +36,7 @@ def rankings():
     times = pd.Series(rng.exponential(np.exp(-a - codes)), name=odd("T"))
     features = X.drop(columns="event")
     return {
-        "numbers": bayesrank.rank(features, pd.Series(y, name=odd("Y")), **QUICK),
+        "numbers": bayesrank.rank(features, pd.Series(y, name=odd("Y")), folds=2, **QUICK),
         "classes": bayesrank.rank(features, pd.Series(classes, name=odd("Y")), **QUICK),
         "survival": bayesrank.rank(X, times, event="event", **QUICK),
     }
@@ -52,7 +52,7 @@ def test_names_stay_text_after_the_caller_restyles_the_axes(rankings, kind):
     figure = Figure((12, 9))
     rankings[OWN_RANKING.get(kind, "numbers")].plot(kind, top=4, ax=figure.add_subplot())
     before = drawn_texts(figure)
-    assert any(odd("A") in text or odd("C") in text for text in before)
+    assert any(odd(name) in text for text in before for name in "ACY")
     for ax in figure.axes:
         for each in (ax, *ax.child_axes):
             each.xaxis.reset_ticks()

@@ -25,7 +25,7 @@ def require_sparse_prior(name: str | None) -> None:
 
 
 def _unmarked(contents: Contents, query: str) -> InputError:
-    if not contents.facts.has_coefficients:
+    if contents.facts.family is None or not contents.facts.has_coefficients:
         return InputError(
             f"{query} needs the level of noise and the features' correlations, which only "
             "the draws of rank carry. Use rank with its default measure."
