@@ -46,10 +46,10 @@ def directions(
     listed = list(features.items())
     for f in np.argsort(-importances)[:MOST_DESCRIBED]:
         name, columns = listed[f]
-        if len(columns) == 1 and importances[f] > 0:
+        if importances[f] > 0:  # a group goes by its first column
             if isinstance(X, pd.DataFrame):
                 column = X.iloc[:, columns[0]]
             else:
-                column = pd.Series(as_dense(X[:, columns])[:, 0]).infer_objects()
+                column = pd.Series(as_dense(X[:, columns[:1]])[:, 0]).infer_objects()
             signs[f], extremes[name] = _direction(column, influences[f])
     return signs, {name: ends for name, ends in extremes.items() if ends}

@@ -17,6 +17,12 @@ def score_name(facts: Facts) -> str:
     return "score" if facts.link is None else facts.link.score_name
 
 
+def model_name(facts: Facts) -> str:
+    if facts.measure == "alone":
+        return "each by itself"
+    return facts.model or f"{facts.family} family, {facts.prior} prior"
+
+
 def fit_line(contents: Contents) -> str:
     """Empty for a ranking that does not know its fit."""
     facts, fit = contents.facts, contents.facts.fit
@@ -30,9 +36,11 @@ def fit_line(contents: Contents) -> str:
         size += f", {counted(round(fit.events), 'event')}"
     interval = f"{100 * facts.level:g}% interval {_share(fit.r2_low)} to {_share(fit.r2_high)}"
     fits_noise = facts.evidence is False and fit.r2 > WIDEST_INTERVAL
-    is_vague = fits_noise or fit.r2_high - fit.r2_low > WIDEST_INTERVAL
+    is_wide = fit.r2_high - fit.r2_low > WIDEST_INTERVAL
+    is_vague = fits_noise or is_wide
     what = "Latent variance" if facts.link and facts.link.is_latent else "Variance"
-    line = f"{size}. {what} explained: {'unclear' if is_vague else _share(fit.r2)} ({interval})."
+    line = f"{size}. {what} explained: {'unclear' if is_wide else _share(fit.r2)} ({interval})"
+    line += ", which noise could give too." if fits_noise else "."
     if fit.concordance is not None and not is_vague:
         line = f"{size}. Concordance: {fit.concordance:.2f}."
     if fit.cluster_share is not None:

@@ -93,7 +93,7 @@ class Ranking:
         return effects(self._contents.model, per)
 
     def by_class(self) -> pd.DataFrame:
-        """For three or more classes: which features mark each class, against the average class.
+        """For three or more classes: which features mark each class, against its rivals.
 
         Columns are (class, rank | rank_low | rank_high | direction). The direction is 1 if higher
         values point to the class, -1 if lower ones do, and 0 if it is unsure or there are levels.

@@ -7,6 +7,7 @@ from bayesrank._support.errors import InputError
 from bayesrank.priors import _REGISTRY
 from bayesrank.results.contents import Contents
 from bayesrank.selection.marks import shortlisted
+from bayesrank.selection.signals import Signal
 
 COLUMNS = {
     **{"members": object, "prob": float, "purity": float, "importance": float},
@@ -46,6 +47,14 @@ def shortlist(contents: Contents, fdr: float) -> list[str]:
     return list(contents.table.index[np.sort(places)])
 
 
+def _as_in_table(contents: Contents, signal: Signal, members: list[str]) -> float:
+    """Its importance under the caps that its members' have, and no less than any of theirs."""
+    draws, own = contents.draws, contents.table["importance"][members]
+    effects = draws.effects[..., np.searchsorted(draws.tracked, signal.members)].astype(float)
+    joint = signal.importance / max((effects**2).mean(axis=(0, 1)).sum(), 1e-300) * own.sum()
+    return float(max(joint, own.max()))
+
+
 def signals(contents: Contents, level: float) -> pd.DataFrame:
     require_sparse_prior(contents.facts.prior)
     if contents.marks is None:
@@ -55,6 +64,8 @@ def signals(contents: Contents, level: float) -> pd.DataFrame:
     for signal in contents.signals(level) if has_evidence else ():
         importance, (low, median, high) = signal.importance * contents.effect_unit**2, signal.ranks
         members = list(names[signal.members])
+        if contents.facts.importance.is_squared_effect:
+            importance = _as_in_table(contents, signal, members)
         rows.append((members, signal.prob, signal.purity, importance, low, high, median))
     return pd.DataFrame(rows, columns=list(COLUMNS)).astype(COLUMNS)
 

@@ -16,7 +16,8 @@ from bayesrank._support.text import number, printable
 from bayesrank.results.classes import markers
 from bayesrank.results.contents import Contents
 from bayesrank.results.empty_shortlist import why_empty
-from bayesrank.results.fit_line import fit_line
+from bayesrank.results.findings import clearest_levels
+from bayesrank.results.fit_line import fit_line, model_name
 from bayesrank.results.portions import as_percent, portions
 from bayesrank.results.ratios import coefficient_intervals, has_steps, ratio_column, readable
 from bayesrank.results.row_effects import average_effect_sentences
@@ -42,9 +43,7 @@ def _heading(contents: Contents) -> str:
     if facts.target is None:
         return f"{features} ranked from {counted(contents.draws.count, 'draw')}"
     target = facts.target if facts.positive is None else f"{facts.target} = {facts.positive}"
-    model = facts.model or f"{facts.family} family, {facts.prior} prior"
-    if facts.measure == "alone":
-        model = "each by itself"
+    model = model_name(facts)
     if facts.modifiers_of is not None:
         target = f"how they change the effect of {facts.modifiers_of} on {target}"
     return f"{features} ranked for {printable(target)} ({facts.n_rows:,} rows, {model})"
@@ -125,7 +124,7 @@ def _signal_lines(contents: Contents, top: int, width: int, unicode: bool) -> li
 def _class_lines(contents: Contents, dash: str) -> list[str]:
     if contents.class_ranks is None or contents.facts.evidence is False:
         return []
-    lines = ["", "What marks each class, against the average class:"]
+    lines = ["", "What marks each class, against its rivals:"]
     for label, found in markers(contents, MOST_MEMBERS, dash).items():
         lines.append(printable(f"  {label}: {', '.join(f'{name} ({how})' for name, how in found)}"))
     return lines
@@ -178,6 +177,7 @@ def as_text(contents: Contents, top: int = TOP, width: int = 100, unicode: bool 
     lines += map(printable, average_effect_sentences(contents))
     if terms := _renamed_terms(contents, shown):
         lines.append(f"Effects are those of {', '.join(terms)}.")
+    lines += map(printable, clearest_levels(contents))
     if has_added and shown["coef"][list(map(bool, added))].notna().any():
         lines.append(
             "Where terms were added, importance includes them and the effect is an average."

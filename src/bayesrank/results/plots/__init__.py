@@ -24,6 +24,7 @@ from bayesrank.results.plots import (
     incidence,
     pairs,
     ranks,
+    second,
     signals,
     traces,
 )
@@ -50,6 +51,7 @@ _DRAW_SUBJECT: dict[str, Any] = {"explanation": explanation.draw, "calibration":
 _OF_MODEL = ("coefficients", "curves", "pairs", "incidence", "calibration", "explanation")
 Subject = Explanation | Heldout | None
 KINDS = tuple(_DRAW)
+SECOND = "(second measure)"  # which only the report draws
 # Without dates, one ranking always gives the same bytes.
 _METADATA: dict[str, dict[str, Any]] = {
     ".png": {},
@@ -60,6 +62,8 @@ DOTS_AN_INCH = 200
 
 
 def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas, subject: Subject) -> Any:
+    if kind == SECOND:
+        return second.draw(contents, canvas)
     check_choice("kind", kind, [*KINDS, "explanation"])
     top = None if top is None else check_count("top", top, 1)
     if kind in _OF_MODEL:

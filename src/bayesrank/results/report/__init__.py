@@ -10,7 +10,7 @@ from bayesrank._support.text import printable
 from bayesrank.results.contents import Contents
 from bayesrank.results.empty_shortlist import why_empty
 from bayesrank.results.fit_line import fit_line
-from bayesrank.results.report import figures, finding, methods, opening, signals, tables
+from bayesrank.results.report import figures, finding, methods, opening, second, signals, tables
 from bayesrank.results.signals import leading_signals
 
 NOTEBOOK_ROWS, NOTEBOOK_MEMBERS = 15, 4
@@ -40,6 +40,8 @@ def write_report(contents: Contents, path: StrPath) -> None:
     check_writable(path)
     target = contents.facts.target
     title = "Feature ranking" if target is None else f"Feature ranking for {target}"
+    if column := contents.facts.modifiers_of:
+        title = f"What changes the effect of {column} on {target}"
     template = _templates().get_template("report.html")
     found = leading_signals(contents)
     page = template.render(
@@ -47,6 +49,9 @@ def write_report(contents: Contents, path: StrPath) -> None:
         summary=methods.summary(contents),
         fit=fit_line(contents),
         leaders=opening.leaders(contents),
+        standing=opening.standing(contents),
+        fewest=opening.fewest(contents),
+        second=second.second_measure(contents),
         explained=opening.explained(contents.facts),
         why_empty=why_empty(contents),
         missed=opening.missed(contents),

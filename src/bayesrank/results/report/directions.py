@@ -1,8 +1,9 @@
 """Which way a feature acts, in words."""
 
+import numpy as np
+
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
-from bayesrank.draws.kept import find
 from bayesrank.families import Fractional
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import Level, strongest
@@ -11,7 +12,6 @@ from bayesrank.results.plots.estimates import Estimate
 from bayesrank.results.plots.wording import named, percent
 from bayesrank.results.ratios import ratio_column, readable
 from bayesrank.results.report import shapes
-from bayesrank.selection.sets import holds_effect
 from bayesrank.terms.term import Pair
 
 
@@ -34,27 +34,36 @@ def capital(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def _marked(contents: Contents, feature: int, name: str) -> str:
+    """As in the table of classes. Empty if no direction is sure."""
+    if contents.class_ranks is None:
+        return ""
+    classes, signs = np.array(contents.facts.classes), contents.class_ranks[:, 3, feature]
+    parts = [
+        f"{way} likely to be {named(classes[signs == sign], 3).replace('” and ', '” or ')}"
+        for way, sign in (("more", 1), ("less", -1))
+        if sign in signs
+    ]
+    return f"rows with higher “{name}” were {', and '.join(parts)}." if parts else ""
+
+
 def _classes(contents: Contents, terms: Array, name: str, levels: dict[int, Level]) -> str:
-    """Which classes the feature's clearest column points to, and which away from."""
+    """The two classes that the feature's clearest column tells apart best."""
     classes = contents.facts.classes or []
     first = int(strongest(contents, terms, 1)[0]) // len(classes) * len(classes)
-    ends = [estimates.coefficient(contents, first + k) for k in range(len(classes))]
-    ways = {
-        "more": [c for c, end in zip(classes, ends, strict=True) if end and end.low > 0],
-        "less": [c for c, end in zip(classes, ends, strict=True) if end and end.high < 0],
-    }
-    parts = [
-        f"{way} likely to be {named(own, 3).replace('” and ', '” or ')}"
-        for way, own in ways.items()
-        if own
-    ]
-    if not parts:
+    draws = contents.term_draws(first + np.arange(len(classes)))
+    assert draws is not None
+    draws = draws.reshape(-1, len(classes))[:: draws[..., 0].size // 500 + 1]
+    gaps = draws[:, :, None] - draws[:, None]
+    clarity = gaps.mean(axis=0) / (gaps.std(axis=0) + 1e-300)
+    more, less = np.unravel_index(clarity.argmax(), clarity.shape)
+    if estimates.estimate(gaps[:, more, less], contents.facts.level).low <= 0:
         return f"it is uncertain which class “{name}” points to."
     column = str(contents.terms.names[first]).removesuffix(f":{classes[0]}")
     rows = f"rows with higher “{column}”"
     if level := levels.get(first):
         rows = f"rows where “{level.column}” is “{level.level}”, and not “{level.reference}”,"
-    return f"{rows} were {', and '.join(parts)}."
+    return f"{rows} had higher odds of “{classes[more]}” against “{classes[less]}”."
 
 
 def _parts(contents: Contents, term: int, step: str) -> str:
@@ -79,24 +88,43 @@ def _times(values: Estimate, step: str) -> Estimate:
 def reliance(contents: Contents, place: int) -> str:
     facts = contents.facts
     name = contents.table.index[place]
+    it = f"“{name.partition(' + ')[0]}”" if " + " in name else "it"
     predicted = f"chance of “{facts.positive}”" if facts.positive else f"“{facts.target}”"
     if sign := contents.table["direction"].iloc[place]:
         return (
-            f"Where it is higher, the model predicts a {'higher' if sign > 0 else 'lower'} "
+            f"Where {it} is higher, the model predicts a {'higher' if sign > 0 else 'lower'} "
             f"{predicted}."
         )
     if ends := facts.extremes.get(name):
         return (
-            f"The predicted {predicted} is highest where it is {ends[1]}, and lowest where it is "
+            f"The predicted {predicted} is highest where {it} is {ends[1]}, and lowest where it is "
             f"{ends[0]}."
         )
-    return "It has no one direction."
+    return ""
 
 
-def direction(
-    contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
-) -> str:
-    """`joint` replaces the feature's own coefficient. The sentence starts in lower case."""
+def by_itself(contents: Contents, place: int) -> str:
+    if not (sign := contents.table["direction"].iloc[place]):
+        return ""
+    facts, way = contents.facts, "higher" if sign > 0 else "lower"
+    outcome = (
+        f"a {way} chance of “{facts.positive}”" if facts.positive else f"{way} “{facts.target}”"
+    )
+    if facts.family == "cox":
+        outcome = f"a {way} hazard"
+    return f"By itself, a higher value or the later of two labels went with {outcome}."
+
+
+def modification(contents: Contents, name: str) -> str:
+    """How this feature changes the effect of the column whose modifiers were ranked."""
+    joint, pair = contents.model, f"{contents.facts.modifiers_of} × {name}"
+    if pair not in joint.table.index:
+        return ""
+    return shapes.pair_sentence(joint, pair, -1)
+
+
+def direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
+    """The sentence starts in lower case."""
     feature = contents.order[place]
     name = str(contents.table.index[place])
     terms = estimates.terms_of(contents, feature)
@@ -116,10 +144,12 @@ def direction(
     if len(straight) < len(terms):
         return f"“{name}” was allowed a curved effect: see its curve under Plots.{more}"
     if contents.facts.per_class:
-        return _classes(contents, terms, name, levels) + more
+        is_number = not levels.keys() & set(terms.tolist())
+        marked = _marked(contents, feature, name) if is_number else ""
+        return (marked or _classes(contents, terms, name, levels)) + more
     terms = coded if len(coded) else terms
     term = int(strongest(contents, terms, 1)[0])
-    values = joint or estimates.coefficient(contents, term)
+    values = estimates.coefficient(contents, term)
     label = str(contents.terms.names[term])
     assert values is not None
     centre, low, high = estimates.printed(contents, values)
@@ -127,9 +157,7 @@ def direction(
     is_lone = len(terms) == 1 and not len(coded)
     if is_lone and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
-        if joint:
-            centre, low, high = estimates.printed(contents, _times(joint, step))
-    elif is_lone and not joint:
+    elif is_lone:
         centre = number(contents.table["coef"].iloc[place])
 
     level = levels.get(term)
@@ -159,27 +187,7 @@ def direction(
     if feature in contents.additions and not len(coded):
         text = f"on average, {text}"
     text += f" ({figures})."
-    if not joint:
-        text += _parts(contents, term, step)
+    text += _parts(contents, term, step)
     if len(terms) > 1:
         text += f" That is the clearest of the {len(terms):,} effects of “{name}”."
     return text + more
-
-
-def joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
-    """Of the first feature, if it took over the others' effects, in the draws that have one."""
-    terms = [estimates.terms_of(contents, feature) for feature in features]
-    has_added = any(feature in contents.additions for feature in features)
-    if contents.marks is None or max(map(len, terms)) > 1 or has_added:
-        return None
-    draws = contents.draws
-    marks = contents.marks
-    near = contents.marks.neighbours
-    effects = draws.effects.reshape(draws.count, -1)
-    slots = find(draws.tracked, features)
-    own = effects[:, slots].astype(float)
-    coefs = contents.term_draws(terms[0])
-    assert coefs is not None
-    unit = coefs.ravel() @ own[:, 0] / (own[:, 0] @ own[:, 0])
-    values = unit * own @ near.among(slots, near.alignments)[0]
-    return estimates.centred(contents, values[holds_effect(effects, marks, slots)])

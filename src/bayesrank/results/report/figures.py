@@ -7,7 +7,7 @@ import numpy as np
 from markupsafe import Markup
 
 from bayesrank.results.contents import Contents
-from bayesrank.results.plots import curves, pairs, svg_for_browser
+from bayesrank.results.plots import SECOND, curves, pairs, svg_for_browser
 from bayesrank.results.plots.canvas import USUAL_ROWS
 
 NARROW_TOP = {"heatmap": 6, "traces": 2}
@@ -22,9 +22,19 @@ CAPTIONS = {
         "How far each feature's rank varies between draws. A long bar means an uncertain place.",
     ),
     "importance": ("Importance", "Each feature's share, with its interval."),
+    SECOND: ("A second measure", "The leaders by the second measure, which can order them."),
+    "fewest": (
+        "The fewest features",
+        "Features in the order in which they best rebuild the fit. It can differ from the table's, "
+        "since leaders can overlap or need each other.",
+    ),
+    "calibration": (
+        "Calibration",
+        "Held-out rows, grouped by their prediction. Points on the diagonal were predicted well.",
+    ),
     "classes": (
         "What marks each class",
-        "Each class's first features, by their effect on its odds against the average class.",
+        "Each class's first features, by their effect on its odds against its rivals.",
     ),
     "heatmap": (
         "Probability of each rank",
@@ -75,6 +85,10 @@ def figures(contents: Contents, has_signals: bool) -> list[Picture]:
         "signals": has_signals,
         "ranks": has_order,
         "importance": has_order,
+        SECOND: contents.facts.fallback is not None,
+        "fewest": contents.fewest is not None and len(contents.table) > 2,
+        "calibration": contents.model.calibration is not None
+        and bool(contents.model.calibration.size),
         "classes": contents.class_ranks is not None,
         "heatmap": has_order,
         "coefficients": contents.facts.has_coefficients
@@ -83,7 +97,7 @@ def figures(contents: Contents, has_signals: bool) -> list[Picture]:
             or not np.isin(contents.order[:USUAL_ROWS], contents.curves.feature).all()
         ),
         "curves": len(curves.drawable(contents)) > 0,
-        "pairs": len(pairs.drawable(contents)) > 0,
+        "pairs": len(pairs.drawable(contents.model)) > 0,
         "traces": not contents.facts.exact and contents.draws.count > 1,
     }
     pictures = []

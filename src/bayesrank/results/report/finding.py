@@ -9,7 +9,6 @@ import pandas as pd
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import counted
 from bayesrank.draws import joint
-from bayesrank.measures.fallback import Fallback
 from bayesrank.priors import _REGISTRY
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import ORDERS, as_probability, named, percent, some_of
@@ -136,7 +135,7 @@ def _signals(found: pd.DataFrame, level: float) -> list[str]:
         whose = "its" if len(row["members"]) == 1 else "their joint"
         sentences.append(
             f"{some_of(row['members'])} has an effect, with probability "
-            f"{as_probability(row['prob'])}. If so, {whose} rank is {ranks} "
+            f"{as_probability(row['prob'])}. If so, {whose} rank among them is {ranks} "
             f"({percent(level)} interval)."
         )
     if len(found) > MOST_NAMED:
@@ -152,17 +151,7 @@ def _signal_headline(found: pd.DataFrame) -> str:
     members = found["members"][0]
     if found["rank_high"][0] == 1:
         return f"{some_of(members)} clearly leads."
-    if len(found) == 1:
-        return f"{some_of(members)} matters."
-    firsts = named([members[0] for members in found["members"]], MOST_EXAMPLES)
-    return f"{firsts} stand out, though a correlated feature could take the place of some."
-
-
-def _fallback_headline(fallback: Fallback) -> str:
-    names = named(fallback.features[:MOST_EXAMPLES])
-    if fallback.kind == "share":
-        return f"{names} have the largest shares of the outcome, among many correlated features."
-    return f"{names} each predict best on their own, and many others could stand in for them."
+    return f"{some_of(members)} matters, though it may not lead."
 
 
 def _short_of(probability: float, level: float) -> str:
@@ -279,22 +268,19 @@ def describe(contents: Contents) -> Finding:
     # The headline itself says when there is no evidence.
     warnings = [n.text for n in facts.warnings if n.kind != "no_evidence" and n.text not in lesser]
     if facts.evidence is False:
-        headline = "There is no evidence that any feature matters: this order may be chance."
+        claim = f"changes the effect of “{facts.modifiers_of}”" if facts.modifiers_of else "matters"
+        headline = f"There is no evidence that any feature {claim}: this order may be chance."
     elif len(contents.table) == 1:
         headline = f"{named(contents.table.index)} is the only feature, so there is no order."
     elif not contents.has_enough_draws:
         headline = f"With {counted(contents.draws.count, 'draw')}, no order can be relied on."
     else:
         headline, leaders = _leaders(contents)
-        found = leading_signals(contents)
-        if found is None:
-            sections["At the top"] = leaders
-        else:
-            headline = _signal_headline(found)
-            sections["At the top"] = _signals(found, facts.level)
-            sections["Feature by feature"] = leaders
-        if facts.fallback:
-            headline = _fallback_headline(facts.fallback)
+        sections["At the top"] = leaders
+        if (found := leading_signals(contents)) is not None:
+            sections["Among the signals"] = _signals(found, facts.level)
+            if contents.table.index[0] in found["members"][0]:
+                headline = _signal_headline(found)
         if not facts.converged:
             headline = f"Provisional: {headline}"
         sections["What cannot be told apart"] = _near_copies(contents) + _neighbours(contents)

@@ -8,6 +8,7 @@ from bayesrank.families import family_named
 from bayesrank.families.links import Link
 from bayesrank.measures.share import SHARE
 from bayesrank.results.contents import Contents
+from bayesrank.results.fit_line import model_name
 from bayesrank.results.plots.estimates import coefficient_count
 from bayesrank.results.plots.wording import ORDERS, named, percent
 from bayesrank.results.report.conduct import convergence_sentences, data_sentences
@@ -18,17 +19,8 @@ from bayesrank.terms.term import Pair
 
 MOST_ADJUSTED = 100
 CHANGES = (
-    *(
-        "added_terms",
-        "changes_with_time",
-        "between_clusters",
-        "repeated_ids",
-        "series",
-        "kinship",
-        "lags",
-        "cancelling",
-    ),
-    *("event_coding", *REMOVALS),
+    *("added_terms", "changes_with_time", "between_clusters", "repeated_ids", "series", "kinship"),
+    *("lags", "cancelling", "imputed", "gaps_marked", "counts", "event_coding", *REMOVALS),
 )
 CITATION = (
     "Makalic, E. and Schmidt, D. F. (2011). A simple Bayesian algorithm for feature ranking in "
@@ -43,7 +35,7 @@ def summary(contents: Contents) -> str:
     if facts.n_rows is not None:
         parts += [
             counted(facts.n_rows, "row"),
-            facts.model or f"{facts.family} family, {facts.prior} prior",
+            model_name(facts),
         ]
     return ", ".join([*parts, counted(contents.draws.count, "draw")])
 
@@ -72,6 +64,15 @@ def _reliance(contents: Contents) -> list[str]:
     ]
 
 
+def _alone(contents: Contents) -> list[str]:
+    facts = contents.facts
+    given = f", given {named(facts.adjusted, MOST_ADJUSTED)}" if facts.adjusted else ""
+    return [
+        f"Each feature was tested alone against “{facts.target}” in {facts.n_rows:,} rows{given}.",
+        "P-values were adjusted by the method of Benjamini and Hochberg (1995).",
+    ]
+
+
 def _model(contents: Contents) -> list[str]:
     facts, predictor = contents.facts, contents.predictor
     settings = ", ".join(f"{name} = {value:g}" for name, value in facts.prior_settings.items())
@@ -79,8 +80,8 @@ def _model(contents: Contents) -> list[str]:
     model = family.description if family else "regression"
     sentences = [
         f"The model for “{facts.target}” was a Bayesian {model}, fitted to {facts.n_rows:,} rows, "
-        f"with a {facts.prior} prior{f' ({settings})' if settings else ''} on the coefficients of "
-        "the standardised features."
+        f"with the {facts.prior} prior{f' ({settings})' if settings else ''} on the coefficients "
+        "of the standardised features."
     ]
     if facts.classes and facts.positive is not None:
         sentences.append(f"The odds are of “{facts.classes[1]}” against “{facts.classes[0]}”.")
@@ -168,9 +169,12 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
         sentences.append(f"The {draws}, in {chains}, came from another sampler.")
     elif facts.model:
         sentences += data_sentences(contents) + _reliance(contents)
+    elif facts.measure == "alone":
+        sentences += data_sentences(contents) + _alone(contents)
     else:
-        sentences += data_sentences(contents) + _model(contents) + study_sentences(contents)
-        sentences += _terms(contents)
+        model = contents.model
+        sentences += data_sentences(contents) + _model(model) + study_sentences(model)
+        sentences += _terms(model)
         each = " for each imputation" if facts.imputations > 1 else ""
         how = "independently" if facts.exact else f"from {chains}{each}"
         sentences.append(f"We took {draws} of the posterior in all, {how}, with seed {facts.seed}.")
@@ -192,7 +196,7 @@ def paragraph(contents: Contents, has_signals: bool = False) -> str:
     if contents.class_ranks is not None:
         sentences.append(
             "For each class, features were also ranked by the variance of their part of its log "
-            "odds against the mean of all classes."
+            "odds against the other classes, weighted by how often rows were in doubt between them."
         )
     if detectable := missed(contents):
         sentences.append(detectable.partition(" A smaller")[0])

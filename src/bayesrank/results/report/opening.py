@@ -3,40 +3,34 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
-from bayesrank._support.arrays import Array
+from bayesrank._support.errors import counted
 from bayesrank._support.text import number
-from bayesrank.measures.fallback import Fallback
+from bayesrank.results import findings, planning
 from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.findings import Leader
 from bayesrank.results.fit_line import WIDEST_INTERVAL
 from bayesrank.results.levels import Level, contrasts, term_levels
-from bayesrank.results.plots import estimates
-from bayesrank.results.plots.wording import named, percent, predictor_scale, some_of
-from bayesrank.results.portions import as_percent, portions, total_importance
+from bayesrank.results.plots.wording import named, percent, predictor_scale
+from bayesrank.results.portions import as_percent
 from bayesrank.results.ratios import ratio_column, ratio_number
 from bayesrank.results.report.directions import (
+    by_itself,
     capital,
     direction,
-    joint_coefficient,
-    outcome_words,
+    modification,
     reliance,
 )
-from bayesrank.results.signals import leading_signals
+from bayesrank.results.row_effects import average_effect_sentences
 
-MOST_DESCRIBED = 5
-FALLBACK = {
-    "share": (
-        "The features are too correlated for their separate effects to be ordered, so these are "
-        "shares of the outcome, which divide the credit. The tables below have the effects."
-    ),
-    "alone": "Many features are correlated, and the data cannot say which of them matter once the "
-    "others are known. These do best one at a time. Being the best of so many flatters them a "
-    "little.",
-}
+MOST_STAND_INS = 4
+ENOUGH_KEPT, MOST_KEPT = 0.9, 10
+OUTSIDE = (
+    "A share is a mean over the draws, so a few large draws can put it outside its own interval."
+)
 
 
-class Leader(NamedTuple):
+class Told(NamedTuple):
     name: str
     size: str
     way: str
@@ -55,73 +49,69 @@ def _holds(figures: Any, what: str) -> str:
     return f"{share} {what} ({low} to {high})" if low else f"{share} {what}"
 
 
-def _of_feature(contents: Contents, place: int, figures: Array, levels: dict[int, Level]) -> Leader:
+def _way(contents: Contents, leader: Leader, levels: dict[int, Level]) -> str:
     facts = contents.facts
-    row = contents.table.iloc[place]
-    size = (
-        f"{_places(int(row['rank_low']), int(row['rank_high']))}, "
-        f"{_holds(figures, facts.importance.suffix)}"
-    )
     if facts.model:
-        way = reliance(contents, place)
-    elif facts.target is None:  # what another sampler's coefficient means is not known
-        way = ""
-    else:
-        way = capital(direction(contents, place, levels))
-    return Leader(f"“{row.name}”", size, way)
+        return reliance(contents, leader.place)
+    if facts.modifiers_of is not None:
+        return capital(modification(contents, leader.name))
+    if facts.measure == "alone":
+        return by_itself(contents, leader.place)
+    if facts.target is None:  # what another sampler's coefficient means is not known
+        return ""
+    way = capital(direction(contents, leader.place, levels))
+    if not leader.stand_ins:
+        return way
+    return (
+        f"{way} It is correlated with {named(leader.stand_ins, MOST_STAND_INS)}. At least one of "
+        "these matters, but the data cannot say which: see Signals."
+    )
 
 
-def _of_signal(contents: Contents, row: Any, levels: dict[int, Level]) -> Leader:
-    members = row["members"]
-    places = contents.table.index.get_indexer(pd.Index(members))
-    share = as_percent(row["importance"] / max(total_importance(contents), row["importance"]))
-    size = f"{_places(row['rank_low'], row['rank_high'])}, about {share} of the fit"
-    if len(members) == 1:
-        leader = _of_feature(contents, places[0], portions(contents, places[0] + 1)[:, -1], levels)
-        return leader._replace(
-            size=f"{size.partition(', about')[0]}, {leader.size.partition(', ')[2]}"
+def leaders(contents: Contents) -> list[Told]:
+    levels, suffix = contrasts(contents), contents.facts.importance.suffix
+    return [
+        Told(
+            f"“{each.name}”",
+            f"{_places(*each.ranks)}, {_holds(each.share, suffix)}",
+            _way(contents, each, levels),
         )
-    text = "They are correlated, so it is not sure which matters."
-    if joint := joint_coefficient(contents, contents.order[places]):
-        text += (
-            f" With “{members[0]}” standing for them all, "
-            f"{direction(contents, places[0], levels, joint)}"
-        )
-    elif contents.facts.per_class or ratio_column(contents) is None:
-        text += f" For “{members[0]}” alone, {direction(contents, places[0], levels)}"
-    return Leader(some_of(members), size, text)
+        for each in findings.leaders(contents)
+    ]
 
 
-def _of_fallback(contents: Contents, fallback: Fallback) -> list[Leader]:
-    leaders = []
-    levels = contrasts(contents)
-    what = "of the outcome's variation"
-    if fallback.kind == "alone":
-        what += " on its own"
-    for at, (name, sign) in enumerate(zip(fallback.features, fallback.signs, strict=True)):
-        size = f"{_places(*fallback.ranks[at])}, " if at < len(fallback.ranks) else ""
-        feature = contents.order[contents.table.index == name][0]
-        level = levels.get(int(estimates.terms_of(contents, feature)[0]))
-        subject = f"“{level.level}”, against “{level.reference}”," if level else "Higher values"
-        way = f"{subject} went with {outcome_words(contents, sign > 0)}." if sign else ""
-        leaders.append(Leader(f"“{name}”", size + _holds(fallback.figures[at], what), way))
-    return leaders
+def standing(contents: Contents) -> list[str]:
+    """Whether the run can be trusted, and what its outcome is."""
+    facts = contents.facts
+    doubts = counted(len(facts.warnings), "warning")
+    sentences = ["The run passed its checks."]
+    if not facts.converged:
+        sentences = ["The sampler did not converge, so do not rely on this order yet."]
+    elif facts.warnings:
+        sentences = [f"The computation is sound, but read its {doubts}."]
+    if facts.fit.events is not None and facts.n_rows is not None:
+        events = round(facts.fit.events)
+        sentences.append(f"There are {counted(events, 'event')} in {counted(facts.n_rows, 'row')}.")
+    if facts.positive is not None:
+        sentences.append(f"The event is “{facts.target}” being “{facts.positive}”.")
+    elif (predictor := contents.model.predictor) and (coding := predictor.event):
+        column = coding.get("censored") or predictor.outcome["event"]
+        event = f"being “{coding['label']}”" if "label" in coding else "not marking a row censored"
+        sentences.append(f"The event is “{column}” {event}, and “{facts.target}” is its time.")
+    return sentences + average_effect_sentences(contents)
 
 
-def leaders(contents: Contents) -> list[Leader]:
-    """Nothing where the order may be chance."""
-    if contents.facts.evidence is False or not contents.has_enough_draws:
-        return []
-    if contents.facts.fallback:
-        return _of_fallback(contents, contents.facts.fallback)
-    levels = contrasts(contents)
-    if (found := leading_signals(contents)) is not None:
-        return [
-            _of_signal(contents, row, levels)
-            for row in found.head(MOST_DESCRIBED).to_dict("records")
-        ]
-    figures = portions(contents, MOST_DESCRIBED).T
-    return [_of_feature(contents, place, own, levels) for place, own in enumerate(figures)]
+def fewest(contents: Contents) -> str:
+    if contents.fewest is None or contents.facts.evidence is False or len(contents.table) < 3:
+        return ""
+    table = planning.fewest(contents)
+    enough = table[table["kept"] >= ENOUGH_KEPT]
+    if not len(enough) or (count := table.index.get_indexer(enough.index)[0] + 1) > MOST_KEPT:
+        return ""
+    return (
+        f"To predict with fewer features, keep {named(table.index[:count], MOST_KEPT)}, which "
+        f"rebuild{'s' if count == 1 else ''} {_holds(enough.iloc[0], 'of the fit')}."
+    )
 
 
 def explained(facts: Facts) -> str:
@@ -152,10 +142,10 @@ def missed(contents: Contents) -> str:
     """What could have been missed."""
     facts = contents.facts
     size = contents.facts.fit.detectable
-    if size is None:
+    if size is None or facts.modifiers_of is not None:
         return ""
     effect = f"a change of {number(size, 2)} in {predictor_scale(facts, 80)}"
-    if ratio := ratio_column(contents):
+    if ratio := ratio_column(contents.model):
         effect = (
             f"{'an' if ratio[0] == 'o' else 'a'} {ratio.replace('_', ' ')} of "
             f"{ratio_number(np.exp(size))}"
@@ -170,8 +160,10 @@ def context(contents: Contents) -> list[str]:
     facts = contents.facts
     sentences = []
     if facts.evidence is not False and contents.has_enough_draws:
-        if facts.fallback:
-            sentences.append(FALLBACK[facts.fallback.kind])
+        if facts.measure == "alone":
+            sentences.append(
+                "Each feature is taken by itself, so correlated ones repeat each other."
+            )
         elif facts.model:
             sentences.append(
                 "Each share is what the model loses when the feature is shuffled. That misleads "
@@ -183,7 +175,9 @@ def context(contents: Contents) -> list[str]:
             f"Ranges are {percent(facts.level)} intervals: each holds the true value with that "
             f"probability."
         )
-        if (ratio := ratio_column(contents)) and not facts.fallback:
+        if any(each.is_outside for each in findings.leaders(contents)):
+            sentences.append(OUTSIDE)
+        if ratio := ratio_column(contents.model):
             article = "An" if ratio[0] == "o" else "A"
             sentences.append(f"{article} {ratio.replace('_', ' ')} of 1 means no effect.")
     if facts.adjusted:

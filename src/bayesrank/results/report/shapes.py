@@ -7,10 +7,11 @@ import numpy as np
 from bayesrank._support.arrays import Array
 from bayesrank.families import Fractional
 from bayesrank.results.contents import Contents
+from bayesrank.results.levels import strongest
 from bayesrank.results.plots import curves, estimates, pairs
 from bayesrank.results.plots.wording import named
 from bayesrank.results.ratios import ratio_column
-from bayesrank.terms.term import Cycle
+from bayesrank.terms.term import Cycle, Varying
 
 TURN, FLAT = 0.15, 0.05  # shares of a curve's whole range
 MOST_SEGMENTS = 3
@@ -128,9 +129,30 @@ def pair_sentence(contents: Contents, name: str, feature: int) -> str:
         for at, label in enumerate(other)
     ]
     target = f" for {_subject(contents, k)}" if contents.facts.per_class else ""
+    effects = heights[:, :, last] - heights[:, :, 0]
+    means = effects.mean(axis=0)
+    gap = estimates.estimate(
+        effects[:, means.argmax()] - effects[:, means.argmin()], contents.facts.level
+    )
+    depends = "depends" if gap.low > 0 else "may depend"
     return (
-        f"the effect of “{side}” depends on “{partner}”. For {own[last]} against {own[0]}, the "
+        f"the effect of “{side}” {depends} on “{partner}”. For {own[last]} against {own[0]}, the "
         f"{quantity(contents)}{target} is {'; '.join(parts)}."
+    )
+
+
+def _change_with_time(contents: Contents, feature: int) -> str:
+    varying = [each.terms for each in contents.added if isinstance(each, Varying)]
+    terms = np.concatenate([each for each in varying if contents.terms.feature[each[0]] == feature])
+    term = int(strongest(contents, terms, 1)[0])
+    values = estimates.coefficient(contents, term)
+    assert values is not None
+    way = "rises" if values.low > 0 else "falls" if values.high < 0 else "may change"
+    label = str(contents.terms.names[term]).replace(", by period", "").replace("[by period]", "")
+    factor = "{} ({} to {})".format(*estimates.printed(contents, values))
+    return (
+        f" That is an average over time: the hazard ratio for one unit of “{label}” {way}, by a "
+        f"factor of {factor} from each period to the next."
     )
 
 
@@ -147,10 +169,10 @@ def other_shapes(contents: Contents, feature: int, is_pair_told: bool) -> str:
     if cycles:
         text += f" Its {' and '.join(dict.fromkeys(cycles))} matters too."
     if "changes with time" in kinds:
-        text += " Its effect changes with time, so this is an average."
+        text += _change_with_time(contents, feature)
     if "cluster mean" in kinds:
         text += " That is within clusters: between them it differs."
     partners_told = 1 if is_pair_told else 0
     if len(partners) > partners_told:
-        text += f" It acts together with {named(partners, 4)}."
+        text += f" The model pairs it with {named(partners, 4)}."
     return text

@@ -25,6 +25,11 @@ from bayesrank.results.terminal import rank_bar
 MOST_FEATURES = 25_000  # about 2.5 MB
 MOST_TERMS = 200
 MOST_MARKERS = 3
+_DIRECTIONS = {
+    "reliance": "How predictions move as the feature rises, if steadily.",
+    "alone": "How the target moves as the feature rises, if that is sure.",
+    "modification": "How the effect moves as the feature rises, if that is sure.",
+}
 
 
 class Column(NamedTuple):
@@ -32,6 +37,7 @@ class Column(NamedTuple):
     meaning: str
     cells: list[str]
     is_text: bool = False
+    is_minor: bool = False  # if so, it gives way on paper and on a narrow screen
 
 
 @dataclass
@@ -88,7 +94,8 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
         Column(measure.title, measure.meaning, shares),
         Column(
             "Its interval",
-            f"The {level} credible interval for that share.",
+            f"The {level} credible interval for that share. The share is a mean, so a few large "
+            "draws can put it outside.",
             _intervals(lows, highs),
         ),
     ]
@@ -97,10 +104,11 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
     if "direction" in shown:
         ways = [("", "up", "down")[sign] for sign in shown["direction"]]
         columns.append(
-            Column(
-                "Direction", "How predictions move as the feature rises, if steadily.", ways, True
-            )
+            Column("Direction", _DIRECTIONS.get(measure.name, _DIRECTIONS["reliance"]), ways, True)
         )
+    if "q_value" in shown:
+        meaning = "The least false discovery rate at which the feature is shortlisted."
+        columns.append(Column("q-value", meaning, _cells(shown["q_value"], "{:.2g}".format)))
     if "nonlinear" in shown:
         shares = _cells(shown["nonlinear"], "{:.0%}".format)
         meaning = "The non-linear share of the importance. It says little of a weak feature."
@@ -187,12 +195,14 @@ def features(contents: Contents) -> Table:
             )
             places.append(Column("Tier", meaning, _cells(tiers, _whole)))
     columns = _main_columns(contents, len(shown))
-    columns[3:3] = places
+    columns[3:3] = [each._replace(is_minor=each.title != "Matters") for each in places]
     if not facts.exact:
         rhats = _cells(shown["rhat"], "{:.3f}".format)
         columns += [
-            Column("R-hat", "Near 1 when the chains agree.", rhats),
-            Column("ESS", "The effective number of draws.", _cells(shown["ess"], _whole)),
+            Column("R-hat", "Near 1 when the chains agree.", rhats, is_minor=True),
+            Column(
+                "ESS", "The effective number of draws.", _cells(shown["ess"], _whole), is_minor=True
+            ),
         ]
     return _filled(columns, len(contents.table))
 
