@@ -1,7 +1,8 @@
 """Default runs on a thousand public tables, each with a random column as its target.
 
-Any exception but InputError is a crash. Every eighth table goes on to printing, `predict`, the
-report, saving and `rank_model`. Each run has one core, and its time is that core's.
+Any exception but InputError is a crash, and so is an opening that disagrees with its table. Every
+eighth table goes on to printing, `predict`, the report, saving and `rank_model`. Each run has one
+core, and its time is that core's.
 
 The records are kept in build/sweep, a line of JSON for each table. Those of a git revision are
 used again, so an interrupted sweep goes on where it stopped. --beside compares two revisions.

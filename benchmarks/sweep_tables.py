@@ -65,6 +65,12 @@ def later_steps(ranking, frame, target, seed):
         return {name: attempt(step)[1] for name, step in steps.items()}
 
 
+def check_opening(ranking):
+    from story import disagreements
+
+    assert not (found := disagreements(ranking)), found
+
+
 def run_table(name, seed, goes_on):
     """Runs in a worker, whose path decides which bayesrank this is."""
     import bayesrank
@@ -77,8 +83,9 @@ def run_table(name, seed, goes_on):
         start = time.process_time()
         ranking, record = attempt(lambda: bayesrank.rank(frame, target, rng=seed, n_jobs=1))
         record["seconds"] = time.process_time() - start
-        if ranking is not None and goes_on:
-            record["later"] = later_steps(ranking, frame, target, seed)
+        if ranking is not None:
+            record["later"] = {"opening": attempt(lambda: check_opening(ranking))[1]}
+            record["later"] |= later_steps(ranking, frame, target, seed) if goes_on else {}
     record |= {"target": target, "shape": frame.shape}
     record["stray_warnings"] = sorted(
         {f"{Path(each.filename).name}:{each.lineno}: {each.message}" for each in caught}

@@ -137,18 +137,18 @@ def test_a_share_that_the_data_cannot_settle_is_not_the_headline():
     ranking = bayesrank.rank(X, y, **QUICK | {"prior": "horseshoe", "draws": 2000})
     assert ranking.fit.r2 > 0.9
     line = repr(ranking).splitlines()[1]
-    assert "Variance explained: unclear (95% interval" in line
+    assert "Variance explained: unclear" in line
     assert "--folds" in line
 
     # The interval's low end varies widely with the seed, so each case is set here.
     facts = ranking._contents.facts
-    cases = [(0.3, True, "unclear"), (0.7, False, "unclear"), (0.7, True, "99%")]
+    cases = [(0.3, True, "unclear ("), (0.7, False, "unclear, as"), (0.7, True, "99% (")]
     for low, evidence, said in cases:
         fit = replace(facts.fit, r2=0.99, r2_low=low)
         ranking._contents = replace(
             ranking._contents, facts=replace(facts, fit=fit, evidence=evidence)
         )
-        assert f"Variance explained: {said} (" in repr(ranking)
+        assert f"Variance explained: {said}" in repr(ranking)
 
 
 def test_pure_noise_scores_no_better_than_chance_and_is_warned_of():

@@ -8,6 +8,8 @@ import pytest
 from flawed_data import features, notes_of, quick, target
 from matplotlib.figure import Figure
 
+import bayesrank
+
 
 @pytest.fixture
 def rng():
@@ -41,20 +43,20 @@ def test_importances_are_shares_and_coefficients_have_intervals(rng, read, page)
         page.locator("#directions li").first.bounding_box()["y"]
         < page.viewport_size["height"] - 100
     )
-    assert figures(
-        r"# to #$", page.inner_text("#features tbody tr").rsplit("\t", 2)[0]
-    ) == pytest.approx([2.96, 3.04], abs=0.06)
+    row = page.inner_text("#features tbody tr")
+    assert figures(r"\t# to #(?:\t|$)", row) == pytest.approx([2.96, 3.04], abs=0.06)
     assert "would probably have found" in page.inner_text("#missed")
     assert "●" in ranking._repr_html_()
 
 
-@pytest.mark.parametrize(("p", "words"), [(40, "largest shares"), (400, "on their own")])
+@pytest.mark.parametrize(("p", "words"), [(40, "share"), (400, "alone")])
 def test_correlated_features_still_give_names(rng, read, page, p, words):
     hidden = rng.normal(size=(90, 1))
     X = features(rng, 90, p) * 0.4 + hidden * (np.arange(p) < 30)
     ranking = quick(X, hidden[:, 0] > 0.4 * rng.normal(size=90), draws=800)
-    assert words in read(ranking, "#headline")
-    assert "Higher values went with higher odds" in page.inner_text("#directions")
+    assert words in read(ranking, "#second").lower()
+    assert ranking._contents.facts.fallback.features[0] in page.inner_text("#second table")
+    assert f"“{ranking.table.index[0]}”" in page.inner_text("#directions")
     assert set(ranking._contents.facts.fallback.features) <= set(X.columns[:30])
     assert "measure='share'" in notes_of(ranking, "correlated_leaders")[0].text
     assert "1.00000" not in page.inner_text("#features")
@@ -98,7 +100,7 @@ def test_classes_are_not_compared_with_levels_and_labels_are_whole(rng, read, pa
         ["Adelie", "Chinstrap", "Gentoo"], target("multinomial", X[name] + (X.sex == "male"), rng)
     )
     ranking = quick(X, kinds)
-    assert "“male”, and not “female”, were more likely to be “Gentoo”" in read(ranking)
+    assert "“male”, and not “female”, had higher odds of “Gentoo” against “Adelie”" in read(ranking)
     assert f"{name} (higher, rank" in page.inner_text("#classes")
     assert "ranked as features" not in page.inner_text("main")
     label = ranking.plot(ax=Figure().add_subplot()).get_yticklabels()[0].get_text()
@@ -110,3 +112,38 @@ def test_survival_has_its_concordance_and_no_latent_share(rng, read):
     text = read(quick(X, rng.exponential(np.exp(-X.a)), event=np.ones(400)))
     assert figures(r"#% of pairs \(the concordance", text) == pytest.approx([73], abs=3)
     assert "ariance explained" not in text
+
+
+def test_the_first_screen_has_the_event_its_ratio_and_what_was_done(rng, read, page):
+    X = features(rng, 400, 3).assign(status=rng.choice(["alive", "dead"], 400), same=1.0)
+    X["days"] = rng.exponential(np.exp(-X.a))
+    X.loc[:19, "b"], X.loc[20:24, "days"] = np.nan, np.nan
+    text = read(bayesrank.rank(X, "days", event="status", positive="dead", rng=0))
+    assert "The event is “status” being “dead”" in text
+    assert figures(r"hazard ratio # per unit", text) == pytest.approx([2.7], abs=0.6)
+    assert re.match("The run passed|The computation is sound", page.inner_text("#standing"))
+    for done in ("Imputed 20 missing", "Dropped 5 rows", "'same'"):
+        assert done in page.inner_text("#changes")
+
+
+@pytest.mark.parametrize("width", [1024, 1280, 1440])
+def test_a_desktop_shows_the_whole_table_with_its_units(rng, read, page, width):
+    X = features(rng, 500, 4).add_prefix("measurement_").assign(income=rng.normal(0, 9000, 500))
+    read(quick(X, X.measurement_a**2 + X.income / 5000 + rng.logistic(size=500) > 1))
+    page.set_viewport_size({"width": width, "height": 900})
+    box = page.locator("#features").bounding_box()
+    assert page.evaluate("(e => e.scrollWidth <= e.clientWidth)(features.parentElement)")
+    assert box["x"] >= 0
+    assert page.locator("#features th", has_text=re.compile("^Per")).is_visible()
+    page.emulate_media(media="print")
+    assert float(page.evaluate("getComputedStyle(features).fontSize")[:-2]) * 0.75 >= 8
+
+
+def test_a_phone_keeps_the_names_of_the_classes(rng, read, page):
+    X = features(rng, 400, 4)
+    read(quick(X, np.take(["Adelie", "Chinstrap", "Gentoo"], target("multinomial", X.a, rng))))
+    name = page.locator("#classes td", has_text="Chinstrap").first
+    name.scroll_into_view_if_needed()
+    box = name.bounding_box()
+    middle = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
+    assert "Chinstrap" in page.evaluate("at => document.elementFromPoint(...at).innerText", middle)

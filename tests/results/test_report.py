@@ -145,7 +145,7 @@ def test_the_page_keeps_names_as_text_and_sorts_and_searches(page, odd, tmp_path
     assert {*ODD_NAMES, "bell\\x07\\u202e"} < set(names(page))
     assert "<img src=constant>" in page.inner_text("#notes")
     assert page.inner_text("#headline") == "“<script>alert(1)</script>” clearly leads."
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 4
+    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5
 
     coefs = odd.table["coef"].rename({"bell\x07\u202e": "bell\\x07\\u202e"})
     for ascending in (True, False):  # blanks come last either way

@@ -20,7 +20,11 @@ class Leader(NamedTuple):
     place: int  # its row of the table
     ranks: tuple[int, int]
     share: tuple[float, float, float]  # the estimate, and the ends of its interval
-    stand_ins: list[str]  # the other members of its signal
+    signal: list[str]  # the members of its signal, the likeliest first
+
+    @property
+    def stand_ins(self) -> list[str]:
+        return [member for member in self.signal if member != self.name]
 
     @property
     def is_outside(self) -> bool:
@@ -38,9 +42,9 @@ def leaders(contents: Contents) -> list[Leader]:
     shares, found = portions(contents, MOST_LEADERS).T.tolist(), list[Leader]()
     for place, name in enumerate(table.index):
         if not any(name in each.stand_ins for each in found):
-            others = [m for members in sets if name in members for m in members if m != name]
+            signal: list[str] = next((members for members in sets if name in members), [])
             ranks = int(table["rank_low"].iloc[place]), int(table["rank_high"].iloc[place])
-            found.append(Leader(name, place, ranks, tuple(shares[place]), others))
+            found.append(Leader(name, place, ranks, tuple(shares[place]), signal))
     return found
 
 

@@ -39,8 +39,10 @@ def fit_line(contents: Contents) -> str:
     is_wide = fit.r2_high - fit.r2_low > WIDEST_INTERVAL
     is_vague = fits_noise or is_wide
     what = "Latent variance" if facts.link and facts.link.is_latent else "Variance"
-    line = f"{size}. {what} explained: {'unclear' if is_wide else _share(fit.r2)} ({interval})"
-    line += ", which noise could give too." if fits_noise else "."
+    told = f"{'unclear' if is_wide else _share(fit.r2)} ({interval})"
+    if fits_noise and not is_wide:
+        told = "unclear, as so many features could fit noise as well"
+    line = f"{size}. {what} explained: {told}."
     if fit.concordance is not None and not is_vague:
         line = f"{size}. Concordance: {fit.concordance:.2f}."
     if fit.cluster_share is not None:

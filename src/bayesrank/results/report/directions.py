@@ -1,9 +1,11 @@
 """Which way a feature acts, in words."""
 
 import numpy as np
+import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.text import number
+from bayesrank.draws.kept import find
 from bayesrank.families import Fractional
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import Level, strongest
@@ -12,6 +14,7 @@ from bayesrank.results.plots.estimates import Estimate
 from bayesrank.results.plots.wording import named, percent
 from bayesrank.results.ratios import ratio_column, readable
 from bayesrank.results.report import shapes
+from bayesrank.selection.sets import holds_effect
 from bayesrank.terms.term import Pair
 
 
@@ -123,8 +126,10 @@ def modification(contents: Contents, name: str) -> str:
     return shapes.pair_sentence(joint, pair, -1)
 
 
-def direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
-    """The sentence starts in lower case."""
+def direction(
+    contents: Contents, place: int, levels: dict[int, Level], joint: Estimate | None = None
+) -> str:
+    """`joint` replaces the feature's own coefficient. The sentence starts in lower case."""
     feature = contents.order[place]
     name = str(contents.table.index[place])
     terms = estimates.terms_of(contents, feature)
@@ -149,7 +154,7 @@ def direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
         return (marked or _classes(contents, terms, name, levels)) + more
     terms = coded if len(coded) else terms
     term = int(strongest(contents, terms, 1)[0])
-    values = estimates.coefficient(contents, term)
+    values = joint or estimates.coefficient(contents, term)
     label = str(contents.terms.names[term])
     assert values is not None
     centre, low, high = estimates.printed(contents, values)
@@ -157,7 +162,9 @@ def direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
     is_lone = len(terms) == 1 and not len(coded)
     if is_lone and ratio_column(contents):
         centre, low, high, step = readable(contents, place + 1)[place]
-    elif is_lone:
+        if joint:
+            centre, low, high = estimates.printed(contents, _times(joint, step))
+    elif is_lone and not joint:
         centre = number(contents.table["coef"].iloc[place])
 
     level = levels.get(term)
@@ -187,7 +194,36 @@ def direction(contents: Contents, place: int, levels: dict[int, Level]) -> str:
     if feature in contents.additions and not len(coded):
         text = f"on average, {text}"
     text += f" ({figures})."
-    text += _parts(contents, term, step)
+    if not joint:
+        text += _parts(contents, term, step)
     if len(terms) > 1:
         text += f" That is the clearest of the {len(terms):,} effects of “{name}”."
     return text + more
+
+
+def _joint_coefficient(contents: Contents, features: Array) -> Estimate | None:
+    """Of the first feature, if it took over the others' effects, in the draws that have one."""
+    terms = [estimates.terms_of(contents, feature) for feature in features]
+    has_added = any(feature in contents.additions for feature in features)
+    if contents.marks is None or max(map(len, terms)) > 1 or has_added:
+        return None
+    draws = contents.draws
+    marks = contents.marks
+    near = contents.marks.neighbours
+    effects = draws.effects.reshape(draws.count, -1)
+    slots = find(draws.tracked, features)
+    own = effects[:, slots].astype(float)
+    coefs = contents.term_draws(terms[0])
+    assert coefs is not None
+    unit = coefs.ravel() @ own[:, 0] / (own[:, 0] @ own[:, 0])
+    values = unit * own @ near.among(slots, near.alignments)[0]
+    return estimates.centred(contents, values[holds_effect(effects, marks, slots)])
+
+
+def together(contents: Contents, members: list[str], levels: dict[int, Level]) -> str:
+    """A signal's whole effect, in the unit of its likeliest member. Empty if it has no one size."""
+    places = contents.table.index.get_indexer(pd.Index(members))
+    if len(members) < 2 or not (joint := _joint_coefficient(contents, contents.order[places])):
+        return ""
+    way = direction(contents, places[0], levels, joint)
+    return f"With “{members[0]}” standing for them all, {way}"

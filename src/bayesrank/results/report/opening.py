@@ -20,6 +20,7 @@ from bayesrank.results.report.directions import (
     direction,
     modification,
     reliance,
+    together,
 )
 from bayesrank.results.row_effects import average_effect_sentences
 
@@ -62,10 +63,12 @@ def _way(contents: Contents, leader: Leader, levels: dict[int, Level]) -> str:
     way = capital(direction(contents, leader.place, levels))
     if not leader.stand_ins:
         return way
-    return (
-        f"{way} It is correlated with {named(leader.stand_ins, MOST_STAND_INS)}. At least one of "
-        "these matters, but the data cannot say which: see Signals."
+    doubt = (
+        f"It is correlated with {named(leader.stand_ins, MOST_STAND_INS)}. At least one of these "
+        "matters, but the data cannot say which: see Signals."
     )
+    joint = together(contents, leader.signal, levels)
+    return f"{doubt} {joint}" if joint else f"{way} {doubt}"
 
 
 def leaders(contents: Contents) -> list[Told]:

@@ -3,9 +3,13 @@
 import pandas as pd
 
 from bayesrank.results.contents import Contents
+from bayesrank.results.levels import contrasts
 from bayesrank.results.plots.wording import as_probability, named, percent
 from bayesrank.results.portions import as_percent, total_importance
+from bayesrank.results.report.directions import together
 from bayesrank.results.report.tables import Column, Table
+
+MOST_TOLD = 20
 
 
 def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) -> Table:
@@ -43,4 +47,9 @@ def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) 
             ],
         ),
     ]
+    levels = contrasts(contents)
+    effects = [together(contents, members, levels) for members in shown["members"][:MOST_TOLD]]
+    if any(effects):
+        cells = effects + [""] * (len(shown) - len(effects))
+        columns.append(Column("Effect together", "Of the leading signals.", cells, is_text=True))
     return Table(columns, len(found))
