@@ -75,3 +75,13 @@ def test_a_models_leading_group_has_a_way(rng):
     X["twin"] = X.a * 2
     ranking = bayesrank.rank_model("linear", X, X.b - 3 * X.a + rng.normal(size=500), rng=0)
     assert "is higher, the model predicts a lower" in next(iter(ways(ranking).values()))
+
+
+@pytest.mark.parametrize("options", [{"modifiers_of": "arm"}, {"measure": "alone"}])
+def test_other_measures_have_a_report(rng, options, tmp_path):
+    X = features(rng, 600, 3).assign(arm=rng.choice(["drug", "placebo"], 600))
+    ranking = quick(X, X.a + 3 * X.b * (X.arm == "drug") + rng.normal(size=600), **options)
+    ranking.report(tmp_path / "report.html")
+    assert "“b”" in opening.leaders(ranking._contents)[0].name
+    assert "“b”" in (tmp_path / "report.html").read_text()
+    assert disagreements(ranking) == []

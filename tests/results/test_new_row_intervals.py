@@ -1,5 +1,6 @@
 """Intervals and scores for new rows, against closed forms, other libraries and fresh data."""
 
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -202,3 +203,24 @@ def test_an_older_file_says_what_it_lacks():
     }
     with pytest.raises(InputError, match="Rank the data again"):
         ranking.predict(row, interval=0.9)
+
+
+def test_a_row_with_no_place_in_a_series_may_be_anywhere_on_it():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(1200, 2)), columns=["a", "b"])
+    y = X.a + 4 * np.cos(np.linspace(0, 2 * np.pi, 1200)) + rng.normal(size=1200)
+    ranking = bayesrank.rank(X[::2], y[::2], rng=0)
+    assert ranking._contents.predictor.latest.wander == pytest.approx(8, rel=0.2)
+    with warnings.catch_warnings(action="ignore"):
+        ends = ranking.predict(X[1::2], interval=0.9)
+    assert y[1::2].between(ends["new_low"], ends["new_high"]).mean() > 0.87
+
+
+def test_a_file_sorted_by_a_close_relative_of_the_target_keeps_its_effects():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame(rng.normal(size=(400, 2)), columns=["a", "b"])
+    ability = 2 * X.a + rng.normal(size=400)
+    reading, maths = (ability + 0.75 * rng.normal(size=400) for _ in range(2))
+    rows = np.argsort(reading + maths)
+    data = X.assign(y=reading).iloc[rows].reset_index(drop=True)
+    assert bayesrank.rank(data, "y", rng=0).table["coef"]["a"] == pytest.approx(2, abs=0.15)

@@ -87,12 +87,15 @@ def _forecast_errors(series: Series, errors: Array, latest: Latest) -> tuple[Arr
     has_past = np.empty(errors.shape[1], bool)
     has_past[timeline.order] = np.isfinite(timeline.steps)
     own = float(np.mean(innovations(errors) ** 2))
-    latest = replace(latest, variance=own * series.ratio, step=timeline.usual_step)
+    ahead = innovations.forecast_errors(errors)
+    wander = max(float(errors.var(axis=1).mean() - ahead[:, has_past].var()), 0)
+    latest = replace(latest, variance=own * series.ratio, step=timeline.usual_step, wander=wander)
     if latest.slope:
         ones, times = innovations(np.array([np.ones(len(has_past)), timeline.times]))
         times = times - ones * (ones @ times) / (ones @ ones)
-        latest = replace(latest, slope_variance=own / float(times @ times))
-    return innovations.forecast_errors(errors), has_past, latest
+        spread = float(timeline.times.var())
+        latest = replace(latest, slope_variance=own / float(times @ times), time_variance=spread)
+    return ahead, has_past, latest
 
 
 def _with_noise(

@@ -39,10 +39,12 @@ class Latest:
     times: list[float] = field(default_factory=list)
     errors: list[float] = field(default_factory=list)  # in the units of η
     level: float = 0.0  # the mean error, for rows that do not follow the fitted ones
-    # These three are known for a numeric target.
+    # These are known for a numeric target.
     variance: float = 0.0  # of the errors that last
     step: float = 0.0  # the usual time between rows
     slope_variance: float = 0.0
+    time_variance: float = 0.0  # of the fitted rows' times
+    wander: float = 0.0  # the variance of the fitted errors, beyond that of one step
 
     def _times(self, source: Source) -> Array:
         if (column := order.column_named(source, self.column or "")) is None:
@@ -74,4 +76,6 @@ class Latest:
         shift = self.slope * since + lasting
         lever = since - fading * np.nan_to_num(since - ahead)
         drift = self.variance * np.maximum(np.exp(-2 * self.step / self.memory) - fading**2, 0)
+        drift = np.where(is_ahead, drift, np.maximum(drift, self.wander))
+        drift += np.isnan(times) * self.slope**2 * self.time_variance  # anywhere along the trend
         return Forecast(shift, np.where(is_ahead, fading, 1), self.slope_variance * lever**2, drift)

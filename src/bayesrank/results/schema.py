@@ -74,6 +74,7 @@ RANDOM_EFFECT = ("column", "labels", "new_variance", "covariate", "centre", "sca
 LATEST = (
     *("memory", "has_echoes", "column", "origin", "date_format", "slope", "centre", "unit"),
     *("labels", "times", "errors", "level", "variance", "step", "slope_variance"),
+    *("time_variance", "wander"),
 )
 DEPTH = ("column", "least")
 LAGS = ("counts", "time", "units", "step")

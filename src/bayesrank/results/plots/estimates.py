@@ -72,7 +72,7 @@ def standard_effects(contents: Contents, feature: int) -> Array | None:
     if slot < 0:
         return None
     terms = terms_of(contents, feature)
-    if len(terms) > 1:
+    if len(terms) != 1:
         return np.abs(contents.draws.effects[..., slot].astype(float)) * contents.effect_unit
     values = contents.term_draws(terms)
     assert values is not None

@@ -18,7 +18,9 @@ LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.3  # the second is a share of the target
 TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
 MOST_RANKED = 20_000  # rows
-NEARLY_SORTED = 0.99  # a rank correlation, as when the file was sorted by a column that is gone
+#: Rank correlations with the rows, as when the file was sorted by a column that is gone. The
+#: target's is lower, since a series would take the effects of all that predicts it.
+NEARLY_SORTED, TARGET_NEARLY_SORTED = 0.99, 0.95
 
 
 def possible_times(table: Table) -> list[Variable]:
@@ -38,14 +40,14 @@ def _changes(values: Array) -> Array:
     return np.diff(np.nan_to_num(values, nan=1e300)) != 0
 
 
-def _follows_rows(values: Array, is_break: Array) -> bool:
+def _follows_rows(values: Array, is_break: Array, least: float) -> bool:
     """Whether the ranks between the breaks are nearly those of the rows."""
     groups = np.append(0, np.cumsum(is_break))
     both = pd.DataFrame({"value": values, "row": np.arange(len(values)), "group": groups})
     both = both.iloc[:: len(both) // MOST_RANKED + 1].dropna()
     ranks = both.groupby("group").rank()
     first, second = (ranks - ranks.groupby(both["group"]).transform("mean")).to_numpy().T
-    return bool(abs(first @ second) > NEARLY_SORTED * np.sqrt((first @ first) * (second @ second)))
+    return bool(abs(first @ second) > least * np.sqrt((first @ first) * (second @ second)))
 
 
 def _wanders(values: Array) -> bool:
@@ -55,8 +57,11 @@ def _wanders(values: Array) -> bool:
     return bool(steps[1:] @ steps[:-1] > TAKEN_BACK * (steps @ steps))
 
 
-def _is_sorted(values: Array, is_break: Array, may_be_near: bool) -> bool:
-    """Between the breaks. Labels are sorted if each comes in one run."""
+def _is_sorted(values: Array, is_break: Array, least: float | None) -> bool:
+    """Between the breaks. Labels are sorted if each comes in one run.
+
+    `least` is the rank correlation that also counts as sorted, if any does.
+    """
     steps = np.diff(values)[~is_break]
     ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     is_grouped = False
@@ -67,7 +72,7 @@ def _is_sorted(values: Array, is_break: Array, may_be_near: bool) -> bool:
     if ups + downs == 0:
         return False
     is_exact = bool(min(ups, downs) <= allowed or is_grouped)
-    return is_exact or (may_be_near and _follows_rows(values, is_break))
+    return is_exact or (least is not None and _follows_rows(values, is_break, least))
 
 
 def is_laid_out(variables: Variables, rows: Array) -> bool:
@@ -104,8 +109,9 @@ def sorted_groups(variables: Variables, rows: Array) -> Array | None:
     keys, target = [values[rows] for values in keys], table.rows.outcome["target"].values[rows]
     is_break = np.zeros(len(rows) - 1, bool)
     # Walks that grow also follow the rows. A counter's steps are all equal, and say nothing.
-    near = not any(map(_wanders, keys))
-    while not _is_sorted(target, is_break, near) and is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
+    has_walk = any(map(_wanders, keys))
+    near, loose = (None, None) if has_walk else (NEARLY_SORTED, TARGET_NEARLY_SORTED)
+    while not _is_sorted(target, is_break, loose) and is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
         found = [_changes(values) for values in keys if _is_sorted(values, is_break, near)]
         if not (np.any([is_break, *found], axis=0) & ~is_break).any():
             return np.append(0, np.cumsum(is_break))
