@@ -234,7 +234,8 @@ class BayesianRankSelector(SelectorMixin, BaseEstimator):
             chosen = _standing_out(self.ranking_, contents.facts)
         else:
             order = table.index
-            if contents.facts.importance.is_squared_effect:
+            has_fit = contents.facts.evidence is not False  # or there is only noise to rebuild
+            if has_fit and contents.facts.importance.is_squared_effect:
                 order = self.ranking_.fewest(len(table)).index
             chosen = list(order.drop(_depth_names(contents), errors="ignore")[:count])
         self._support = np.append(table.index.isin(chosen), False)[rows]

@@ -25,7 +25,7 @@ def test_signals_lead_the_table_and_are_written_everywhere(run, houses):
     assert written.rank_high.tolist() == [1, 1, 2, 3]
     page = Path("r.html").read_text(encoding="utf-8")
     assert re.search('id="headline">(Provisional: )?At least one of .* clearly leads', page)
-    assert page.index("<li>At least one of") < page.index("Feature by feature")
+    assert page.index("At least one of these matters") < page.index("Among the signals")
     assert "Plot: Rank intervals of signals" in page
     assert "<b>size" not in page
 
