@@ -79,7 +79,7 @@ def test_a_frozen_model_is_not_scored_on_its_own_rows():
 def test_labels_keep_their_meaning_in_class_weight():
     X, y = data(400)
     labels = np.where(y > y.quantile(0.7), 2, 1)
-    model = LogisticRegression(class_weight={2: 50})
+    model = model_selection.GridSearchCV(LogisticRegression(), {"class_weight": [{1: 50}]})
     risks = model.fit(X, labels).predict_proba(X)[:, 1]
     wanted = 1 - np.mean((risks - (labels == 2)) ** 2) / np.var(labels)
     assert rank_model(model, X, labels, rng=0).fit["heldout"] == pytest.approx(wanted, abs=0.1)
