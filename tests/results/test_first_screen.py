@@ -147,3 +147,9 @@ def test_a_phone_keeps_the_names_of_the_classes(rng, read, page):
     box = name.bounding_box()
     middle = [box["x"] + box["width"] / 2, box["y"] + box["height"] / 2]
     assert "Chinstrap" in page.evaluate("at => document.elementFromPoint(...at).innerText", middle)
+
+
+def test_a_slope_that_differs_between_sites_is_on_the_first_screen(rng, read):
+    X = features(rng, 600, 2).assign(site=np.arange(600) // 50)
+    y = (1 + rng.normal(size=12))[X.site] * X.a + rng.normal(size=600) / 2
+    assert "a random slope in 'a'" in read(bayesrank.rank(X, y, cluster="site", rng=0), "#changes")

@@ -20,7 +20,8 @@ from bayesrank.terms.term import Pair
 MOST_ADJUSTED = 100
 CHANGES = (
     *("added_terms", "changes_with_time", "between_clusters", "repeated_ids", "series", "kinship"),
-    *("lags", "cancelling", "imputed", "gaps_marked", "counts", "event_coding", *REMOVALS),
+    *("clusters", "lags", "cancelling", "imputed", "gaps_marked", "counts", "event_coding"),
+    *REMOVALS,
 )
 CITATION = (
     "Makalic, E. and Schmidt, D. F. (2011). A simple Bayesian algorithm for feature ranking in "
