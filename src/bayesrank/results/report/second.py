@@ -6,7 +6,7 @@ from bayesrank.measures import measure_named
 from bayesrank.results.contents import Contents
 from bayesrank.results.plots.wording import percent
 from bayesrank.results.portions import as_percent
-from bayesrank.results.report.tables import Column, Table
+from bayesrank.results.report.tables import Column, Table, rank_ranges
 
 
 class Second(NamedTuple):
@@ -26,7 +26,7 @@ def second_measure(contents: Contents) -> Second | None:
         Column(f"{level} interval", "", [f"{a} to {b}" for a, b in zip(lows, highs, strict=True)]),
     ]
     if found.ranks:
-        ranks = [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in found.ranks]
+        ranks = rank_ranges(found.ranks)
         columns.append(Column(f"{level} ranks by this measure", "", ranks))
     meaning = (
         "The features are too correlated for their separate effects to be ordered, so here is "

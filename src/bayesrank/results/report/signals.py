@@ -7,7 +7,7 @@ from bayesrank.results.levels import contrasts
 from bayesrank.results.plots.wording import as_probability, named, percent
 from bayesrank.results.portions import as_percent, total_importance
 from bayesrank.results.report.directions import together
-from bayesrank.results.report.tables import Column, Table
+from bayesrank.results.report.tables import Column, Table, rank_ranges
 
 MOST_TOLD = 20
 
@@ -19,7 +19,7 @@ def table(contents: Contents, found: pd.DataFrame, count: int, most_named: int) 
         Column(
             f"{percent(contents.facts.level)} ranks",
             "Among the signals and the features that are in none, given that it holds an effect.",
-            [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends],
+            rank_ranges(ends),
         ),
         Column(
             "Members",

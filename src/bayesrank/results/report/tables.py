@@ -54,6 +54,10 @@ def _cells(values: Iterable[Any], write: Callable[[Any], str] = number) -> list[
     return [write(value) if value == value else "" for value in values]
 
 
+def rank_ranges(ends: Iterable[Any]) -> list[str]:
+    return [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends]
+
+
 def _whole(value: float) -> str:
     return f"{value:,.0f}"
 
@@ -83,7 +87,7 @@ def _main_columns(contents: Contents, count: int) -> list[Column]:
     level = wording.percent(contents.facts.level)
     scale = wording.predictor_scale(contents.facts, 80)
     ends = zip(shown["rank_low"], shown["rank_high"], strict=True)
-    ranks = [f"{low:,}–{high:,}" if high > low else f"{low:,}" for low, high in ends]
+    ranks = rank_ranges(ends)
     order = f"The place in the list, by {wording.ORDERS[contents.facts.order]}."
     measure = contents.facts.importance
     shares, lows, highs = (_cells(each, as_percent) for each in portions(contents, count))
