@@ -112,6 +112,35 @@ def test_a_file_sorted_by_a_lost_near_copy_of_the_target_is_no_series(rng):
     assert notes_of(quick(table.assign(year=1900 + np.arange(80)), "y"), "series")
 
 
+@pytest.mark.parametrize("keys", [["band"], ["band", "b"], ["site", "band"]])
+@pytest.mark.parametrize("family", ["gaussian", "poisson"])
+def test_a_file_sorted_by_bands_of_the_target_is_no_series(rng, family, keys):
+    table = features(rng, 600).assign(site=rng.integers(12, size=600) * ("site" in keys))
+    table["y"] = target(family, table.a - 1, rng)
+    table = table.assign(band=table.y > 0).sort_values(keys, kind="stable")
+    ranking = quick(table.drop(columns="band").reset_index(drop=True), "y")
+    assert not notes_of(ranking, "series")
+    assert ranking.shortlist()[0] == "a"
+
+
+def test_a_series_that_starts_with_zeros_is_still_one(rng):
+    table = series(rng).drop(columns="date")
+    table["y"] = (np.arange(400) > 60) * (table.y - table.y.min() + 0.1)
+    assert notes_of(quick(table, "y", family="gaussian"), "series")
+
+
+@pytest.mark.parametrize("has_dates", [False, True])
+def test_a_year_is_not_judged_by_the_drift_within_each(rng, has_dates):
+    table = features(rng, 2400).assign(year=2000 + np.arange(2400) // 200)
+    season = np.arange(2400) % 200 / 200
+    table["y"] = table.a + season + drifting(rng, 2400, 0.5)
+    if has_dates:
+        table.index = pd.date_range("2000-01-01", "2011-12-31", periods=2400)
+    ranking = quick(table, "y", nonlinear=False, interactions=False)
+    assert notes_of(ranking, "series")
+    assert abs(ranking.table.loc["year", "coef"]) < 0.1
+
+
 def test_a_file_sorted_into_two_groups_keeps_their_effect(rng):
     table = features(rng, 200).assign(sex=np.repeat(["f", "m"], 100))
     batches = np.repeat(rng.normal(0, 0.7, 20), 10)  # that the table does not name

@@ -102,17 +102,17 @@ class Working:
         if (series := self.covariance.series) is None:
             return None
         errors, slope = self.errors(data.imputed[0], sampled.means[0]), 0.0
-        if series.has_trend:
-            plain = replace(self.covariance, series=replace(series, has_trend=False))
-            whitening = plain.whitening(self.whitening.precisions)
-            trend = whitening(series.trend)[0]
-            slope = float(trend @ whitening(errors) / (trend @ trend))
-            errors = errors - slope * series.trend[0]
-        plain = replace(self.covariance, series=replace(series, echoes=(), has_trend=False))
         precisions, times = self.whitening.precisions, series.timeline.times
+        if series.trend is not None:
+            plain = replace(self.covariance, series=replace(series, trend=None))
+            whitening = plain.whitening(precisions)
+            trend = whitening(series.trend)[0]
+            drift = series.trend[0] * (trend @ whitening(errors) / (trend @ trend))
+            errors, slope = errors - drift, float(np.cov(drift, times, ddof=0)[0, 1] / times.var())
+        plain = replace(self.covariance, series=replace(series, echoes=(), trend=None))
         solved = plain.solved(plain.whitening(precisions), errors)
         level = float(np.average(errors, weights=precisions))
-        return State(*series.latest(solved, precisions), slope / times.std(), times.mean(), level)
+        return State(*series.latest(solved, precisions), slope, times.mean(), level)
 
 
 class WhitenedRows:

@@ -173,7 +173,7 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
     ((whitening, errors),) = model.working_errors()
     is_fitted = model.origins < 0 if starts is None else _clear_columns(model, starts)
     if (series := start.series) is not None:
-        start = replace(start, series=replace(series, echoes=(), left=1.0, has_trend=False))
+        start = replace(start, series=replace(series, echoes=(), left=1.0, trend=None))
         if series.timeline.units.max() > 0 and not start.effects:
             effect, is_level = _levels_of_units(model, series)
             start, is_fitted = (
@@ -184,7 +184,7 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
     # The intercept stays. Many more columns would cost much, and change little.
     is_fitted[0], most = True, max(MOST_CELLS_FITTED // len(errors), FEWEST_COLUMNS)
     columns = model.columns[is_fitted][:most]
-    if series is not None and series.has_trend:
+    if series is not None and series.trend is not None:
         columns = np.vstack([columns, series.trend / len(errors) ** 0.5])
     rows = whitening.precisions, columns, errors
     found, deviance = restricted_fit(start, *rows)
@@ -198,7 +198,7 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
     assert found.series is not None
     count, series = (
         len(whole.effects),
-        replace(found.series, timeline=whole.series.timeline, has_trend=whole.series.has_trend),
+        replace(found.series, timeline=whole.series.timeline, trend=whole.series.trend),
     )
     found = replace(
         found, effects=found.effects[:count], ratios=found.ratios[:count], series=series

@@ -79,11 +79,11 @@ class Covariance:
         if self.series is not None:
             steps.append(self.series.innovations(precisions))
             if self.series.echoes:
-                steps.append(self.series.autoregression())
+                steps.append(self.series.autoregression)
         whitening = Whitening(precisions, steps=tuple(steps))
         if self.effects:
             whitening = self._with_effects(whitening)
-        if self.series is not None and self.series.has_trend:
+        if self.series is not None and self.series.trend is not None:
             trend = whitening(self.series.trend)
             whitening = whitening.then(Deflation.of_columns(FREE * trend / np.linalg.norm(trend)))
         return (

@@ -56,6 +56,20 @@ class Timeline:
         is_pair = self.units[later] == self.units[earlier]
         return later[is_pair], earlier[is_pair]
 
+    def autoregression(self, echoes: tuple[tuple[int, float], ...], left: float) -> Triangular:
+        """A row that lacks some of its past is only scaled."""
+        count, (lags, coefficients) = len(self.order), np.transpose(echoes)
+        places = np.arange(count)[:, None] - np.append(0, lags).astype(int)
+        has_past = (places.min(axis=1) >= 0) & (
+            self.units[self.order] == self.units[self.order[places.min(axis=1)]]
+        )
+        cells = np.outer(has_past, np.append(1, -coefficients) / left**0.5)
+        cells[~has_past, 0] = 1
+        back = np.argsort(self.order)
+        starts = np.arange(count + 1) * places.shape[1]
+        parts = cells[back].ravel(), self.order[places][back].ravel(), starts
+        return Triangular(sparse.csr_array(parts, (count, count)))
+
     def on_rows(self, rows: Array) -> "Timeline":
         return Timeline.of(self.times[rows], self.units[rows])
 
@@ -137,8 +151,8 @@ class Series:
     #: What that leaves, such as a season, is an autoregression with these (lag, coefficient).
     echoes: tuple[tuple[int, float], ...] = ()
     left: float = 1.0  # the share of the variance that those leave
-    #: Whether it may also drift at a steady rate, as it must if no feature is time itself.
-    has_trend: bool = False
+    #: A (1, row) column of unit variance: the steady drift that no feature of time can stand for.
+    trend: Array | None = None
 
     @property
     def share(self) -> float:
@@ -154,28 +168,14 @@ class Series:
         lasting = self.ratio * self.share
         return float(np.exp(-self.timeline.usual_step / self.memory) * lasting / (1 + lasting))
 
-    @property
-    def trend(self) -> Array:
-        """A (1, row) column, of unit variance."""
-        times = self.timeline.times
-        return ((times - times.mean()) / times.std())[None]
-
     def innovations(self, precisions: Array) -> Innovations:
         decays = np.exp(-self.timeline.steps / self.memory)
         variance = self.ratio / precisions.mean()
         return Innovations.of(self.timeline.order, precisions, decays, variance)
 
+    @cached_property
     def autoregression(self) -> Triangular:
-        """A row that lacks some of its past is only scaled."""
-        count, longest = len(self.timeline.times), max(lag for lag, _ in self.echoes)
-        has_past = np.zeros(count, bool)
-        has_past[self.timeline.pairs(longest)[0]] = True
-        matrix = sparse.diags_array(np.where(has_past, self.left**-0.5, 1.0))
-        for lag, coefficient in self.echoes:
-            later, earlier = self.timeline.pairs(lag)
-            cells = -coefficient / self.left**0.5 * has_past[later]
-            matrix = matrix + sparse.coo_array((cells, (later, earlier)), (count, count))
-        return Triangular(sparse.csr_array(matrix))
+        return self.timeline.autoregression(self.echoes, self.left)
 
     def latest(self, solved: Array, precisions: Array) -> tuple[Array, Array]:
         """Each unit's last time, and the process then. `solved` are V⁻¹ times the errors."""
@@ -186,4 +186,5 @@ class Series:
         return last, self.ratio / precisions.mean() * sums
 
     def on_rows(self, rows: Array) -> "Series":
-        return replace(self, timeline=self.timeline.on_rows(rows))
+        trend = None if self.trend is None else self.trend[:, rows]
+        return replace(self, timeline=self.timeline.on_rows(rows), trend=trend)

@@ -11,7 +11,7 @@ from bayesrank._support.workers import Workers
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.quickfit.screening import sampled_model
 from bayesrank.read.inputs.roles import Request
-from bayesrank.read.order import JOINED, is_automatic, joint_codes
+from bayesrank.read.order import is_automatic, joint_codes
 from bayesrank.read.outcome.target import Outcome
 from bayesrank.study.relatives import Relatives
 from bayesrank.study.series import Series
@@ -24,7 +24,7 @@ from bayesrank.terms.dependence.estimates import (
     with_study,
 )
 from bayesrank.terms.dependence.labels import Labels, labelled_columns
-from bayesrank.terms.dependence.time import Ordering, find_ordering
+from bayesrank.terms.dependence.time import Ordering, find_ordering, free_trend
 from bayesrank.terms.search.result import Chosen
 from bayesrank.terms.term import Levels, Term
 from bayesrank.terms.variables import Variables
@@ -112,9 +112,8 @@ def _crosses(ordering: Ordering, unit: Labels) -> bool:
 def _with_series(found: Dependence, ordering: Ordering, variables: Variables) -> Dependence:
     if found.outcome.response.n_predictors > 1:
         return replace(found, outcome=_in_stretches(found.outcome, ordering), ordering=ordering)
-    parts = ordering.time.name.split(JOINED) if ordering.time else []
-    has_time = np.isin(variables.names[variables.table.profile.numbers], parts).any()
-    series = Series(ordering.timeline, ordering.timeline.usual_step, has_trend=not has_time)
+    timeline = ordering.timeline
+    series = Series(timeline, timeline.usual_step, trend=free_trend(ordering, variables))
     outcome = with_covariance(found.outcome, series=series)
     return replace(found, outcome=outcome, ordering=ordering, without_series=found.outcome)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.means import group_means
 from bayesrank._support.thresholds import MOST_NAMES_READ
 from bayesrank.read import order
 from bayesrank.read.columns.variable import Variable
@@ -17,6 +18,8 @@ ROWS_A_GROUP = 3
 LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.3  # the second is a share of the target's changes
 TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
+ROWS_A_BAND, FEWEST_IN_BAND = 20, 5
+LEFT_IN_BANDS = 1 / 3  # of the correlation of neighbours
 MOST_RANKED = 20_000  # rows
 #: Rank correlations with the rows, as when the file was sorted by a column that is gone. The
 #: target's is lower, since a series would take the effects of all that predicts it.
@@ -75,6 +78,33 @@ def _is_sorted(values: Array, is_break: Array, least: float | None) -> bool:
     return is_exact or (least is not None and _follows_rows(values, is_break, least))
 
 
+def _neighbours_correlation(values: Array, is_break: Array) -> float:
+    left = values - group_means(values, np.append(0, np.cumsum(is_break)))
+    return float((left[1:] * left[:-1])[~is_break].sum() / (left @ left + 1e-300))
+
+
+def _is_banded(values: Array, is_break: Array) -> bool:
+    """Whether only bands of the values are sorted, as when all counts of zero come last."""
+    groups, is_cut = np.append(0, np.cumsum(is_break)), np.zeros(len(is_break), bool)
+    # Among many groups, a few cuts by chance do no harm.
+    fewest = max(ROWS_A_BAND / np.sqrt(groups[-1] + 1), FEWEST_IN_BAND)
+    for signed in (pd.Series(values), pd.Series(-values)):
+        before, after = signed.groupby(groups), signed[::-1].groupby(groups[::-1])
+        sides = np.minimum(before.cumcount().to_numpy(), after.cumcount().to_numpy()[::-1])
+        is_below = before.cummax().to_numpy()[:-1] < after.cummin().to_numpy()[::-1][1:]
+        is_cut |= is_below & (sides[1:] >= fewest)
+    if not is_cut.any():
+        return False
+    within = _neighbours_correlation(values, is_break | is_cut)
+    return within < LEFT_IN_BANDS * _neighbours_correlation(values, is_break)
+
+
+def sorted_times(variables: Variables, rows: Array, is_break: Array) -> list[Array]:
+    """The features of time that are sorted along these rows, between the breaks."""
+    times = order.time_columns(possible_times(variables.table))
+    return [each.values for each in times if _is_sorted(each.values[rows], is_break, None)]
+
+
 def is_laid_out(variables: Variables, rows: Array) -> bool:
     """Whether a design put the target in this order, as when each case is followed by its controls.
 
@@ -111,7 +141,9 @@ def sorted_groups(variables: Variables, rows: Array) -> Array | None:
     # Walks that grow also follow the rows. A counter's steps are all equal, and say nothing.
     has_walk = any(map(_wanders, keys))
     near, loose = (None, None) if has_walk else (NEARLY_SORTED, TARGET_NEARLY_SORTED)
-    while not _is_sorted(target, is_break, loose) and is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
+    while is_break.mean() < 1 / ROWS_A_GROUP + 0.01:
+        if _is_sorted(target, is_break, loose) or _is_banded(target, is_break):
+            break
         found = [_changes(values) for values in keys if _is_sorted(values, is_break, near)]
         if not (np.any([is_break, *found], axis=0) & ~is_break).any():
             return np.append(0, np.cumsum(is_break))

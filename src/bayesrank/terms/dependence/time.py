@@ -10,7 +10,7 @@ import pandas as pd
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import listing
-from bayesrank._support.means import mean_filled
+from bayesrank._support.means import group_means, mean_filled
 from bayesrank.quickfit.score_test import ScoreTest
 from bayesrank.read import order
 from bayesrank.read.columns.variable import Variable
@@ -23,6 +23,7 @@ from bayesrank.terms.dependence.sorting import (
     is_laid_out,
     possible_times,
     sorted_groups,
+    sorted_times,
 )
 from bayesrank.terms.variables import Variables
 
@@ -188,3 +189,19 @@ def find_ordering(
             is_whole = kept.time is not None and bool((kept.timeline.steps > 0).all())
             found.append((is_whole, odds, kept))
     return max(found, key=lambda each: each[:2])[2] if found else None
+
+
+def free_trend(ordering: Ordering, variables: Variables) -> Array | None:
+    """Time, as a (1, row) column, but only within the periods that a feature names.
+
+    Across those, a trend would leave a feature such as the year to be judged by its seasons.
+    """
+    parts = ordering.time.name.split(order.JOINED) if ordering.time else []
+    if np.isin(variables.names[variables.table.profile.numbers], parts).any():
+        return None
+    times, timeline = ordering.times, ordering.timeline
+    periods = sorted_times(variables, timeline.order, np.isinf(timeline.steps[1:]))
+    # Row numbers mean nothing from one unit to the next.
+    periods.append(timeline.units * (ordering.time is None))
+    trend = times - group_means(times, order.joint_codes(*periods))
+    return (trend / trend.std())[None] if trend.std() > 1e-9 * times.std() else None
