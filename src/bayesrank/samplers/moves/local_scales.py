@@ -73,6 +73,27 @@ def propose(chain: Chain, f: int, now: float, kind: int, centre: float) -> float
     return math.exp(there)
 
 
+@kernel
+def _log_prior_over_jump(chain: Chain, local: float, centre: float) -> float:
+    ratio, prior = math.sqrt(local / centre), look_up(chain.prior.local_density, math.log(local))
+    return -math.log(1 + ratio / (2 * (1 + ratio) * (1 + ratio)) * math.exp(-prior))
+
+
+@kernel
+def _propose_jump(chain: Chain, f: int, now: float) -> float:
+    """From the prior, or near the size that the feature has had. It sets `log_odds`.
+
+    A feature that is either needless or very large could not cross the gap in small steps.
+    """
+    centre = chain.tuning.sizes[f] / chain.scale
+    if not centre > chain.scratch.threshold:
+        return propose(chain, f, now, 0, 0.0)
+    new = propose(chain, f, now, 2 * pick(chain.random, 2), centre)
+    odds = _log_prior_over_jump(chain, new, centre) - _log_prior_over_jump(chain, now, centre)
+    chain.scratch.log_odds = odds
+    return new
+
+
 @inlined
 def _pick_feature(chain: Chain) -> int:
     if chain.scratch.in_working_set:
@@ -219,7 +240,10 @@ def move_local_scales(chain: Chain, solver: Address, mix: Mix, count: int, in_se
         kind = uniform(chain.random)
         if kind < mix.resize:
             f = _pick_feature(chain)
-            new = propose(chain, f, local[f], pick(chain.random, 2), 0.0)
+            if pick(chain.random, 2):
+                new = propose(chain, f, local[f], 1, 0.0)
+            else:
+                new = _propose_jump(chain, f, local[f])
             _offer(chain, f, new, NO_FEATURE, 0.0, scratch.log_odds)
         elif kind < mix.resize + mix.birth_or_death:
             _birth_or_death(chain)
