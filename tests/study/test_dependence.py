@@ -393,3 +393,11 @@ def test_a_perfect_fit_beside_random_slopes_is_ranked(rng):
     ranking = quick(table, "y", cluster="age", slopes=["weight", "dose"], keep=["person"])
     assert notes_of(ranking, "perfect_fit")
     assert ranking.table.importance.max() < 100
+
+
+def test_a_row_that_seems_impossible_hides_no_curve_among_units(rng):
+    table = features(rng, 3000, 3).assign(pair=np.arange(3000) // 2)
+    table["y"] = target("logistic", 3 * table.a + table.b**2 / 2 - 1, rng)
+    table.loc[0, ["a", "y", "pair"]] = 30, 0, -1
+    ranking = quick(table, "y", psu="pair", keep="a")
+    assert "a curve for 'b'" in notes_of(ranking, "added_terms")[0].text

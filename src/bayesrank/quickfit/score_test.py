@@ -123,7 +123,9 @@ class ScoreTest:
             units = _unit_directions(codes, self.roots[k])
             used += ((np.vstack([fit.basis, new[k]]) @ units) ** 2).sum() / len(left)
             between += ((fitted[k] @ units) ** 2).sum()
-            scatter += ((left[k] @ units) ** 2).sum() / len(left)
+            # A row that the model thinks impossible has a boundless error, and no weight.
+            weights = np.bincount(codes, self.curvatures[k]) / np.bincount(codes)
+            scatter += (left[k] @ units) ** 2 @ weights / weights.mean() / len(left)
         sums = np.bincount(codes, (left * fitted).sum(axis=0))
         total = (fitted**2).sum()
         free = max(len(sums) - used, 1)

@@ -19,7 +19,7 @@ LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.3  # the second is a share of the target
 TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
 ROWS_A_BAND, FEWEST_IN_BAND = 20, 5
-LEFT_IN_BANDS = 1 / 3  # of the correlation of neighbours
+LEFT_IN_BANDS, NEGLIGIBLE = 1 / 3, 0.04  # a share of neighbours' correlation, and a correlation
 MOST_RANKED = 20_000  # rows
 #: Rank correlations with the rows, as when the file was sorted by a column that is gone. The
 #: target's is lower, since a series would take the effects of all that predicts it.
@@ -96,7 +96,7 @@ def _is_banded(values: Array, is_break: Array) -> bool:
     if not is_cut.any():
         return False
     within = _neighbours_correlation(values, is_break | is_cut)
-    return within < LEFT_IN_BANDS * _neighbours_correlation(values, is_break)
+    return max(within, NEGLIGIBLE) < LEFT_IN_BANDS * _neighbours_correlation(values, is_break)
 
 
 def sorted_times(variables: Variables, rows: Array, is_break: Array) -> list[Array]:
