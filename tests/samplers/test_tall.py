@@ -1,5 +1,7 @@
 """Tall tables: terms held as codes, and chains on a summary of the rows."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -58,10 +60,16 @@ def draws_of(X, **given):
     return np.hstack([coefs, parameters.reshape(len(coefs), -1)])
 
 
+def exact_draws(X, **given):
+    with mock.patch.object(sampling, "is_worth_summarising", return_value=False):
+        return draws_of(X, **given)
+
+
 def assert_alike(ours, exact):
     """To within the error of a few hundred effective draws each."""
     assert np.abs((ours.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0)).max() < 0.2
-    np.testing.assert_allclose(ours.std(axis=0), exact.std(axis=0), rtol=0.15)
+    spreads = [np.ptp(np.quantile(each, [0.1, 0.9], axis=0), axis=0) for each in (ours, exact)]
+    np.testing.assert_allclose(*spreads, rtol=0.15)
 
 
 FAMILIES = ["logistic", "multinomial", "poisson", "negbin", "ordinal", "cox", "gamma", "hurdle"]
@@ -72,8 +80,7 @@ def test_a_summary_gives_the_exact_chains_posterior(family, verdicts, monkeypatc
     rng = np.random.default_rng(0)
     X, eta = table(rng, 4000)
     given = arguments(family, eta, rng)
-    exact = draws_of(X, **given)
-    monkeypatch.setattr(summarised, "FEWEST_ROWS", 0)
+    exact = exact_draws(X, **given)
     assert_alike(draws_of(X, **given), exact)
     assert verdicts[-1]
 
@@ -86,8 +93,7 @@ def separated_level():
 
 def test_levels_without_an_event_stay_exact(verdicts, monkeypatch):
     X, y = separated_level()
-    exact = draws_of(X, y=y)
-    monkeypatch.setattr(summarised, "FEWEST_ROWS", 0)
+    exact = exact_draws(X, y=y)
     ours = draws_of(X, y=y)
     assert verdicts[-1]
     np.testing.assert_allclose(
@@ -97,8 +103,7 @@ def test_levels_without_an_event_stay_exact(verdicts, monkeypatch):
 
 def test_a_poor_summary_is_caught_and_chains_then_read_every_row(verdicts, monkeypatch):
     X, y = separated_level()
-    exact = draws_of(X, y=y)
-    monkeypatch.setattr(summarised, "FEWEST_ROWS", 0)
+    exact = exact_draws(X, y=y)
     made_rows = summarised._made_rows
 
     def too_sure(root, hessian, slopes, *others):
@@ -106,7 +111,7 @@ def test_a_poor_summary_is_caught_and_chains_then_read_every_row(verdicts, monke
 
     monkeypatch.setattr(summarised, "_made_rows", too_sure)
     ours = draws_of(X, y=y)
-    assert verdicts == [False, False]
+    assert verdicts == [False] * sampling.MOST_FAILURES
     np.testing.assert_allclose(ours[:, :3].std(axis=0), exact[:, :3].std(axis=0), rtol=0.12)
 
 

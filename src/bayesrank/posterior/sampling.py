@@ -25,6 +25,9 @@ from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.outcome import Sampled
 from bayesrank.terms.dataset import Dataset, Imputed
 
+MOST_FAILURES, PILOT_DRAWS = 3, 20
+MOST_EXACT_SHARE = 0.4  # of the rows. Twice as many would save nothing
+
 
 @dataclass(frozen=True)
 class Sampling:
@@ -92,22 +95,29 @@ def _draw_summarised(
     """None if the summary proves too far from the rows' own likelihood."""
     workers.progress.begin("Reading the rows", 1)
     rng = np.random.default_rng(seed.spawn(1)[0])
+
+    def draw(draws: int | None, own: Notes) -> tuple[Collector, Sampled, list[Batch]]:
+        run = Run.plan([each.model for each in summaries], sampling.chains, draws, workers, own)
+        collector = Collector(models, data, sampling.chains, workers)
+        maps = [partial(each.batch, rng=rng) for each in summaries]
+        sampled = run.draw(seed, Mapped(maps, collector), sampling.max_seconds, workers)
+        return collector, sampled, collector.whole.finished(len(models))
+
     with suppress(NoMode, np.linalg.LinAlgError):
-        summaries = [Summarised.of(model, rng, workers) for model in models]
-        for is_last in (False, True):
-            small, own_notes = [each.model for each in summaries], Notes()
-            run = Run.plan(small, sampling.chains, sampling.draws, workers, own_notes)
-            collector = Collector(models, data, sampling.chains, workers)
-            maps = [partial(each.batch, rng=rng) for each in summaries]
-            sampled = run.draw(seed, Mapped(maps, collector), sampling.max_seconds, workers)
-            whole = collector.whole.finished(len(models))
+        summaries, whole = [Summarised.of(model, rng, workers) for model in models], None
+        if any(each.is_doubtful for each in summaries):
+            whole = draw(PILOT_DRAWS, Notes())[2]
+        for failures in range(MOST_FAILURES):
+            if whole is not None:
+                pairs = zip(summaries, whole, strict=True)
+                summaries = [each.refined(batch, rng, failures) for each, batch in pairs]
+            collector, sampled, whole = draw(sampling.draws, own_notes := Notes())
             if are_faithful(summaries, whole):
                 notes.extend(own_notes)
                 remarks = summaries[0].remarks(whole[0]) + sampled.notes
                 return collector, replace(sampled, notes=remarks), None
-            if not is_last:
-                pairs = zip(summaries, whole, strict=True)
-                summaries = [each.refined(batch, rng) for each, batch in pairs]
+            if summaries[0].model.design.n_rows > MOST_EXACT_SHARE * models[0].design.n_rows:
+                break
     return None
 
 

@@ -23,12 +23,14 @@ from bayesrank.quickfit.rows import probabilities_for
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
 
-FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 12_000, 16, 3000, 15
+FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 4000, 16, 3000, 15
 FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 8, 48, 5e6
-MOST_EXACT, PAIRS = 700, 3
+FEWEST_EXACT, FIRST_MOST_EXACT, PAIRS = 175, 1400, 3
+SAMPLING_ERROR = 0.18  # of the spread that is allowed, from the choice of exact rows
 CURVED = 0.1  # the share of a row's change in slope that a quadratic misses
 NEGLIGIBLE = 0.15  # a standard deviation of the log likelihood that is missed
-MOST_SPREAD = 0.7  # a standard deviation of log weights
+#: A standard deviation of log weights. Among many coefficients, it is the second for each.
+MOST_SPREAD, MOST_SHIFT = 0.7, 0.05
 LEAST_CURVATURE, MOST_DRIFT = 0.02, 5.0  # where the exact rows have taken all of it
 
 
@@ -46,8 +48,12 @@ def _n_draws(rows: Rows) -> int:
     return int(np.clip(DRAWN_CELLS / cells, FEWEST_DRAWS, MOST_DRAWS))
 
 
+def _most_spread(n_coefficients: int) -> float:
+    return max(MOST_SPREAD, MOST_SHIFT * n_coefficients**0.5)
+
+
 def _explore(expansion: Expansion, draws: Array) -> tuple[Array, Array]:
-    """The draws' mean (predictor, row) slopes, and how much each row needs to be exact."""
+    """The draws' mean (predictor, row) slopes, and the log likelihood that each row would miss."""
     rows, count = expansion.rows, len(draws)
     base, means = expansion.slopes_at(expansion.eta), np.zeros(expansion.eta.shape)
     sizes, linear, totals = np.zeros(base.shape[1]), np.zeros(base.shape[1]), []
@@ -60,7 +66,7 @@ def _explore(expansion: Expansion, draws: Array) -> tuple[Array, Array]:
         linear += np.einsum("ki,ki->i", falls, steps)
         totals.append(missed.sum() / 3)
     is_needed = rows.are_independent and np.std(totals) > NEGLIGIBLE
-    return means, sizes * (sizes > CURVED * np.abs(linear)) * is_needed
+    return means, sizes / (3 * count) * (sizes > CURVED * np.abs(linear)) * is_needed
 
 
 def _parameter_slopes(expansion: Expansion, mean: Array, deviations: Array) -> Array:
@@ -72,13 +78,25 @@ def _parameter_slopes(expansion: Expansion, mean: Array, deviations: Array) -> A
     return (up - down) / 2
 
 
-def _exact_rows(needs: Array, far: Array, rng: np.random.Generator) -> tuple[Array, Array]:
+def _rows_needed(needs: Array, error: float) -> int:
+    """For a sample of them to correct the quadratic of all."""
+    count, needs = FEWEST_EXACT, needs[needs > 0]
+    while count < len(needs):
+        if needs**2 @ (1 / probabilities_for(needs, count) - 1) < error**2:
+            return count
+        count = round(1.4 * count)
+    return len(needs)
+
+
+def _exact_rows(
+    needs: Array, room: int, far: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """With how many each stands for. Among too many, a sample corrects the quadratic of all."""
-    rows = np.setdiff1d(np.flatnonzero(needs), far)
+    rows = np.flatnonzero(needs)
     if not len(rows) + len(far):  # a family's kernels need a row
         return np.zeros(1, int), np.zeros(1)
     counts = np.ones(len(rows))
-    if len(rows) > (room := MOST_EXACT - len(far)):
+    if len(rows) > room:
         rows = rows[np.argsort(needs[rows])]
         probabilities = probabilities_for(needs[rows], room)
         is_taken = np.diff(np.floor(np.cumsum(np.append(rng.random(), probabilities)))) > 0
@@ -129,20 +147,22 @@ class Summarised:
     steps: Array
     dependence: Array
     root: Array
+    #: Whether it has fewer exact rows than it seemed to need.
+    is_doubtful: bool
 
     @classmethod
     def of(cls, model: Model, rng: np.random.Generator, workers: Workers) -> "Summarised":
         rows = Rows.of(model, workers)
         laplace = approximate(rows.without_far(), model)
         deviations = laplace.deviations(_n_draws(rows) // 2, rng)
-        return cls._around(model, rows, laplace.expansion, laplace.mean, deviations, rng)
+        return cls._around(model, rows, laplace.expansion, laplace.mean, deviations, rng, 0)
 
-    def refined(self, batch: Batch, rng: np.random.Generator) -> "Summarised":
-        """Made again, around draws of this one."""
+    def refined(self, batch: Batch, rng: np.random.Generator, failures: int) -> "Summarised":
+        """Made again around draws of this one, with more exact rows for each failed check."""
         rows, coefs = self.expansion.rows, self._coefs(batch)
         mean, some = coefs.mean(axis=0), rng.permutation(coefs)[: _n_draws(rows) // 2]
         expansion = Expansion(rows.without_far(), mean, batch.parameters.mean(axis=0))
-        return self._around(self.model, rows, expansion, mean, some - mean, rng)
+        return self._around(self.model, rows, expansion, mean, some - mean, rng, failures)
 
     @classmethod
     def _around(
@@ -153,6 +173,7 @@ class Summarised:
         mean: Array,
         deviations: Array,
         rng: np.random.Generator,
+        failures: int,
     ) -> "Summarised":
         """`expansion` leaves out the far rows. `deviations` are those of draws from their mean."""
         size = mean.size
@@ -161,7 +182,10 @@ class Summarised:
         dependence = covariance @ cross
 
         slopes, needs = _explore(expansion, mean + np.concatenate([deviations, -deviations]))
-        chosen, counts = _exact_rows(needs, rows.far, rng)
+        needs[rows.far] = 0
+        wanted = _rows_needed(needs, SAMPLING_ERROR * _most_spread(size) / 2**failures)
+        room = min(wanted, FIRST_MOST_EXACT * 2**failures)
+        chosen, counts = _exact_rows(needs, room, rows.far, rng)
         exact = rows.on_rows(chosen, model.response.weights[chosen] * counts)
         slopes[:, chosen] *= 1 - counts
         at_mean = covariance @ _parameter_slopes(expansion, mean, deviations)
@@ -196,7 +220,9 @@ class Summarised:
             summary=Summary(of_exact, expansion.parameters, quadratic, float(information)),
         )
         expansion = replace(expansion, rows=rows)
-        return cls(small, expansion, steps, dependence, np.linalg.cholesky(covariance))
+        return cls(
+            small, expansion, steps, dependence, np.linalg.cholesky(covariance), wanted > room
+        )
 
     def _coefs(self, batch: Batch) -> Array:
         return np.concatenate([batch.coefs, batch.fixed], axis=2)
@@ -247,4 +273,4 @@ def are_faithful(summaries: list[Summarised], draws: list[Batch]) -> bool:
         step = len(batch.coefs) * len(draws) // (2 * _n_draws(summary.expansion.rows)) + 1
         some = batch.at(slice(None, None, min(step, len(batch.coefs) // 4)))
         variances.append(summary.log_weights(some).var(ddof=1))
-    return bool(np.mean(variances) < MOST_SPREAD**2)
+    return bool(np.mean(variances) < _most_spread(summaries[0].expansion.coefs.size) ** 2)
