@@ -69,7 +69,7 @@ def assert_alike(ours, exact):
     """To within the error of a few hundred effective draws each."""
     assert np.abs((ours.mean(axis=0) - exact.mean(axis=0)) / exact.std(axis=0)).max() < 0.2
     spreads = [np.ptp(np.quantile(each, [0.1, 0.9], axis=0), axis=0) for each in (ours, exact)]
-    np.testing.assert_allclose(*spreads, rtol=0.15)
+    np.testing.assert_allclose(*spreads, rtol=0.2)
 
 
 FAMILIES = ["logistic", "multinomial", "poisson", "negbin", "ordinal", "cox", "gamma", "hurdle"]

@@ -16,7 +16,7 @@ from bayesrank.posterior.mapped import Mapped
 from bayesrank.posterior.posterior import Independent, Posterior
 from bayesrank.posterior.run import Run
 from bayesrank.posterior.sloped import Sloped
-from bayesrank.posterior.tall.mode import NoMode
+from bayesrank.posterior.tall.mode import NotQuadratic
 from bayesrank.posterior.tall.summarised import Summarised, are_faithful, is_worth_summarising
 from bayesrank.posterior.whitened import WhitenedRows, Working, unwhitened
 from bayesrank.posterior.whole import Spread
@@ -26,7 +26,6 @@ from bayesrank.samplers.outcome import Sampled
 from bayesrank.terms.dataset import Dataset, Imputed
 
 MOST_FAILURES, PILOT_DRAWS = 3, 20
-MOST_EXACT_SHARE = 0.4  # of the rows. Twice as many would save nothing
 
 
 @dataclass(frozen=True)
@@ -96,28 +95,23 @@ def _draw_summarised(
     workers.progress.begin("Reading the rows", 1)
     rng = np.random.default_rng(seed.spawn(1)[0])
 
-    def draw(draws: int | None, own: Notes) -> tuple[Collector, Sampled, list[Batch]]:
-        run = Run.plan([each.model for each in summaries], sampling.chains, draws, workers, own)
-        collector = Collector(models, data, sampling.chains, workers)
-        maps = [partial(each.batch, rng=rng) for each in summaries]
-        sampled = run.draw(seed, Mapped(maps, collector), sampling.max_seconds, workers)
-        return collector, sampled, collector.whole.finished(len(models))
-
-    with suppress(NoMode, np.linalg.LinAlgError):
-        summaries, whole = [Summarised.of(model, rng, workers) for model in models], None
-        if any(each.is_doubtful for each in summaries):
-            whole = draw(PILOT_DRAWS, Notes())[2]
+    with suppress(NotQuadratic, np.linalg.LinAlgError):
+        summaries = [Summarised.of(model, rng, workers) for model in models]
         for failures in range(MOST_FAILURES):
-            if whole is not None:
-                pairs = zip(summaries, whole, strict=True)
-                summaries = [each.refined(batch, rng, failures) for each, batch in pairs]
-            collector, sampled, whole = draw(sampling.draws, own_notes := Notes())
-            if are_faithful(summaries, whole):
+            is_pilot = not failures and any(each.is_doubtful for each in summaries)
+            small, own_notes = [each.model for each in summaries], Notes()
+            draws = PILOT_DRAWS if is_pilot else sampling.draws
+            run = Run.plan(small, sampling.chains, draws, workers, own_notes)
+            collector = Collector(models, data, sampling.chains, workers)
+            maps = [partial(each.batch, rng=rng) for each in summaries]
+            sampled = run.draw(seed, Mapped(maps, collector), sampling.max_seconds, workers)
+            whole = collector.whole.finished(len(models))
+            if not is_pilot and are_faithful(summaries, whole):
                 notes.extend(own_notes)
                 remarks = summaries[0].remarks(whole[0]) + sampled.notes
                 return collector, replace(sampled, notes=remarks), None
-            if summaries[0].model.design.n_rows > MOST_EXACT_SHARE * models[0].design.n_rows:
-                break
+            pairs = zip(summaries, whole, strict=True)
+            summaries = [each.refined(batch, rng, failures + 1) for each, batch in pairs]
     return None
 
 
@@ -126,10 +120,10 @@ def _draw(
 ) -> tuple[Collector, Sampled, Independent | None]:
     prior = sampling.prior or automatic_prior(data.design, data.response)
     models = _models(with_ceiling(data, workers), prior, workers)
-    if is_worth_summarising(models[0]):
-        if drawn := _draw_summarised(models, data, sampling, seed, workers, notes):
-            return drawn
-        workers.progress.say("A summary of the rows was not close enough, so chains read them all.")
+    if is_worth_summarising(models[0]) and (
+        drawn := _draw_summarised(models, data, sampling, seed, workers, notes)
+    ):
+        return drawn
     run = Run.plan(models, sampling.chains, sampling.draws, workers, notes)
     # The draws may not fit in memory, so they are recorded as they arrive.
     collector = Collector(run.models, data, sampling.chains, workers)

@@ -17,7 +17,7 @@ from bayesrank.families import Response
 from bayesrank.posterior.mapped import Mapped
 from bayesrank.posterior.posterior import State
 from bayesrank.posterior.tall.expansion import Rows
-from bayesrank.posterior.tall.mode import NoMode, approximate
+from bayesrank.posterior.tall.mode import NotQuadratic, approximate
 from bayesrank.posterior.tall.summarised import is_worth_summarising
 from bayesrank.priors import Horseshoe, Prior
 from bayesrank.quickfit.model import QuickModel
@@ -61,7 +61,7 @@ def _quick_fit(data: Dataset, workers: Workers) -> QuickModel:
     model = Model.of(first.design, first.adjusters, plain, Horseshoe(), workers=workers)
     if is_worth_summarising(model):
         rows = Rows.of(model, workers)
-        with suppress(NoMode):
+        with suppress(NotQuadratic):
             fit = approximate(rows.without_far(), model).next_expansion()
             return replace(empty, coefs=0 * empty.coefs, rest=fit.eta, parameters=fit.parameters)
     screened = screened_model(data.design, empty, workers)[0]

@@ -191,6 +191,15 @@ class Point(NamedTuple):
     random_variances: Array | float = 0.3  # of each set of random columns
 
 
+def _with_coefs(point: Point, coefs: Array, model: Model) -> Point:
+    """With scales that allow them. From further off, a few outlying rows could trap a chain."""
+    design, tables = model.design, model.tables
+    sizes = design.per_feature(coefs[:, : design.n_columns] ** 2) / design.widths / tables.units
+    if tables.has_local_scales and not tables.has_indicators:
+        return point._replace(coefs=coefs, local=np.maximum(point.local, sizes / point.scale))
+    return point._replace(coefs=coefs, scale=float(sizes.mean()))
+
+
 def scattered(model: Model, rng: np.random.Generator) -> Point:
     """A random start, from nearly empty to crowded, so that chains begin far apart."""
     family, response, design, tables = model.family, model.response, model.design, model.tables
@@ -215,6 +224,8 @@ def scattered(model: Model, rng: np.random.Generator) -> Point:
         local = quantiles(tables.local_below, rng.random(local.shape))
     coefs = rng.normal(0, np.sqrt(np.minimum(model.prior_variances(scale, local), unit)))
     point = Point(np.hstack([coefs, fixed]), local, scale, parameters, large=large)
+    if model.summary is not None:
+        point = _with_coefs(point, rng.choice(model.summary.starts), model)
     return point._replace(cluster_variances=rng.uniform(0.05, 1.5, len(model.effects.block)))
 
 

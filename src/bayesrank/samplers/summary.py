@@ -37,6 +37,8 @@ class Summary:
     parameters: Array  # the family's own, which stay as they are in those rows
     quadratic: Quadratic
     information: float  # in an average row
+    #: (point, predictor, column), scattered more widely than the posterior. Chains start there.
+    starts: Array
 
     def likelihood(self) -> Likelihood:
         """For one chain."""

@@ -16,7 +16,7 @@ NEAR = 0.5  # the squared distance from the mode that is left, in standard devia
 FIRST_VARIANCE = 0.3  # of each part of η
 
 
-class NoMode(ArithmeticError):
+class NotQuadratic(ArithmeticError):
     """The likelihood is too far from a quadratic."""
 
 
@@ -38,7 +38,7 @@ class Laplace:
         free = np.zeros(len(expansion.directions))
         factor, fault = lapack.dpotrf(hessian + np.diag(np.append(precisions, free)), lower=True)
         if fault or not np.isfinite(factor).all():
-            raise NoMode
+            raise NotQuadratic
         pull = gradient - np.append(precisions * expansion.coefs, free)
         return cls(expansion, variances, precisions, factor, cho_solve((factor, True), pull))
 
@@ -82,7 +82,7 @@ class Laplace:
             if height(share) > here:
                 parameters = old.parameters + share * steps @ old.directions
                 return Expansion(old.rows, old.coefs + share * change, parameters)
-        raise NoMode
+        raise NotQuadratic
 
 
 def _settled(expansion: Expansion, variances: Array, model: Model) -> Laplace:
@@ -98,7 +98,7 @@ def _settled(expansion: Expansion, variances: Array, model: Model) -> Laplace:
         if laplace.is_near:
             return laplace
         expansion, variances = laplace.next_expansion(), laplace.variances
-    raise NoMode
+    raise NotQuadratic
 
 
 def approximate(rows: Rows, model: Model) -> Laplace:

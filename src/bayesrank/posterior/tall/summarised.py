@@ -18,7 +18,7 @@ from bayesrank.design import Design
 from bayesrank.families import Logistic
 from bayesrank.families.base import joint_log_likelihood
 from bayesrank.posterior.tall.expansion import ROUNDING, Expansion, Rows
-from bayesrank.posterior.tall.mode import approximate
+from bayesrank.posterior.tall.mode import NotQuadratic, approximate
 from bayesrank.quickfit.rows import probabilities_for
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
@@ -26,6 +26,8 @@ from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
 FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 4000, 16, 3000, 15
 FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 8, 48, 5e6
 FEWEST_EXACT, FIRST_MOST_EXACT, PAIRS = 175, 1400, 3
+MOST_EXACT_SHARE = 0.35  # of the rows. With more, a summary would save nothing
+SCATTER = 2.0  # of the chains' starts, in standard deviations
 SAMPLING_ERROR = 0.18  # of the spread that is allowed, from the choice of exact rows
 CURVED = 0.1  # the share of a row's change in slope that a quadratic misses
 NEGLIGIBLE = 0.15  # a standard deviation of the log likelihood that is missed
@@ -184,6 +186,8 @@ class Summarised:
         slopes, needs = _explore(expansion, mean + np.concatenate([deviations, -deviations]))
         needs[rows.far] = 0
         wanted = _rows_needed(needs, SAMPLING_ERROR * _most_spread(size) / 2**failures)
+        if wanted > MOST_EXACT_SHARE * len(needs):
+            raise NotQuadratic
         room = min(wanted, FIRST_MOST_EXACT * 2**failures)
         chosen, counts = _exact_rows(needs, room, rows.far, rng)
         exact = rows.on_rows(chosen, model.response.weights[chosen] * counts)
@@ -213,11 +217,12 @@ class Summarised:
         of_exact = (
             exact.response if rows.are_independent else replace(exact.response, family=Logistic())
         )
+        starts = mean + SCATTER * np.concatenate([deviations, -deviations])
         small = replace(
             model,
             design=Design.of(values[:, :p], model.design.starts, weights),
             fixed=values[:, p:].T.copy(),
-            summary=Summary(of_exact, expansion.parameters, quadratic, float(information)),
+            summary=Summary(of_exact, expansion.parameters, quadratic, float(information), starts),
         )
         expansion = replace(expansion, rows=rows)
         return cls(
