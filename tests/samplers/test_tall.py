@@ -54,7 +54,7 @@ def verdicts(monkeypatch):
 
 def draws_of(X, **given):
     plain = {"robust": False, "nonlinear": False, "interactions": False}
-    ranking = quick(X, **given, **plain, draws=1500, n_jobs=2)
+    ranking = quick(X, **given, **plain, draws=2500, n_jobs=2)
     parameters = ranking._contents.draws.shared["parameters"]
     coefs = ranking.coef_draws.reshape(-1, len(ranking.coef_names))
     return np.hstack([coefs, parameters.reshape(len(coefs), -1)])

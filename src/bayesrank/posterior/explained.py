@@ -14,6 +14,7 @@ from bayesrank.study import Study
 
 CELLS_IN_CACHE = 1 << 16
 BACKGROUND_DRAWS = 300
+MOST_CELLS, FEWEST_DRAWS = 3_000_000, 100  # the first are draws times rows
 
 
 def _fits(design: Design, coefs: Array, workers: Workers) -> Array:
@@ -100,7 +101,10 @@ def _shares_explained(
 
 
 def with_explained(posterior: Posterior, rng: np.random.Generator, workers: Workers) -> Posterior:
-    """With R² in each whole draw: the variance of the fit, over that plus the variance left."""
+    """With R² in some whole draws: the variance of the fit, over that plus the variance left."""
+    first, count = posterior.models[0], sum(len(batch.coefs) for batch in posterior.whole)
+    affordable = MOST_CELLS // (first.design.n_rows * first.n_predictors)
+    some = slice(None, None, max(count // max(affordable, FEWEST_DRAWS), 1))
     pairs = zip(posterior.models, posterior.whole, strict=True)
-    shares = [_shares_explained(model, batch, rng, workers) for model, batch in pairs]
+    shares = [_shares_explained(model, batch.at(some), rng, workers) for model, batch in pairs]
     return replace(posterior, explained=np.concatenate(shares))

@@ -96,7 +96,7 @@ def _draw_summarised(
     rng = np.random.default_rng(seed.spawn(1)[0])
 
     with suppress(NotQuadratic, np.linalg.LinAlgError):
-        summaries = [Summarised.of(model, rng, workers) for model in models]
+        summaries = Summarised.of(models, rng, workers)
         for failures in range(MOST_FAILURES):
             is_pilot = not failures and any(each.is_doubtful for each in summaries)
             small, own_notes = [each.model for each in summaries], Notes()

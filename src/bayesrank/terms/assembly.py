@@ -8,7 +8,7 @@ from scipy import sparse
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.errors import InputError
-from bayesrank._support.workers import Workers
+from bayesrank._support.workers import SERIAL, Workers
 from bayesrank.design import Credit, Design
 from bayesrank.design.coded import CodedMatrix
 from bayesrank.design.extended import extended, extended_order
@@ -70,7 +70,7 @@ class Assembly:
         #: By column: (its line and its logarithm, the matrix that turns those into its two parts).
         self._rotations: dict[int, tuple[Array, Array]] = {}
         self._is_null = np.zeros(len(self.encoder.held), bool)
-        self._first_coded = self._coded(0) if self._is_coded else None
+        self._first_coded = self._coded(0, workers) if self._is_coded else None
         self.encoder, self._first = self._learned()
         kept = [
             e for e in self.encoder.added if not self._is_null[self.encoder.places(e.terms)].all()
@@ -94,9 +94,9 @@ class Assembly:
         given = variables.given(self._columns) | variables.context
         return variables.imputed(self._columns, imputation), given
 
-    def _coded(self, imputation: int) -> CodedTerms:
+    def _coded(self, imputation: int, workers: Workers = SERIAL) -> CodedTerms:
         weights, values = self.variables.table.outcome.study.weights, self._values(imputation)
-        return CodedTerms.of(self.encoder, values, weights, imputation > 0, self._workers)
+        return CodedTerms.of(self.encoder, values, weights, imputation > 0, workers)
 
     def _with_means(self, means: Array) -> Encoder:
         """Those of the held terms."""
@@ -235,10 +235,9 @@ class Assembly:
             coded,
         )
 
-    def _all_encoded(self) -> list[_Encoded]:
+    def _all_encoded(self, count: int) -> list[_Encoded]:
         """Imputed values can make a part's terms dependent. Draws are pooled, so all lose alike."""
-        count = len(self.variables.fills)
-        encoded = [self._encoded(m) for m in range(count)]
+        encoded = list(self._workers.map(self._encoded, range(count)))
         widths = [np.min(each, axis=0) for each in zip(*(e.widths for e in encoded), strict=True)]
         for m in range(count):
             if not all(map(np.array_equal, encoded[m].widths, widths)):
@@ -263,15 +262,19 @@ class Assembly:
         to_terms = sparse.vstack([of_parts, adjusters.to_terms * root], format="csr") @ reported
         if coded is None:
             return Imputed(design, adjusters.values.T * root, to_terms, shift, to_terms)
-        mixing, count = encoder.projected(coded.table.copy()) @ to_terms.T, design.n_columns
+        mixing, count = (
+            encoder.projected(coded.table.copy()) @ to_terms.toarray().T,
+            design.n_columns,
+        )
         matrix = CodedMatrix(coded.basis, mixing, coded.gram)
         unshrunk = matrix.read(slice(None), np.arange(count, mixing.shape[1])).T
         return Imputed(design.on_matrix(matrix), unshrunk, to_terms, shift, to_terms)
 
-    def dataset(self) -> Dataset:
+    def dataset(self, count: int) -> Dataset:
+        """With the first `count` imputations."""
         variables, encoder, outcome = self.variables, self.encoder, self.variables.table.outcome
         reported = self._reported()
-        imputed = [self._imputed(each, reported) for each in self._all_encoded()]
+        imputed = [self._imputed(each, reported) for each in self._all_encoded(count)]
         # Extra coefficients are recorded near unit size, so that single precision can hold them.
         units = np.sqrt((imputed[0].to_extras ** 2).sum(axis=0))
         units[units == 0] = 1

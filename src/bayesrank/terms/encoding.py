@@ -15,7 +15,7 @@ MANY_TERMS = 32
 
 def indicators(codes: Array, n_levels: int) -> Array:
     """(row, level), without the first level."""
-    return (codes[:, None] == np.arange(1, n_levels)).astype(float)
+    return (codes == np.arange(1, n_levels)[:, None]).astype(float).T
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,14 @@ def orthonormal(terms: Array, most: int | None = None) -> tuple[Array, Array]:
     return left[:, kept] * signs, units[:, None] * right[kept].T * (signs / sizes[kept])
 
 
+def _to_unit_variance(terms: Array) -> Array:
+    """T, such that the columns of terms @ T are orthonormal."""
+    gram = terms.T @ terms
+    units = 1 / np.sqrt(np.maximum(np.diag(gram), 1e-300))
+    sizes, axes = np.linalg.eigh(gram * np.outer(units, units))
+    return units[:, None] * axes[:, sizes > 1e-12] / np.sqrt(sizes[sizes > 1e-12])
+
+
 def supported(terms: Array, sides: list[Array], weights: Array) -> Array:
     """A (term, term) projection on those combinations of a pair's terms that the rows can show.
 
@@ -79,11 +87,13 @@ def supported(terms: Array, sides: list[Array], weights: Array) -> Array:
     """
     roots = np.sqrt(weights / weights.sum())[:, None]
     # In these units, every combination would have a variance of one if the sides were independent.
-    units = np.kron(*(orthonormal(side * roots)[1] for side in sides))
-    whitened = terms * roots @ units
-    variances, axes = np.linalg.eigh(whitened.T @ whitened)
-    kept = units @ axes[:, variances > LEAST_SUPPORT]
-    return kept @ np.linalg.lstsq(terms * roots @ kept, terms * roots, rcond=None)[0]
+    units = np.kron(*(_to_unit_variance(side * roots) for side in sides))
+    weighted = terms * roots
+    gram = weighted.T @ weighted
+    variances, axes = np.linalg.eigh(units.T @ gram @ units)
+    is_kept = variances > LEAST_SUPPORT
+    kept = units @ axes[:, is_kept]
+    return kept / variances[is_kept] @ kept.T @ gram
 
 
 def within_strata(terms: Array, weighting: Weighting) -> Array:

@@ -88,6 +88,8 @@ def _with_terms(
         dataset = assembled(variables, terms, workers)
         found = settled(found, dataset, workers, is_new=False)
         variables, dataset = with_study_of(variables, dataset, found.outcome)
+    elif len(variables.fills) > 1:
+        dataset = assembled(variables, terms, workers)
     notes.extend(described(found))
     if (again := imputed_again(variables, dataset, rng, workers)) is not None:
         del dataset

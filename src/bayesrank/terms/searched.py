@@ -33,8 +33,12 @@ _OF_FAMILY = ("family", "cluster_units", "few_clusters", "clusters_ignored")  # 
 LASTING = 0.8  # the correlation of neighbours' errors
 
 
-def assembled(variables: Variables, terms: list[Term], workers: Workers) -> Dataset:
-    dataset = Assembly(variables, terms, workers).dataset()
+def assembled(
+    variables: Variables, terms: list[Term], workers: Workers, is_for_search: bool = False
+) -> Dataset:
+    """The search reads only the first imputation."""
+    count = 1 if is_for_search else len(variables.fills)
+    dataset = Assembly(variables, terms, workers).dataset(count)
     n_adjusters = len(dataset.imputed[0].adjusters)
     n_observed = round(dataset.response.weights.sum())
     if n_observed < LEAST_ROWS + n_adjusters:
@@ -49,7 +53,7 @@ def assembled(variables: Variables, terms: list[Term], workers: Workers) -> Data
 class Searched:
     variables: Variables
     terms: list[Term]  # from before the search
-    straight: Dataset  # with only those
+    straight: Dataset  # with only those, and the first imputation
     chosen: Chosen
     found: Dependence
     notes: Notes
@@ -73,7 +77,7 @@ def _searched(
     variables = Variables(table, request.missing == "indicator", workers, notes)
     variables.impute(seed, workers, notes)
     terms = asked_terms(variables, request) + (found.terms if found else [])
-    dataset, outcome = assembled(variables, terms, workers), table.outcome
+    dataset, outcome = assembled(variables, terms, workers, is_for_search=True), table.outcome
     if found is None:
         if request.family == "auto" and outcome.family.name == "poisson":
             response = count_response(dataset, outcome.name, workers, notes)
@@ -84,7 +88,7 @@ def _searched(
     if logarithms := leading_logarithms(variables, dataset, request, workers, notes):
         del dataset  # before its successor takes as much memory
         terms = terms + logarithms
-        dataset = assembled(variables, terms, workers)
+        dataset = assembled(variables, terms, workers, is_for_search=True)
     chosen = choose_terms(variables, dataset, terms, request, workers, notes)
     return Searched(variables, terms, dataset, chosen, found, notes)
 

@@ -22,10 +22,15 @@ def bumps(knots: Array, values: Array) -> Array:
     )
     bends = np.pad(np.linalg.solve(bands, np.diff(slopes, axis=0)), ((1, 1), (0, 0)))
     at = np.clip(np.searchsorted(knots, values) - 1, 0, len(steps) - 1)
-    right = ((values - knots[at]) / np.diff(knots)[at])[:, None]
-    inside = np.clip(right, 0, 1)
-    cubics = ((1 - inside) ** 3 - 1 + right) * bends[at] + (inside**3 - right) * bends[at + 1]
-    return (1 - right) * heights[at] + right * heights[at + 1] + cubics * steps[at, None] ** 2
+    right = (values - knots[at]) / np.diff(knots)[at]
+    inside, squares = np.clip(right, 0, 1), steps[at] ** 2
+    rest = 1 - inside
+    # Each value's weights on the heights and the bends at the two knots around it.
+    weights, places = np.zeros((2, len(knots), len(values))), np.arange(len(values))
+    weights[0, at, places], weights[0, at + 1, places] = 1 - right, right
+    weights[1, at, places] = (rest * rest * rest - 1 + right) * squares
+    weights[1, at + 1, places] = (inside * inside * inside - right) * squares
+    return (np.vstack([heights, bends]).T @ weights.reshape(2 * len(knots), -1)).T
 
 
 def _quantiles(distinct: Array, counts: Array, levels: Array) -> Array:

@@ -351,7 +351,7 @@ class Pair(Term):
 
 def products(first: Array, second: Array) -> Array:
     """(row, term) from two (row, term), with the second's terms changing fastest."""
-    return (first[:, :, None] * second[:, None]).reshape(len(first), -1)
+    return np.multiply(first.T[:, None], second.T, order="C").reshape(-1, len(first)).T
 
 
 def added_of(column: int, added: list[Term]) -> list[OfColumn]:

@@ -1,5 +1,6 @@
 """A point in the thick of the posterior, by Newton's method under a normal prior for each part."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -54,10 +55,16 @@ class Laplace:
     def is_near(self) -> bool:
         return bool(((self.step @ self.factor) ** 2).sum() < NEAR * len(self.step))
 
-    def deviations(self, count: int, rng: np.random.Generator) -> Array:
-        """Draws of the coefficients less their mean."""
-        normal = rng.standard_normal((len(self.step), count))
-        return self._as_coefs(solve_triangular(self.factor, normal, lower=True, trans="T").T)
+    def deviations(self, count: int, rows: Rows, rng: np.random.Generator) -> Array:
+        """Draws of the coefficients less their mean. Far rows get the usual information."""
+        size, weights = self.mean.size, rows.response.weights
+        precision = self.factor @ self.factor.T
+        if len(rows.far):
+            usual = self.expansion.curvatures.sum(axis=2, keepdims=True) / weights.sum()
+            far = rows.on_rows(rows.far, weights[rows.far])
+            precision[:size, :size] += far.hessian(usual * far.response.weights)
+        normal, factor = rng.standard_normal((len(self.step), count)), np.linalg.cholesky(precision)
+        return self._as_coefs(solve_triangular(factor, normal, lower=True, trans="T").T)
 
     def with_likelier_variances(self, model: Model) -> "Laplace":
         """A step of expectation and maximisation."""
@@ -101,8 +108,12 @@ def _settled(expansion: Expansion, variances: Array, model: Model) -> Laplace:
     raise NotQuadratic
 
 
-def approximate(rows: Rows, model: Model) -> Laplace:
-    """The long first steps are made on a sample."""
+def approximate(rows: Rows, model: Model, near: Laplace | None = None) -> Laplace:
+    """The long first steps are made on a sample, unless another imputation's is `near`."""
+    if near is not None:
+        with suppress(NotQuadratic):
+            start = Expansion(rows, near.mean, near.expansion.parameters)
+            return _settled(start, near.variances, model)
     response, p = rows.response, rows.design.n_columns
     coefs = np.zeros((response.n_predictors, p + len(rows.fixed)))
     coefs[:, p] = response.intercepts / rows.fixed[0, 0]

@@ -153,18 +153,25 @@ class Summarised:
     is_doubtful: bool
 
     @classmethod
-    def of(cls, model: Model, rng: np.random.Generator, workers: Workers) -> "Summarised":
-        rows = Rows.of(model, workers)
-        laplace = approximate(rows.without_far(), model)
-        deviations = laplace.deviations(_n_draws(rows) // 2, rng)
-        return cls._around(model, rows, laplace.expansion, laplace.mean, deviations, rng, 0)
+    def of(
+        cls, models: list[Model], rng: np.random.Generator, workers: Workers
+    ) -> list["Summarised"]:
+        """One for each imputation."""
+        summaries, laplace = [], None
+        for model in models:
+            rows = Rows.of(model, workers)
+            laplace = approximate(rows.without_far(), model, laplace)
+            deviations = laplace.deviations(_n_draws(rows) // 2, rows, rng)
+            around = laplace.mean, deviations, laplace.mean + SCATTER * deviations
+            summaries.append(cls._around(model, rows, laplace.expansion, *around, rng, 0))
+        return summaries
 
     def refined(self, batch: Batch, rng: np.random.Generator, failures: int) -> "Summarised":
         """Made again around draws of this one, with more exact rows for each failed check."""
         rows, coefs = self.expansion.rows, self._coefs(batch)
         mean, some = coefs.mean(axis=0), rng.permutation(coefs)[: _n_draws(rows) // 2]
         expansion = Expansion(rows.without_far(), mean, batch.parameters.mean(axis=0))
-        return self._around(self.model, rows, expansion, mean, some - mean, rng, failures)
+        return self._around(self.model, rows, expansion, mean, some - mean, some, rng, failures)
 
     @classmethod
     def _around(
@@ -174,6 +181,7 @@ class Summarised:
         expansion: Expansion,
         mean: Array,
         deviations: Array,
+        starts: Array,
         rng: np.random.Generator,
         failures: int,
     ) -> "Summarised":
@@ -217,7 +225,6 @@ class Summarised:
         of_exact = (
             exact.response if rows.are_independent else replace(exact.response, family=Logistic())
         )
-        starts = mean + SCATTER * np.concatenate([deviations, -deviations])
         small = replace(
             model,
             design=Design.of(values[:, :p], model.design.starts, weights),

@@ -151,8 +151,10 @@ def _merge_spellings(name: str, codes: Array, labels: list[str], notes: Notes) -
 
 
 def _as_text(column: pd.Series) -> TextColumn:
-    cells = [str(cell) for cell in column.astype(object).where(column.notna(), "")]
-    return TextColumn(str(column.name), np.array(cells, object), MissingCodes(()))
+    cells = column.to_numpy(object, na_value="")
+    if types.infer_dtype(cells) != "string":
+        cells = np.array([str(cell) for cell in cells], object)
+    return TextColumn(str(column.name), cells, MissingCodes(()))
 
 
 def has_padded_codes(column: pd.Series) -> bool:

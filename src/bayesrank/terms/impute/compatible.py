@@ -5,6 +5,7 @@ values that suit the row's other columns, and takes one in proportion to its lik
 model with every term (after Bartlett, Seaman, White and Carpenter 2015).
 """
 
+import math
 from dataclasses import replace
 from typing import Any
 
@@ -19,7 +20,9 @@ from bayesrank.terms.dataset import Dataset
 from bayesrank.terms.impute.chained import Imputer
 from bayesrank.terms.variables import Variables
 
-MOST_COLUMNS, OFFERS, SWEEPS = 10, 24, 3
+MOST_COLUMNS, SWEEPS = 10, 3
+FEWEST_OFFERS, MOST_OFFERS, ALL_OFFERS = 8, 24, 24_000  # in a sweep: to a cell, and to all
+NEGLIGIBLE = 0.005  # a share of the rows. Linear values flatten a term by that share at most
 
 
 class _Column:
@@ -32,6 +35,7 @@ class _Column:
         data: Dataset,
         imputation: int,
         to_columns: Any,
+        sweeps: int,
         rng: np.random.Generator,
     ) -> None:
         partners = [k for each in data.encoder.added if j in each.columns for k in each.columns]
@@ -43,7 +47,8 @@ class _Column:
         cells = np.column_stack([variables.expansion(k).filled(v) for k, v in imputed.items()])
         cells[self.rows, np.searchsorted(variables.dense, j)] = np.nan
         imputer = Imputer(cells, variables.n_levels, np.empty((0, len(cells))))
-        self.offers = imputer.offers(rng, OFFERS)
+        each = min(max(ALL_OFFERS // len(self.rows), FEWEST_OFFERS), MOST_OFFERS)
+        self.offers = [imputer.offers(rng, each) for _ in range(sweeps)]
 
     def changes(self, offers: Array, mixing: Array) -> Array:
         """(offer, row, k): `mixing` times what the offers would add to the model's columns."""
@@ -59,17 +64,22 @@ class _Column:
         return totals[1:] - totals[0]
 
     def redrawn(
-        self, model: QuickModel, coefs: Array, shares: Array, rng: np.random.Generator
+        self,
+        offers: Array,
+        model: QuickModel,
+        coefs: Array,
+        shares: Array,
+        rng: np.random.Generator,
     ) -> Array:
         """New values. The likelihood is the integral of its slope, taken at two points."""
         eta, heights = model.eta + (coefs - model.coefs) @ model.columns, [np.zeros(len(self.rows))]
-        for change in self.changes(self.offers, coefs):
+        for change in self.changes(offers, coefs):
             step = np.zeros(eta.shape)
             step[:, self.rows] = change.T
             slopes = sum(model.derivatives(eta + part * step)[0] for part in (0.25, 0.75)) / 2
             heights.append((slopes * step * shares).sum(axis=0)[self.rows])
         best = (heights + rng.gumbel(size=np.shape(heights))).argmax(axis=0)
-        values = np.vstack([self.variables.fills[self.imputation][self.j], self.offers])
+        values = np.vstack([self.variables.fills[self.imputation][self.j], offers])
         return values[best, np.arange(len(best))]
 
     def moved(self, model: QuickModel, offers: Array) -> QuickModel:
@@ -89,15 +99,19 @@ def _refill(
     count, n_fixed = imputed.design.n_columns, len(imputed.fixed)
     origins = np.concatenate([[0], count + np.arange(n_fixed - 1), model.origins[n_fixed:]])
     to_columns = imputed.to_terms[origins].multiply(np.arange(len(origins))[:, None] > 0).tocsr()
-    columns = [_Column(j, variables, data, m, to_columns, rng) for j in incomplete]
+    # Each sweep leaves about the missing share of the last one's error.
+    share = max(len(variables.fills[m][j]) for j in incomplete) / variables.n_rows
+    most = SWEEPS if response.family.has_noise else 2 * SWEEPS
+    sweeps = min(math.ceil(math.log(NEGLIGIBLE) / math.log(share)) - 1, most)
+    columns = [_Column(j, variables, data, m, to_columns, sweeps, rng) for j in incomplete]
     # A row's sampling weight says how many people it stands for, and not how much it shows.
     is_sampled = "weights" in variables.table.outcome.columns
     shares = 1 / response.weights if is_sampled else np.ones(variables.n_rows)
     # The first fit ignores the linear imputations, which may hold the effect of being missing.
     fit = model
     for column in columns:
-        fit = column.moved(fit, column.offers)
-    for _ in range(SWEEPS if response.family.has_noise else 2 * SWEEPS):
+        fit = column.moved(fit, column.offers[0])
+    for sweep in range(sweeps):
         fit = fit.settled()
         roots = np.linalg.cholesky(fit.hessians(fit.derivatives()[1])).transpose(0, 2, 1)
         coefs = (
@@ -105,7 +119,7 @@ def _refill(
         )
         fit = replace(fit, columns=model.columns)
         for column in columns:
-            values = column.redrawn(fit, coefs, shares, rng)
+            values = column.redrawn(column.offers[sweep], fit, coefs, shares, rng)
             model = fit = column.moved(fit, values[None])
             variables.fills[m][column.j] = values
 
@@ -116,7 +130,8 @@ def imputed_again(
     """With new values in the least complete columns. None if no column needs them."""
     fills = variables.fills[0]
     added = [each for each in data.encoder.added if not each.is_doubtful]
-    is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in fills}
+    gappy = {j for j, values in fills.items() if len(values) > NEGLIGIBLE * variables.n_rows}
+    is_chosen = {j: each.is_chosen for each in added for j in each.columns if j in gappy}
     for j in variables.dense[variables.of_units].tolist():  # a row cannot have a value of its own
         is_chosen.pop(j, None)
     incomplete = sorted(is_chosen, key=lambda j: (not is_chosen[j], -len(fills[j])))[:MOST_COLUMNS]

@@ -1,6 +1,7 @@
 """The forms that a candidate can take, each with its terms on the pool's rows."""
 
-from collections.abc import Iterator
+from collections import OrderedDict
+from collections.abc import Callable, Hashable, Iterator
 from itertools import product
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ MOST_CODES, MOST_CURVES = 30, 2  # for one column
 MOST_TERMS, ROWS_A_TERM = 100, 5  # of a pair or a column's levels
 ROWS_A_KNOT = 10
 FAR_TAIL = TAIL / 10
+REMEMBERED = 36  # candidates
 
 
 class Form(NamedTuple):
@@ -54,6 +56,17 @@ class Forms:
         self.pool, self.weights, self.added = pool, weights, added
         self._whitening = Whitening(curvatures.mean(axis=0))
         self.widest = max(min(MOST_TERMS, round(weights.sum()) // ROWS_A_TERM), 1)
+        self._recent = OrderedDict[Hashable, list[Form]]()
+
+    def _remembered(
+        self, key: Hashable, columns: list[int], make: Callable[[], list[Form]]
+    ) -> list[Form]:
+        """Most candidates come up in every round, and change only when a column gains a shape."""
+        key = key, sum(len(self._shape(j)) for j in columns)
+        self._recent[key] = forms = self._recent.pop(key, None) or make()
+        if len(self._recent) > REMEMBERED:
+            self._recent.popitem(last=False)
+        return forms
 
     def _form(self, added: Term, terms: Array, beside: list[Array], sides: list[Array]) -> Form:
         """Imputed values are no evidence of a shape, so the terms are zero where it is missing."""
@@ -110,7 +123,7 @@ class Forms:
         )
 
     def shapes(self, j: int) -> list[Form]:
-        return list(map(self.of_shape, self._shapes(j)))
+        return self._remembered(j, [j], lambda: list(map(self.of_shape, self._shapes(j))))
 
     def cycles(self, j: int, name: str) -> list[Form]:
         """For dates that go round at least once, in enough steps."""
@@ -148,6 +161,10 @@ class Forms:
 
     def pairs(self, two: list[int], may_bend: bool = False) -> list[Form]:
         """Each side is straight, or has its shape. If it `may_bend`, it can gain a finer curve."""
+        columns = [j for at in two for j in self.pool.members[at].columns]
+        return self._remembered((*two, may_bend), columns, lambda: self._pairs(two, may_bend))
+
+    def _pairs(self, two: list[int], may_bend: bool) -> list[Form]:
         members = [self.pool.members[at] for at in two]
         choices: list[list[tuple[list[OfColumn], list[Curve]]]] = []
         for member in members:
