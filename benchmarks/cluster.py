@@ -8,6 +8,7 @@ import argparse
 import logging
 import tempfile
 import threading
+from contextlib import contextmanager
 from functools import partial
 
 import dask.array as da
@@ -45,9 +46,9 @@ def in_memory(folder, y):
     return measure(lambda: rank(X, y, n_jobs=2).table)
 
 
-def on_cluster(folder, y, limit_gb, kill_after):
-    """The measure, the workers' highest memory in GB, and how many workers were lost."""
-    compile_kernels()
+@contextmanager
+def watched_workers(limit_gb):
+    """The client, two workers' processes, and a growing list of their sizes in GB."""
     with Client(
         n_workers=2,
         threads_per_worker=1,
@@ -56,7 +57,6 @@ def on_cluster(folder, y, limit_gb, kill_after):
         dashboard_address=None,
         silence_logs=logging.CRITICAL,
     ) as client:
-        client.run(compile_kernels)
         processes = [psutil.Process(pid) for pid in client.run(process_id).values()]
         done, sizes = threading.Event(), []
 
@@ -65,12 +65,20 @@ def on_cluster(folder, y, limit_gb, kill_after):
                 sizes.extend(map(resident_gb, processes))
 
         threading.Thread(target=watch, daemon=True).start()
+        yield client, processes, sizes
+        done.set()
+
+
+def on_cluster(folder, y, limit_gb, kill_after):
+    """The measure, the workers' highest memory in GB, and how many workers were lost."""
+    compile_kernels()
+    with watched_workers(limit_gb) as (client, processes, sizes):
+        client.run(compile_kernels)
         killer = threading.Timer(kill_after or 0, processes[0].kill)
         if kill_after:
             killer.start()
         run = measure(lambda: rank(da.from_zarr(folder), y).table)
         killer.cancel()
-        done.set()
         return run, max(sizes), sum(not process.is_running() for process in processes)
 
 

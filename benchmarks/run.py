@@ -31,7 +31,7 @@ IN_THE_DOCS = (
     *("models", "harder", "signals", "panels", "default_runs", "everyday", "mixing", "nuts"),
     *("ridge_floor", "tall", "boosting", "decisions", "target_scales", "estimates", "sweep"),
 )
-BENCHMARKS = (*IN_THE_DOCS, "checks", "cluster", "families", "reading")
+BENCHMARKS = (*IN_THE_DOCS, "checks", "cluster", "tall_cluster", "families", "reading")
 
 
 def purpose(name):

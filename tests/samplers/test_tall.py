@@ -55,7 +55,8 @@ def verdicts(monkeypatch):
 def draws_of(X, **given):
     plain = {"robust": False, "nonlinear": False, "interactions": False}
     ranking = quick(X, **given, **plain, draws=2500, n_jobs=2)
-    parameters = ranking._contents.draws.shared["parameters"]
+    shared = ranking._contents.draws.shared
+    parameters = np.concatenate([shared["parameters"], np.log(shared["variances"])], axis=-1)
     coefs = ranking.coef_draws.reshape(-1, len(ranking.coef_names))
     return np.hstack([coefs, parameters.reshape(len(coefs), -1)])
 
@@ -162,3 +163,14 @@ def test_a_tall_dask_array_of_classes_stays_where_it_is(verdicts):
     assert verdicts == [True]
     assert not notes_of(ranking, "gathered")
     np.testing.assert_allclose(ranking.table["coef"][["x3", "x1"]], [1, 0.5], atol=0.04)
+
+
+@pytest.mark.parametrize("family", ["logistic", "cox"])
+def test_a_summary_holds_random_intercepts(family, verdicts):
+    rng = np.random.default_rng(0)
+    X, eta = table(rng, 4000)
+    site = np.minimum(rng.geometric(0.3, 4000), 15)
+    X = X.replace({"shop": {"t": "s"}}).assign(site=site, size=rng.normal(size=16)[site])
+    given = arguments(family, eta + rng.normal(0, 0.6, 16)[site], rng) | {"cluster": "site"}
+    assert_alike(draws_of(X, **given), exact_draws(X, **given))
+    assert verdicts[-1]

@@ -7,6 +7,8 @@ from flawed_data import features, notes_of, quick, target
 from scipy.signal import lfilter
 
 import bayesrank
+from bayesrank._support.means import group_means
+from bayesrank.terms.dependence.tests import between_slopes
 
 FAMILIES = pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
 
@@ -401,3 +403,15 @@ def test_a_row_that_seems_impossible_hides_no_curve_among_units(rng):
     table.loc[0, ["a", "y", "pair"]] = 30, 0, -1
     ranking = quick(table, "y", psu="pair", keep="a")
     assert "a curve for 'b'" in notes_of(ranking, "added_terms")[0].text
+
+
+def test_among_thousands_of_clusters_a_trace_of_a_slope_is_passed_over(rng):
+    errors, codes = rng.normal(size=200_000), np.arange(200_000) // 10
+    column = rng.normal(size=200_000)
+
+    def p_value(spread):
+        left = errors + column * rng.normal(0, spread, 20_000)[codes]
+        return between_slopes(*(v - group_means(v, codes) for v in (column, left)), codes)
+
+    assert p_value(0.08) == 1
+    assert p_value(0.2) < 1e-6

@@ -12,6 +12,7 @@ from bayesrank.read.files import ReadOptions
 from bayesrank.read.files.annotated import read_h5ad, read_with_phenotypes
 from bayesrank.read.files.encoding import normalised
 from bayesrank.read.files.options import folded
+from bayesrank.read.files.partitioned import read_folder
 from bayesrank.read.files.source import load
 
 # Any other family wants numbers or an order, so a labelled target gives it its codes.
@@ -98,7 +99,11 @@ class Input:
 
 
 def read(file: str, options: ReadOptions, pheno: Path | None, covar: Path | None) -> Input:
-    if not file.endswith((".bed", ".h5ad")):
+    if Path(file).is_dir():
+        if pheno or covar or options.transpose or options.na:
+            raise InputError("--pheno, --covar, --transpose and --na need a file, not a folder.")
+        data = read_folder(Path(file))
+    elif not file.endswith((".bed", ".h5ad")):
         data = read_with_phenotypes(file, pheno, covar, options)
     else:
         from bayesrank.read.files.plink import read_genotypes  # which loads the compiler

@@ -72,7 +72,7 @@ class DaskMatrix(Matrix):
 
     def column_spans(self, columns: Array) -> list[slice]:
         edges = np.searchsorted(columns, np.cumsum(self.values.chunks[1]))
-        return _within_chunks(edges, max(16, REMOTE_TILE_CELLS // self.shape[0]))
+        return _within_chunks(edges, max(1, REMOTE_TILE_CELLS // self.shape[0]))
 
     def map(
         self,

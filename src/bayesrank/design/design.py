@@ -104,14 +104,11 @@ class Design:
             return self
         chosen = self.columns_of(features)
         starts = np.append(0, np.cumsum(self.widths[features]))
-        return Design(
-            self.matrix,
-            self.columns[chosen],
-            self.centre[chosen],
-            self.scale[chosen],
-            starts,
-            self.weights,
-        )
+        parts = self.columns[chosen], self.centre[chosen], self.scale[chosen], starts
+        design = Design(self.matrix, *parts, self.weights)
+        if "gram" in self._cache:
+            design._cache["gram"] = self._cache["gram"][np.ix_(chosen, chosen)]
+        return design
 
     @property
     def has_groups(self) -> bool:
@@ -229,12 +226,20 @@ class Design:
             sums, is_lone = np.empty(self.n_features), self.widths == 1
             if is_lone.any():
                 lone = self.of_features(np.flatnonzero(is_lone))
-                parts = lone.map_columns(_fourth_powers, lambda _: (self.weights,), workers)
-                sums[is_lone] = np.concatenate(list(parts))
+                sums[is_lone] = lone._sums_of_fourth_powers(workers)
             groups = np.flatnonzero(~is_lone).tolist()
             sums[groups] = list(workers.map(self._fourth_powers_of_lengths, groups))
             self._cache["kurtosis"] = self.weighted(np.ones(self.n_rows)).sum() * sums
         return self._cache["kurtosis"]
+
+    def _weights_of(self, rows: slice) -> tuple[Array | None]:
+        return (None if self.weights is None else self.weights[rows],)
+
+    def _sums_of_fourth_powers(self, workers: Workers) -> Array:
+        if self.matrix.is_remote and self._goes_by_rows:
+            return sum(self.map_rows(_fourth_powers, self._weights_of, workers), np.zeros(1))
+        parts = self.map_columns(_fourth_powers, lambda _: (self.weights,), workers)
+        return np.concatenate(list(parts))
 
     def _fourth_powers_of_lengths(self, feature: int) -> float:
         """Of the rows, which no recoding of a group changes."""
@@ -245,23 +250,20 @@ class Design:
         """x' square x, for each row x."""
         return np.concatenate(list(self.map_rows(_forms, lambda _: (square,), workers)))
 
-    @cached_property
-    def _known_gram(self) -> Array | None:
+    def _new_gram(self, workers: Workers) -> Array:
         if not isinstance(self.matrix, CodedMatrix) or self.matrix.gram is None:
-            return None
+            return sum(self.map_rows(_column_gram, self._weights_of, workers), np.zeros(1))
         block = CodedBlock(self.matrix.basis, self.matrix.mixing[:, self.columns])
         mixing = block.standardised(self.centre, self.scale).mixing
         return mixing.T @ self.matrix.gram @ mixing
 
     def gram(self, workers: Workers = SERIAL) -> Array:
-        """X'X, with the rows' weights."""
-        if self._known_gram is not None:
-            return self._known_gram
-
-        def weights(rows: slice) -> tuple[Array | None]:
-            return (None if self.weights is None else self.weights[rows],)
-
-        return sum(self.map_rows(_column_gram, weights, workers), np.zeros(1))
+        """X'X, with the rows' weights. A tall design keeps it."""
+        if not self._goes_by_rows:
+            return self._new_gram(workers)
+        if "gram" not in self._cache:
+            self._cache["gram"] = self._new_gram(workers)
+        return self._cache["gram"]
 
     def weighted(self, vectors: Array) -> Array:
         """Times the rows' weights, along the last axis."""
@@ -277,8 +279,8 @@ class Design:
         for span in spans(len(features), CACHED_CELLS // self.n_rows // int(self.widths.max())):
             widths = self.widths[features[span]]
             columns = self.columns_of(features[span])
-            if self._known_gram is not None:
-                squares = self._known_gram[columns] ** 2
+            if self._goes_by_rows:
+                squares = self.gram(workers)[columns] ** 2
             else:
                 values = self.weighted(self.read(columns)).astype(np.float32)
                 squares = self.correlate(values, workers) ** 2

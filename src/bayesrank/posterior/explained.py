@@ -9,11 +9,12 @@ from bayesrank._support.thresholds import CHUNK_CELLS
 from bayesrank._support.workers import Workers, spans
 from bayesrank.design import Design
 from bayesrank.posterior.posterior import Posterior
+from bayesrank.quickfit.rows import spread_rows
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.study import Study
 
 CELLS_IN_CACHE = 1 << 16
-BACKGROUND_DRAWS = 300
+BACKGROUND_DRAWS, MOST_ROWS = 300, 100_000
 MOST_CELLS, FEWEST_DRAWS = 3_000_000, 100  # the first are draws times rows
 
 
@@ -70,7 +71,7 @@ def _variances(
     if family.is_gaussian or link.is_latent:
         explained = eta[:, 0] ** 2 @ study.weights / model.n_rows
         return explained, response.error_variance(batch.parameters) + between
-    eta = eta + batch.fixed[..., :1] / model.n_rows**0.5 + response.target.offset
+    eta = eta + batch.fixed[..., :1] * model.fixed[0, 0] + response.target.offset
     if study.random_effects:
         mean = link.mean_over_clusters(eta, batch.parameters, between[:, None, None])
     else:
@@ -82,9 +83,28 @@ def _variances(
     return _total_variance(gained, weights), _total_variance(left, weights) + within
 
 
+def _on_fewer_rows(model: Model) -> Model:
+    """So many give R² to about 0.002, which the interval then allows for."""
+    count, study = model.design.n_rows, model.study
+    is_plain = study.related is None and study.strata is None and not study.random_effects
+    if (
+        count < 2 * MOST_ROWS
+        or not is_plain
+        or model.family.is_gaussian
+        or model.family.link.is_latent
+    ):
+        return model
+    rows = spread_rows(count, MOST_ROWS)
+    response = model.response.on_rows(rows, study.weights[rows])
+    return replace(
+        model, design=model.design.on_rows(rows), fixed=model.fixed[:, rows], response=response
+    )
+
+
 def _shares_explained(
     model: Model, batch: Batch, rng: np.random.Generator, workers: Workers
 ) -> Array:
+    model = _on_fewer_rows(model)
     cells = model.design.n_rows * model.n_predictors
 
     def of_piece(piece: tuple[Array, Batch, np.random.Generator]) -> Array:

@@ -17,6 +17,7 @@ from bayesrank.posterior.posterior import Independent, Posterior
 from bayesrank.posterior.run import Run
 from bayesrank.posterior.sloped import Sloped
 from bayesrank.posterior.tall.mode import NotQuadratic
+from bayesrank.posterior.tall.random_effects import RandomColumns, with_independent_rows
 from bayesrank.posterior.tall.summarised import Summarised, are_faithful, is_worth_summarising
 from bayesrank.posterior.whitened import WhitenedRows, Working, unwhitened
 from bayesrank.posterior.whole import Spread
@@ -95,21 +96,25 @@ def _draw_summarised(
     workers.progress.begin("Reading the rows", 1)
     rng = np.random.default_rng(seed.spawn(1)[0])
 
+    def restored(m: int, batch: Batch) -> Batch:
+        return random.without(m, summaries[m].batch(batch, rng))
+
     with suppress(NotQuadratic, np.linalg.LinAlgError):
-        summaries = Summarised.of(models, rng, workers)
+        summaries = Summarised.of(list(map(with_independent_rows, models)), rng, workers)
         for failures in range(MOST_FAILURES):
             is_pilot = not failures and any(each.is_doubtful for each in summaries)
             small, own_notes = [each.model for each in summaries], Notes()
             draws = PILOT_DRAWS if is_pilot else sampling.draws
             run = Run.plan(small, sampling.chains, draws, workers, own_notes)
             collector = Collector(models, data, sampling.chains, workers)
-            maps = [partial(each.batch, rng=rng) for each in summaries]
-            sampled = run.draw(seed, Mapped(maps, collector), sampling.max_seconds, workers)
-            whole = collector.whole.finished(len(models))
+            random = RandomColumns(models)
+            sink = Mapped([partial(restored, m) for m in range(len(models))], collector)
+            sampled = run.draw(seed, sink, sampling.max_seconds, workers)
+            whole = random.whole.finished(len(models))
             if not is_pilot and are_faithful(summaries, whole):
                 notes.extend(own_notes)
                 remarks = summaries[0].remarks(whole[0]) + sampled.notes
-                return collector, replace(sampled, notes=remarks), None
+                return collector, replace(sampled, notes=remarks, random_means=random.means), None
             pairs = zip(summaries, whole, strict=True)
             summaries = [each.refined(batch, rng, failures + 1) for each, batch in pairs]
     return None

@@ -36,3 +36,9 @@ def split_effects(study: Study) -> Effects:
             break
         width += 1
     return Effects(effects[:width], effects[width:])
+
+
+def coefs_of_clusters(effects: tuple[RandomEffect, ...], of_columns: Array) -> list[Array]:
+    """From the coefficients of these effects' columns, one effect after another."""
+    parts = np.split(of_columns, np.cumsum([effect.n_clusters for effect in effects], dtype=int))
+    return [effect.root @ own for effect, own in zip(effects, parts[:-1], strict=True)]

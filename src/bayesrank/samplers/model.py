@@ -18,7 +18,7 @@ from bayesrank.samplers.effects import Effects, split_effects
 from bayesrank.samplers.prior_tables import CELLS, GRID, REACH, PriorTables, cumulative, quantiles
 from bayesrank.samplers.slab import squared_steps
 from bayesrank.samplers.summary import Summary
-from bayesrank.study import Study
+from bayesrank.study import RandomEffect, Study
 
 # A perfect fit has no proper posterior, so σ² is kept above this share of the target's variance.
 NOISE_FLOOR = 1e-10
@@ -121,9 +121,9 @@ class Model:
         response = gaussian_rows(extra[-1].copy())
         return replace(self, design=design, fixed=extra[:-1].copy(), response=response)
 
-    def with_random_columns(self) -> "Model":
-        """Random effects that are not integrated out become columns whose precision is learned."""
-        sets = [effect.columns() for effect in self.effects.as_columns]
+    def with_random_columns(self, effects: tuple[RandomEffect, ...]) -> "Model":
+        """These effects become columns whose precision is learned."""
+        sets = [effect.columns() for effect in effects]
         if not sets:
             return self
         starts = np.cumsum([len(self.fixed), *map(len, sets)])

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import pairwise
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from bayesrank.samplers import cluster_summary, diagnostics, plan
 from bayesrank.samplers.chain import Segment, kernels_of, new_chain, run, scattered
 from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.convergence import Verdict, judge
+from bayesrank.samplers.effects import coefs_of_clusters
 from bayesrank.samplers.ensemble import Ensemble
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.moves.clusters import COEFS, TOTALS
@@ -50,7 +50,7 @@ class Chains(Ensemble):
     ) -> None:
         self._summaries, self._n_fixed = [], len(models[0].fixed)
         self._effects = models[0].effects
-        models = [model.with_random_columns() for model in models]
+        models = [model.with_random_columns(self._effects.as_columns) for model in models]
         if plan.summarises_clusters(models[0]):
             self._summaries = [cluster_summary.summarise(model, workers) for model in models]
             models = [summary.model for summary in self._summaries]
@@ -195,14 +195,10 @@ class Chains(Ensemble):
 
     def random_means(self) -> list[list[Array]]:
         found = []
-        starts = np.subtract(self.models[0].random_starts, self._n_fixed).astype(int)
         for m, batches in enumerate(self._random_batches):
             own = [] if self.chains[0].clusters is None else self._cluster_means(m)
             means, sizes = zip(*batches, strict=True)
-            for effect, (start, stop) in zip(
-                self._effects.as_columns, pairwise(starts), strict=True
-            ):
-                own.append(effect.root @ np.average(means, axis=0, weights=sizes)[start:stop])
+            own += coefs_of_clusters(self._effects.as_columns, np.average(means, 0, sizes))
             found.append(own)
         return found
 

@@ -1,15 +1,12 @@
 """Which of the leading features are correlated enough to stand in for one another."""
 
 from dataclasses import dataclass
-from functools import reduce
-from operator import iadd
 
 import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank._support.workers import Workers
 from bayesrank.design import Credit, Design
-from bayesrank.design.blocks import Block
 from bayesrank.posterior.effects import effects_of
 
 LEAST_CORRELATION = 0.5
@@ -50,13 +47,6 @@ class Neighbours:
         return matrix
 
 
-def _column_gram(block: Block, weights: Array | None) -> Array:
-    if weights is None:
-        return block.column_gram()
-    values = block.dense()
-    return (values.T * weights) @ values
-
-
 def _pairs(
     design: Design,
     credit: Credit,
@@ -77,9 +67,7 @@ def _pairs(
     ]
     parts = np.array([*features, *(part for part, _ in more)])
     chosen, among = design.of_features(parts), Credit(len(features), [at for _, at in more])
-    w = design.weights
-    tiles = chosen.map_rows(_column_gram, lambda s: (None if w is None else w[s],), workers)
-    gram = reduce(iadd, tiles).astype(np.float32)
+    gram = chosen.gram(workers).astype(np.float32)
     if coefs is None:
         return np.abs(gram), gram
 

@@ -44,7 +44,7 @@ class Variables:
     """`dense` are the numbers of the columns that are copied out, imputed and encoded.
 
     `in_place` has the others, which are `plain`. They are the first features, and are all the
-    plain columns if those are very many, or if no other is ranked.
+    plain columns if those are very many or on a cluster, or if no other is ranked.
     """
 
     def __init__(self, table: Table, marks_missing: bool, workers: Workers, notes: Notes) -> None:
@@ -63,6 +63,9 @@ class Variables:
         has_missing |= profile.n_missing.any() and table.is_cheap_to_copy
         n_given = np.count_nonzero(self.ranked != getattr(table.rows.depth, "column", -1))
         is_worth_it = len(columns.plain) == n_given or len(columns.plain) > MANY_COLUMNS
+        if columns.matrix.is_remote:  # unless the indicators beside it would be the larger
+            n_levels = sum(len(each.levels or ()) for each in columns.others.values())
+            is_worth_it |= n_levels <= len(columns.plain)
         stays = is_worth_it and not (has_missing or roles.groups)
         self.plain = columns.plain if stays else columns.plain[:0]
         is_dense = ~np.isin(profile.numbers, self.plain)

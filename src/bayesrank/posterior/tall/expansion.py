@@ -22,7 +22,7 @@ from bayesrank.samplers.model import Model
 NUDGE = 0.01  # of η
 FAR, MOST_FAR = 8.0, 300  # times the mean leverage, and rows
 ROUNDING = 1e-10
-HELD_CELLS = 1 << 24  # of η, for several draws at once
+HELD_CELLS, FEWEST_HELD = 1 << 24, 4  # of η, for several draws at once, and draws
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,9 @@ class Rows:
         return eta.reshape(*coefs.shape[:-1], -1)
 
     def etas(self, draws: Array) -> Iterator[Array]:
-        for span in spans(len(draws), HELD_CELLS // (self.design.n_rows * draws.shape[1])):
+        for span in spans(
+            len(draws), max(HELD_CELLS // (self.design.n_rows * draws.shape[1]), FEWEST_HELD)
+        ):
             yield from self.eta(draws[span])
 
     def gradient(self, slopes: Array) -> Array:

@@ -19,6 +19,7 @@ from bayesrank.families import Logistic
 from bayesrank.families.base import joint_log_likelihood
 from bayesrank.posterior.tall.expansion import ROUNDING, Expansion, Rows
 from bayesrank.posterior.tall.mode import NotQuadratic, approximate
+from bayesrank.posterior.tall.random_effects import count_columns
 from bayesrank.quickfit.rows import probabilities_for
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
@@ -37,9 +38,9 @@ LEAST_CURVATURE, MOST_DRIFT = 0.02, 5.0  # where the exact rows have taken all o
 
 
 def is_worth_summarising(model: Model) -> bool:
-    """Gaussian rows have an exact summary, and random effects grow with the rows."""
-    count = model.n_predictors * (model.design.n_columns + len(model.fixed))
-    if model.family.has_noise or model.study.random_effects or count > MOST_COEFFICIENTS:
+    """Gaussian rows have an exact summary."""
+    count = model.n_predictors * (model.design.n_columns + len(model.fixed)) + count_columns(model)
+    if model.family.has_noise or count > MOST_COEFFICIENTS:
         return False
     is_tall = model.design.n_rows >= max(FEWEST_ROWS, ROWS_A_COEFFICIENT * count)
     return is_tall and len(model.response.parameter_names) <= MOST_PARAMETERS

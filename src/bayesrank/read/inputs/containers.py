@@ -36,8 +36,7 @@ def as_matrix(data: Any) -> Matrix | pd.DataFrame:
     if library_of(data) == "dask":
         if not hasattr(data, "chunks") or np.isnan(data.shape).any():
             raise InputError(
-                "X must be a Dask array of known shape. Use to_dask_array(lengths=True) on a "
-                "frame, or compute_chunk_sizes() on an array."
+                "X must be a Dask frame, or a Dask array of known shape. Use compute_chunk_sizes()."
             )
     elif np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(float), np.nan)

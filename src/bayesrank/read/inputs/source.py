@@ -18,6 +18,7 @@ from bayesrank.design.blocks import as_dense
 from bayesrank.read.files.annotated import Annotated, from_anndata
 from bayesrank.read.files.names import numbered_repeats
 from bayesrank.read.files.options import Habits, folded
+from bayesrank.read.files.partitioned import from_dask_frame
 from bayesrank.read.inputs.containers import annotated_matrix, array_names, as_frame, as_matrix
 from bayesrank.read.inputs.frames import as_pandas, library_of
 from bayesrank.read.inputs.row_labels import is_reordered
@@ -40,6 +41,8 @@ class Source:
 
     def __init__(self, data: Any, notes: Notes, given_names: Any = None) -> None:
         data = from_anndata(data) if library_of(data) == "anndata" else data
+        if library_of(data) == "dask" and hasattr(data, "columns"):
+            data = from_dask_frame(data)
         self._data, self.notes = data, notes
         self.matrix: Matrix | None = None
         self.added: list[pd.Series] = []

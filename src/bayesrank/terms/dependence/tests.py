@@ -9,6 +9,8 @@ from bayesrank._support.arrays import Array
 from bayesrank._support.means import group_means
 from bayesrank.study.series import Timeline
 
+# Among thousands of clusters, less would be a flaw of the test, and could not change an interval.
+LEAST_EXCESS = 1.1
 REACH = 3.5  # standard deviations, within which errors are held so that no row decides a test
 
 
@@ -49,7 +51,8 @@ def between_slopes(column: Array, errors: Array, codes: Array) -> float:
     noise = max(usual, (column * errors) @ (column * errors) / sizes.sum())
     shares = sizes * (1 - sizes / sizes.sum())
     degrees = shares.sum() ** 2 / (shares @ shares) * (1 - 1 / len(sizes))
-    return float(chdtrc(degrees, degrees * (sums @ sums) / (noise * shares.sum() + 1e-300)))
+    ratio = sums @ sums / (noise * shares.sum() + 1e-300)
+    return float(chdtrc(degrees, degrees * ratio)) if ratio > LEAST_EXCESS else 1.0
 
 
 def serial(errors: Array, timeline: Timeline, lag: int, distances: Array | None = None) -> float:
