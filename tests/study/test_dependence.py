@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from flawed_data import features, notes_of, quick, target
 from scipy.signal import lfilter
+from sklearn.datasets import load_breast_cancer
 
 import bayesrank
 from bayesrank._support.means import group_means
@@ -123,6 +124,19 @@ def test_a_file_sorted_by_bands_of_the_target_is_no_series(rng, family, keys):
     ranking = quick(table.drop(columns="band").reset_index(drop=True), "y")
     assert not notes_of(ranking, "series")
     assert ranking.shortlist()[0] == "a"
+
+
+def test_batches_that_are_each_sorted_by_class_are_no_series(rng):
+    y = np.repeat([0, 1, 0, 1], [27, 11, 20, 14])
+    table = features(rng, 72).add(np.repeat([0, 2], [38, 34]), axis=0)
+    table["a"] += 3 * y
+    assert not notes_of(quick(table, y), "series")
+    assert notes_of(quick(table.set_index(pd.date_range("2020", periods=72)), y), "series")
+
+
+def test_classes_that_drift_with_what_all_but_separates_them_are_no_series():
+    X, y = load_breast_cancer(return_X_y=True)
+    assert not notes_of(quick(X, y), "series")
 
 
 def test_a_series_that_starts_with_zeros_is_still_one(rng):

@@ -16,7 +16,7 @@ from bayesrank.quickfit.ridge import principal_components
 from bayesrank.quickfit.whitened import WhitenedFit
 from bayesrank.study import Factor, RandomEffect
 from bayesrank.study.covariance import Covariance
-from bayesrank.study.series import Series
+from bayesrank.study.series import Series, Timeline
 
 LOG_RATIOS = (-9.0, 12.0)
 MOST_SHIFT = 6.0  # of a slope's centre, in standard deviations of its column
@@ -156,6 +156,18 @@ def _levels_of_units(model: QuickModel, series: Series) -> tuple[RandomEffect, A
     return RandomEffect("", Factor("", [""] * (codes.max() + 1), codes)), is_level
 
 
+def _deviance_without_memory(
+    found: Covariance, precisions: Array, columns: Array, errors: Array
+) -> float:
+    """Beside unequal precisions, a series also gains by evening them out, which is no memory."""
+    assert found.series is not None
+    alone = None
+    if np.ptp(precisions) > 0:
+        timeline = Timeline.of(found.series.timeline.times, np.arange(len(errors)))
+        alone = Series(timeline, ratio=found.series.ratio)
+    return restricted_fit(replace(found, series=alone), precisions, columns, errors)[1]
+
+
 class Estimate(NamedTuple):
     covariance: Covariance
     gain: float  # the deviance that its series gains
@@ -194,7 +206,7 @@ def estimated(model: QuickModel, starts: Array | None) -> Estimate:
     left = WhitenedFit.least_squares(whitening, *rows[1:]).errors
     if (series := _with_echoes(found.series, left)).echoes:
         found, deviance = restricted_fit(replace(found, series=series), *rows)
-    gain = restricted_fit(replace(found, series=None), *rows)[1] - deviance
+    gain = _deviance_without_memory(found, *rows) - deviance
     assert found.series is not None
     count, series = (
         len(whole.effects),

@@ -16,6 +16,7 @@ OUT_OF_ORDER = 0.02  # the share of steps that may go the other way in a sorted 
 MANY_STEPS = 15  # among which one may, as a typing error makes it
 ROWS_A_GROUP = 3
 LONGEST_PATTERN, BROKEN_PATTERN = 48, 0.3  # the second is a share of the target's changes
+SHORTEST_BLOCK, STRAY_RUNS = 3, 0.1  # in rows, and the share of runs that may be shorter
 TAKING_TURNS = 2.0  # standard errors
 TAKEN_BACK = -0.2  # the correlation of successive steps is 0 for a walk, and -0.5 for scatter
 ROWS_A_BAND, FEWEST_IN_BAND = 20, 5
@@ -108,7 +109,8 @@ def sorted_times(variables: Variables, rows: Array, is_break: Array) -> list[Arr
 def is_laid_out(variables: Variables, rows: Array) -> bool:
     """Whether a design put the target in this order, as when each case is followed by its controls.
 
-    It then repeats exactly, or its classes take turns more often than chance would have them.
+    It then repeats exactly, or its classes come in blocks, as when batches that are each sorted are
+    stacked, or they take turns more often than chance would have them.
     """
     outcome = variables.table.outcome
     target = outcome.response.y[rows]
@@ -118,6 +120,9 @@ def is_laid_out(variables: Variables, rows: Array) -> bool:
         return True
     if not outcome.family.has_classes:
         return False
+    runs = np.bincount(np.append(0, np.cumsum(_changes(target))))
+    if (runs < SHORTEST_BLOCK).mean() <= STRAY_RUNS:
+        return True
     by_chance = 1 - (pd.Series(target).value_counts(normalize=True) ** 2).sum()
     error = min(by_chance, 1 - by_chance) / np.sqrt(len(target))
     return bool(first > by_chance + TAKING_TURNS * error)
