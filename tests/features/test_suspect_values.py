@@ -159,3 +159,14 @@ def test_a_wide_matrix_is_ranked_beside_its_recoded_and_labelled_columns(rng):
     assert list(ranking.table.index[:3]) == ["a", "x700", "site"]
     assert list(ranking.table.coef[:2]) == pytest.approx([3, 2], abs=0.15)
     assert pd.Series(ranking.predict(X) - y).std() < 0.5
+
+
+def test_a_spike_with_one_class_is_held_by_the_slab():
+    rng = np.random.default_rng(0)
+    X = features(rng, 3000, 3)
+    X["a"] += 10
+    y = rng.logistic(2 * (X.a - 10)) > 0
+    X.loc[:9, "a"], y[:10] = 0, True
+    ranking = quick(X, y, draws=2000)
+    spike = ranking.coef_draws[..., list(ranking.coef_names).index("a[is 0]")]
+    assert np.quantile(spike, 0.99) < 40

@@ -77,7 +77,8 @@ def _spread(data: Dataset, collector: Collector, whole: list[Batch]) -> Spread:
 def _models(data: Dataset, prior: Prior, workers: Workers) -> list[Model]:
     response, priors = data.response, (prior, data.prior_odds, data.prior_shares)
     models = [
-        Model.of(each.design, each.adjusters, response, *priors, workers) for each in data.imputed
+        Model.of(each.design, each.adjusters, response, *priors, workers, data.are_indicators)
+        for each in data.imputed
     ]
     if n_rows := response.study.summarised_rows:
         return [model.standing_for(n_rows) for model in models]

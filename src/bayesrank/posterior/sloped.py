@@ -44,7 +44,15 @@ class Sloped:
             fixed = np.vstack([each.adjusters, each.design.read(self.columns)])
             shares = data.prior_shares * self.shares
             models.append(
-                Model.of(each.design, fixed, data.response, prior, data.prior_odds, shares)
+                Model.of(
+                    each.design,
+                    fixed,
+                    data.response,
+                    prior,
+                    data.prior_odds,
+                    shares,
+                    are_indicators=data.are_indicators,
+                )
             )
         return models
 

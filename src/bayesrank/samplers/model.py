@@ -72,6 +72,7 @@ class Model:
         odds: Array | float = 1.0,
         shares: Array | float = 1.0,
         workers: Workers = SERIAL,
+        are_indicators: Array | bool = False,
     ) -> "Model":
         family, study = response.family, response.study
         n = round(study.weights.sum())
@@ -87,7 +88,7 @@ class Model:
         slab = family.default_slab if prior.slab is None else prior.slab
         slabs = np.zeros(design.n_features)
         if slab < math.inf:
-            slabs = squared_steps(design, response.scores, workers) / (n * slab**2)
+            slabs = squared_steps(design, response.scores, workers, are_indicators) / (n * slab**2)
             if family.is_separable:
                 prior = prior._for_classes(n, design.n_features)
         if family.is_gaussian and study.is_weighted and not study.random_effects:

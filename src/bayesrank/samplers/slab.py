@@ -31,7 +31,9 @@ def _bulk(values: Array, scores: Array) -> tuple[Array, Array]:
     return steps[:, 0], ((values @ scores.T) ** 2 / np.maximum(variances, 1e-300)).max(axis=1)
 
 
-def squared_steps(design: Design, scores: Array, workers: Workers) -> Array:
+def squared_steps(
+    design: Design, scores: Array, workers: Workers, are_indicators: Array | bool = False
+) -> Array:
     """In each feature's variances. `scores` are the family's, as (predictor, row).
 
     A rare variant's standard deviation is far less than its step of one copy. Capped for that,
@@ -39,10 +41,12 @@ def squared_steps(design: Design, scores: Array, workers: Workers) -> Array:
     with the kurtosis.
 
     A skewed exposure has a high kurtosis too, but most of its rows differ by far less than its
-    standard deviation. If those rows show an effect by themselves, the step is theirs.
+    standard deviation. If those rows show an effect by themselves, the step is theirs. Not so for
+    added indicators, whose other rows differ only through being made orthogonal to a line.
     """
     kurtosis = design.kurtosis(workers)
-    squares, heavy = np.maximum(kurtosis / 3, 1), np.flatnonzero(kurtosis > HEAVY_TAILED)
+    squares = np.maximum(kurtosis / 3, 1)
+    heavy = np.flatnonzero((kurtosis > HEAVY_TAILED) & np.logical_not(are_indicators))
     n_observed = design.weighted(np.ones(design.n_rows)).sum()
     least = ndtri(LEVEL / 2 / design.n_features / len(scores)) ** 2
     for span in spans(len(heavy), max(CHUNK_CELLS // design.n_rows, 1)):

@@ -115,6 +115,10 @@ class Dataset:
         return np.append(np.zeros(n_own, bool), np.array(list(map(holds, self.parts)), bool))
 
     @property
+    def are_indicators(self) -> Array:
+        return self.parts_where(lambda each: each.is_indicator)
+
+    @property
     def prior_shares(self) -> Array:
         """Of an ordinary prior variance. A feature gains none from terms that it was asked for."""
         owners = np.arange(self.design.n_features)

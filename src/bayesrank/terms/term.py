@@ -25,6 +25,8 @@ class Term:
     is_held_fixed: ClassVar[bool] = False
     #: Whether it is what its feature's first part leaves over, and so is expected to be nothing.
     is_remainder: ClassVar[bool] = False
+    #: Whether its terms are zero or one.
+    is_indicator: ClassVar[bool] = False
     #: Whether the data chose these terms. If not, they were asked for.
     is_chosen: bool = False
     #: Below one if the search left it in doubt. This scales its prior variance, so that it fades
@@ -115,6 +117,7 @@ class Steps(OfColumn):
     """Whether the value is above each edge. They take no part in pairs."""
 
     kind = "steps"
+    is_indicator = True
     edges: list[float]
 
     @property
@@ -134,6 +137,7 @@ class Levels(OfColumn):
     """The first value is the reference. A value that is not among them counts as the nearest."""
 
     kind = "levels"
+    is_indicator = True
     values: list[float]
 
     @property
@@ -278,6 +282,7 @@ class OfCells(OfColumn):
 @dataclass(frozen=True)
 class Missing(OfCells):
     kind = "gap"
+    is_indicator = True
 
     @property
     def labels(self) -> list[str]:
@@ -302,6 +307,7 @@ class Spike(Suspect):
     """Whether the cell has this value."""
 
     kind = "spike"
+    is_indicator = True
 
     @property
     def labels(self) -> list[str]:
