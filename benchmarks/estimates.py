@@ -10,7 +10,8 @@ from bayesrank.design import Design
 from bayesrank.priors import Horseshoe
 from bayesrank.samplers import cost, plan
 from bayesrank.samplers.model import Model, gaussian_rows
-from bayesrank.samplers.schedule import LARGEST_SET, Schedule
+from bayesrank.samplers.schedule import Schedule
+from bayesrank.samplers.sizes import LARGEST_SET
 
 STUDIES = [(5000, 500_000), (50_000, 500_000), (500_000, 800_000)]
 RIDGE_DRAWS = 1000

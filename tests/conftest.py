@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from bayesrank.samplers import schedule
+from bayesrank.samplers import sizes
 
 # Folders and files that take over ten seconds, mostly in sampling, compiling or a browser.
 SLOW = (
@@ -56,4 +56,4 @@ def data_dir():
 @pytest.fixture(params=["collapsed", "general"])
 def each_sampler(request, monkeypatch):
     if request.param == "general":
-        monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)
+        monkeypatch.setattr(sizes, "MOST_COLLAPSED_ROWS", 0)

@@ -115,6 +115,8 @@ def make_tuning(model, path, widest=32, collinear=False):
     schedule.is_nearly_perfect = collinear
     schedule.subspace = make_subspace(model) if collinear else None
     tuner.places, tuner.sweep_chunk, tuner.most_rate = PLACES[:count], 3, 0.4
+    if model.prior._has_local_scales and not model.prior._has_indicators:
+        tuner.jump_centres = 4.0 * PLACES[:count]
     tuner.crowded, tuner.most_weight = 1.0, 4.0
     pairs = [[0, 2], [1, 3], [2, count - 1]] * model.prior._is_sparse
     tuner.pairs = np.array(pairs, np.int64).reshape(-1, 2)

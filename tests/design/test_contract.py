@@ -17,7 +17,7 @@ from bayesrank.design import sparse as sparse_matrix
 from bayesrank.design.blocks import as_dense
 from bayesrank.design.stores import Store, add, close_vector, open_vector, product, read
 from bayesrank.read.inputs.source import Source
-from bayesrank.samplers import schedule
+from bayesrank.samplers import sizes
 from bayesrank.terms import variables
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
@@ -200,7 +200,7 @@ def reference(shape, prior):
 )
 def test_every_form_gives_the_same_ranking(in_form, shape, prior, monkeypatch):
     if in_form.form.startswith("streamed"):  # what is too large to hold has too many rows for these
-        monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)
+        monkeypatch.setattr(sizes, "MOST_COLLAPSED_ROWS", 0)
     (X, y), draws = counts(shape), 400
     ranking = bayesrank.rank(in_form(X), y, prior=prior, draws=draws, robust=False, chains=1, rng=1)
     expected = reference(shape, prior)

@@ -11,7 +11,7 @@ import bayesrank
 from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
 from bayesrank.priors import Horseshoe
-from bayesrank.samplers import run, schedule, tuning
+from bayesrank.samplers import run, sizes, tuning
 from bayesrank.samplers.clock import Clock
 from bayesrank.samplers.convergence import Verdict
 from bayesrank.samplers.diagnostics import diagnose
@@ -73,8 +73,8 @@ def test_both_solvers_find_one_posterior_on_wide_data(monkeypatch):
     model, summaries = make_model(), []
     for is_collapsed in (True, False):
         if not is_collapsed:
-            monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)
-            monkeypatch.setattr(schedule, "MOST_COVARIANCE_ROWS", 0)
+            monkeypatch.setattr(sizes, "MOST_COLLAPSED_ROWS", 0)
+            monkeypatch.setattr(sizes, "MOST_COVARIANCE_ROWS", 0)
         chains, batch = sample(model, 5000)
         assert (chains.tuners[0].most_weight > 2) == is_collapsed
         values = np.hstack([batch.coefs[:, 0, :3], batch.fixed[:, 0], batch.monitors[:, :1]])

@@ -16,7 +16,7 @@ from sklearn.datasets import load_diabetes
 
 import bayesrank
 from bayesrank.priors import Horseshoe, HorseshoePlus, Lasso, Ridge
-from bayesrank.samplers import schedule
+from bayesrank.samplers import sizes
 
 pytestmark = pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 
@@ -73,7 +73,7 @@ def test_the_posterior_matches(family, prior):
 
 @pytest.mark.parametrize("prior", ["hs", "hs+"])
 def test_the_general_moves_match_too(prior, monkeypatch):
-    monkeypatch.setattr(schedule, "MOST_COLLAPSED_ROWS", 0)
+    monkeypatch.setattr(sizes, "MOST_COLLAPSED_ROWS", 0)
     assert max(worst_errors(posterior("gaussian", prior), "gaussian", prior)[:2]) < 0.1
 
 

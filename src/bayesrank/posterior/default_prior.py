@@ -7,7 +7,7 @@ from bayesrank.design import Design
 from bayesrank.families import Response
 from bayesrank.priors import Adaptive, Horseshoe, Prior
 from bayesrank.quickfit.ridge import RidgePath, principal_components
-from bayesrank.samplers.schedule import WIDEST
+from bayesrank.samplers.sizes import WIDEST
 
 MANY_FEATURES, ROWS_A_FEATURE = 150, 4
 LARGEST_SIDE = 6000  # of the matrix that the adaptive prior's Gaussian sampler decomposes

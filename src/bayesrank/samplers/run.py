@@ -29,6 +29,8 @@ MOST_KEPT = 12_000  # beyond this, chains are thinned instead of growing
 WORK_CAP = 1200.0
 CAP_BOUNDS = (12_000, 400_000)
 HOPELESS = 10  # caps. A run that seems to need more stops at the lower bound
+# The time left rests on the last few verdicts, as one alone is noisy. Runs stop a little late.
+GUESSES, OVERSHOOT = 3, 1.2
 SLOPE_FADING = 0.97
 BATCH_CELLS = 1 << 22
 FAILING_SHARE = 0.01  # of the iterations; fewer numerical failures are a trace
@@ -253,7 +255,7 @@ def sample_chains(
     wanted = draws or max(FIRST_DRAWS // n_streams, 50) // 2 * 2
     chains.load()
     chains.warm_up(wanted, clock := Clock(seconds))
-    needed = 0.0  # iterations of each chain in all, at a guess
+    needed, guesses = 0.0, list[float]()  # of the iterations of each chain in all
     log_tau, thin, label, parameters = np.empty((n_streams, 0)), 1, "Sampling", []
     if not draws:
         thin = chains.first_thin()
@@ -274,7 +276,8 @@ def sample_chains(
             sink.reserve(log_tau.shape[1], chains.importance())
         verdict = _verdict(chains, sink, log_tau)
         cap = _cap(chains, wanted * thin * verdict.shortfall)
-        needed = min(wanted * thin * 1.5 * verdict.shortfall, cap)
+        guesses.append(wanted * thin * OVERSHOOT * verdict.shortfall)
+        needed = min(float(np.median(guesses[-GUESSES:])), cap)
         if is_late or draws or verdict.converged or wanted * thin >= cap:
             break
         # R-hat is noisy, so growth is in modest steps that can stop early.

@@ -86,7 +86,7 @@ class Tuning:
     n_proposals: int
     probabilities: Floats  # of each feature's being proposed
     log_probabilities: Floats
-    sizes: Floats  # each feature's usual λ² times the scale, or zero
+    jump_centres: Floats  # each feature's usual λ² times the scale, or zero
     pairs: IntMatrix  # near-copies
     n_pairs: int
     #: A feature of more columns is left to `moves.wide`, which corrects so many at a time.

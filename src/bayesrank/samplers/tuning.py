@@ -15,7 +15,8 @@ from bayesrank.samplers.chain import NOT_ATTACHED
 from bayesrank.samplers.model import Model
 from bayesrank.samplers.moves.surrogate import LEAST_WEIGHT
 from bayesrank.samplers.prior_tables import quantiles
-from bayesrank.samplers.schedule import OFFERS, Schedule, by_width
+from bayesrank.samplers.schedule import Schedule
+from bayesrank.samplers.sizes import OFFERS, by_width
 from bayesrank.samplers.solvers.swept import TETHER
 from bayesrank.samplers.state import (
     CLUSTERS,
@@ -95,7 +96,7 @@ class Tuner:
         self.model, self.shape = model, cost.Shape.of(model.design)
         self.schedule = Schedule.of(model, self.shape)
         self.importance = np.zeros(model.design.n_features)
-        self.sizes = np.zeros(model.design.n_features)
+        self.jump_centres = np.zeros(model.design.n_features)
         self.places = np.ones(model.design.n_features, np.int64)
         self.unit, self.step_size = 1 / model.family.information, 0.8
         self.sweep_chunk = model.design.n_features / 8
@@ -158,7 +159,7 @@ class Tuner:
             n_proposals=len(proposals),
             probabilities=probabilities,
             log_probabilities=np.log(probabilities),
-            sizes=self.sizes,
+            jump_centres=self.jump_centres,
             pairs=self.pairs,
             n_pairs=len(self.pairs),
             widest=schedule.widest,
@@ -190,7 +191,9 @@ class Tuner:
             self._favour_leaders()
         elif self.model.prior._has_local_scales and not self.model.prior._has_indicators:
             means = design.per_feature(squares) / (len(log_taus) * self.model.n_predictors)
-            self.sizes = np.maximum(means / design.widths / self.model.tables.units, self.sizes / 4)
+            self.jump_centres = np.maximum(
+                means / design.widths / self.model.tables.units, self.jump_centres / 4
+            )
         if self.model.family.has_noise:
             self._plan_collapsed_rounds(chains, log_taus, accepted[COLLAPSED], tried[COLLAPSED])
             if not schedule.is_nearly_perfect and any(map(_is_tethered, chains)):

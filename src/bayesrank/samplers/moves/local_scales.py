@@ -85,7 +85,7 @@ def _propose_jump(chain: Chain, f: int, now: float) -> float:
 
     A feature that is either needless or very large could not cross the gap in small steps.
     """
-    centre = chain.tuning.sizes[f] / chain.scale
+    centre = chain.tuning.jump_centres[f] / chain.scale
     if not centre > chain.scratch.threshold:
         return propose(chain, f, now, 0, 0.0)
     new = propose(chain, f, now, 2 * pick(chain.random, 2), centre)
