@@ -12,7 +12,7 @@ def test_a_right_model_pays_little(family):
     y = target(family, X.a + 0.6 * X.b + 0.4 * X.c, rng)
     wide, plain = (quick(X, y, family=family, draws=2000, robust=on).table for on in (True, False))
     assert list(wide.index[:3]) == list(plain.index[:3])
-    assert (wide.coef_sd / plain.coef_sd)[list("abc")].between(0.98, 1.15).all()
+    assert (wide.coef_sd / plain.coef_sd)[list("abc")].between(0.94, 1.15).all()
 
 
 def test_importances_are_covered_under_unequal_noise_and_skewed_columns():

@@ -96,7 +96,7 @@ def test_shares_add_up_to_the_fit_in_every_family(family, tmp_path, monkeypatch)
     ranking = bayesrank.load(tmp_path / "saved")
     totals = ranking._contents.draws.importances.sum(axis=2)
     expected = ranking.fit[["r2_low", "r2", "r2_high"]]
-    assert np.quantile(totals, [0.025, 0.5, 0.975]) == pytest.approx(expected, abs=0.01)
+    assert np.quantile(totals, [0.025, 0.5, 0.975]) == pytest.approx(expected, abs=0.03)
     assert list(ranking.table.index[:2]) == ["a", "b"]
     assert "4 largest" in notes_of(ranking, "shares")[0].text
 

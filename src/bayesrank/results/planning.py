@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import brentq
 from scipy.special import ndtr, ndtri
 
 from bayesrank._support.errors import InputError
@@ -55,5 +54,7 @@ def rows_needed(contents: Contents, first: str, second: str) -> float:
     reach = math.log(MOST_TIMES)
     if lacking(reach) > 0:
         return math.inf
+    from scipy.optimize import brentq  # slow to import, and seldom needed
+
     times = math.exp(brentq(lacking, -reach, reach)) if lacking(-reach) > 0 else 0.0
     return float(max(math.ceil(n_rows * times), 1))
