@@ -68,6 +68,8 @@ def _etas(
         spreads = np.sqrt(fitted.left * fitted.variance) / posterior.data.spread
         for step in steps[:, 0]:
             step += effect.of_rows(spreads * rng.standard_normal(len(spreads)))[rows]
+    # Half are mirrored, as a few draws that all lean one way would shift every interval.
+    steps[1::2] = -steps[: len(steps) // 2 * 2 : 2]
     return np.asarray(eta + steps)
 
 
