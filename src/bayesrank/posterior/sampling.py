@@ -26,7 +26,7 @@ from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.outcome import Sampled
 from bayesrank.terms.dataset import Dataset, Imputed
 
-MOST_FAILURES, PILOT_DRAWS = 3, 20
+MOST_FAILURES, PILOT_DRAWS = 3, 240
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,18 @@ class ScoreTest:
         sizes, axes = np.linalg.eigh(unit @ unit.T)
         return float(((axes.T @ scores)[1:] ** 2).sum(axis=1) @ (1 / np.maximum(sizes[1:], 0.05)))
 
+    @cached_property
+    def _by_unit(self) -> list[tuple[sparse.csr_array, float, Array]]:
+        """For each predictor: the units' directions, how many the fit uses, and their weights."""
+        codes, found = self.model.related, []
+        assert codes is not None
+        for fit, roots in zip(self.fits, self.roots, strict=True):
+            units = _unit_directions(codes, roots)
+            # A row that the model thinks impossible has a boundless error, and no weight.
+            weights = np.bincount(codes, roots**2) / np.bincount(codes)
+            found.append((units, float(((fit.basis @ units) ** 2).sum()), weights / weights.mean()))
+        return found
+
     def _among_units(
         self,
         codes: Array,
@@ -119,13 +131,10 @@ class ScoreTest:
         What lies between units is judged by as few observations as the model has left of them.
         """
         used = between = scatter = 0.0
-        for k, fit in enumerate(self.fits):
-            units = _unit_directions(codes, self.roots[k])
-            used += ((np.vstack([fit.basis, new[k]]) @ units) ** 2).sum() / len(left)
+        for k, (units, of_basis, weights) in enumerate(self._by_unit):
+            used += (of_basis + ((new[k] @ units) ** 2).sum()) / len(left)
             between += ((fitted[k] @ units) ** 2).sum()
-            # A row that the model thinks impossible has a boundless error, and no weight.
-            weights = np.bincount(codes, self.curvatures[k]) / np.bincount(codes)
-            scatter += (left[k] @ units) ** 2 @ weights / weights.mean() / len(left)
+            scatter += (left[k] @ units) ** 2 @ weights / len(left)
         sums = np.bincount(codes, (left * fitted).sum(axis=0))
         total = (fitted**2).sum()
         free = max(len(sums) - used, 1)

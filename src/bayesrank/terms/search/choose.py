@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesrank._support.arrays import Array
+from bayesrank._support.workers import SERIAL, Workers
 from bayesrank.quickfit.score_test import Gain, ScoreTest
 from bayesrank.terms.search import experiment, odds
 from bayesrank.terms.search.candidates import Candidate, Candidates, Key
@@ -27,6 +28,7 @@ LEAST_SHARE = 0.001  # of the variance of the fit. With very many rows, smaller 
 REFINABLE = {"shape", "threshold", "bands"}
 MOST_ROUNDS, MOST_TERMS, ROWS_A_TERM = 6, 160, 4
 MOST_DOUBTFUL_TERMS = 48
+SHARED_CELLS = 300_000  # of a quick model. With fewer, threads only fight over the interpreter
 LEFT_OVER = 0.2  # the p-value of a shape beside a pair, above which the pair leaves nothing of it
 
 
@@ -72,9 +74,12 @@ class Search:
         kinds: set[str],
         ranks_pairs: bool,
         is_experiment: bool,
+        workers: Workers,
     ) -> None:
         self.pool, self.test, self.kinds = pool, test, kinds
         self.ranks_pairs, self.is_experiment = ranks_pairs, is_experiment
+        is_dear = test.model.columns.size * len(test.fits) > SHARED_CELLS
+        self._workers = workers if is_dear else SERIAL
         self.found: list[Finding] = []
         self.forms = Forms(pool, test.model.weights, test.curvatures, list(asked))
         self.candidates = Candidates(pool, self.forms, test, kinds, ranks_pairs)
@@ -99,7 +104,7 @@ class Search:
 
     def _all_tested(self, candidates: Iterable[Candidate]) -> list[Tested]:
         """Those that are large enough to matter."""
-        tested = filter(None, map(self._tested, candidates))
+        tested = filter(None, self._workers.map(self._tested, list(candidates)))
         return [each for each in tested if each.gain.importance > self._least_importance]
 
     def _prior_odds(self, candidate: Candidate) -> float:

@@ -114,7 +114,7 @@ def choose_terms(
     pool = Pool(variables, design, test, significant, ranks_pairs, workers)
     if not pool.members:
         return Chosen(test, test)
-    search = Search(pool, test, asked, kinds, ranks_pairs, is_experiment(design, response))
+    search = Search(pool, test, asked, kinds, ranks_pairs, is_experiment(design, response), workers)
     found, added = search.run(), []
     bent = list(bent_pairs(search.test, search.forms, asked)) if "shape" in kinds else []
     if request.robust and request.has_prior_odds and can_shrink:
