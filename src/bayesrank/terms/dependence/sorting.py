@@ -46,11 +46,11 @@ def _changes(values: Array) -> Array:
 
 def _follows_rows(values: Array, is_break: Array, least: float) -> bool:
     """Whether the ranks between the breaks are nearly those of the rows."""
-    groups = np.append(0, np.cumsum(is_break))
-    both = pd.DataFrame({"value": values, "row": np.arange(len(values)), "group": groups})
-    both = both.iloc[:: len(both) // MOST_RANKED + 1].dropna()
-    ranks = both.groupby("group").rank()
-    first, second = (ranks - ranks.groupby(both["group"]).transform("mean")).to_numpy().T
+    rows = np.arange(0, len(values), len(values) // MOST_RANKED + 1)
+    rows = rows[~np.isnan(values[rows])]
+    groups = np.append(0, np.cumsum(is_break))[rows]
+    ranks = pd.Series(groups * len(rows) + pd.Series(values[rows]).rank()).rank().to_numpy()
+    first, second = (each - group_means(each, groups) for each in (ranks, np.arange(len(rows))))
     return bool(abs(first @ second) > least * np.sqrt((first @ first) * (second @ second)))
 
 
