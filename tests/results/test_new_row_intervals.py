@@ -65,7 +65,7 @@ def test_new_observations_are_held_in_every_third(kind, tmp_path):
     ranking = reloaded(bayesrank.rank(X[:1500], y[:1500], family=family, **QUICK), tmp_path)
     ends = ranking.predict(X[1500:], interval=0.9)
     held = is_held(ends, y[1500:])
-    assert held.mean() == pytest.approx(0.9, abs=0.03)
+    assert held.mean() == pytest.approx(0.9, abs=0.025)
     for third in np.array_split(held[np.argsort(ends.prediction.to_numpy())], 3):
         assert third.mean() == pytest.approx(0.9, abs=0.04)
 

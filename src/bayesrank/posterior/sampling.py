@@ -116,8 +116,9 @@ def _draw_summarised(
                 notes.extend(own_notes)
                 remarks = summaries[0].remarks(whole[0]) + sampled.notes
                 return collector, replace(sampled, notes=remarks, random_means=random.means), None
-            pairs = zip(summaries, whole, strict=True)
-            summaries = [each.refined(batch, rng, failures + 1) for each, batch in pairs]
+            if failures + 1 < MOST_FAILURES:
+                pairs = zip(summaries, whole, strict=True)
+                summaries = [each.refined(batch, rng, failures + 1) for each, batch in pairs]
     return None
 
 

@@ -16,7 +16,7 @@ NOTHING_NEW = 1e-7  # the share of a term that the fit's columns leave unexplain
 LEAST_PRECISION = 1e-11  # of a column's own, so that identical columns have a covariance
 
 
-def _inverse_root(gram: Array, least: float, is_symmetric: bool = False) -> Array:
+def inverse_root(gram: Array, least: float, is_symmetric: bool = False) -> Array:
     """R, such that R gram R' is the identity in the directions in which `gram` exceeds `least`."""
     sizes, axes = np.linalg.eigh(gram)
     axes = axes[:, sizes > least]
@@ -57,7 +57,7 @@ class WhitenedFit:
         terms = self.whitening(terms)
         terms = terms / np.maximum(np.linalg.norm(terms, axis=1, keepdims=True), 1e-150)
         terms = self.projected_out(terms)
-        return _inverse_root(terms @ terms.T, NOTHING_NEW, is_symmetric) @ terms
+        return inverse_root(terms @ terms.T, NOTHING_NEW, is_symmetric) @ terms
 
     def extended(self, terms: Array) -> "WhitenedFit":
         """With these (term, row) in the fit too, unshrunk."""

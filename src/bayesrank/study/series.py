@@ -60,9 +60,7 @@ class Timeline:
         """A row that lacks some of its past is only scaled."""
         count, (lags, coefficients) = len(self.order), np.transpose(echoes)
         places = np.arange(count)[:, None] - np.append(0, lags).astype(int)
-        has_past = (places.min(axis=1) >= 0) & (
-            self.units[self.order] == self.units[self.order[places.min(axis=1)]]
-        )
+        has_past = np.isin(self.order, self.pairs(int(lags.max()))[0])
         cells = np.outer(has_past, np.append(1, -coefficients) / left**0.5)
         cells[~has_past, 0] = 1
         back = np.argsort(self.order)

@@ -262,12 +262,9 @@ class Assembly:
         to_terms = sparse.vstack([of_parts, adjusters.to_terms * root], format="csr") @ reported
         if coded is None:
             return Imputed(design, adjusters.values.T * root, to_terms, shift, to_terms)
-        mixing, count = (
-            encoder.projected(coded.table.copy()) @ to_terms.toarray().T,
-            design.n_columns,
-        )
+        mixing = encoder.projected(coded.table.copy()) @ to_terms.toarray().T
         matrix = CodedMatrix(coded.basis, mixing, coded.gram)
-        unshrunk = matrix.read(slice(None), np.arange(count, mixing.shape[1])).T
+        unshrunk = matrix.read(slice(None), np.arange(design.n_columns, mixing.shape[1])).T
         return Imputed(design.on_matrix(matrix), unshrunk, to_terms, shift, to_terms)
 
     def dataset(self, count: int) -> Dataset:

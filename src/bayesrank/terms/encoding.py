@@ -8,6 +8,7 @@ from scipy import sparse
 
 from bayesrank._support.arrays import Array
 from bayesrank.design.weighting import Weighting
+from bayesrank.quickfit.whitened import inverse_root
 
 LEAST_SUPPORT = 0.2
 MANY_TERMS = 32
@@ -75,8 +76,7 @@ def _to_unit_variance(terms: Array) -> Array:
     """T, such that the columns of terms @ T are orthonormal."""
     gram = terms.T @ terms
     units = 1 / np.sqrt(np.maximum(np.diag(gram), 1e-300))
-    sizes, axes = np.linalg.eigh(gram * np.outer(units, units))
-    return units[:, None] * axes[:, sizes > 1e-12] / np.sqrt(sizes[sizes > 1e-12])
+    return units[:, None] * inverse_root(gram * np.outer(units, units), 1e-12).T
 
 
 def supported(terms: Array, sides: list[Array], weights: Array) -> Array:

@@ -44,11 +44,16 @@ def _changes(values: Array) -> Array:
     return np.diff(np.nan_to_num(values, nan=1e300)) != 0
 
 
+def _groups(is_break: Array) -> Array:
+    """For each row, how many breaks lie before it."""
+    return np.append(0, np.cumsum(is_break))
+
+
 def _follows_rows(values: Array, is_break: Array, least: float) -> bool:
     """Whether the ranks between the breaks are nearly those of the rows."""
     rows = np.arange(0, len(values), len(values) // MOST_RANKED + 1)
     rows = rows[~np.isnan(values[rows])]
-    groups = np.append(0, np.cumsum(is_break))[rows]
+    groups = _groups(is_break)[rows]
     ranks = pd.Series(groups * len(rows) + pd.Series(values[rows]).rank()).rank().to_numpy()
     first, second = (each - group_means(each, groups) for each in (ranks, np.arange(len(rows))))
     return bool(abs(first @ second) > least * np.sqrt((first @ first) * (second @ second)))
@@ -70,7 +75,7 @@ def _is_sorted(values: Array, is_break: Array, least: float | None) -> bool:
     ups, downs = np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)
     is_grouped = False
     if ups + downs < len(steps) / ROWS_A_GROUP:
-        runs = order.joint_codes(np.append(0, np.cumsum(is_break)), values).max() - is_break.sum()
+        runs = order.joint_codes(_groups(is_break), values).max() - is_break.sum()
         is_grouped = ups + downs == runs
     allowed = max(OUT_OF_ORDER * int(ups + downs), 1.0 if ups + downs >= MANY_STEPS else 0.0)
     if ups + downs == 0:
@@ -80,13 +85,13 @@ def _is_sorted(values: Array, is_break: Array, least: float | None) -> bool:
 
 
 def _neighbours_correlation(values: Array, is_break: Array) -> float:
-    left = values - group_means(values, np.append(0, np.cumsum(is_break)))
+    left = values - group_means(values, _groups(is_break))
     return float((left[1:] * left[:-1])[~is_break].sum() / (left @ left + 1e-300))
 
 
 def _is_banded(values: Array, is_break: Array) -> bool:
     """Whether only bands of the values are sorted, as when all counts of zero come last."""
-    groups, is_cut = np.append(0, np.cumsum(is_break)), np.zeros(len(is_break), bool)
+    groups, is_cut = _groups(is_break), np.zeros(len(is_break), bool)
     # Among many groups, a few cuts by chance do no harm.
     fewest = max(ROWS_A_BAND / np.sqrt(groups[-1] + 1), FEWEST_IN_BAND)
     for signed in (pd.Series(values), pd.Series(-values)):
@@ -120,7 +125,7 @@ def is_laid_out(variables: Variables, rows: Array) -> bool:
         return True
     if not outcome.family.has_classes:
         return False
-    runs = np.bincount(np.append(0, np.cumsum(_changes(target))))
+    runs = np.bincount(_groups(_changes(target)))
     if (runs < SHORTEST_BLOCK).mean() <= STRAY_RUNS:
         return True
     by_chance = 1 - (pd.Series(target).value_counts(normalize=True) ** 2).sum()
@@ -151,6 +156,6 @@ def sorted_groups(variables: Variables, rows: Array) -> Array | None:
             break
         found = [_changes(values) for values in keys if _is_sorted(values, is_break, near)]
         if not (np.any([is_break, *found], axis=0) & ~is_break).any():
-            return np.append(0, np.cumsum(is_break))
+            return _groups(is_break)
         is_break = is_break | min((e for e in found if (e & ~is_break).any()), key=np.count_nonzero)
     return None
