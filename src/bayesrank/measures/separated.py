@@ -38,9 +38,13 @@ def _excess(design: Design, coefs: Array, limits: Array) -> Array | float:
             np.searchsorted(ends, (np.arange(SAMPLED_ROWS) + 0.5) / SAMPLED_ROWS * ends[-1])
         ]
         counts = ends[-1] / SAMPLED_ROWS / np.maximum(typical, 1e-300)
-    squares = np.tensordot(coefs, design.on_rows(rows).read(np.arange(design.n_columns)), 1) ** 2
-    capped = np.minimum(np.minimum(squares, cap * limits[:, None]).sum(axis=1), cap)
-    return (squares.sum(axis=1) - capped) @ counts[rows]
+    values = design.on_rows(rows).read(np.arange(design.n_columns)).astype(np.float32)
+    total, capped = np.zeros((2, len(coefs), len(rows)), np.float32)
+    for contrast, limit in zip(coefs.astype(np.float32).swapaxes(0, 1), limits, strict=True):
+        squares = np.square(np.dot(contrast, values))
+        total += squares
+        capped += np.minimum(squares, np.float32(cap * limit))
+    return (total - np.minimum(capped, np.float32(cap))) @ counts[rows]
 
 
 def separated(designs: list[Design], coefs: Array, importances: Array, response: Response) -> Array:

@@ -64,15 +64,12 @@ class _Projection:
             np.maximum(np.diag(gram), 1e-6 * np.diag(gram).max(initial=1e-30))
         )
         self.entered: list[int] = []
+        self._is_in = np.zeros(owners.shape, bool)
 
     def _columns(self, features: tuple[int, ...]) -> Array:
         """Those that would join with these."""
         is_new = (self.owners[..., None] == features).any(axis=2)
         return np.flatnonzero((is_new | self._is_in).all(axis=0) & is_new.any(axis=0))
-
-    @property
-    def _is_in(self) -> Array:
-        return np.isin(self.owners, self.entered)
 
     def _directions(self, columns: Array) -> Array:
         """(direction, column), orthonormal under what is left."""
@@ -114,6 +111,7 @@ class _Projection:
         self.gram -= along.T @ along
         self.products -= np.tensordot(along.T, gained, 1)
         self.entered.append(feature)
+        self._is_in |= self.owners == feature
         return (gained**2).sum(axis=(0, 2))
 
 

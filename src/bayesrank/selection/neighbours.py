@@ -75,13 +75,15 @@ def _pairs(
         return among.totals(chosen.per_feature(among.totals(chosen.per_feature(matrix)).T))
 
     # An effect of several coefficients has no sign, so the angle between two is their mean angle.
-    effects = effects_of(design, credit, coefs)[:, features].astype(float)
+    effects = effects_of(design, credit, coefs)[:, features]
     signs = np.sign(effects)[:, [*range(len(features)), *(at for _, (at,) in more)]]
-    turned = coefs[..., design.columns_of(parts)].astype(float)
+    turned = coefs[..., design.columns_of(parts)]
     turned = (turned * chosen.per_column(signs)[:, None]).reshape(-1, chosen.n_columns)
     sizes, widths = np.abs(effects), among.totals(chosen.widths)
-    alignments = by_feature(gram * (turned.T @ turned)) / np.maximum(sizes.T @ sizes, 1e-300)
-    shared = by_feature(gram**2 * np.outer(chosen.column_widths, chosen.column_widths))
+    lengths = np.maximum(sizes.T @ sizes, np.finfo(sizes.dtype).tiny)
+    alignments = by_feature(gram * (turned.T @ turned)) / lengths
+    scales = chosen.column_widths.astype(np.float32)
+    shared = by_feature(gram**2 * np.outer(scales, scales))
     return np.sqrt(shared / np.maximum.outer(widths, widths)), alignments
 
 

@@ -26,8 +26,8 @@ def _effects(posterior: Posterior, new: Leading) -> Array:
     if not is_lone.all():
         others = features[~is_lone]
         members = np.array([np.isin(others, credit.features_of(part)) for part in old.parts], float)
-        before, after = before.astype(float) ** 2, after.astype(float) ** 2
-        growth = by_chain(design.importance((after - before).sum(axis=2)) @ members, n_chains)
+        changes = np.einsum("mdkc,mdkc->mdc", after - before, after + before)
+        growth = by_chain(design.importance(changes) @ members, n_chains)
         squares = effects[..., slots[~is_lone]].astype(float) ** 2 + growth
         effects[..., slots[~is_lone]] = np.sqrt(np.maximum(squares, 0))
     return effects

@@ -65,6 +65,12 @@ def usual_codes(spikes: list[float]) -> list[float]:
     return [each for each in spikes if each in HIGH_CODES or each in LOW_CODES]
 
 
+def usual_spikes_of(values: Array) -> list[float]:
+    if np.nanmax(values) not in HIGH_CODES and np.nanmin(values) not in LOW_CODES:
+        return []
+    return usual_codes(spikes_of(values))
+
+
 def _p_value_of_gap(deviations: Array, count: int) -> float:
     """`deviations` from the median go from the largest down. The gap follows `count` of them.
 

@@ -100,10 +100,9 @@ def _note(data: Usable, variable: Variable, far: Array) -> Note:
 
 def _recoded(data: Usable, j: int, request: Request) -> Recode | None:
     variable, n_columns = data.variable(j), len(data.profile.numbers)
-    cells, spikes = variable.values, apart.spikes_of(variable.values)
+    cells = variable.values
+    spikes = apart.spikes_of(cells) if n_columns <= FEW_COLUMNS else apart.usual_spikes_of(cells)
     codes = apart.usual_codes(spikes)
-    if n_columns > FEW_COLUMNS:
-        spikes = codes
     rest = on_line(cells, spikes, None).copy()
     far = _far_rows(data, rest) if request.robust else np.empty(0, int)
     if not spikes and not len(far):
