@@ -77,9 +77,11 @@ class Filler:
             predictors, among = self.predictors[at, used], self.correlations[at]
             rows = np.flatnonzero(is_missing[:, term])
             values = centred[np.ix_(rows, predictors)] / self.spreads[predictors]
-            patterns, pattern_of = np.unique(~np.isnan(values), axis=0, return_inverse=True)
-            for number, known in enumerate(patterns):
-                places, alike = 1 + used[known], pattern_of.ravel() == number
+            is_known = ~np.isnan(values)
+            patterns = is_known @ 2 ** np.arange(len(used))
+            for pattern, first in zip(*np.unique(patterns, return_index=True), strict=True):
+                known, alike = is_known[first], patterns == pattern
+                places = 1 + used[known]
                 slopes = np.linalg.solve(among[np.ix_(places, places)], among[places, 0])
                 filled[rows[alike], term] = values[alike][:, known] @ slopes * self.spreads[term]
         return filled
