@@ -153,3 +153,62 @@ def test_a_slope_that_differs_between_sites_is_on_the_first_screen(rng, read):
     X = features(rng, 600, 2).assign(site=np.arange(600) // 50)
     y = (1 + rng.normal(size=12))[X.site] * X.a + rng.normal(size=600) / 2
     assert "a random slope in 'a'" in read(bayesrank.rank(X, y, cluster="site", rng=0), "#changes")
+
+
+def test_a_pair_is_not_told_at_values_that_few_rows_have(rng, read):
+    X = features(rng, 1500, 2).assign(siblings=rng.choice([0, 1, 5], 1500, p=[0.6, 0.36, 0.04]))
+    text = read(quick(X, X.a * (1 + X.siblings) + rng.normal(size=1500) / 2, keep="siblings"))
+    pattern = r"For # against #, the difference is # .*? “siblings” is 0; # \(.*?\) where it is 1\."
+    high, low, without, with_one = figures(pattern, text)
+    assert [without, with_one] == pytest.approx([high - low, 2 * (high - low)], rel=0.06)
+    assert not re.search(r"is -?0\.\d{3}[;.]", text)
+
+
+@pytest.mark.parametrize(("shift", "verb"), [(0, "may matter"), (2, "matters")])
+def test_being_missing_matters_only_if_its_interval_says_so(rng, read, shift, verb):
+    X = features(rng, 600, 2)
+    y, is_missing = X.a + rng.normal(size=600), rng.random(600) < 0.2
+    ranking = quick(X.assign(a=X.a.mask(is_missing)), y + shift * is_missing, missing="indicator")
+    assert f"Whether it is missing {verb} too" in read(ranking)
+
+
+def test_a_page_of_modifiers_has_no_rank_from_the_model_behind_it(rng, read):
+    X = features(rng, 600, 3).assign(arm=rng.choice(["drug", "placebo"], 600))
+    y = 2 * X.a + (X.arm == "drug") * X.b + rng.normal(size=600) / 2
+    ranking = quick(X, y, modifiers_of="arm")
+    assert "some feature changes the effect of “arm”" in read(ranking)
+    assert np.ravel(ranking.plot("pairs"))[0].get_title() == "arm × b"
+
+
+def test_the_two_parts_of_a_cost_are_not_both_called_mean_ratios(rng, read, page):
+    X = features(rng, 800, 2)
+    y = (rng.logistic(size=800) < X.a - 1) * rng.gamma(2, np.exp(X.b / 2))
+    text = read(quick(X, y, family="hurdle"), "#table")
+    assert "Mean ratio" not in page.inner_text("#terms")
+    assert "“:any” has the odds ratio" in text
+
+
+def test_a_small_share_of_variance_is_the_same_in_both_places(rng, read):
+    X = features(rng, 4000, 2)
+    text = read(quick(X, 0.08 * X.a + rng.normal(size=4000)))
+    (share,) = figures("the fit explains #%", text)
+    assert 0 < share < 2
+    assert figures("Variance explained: #%", text) == [share]
+
+
+def test_a_phone_shows_the_small_tables_whole(rng, read, page):
+    hidden = rng.normal(size=(90, 1))
+    X = features(rng, 90, 40) * 0.4 + hidden * (np.arange(40) < 30)
+    X["Embarked"] = rng.choice(["Cherbourg", "Queenstown", "Southampton"], 90)
+    read(quick(X, hidden[:, 0] > 0.4 * rng.normal(size=90), draws=800))
+    for table in ("#second table", "#terms"):
+        box = page.locator(table).bounding_box()
+        assert box["x"] + box["width"] <= 390
+
+
+def test_each_class_has_a_dot_for_its_average_slope_beside_a_curve(rng):
+    X = features(rng, 900, 2)
+    kinds = np.take(["x", "y", "z"], target("multinomial", X.a**2 + X.a + X.b, rng))
+    ranking = quick(X, kinds)
+    assert "a curve for 'a'" in " ".join(ranking.notes)
+    assert len(ranking.plot("coefficients", ax=Figure().add_subplot()).lines[0].get_xdata()) == 6

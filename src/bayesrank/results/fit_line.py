@@ -2,13 +2,14 @@
 
 from bayesrank._support.errors import counted
 from bayesrank.results.contents import Contents, Facts
+from bayesrank.results.portions import as_percent
 
 # Enough features can fit any noise. The median may then be 99%, and must not be the headline.
 WIDEST_INTERVAL = 0.5
 
 
 def _share(value: float) -> str:
-    return "over 99%" if value >= 0.995 else f"{value:.0%}"
+    return "over 99%" if value >= 0.995 else as_percent(value)
 
 
 def score_name(facts: Facts) -> str:

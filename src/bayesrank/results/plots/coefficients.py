@@ -113,7 +113,7 @@ def _lines(contents: Contents, place: int, levels: dict[int, Level]) -> list[Lin
     if len(straight) > MOST_TERMS:
         remarks.append(f"strongest {MOST_TERMS} of {len(straight):,} terms:")
     lines = [Line(name, "; ".join(remarks), size=size)]
-    is_one_column = len(terms) == estimates.class_count(contents) and not added
+    is_one_column = len(terms) == estimates.class_count(contents)
     by_class = _class_effects(contents, terms) if is_one_column else None
     for term in strongest(contents, straight, MOST_TERMS):
         values = estimates.coefficient(contents, term)

@@ -36,10 +36,17 @@ def sides_of(encoder: Encoder, pair: Pair) -> list[Side]:
 
 
 def few_values(side: Side) -> Side:
-    """Its first levels, or a low, a middle and a high value."""
+    """Its first levels, or a low, a middle and a high value.
+
+    Rarer values are left out if others remain, as no row may have them with the other side's.
+    """
     values = np.unique(side.values)
-    if not side.labels and len(values) > MOST_LINES:
-        values = np.unique(np.quantile(side.values, [1 / 12, 0.5, 11 / 12], method="nearest"))
+    if not side.labels:
+        usual = np.unique(np.quantile(side.values, [1 / 12, 0.5, 11 / 12], method="nearest"))
+        if len(values) > MOST_LINES:
+            values = usual
+        elif len(usual) > 1:
+            values = values[(values >= usual[0]) & (values <= usual[-1])]
     return side._replace(values=values[: len(COLOURS)])
 
 
@@ -122,7 +129,9 @@ def _panel(contents: Contents, at: int, ax: Any) -> None:
 def labels_of(side: Side) -> list[str]:
     if side.labels:
         return wording.short_names([side.labels[int(code)] for code in side.values], 30)
-    return [f"{float(f'{value:.4g}'):g}" for value in side.values]
+    least_step = np.diff(np.unique(side.values)).min(initial=100)
+    digits = 2 - int(np.floor(np.log10(least_step)))
+    return [f"{round(float(value), digits) + 0.0:.10g}" for value in side.values]
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
@@ -138,9 +147,7 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     extent = f": {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else ""
     level = wording.percent(contents.facts.level)
     title = [f"Pairs with their main effects, and pointwise {level} intervals{extent}"]
-    names = [pairs[at].name for at in shown]
-    ranks = contents.table["rank"]
-    titles = [(f"Rank {ranks[n]:,}: " if n in ranks else "") + wording.short(n, 60) for n in names]
+    titles = [wording.short(pairs[at].name, 60) for at in shown]
     panels = canvas.panels(titles, "\n".join(title + wording.cautions(contents.facts)), 2)
     for ax, at in zip(panels, shown, strict=True):
         _panel(contents, at, ax)

@@ -66,7 +66,7 @@ def write_report(contents: Contents, path: StrPath) -> None:
         else signals.table(contents, found, len(found), REPORT_MEMBERS),
         table=tables.features(contents),
         terms=tables.terms(contents),
-        per_class=contents.facts.per_class,
+        facts=contents.facts,
         notes=[note.text for note in contents.facts.notes],
         citation=methods.CITATION,
         methods=methods.paragraph(contents, found is not None),

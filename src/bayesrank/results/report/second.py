@@ -27,7 +27,7 @@ def second_measure(contents: Contents) -> Second | None:
     ]
     if found.ranks:
         ranks = rank_ranges(found.ranks)
-        columns.append(Column(f"{level} ranks by this measure", "", ranks))
+        columns.append(Column(f"Its {level} ranks", "", ranks))
     meaning = (
         "The features are too correlated for their separate effects to be ordered, so here is "
         f"another measure. {measure.meaning} Everything else on this page is about the effects."

@@ -11,7 +11,7 @@ from bayesrank.results.levels import strongest
 from bayesrank.results.plots import curves, estimates, pairs
 from bayesrank.results.plots.wording import named
 from bayesrank.results.ratios import ratio_column
-from bayesrank.terms.term import Cycle, Varying
+from bayesrank.terms.term import Cycle, Missing, Varying
 
 TURN, FLAT = 0.15, 0.05  # shares of a curve's whole range
 MOST_SEGMENTS = 3
@@ -156,6 +156,15 @@ def _change_with_time(contents: Contents, feature: int) -> str:
     )
 
 
+def _gap(contents: Contents, feature: int) -> str:
+    terms = np.flatnonzero(contents.terms.feature == feature)
+    gaps = [term for each in contents.added if isinstance(each, Missing) for term in each.terms]
+    own = terms[np.isin(terms // estimates.coefficient_count(contents), gaps)]
+    found = [estimates.coefficient(contents, term) for term in own]
+    is_sure = any(each and (each.low > 0 or each.high < 0) for each in found)
+    return f" Whether it is missing {'matters' if is_sure else 'may matter'} too."
+
+
 def other_shapes(contents: Contents, feature: int, is_pair_told: bool) -> str:
     kinds, partners = contents.additions.get(feature, ([], []))
     cycles = [
@@ -163,7 +172,7 @@ def other_shapes(contents: Contents, feature: int, is_pair_told: bool) -> str:
     ]
     text = ""
     if "gap" in kinds:
-        text += " Whether it is missing matters too."
+        text += _gap(contents, feature)
     if "suspect values" in kinds:
         text += " That is apart from some values that have terms of their own."
     if cycles:

@@ -238,6 +238,8 @@ def terms(contents: Contents) -> Table | None:
     if not rows:
         return None
     quantity = (ratio_column(contents) or "coefficient").replace("_", " ").capitalize()
+    if contents.facts.parts:  # each has a ratio of its own kind
+        quantity = "Ratio"
     titles = "Feature", "Term", quantity, f"{wording.percent(contents.facts.level)} interval"
     columns = [Column(t, "", [row[at] for row in rows], at < 2) for at, t in enumerate(titles)]
     columns.append(Column("Against", "", [row[-1] for row in rows], is_text=True))
