@@ -86,6 +86,16 @@ def test_a_summary_gives_the_exact_chains_posterior(family, verdicts, monkeypatc
     assert verdicts[-1]
 
 
+@pytest.mark.parametrize("family", ["censored", "gamma", "fractional"])
+def test_a_close_fit_is_summarised_too(family, verdicts):
+    rng = np.random.default_rng(0)
+    X = features(rng, 4000, 3)
+    given = arguments(family, (1.5 * X.a + X.b / 2).to_numpy(), rng)
+    exact = exact_draws(X, **given)
+    assert_alike(draws_of(X, **given), exact)
+    assert verdicts[-1:] == [True]
+
+
 def separated_level():
     rng = np.random.default_rng(1)
     X, eta = table(rng, 5000)

@@ -37,7 +37,11 @@ class Laplace:
         shrunk = model.design.per_column(1 / variances + model.slabs)
         precisions = np.hstack([shrunk, np.tile(model.fixed_precisions, (len(shrunk), 1))])
         free = np.zeros(len(expansion.directions))
-        factor, fault = lapack.dpotrf(hessian + np.diag(np.append(precisions, free)), lower=True)
+        precision, size = hessian + np.diag(np.append(precisions, free)), precisions.size
+        factor, fault = lapack.dpotrf(precision, lower=True)
+        if fault > size:  # far from a good fit, it is concave only in coefficients or parameters
+            precision[size:, :size] = 0
+            factor, fault = lapack.dpotrf(precision, lower=True)
         if fault or not np.isfinite(factor).all():
             raise NotQuadratic
         pull = gradient - np.append(precisions * expansion.coefs, free)
