@@ -96,6 +96,20 @@ def test_a_close_fit_is_summarised_too(family, verdicts):
     assert verdicts[-1:] == [True]
 
 
+@pytest.mark.parametrize("family", ["negbin", "hurdle"])
+def test_poisson_counts_are_summarised_though_their_size_is_skewed(family, verdicts):
+    rng = np.random.default_rng(0)
+    X = features(rng, 4000, 3)
+    y = rng.poisson(np.exp(1 + X.a / 2))
+    if family == "hurdle":
+        y *= rng.random(len(y)) < expit(X.b)
+    ours, exact = draws_of(X, y=y, family=family), exact_draws(X, y=y, family=family)
+    assert verdicts == [True]
+    assert_alike(ours, exact)
+    sizes = [np.quantile(each[:, -1], [0.05, 0.5, 0.9]) for each in (ours, exact)]
+    np.testing.assert_allclose(*sizes, rtol=0.06)
+
+
 def separated_level():
     rng = np.random.default_rng(1)
     X, eta = table(rng, 5000)

@@ -19,6 +19,7 @@ from bayesrank.families import Logistic
 from bayesrank.families.base import joint_log_likelihood
 from bayesrank.posterior.tall.expansion import ROUNDING, Expansion, Rows
 from bayesrank.posterior.tall.mode import NotQuadratic, approximate
+from bayesrank.posterior.tall.parameters import Parameters
 from bayesrank.posterior.tall.random_effects import count_columns
 from bayesrank.quickfit.rows import probabilities_for
 from bayesrank.samplers.model import Batch, Model
@@ -26,7 +27,7 @@ from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
 
 FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 4000, 16, 3000, 15
 FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 8, 48, 5e6
-FEWEST_EXACT, FIRST_MOST_EXACT, PAIRS = 175, 1400, 3
+FEWEST_EXACT, FIRST_MOST_EXACT = 175, 1400
 MOST_EXACT_SHARE = 0.35  # of the rows. With more, a summary would save nothing
 SCATTER = 2.0  # of the chains' starts, in standard deviations
 SAMPLING_ERROR = 0.18  # of the spread that is allowed, from the choice of exact rows
@@ -70,15 +71,6 @@ def _explore(expansion: Expansion, draws: Array) -> tuple[Array, Array]:
         totals.append(missed.sum() / 3)
     is_needed = rows.are_independent and np.std(totals) > NEGLIGIBLE
     return means, sizes / (3 * count) * (sizes > CURVED * np.abs(linear)) * is_needed
-
-
-def _parameter_slopes(expansion: Expansion, mean: Array, deviations: Array) -> Array:
-    """Their mean over a few draws, which fit worse than the mode does."""
-    if not len(expansion.directions):
-        return np.empty(0)
-    draws = mean + np.concatenate([deviations[:PAIRS], -deviations[:PAIRS]])
-    up, down = np.mean(list(map(expansion.heights_around, expansion.rows.etas(draws))), axis=0)
-    return (up - down) / 2
 
 
 def _rows_needed(needs: Array, error: float) -> int:
@@ -145,11 +137,7 @@ def _made_rows(
 class Summarised:
     model: Model
     expansion: Expansion
-    #: Given the coefficients, the parameters' steps are normal around the first less the second
-    #: times their change. The third is a root of their covariance.
-    steps: Array
-    dependence: Array
-    root: Array
+    parameters: Parameters
     #: Whether it has fewer exact rows than it seemed to need.
     is_doubtful: bool
 
@@ -189,8 +177,7 @@ class Summarised:
         """`expansion` leaves out the far rows. `deviations` are those of draws from their mean."""
         size = mean.size
         hessian = expansion.derivatives[1]
-        covariance, cross = np.linalg.inv(hessian[size:, size:]), hessian[size:, :size]
-        dependence = covariance @ cross
+        parameters, cross = Parameters.of(expansion, mean, deviations), hessian[size:, :size]
 
         slopes, needs = _explore(expansion, mean + np.concatenate([deviations, -deviations]))
         needs[rows.far] = 0
@@ -201,14 +188,12 @@ class Summarised:
         chosen, counts = _exact_rows(needs, room, rows.far, rng)
         exact = rows.on_rows(chosen, model.response.weights[chosen] * counts)
         slopes[:, chosen] *= 1 - counts
-        at_mean = covariance @ _parameter_slopes(expansion, mean, deviations)
-        steps = at_mean + dependence @ (mean - expansion.coefs).ravel()
-        pull = rows.gradient(slopes).ravel() - at_mean @ cross
+        pull = rows.gradient(slopes).ravel() - parameters.steps @ cross
 
         # In these units the columns are orthonormal, and the made rows keep their inner products.
         root = rows.root
         inverse = np.kron(np.eye(len(mean)), np.linalg.pinv(root))
-        whole = hessian[:size, :size] - cross.T @ dependence
+        whole = hessian[:size, :size] - cross.T @ parameters.dependence
         taken = exact.hessian(expansion.curvatures[..., chosen] * counts)
         left, pull = _concave(
             inverse.T @ whole @ inverse, inverse.T @ taken @ inverse, pull @ inverse
@@ -232,25 +217,17 @@ class Summarised:
             fixed=values[:, p:].T.copy(),
             summary=Summary(of_exact, expansion.parameters, quadratic, float(information), starts),
         )
-        expansion = replace(expansion, rows=rows)
-        return cls(
-            small, expansion, steps, dependence, np.linalg.cholesky(covariance), wanted > room
-        )
+        return cls(small, replace(expansion, rows=rows), parameters, wanted > room)
 
     def _coefs(self, batch: Batch) -> Array:
         return np.concatenate([batch.coefs, batch.fixed], axis=2)
-
-    def _mean_steps(self, batch: Batch) -> Array:
-        changes = (self._coefs(batch) - self.expansion.coefs).reshape(len(batch.coefs), -1)
-        return self.steps - changes @ self.dependence.T
 
     def batch(self, batch: Batch, rng: np.random.Generator) -> Batch:
         """With draws of the family's parameters."""
         assert self.model.summary is not None
         monitors = batch.monitors.copy()
         monitors[:, 1] = 1 / self.model.summary.information
-        steps = self._mean_steps(batch)
-        steps += rng.standard_normal(steps.shape) @ self.root.T
+        steps = self.parameters.draw(self._coefs(batch), rng)
         parameters = self.expansion.parameters + steps @ self.expansion.directions
         return batch._replace(monitors=monitors, parameters=parameters)
 
@@ -259,8 +236,7 @@ class Summarised:
         expansion, model, coefs = self.expansion, self.model, self._coefs(batch)
         assert model.summary is not None
         steps = (batch.parameters - expansion.parameters) @ np.linalg.pinv(expansion.directions)
-        errors = (steps - self._mean_steps(batch)) @ np.linalg.inv(self.root).T
-        weights = (errors**2).sum(axis=1) / 2
+        weights = -self.parameters.log_densities(coefs, steps)
         small = replace(expansion.rows, design=model.design, fixed=model.fixed)
         summary, quadratic = model.summary.likelihood(), model.summary.quadratic
         for at, (eta, made) in enumerate(
