@@ -16,7 +16,7 @@ from bayesrank.design.weighting import Weighting
 from bayesrank.terms.coded import CodedTerms, is_tall
 from bayesrank.terms.dataset import Dataset, Imputed
 from bayesrank.terms.encoder import Encoder, Values
-from bayesrank.terms.encoding import Encoded, encode, supported, within_strata
+from bayesrank.terms.encoding import Encoded, combined, encode, supported, within_strata
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.layout import Layout
 from bayesrank.terms.predictors import by_predictor
@@ -150,8 +150,8 @@ class Assembly:
             beside = self.layout.terms_before(added)
             others = within_strata(terms[:, self.encoder.places(beside)], self.weighting)
             lengths = np.maximum(np.linalg.norm(others, axis=0), 1e-300)[:, None]
-            projection = np.linalg.lstsq(others / lengths.T, own, rcond=1e-9)[0] / lengths
-            whole, own = own, own - others @ projection
+            projection = np.linalg.pinv(others / lengths.T, rcond=1e-9) @ own / lengths
+            whole, own = own, own - combined(others, projection)
             if isinstance(added, Logarithm):
                 both = np.append(self.encoder.places(beside[:1]), places)
                 self._rotations[added.column] = (
@@ -167,8 +167,9 @@ class Assembly:
             kept = supported(own / self.weighting.roots, sides, self._weights)
             self._projections.append((places, places, np.eye(len(places)) - kept))
             own = own @ kept
-        scale = np.abs(terms[:, places] + centres[added.terms]).max(axis=0)
-        self._is_null[places] = np.abs(own / self.weighting.roots).max(axis=0) <= 1e-7 * scale
+        for place, centre, left in zip(places, centres[added.terms], own.T, strict=True):
+            largest = np.abs(left / np.ravel(self.weighting.roots)).max()
+            self._is_null[place] = largest <= 1e-7 * np.abs(terms[:, place] + centre).max()
         if isinstance(added, Pair) and not added.is_chosen and self._is_null[places].all():
             within = "" if self.weighting.strata is None else " within strata"
             raise InputError(
@@ -216,7 +217,7 @@ class Assembly:
             terms = encoder.terms_at(*self._values(imputation), variables.n_rows)
         shift = -self.weighting.mean(terms)
         for own, beside, projection in reversed(self._projections):
-            terms[:, own] -= terms[:, beside] @ projection
+            terms[:, own] -= combined(terms[:, beside], projection)
         for both, rotation in self._rotations.values():
             terms[:, both] = terms[:, both] @ rotation
         adjusted = encoder.terms_of(variables.adjusted)

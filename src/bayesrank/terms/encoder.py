@@ -8,7 +8,7 @@ import numpy as np
 
 from bayesrank._support.arrays import Array
 from bayesrank.design.depth import Depth
-from bayesrank.terms.encoding import Expansion
+from bayesrank.terms.encoding import Expansion, combined
 from bayesrank.terms.filling import Filler
 from bayesrank.terms.term import OfCells, OfColumn, Pair, Term, products
 
@@ -93,7 +93,8 @@ class Encoder:
         for each in reversed(self.added):  # each is projected on earlier terms as they were
             if (is_held := np.isin(each.beside, self.held)).any():  # any other is at its mean
                 beside = centred[:, self.places(each.beside)[is_held]]
-                centred[:, self.places(each.terms)] -= beside @ np.array(each.projection)[is_held]
+                projection = np.array(each.projection)[is_held]
+                centred[:, self.places(each.terms)] -= combined(beside, projection)
         return centred
 
     def terms_at(self, values: Values, given: Values, n_rows: int) -> Array:

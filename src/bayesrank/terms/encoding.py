@@ -54,6 +54,11 @@ class Expansion:
         return indicators(values, len(self.levels))
 
 
+def combined(terms: Array, mixing: Array) -> Array:
+    """Their product, by columns in memory as terms are. Mixing the two layouts is slow."""
+    return (mixing.T @ terms.T).T
+
+
 def orthonormal(terms: Array, most: int | None = None) -> tuple[Array, Array]:
     """Columns Q that span the terms, or their `most` main directions, and T with Q = terms @ T."""
     lengths = np.linalg.norm(terms, axis=0)
@@ -65,7 +70,7 @@ def orthonormal(terms: Array, most: int | None = None) -> tuple[Array, Array]:
         sizes, axes = np.linalg.eigh(terms.T @ terms * np.outer(units, units))
         if sizes[0] > 1e-6:
             transform = units[:, None] * (axes / np.sqrt(sizes)) @ axes.T
-            return terms @ transform, transform
+            return combined(terms, transform), transform
     left, sizes, right = np.linalg.svd(terms * units, full_matrices=False)
     kept = np.flatnonzero(sizes > 1e-7)[:most]
     signs = np.sign(right[kept].sum(axis=1) + 1e-9)  # a lone column keeps its sign
@@ -101,7 +106,8 @@ def within_strata(terms: Array, weighting: Weighting) -> Array:
     centred = weighting.centred(terms)
     if weighting.strata is not None:  # all that is left of such a term is rounding
         centred[:, np.abs(centred).max(axis=0) < 1e-10 * np.ptp(terms, axis=0)] = 0
-    return centred * weighting.roots
+    centred *= weighting.roots
+    return centred
 
 
 @dataclass(frozen=True)
@@ -121,7 +127,7 @@ def encode(
         most = None if widths is None else int(widths[at])
         basis, transform = orthonormal(within_strata(terms[:, part], weighting), most)
         first, width = starts[-1], basis.shape[1]
-        values[:, first : first + width] = basis / weighting.roots / width**0.5
+        values[:, first : first + width] = basis / (weighting.roots * width**0.5)
         starts.append(first + width)
         lengths += [len(part)] * width
         places += [part] * width

@@ -125,8 +125,7 @@ class Steps(OfColumn):
         return [f"step at {edge:.10g}" for edge in self.edges]
 
     def at(self, values: Array, given: Mapping[int, Array]) -> Array:
-        codes, terms = self.coded(values)
-        return terms[codes]
+        return np.less.outer(self.edges, values).T.astype(float)
 
     def coded(self, values: Array) -> tuple[Array, Array]:
         return np.searchsorted(self.edges, values), np.tri(len(self.edges) + 1, len(self.edges), -1)
