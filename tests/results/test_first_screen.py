@@ -174,10 +174,17 @@ def test_being_missing_matters_only_if_its_interval_says_so(rng, read, shift, ve
 
 def test_a_page_of_modifiers_has_no_rank_from_the_model_behind_it(rng, read):
     X = features(rng, 600, 3).assign(arm=rng.choice(["drug", "placebo"], 600))
-    y = 2 * X.a + (X.arm == "drug") * X.b + rng.normal(size=600) / 2
+    y = 2 * X.a + X.a**2 + (X.arm == "drug") * X.b + rng.normal(size=600) / 2
     ranking = quick(X, y, modifiers_of="arm")
     assert "some feature changes the effect of “arm”" in read(ranking)
     assert np.ravel(ranking.plot("pairs"))[0].get_title() == "arm × b"
+    assert [ax.get_title() for ax in np.ravel(ranking.plot("curves"))] == [""]
+
+
+def test_a_pair_that_is_ranked_has_its_rank_above_its_plot(rng):
+    X = features(rng, 600, 3)
+    ranking = quick(X, 2 * X.a + X.a * X.b + rng.normal(size=600) / 2, interactions=True)
+    assert np.ravel(ranking.plot("pairs"))[0].get_title() == "Rank 2: a × b"
 
 
 def test_the_two_parts_of_a_cost_are_not_both_called_mean_ratios(rng, read, page):

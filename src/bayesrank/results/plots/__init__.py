@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -67,6 +68,7 @@ def _draw(contents: Contents, kind: str, top: int | None, canvas: Canvas, subjec
     check_choice("kind", kind, [*KINDS, "explanation"])
     top = None if top is None else check_count("top", top, 1)
     if kind in _OF_MODEL:
+        canvas = replace(canvas, shows_ranks=contents.model is contents)
         contents = contents.model
     if subject is not None:
         if subject.kind != kind:

@@ -39,6 +39,7 @@ class Canvas:
     given: Any  # axes, an array of them, or None
     use_pyplot: bool
     is_narrow: bool = False  # for a phone
+    shows_ranks: bool = True  # not those of the model behind a ranking of modifiers
 
     def _wrapped(self, text: str, width: int) -> str:
         # A term's class follows a colon, which is a better place to break than mid-word.

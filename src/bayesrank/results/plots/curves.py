@@ -77,7 +77,8 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     if len(classes) < len(strongest):
         title.append(f"Only the {len(classes)} of {len(strongest)} classes that vary most.")
     columns = 1 if canvas.is_narrow else 2 if len(shown) == 4 else 3
-    panels = canvas.panels([_title(contents, curve) for curve in shown], "\n".join(title), columns)
+    titles = [_title(contents, curve) if canvas.shows_ranks else "" for curve in shown]
+    panels = canvas.panels(titles, "\n".join(title), columns)
     low, high = bands[:, classes].min(), bands[:, classes].max()
     names = wording.short_names(curves.names[shown], 36)
     for at, (ax, curve) in enumerate(zip(panels, shown, strict=True)):

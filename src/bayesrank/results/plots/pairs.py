@@ -129,9 +129,7 @@ def _panel(contents: Contents, at: int, ax: Any) -> None:
 def labels_of(side: Side) -> list[str]:
     if side.labels:
         return wording.short_names([side.labels[int(code)] for code in side.values], 30)
-    least_step = np.diff(np.unique(side.values)).min(initial=100)
-    digits = 2 - int(np.floor(np.log10(least_step)))
-    return [f"{round(float(value), digits) + 0.0:.10g}" for value in side.values]
+    return wording.rounded(side.values, np.diff(np.unique(side.values)).min(initial=100))
 
 
 def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
@@ -147,7 +145,9 @@ def draw(contents: Contents, top: int | None, canvas: Canvas) -> Any:
     extent = f": {len(shown)} of {len(pairs):,}" if len(shown) < len(pairs) else ""
     level = wording.percent(contents.facts.level)
     title = [f"Pairs with their main effects, and pointwise {level} intervals{extent}"]
-    titles = [wording.short(pairs[at].name, 60) for at in shown]
+    names = [pairs[at].name for at in shown]
+    ranks = contents.table["rank"].to_dict() if canvas.shows_ranks else {}
+    titles = [(f"Rank {ranks[n]:,}: " if n in ranks else "") + wording.short(n, 60) for n in names]
     panels = canvas.panels(titles, "\n".join(title + wording.cautions(contents.facts)), 2)
     for ax, at in zip(panels, shown, strict=True):
         _panel(contents, at, ax)

@@ -1,5 +1,6 @@
 """Words and numbers that the plots and the report share."""
 
+import math
 import os
 import re
 from collections import defaultdict
@@ -83,6 +84,12 @@ def some_of(members: list[str]) -> str:
 
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
+
+
+def rounded(values: Iterable[float], step: float) -> list[str]:
+    """To the place of the third digit of `step`."""
+    digits = 2 - math.floor(math.log10(step))
+    return [f"{round(float(value), digits) + 0.0:.10g}" for value in values]
 
 
 def as_probability(probability: float) -> str:

@@ -238,12 +238,12 @@ def _evidence(contents: Contents) -> list[str]:
             "The draws came from another sampler, so whether any feature matters at all was not "
             "checked. Some feature comes first even in pure noise."
         ]
-    if facts.evidence and facts.modifiers_of:
+    if not facts.evidence:
+        return ["Pure noise often fits as well. That does not prove that no feature has an effect."]
+    if facts.modifiers_of:
         return [
             f"There is evidence that some feature changes the effect of “{facts.modifiers_of}”."
         ]
-    if not facts.evidence:
-        return ["Pure noise often fits as well. That does not prove that no feature has an effect."]
     sentences = ["There is evidence that at least one feature is related to the target."]
     if facts.standing_out == 0:
         sentences.append("No single feature stands out from the noise, though.")

@@ -9,7 +9,7 @@ from bayesrank.families import Fractional
 from bayesrank.results.contents import Contents
 from bayesrank.results.levels import strongest
 from bayesrank.results.plots import curves, estimates, pairs
-from bayesrank.results.plots.wording import named
+from bayesrank.results.plots.wording import named, rounded
 from bayesrank.results.ratios import ratio_column
 from bayesrank.terms.term import Cycle, Missing, Varying
 
@@ -83,8 +83,7 @@ def curve_sentence(contents: Contents, feature: int, has_levels: bool) -> str:
         change = heights[k, :, end] - heights[k, :, start]
         _, low, high = estimates.estimate(change, contents.facts.level)
         if low > 0 or high < 0:
-            digits = 2 - int(np.floor(np.log10(np.ptp(grid))))
-            first, last = (f"{round(float(grid[at]), digits):.10g}" for at in (start, end))
+            first, last = rounded(grid[[start, end]], np.ptp(grid))
             way = "rises" if low > 0 else "falls"
             goes = "" if parts else f"as “{name}” goes "
             parts.append(
