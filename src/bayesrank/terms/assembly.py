@@ -150,7 +150,7 @@ class Assembly:
             beside = self.layout.terms_before(added)
             others = within_strata(terms[:, self.encoder.places(beside)], self.weighting)
             lengths = np.maximum(np.linalg.norm(others, axis=0), 1e-300)[:, None]
-            projection = np.linalg.pinv(others / lengths.T, rcond=1e-9) @ own / lengths
+            projection = np.linalg.lstsq(others / lengths.T, own, rcond=1e-9)[0] / lengths
             whole, own = own, own - combined(others, projection)
             if isinstance(added, Logarithm):
                 both = np.append(self.encoder.places(beside[:1]), places)
