@@ -110,6 +110,15 @@ def test_poisson_counts_are_summarised_though_their_size_is_skewed(family, verdi
     np.testing.assert_allclose(*sizes, rtol=0.06)
 
 
+def test_rare_events_among_many_columns_keep_their_spread(verdicts):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 60))
+    y = rng.random(len(X)) < expit(0.35 * X[:, :6].sum(axis=1) - 3)
+    ours, exact = (each(X, y=y)[:, :6].std(axis=0) for each in (draws_of, exact_draws))
+    assert verdicts == [True]
+    assert np.mean(ours / exact) == pytest.approx(1, abs=0.05)
+
+
 def separated_level():
     rng = np.random.default_rng(1)
     X, eta = table(rng, 5000)

@@ -22,12 +22,13 @@ from bayesrank.posterior.tall.mode import NotQuadratic, approximate
 from bayesrank.posterior.tall.parameters import Parameters
 from bayesrank.posterior.tall.random_effects import count_columns
 from bayesrank.quickfit.rows import probabilities_for
+from bayesrank.quickfit.whitened import inverse_root
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
 
 FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 4000, 16, 3000, 15
 FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 8, 48, 5e6
-FEWEST_EXACT, FIRST_MOST_EXACT = 175, 1400
+FEWEST_EXACT, FIRST_MOST_EXACT, GROWTH = 175, 1400, 1.4
 MOST_EXACT_SHARE = 0.35  # of the rows. With more, a summary would save nothing
 SCATTER = 2.0  # of the chains' starts, in standard deviations
 SAMPLING_ERROR = 0.18  # of the spread that is allowed, from the choice of exact rows
@@ -35,6 +36,7 @@ CURVED = 0.1  # the share of a row's change in slope that a quadratic misses
 NEGLIGIBLE = 0.15  # a standard deviation of the log likelihood that is missed
 #: A standard deviation of log weights. Among many coefficients, it is the second for each.
 MOST_SPREAD, MOST_SHIFT = 0.7, 0.05
+MOST_EXCESS = 0.03  # of the true curvature, on average over all directions
 LEAST_CURVATURE, MOST_DRIFT = 0.02, 5.0  # where the exact rows have taken all of it
 
 
@@ -79,7 +81,7 @@ def _rows_needed(needs: Array, error: float) -> int:
     while count < len(needs):
         if needs**2 @ (1 / probabilities_for(needs, count) - 1) < error**2:
             return count
-        count = round(1.4 * count)
+        count = round(GROWTH * count)
     return len(needs)
 
 
@@ -97,6 +99,28 @@ def _exact_rows(
         is_taken = np.diff(np.floor(np.cumsum(np.append(rng.random(), probabilities)))) > 0
         rows, counts = rows[is_taken], 1 / probabilities[is_taken]
     return np.append(far, rows), np.append(np.ones(len(far)), counts)
+
+
+def _balanced_rows(
+    rows: Rows, expansion: Expansion, needs: Array, room: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Exact rows, their counts and their Hessian.
+
+    In some directions a small sample has more curvature than all rows together. The quadratic
+    cannot take that back, and intervals would be too narrow. So the sample grows until it is rare.
+    """
+    size = expansion.coefs.size
+    whole = expansion.derivatives[1][:size, :size]
+    to_unit = inverse_root(whole, ROUNDING * np.trace(whole))
+    while True:
+        chosen, counts = _exact_rows(needs, room, rows.far, rng)
+        taken = rows.on_rows(chosen, counts).hessian(expansion.curvatures[..., chosen] * counts)
+        if counts.max() <= 1:
+            return chosen, counts, taken
+        shares = np.linalg.eigvalsh(to_unit @ taken @ to_unit.T)
+        if np.maximum(shares - 1, 0).mean() < MOST_EXCESS:
+            return chosen, counts, taken
+        room = round(GROWTH * room)
 
 
 def _concave(whole: Array, taken: Array, gradient: Array) -> tuple[Array, Array]:
@@ -185,7 +209,7 @@ class Summarised:
         if wanted > MOST_EXACT_SHARE * len(needs):
             raise NotQuadratic
         room = min(wanted, FIRST_MOST_EXACT * 2**failures)
-        chosen, counts = _exact_rows(needs, room, rows.far, rng)
+        chosen, counts, taken = _balanced_rows(rows, expansion, needs, room, rng)
         exact = rows.on_rows(chosen, model.response.weights[chosen] * counts)
         slopes[:, chosen] *= 1 - counts
         pull = rows.gradient(slopes).ravel() - parameters.steps @ cross
@@ -194,7 +218,6 @@ class Summarised:
         root = rows.root
         inverse = np.kron(np.eye(len(mean)), np.linalg.pinv(root))
         whole = hessian[:size, :size] - cross.T @ parameters.dependence
-        taken = exact.hessian(expansion.curvatures[..., chosen] * counts)
         left, pull = _concave(
             inverse.T @ whole @ inverse, inverse.T @ taken @ inverse, pull @ inverse
         )
