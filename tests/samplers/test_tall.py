@@ -52,9 +52,9 @@ def verdicts(monkeypatch):
     return found
 
 
-def draws_of(X, **given):
+def draws_of(X, draws=2500, **given):
     plain = {"robust": False, "nonlinear": False, "interactions": False}
-    ranking = quick(X, **given, **plain, draws=2500, n_jobs=2)
+    ranking = quick(X, **given, **plain, draws=draws, n_jobs=2)
     shared = ranking._contents.draws.shared
     parameters = np.concatenate([shared["parameters"], np.log(shared["variances"])], axis=-1)
     coefs = ranking.coef_draws.reshape(-1, len(ranking.coef_names))
@@ -133,6 +133,30 @@ def test_levels_without_an_event_stay_exact(verdicts, monkeypatch):
     np.testing.assert_allclose(
         np.median(ours, axis=0), np.median(exact, axis=0), rtol=0.1, atol=0.01
     )
+
+
+@pytest.mark.parametrize("family", ["logistic", "multinomial", "cox"])
+def test_a_large_level_without_events_keeps_its_long_tail(family, verdicts):
+    rng = np.random.default_rng(0)
+    X = np.column_stack([np.arange(5000) % 7 == 0, rng.normal(size=(5000, 20))])
+    eta = 0.6 * X[:, 1:4].sum(axis=1) - 3.5 - 50 * X[:, 0]
+    times, ends = rng.exponential(np.exp(-eta)), rng.uniform(0, 2, len(X))
+    others = rng.choice(["b", "c"], len(X)) if family == "multinomial" else "0"
+    given = {"y": np.where(times < ends, "a", others)}
+    if family == "cox":
+        given = {"y": np.minimum(times, ends), "event": times < ends}
+    ours, exact = (each(X, **given, draws=16_000)[:, 0] for each in (draws_of, exact_draws))
+    assert verdicts[-1:] == ([] if family == "cox" else [True])
+    quantiles = [np.quantile(each, [0.15, 0.5, 0.95]) for each in (ours, exact)]
+    np.testing.assert_allclose(*quantiles, rtol=0.15)
+
+
+def test_a_target_that_is_mostly_at_its_limit_is_still_summarised(verdicts):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(8000, 10))
+    y = np.maximum(rng.normal(0.3 * X[:, :3].sum(axis=1) - 1.75), 0)
+    draws_of(X, draws=400, y=y, limits=(0, None))
+    assert verdicts[-1:] == [True]
 
 
 def test_a_poor_summary_is_caught_and_chains_then_read_every_row(verdicts, monkeypatch):

@@ -262,6 +262,10 @@ class Family(ABC):
         """Of one predictor. Weights that depend on the target would bias a whitened fit."""
         return self.derivatives(target, study, eta, parameters)[1][0]
 
+    def unit_of_eta(self, parameters: Array) -> float:
+        """A step over which a row's curvature can change by a factor of about e."""
+        return 1.0
+
     def most_bend(self, target: Target, study: Study) -> float:
         """If the likelihood is approximate, its η may fall short by up to this times η²."""
         return 0.0

@@ -111,6 +111,9 @@ class Censored(Dispersed):
                 share += np.exp(log_density) * (hazard + beyond) - ndtr(beyond)
         return study.weights * precision * np.maximum(share, 0)
 
+    def unit_of_eta(self, parameters: Array) -> float:
+        return math.exp(-parameters[0] / 2) / 2
+
     def error_variance(self, target: Target, study: Study, parameters: Array) -> Array:
         return np.exp(-parameters[:, 0])
 

@@ -17,11 +17,12 @@ from bayesrank.design.compress import inner_products, square_root
 from bayesrank.families import Response
 from bayesrank.families.base import Likelihood, all_derivatives
 from bayesrank.families.conditional import Conditional
+from bayesrank.quickfit.whitened import inverse_root
 from bayesrank.samplers.model import Model
 
 NUDGE = 0.01  # of η
 FAR, MOST_FAR = 8.0, 300  # times the mean leverage, and rows
-ROUNDING = 1e-10
+ROUNDING, LEAST_CURVATURE = 1e-10, 1e-12
 HELD_CELLS, FEWEST_HELD = 1 << 24, 4  # of η, for several draws at once, and draws
 
 
@@ -138,6 +139,22 @@ class Expansion:
             return signs * np.maximum(signs * curvatures, 0)
         return curvatures
 
+    @cached_property
+    def own_curvatures(self) -> Array:
+        """(predictor, row)"""
+        return np.einsum("kki->ki", self.curvatures) + LEAST_CURVATURE
+
+    @property
+    def unit_of_eta(self) -> float:
+        return self.rows.response.family.unit_of_eta(self.parameters)
+
+    def falls(self, steps: Array) -> Array:
+        """In the (predictor, row) slopes of the quadratic, after these steps in η.
+
+        Over `own_curvatures`, they are the steps of each class against the others.
+        """
+        return np.einsum("jki,ki->ji", self.curvatures, steps)
+
     def _hessian_by_columns(self) -> Array:
         count = self.coefs.size
         nudge = NUDGE * self.rows.response.weights.sum() ** 0.5 / 100  # rare levels move further
@@ -194,3 +211,9 @@ class Expansion:
             return gradient, hessian
         slopes, own, cross = self._of_parameters()
         return np.append(gradient, slopes), np.block([[hessian, cross.T], [cross, own]])
+
+    @cached_property
+    def to_unit(self) -> Array:
+        """Directions of the flat coefficients, in each of which the curvature is one."""
+        whole = self.derivatives[1][: self.coefs.size, : self.coefs.size]
+        return inverse_root(whole, ROUNDING * np.trace(whole))

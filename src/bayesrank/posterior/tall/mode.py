@@ -14,6 +14,7 @@ from bayesrank.samplers.model import Model
 
 MOST_STEPS, MOST_HALVINGS, VARIANCE_PASSES = 30, 25, 2
 NEAR = 0.5  # the squared distance from the mode that is left, in standard deviations a coefficient
+LONG_STEP, MOST_OF_LONG_STEPS = 0.7, 2.0  # of η, and the squared distance in all such rows
 FIRST_VARIANCE = 0.3  # of each part of η
 
 
@@ -57,7 +58,14 @@ class Laplace:
 
     @property
     def is_near(self) -> bool:
-        return bool(((self.step @ self.factor) ** 2).sum() < NEAR * len(self.step))
+        """On average, and for the rows that still move far, as a level without events does."""
+        if ((self.step @ self.factor) ** 2).sum() >= NEAR * len(self.step):
+            return False
+        expansion = self.expansion
+        falls = expansion.falls(expansion.rows.eta(self._as_coefs(self.step)))
+        steps = falls / expansion.own_curvatures
+        is_long = np.abs(steps) > LONG_STEP * expansion.unit_of_eta
+        return bool((falls * steps)[is_long].sum() < MOST_OF_LONG_STEPS)
 
     def deviations(self, count: int, rows: Rows, rng: np.random.Generator) -> Array:
         """Draws of the coefficients less their mean. Far rows get the usual information."""

@@ -17,18 +17,17 @@ from bayesrank._support.workers import Workers
 from bayesrank.design import Design
 from bayesrank.families import Logistic
 from bayesrank.families.base import joint_log_likelihood
+from bayesrank.posterior.tall.exact_rows import balanced_rows, rows_needed, separated_rows
 from bayesrank.posterior.tall.expansion import ROUNDING, Expansion, Rows
 from bayesrank.posterior.tall.mode import NotQuadratic, approximate
 from bayesrank.posterior.tall.parameters import Parameters
 from bayesrank.posterior.tall.random_effects import count_columns
-from bayesrank.quickfit.rows import probabilities_for
-from bayesrank.quickfit.whitened import inverse_root
 from bayesrank.samplers.model import Batch, Model
 from bayesrank.samplers.summary import Quadratic, Summary, joint_fit
 
 FEWEST_ROWS, ROWS_A_COEFFICIENT, MOST_COEFFICIENTS, MOST_PARAMETERS = 4000, 16, 3000, 15
 FEWEST_DRAWS, MOST_DRAWS, DRAWN_CELLS = 8, 48, 5e6
-FEWEST_EXACT, FIRST_MOST_EXACT, GROWTH = 175, 1400, 1.4
+FIRST_MOST_EXACT = 1400
 MOST_EXACT_SHARE = 0.35  # of the rows. With more, a summary would save nothing
 SCATTER = 2.0  # of the chains' starts, in standard deviations
 SAMPLING_ERROR = 0.18  # of the spread that is allowed, from the choice of exact rows
@@ -36,7 +35,6 @@ CURVED = 0.1  # the share of a row's change in slope that a quadratic misses
 NEGLIGIBLE = 0.15  # a standard deviation of the log likelihood that is missed
 #: A standard deviation of log weights. Among many coefficients, it is the second for each.
 MOST_SPREAD, MOST_SHIFT = 0.7, 0.05
-MOST_EXCESS = 0.03  # of the true curvature, on average over all directions
 LEAST_CURVATURE, MOST_DRIFT = 0.02, 5.0  # where the exact rows have taken all of it
 
 
@@ -58,69 +56,24 @@ def _most_spread(n_coefficients: int) -> float:
     return max(MOST_SPREAD, MOST_SHIFT * n_coefficients**0.5)
 
 
-def _explore(expansion: Expansion, draws: Array) -> tuple[Array, Array]:
-    """The draws' mean (predictor, row) slopes, and the log likelihood that each row would miss."""
+def _explore(expansion: Expansion, draws: Array) -> tuple[Array, Array, Array]:
+    """The draws' mean slopes, the log likelihood that each row would miss, and variances of η."""
     rows, count = expansion.rows, len(draws)
     base, means = expansion.slopes_at(expansion.eta), np.zeros(expansion.eta.shape)
     sizes, linear, totals = np.zeros(base.shape[1]), np.zeros(base.shape[1]), []
+    squares = np.zeros(base.shape)
     for eta in rows.etas(draws):
         slopes, steps = expansion.slopes_at(eta), eta - expansion.eta
         means += slopes / count
-        falls = np.einsum("jki,ki->ji", expansion.curvatures, steps)
+        falls = expansion.falls(steps)
+        squares += falls**2
         missed = np.einsum("ki,ki->i", slopes - base + falls, steps)
         sizes += np.abs(missed)
         linear += np.einsum("ki,ki->i", falls, steps)
         totals.append(missed.sum() / 3)
     is_needed = rows.are_independent and np.std(totals) > NEGLIGIBLE
-    return means, sizes / (3 * count) * (sizes > CURVED * np.abs(linear)) * is_needed
-
-
-def _rows_needed(needs: Array, error: float) -> int:
-    """For a sample of them to correct the quadratic of all."""
-    count, needs = FEWEST_EXACT, needs[needs > 0]
-    while count < len(needs):
-        if needs**2 @ (1 / probabilities_for(needs, count) - 1) < error**2:
-            return count
-        count = round(GROWTH * count)
-    return len(needs)
-
-
-def _exact_rows(
-    needs: Array, room: int, far: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """With how many each stands for. Among too many, a sample corrects the quadratic of all."""
-    rows = np.flatnonzero(needs)
-    if not len(rows) + len(far):  # a family's kernels need a row
-        return np.zeros(1, int), np.zeros(1)
-    counts = np.ones(len(rows))
-    if len(rows) > room:
-        rows = rows[np.argsort(needs[rows])]
-        probabilities = probabilities_for(needs[rows], room)
-        is_taken = np.diff(np.floor(np.cumsum(np.append(rng.random(), probabilities)))) > 0
-        rows, counts = rows[is_taken], 1 / probabilities[is_taken]
-    return np.append(far, rows), np.append(np.ones(len(far)), counts)
-
-
-def _balanced_rows(
-    rows: Rows, expansion: Expansion, needs: Array, room: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Exact rows, their counts and their Hessian.
-
-    In some directions a small sample has more curvature than all rows together. The quadratic
-    cannot take that back, and intervals would be too narrow. So the sample grows until it is rare.
-    """
-    size = expansion.coefs.size
-    whole = expansion.derivatives[1][:size, :size]
-    to_unit = inverse_root(whole, ROUNDING * np.trace(whole))
-    while True:
-        chosen, counts = _exact_rows(needs, room, rows.far, rng)
-        taken = rows.on_rows(chosen, counts).hessian(expansion.curvatures[..., chosen] * counts)
-        if counts.max() <= 1:
-            return chosen, counts, taken
-        shares = np.linalg.eigvalsh(to_unit @ taken @ to_unit.T)
-        if np.maximum(shares - 1, 0).mean() < MOST_EXCESS:
-            return chosen, counts, taken
-        room = round(GROWTH * room)
+    needs = sizes / (3 * count) * (sizes > CURVED * np.abs(linear)) * is_needed
+    return means, needs, squares / count / expansion.own_curvatures**2
 
 
 def _concave(whole: Array, taken: Array, gradient: Array) -> tuple[Array, Array]:
@@ -162,7 +115,7 @@ class Summarised:
     model: Model
     expansion: Expansion
     parameters: Parameters
-    #: Whether it has fewer exact rows than it seemed to need.
+    #: Whether it seemed to need a large sample of exact rows, as it does around poor draws.
     is_doubtful: bool
 
     @classmethod
@@ -203,13 +156,17 @@ class Summarised:
         hessian = expansion.derivatives[1]
         parameters, cross = Parameters.of(expansion, mean, deviations), hessian[size:, :size]
 
-        slopes, needs = _explore(expansion, mean + np.concatenate([deviations, -deviations]))
-        needs[rows.far] = 0
-        wanted = _rows_needed(needs, SAMPLING_ERROR * _most_spread(size) / 2**failures)
-        if wanted > MOST_EXACT_SHARE * len(needs):
+        draws = mean + np.concatenate([deviations, -deviations])
+        slopes, needs, variances = _explore(expansion, draws)
+        sure = np.union1d(rows.far, separated_rows(expansion, variances))
+        if len(sure) and not rows.are_independent:  # none can stay exact without the others
+            raise NotQuadratic
+        needs[sure] = 0
+        wanted = rows_needed(needs, SAMPLING_ERROR * _most_spread(size) / 2**failures)
+        if wanted + len(sure) > MOST_EXACT_SHARE * len(needs):
             raise NotQuadratic
         room = min(wanted, FIRST_MOST_EXACT * 2**failures)
-        chosen, counts, taken = _balanced_rows(rows, expansion, needs, room, rng)
+        chosen, counts, taken = balanced_rows(expansion, needs, room, sure, rng)
         exact = rows.on_rows(chosen, model.response.weights[chosen] * counts)
         slopes[:, chosen] *= 1 - counts
         pull = rows.gradient(slopes).ravel() - parameters.steps @ cross
@@ -240,7 +197,8 @@ class Summarised:
             fixed=values[:, p:].T.copy(),
             summary=Summary(of_exact, expansion.parameters, quadratic, float(information), starts),
         )
-        return cls(small, replace(expansion, rows=rows), parameters, wanted > room)
+        is_doubtful = max(wanted, len(chosen) - len(sure)) > FIRST_MOST_EXACT
+        return cls(small, replace(expansion, rows=rows), parameters, is_doubtful)
 
     def _coefs(self, batch: Batch) -> Array:
         return np.concatenate([batch.coefs, batch.fixed], axis=2)
