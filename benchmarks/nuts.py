@@ -19,6 +19,7 @@ from measuring import measure
 from mixing import TEXTBOOK, pair, rates
 
 import bayesrank
+from bayesrank._support.workers import SERIAL
 from bayesrank.design import Design
 from bayesrank.families import FAMILIES, Target
 from bayesrank.samplers.slab import squared_steps
@@ -63,7 +64,8 @@ def run_case(name, arguments):
     run = measure(lambda: bayesrank.rank(X, y, draws=draws, **settings))
     centred = X - X.mean(axis=0)
     design = Design.of(centred / np.linalg.norm(centred, axis=0))
-    steps = squared_steps(design, FAMILIES["logistic"].scores(Target(y), Study.independent(len(y))))
+    scores = FAMILIES["logistic"].scores(Target(y), Study.independent(len(y)))
+    steps = squared_steps(design, scores, SERIAL)
     lengths = {"warm_up": warm_up, "draws": nuts_draws, "seed": arguments.seed}
     seconds, theirs, diverging = run_nuts(
         arguments.python, X=X, y=y, squared_steps=steps, **lengths
