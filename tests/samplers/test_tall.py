@@ -151,6 +151,20 @@ def test_a_large_level_without_events_keeps_its_long_tail(family, verdicts):
     np.testing.assert_allclose(*quantiles, rtol=0.15)
 
 
+def test_overlapping_levels_that_each_lack_a_class_keep_their_long_tails(verdicts):
+    rng = np.random.default_rng(0)
+    levels = [np.isin(np.arange(5000) % 20, own) for own in ([0, 1, 2], [1, 2, 3])]
+    X = np.column_stack([*levels, rng.normal(size=(5000, 20))])
+    eta = np.zeros((len(X), 3))
+    eta[:, :2] = 0.6 * X[:, 2:5].sum(axis=1, keepdims=True) - 3 - 50 * X[:, :2]
+    y = np.array(list("abc"))[(eta + rng.gumbel(size=eta.shape)).argmax(axis=1)]
+    both = [each(X, y=y, draws=16_000) for each in (draws_of, exact_draws)]
+    assert verdicts[-1:] == [True]
+    against_c = [each[:, [0, 4]] - each[:, [2, 5]] for each in both]
+    quantiles = [np.quantile(each, [0.15, 0.5, 0.95], axis=0) for each in against_c]
+    np.testing.assert_allclose(*quantiles, rtol=0.1)
+
+
 def test_a_target_that_is_mostly_at_its_limit_is_still_summarised(verdicts):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(8000, 10))

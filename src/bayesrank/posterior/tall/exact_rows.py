@@ -10,6 +10,22 @@ FEWEST_EXACT, GROWTH = 175, 1.4
 MOST_EXCESS = 0.03  # of the true curvature, on average over all directions
 LOOSE = 0.45  # a standard deviation of η
 LOOSE_SHARE, NEGLIGIBLE = 0.95, 2e-4  # of the curvature in one direction
+LEAST_PIVOT = 1e-3  # of a predictor's own curvature. Less is the error of the differences
+
+
+def _loose_pivots(curvatures: Array, is_loose: Array) -> tuple[Array, Array]:
+    """The loose predictors' part of each row's LDL factors, as a level may lack several classes.
+
+    They are (pivot, predictor, row) and (pivot, row).
+    """
+    left, contrasts = curvatures.copy(), np.zeros(curvatures.shape)
+    pivots = np.zeros(is_loose.shape)
+    for k in range(len(left)):
+        is_pivot = is_loose[k] & (left[k, k] > LEAST_PIVOT * np.abs(curvatures[k, k]))
+        pivots[k] = left[k, k] * is_pivot
+        np.divide(left[k], pivots[k], out=contrasts[k], where=is_pivot)
+        left -= contrasts[k] * contrasts[k, :, None] * pivots[k]
+    return contrasts, pivots
 
 
 def separated_rows(expansion: Expansion, variances: Array) -> Array:
@@ -24,17 +40,14 @@ def separated_rows(expansion: Expansion, variances: Array) -> Array:
     if not len(loose):
         return loose
     rows, to_unit = expansion.rows.on_rows(loose, np.ones(len(loose))), expansion.to_unit
-    # Only the loosest predictor of each row counts, as a level may lack only one class.
-    loosest = variances[:, loose].argmax(axis=0)
-    own = expansion.own_curvatures[loosest, loose]
-    contrasts = expansion.curvatures[:, loosest, loose] / own
-    hessian = rows.hessian(contrasts * contrasts[:, None] * own)
+    contrasts, pivots = _loose_pivots(expansion.curvatures[..., loose], variances[:, loose] > limit)
+    hessian = rows.hessian(np.einsum("pji,pki,pi->jki", contrasts, contrasts, pivots))
     shares, axes = np.linalg.eigh(to_unit @ hessian @ to_unit.T)
     directions = axes[:, shares > LOOSE_SHARE].T @ to_unit
-    squares = np.zeros(len(loose))
+    squares = np.zeros(pivots.shape)
     for steps in rows.etas(directions.reshape(-1, *expansion.coefs.shape)):
-        squares += (contrasts * steps).sum(axis=0) ** 2
-    leverages = own * squares * (squares > limit / 4)
+        squares += np.einsum("pki,ki->pi", contrasts, steps) ** 2
+    leverages = (pivots * squares * (squares > limit / 4)).sum(axis=0)
     order = np.argsort(leverages)
     return loose[order[np.cumsum(leverages[order]) > NEGLIGIBLE]]
 

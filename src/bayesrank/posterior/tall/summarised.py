@@ -35,7 +35,7 @@ CURVED = 0.1  # the share of a row's change in slope that a quadratic misses
 NEGLIGIBLE = 0.15  # a standard deviation of the log likelihood that is missed
 #: A standard deviation of log weights. Among many coefficients, it is the second for each.
 MOST_SPREAD, MOST_SHIFT = 0.7, 0.05
-LEAST_CURVATURE, MOST_DRIFT = 0.02, 5.0  # where the exact rows have taken all of it
+LEAST_SHARE, MOST_DRIFT = 0.02, 5.0  # of the curvature, where the exact rows have taken all of it
 
 
 def is_worth_summarising(model: Model) -> bool:
@@ -86,7 +86,7 @@ def _concave(whole: Array, taken: Array, gradient: Array) -> tuple[Array, Array]
     )
     lost, turn = np.linalg.eigh(to_unit.T @ taken @ to_unit)
     slopes, back = gradient @ to_unit @ turn, back @ turn
-    left = np.maximum(1 - lost, np.clip(np.abs(slopes) / MOST_DRIFT, 1e-6, LEAST_CURVATURE))
+    left = np.maximum(1 - lost, np.clip(np.abs(slopes) / MOST_DRIFT, 1e-6, LEAST_SHARE))
     return (back * left) @ back.T, back @ slopes
 
 
