@@ -1,15 +1,18 @@
 PYTHON ?= python3
 
-.PHONY: demo test quick bounds lint lowest
+.PHONY: demo test quick long bounds lint lowest
 
 demo: .venv-demo/installed
 	.venv-demo/bin/bayesrank demo
 
 test: .venv-test/installed
-	.venv-test/bin/pytest -n auto
+	.venv-test/bin/pytest -n auto -m "not long"
 
 quick: .venv-test/installed
-	.venv-test/bin/pytest -n auto -m "not slow"
+	.venv-test/bin/pytest -n auto -m "not slow and not long"
+
+long: .venv-test/installed
+	.venv-test/bin/pytest -n auto -m long
 
 bounds: .venv-test/installed
 	BAYESRANK_CHECK_BOUNDS=1 .venv-test/bin/pytest -n auto tests/samplers/test_calibration.py \

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -43,6 +44,20 @@ SLOW = (
 def pytest_itemcollected(item):
     if item.nodeid.removeprefix("tests/").startswith(SLOW):
         item.add_marker(pytest.mark.slow)
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all the libraries and tests
+
+
+@pytest.fixture
+def blank_pictures(monkeypatch):
+    """Plots are built but not rendered, which is most of a report's time."""
+
+    def save_blank(_, stream, **options):
+        stream.write(b'<svg xmlns="http://www.w3.org/2000/svg" width="800" height="400"/>')
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", save_blank)
 
 
 @pytest.fixture(scope="session")

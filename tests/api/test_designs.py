@@ -46,6 +46,7 @@ DESIGNS = {
 }
 
 
+@pytest.mark.usefixtures("blank_pictures")
 @pytest.mark.parametrize("name", DESIGNS)
 def test_each_design_works_with_everything_else(name, tmp_path):
     frame, outcomes = study(240)

@@ -56,6 +56,7 @@ def test_pairs_that_hide_each_other_are_found_in_sixteen_runs():
         assert all(pair in added for pair in ("A × B", "C × D", "A × D"))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("factors", ["ABC", "ABCD"])
 def test_a_factorial_gains_no_pair_or_evidence_from_noise(factors):
     X = factorial(factors)
@@ -87,6 +88,7 @@ def skewed_visits(rng, slope):
     return X.assign(x0=np.exp(X["x0"])), rng.poisson(np.exp(logs)), people
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["gaussian", "negbin"])
 def test_a_few_extreme_clusters_neither_hide_evidence_nor_make_it(family):
     def count_found(slope, count):
@@ -97,6 +99,7 @@ def test_a_few_extreme_clusters_neither_hide_evidence_nor_make_it(family):
     assert count_found(0.0, 30) <= 3
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("role", ["exposure", "adjust"])
 def test_a_feature_that_follows_the_expected_count_is_no_evidence(role):
     found = 0
@@ -140,6 +143,7 @@ def test_a_feature_matters_if_it_does_in_either_part_of_a_hurdle(for_any, for_am
     assert false <= 1
 
 
+@pytest.mark.long
 def test_claims_of_pure_noise_give_no_evidence():
     rankings = (rank(*claims(rng, [0, 0], [0, 0]), family="hurdle") for rng in generators(20))
     assert sum(map(has_evidence, rankings)) <= 2

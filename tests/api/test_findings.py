@@ -27,6 +27,7 @@ def rng():
     return np.random.default_rng(0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", [(50, 100), (200, 10)], ids=str)
 def test_pure_noise_mostly_gets_the_no_evidence_note(rng, shape):
     data = ((rng.normal(size=shape), rng.normal(size=shape[0])) for _ in range(80))

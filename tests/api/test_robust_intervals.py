@@ -30,6 +30,7 @@ def test_importances_are_covered_under_unequal_noise_and_skewed_columns():
     assert robust >= 0.9 > 0.75 > plain
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 def test_repeated_visits_do_not_make_noise_sure(family):
     listed = np.zeros(2)
@@ -97,6 +98,7 @@ def test_gaps_in_a_column_of_the_cluster_keep_its_effect():
     assert quick(X, y, cluster="patient").table.coef["height"] == pytest.approx(2, abs=0.3)
 
 
+@pytest.mark.long
 def test_an_effect_of_the_stated_size_is_usually_found_and_half_of_it_is_not():
     found = np.zeros(2)
     for seed in range(40):
@@ -107,6 +109,7 @@ def test_an_effect_of_the_stated_size_is_usually_found_and_half_of_it_is_not():
     assert 37 >= found[0] >= 26 > 16 >= found[1]
 
 
+@pytest.mark.long
 def test_r2_and_a_weak_factor_s_share_are_covered_beside_a_strong_skewed_feature():
     covered = []
     for seed in range(20):

@@ -43,6 +43,7 @@ def test_a_gap_that_predicts_is_ranked_with_its_column(family, rng):
     assert not warned(ranking)
 
 
+@pytest.mark.usefixtures("blank_pictures")
 @pytest.mark.parametrize("nonlinear", [False, True])
 def test_marked_gaps_are_predicted_after_saving(nonlinear, rng, tmp_path):
     X = features(rng, 500, 3).assign(site=rng.choice(["u", "v"], 500))

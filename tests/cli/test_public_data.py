@@ -44,6 +44,7 @@ def test_files_rank_as_published(ranked, arguments, n_features, note):
     assert note in notes
 
 
+@pytest.mark.long
 def test_the_air_quality_files_agree(ranked):
     """The workbook has more decimals, so the imputations differ."""
     (text, _), (workbook, _) = (

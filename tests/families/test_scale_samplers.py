@@ -90,6 +90,7 @@ def test_fractional_against_quadrature():
     assert row.coef_sd != pytest.approx(fractional_slope(x, y, 0.35)[1], rel=0.05)
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 def test_fractional_intervals_hold_whatever_the_distribution():
     rng, held = np.random.default_rng(0), []

@@ -36,6 +36,7 @@ def reads(seed, n=60, p=120, change=0.0, level=3.0):
     return rng.poisson(means * depth[:, None] * rng.gamma(5, 0.2, (n, p))), y
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(3))
 def test_depth_alone_makes_no_gene_matter(seed):
     counts, y = reads(seed)

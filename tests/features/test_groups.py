@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "prior", "draws"),
     [("factor", "ridge", 1), ("spline", "ridge", 1), ("factor", "horseshoe", 100)],

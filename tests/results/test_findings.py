@@ -77,6 +77,7 @@ def test_a_models_leading_group_has_a_way(rng):
     assert "is higher, the model predicts a lower" in next(iter(ways(ranking).values()))
 
 
+@pytest.mark.usefixtures("blank_pictures")
 @pytest.mark.parametrize("options", [{"modifiers_of": "arm"}, {"measure": "alone"}])
 def test_other_measures_have_a_report(rng, options, tmp_path):
     X = features(rng, 600, 3).assign(arm=rng.choice(["drug", "placebo"], 600))

@@ -17,7 +17,7 @@ def rng():
 
 
 @pytest.fixture
-def read(page, tmp_path):
+def read(page, tmp_path, blank_pictures):
     def text_of(ranking, part="#finding"):
         ranking.report(tmp_path / "report.html")
         page.set_viewport_size({"width": 390, "height": 844})

@@ -35,6 +35,7 @@ def opened_and_saved_again(version, name, folder):
     return opened, bayesrank.load(folder / "again")
 
 
+@pytest.mark.usefixtures("blank_pictures")
 @pytest.mark.filterwarnings("ignore:Filled in missing values")
 @pytest.mark.parametrize("name", OPTIONS)
 def test_version_2_files_predict_as_they_did(name, tmp_path):

@@ -76,6 +76,7 @@ def test_compressed_rows(path):
     assert worst_z(Horseshoe(), path=path, compressed=True) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mix", MIXES)
 @pytest.mark.parametrize("solver", SOLVERS)
 def test_each_move_of_a_local_scale_on_each_solver(solver, mix):
@@ -213,6 +214,7 @@ def test_features_of_many_columns(family, prior):
     assert worst_z(PRIORS[prior], family, "whole", grouped=True, widest=1) < LIMIT
 
 
+@pytest.mark.long
 def test_a_wide_move_that_is_not_corrected_fails():
     def alone(tuning):
         return only(tuning, "expand", "move_wide")

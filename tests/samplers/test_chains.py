@@ -69,6 +69,7 @@ def test_an_adapting_chain_agrees_with_importance_sampling(family):
     assert 0.02 < np.mean(coefs[:, 0] < -8) < 0.5
 
 
+@pytest.mark.long
 def test_both_solvers_find_one_posterior_on_wide_data(monkeypatch):
     model, summaries = make_model(), []
     for is_collapsed in (True, False):
@@ -111,6 +112,7 @@ def test_a_hopeless_run_stops_long_before_the_cap(rhat, fewest, most, monkeypatc
     assert fewest <= ranking._contents.draws.count <= most
 
 
+@pytest.mark.long
 def test_the_global_scale_mixes_beside_a_working_set():
     chains, batch = sample(make_model(n=200, p=1000), 4000)
     assert chains.tuners[0].schedule.relies_on_chosen_set

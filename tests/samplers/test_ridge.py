@@ -140,6 +140,7 @@ def test_draws_are_independent_across_batches_chains_and_tiles(monkeypatch):
     assert np.abs(np.corrcoef(halves) - np.eye(160)).max() < 0.15
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("n", "p", "prior"), [(30, 12, Ridge()), (15, 30, Ridge(shape=4, rate=12))]
 )

@@ -135,7 +135,10 @@ def test_levels_without_an_event_stay_exact(verdicts, monkeypatch):
     )
 
 
-@pytest.mark.parametrize("family", ["logistic", "multinomial", "cox"])
+@pytest.mark.parametrize(
+    "family",
+    ["logistic", *(pytest.param(each, marks=pytest.mark.long) for each in ("multinomial", "cox"))],
+)
 def test_a_large_level_without_events_keeps_its_long_tail(family, verdicts):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.arange(5000) % 7 == 0, rng.normal(size=(5000, 20))])
@@ -151,6 +154,7 @@ def test_a_large_level_without_events_keeps_its_long_tail(family, verdicts):
     np.testing.assert_allclose(*quantiles, rtol=0.15)
 
 
+@pytest.mark.long
 def test_overlapping_levels_that_each_lack_a_class_keep_their_long_tails(verdicts):
     rng = np.random.default_rng(0)
     levels = [np.isin(np.arange(5000) % 20, own) for own in ([0, 1, 2], [1, 2, 3])]

@@ -215,6 +215,7 @@ def test_among_many_columns_a_bend_without_a_slope_is_found(rng):
     assert words(ranking)[:3].to_dict() == {"x900": "curve", "a": "with x40", "x40": "with a"}
 
 
+@pytest.mark.usefixtures("blank_pictures")
 def test_folds_choose_for_themselves_and_everything_is_saved(rng, tmp_path):
     X = features(rng, 500).assign(site=rng.choice(["u", "v", "w"], 500))
     y = X.a**2 + 2 * X.b * (X.site == "v") + rng.normal(size=500) / 3

@@ -70,6 +70,7 @@ def test_support_meets_one_at_the_threshold():
     assert odds.support(-1, False) < odds.support(-1, True) == pytest.approx(np.exp(-1))
 
 
+@pytest.mark.long
 def test_gaps_that_tell_of_the_target_bring_no_curve_or_pair():
     gained = 0
     for seed in range(15):
@@ -133,6 +134,7 @@ def test_an_importance_that_a_chosen_term_moved_is_widened(monkeypatch):
     assert ratios["b"] < 1.1
 
 
+@pytest.mark.long
 def test_halves_of_one_population_rarely_move_though_many_features_matter():
     moves = 0
     for seed in range(20):
