@@ -31,6 +31,7 @@ def variants():
     return X, 2.0 * X[:, 3] - 1.4 * X[:, 150] + rng.normal(size=120)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_pooled", [False, True])
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array])
 def test_twins_share_an_effect_in_any_form_of_matrix(variants, form, is_pooled, monkeypatch):

@@ -56,6 +56,7 @@ def awkward_tables(draw):
     return table, draw(st.sampled_from(list(table)))
 
 
+@pytest.mark.long
 @settings(
     max_examples=120,
     derandomize=True,

@@ -15,6 +15,7 @@ def test_a_right_model_pays_little(family):
     assert (wide.coef_sd / plain.coef_sd)[list("abc")].between(0.94, 1.15).all()
 
 
+@pytest.mark.long
 def test_importances_are_covered_under_unequal_noise_and_skewed_columns():
     covered = []
     for seed in range(40):
@@ -42,6 +43,7 @@ def test_repeated_visits_do_not_make_noise_sure(family):
     assert listed[0] <= 1 < 6 <= listed[1]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("is_constant", [False, True])
 def test_many_columns_do_not_fit_the_units_own_levels(is_constant):
     for seed in range(5):

@@ -35,7 +35,12 @@ def test_titanic(ranked):
         ("messy/breast-cancer-wisconsin.csv diagnosis", 30, "is 'M', not 'B'"),
         ("messy/imports-85.data last", 25, "Imputed 51 missing values in 6 columns"),
         ("messy/AirQualityUCI.csv C6H6(GT)", 14, "-200 in"),
-        ("paper/communities.data last --exclude x0,x1,x2,x3,x4", 122, "36,851 missing values"),
+        pytest.param(
+            "paper/communities.data last --exclude x0,x1,x2,x3,x4",
+            122,
+            "36,851 missing values",
+            marks=pytest.mark.long,
+        ),
     ],
 )
 def test_files_rank_as_published(ranked, arguments, n_features, note):

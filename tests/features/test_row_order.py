@@ -42,6 +42,7 @@ def features_and_terms(frame, request):
     return set(dataset.names), set(dataset.terms.names)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("seed", "family", "is_complete"),
     [

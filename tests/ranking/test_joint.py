@@ -45,6 +45,7 @@ def trials():
     return [trial(seed) for seed in range(250)]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("statement", ["all intervals", "leaders' intervals", "top set"])
 def test_coverage_with_the_truth_from_the_prior(trials, statement):
     covered = sum(each[statement] for each in trials)
@@ -52,6 +53,7 @@ def test_coverage_with_the_truth_from_the_prior(trials, statement):
     assert binom.ppf(0.005, len(trials), LEVEL) <= covered <= 0.92 * len(trials)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("statement", ["separate intervals", "bare top"])
 def test_the_same_check_fails_naive_statements(trials, statement):
     assert sum(each[statement] for each in trials) < binom.ppf(0.005, len(trials), LEVEL)

@@ -100,6 +100,7 @@ def small_pools(monkeypatch):
     monkeypatch.setattr("bayesrank.samplers.adaptive.chains.LONGEST_CALL", 1e-3)
 
 
+@pytest.mark.long
 def test_pools_of_some_features_match_enumeration(small_pools):
     assert (errors(AdaptiveChains, "grouped") < 1.5 * LIMITS).all()
 

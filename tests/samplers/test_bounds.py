@@ -5,6 +5,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 CHECKED = """
 import numpy as np, pytest
 from geweke import worst_z
@@ -23,6 +25,7 @@ worst_z(Adaptive(), path="spectrum", grouped=True, runs=4)
 """
 
 
+@pytest.mark.long
 def test_every_path_stays_within_bounds_and_an_overrun_is_caught():
     path = os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])
     variables = {"BAYESRANK_CHECK_BOUNDS": "1", "PYTHONPATH": path}

@@ -102,6 +102,7 @@ def test_each_family_on_each_path(family, path):
     assert worst_z(tame(Horseshoe(), family), family, path) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("family", "prior"),
     [
@@ -130,6 +131,7 @@ def test_groups(family, path):
     assert worst_z(Horseshoe(), family, path, grouped=True) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["gaussian", "logistic"])
 @pytest.mark.parametrize("path", ["whole", "set"])
 def test_changes_to_the_swept_matrix_that_are_put_off(family, path):
@@ -201,6 +203,7 @@ def test_blocks_that_follow_the_working_set_without_their_slopes_fail():
     assert worst_z(Horseshoe(), path="whole", spoil=forget, **options) > LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("family", "prior"),
     [

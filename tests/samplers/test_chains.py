@@ -85,6 +85,7 @@ def test_both_solvers_find_one_posterior_on_wide_data(monkeypatch):
     assert np.abs((ours - theirs) / np.sqrt(our_error + their_error)).max() < 4
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("p", [30, 1500])
 def test_conditional_squares_agree_with_the_draws(p):
     chains, batch = sample(make_model(p=p), 600)
