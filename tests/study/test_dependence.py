@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from flawed_data import features, notes_of, quick, target
 from scipy.signal import lfilter
+from scipy.special import expit
 from sklearn.datasets import load_breast_cancer
 
 import bayesrank
@@ -137,6 +138,17 @@ def test_batches_that_are_each_sorted_by_class_are_no_series(rng):
 def test_classes_that_drift_with_what_all_but_separates_them_are_no_series():
     X, y = load_breast_cancer(return_X_y=True)
     assert not notes_of(quick(X, y), "series")
+
+
+@pytest.mark.parametrize("seed", [2, 7, 22, 101])
+def test_a_few_wrong_labels_do_not_send_a_sharp_series_of_classes_astray(seed):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(drifting(rng, (1000, 5)), columns=list("abcde"))
+    chances = expit(8 * X.a + 4 * X.b + 3 * drifting(rng, 1000, 0.98))
+    y = (rng.random(1000) < chances) ^ (rng.random(1000) < 0.005)
+    table = quick(X.assign(date=pd.date_range("2020-01-01", periods=1000)), y).table
+    assert list(table.index[:2]) == ["a", "b"]
+    assert 2 < table.coef["a"] < 10  # in the population, so less than 8
 
 
 def test_a_series_that_starts_with_zeros_is_still_one(rng):

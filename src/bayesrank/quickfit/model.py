@@ -168,7 +168,7 @@ class QuickModel:
 
     def _refitted_by_whitening(self, covariance: Covariance, kept: Array | float) -> "QuickModel":
         """Generalised least squares, on working errors that are renewed until they settle."""
-        model = self
+        model, gains = self, []
         for number in range(1 if self.family.is_gaussian else MOST_STEPS):
             ((whitening, errors),) = model.working_errors()
             if number % self._steps_a_gram == 0:
@@ -194,9 +194,20 @@ class QuickModel:
                 length /= max(1, (np.abs(change + moves) / (2 + np.abs(model.eta[0]) / 2)).max())
             intercepts = model.intercepts + length * moves
             model = replace(model, coefs=model.coefs + length * step, intercepts=intercepts)
-            if whitening.precisions @ (change + moves) ** 2 < self._done:
+            gains.append(whitening.precisions @ (change + moves) ** 2)
+            if gains[-1] < self._done:
                 break
+        if covariance.is_marginal and self.family.is_separable and gains[-1] > min(gains):
+            return self._refitted_as_independent(kept)
         return model
+
+    def _refitted_as_independent(self, kept: Array | float) -> "QuickModel":
+        """For when the steps run away, as one surprising row then outweighs all its neighbours.
+
+        This fit always exists, and it estimates the same effects in the population.
+        """
+        plain = replace(self.response, study=replace(self.study, covariance=None))
+        return replace(self, coefs=replace(self, response=plain).refitted(kept).coefs)
 
     def with_noise(self, used: float = 0.0) -> "QuickModel":
         """With the variance of its errors, of which the clusters have `used` so many."""
