@@ -77,6 +77,7 @@ def test_categories_gaps_and_adjusted_columns():
     assert list(rank(X, y, adjust=["v0"]).table.index[:2]) == ["site", "v1"]
 
 
+@pytest.mark.long
 @pytest.mark.filterwarnings("ignore::bayesrank.ConvergenceWarning")
 def test_a_perfect_fit(variants):
     X = variants[0][:, :200]

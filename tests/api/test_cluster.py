@@ -46,6 +46,7 @@ def in_zarr(X, chunks, folder):
     return da.from_zarr(str(folder))
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(("shape", "chunks"), [((40, 9000), (40, 1500)), ((12000, 8), (3000, 8))])
 def test_ridge_leaves_x_on_the_workers(cluster, shape, chunks, tmp_path, monkeypatch):
     monkeypatch.setattr("bayesrank.selection.fewest.MOST_ROWS", 50)  # as this table is small
@@ -121,6 +122,7 @@ def test_the_scheduler_flag_runs_the_chains_there(cluster, tmp_path, monkeypatch
     assert printed() == (remote, 0)
 
 
+@pytest.mark.long
 def test_losing_a_worker_midway_gives_the_same_answer(cluster, tmp_path, monkeypatch):
     X, y = data(40, 3000)
     trigger, pulled, draw = tmp_path / "trigger", tmp_path / "pulled", ridge.ExactRidge.draw

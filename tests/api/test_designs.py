@@ -214,6 +214,7 @@ def test_strata_without_information_are_counted_and_matched_columns_left_out():
     ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["cox", "stratified", "ordinal", "matched", "weights"])
 def test_noise_gives_no_evidence(name):
     y, design = DESIGNS[name](study()[1])

@@ -86,6 +86,7 @@ def test_hits_and_at_bats_are_not_called_copies(data_dir):
     assert not [note for note in notes(ranking, "near-copies") if "'AtBat'" in note]
 
 
+@pytest.mark.long
 def test_mostly_imputed_columns_are_not_called_copies(data_dir):
     frame = pd.read_csv(data_dir / "paper/communities.data", header=None, na_values="?")
     frame = frame.iloc[:, 5:].add_prefix("c")

@@ -53,6 +53,7 @@ META = [
 ]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("model", [*every_estimator(), *META], ids=lambda each: type(each).__name__)
 def test_each_model_finds_the_leader_or_is_refused_with_the_cause(model):
     X, y = data()

@@ -22,6 +22,7 @@ def data(n=400, seed=0):
     return X, 2 * X.a - X.b + rng.normal(size=n)
 
 
+@pytest.mark.long
 def test_intervals_cover_the_closed_form_and_noise_is_not_called_real():
     """Shuffling a column with the slope b adds 2b² to the squared error."""
     tables = [

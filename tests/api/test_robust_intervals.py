@@ -6,6 +6,7 @@ import pytest
 from flawed_data import features, notes_of, quick, target
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("family", ["gaussian", "logistic", "poisson"])
 def test_a_right_model_pays_little(family):
     X = features(rng := np.random.default_rng(0), 1000)

@@ -82,6 +82,7 @@ def test_weights_count_as_rows():
     assert (shares - enumerated(dict(X.loc[rows].items()), y[rows])).abs().max() < 0.01
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "family", ["gaussian", "logistic", "multinomial", "poisson", "ordinal", "cox"]
 )

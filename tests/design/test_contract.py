@@ -227,6 +227,7 @@ def test_unsorted_and_repeated_sparse_entries_are_summed_in_a_copy():
     assert (X.data.tolist(), X.indices.tolist()) == ([1, 2, 4], [2, 0, 2])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("prior", ["horseshoe", "ridge", "adaptive"])
 def test_added_terms_sit_beside_every_form(in_form, prior, monkeypatch):
     rng = np.random.default_rng(0)

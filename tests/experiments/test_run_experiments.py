@@ -34,6 +34,7 @@ def test_a_run_writes_its_files_and_reports_progress(tmp_path):
     assert len(summary) == 12
 
 
+@pytest.mark.long
 def test_scores_depend_on_the_seed_and_on_nothing_else(tmp_path, monkeypatch):
     monkeypatch.setattr("bayesrank.experiments._run._write_figure", lambda figure, path: None)
     scores = scores_of(tmp_path)

@@ -33,11 +33,13 @@ def test_geweke(case, path):
     assert worst_z(PRIOR, CASES[case], path) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("case", ["gamma", "censored"])
 def test_geweke_with_clusters(case):
     assert worst_z(PRIOR, CASES[case], clustered=True) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("case", "other"), [("gamma", "fractional"), ("hurdle", "fractional"), ("censored", "gamma")]
 )

@@ -123,6 +123,7 @@ def test_a_hurdles_report_tells_both_parts(claims, tmp_path):
     assert len(claims[0].plot("curves").flat[0].lines) == 2  # one curve, and zero
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("seed", range(4))
 def test_counts_whose_zeros_have_another_cause_are_no_class_codes(seed):
     X, rng = features(seed)
@@ -171,6 +172,7 @@ def test_no_answer_is_left_out_unasked():
     assert any("Don't know" in note for note in asked.notes)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("limits", [(10, None), (None, 10), (9, 11)])
 def test_limits_recover_the_slope(limits):
     X, rng = features()

@@ -50,6 +50,7 @@ def test_a_changed_gene_is_found_beside_the_depth():
     assert "x0" in rank(named(counts), y).shortlist()
 
 
+@pytest.mark.long
 def test_sparse_counts_give_the_dense_ones_predictions_after_loading(tmp_path):
     counts, y = reads(4, n=200, change=1.0, level=-0.5)
     rank(sparse.csr_array(counts), y).save(tmp_path / "sparse.rank")
@@ -88,6 +89,7 @@ def test_other_whole_numbers_get_no_depth(kind):
     assert DEPTH not in rank(X, X[:, 0] / X[:, 0].std() + rng.normal(size=150)).table.index
 
 
+@pytest.mark.long
 def test_the_user_can_decide_on_counts():
     counts, y = reads(7)
     assert DEPTH not in rank(counts, y, counts=False).table.index

@@ -82,6 +82,7 @@ def errors(kind, shape, model=None, calls=4):
 LIMITS = np.array([0.02, 0.05, 0.12])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("kind", [AdaptiveChains, Chains])
 def test_both_samplers_match_enumeration(kind, shape):

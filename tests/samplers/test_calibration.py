@@ -116,6 +116,7 @@ def test_other_priors_with_other_families(family, prior):
     assert worst_z(tame(PRIORS[prior], family), family) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("family", "path"),
     [
@@ -141,6 +142,7 @@ def test_changes_to_the_swept_matrix_that_are_put_off(family, path):
     assert worst_z(Horseshoe(), family, path, grouped=True, retune=put_off) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("family", "path"), [("gaussian", "set"), ("student_t", "joined"), ("logistic", "set")]
 )
@@ -156,6 +158,7 @@ def test_random_intercepts(family, path):
     assert worst_z(Horseshoe(), family, path, clustered=True) < LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("path", ["whole", "set"])
 def test_random_intercepts_on_a_summary_of_the_rows(path):
     assert worst_z(Horseshoe(), path=path, clustered=True, compressed=True, grouped=True) < LIMIT
@@ -168,6 +171,7 @@ def test_a_summary_that_forgets_how_many_clusters_a_row_stands_for_fails():
     assert worst_z(Horseshoe(), clustered=True, compressed=True, spoil=forget) > LIMIT
 
 
+@pytest.mark.long
 def test_intercepts_that_do_not_follow_the_working_set_fail():
     def forget(chain):
         chain.clusters.follow = _stay
@@ -179,6 +183,7 @@ def test_intercepts_that_do_not_follow_the_working_set_fail():
     assert worst_z(Horseshoe(), path="whole", clustered=True, retune=alone, spoil=forget) > LIMIT
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("family", "path", "slopes"),
     [("gaussian", "whole", 2), ("student_t", "set", 1), ("logistic", "whole", 2)],
@@ -309,6 +314,7 @@ def test_a_low_ceiling_on_the_collapsed_moves_keeps_the_posterior(monkeypatch):
     assert 0.1 < made < 0.7  # the ceiling does bind
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mix", ["births", "visits"])
 @pytest.mark.parametrize("solver", ["covariance", "direct"])
 def test_moves_that_forget_how_features_were_proposed_fail(solver, mix):

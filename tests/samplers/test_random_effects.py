@@ -94,6 +94,7 @@ def sampled(effects, claimed):
     return np.array([chains.means()[0][0, 0], chains.squares()[0][0], logs.mean()])
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", PAIRS)
 def test_the_chains_match_quadrature_and_not_with_the_wrong_effect(kind):
     effects = PAIRS[kind]

@@ -135,10 +135,8 @@ def test_levels_without_an_event_stay_exact(verdicts, monkeypatch):
     )
 
 
-@pytest.mark.parametrize(
-    "family",
-    ["logistic", *(pytest.param(each, marks=pytest.mark.long) for each in ("multinomial", "cox"))],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("family", ["logistic", "multinomial", "cox"])
 def test_a_large_level_without_events_keeps_its_long_tail(family, verdicts):
     rng = np.random.default_rng(0)
     X = np.column_stack([np.arange(5000) % 7 == 0, rng.normal(size=(5000, 20))])

@@ -49,6 +49,7 @@ def outcome(design, eta, rng):
 DESIGNS = [*FAMILIES, "cox", "ordinal", "matched", "clustered", "weighted"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("design", [*DESIGNS, "ridge", "lasso", "adaptive"])
 def test_each_kind_of_term_is_found_and_leads(design, rng):
     X, gap = features(rng, 1200, 8).assign(x5=rng.integers(1, 6, 1200)), rng.random(1200) < 0.3
@@ -78,6 +79,7 @@ def test_each_kind_of_term_is_found_and_leads(design, rng):
     assert not warned(ranking) - {"influence"}
 
 
+@pytest.mark.long
 def test_straight_data_rarely_gain_a_term():
     gained = 0
     for seed in range(60):
