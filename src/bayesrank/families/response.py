@@ -1,7 +1,7 @@
 """What is to be explained, and under which likelihood."""
 
 import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -37,6 +37,9 @@ class Response:
     def n_free(self) -> int:
         """Predictors. Adding the same to those of all classes changes nothing."""
         return self.n_predictors - self.family.link.per_class
+
+    def without_covariance(self) -> "Response":
+        return replace(self, study=replace(self.study, covariance=None))
 
     def on_rows(self, rows: Array, weights: Array) -> "Response":
         """Of a sample of independent rows, which has these weights."""

@@ -57,7 +57,7 @@ def _quick_fit(data: Dataset, workers: Workers) -> QuickModel:
     """Of very many rows, the fit that takes them as independent is as good a start."""
     response, first = data.response, data.imputed[0]
     empty = QuickModel.empty(response, first.fixed)
-    plain = replace(response, study=replace(response.study, covariance=None))
+    plain = response.without_covariance()
     model = Model.of(first.design, first.adjusters, plain, Horseshoe(), workers=workers)
     if is_worth_summarising(model):
         rows = Rows.of(model, workers)

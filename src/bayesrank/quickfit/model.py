@@ -206,8 +206,8 @@ class QuickModel:
 
         This fit always exists, and it estimates the same effects in the population.
         """
-        plain = replace(self.response, study=replace(self.study, covariance=None))
-        return replace(self, coefs=replace(self, response=plain).refitted(kept).coefs)
+        plain = replace(self, response=self.response.without_covariance())
+        return replace(self, coefs=plain.refitted(kept).coefs)
 
     def with_noise(self, used: float = 0.0) -> "QuickModel":
         """With the variance of its errors, of which the clusters have `used` so many."""
