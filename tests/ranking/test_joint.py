@@ -28,8 +28,7 @@ def trial(seed, level=LEVEL):
     X = (X - X.mean(axis=0)) / np.sqrt(50 * X.var(axis=0))
     coefs = rng.normal(size=30) / rng.gamma(PRIOR.shape, 1 / PRIOR.rate)
     y = X @ coefs + rng.normal(size=50)
-    plain = {"nonlinear": False, "interactions": False}
-    ranking = bayesrank.rank(X, y, prior=PRIOR, level=level, draws=1000, rng=rng, n_jobs=1, **plain)
+    ranking = bayesrank.rank(X, y, prior=PRIOR, level=level, draws=1000, rng=rng, n_jobs=1)
     ranks = true_ranks(coefs)
     return {
         "all intervals": holds(ranking.simultaneous_intervals(), ranks),
